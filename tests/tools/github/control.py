@@ -1,0 +1,101 @@
+"""`POST /_control/VERB` with a JSON object: what a test can do that no REST call can."""
+
+import math
+import time
+
+from issues import announce
+
+
+def repo(server, name, host="github.com", has_issues=None, rename=None):
+    row = server.site.add_repo(name, host)
+    if has_issues is not None:
+        row.has_issues = has_issues
+    if rename:
+        row.name = rename
+        server.site.repos[rename.lower()] = row
+
+
+def next_number(server, name, number):
+    """Makes the repository's next item take this number."""
+    row = server.site.repo(name)
+    row.numbers = (n for n in range(number, 2**31) if n not in row.items)
+
+
+def delete_issue(server, name, number):
+    server.site.repo(name).item(number).deleted = True
+
+
+def push(server, name, number, sha=None, conflicts=False):
+    item = server.site.repo(name).pull(number)
+    item.pull.sha, item.pull.conflicts = sha or server.site.new_sha(), conflicts
+    item.repo.touch(item)
+    announce(item, "synchronize", item.author)
+    return item.pull.sha
+
+
+def settings(server, clock_offset=None, reviews_touch_pulls=None, latency_ms=None, login=None):
+    if clock_offset is not None:
+        server.site.clock_offset = clock_offset
+    if reviews_touch_pulls is not None:
+        server.site.reviews_touch_pulls = reviews_touch_pulls
+    if latency_ms is not None:
+        server.traffic.latency = latency_ms / 1000
+    if login is not None:
+        server.login = login
+
+
+def fault(server, **rule):
+    """Matches on `method` and a part of `path`, after `skip` requests, for `times` requests.
+
+    `status` (with `message`) refuses the request. `hang_up` closes the connection with no answer:
+    "before" doing the work, or "after". `delay_ms` holds the answer back.
+    """
+    server.traffic.faults.append(rule)
+
+
+def heal(server):
+    traffic = server.traffic
+    traffic.faults, traffic.latency, traffic.throttled_until = [], 0.0, 0.0
+    traffic.remaining = traffic.limit
+
+
+def quota(server, remaining, reset_in):
+    server.traffic.remaining = remaining
+    server.traffic.limit = max(server.traffic.limit, remaining)
+    server.traffic.reset_at = math.ceil(time.time()) + reset_in
+
+
+def throttle(server, seconds, retry_after=True):
+    server.traffic.throttled_until = time.time() + seconds
+    server.traffic.sends_retry_after = retry_after
+
+
+def requests(server, clear=False):
+    log = list(server.traffic.log)
+    if clear:
+        server.traffic.log.clear()
+    return log
+
+
+def webhook(server, **fields):
+    """Sets any of `url`, `secret`, `form` and `mode` (send, hold or drop)."""
+    for name, value in fields.items():
+        setattr(server.site.hooks, name, value)
+
+
+def deliveries(server):
+    return server.site.hooks.deliveries
+
+
+def deliver(server, ids):
+    """Sends held or dropped deliveries, or redelivers sent ones, in the order given."""
+    known = {row["id"]: row for row in server.site.hooks.deliveries}
+    for delivery in ids:
+        server.site.hooks.send(known[delivery])
+
+
+VERBS = {
+    verb.__name__: verb
+    for verb in (repo, next_number, delete_issue, push, settings, fault, heal, quota, throttle)
+    + (requests, webhook, deliveries, deliver)
+}

@@ -1,0 +1,100 @@
+"""The few GraphQL operations that REST lacks, told apart by the field that they name."""
+
+import shapes
+from issues import announce, react
+from pulls import published
+from routing import Refusal, route
+
+
+def node(rows, prefix, node_id):
+    for row in rows:
+        if f"{prefix}_{row.id}" == node_id:
+            return row
+    raise Refusal(404, f"Could not resolve to a node with the global id of '{node_id}'")
+
+
+def named_pull(request, variables):
+    repo = request.site.repo(f"{variables['owner']}/{variables['name']}")
+    return repo.pull(variables["number"])
+
+
+def thread(first):
+    item = first.review.item
+    rows = [row for row in published(item.repo) if row is first or row.parent is first]
+    comments = [
+        {
+            "id": f"PRRC_{row.id}",
+            "author": shapes.user(row.review.author),
+            "body": row.body,
+            "createdAt": row.created_at,
+            "url": shapes.inline_comment(row)["html_url"],
+        }
+        for row in rows
+    ]
+    return {
+        "id": f"PRRT_{first.id}",
+        "isResolved": first.resolved,
+        "isOutdated": first.review.sha != item.pull.sha,
+        "path": first.path,
+        "line": first.line,
+        "comments": {"nodes": comments},
+    }
+
+
+def review_threads(request, variables):
+    item, start = named_pull(request, variables), int(variables.get("after") or 0)
+    rows = [row for row in published(item.repo) if row.review.item is item and not row.parent]
+    page = {
+        "nodes": [thread(row) for row in rows[start : start + 100]],
+        "pageInfo": {"hasNextPage": start + 100 < len(rows), "endCursor": str(start + 100)},
+    }
+    return {"repository": {"pullRequest": {"reviewThreads": page}}}
+
+
+def closing_references(request, variables):
+    item = named_pull(request, variables)
+    nodes = [{"url": shapes.page_url(issue)} for issue in item.repo.closing_references(item)]
+    return {"repository": {"pullRequest": {"closingIssuesReferences": {"nodes": nodes}}}}
+
+
+def resolve_thread(request, variables):
+    rows = [row for repo in request.site.repos.values() for row in repo.inline_comments]
+    node(rows, "PRRT", variables["id"]).resolved = True
+    return {"resolveReviewThread": {"thread": {"isResolved": True}}}
+
+
+def mark_ready(request, variables):
+    item = node(request.site.items(), "PR", variables["id"])
+    item.pull.draft = False
+    item.repo.record(item, "ready_for_review", request.login)
+    announce(item, "ready_for_review", request.login)
+    return {"markPullRequestReadyForReview": {"pullRequest": {"isDraft": False}}}
+
+
+def react_to_review(request, variables):
+    reviews = [row for item in request.site.items() if item.pull for row in item.pull.reviews]
+    name = variables["content"]
+    request.body = {"content": {"THUMBS_UP": "+1", "THUMBS_DOWN": "-1"}.get(name, name.lower())}
+    react(request, node(reviews, "PRR", variables["id"]))
+    return {"addReaction": {"reaction": {"content": name}}}
+
+
+OPERATIONS = {
+    "resolveReviewThread": resolve_thread,
+    "markPullRequestReadyForReview": mark_ready,
+    "addReaction": react_to_review,
+    "reviewThreads": review_threads,
+    "closingIssuesReferences": closing_references,
+}
+
+
+@route("POST", "/graphql")
+def run(request):
+    """GraphQL reports a failure inside a 200."""
+    for field, operation in OPERATIONS.items():
+        if field in request.need("query"):
+            try:
+                return {"data": operation(request, request.body.get("variables", {}))}
+            except Refusal as refusal:
+                return {"data": None, "errors": [{"type": "NOT_FOUND", "message": str(refusal)}]}
+    return {"errors": [{"message": "the local GitHub does not know this operation"}]}

@@ -1,0 +1,117 @@
+"""What the local GitHub remembers."""
+
+import hashlib
+import itertools
+import re
+import time
+from types import SimpleNamespace as Row
+
+from routing import Refusal
+
+CLOSING = re.compile(
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +([\w.-]+/[\w.-]+)?#(\d+)", re.I
+)
+
+
+class Site:
+    def __init__(self, url, hooks):
+        self.url = url
+        self.hooks = hooks
+        self.repos = {}  # by lower-cased name, former names included
+        self.clock_offset = 0
+        self.reviews_touch_pulls = True
+        self._ids = itertools.count(5_000_000_001)  # past 32 bits, as real ids are
+
+    def seconds(self):
+        return time.time() + self.clock_offset
+
+    def now(self):
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.seconds()))
+
+    def row(self, **fields):
+        now = self.now()
+        return Row(id=next(self._ids), created_at=now, updated_at=now, **fields)
+
+    def new_sha(self):
+        return hashlib.sha1(str(next(self._ids)).encode()).hexdigest()
+
+    def add_repo(self, name, host="github.com"):
+        if name.lower() not in self.repos:
+            self.repos[name.lower()] = Repo(self, next(self._ids), name, host)
+        return self.repos[name.lower()]
+
+    def repo(self, name):
+        return found(self.repos.get(name.lower()))
+
+    def repo_by_id(self, number):
+        return by_id(self.repos.values(), number)
+
+    def items(self):
+        return [item for repo in set(self.repos.values()) for item in repo.items.values()]
+
+
+class Repo:
+    def __init__(self, site, number, name, host):
+        self.site = site
+        self.id = number
+        self.name = name
+        self.host = host
+        self.has_issues = True
+        self.items = {}
+        self.numbers = itertools.count(1)
+        self.labels = {}
+        self.comments = []
+        self.inline_comments = []
+        self.events = []
+        self.check_runs = []
+        self.statuses = []
+
+    def add_item(self, author, title, body, pull=None):
+        item = self.site.row(repo=self, number=next(self.numbers), author=author, pull=pull)
+        item.title, item.body, item.labels, item.reactions = title, body, [], []
+        item.state, item.state_reason, item.closed_at, item.closed_by = "open", None, None, None
+        item.comment_count, item.deleted = 0, False
+        self.items[item.number] = item
+        return item
+
+    def item(self, number):
+        item = found(self.items.get(int(number)))
+        if item.deleted:
+            raise Refusal(410, "This issue was deleted")
+        return item
+
+    def pull(self, number):
+        item = self.item(number)
+        found(item.pull)
+        return item
+
+    def label(self, name):
+        """Labelling an item creates a label that does not exist yet."""
+        if name.lower() not in self.labels:
+            self.labels[name.lower()] = self.site.row(name=name, color="ededed", description=None)
+        return self.labels[name.lower()]
+
+    def touch(self, item):
+        item.updated_at = self.site.now()
+
+    def record(self, item, event, actor, label=None):
+        self.touch(item)
+        self.events.append(self.site.row(item=item, event=event, actor=actor, label=label))
+
+    def closing_references(self, item):
+        named = [
+            (self.site.repos.get((name or self.name).lower()), int(number))
+            for name, number in CLOSING.findall(item.body or "")
+        ]
+        items = [repo.items.get(number) for repo, number in named if repo]
+        return [item for item in items if item and not item.pull]
+
+
+def found(value):
+    if value is None:
+        raise Refusal(404, "Not Found")
+    return value
+
+
+def by_id(rows, number):
+    return found(next((row for row in rows if row.id == int(number)), None))
