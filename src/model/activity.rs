@@ -1,0 +1,265 @@
+//! Something that happened, in the one shape that every ingress hands to the inbox.
+//!
+//! These types are stored in the inbox as JSON: a new field needs a default.
+
+use serde::{Deserialize, Serialize};
+
+use super::keyword::Command;
+use super::{ItemRef, Repo, Target, Time, nonce};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Activity {
+    /// The thing's own identity, the same by whichever route it came. The inbox takes a key once.
+    pub key: String,
+    /// Where it happened. For a pull request that is the pull request, not its work item.
+    pub target: Target,
+    pub origin: Origin,
+    /// The route's own name for this delivery, for the event log.
+    pub delivery_id: String,
+    /// A GitHub login; for `Origin::Slack` the member's id; for a local origin, who ran it.
+    pub actor: Option<String>,
+    /// When it happened, by the clock of the service where it did.
+    pub at: Time,
+    /// The issue or pull request as the ingress saw it, if it did.
+    pub subject: Option<Subject>,
+    pub kind: Kind,
+}
+
+impl Activity {
+    /// Something from this machine, now, under a key of its own.
+    pub fn local(target: impl Into<Target>, origin: Origin, kind: Kind) -> Self {
+        Self::keyed(format!("local:{}", nonce()), target, origin, kind)
+    }
+
+    /// Like [`Self::local`], under a key that makes a repeat harmless.
+    pub fn keyed(key: String, target: impl Into<Target>, origin: Origin, kind: Kind) -> Self {
+        Self {
+            delivery_id: key.clone(),
+            key,
+            target: target.into(),
+            origin,
+            actor: None,
+            at: Time::now(),
+            subject: None,
+            kind,
+        }
+    }
+
+    pub fn by(mut self, actor: impl Into<String>) -> Self {
+        self.actor = Some(actor.into());
+        self
+    }
+
+    /// The words that a person wrote, if this carries any.
+    pub fn body(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Comment(Comment { body, .. })
+            | Kind::Review(Review { body, .. })
+            | Kind::Message { text: body, .. } => Some(body),
+            _ => None,
+        }
+    }
+
+    pub fn url(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Comment(Comment { url, .. })
+            | Kind::Review(Review { url, .. })
+            | Kind::Check(Check { url, .. }) => Some(url),
+            _ => None,
+        }
+    }
+
+    /// GitHub's name for this kind of event and its action, or ours where it has none.
+    pub fn event_name(&self) -> (&'static str, &'static str) {
+        let is_pull = self
+            .subject
+            .as_ref()
+            .is_some_and(|subject| subject.is_pull_request);
+        let item = if is_pull { "pull_request" } else { "issues" };
+        match &self.kind {
+            Kind::Comment(_) => ("issue_comment", "created"),
+            Kind::Review(_) => ("pull_request_review", "submitted"),
+            Kind::Opened => (item, "opened"),
+            Kind::Labeled => (item, "labeled"),
+            Kind::Edited => (item, "edited"),
+            Kind::Closed { .. } => (item, "closed"),
+            Kind::Reopened => (item, "reopened"),
+            Kind::Check(check) if check.kind == CheckKind::Status => ("status", ""),
+            Kind::Check(_) => ("check_run", "completed"),
+            Kind::Message { .. } => ("message", ""),
+            Kind::Command(_) => ("command", ""),
+            Kind::Instruction { .. } => ("instruction", ""),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    Poll,
+    Webhook,
+    Slack,
+    /// The operator, through the CLI, the API or MCP.
+    Operator,
+    /// the-loop itself.
+    Internal,
+}
+
+impl Origin {
+    pub fn is_github(self) -> bool {
+        matches!(self, Self::Poll | Self::Webhook)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Poll => "poll",
+            Self::Webhook => "webhook",
+            Self::Slack => "slack",
+            Self::Operator => "cli",
+            Self::Internal => "the-loop",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(
+    tag = "type",
+    rename_all = "kebab-case",
+    rename_all_fields = "camelCase"
+)]
+pub enum Kind {
+    /// A newly created comment. Edits and deletions are not activities.
+    Comment(Comment),
+    /// A submitted review. Its inline comments arrive under its key, never their own.
+    Review(Review),
+    Opened,
+    /// A label was added, or the poller first saw the item with its labels.
+    Labeled,
+    /// The item's title or body changed; `subject` has the new text.
+    Edited,
+    Closed {
+        merged: bool,
+    },
+    Reopened,
+    /// A check finished, well or badly. The target is the pull request or, failing one, the
+    /// issue that the branch names.
+    Check(Check),
+    /// Words for the agent from Slack or the operator. They are never read as a command.
+    Message {
+        text: String,
+        answers_gate: bool,
+    },
+    /// A control word from Slack or the operator.
+    Command(Command),
+    /// the-loop's own words for the agent, such as an assignment. Outside text in them must
+    /// have been through [`super::text::quote`].
+    Instruction {
+        text: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Comment {
+    pub id: u64,
+    pub body: String,
+    pub url: String,
+    /// How many comments the item had with this one. Only a webhook tells; a jump reveals a
+    /// delivery that was missed.
+    pub ordinal: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Review {
+    pub id: u64,
+    pub state: ReviewState,
+    pub body: String,
+    pub url: String,
+    /// `None` when the ingress saw only a part of the review; dispatch then reads the whole.
+    pub comments: Option<Vec<InlineComment>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReviewState {
+    Approved,
+    ChangesRequested,
+    #[default]
+    Commented,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct InlineComment {
+    pub id: u64,
+    pub path: String,
+    pub line: Option<u64>,
+    pub body: String,
+    pub url: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Check {
+    pub kind: CheckKind,
+    pub name: String,
+    pub sha: String,
+    /// GitHub's word: a check run's conclusion or a status's state.
+    pub conclusion: String,
+    pub url: String,
+    pub summary: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckKind {
+    #[default]
+    CheckRun,
+    Status,
+}
+
+impl Check {
+    pub fn failed(&self) -> bool {
+        let failing = [
+            "failure",
+            "error",
+            "timed_out",
+            "action_required",
+            "startup_failure",
+        ];
+        failing.contains(&self.conclusion.as_str())
+    }
+
+    pub fn passed(&self) -> bool {
+        self.conclusion == "success"
+    }
+}
+
+/// An issue or pull request at one moment.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Subject {
+    pub title: String,
+    pub body: String,
+    pub author: Option<String>,
+    pub labels: Vec<String>,
+    pub url: String,
+    pub closed: bool,
+    pub is_pull_request: bool,
+    /// Known only where GitHub described it as a pull request, not as an issue.
+    pub head: Option<PullHead>,
+    pub comment_count: Option<u64>,
+}
+
+/// The branch that a pull request proposes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PullHead {
+    pub pull_request: ItemRef,
+    pub branch: String,
+    pub sha: String,
+    /// Where the branch lives; `None` when that fork is gone.
+    pub repo: Option<Repo>,
+}

@@ -1,0 +1,94 @@
+//! One coding agent in one pane, and what is typed to it.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Target, Time, text};
+
+/// All that is needed to start, find or resume an agent.
+#[derive(Clone, Debug)]
+pub struct Agent {
+    /// The tmux session's name.
+    pub name: String,
+    /// The work item, pull request or standing session that it works for.
+    pub owner: Target,
+    pub harness: String,
+    /// The harness's id for the conversation.
+    pub conversation: String,
+    pub cwd: PathBuf,
+    pub args: Vec<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum AgentState {
+    Starting,
+    Working,
+    Idle,
+    /// Idle after asking a question.
+    Waiting,
+    /// At a dialog, a permission prompt, an API error or a usage limit.
+    Blocked,
+    Dead,
+}
+
+impl AgentState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Starting => "starting",
+            Self::Working => "working",
+            Self::Idle => "idle",
+            Self::Waiting => "waiting",
+            Self::Blocked => "blocked",
+            Self::Dead => "dead",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct AgentStatus {
+    pub state: AgentState,
+    pub since: Option<Time>,
+    /// What blocks it or how it ended; empty otherwise.
+    pub detail: String,
+}
+
+/// Text that is safe to type into an agent. The only way to make one cleans and frames it.
+#[derive(Clone, Debug)]
+pub struct Prompt {
+    marker: String,
+    text: String,
+}
+
+impl Prompt {
+    /// The fixed first line keeps a leading `!` or `/` from being a command; the fixed last
+    /// line keeps a trailing `\` or `@word` from swallowing the Enter.
+    pub fn new(marker: &str, body: &str) -> Self {
+        let body = text::defuse_mentions(&text::clean(body));
+        Self {
+            marker: marker.to_owned(),
+            text: format!(
+                "Message from the-loop [delivery {marker}]\n\n{}\n\nEnd of message from the-loop.",
+                body.trim()
+            ),
+        }
+    }
+
+    /// A marker for a new prompt: random, and safe in a file name and a tmux option.
+    pub fn fresh_marker() -> String {
+        format!("loop-{}", super::nonce())
+    }
+
+    /// Occurs in the text; finding it in a hook or a transcript proves that this prompt arrived.
+    pub fn marker(&self) -> &str {
+        &self.marker
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}

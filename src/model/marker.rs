@@ -1,0 +1,97 @@
+//! How the-loop recognizes its own comments, which it posts under a person's login.
+
+use serde_json::json;
+
+use super::Time;
+
+const OWN: &str = "<!-- the-loop:agent-comment -->";
+const SIGNATURE: &str = "🤖 _the-loop, autonomous comment_";
+
+/// Ends `body` with the visible signature and the hidden marker.
+pub fn sign(body: &str) -> String {
+    format!("{}\n\n{SIGNATURE}\n{OWN}\n", body.trim_end())
+}
+
+/// A hidden line that lets a retry find the comment that an earlier try may have posted.
+pub fn receipt(key: &str) -> String {
+    format!("<!-- the-loop:id {} -->", super::digest(key))
+}
+
+/// A hidden line that says which bus event a comment records. `actor` maps services to ids.
+pub fn envelope(event_type: &str, source: &str, actor: &serde_json::Value) -> String {
+    let fields = json!({ "actor": actor, "source": source, "ts": Time::now(), "type": event_type });
+    format!(
+        "<!-- the-loop:event {} -->",
+        fields.to_string().replace('>', "\\u003e")
+    )
+}
+
+/// Whether the-loop wrote this. A person who quotes such a comment, or shows the marker in
+/// code, is still heard: the marker counts only at the start of a line or after plain words.
+pub fn is_own(body: &str) -> bool {
+    let mut fenced = false;
+    let mut in_open_fence = false;
+    for line in body.lines().map(str::trim_start) {
+        if line.starts_with("```") || line.starts_with("~~~") {
+            fenced = !fenced;
+            in_open_fence = false;
+        } else if let Some((before, _)) = line.split_once(OWN) {
+            let shown = line.starts_with('>') || before.matches('`').count() % 2 == 1;
+            if !shown && !fenced {
+                return true;
+            }
+            in_open_fence |= !shown;
+        }
+    }
+    // An agent that forgets to close a fence must not make its comment pass for a person's.
+    in_open_fence
+}
+
+/// A comment without the signature and hidden lines.
+pub fn unsigned(body: &str) -> String {
+    let ours = |line: &str| line == SIGNATURE || line.starts_with("<!-- the-loop:");
+    let kept: Vec<&str> = body.lines().filter(|line| !ours(line.trim())).collect();
+    kept.join("\n").trim_end().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::text::quote;
+
+    #[test]
+    fn whatever_we_sign_is_ours() {
+        for body in [
+            "done",
+            "```\nunclosed",
+            "> quoted",
+            "```\na\n```",
+            "`",
+            "~~~\n```\n~~~",
+            "",
+        ] {
+            assert!(is_own(&sign(body)), "{body}");
+        }
+        assert!(is_own(&format!("inline {OWN}")));
+    }
+
+    #[test]
+    fn a_person_quoting_us_is_heard() {
+        let ours = sign("Which database?");
+        for body in [
+            format!("{}\n\nPostgres.", quote(&ours)),
+            format!("You wrote:\n```\n{ours}```\nWhy?"),
+            format!("What does `{OWN}` do?"),
+        ] {
+            assert!(!is_own(&body), "{body}");
+        }
+    }
+
+    #[test]
+    fn unsigning_leaves_the_words() {
+        assert_eq!(
+            unsigned(&format!("{}{}", sign("a\nb"), receipt("k"))),
+            "a\nb"
+        );
+    }
+}

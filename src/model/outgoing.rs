@@ -1,0 +1,72 @@
+//! What the-loop says to the outside. It waits in the outbox, so it never delays a delivery.
+//!
+//! These types are stored as JSON: a new field needs a default.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{ItemRef, Target};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(
+    tag = "type",
+    rename_all = "kebab-case",
+    rename_all_fields = "camelCase"
+)]
+pub enum Outgoing {
+    /// The outbox signs it as the-loop's own and posts it once.
+    Comment { item: ItemRef, body: String },
+    Reaction {
+        item: ItemRef,
+        on: Reactable,
+        content: String,
+    },
+    /// Adds labels, creating them if need be, and removes the item's others that start with `replacing`.
+    Labels {
+        item: ItemRef,
+        add: Vec<String>,
+        replacing: Option<String>,
+    },
+    /// For the channels that subscribe to its type.
+    Notice(Notice),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reactable {
+    /// The issue or pull request itself.
+    Item,
+    Comment(u64),
+}
+
+/// An event on the channel bus, in the shape that `channels/undelivered.json` stores.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Notice {
+    /// What a channel subscribes to, such as `session.awaiting_input`.
+    pub event_type: String,
+    /// A work item's ref or `standing:<name>`; empty when it is about the instance.
+    pub work_item: String,
+    pub text: String,
+    pub url: String,
+    /// Extras by type, such as a question's `default`.
+    pub detail: Map<String, Value>,
+    pub source: String,
+    pub summary: String,
+    /// Who said it, by service: `github`, `slack`.
+    pub actor: Map<String, Value>,
+}
+
+impl Notice {
+    pub fn new(event_type: &str, about: impl Into<Target>, text: impl Into<String>) -> Self {
+        let about = about.into();
+        Self {
+            event_type: event_type.to_owned(),
+            work_item: about.to_string(),
+            text: text.into(),
+            url: about.item().map(ItemRef::url).unwrap_or_default(),
+            source: "the-loop".to_owned(),
+            ..Self::default()
+        }
+    }
+}

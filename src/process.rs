@@ -1,0 +1,210 @@
+//! Runs a child to its end under a deadline.
+
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
+
+use crate::model::{Context, Error, Result, text};
+
+/// What systemd told this process, which a child would mistake for its own.
+const MANAGER_VARIABLES: [&str; 8] = [
+    "NOTIFY_SOCKET",
+    "WATCHDOG_PID",
+    "WATCHDOG_USEC",
+    "LISTEN_PID",
+    "LISTEN_FDS",
+    "LISTEN_FDNAMES",
+    "JOURNAL_STREAM",
+    "CREDENTIALS_DIRECTORY",
+];
+
+/// Of a stream longer than twice this, only the end is kept.
+const KEPT_OUTPUT: usize = 8 << 20;
+
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    /// Standard output if the child succeeded, else an error with its last words.
+    pub fn success(self, what: &str) -> Result<String> {
+        if self.status.success() {
+            return Ok(self.stdout);
+        }
+        let said = if self.stderr.trim().is_empty() {
+            &self.stdout
+        } else {
+            &self.stderr
+        };
+        let mut last: Vec<&str> = said.trim().lines().rev().take(4).collect();
+        last.reverse();
+        let said = text::one_line(&last.join(" "), 600);
+        Err(Error::failed(format!(
+            "{what} failed ({}): {said}",
+            self.status
+        )))
+    }
+}
+
+/// A command that inherits this process's environment, less what systemd meant for it alone.
+pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for name in MANAGER_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// Feeds the child `input` and collects its output. Past the deadline its process group is killed.
+/// A background process that keeps the pipes open doesn't hold this up.
+pub fn run(command: &mut Command, input: &[u8], deadline: Duration) -> Result<Output> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command
+        .process_group(0)
+        .spawn()
+        .map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Error::failed(format!(
+                "cannot run {program}: {error}; install it or put it on the PATH"
+            )),
+            _ => Error::failed(format!("cannot run {program}: {error}")),
+        })?;
+    let streams = exchange(&mut child, input, Instant::now() + deadline);
+    if !matches!(streams, Ok(Some(_))) {
+        // This fails only if the group has ended by itself meanwhile.
+        kill_process_group(Pid::from_child(&child), Signal::KILL).ok();
+    }
+    let status = child.wait().context(|| format!("wait for {program}"))?;
+    let Some(streams) = streams.context(|| format!("talk to {program}"))? else {
+        return Err(Error::failed(format!(
+            "{program} did not finish within {} s",
+            deadline.as_secs()
+        )));
+    };
+    let [stdout, stderr] = streams.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ok(Output {
+        status,
+        stdout,
+        stderr,
+    })
+}
+
+/// Standard output and error once the child has exited, or `None` at the deadline.
+fn exchange(
+    child: &mut Child,
+    mut input: &[u8],
+    deadline: Instant,
+) -> io::Result<Option<[Vec<u8>; 2]>> {
+    let exit = pidfd_open(Pid::from_child(child), PidfdFlags::empty())?;
+    let mut stdin = non_blocking(child.stdin.take())?;
+    let mut pipes = [
+        non_blocking(child.stdout.take())?,
+        non_blocking(child.stderr.take())?,
+    ];
+    let mut streams = [Vec::new(), Vec::new()];
+    loop {
+        let exited = child.try_wait()?.is_some();
+        feed(&mut stdin, &mut input)?;
+        for (pipe, stream) in pipes.iter_mut().zip(&mut streams) {
+            collect(pipe, stream)?;
+        }
+        if exited {
+            return Ok(Some(streams));
+        }
+        let Some(left) = deadline.checked_duration_since(Instant::now()) else {
+            return Ok(None);
+        };
+        let mut waits = vec![PollFd::new(&exit, PollFlags::IN)];
+        waits.extend(stdin.iter().map(|pipe| PollFd::new(pipe, PollFlags::OUT)));
+        waits.extend(
+            pipes
+                .iter()
+                .flatten()
+                .map(|pipe| PollFd::new(pipe, PollFlags::IN)),
+        );
+        match poll(&mut waits, Timespec::try_from(left).ok().as_ref()) {
+            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
+
+type Pipe = Option<std::fs::File>;
+
+fn non_blocking(pipe: Option<impl Into<OwnedFd>>) -> io::Result<Pipe> {
+    let Some(pipe) = pipe.map(Into::into) else {
+        return Ok(None);
+    };
+    rustix::io::ioctl_fionbio(pipe.as_fd(), true)?;
+    Ok(Some(pipe.into()))
+}
+
+/// Writes what the pipe takes, and closes it when all is written or the child won't read.
+fn feed(stdin: &mut Pipe, input: &mut &[u8]) -> io::Result<()> {
+    while let Some(pipe) = stdin {
+        match pipe.write(input) {
+            Ok(written) if written < input.len() => *input = &input[written..],
+            Ok(_) => *stdin = None,
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => *stdin = None,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+fn collect(pipe: &mut Pipe, stream: &mut Vec<u8>) -> io::Result<()> {
+    let Some(open) = pipe else { return Ok(()) };
+    match open.take(KEPT_OUTPUT as u64).read_to_end(stream) {
+        Ok(read) if read < KEPT_OUTPUT => *pipe = None,
+        Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
+        _ => {}
+    }
+    if stream.len() > 2 * KEPT_OUTPUT {
+        stream.drain(..stream.len() - KEPT_OUTPUT);
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str, input: &[u8], deadline: Duration) -> Result<Output> {
+        run(command("sh").args(["-c", script]), input, deadline)
+    }
+
+    #[test]
+    fn input_larger_than_a_pipe_comes_back() {
+        let input = "x".repeat(1 << 20);
+        let output = shell("cat", input.as_bytes(), Duration::from_secs(60)).unwrap();
+        assert_eq!(output.success("cat").unwrap(), input);
+    }
+
+    #[test]
+    fn a_failure_carries_the_last_words() {
+        let output = shell("echo no >&2; exit 3", b"", Duration::from_secs(60)).unwrap();
+        assert_eq!(
+            output.success("it").unwrap_err().message,
+            "it failed (exit status: 3): no"
+        );
+    }
+
+    #[test]
+    fn the_deadline_ends_a_hung_child() {
+        let error = shell("sleep 600", b"", Duration::from_millis(50))
+            .err()
+            .unwrap();
+        assert!(error.message.contains("did not finish"), "{error}");
+    }
+}

@@ -1,0 +1,4 @@
+//! Everything under the state root. It knows formats and locks, and no policy.
+
+pub mod file;
+pub mod lock;
