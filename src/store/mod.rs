@@ -1,4 +1,5 @@
 //! Everything under the state root. It knows formats and locks, and no policy.
 
+pub mod events;
 pub mod file;
 pub mod lock;
