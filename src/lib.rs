@@ -1,5 +1,6 @@
 //! the-loop's five programs. `docs/architecture.md` maps the modules.
 
+mod config;
 mod model;
 mod net;
 mod process;

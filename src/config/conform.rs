@@ -1,0 +1,270 @@
+//! Reads a document the way its author meant it, guided by the schema.
+//!
+//! `yes` becomes true, one value becomes a list of one and an empty key takes its default.
+//! What cannot be read is reported with its key, and reading goes on to find the rest.
+
+use serde_json::{Map, Value};
+
+use super::review::Review;
+use super::unimplemented;
+use super::yaml::Node;
+
+/// Keeps every duration far from overflowing a clock.
+const MOST_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
+
+/// The JSON that `schema` describes, or `None` if the key should take its default.
+pub fn conform(node: &Node, schema: &Value, key: &str, review: &mut Review) -> Option<Value> {
+    let schema = branch_for(node, schema);
+    let kind = kinds(schema).find(|kind| *kind != "null");
+    match (kind, node) {
+        (_, Node::Null) => None,
+        (None, _) => Some(node.to_json()),
+        (Some("object"), Node::Map(entries)) => Some(object(entries, schema, key, review)),
+        (Some("array"), Node::List(items)) => Some(list(items, schema, key, review)),
+        (Some("array"), one) => Some(list(std::slice::from_ref(one), schema, key, review)),
+        (Some(kind), Node::Scalar { value, spelling }) if kind != "object" => {
+            let read = match kind {
+                "boolean" => boolean(spelling)
+                    .map(Value::from)
+                    .ok_or("true or false".into()),
+                "string"
+                    if spelling.trim().is_empty() && kinds(schema).any(|kind| kind == "null") =>
+                {
+                    return None;
+                }
+                "string" => text(spelling, schema, key),
+                _ => number(value, spelling, schema, key),
+            };
+            let refuse = |wanted| {
+                review.error(
+                    key,
+                    format!("{} is not valid here", shown(node, key)),
+                    format!("use {wanted}"),
+                )
+            };
+            read.map_err(refuse).ok()
+        }
+        (Some(kind), _) => {
+            let (wanted, fix) = wanted_instead(kind, node, schema);
+            review.error(
+                key,
+                format!("expected {wanted}, found {}", shown(node, key)),
+                fix,
+            );
+            None
+        }
+    }
+}
+
+fn kinds(schema: &Value) -> impl Iterator<Item = &str> {
+    let kinds = &schema["type"];
+    kinds
+        .as_array()
+        .map_or(std::slice::from_ref(kinds), Vec::as_slice)
+        .iter()
+        .filter_map(Value::as_str)
+}
+
+/// Of a schema's alternatives, the one with the node's shape.
+fn branch_for<'a>(node: &Node, schema: &'a Value) -> &'a Value {
+    let Some(branches) = schema["anyOf"].as_array() else {
+        return schema;
+    };
+    let is_map = matches!(node, Node::Map(_));
+    let fits = |branch: &&Value| branch["type"] != "null" && (branch["type"] == "object") == is_map;
+    branches
+        .iter()
+        .find(fits)
+        .or(branches.first())
+        .unwrap_or(schema)
+}
+
+fn shown(node: &Node, key: &str) -> String {
+    match node {
+        // A whole file that is one scalar is the wrong file, perhaps one with secrets.
+        Node::Scalar { .. } if key.is_empty() => "plain text".into(),
+        Node::Scalar { spelling, .. } => format!("`{spelling}`"),
+        Node::List(_) => "a list".into(),
+        Node::Map(_) => "a map".into(),
+        Node::Null => "nothing".into(),
+    }
+}
+
+fn wanted_instead(kind: &str, node: &Node, schema: &Value) -> (&'static str, String) {
+    let first_key = schema["properties"]
+        .as_object()
+        .and_then(|keys| keys.keys().next());
+    match (kind, node) {
+        ("object", _) => {
+            let example = first_key.map_or("name", String::as_str);
+            (
+                "a map",
+                format!("write its keys indented below it, such as `{example}: …`"),
+            )
+        }
+        ("string", Node::Map(_)) => ("text", "put quotes around a value that holds `: `".into()),
+        ("string", _) => (
+            "text",
+            "give one value, in quotes if it starts with `[`".into(),
+        ),
+        ("boolean", _) => ("true or false", "give one of the two".into()),
+        _ => ("a number", "give one number".into()),
+    }
+}
+
+fn object(entries: &[(String, Node)], schema: &Value, key: &str, review: &mut Review) -> Value {
+    let key_of = |name: &str| {
+        if key.is_empty() {
+            name.to_string()
+        } else {
+            format!("{key}.{name}")
+        }
+    };
+    let mut object = Map::new();
+    for (name, node) in entries {
+        let open = schema
+            .get("additionalProperties")
+            .filter(|open| **open != false);
+        match schema["properties"].get(name).or(open) {
+            Some(schema) => object.extend(
+                conform(node, schema, &key_of(name), review).map(|value| (name.clone(), value)),
+            ),
+            None => unknown(name, schema, &key_of(name), review),
+        }
+    }
+    for name in schema["required"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+    {
+        if !entries
+            .iter()
+            .any(|(written, node)| written == name && *node != Node::Null)
+        {
+            review.error(
+                &key_of(name),
+                "is missing",
+                format!("add `{name}` to this entry"),
+            );
+        }
+    }
+    Value::Object(object)
+}
+
+fn unknown(name: &str, schema: &Value, key: &str, review: &mut Review) {
+    // `x-` keys hold anchors for merging, as in other tools.
+    if name.starts_with("x-") || review.has_enough_warnings() {
+        return;
+    }
+    if let Some(instead) = unimplemented::instead_of(key) {
+        return review.unimplemented(key, instead);
+    }
+    let siblings = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(Map::keys);
+    let fix = match nearest(name, siblings.map(String::as_str)) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None => match homes_of(name, review.schema(), "").as_slice() {
+            [home] => format!("did you mean `{home}`?"),
+            _ => "remove it, or see docs/configuration.md".into(),
+        },
+    };
+    review.warn(key, "unknown key, ignored", fix);
+}
+
+fn nearest<'a>(written: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let fold = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
+    let written = fold(written.get(..64).unwrap_or(written));
+    let scored = known.map(|name| {
+        (
+            strsim::normalized_damerau_levenshtein(&written, &fold(name)),
+            name,
+        )
+    });
+    let (score, name) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (score >= 0.5).then_some(name)
+}
+
+/// Where keys of this name do belong, for one that is indented wrongly.
+fn homes_of(name: &str, schema: &Value, prefix: &str) -> Vec<String> {
+    let mut homes = Vec::new();
+    for (known, inner) in schema["properties"].as_object().into_iter().flatten() {
+        if known == name {
+            homes.push(format!("{prefix}{known}"));
+        } else if inner.get("properties").is_some() {
+            homes.extend(homes_of(name, inner, &format!("{prefix}{known}.")));
+        }
+    }
+    homes
+}
+
+fn list(items: &[Node], schema: &Value, key: &str, review: &mut Review) -> Value {
+    if items.iter().all(|item| *item == Node::Null) && schema["minItems"].as_u64() > Some(0) {
+        review.error(
+            key,
+            "the list is empty",
+            "add an entry, or remove the key to get its default",
+        );
+    }
+    let read = |(index, item)| conform(item, &schema["items"], &format!("{key}[{index}]"), review);
+    items.iter().enumerate().filter_map(read).collect()
+}
+
+fn boolean(spelling: &str) -> Option<bool> {
+    match spelling.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" => Some(true),
+        "false" | "no" | "off" => Some(false),
+        _ => None,
+    }
+}
+
+fn text(spelling: &str, schema: &Value, key: &str) -> Result<Value, String> {
+    let Some(words) = schema["enum"].as_array() else {
+        // Spaces around a name are a slip; in an argument they may be meant.
+        let is_argument = key.contains(".args[") || key.contains("Args");
+        if spelling.contains('\0') {
+            return Err("text without a NUL character".into());
+        }
+        return Ok(if is_argument {
+            spelling
+        } else {
+            spelling.trim()
+        }
+        .into());
+    };
+    let words = || words.iter().filter_map(Value::as_str);
+    let for_boolean = boolean(spelling).and_then(|on| schema[format!("x-when-{on}")].as_str());
+    let word = words()
+        .find(|word| word.eq_ignore_ascii_case(spelling.trim()))
+        .or(for_boolean);
+    word.map(Value::from).ok_or_else(|| {
+        let words: Vec<_> = words()
+            .map(|word| if word.is_empty() { "\"\"" } else { word })
+            .collect();
+        format!("one of {}", words.join(", "))
+    })
+}
+
+fn number(value: &Value, spelling: &str, schema: &Value, key: &str) -> Result<Value, String> {
+    let whole = kinds(schema).any(|kind| kind == "integer");
+    let least = schema["minimum"].as_f64().unwrap_or(0.0);
+    let widest = if key.ends_with("Seconds") {
+        MOST_SECONDS
+    } else {
+        f64::from(u32::MAX)
+    };
+    let most = schema["maximum"].as_f64().unwrap_or(widest);
+    let read = value
+        .as_f64()
+        .or_else(|| spelling.trim().replace('_', "").parse().ok());
+    match read.filter(|number| (least..=most).contains(number)) {
+        Some(number) if number.fract() == 0.0 => Ok((number as i64).into()),
+        Some(number) if !whole => Ok(number.into()),
+        _ => Err(format!(
+            "a {}number from {least} to {most}",
+            if whole { "whole " } else { "" }
+        )),
+    }
+}

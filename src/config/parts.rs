@@ -1,0 +1,77 @@
+//! Which services a config asks for, and whether it gives them what they need.
+
+use super::{Config, ReadMode, is_loopback};
+use crate::model::Service;
+
+impl Config {
+    /// A poller in `polling.mode: once` counts as enabled, although cron runs it.
+    pub fn enabled(&self, service: Service) -> bool {
+        let slack = &self.channels.slack;
+        match service {
+            Service::Api => self.service.enabled,
+            Service::Webhook => self.webhooks.gh_webhook.enabled,
+            Service::Poller => self.polling.enabled,
+            Service::Slack => slack.enabled && slack.read.mode == ReadMode::Socket,
+        }
+    }
+
+    /// Why the service cannot run on this config, with the fix. It need not be enabled.
+    pub fn fault(&self, service: Service) -> Option<String> {
+        let slack = &self.channels.slack;
+        match service {
+            Service::Api => self.exposure_fault(),
+            Service::Poller => self.poller_fault(),
+            Service::Webhook => self.lacks("webhook secret", &self.webhooks.gh_webhook.secret_env),
+            Service::Slack => self
+                .lacks("Slack bot token", &slack.bot_token_env)
+                .or_else(|| self.lacks("Slack app token", &slack.app_token_env)),
+        }
+    }
+
+    fn poller_fault(&self) -> Option<String> {
+        if self.polling.sources.is_empty() {
+            Some("polling.sources is empty; add `- provider: github`".into())
+        } else if self.repositories.is_empty() {
+            Some("repositories is empty; add the owner/repo to poll".into())
+        } else if self.github_token().is_none() {
+            Some(self.how_to_set(
+                "GitHub token",
+                &self.integrations.github.api.token_env.join(" or "),
+            ))
+        } else {
+            None
+        }
+    }
+
+    fn exposure_fault(&self) -> Option<String> {
+        let api = &self.service;
+        if !api.exposed && !is_loopback(&api.host) {
+            let host = &api.host;
+            return Some(format!(
+                "service.host {host} is not loopback; set service.exposed and service.tokenEnv, or use 127.0.0.1"
+            ));
+        }
+        match &api.token_env {
+            _ if !api.exposed => None,
+            Some(name) => self.lacks("API token", name),
+            None => {
+                Some("service.exposed needs a token; name its variable in service.tokenEnv".into())
+            }
+        }
+    }
+
+    fn lacks(&self, what: &str, name: &str) -> Option<String> {
+        self.secret(name)
+            .is_none()
+            .then(|| self.how_to_set(what, name))
+    }
+
+    fn how_to_set(&self, what: &str, names: &str) -> String {
+        match &self.env.file {
+            Some(file) => format!("no {what}; set {names} in {}", file.display()),
+            None => {
+                format!("no {what}; set {names} in the environment, or in a file named by env.file")
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Where secrets come from, and which variables an agent may see.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use secrecy::{ExposeSecret, SecretString};
+
+use super::env_file::EnvFile;
+use super::problem::{Problem, Rejected, Severity};
+use super::{Config, text};
+use crate::model::Result;
+
+/// Credentials even when the config names others in their place.
+const ALWAYS_CREDENTIALS: [&str; 5] = [
+    "GH_TOKEN",
+    "GITHUB_TOKEN",
+    "THE_LOOP_GH_WEBHOOK_SECRET",
+    "THE_LOOP_SLACK_BOT_TOKEN",
+    "THE_LOOP_SLACK_APP_TOKEN",
+];
+
+impl Config {
+    /// The first non-empty value in the environment, systemd's credentials and the env file.
+    pub fn secret(&self, name: &str) -> Option<SecretString> {
+        let filled = |value: &str| {
+            Some(value.trim())
+                .filter(|value| !value.is_empty())
+                .map(SecretString::from)
+        };
+        let in_file = || filled(self.env_file.values.get(name)?.expose_secret());
+        let as_credential = || filled(self.systemd_credentials.get(name)?.expose_secret());
+        std::env::var(name)
+            .ok()
+            .and_then(|value| filled(&value))
+            .or_else(as_credential)
+            .or_else(in_file)
+    }
+
+    pub fn github_token(&self) -> Option<SecretString> {
+        self.integrations
+            .github
+            .api
+            .token_env
+            .iter()
+            .find_map(|name| self.secret(name))
+    }
+
+    /// The variables that no agent may hold.
+    pub fn credential_names(&self) -> &BTreeSet<String> {
+        &self.credential_names
+    }
+
+    /// The names that the env file set when the config was loaded.
+    pub fn env_file_names(&self) -> BTreeSet<String> {
+        self.env_file.values.keys().cloned().collect()
+    }
+
+    /// The values of `env.sessionPassthrough` as they are now. Here the file beats the environment.
+    pub fn session_passthrough(&self) -> Result<BTreeMap<String, String>> {
+        let (file, _) = read_env_file(self.env.file.as_deref()).map_err(Rejected::from)?;
+        let current = |name: &String| {
+            let in_file = file
+                .values
+                .get(name)
+                .map(|value| value.expose_secret().to_string());
+            Some((name.clone(), in_file.or_else(|| std::env::var(name).ok())?))
+        };
+        let names = self.env.session_passthrough.iter();
+        Ok(names
+            .filter(|name| !self.credential_names.contains(*name))
+            .filter_map(current)
+            .collect())
+    }
+}
+
+/// The env file and its bytes. A missing one is only a warning: the environment may have it all.
+pub(super) fn read_env_file(path: Option<&Path>) -> Result<(EnvFile, Option<Vec<u8>>), Problem> {
+    let Some(path) = path else {
+        return Ok(Default::default());
+    };
+    match text::read(path).map_err(|error| Problem::unreadable(path, &error))? {
+        Some(bytes) => Ok((EnvFile::parse(path, &bytes)?, Some(bytes))),
+        None => {
+            let missing = Problem::new(
+                Severity::Warning,
+                path,
+                "the env file does not exist",
+                "create it, or remove `env.file`",
+            );
+            Ok((
+                EnvFile {
+                    warnings: vec![missing],
+                    ..EnvFile::default()
+                },
+                None,
+            ))
+        }
+    }
+}
+
+/// The fixed names, and the value of each key that ends in `tokenEnv` or `secretEnv`, implemented or not.
+pub(super) fn credential_names(document: &serde_json::Value) -> BTreeSet<String> {
+    fn collect(value: &serde_json::Value, is_credential: bool, names: &mut BTreeSet<String>) {
+        match value {
+            serde_json::Value::String(name) if is_credential => {
+                drop(names.insert(name.trim().into()))
+            }
+            serde_json::Value::Array(items) => items
+                .iter()
+                .for_each(|item| collect(item, is_credential, names)),
+            serde_json::Value::Object(entries) => {
+                for (key, value) in entries {
+                    let key = key.to_ascii_lowercase();
+                    collect(
+                        value,
+                        key.ends_with("tokenenv") || key.ends_with("secretenv"),
+                        names,
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut names = ALWAYS_CREDENTIALS.map(String::from).into();
+    collect(document, false, &mut names);
+    names.retain(|name| super::env_file::is_name(name));
+    names
+}
+
+/// What the unit's `LoadCredential=` lines provide under these names.
+pub(super) fn systemd_credentials(
+    names: &BTreeSet<String>,
+) -> Result<BTreeMap<String, SecretString>, Problem> {
+    let mut credentials = BTreeMap::new();
+    let Some(dir) = std::env::var_os("CREDENTIALS_DIRECTORY") else {
+        return Ok(credentials);
+    };
+    for name in names {
+        let path = Path::new(&dir).join(name);
+        if let Some(bytes) =
+            text::read(&path).map_err(|error| Problem::unreadable(&path, &error))?
+        {
+            let value = text::decode(&bytes).map_err(|why| Problem::not_text(&path, why))?;
+            credentials.insert(name.clone(), value.into());
+        }
+    }
+    Ok(credentials)
+}

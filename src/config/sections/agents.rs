@@ -1,0 +1,292 @@
+//! The agent programs, their panes and the sessions that belong to no work item.
+
+use std::path::PathBuf;
+
+use super::{Review, Routing};
+
+/// Harnesses that need no `start` line.
+pub const BUILT_IN_HARNESSES: [&str; 2] = ["claude", "codex"];
+
+section! {
+    #[schemars(extend("required" = ["name"]))]
+    pub struct Harness {
+        /// `claude`, `codex`, or a name of your own with a `start` line.
+        pub name: String,
+        /// Use this harness unless an item chooses another.
+        pub default: bool,
+        /// The model to use unless an item chooses another.
+        pub default_model: Option<String>,
+        /// Arguments for every start.
+        pub args: Vec<String>,
+        /// The command line that starts a conversation.
+        pub start: Option<String>,
+        /// The command line that resumes one.
+        pub resume: Option<String>,
+    }
+}
+
+/// Leaves an entry for each built-in harness, `args` filled in and exactly one default.
+pub(super) fn settle_harnesses(
+    harnesses: &mut Vec<Harness>,
+    routing: &Routing,
+    review: &mut Review,
+) {
+    for (index, harness) in harnesses.iter_mut().enumerate() {
+        harness.name.make_ascii_lowercase();
+        harness.check(&format!("harnesses[{index}]"), review);
+    }
+    review.unique("harnesses", harnesses.iter().map(|harness| &harness.name));
+    let mut defaults = harnesses
+        .iter()
+        .enumerate()
+        .filter(|(_, harness)| harness.default);
+    let marked = defaults.next().map(|(_, harness)| harness.name.clone());
+    if let Some((index, _)) = defaults.next() {
+        review.error(
+            &format!("harnesses[{index}].default"),
+            "two harnesses are the default",
+            "keep one",
+        );
+    }
+    for name in BUILT_IN_HARNESSES {
+        if !harnesses.iter().any(|harness| harness.name == name) {
+            harnesses.push(Harness {
+                name: name.into(),
+                ..Harness::default()
+            });
+        }
+    }
+    let default = marked.as_ref().unwrap_or(&routing.default_harness);
+    check_harness_name("routing.defaultHarness", default, harnesses, review);
+    for harness in harnesses {
+        harness.default = harness.name == *default;
+        if harness.args.is_empty() {
+            harness.args = routing
+                .harness_args
+                .get(&harness.name)
+                .cloned()
+                .unwrap_or_default();
+        }
+    }
+}
+
+fn check_harness_name(key: &str, name: &str, harnesses: &[Harness], review: &mut Review) {
+    if !harnesses.iter().any(|harness| harness.name == name) {
+        review.error(
+            key,
+            format!("there is no harness `{name}`"),
+            "use claude or codex, or declare it under `harnesses` with a `start` line",
+        );
+    }
+}
+
+impl Harness {
+    fn check(&self, key: &str, review: &mut Review) {
+        if self.start.is_none() && !BUILT_IN_HARNESSES.contains(&self.name.as_str()) {
+            review.warn(
+                &format!("{key}.name"),
+                format!(
+                    "`{}` is not built in, so it cannot host a session",
+                    self.name
+                ),
+                "give it a `start` command line",
+            );
+        }
+        for (field, line) in [("start", &self.start), ("resume", &self.resume)] {
+            if line
+                .as_deref()
+                .is_some_and(|line| shlex::split(line).is_none())
+            {
+                review.error(
+                    &format!("{key}.{field}"),
+                    "a quote in the command line is not closed",
+                    "close it",
+                );
+            }
+        }
+    }
+}
+
+section! {
+    #[schemars(extend("required" = ["name"]))]
+    pub struct Model {
+        /// The name that the harness gets as `--model`.
+        pub name: String,
+        /// The harnesses that offer it. Empty: all.
+        pub harnesses: Vec<String>,
+        /// A few words for whoever chooses.
+        pub about: String,
+    }
+}
+
+impl From<String> for Model {
+    fn from(name: String) -> Self {
+        Self {
+            name,
+            ..Self::default()
+        }
+    }
+}
+
+choice! {
+    pub enum Effort { Low = "low", Medium = "medium", High = "high", Xhigh = "xhigh", Max = "max", Ultra = "ultra" }
+}
+
+section! {
+    pub struct Limits {
+        /// systemd's `MemoryMax` for each agent, such as `4G`.
+        pub memory_max: Option<String>,
+        /// systemd's `CPUQuota` for each agent, such as `200%`.
+        pub cpu_quota: Option<String>,
+    }
+}
+
+impl Limits {
+    pub(super) fn settle(&mut self, review: &mut Review) {
+        let is_amount = |number: &str| {
+            number
+                .parse::<f64>()
+                .is_ok_and(|n| n.is_finite() && n > 0.0)
+        };
+        if let Some(memory) = &mut self.memory_max {
+            memory.make_ascii_uppercase();
+            if !is_amount(
+                memory
+                    .strip_suffix(['K', 'M', 'G', 'T', '%'])
+                    .unwrap_or(memory),
+            ) {
+                review.error(
+                    "routing.limits.memoryMax",
+                    format!("`{memory}` is not a size"),
+                    "write it like 512M, 4G or 25%",
+                );
+            }
+        }
+        if let Some(quota) = &self.cpu_quota
+            && !quota.strip_suffix('%').is_some_and(is_amount)
+        {
+            review.error(
+                "routing.limits.cpuQuota",
+                format!("`{quota}` is not a percentage"),
+                "write it like 200%, which is two cores",
+            );
+        }
+    }
+}
+
+choice! { pub enum InteractionMode { WorkItem = "work-item", Cli = "cli" } }
+
+section! {
+    pub struct Interaction {
+        /// Where an agent asks its questions: on the ticket, or in its own terminal.
+        pub mode: InteractionMode,
+    }
+}
+
+choice! { pub enum TrustScope { WorkspaceRoot = "workspace-root", Directory = "directory" } }
+choice! { pub enum AcceptBypass { Auto = "auto", Always = "always", Never = "never" } }
+
+section! {
+    pub struct HarnessTrust {
+        /// Answer the harness's "trust this folder" dialog in advance.
+        pub enabled: bool = true,
+        /// Trust the whole workspace root, or each checkout alone.
+        pub scope: TrustScope,
+        /// Accept Claude Code's bypass-permissions warning. `auto`: when `args` ask for that mode.
+        pub accept_bypass_permissions: AcceptBypass,
+    }
+}
+
+choice! { pub enum SessionPerPr { CrossRepository = "cross-repository", Never = "never", Always = "always" } }
+
+section! {
+    pub struct Tmux {
+        /// Keep the tmux session of a closed item, so that it can be read.
+        pub keep_session_on_close: bool = true,
+        /// Keep a pane whose agent has exited.
+        pub remain_on_exit: bool = true,
+        /// Bring a dead agent back in the same conversation.
+        pub resume_on_respawn: bool = true,
+        /// End the agent when its item closes.
+        pub kill_harness_on_close: bool = true,
+        /// Time between SIGTERM and SIGKILL.
+        #[schemars(range(min = 0))]
+        pub harness_kill_grace_seconds: f64 = 5.0,
+        /// Time that an agent on its last graph node gets after its item closes.
+        #[schemars(range(min = 0))]
+        pub finish_grace_seconds: f64 = 300.0,
+        /// A resumed agent that exits within this time gets a new conversation.
+        #[schemars(range(min = 0))]
+        pub resume_probe_seconds: f64 = 2.0,
+        /// Which pull requests get a session of their own.
+        #[schemars(extend("x-when-true" = "cross-repository", "x-when-false" = "never"))]
+        pub session_per_pr: SessionPerPr,
+    }
+}
+
+section! {
+    pub struct StandingSessions {
+        /// Run the sessions below.
+        pub enabled: bool,
+        /// Agents that belong to no work item.
+        pub sessions: Vec<StandingSession>,
+    }
+}
+
+section! {
+    #[schemars(extend("required" = ["name"]))]
+    pub struct StandingSession {
+        /// Lower-case letters, digits and hyphens.
+        pub name: String,
+        /// What it is for.
+        pub description: String,
+        /// Its harness. Unset: the default one.
+        pub harness: Option<String>,
+        /// Arguments instead of the harness's own.
+        pub harness_args: Option<Vec<String>>,
+        /// Its folder. Unset: `routing.spawnWorkdir`.
+        pub cwd: Option<PathBuf>,
+        /// Its first prompt.
+        pub prompt: String,
+        /// A file that holds its first prompt, relative to the config file.
+        pub prompt_file: Option<PathBuf>,
+        /// Start it with `the-loop start` and at boot.
+        pub auto_start: bool = true,
+        pub slack: StandingSlack,
+    }
+}
+
+section! {
+    pub struct StandingSlack {
+        /// Give it a Slack thread.
+        pub enabled: bool,
+        /// The thread's channel. Empty: `channels.slack.channel`.
+        pub channel: String,
+    }
+}
+
+impl StandingSessions {
+    pub(super) fn settle(&mut self, harnesses: &[Harness], review: &mut Review) {
+        for (index, session) in self.sessions.iter_mut().enumerate() {
+            let key = |field| format!("standingSessions.sessions[{index}].{field}");
+            review.name(&key("name"), &session.name);
+            review.anchor(&key("cwd"), session.cwd.as_mut());
+            review.anchor_beside_config(&key("promptFile"), session.prompt_file.as_mut());
+            if let Some(harness) = &mut session.harness {
+                harness.make_ascii_lowercase();
+                check_harness_name(&key("harness"), harness, harnesses, review);
+            }
+            if session.prompt_file.is_some() && !session.prompt.is_empty() {
+                review.error(
+                    &key("promptFile"),
+                    "`prompt` is set as well",
+                    "keep one of the two",
+                );
+            }
+        }
+        review.unique(
+            "standingSessions.sessions",
+            self.sessions.iter().map(|session| &session.name),
+        );
+    }
+}

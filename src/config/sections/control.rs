@@ -1,0 +1,127 @@
+//! Who may steer an agent, and with which words.
+
+use std::collections::BTreeMap;
+
+use super::{GraphCommand, Review};
+
+section! {
+    pub struct Person {
+        /// A name to show.
+        pub name: Option<String>,
+        /// The GitHub login, in any letter case.
+        pub github: Option<String>,
+        /// The Slack member id, such as `U012ABCDEF`.
+        pub slack: Option<String>,
+    }
+}
+
+impl From<String> for Person {
+    fn from(login: String) -> Self {
+        Self {
+            github: Some(login),
+            ..Self::default()
+        }
+    }
+}
+
+impl Person {
+    pub(super) fn settle(&mut self, key: &str, review: &mut Review) {
+        for id in [&mut self.github, &mut self.slack].into_iter().flatten() {
+            *id = id.trim_start_matches('@').to_string();
+            let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.[]".contains(c);
+            if id.is_empty() || !id.chars().all(allowed) {
+                review.error(
+                    key,
+                    format!("`{id}` is not a GitHub login or a Slack member id"),
+                    "give each person an entry of their own, such as [alice, bob]",
+                );
+            }
+        }
+        if self.github.is_none() && self.slack.is_none() {
+            review.warn(
+                key,
+                "this entry authorizes nobody",
+                "add `github` or `slack` to it",
+            );
+        }
+    }
+}
+
+section! {
+    pub struct Control {
+        /// Obey keywords in comments.
+        pub enabled: bool = true,
+        /// Wait for a start command, even when an item has its labels.
+        pub require_start_command: bool = true,
+        pub keywords: Keywords,
+        /// Words of your own that start an item on a graph.
+        pub commands: BTreeMap<String, GraphCommand>,
+    }
+}
+
+section! {
+    pub struct Keywords {
+        /// Starts work on an item. As with every keyword, `""` turns it off.
+        pub start: String = "the-loop start".into(),
+        /// Closes the session.
+        pub stop: String = "the-loop stop".into(),
+        /// Holds what arrives until `resume`.
+        pub pause: String = "the-loop pause".into(),
+        /// Delivers what was held.
+        pub resume: String = "the-loop resume".into(),
+        /// Confirms the choice of phases.
+        pub execute: String = "the-loop execute".into(),
+        /// Starts the contribution loop.
+        pub contribute: String = "the-loop contribute".into(),
+        /// Starts the ad-hoc loop.
+        #[serde(rename = "do")]
+        pub r#do: String = "the-loop do".into(),
+        /// Starts the review loop on a pull request.
+        pub review: String = "the-loop review".into(),
+        /// Removes the session, its checkout and its local record.
+        pub cleanup: String = "the-loop cleanup".into(),
+        /// Lets someone talk to this item's agent.
+        #[serde(rename = "add-collaborator")]
+        pub add_collaborator: String = "the-loop add-collaborator".into(),
+        /// Takes that grant back.
+        #[serde(rename = "remove-collaborator")]
+        pub remove_collaborator: String = "the-loop remove-collaborator".into(),
+    }
+}
+
+impl Keywords {
+    /// Each enabled keyword as `(word, phrase)`, such as `("start", "the-loop start")`.
+    pub fn phrases(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        [
+            ("start", &self.start),
+            ("stop", &self.stop),
+            ("pause", &self.pause),
+            ("resume", &self.resume),
+            ("execute", &self.execute),
+            ("contribute", &self.contribute),
+            ("do", &self.r#do),
+            ("review", &self.review),
+            ("cleanup", &self.cleanup),
+            ("add-collaborator", &self.add_collaborator),
+            ("remove-collaborator", &self.remove_collaborator),
+        ]
+        .into_iter()
+        .map(|(word, phrase)| (word, phrase.as_str()))
+        .filter(|(_, phrase)| !phrase.is_empty())
+    }
+}
+
+impl Control {
+    pub(super) fn settle(&self, review: &mut Review) {
+        let mut taken = BTreeMap::new();
+        for (word, phrase) in self.keywords.phrases() {
+            if let Some(other) = taken.insert(phrase.to_lowercase(), word) {
+                review.error(
+                    &format!("routing.control.keywords.{word}"),
+                    format!("`{phrase}` is also the keyword for `{other}`"),
+                    "give each command a keyword of its own",
+                );
+            }
+        }
+    }
+}

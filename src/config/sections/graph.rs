@@ -1,0 +1,65 @@
+//! The process graph.
+
+use std::path::{Component, PathBuf};
+
+use super::Review;
+
+section! {
+    pub struct GraphSettings {
+        /// Move work items through phases and gates. Off, a start comment spawns at once.
+        pub enabled: bool = true,
+        /// The folder in a checkout that holds each item's specs and state.
+        pub spec_dir: String = "docs/specs".into(),
+    }
+}
+
+impl GraphSettings {
+    pub(super) fn settle(&mut self, review: &mut Review) {
+        let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        if !PathBuf::from(&self.spec_dir).components().all(stays_inside) {
+            review.error(
+                "routing.graph.specDir",
+                format!("`{}` leads out of the checkout", self.spec_dir),
+                "use a relative path without `..`",
+            );
+        }
+    }
+}
+
+section! {
+    #[schemars(extend("required" = ["name", "path"]))]
+    pub struct GraphFile {
+        /// The graph's name. Names that start with `pdlc-` are reserved.
+        pub name: String,
+        /// Its YAML file, relative to the config file.
+        pub path: PathBuf,
+        /// Keep its spec folder out of the repository's commits.
+        pub guest: bool,
+    }
+}
+
+pub(super) fn settle_graphs(graphs: &mut [GraphFile], review: &mut Review) {
+    for (index, graph) in graphs.iter_mut().enumerate() {
+        let key = format!("graphs[{index}].name");
+        review.name(&key, &graph.name);
+        if graph.name.starts_with("pdlc-") {
+            review.error(
+                &key,
+                "names that start with `pdlc-` are reserved",
+                "choose another",
+            );
+        }
+        review.anchor_beside_config(&format!("graphs[{index}].path"), &mut graph.path);
+    }
+    review.unique("graphs", graphs.iter().map(|graph| &graph.name));
+}
+
+section! {
+    #[schemars(extend("required" = ["graph"]))]
+    pub struct GraphCommand {
+        /// The graph that the word starts.
+        pub graph: String,
+        /// What to type. Unset: `the-loop WORD`.
+        pub keyword: Option<String>,
+    }
+}

@@ -1,0 +1,195 @@
+//! What happens to activity once it has arrived.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::{
+    Control, GraphSettings, HarnessTrust, Interaction, Limits, NameOr, Person, Polling, Review,
+    Tmux, names_or_maps, strings,
+};
+
+choice! { pub enum SpawnPolicy { Never = "never", Labeled = "labeled", Always = "always" } }
+
+section! {
+    pub struct Routing {
+        /// Act on what arrives. Off, no agent is started or spoken to.
+        pub enabled: bool,
+        /// Which items without a session may get one.
+        pub spawn_on_unmatched: SpawnPolicy,
+        /// The labels that arm an item. It needs all of them.
+        #[schemars(length(min = 1))]
+        pub auto_execute_labels: Vec<String> = strings(&["the-loop: auto-execute"]),
+        /// Who may steer agents, each a GitHub login or a map. Empty admits nobody.
+        #[schemars(with = "Vec<NameOr<Person>>")]
+        #[serde(deserialize_with = "names_or_maps")]
+        pub authorized_users: Vec<Person>,
+        pub control: Control,
+        /// Let an agent merge its pull request once it is approved.
+        pub merge_on_approval: bool = true,
+        pub ci: Ci,
+        pub reactions: Reactions,
+        pub announce: Announce,
+        pub delivery: Delivery,
+        pub breaker: Breaker,
+        /// How many items are delivered to at the same moment.
+        #[schemars(range(min = 1, max = 256))]
+        pub max_concurrent_dispatches: usize = 4,
+        /// How many agents may work at once; the rest wait in order. Unset: no cap.
+        #[schemars(range(min = 1))]
+        pub max_sessions: Option<usize>,
+        pub limits: Limits,
+        /// Where agents run when `workspace.root` is unset.
+        pub spawn_workdir: PathBuf = ".".into(),
+        pub workspace: Workspace,
+        /// The harness to use when no `harnesses` entry has `default: true`.
+        pub default_harness: String = "claude".into(),
+        /// Arguments by harness name, for a harness whose entry has no `args`.
+        pub harness_args: BTreeMap<String, Vec<String>>,
+        pub harness_trust: HarnessTrust,
+        pub interaction: Interaction,
+        pub tmux: Tmux,
+        /// A file that replaces the built-in prompt for a delivery.
+        pub prompt_template: Option<PathBuf>,
+        /// A file that replaces the built-in prompt for a new session.
+        pub spawn_prompt_template: Option<PathBuf>,
+        pub graph: GraphSettings,
+        /// The folder of session records, instead of `local` under the state root.
+        pub registry_dir: Option<PathBuf>,
+    }
+}
+
+impl Routing {
+    pub(super) fn settle(&mut self, polling: &Polling, review: &mut Review) {
+        review.anchor("routing.spawnWorkdir", &mut self.spawn_workdir);
+        review.anchor("routing.registryDir", self.registry_dir.as_mut());
+        settle_template("routing.promptTemplate", &mut self.prompt_template, review);
+        settle_template(
+            "routing.spawnPromptTemplate",
+            &mut self.spawn_prompt_template,
+            review,
+        );
+        self.default_harness.make_ascii_lowercase();
+        for (index, person) in self.authorized_users.iter_mut().enumerate() {
+            person.settle(&format!("routing.authorizedUsers[{index}]"), review);
+        }
+        if let Some(attempts) = polling.max_retries
+            && !review.is_written("routing.delivery.maxAttempts")
+        {
+            self.delivery.max_attempts = attempts;
+        }
+        self.control.settle(review);
+        self.workspace.settle(review);
+        self.limits.settle(review);
+        self.graph.settle(review);
+    }
+}
+
+/// Configs written by the Python release name its packaged prompts, which stand for "the default".
+fn settle_template(key: &str, template: &mut Option<PathBuf>, review: &mut Review) {
+    let packaged = template
+        .as_ref()
+        .is_some_and(|path| path.starts_with("skills/the-loop/templates"));
+    review.anchor(key, template.as_mut());
+    template.take_if(|path| packaged && !path.exists());
+}
+
+section! {
+    pub struct Ci {
+        /// Tell the agent about a failing check.
+        pub autofix: bool = true,
+        /// How many commits may fail one check before a person is asked.
+        #[schemars(range(min = 1, max = 20))]
+        pub max_attempts: u32 = 3,
+    }
+}
+
+const REACTIONS: [&str; 9] = [
+    "+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes", "",
+];
+
+section! {
+    pub struct Reactions {
+        /// React to comments to show what became of them.
+        pub enabled: bool = true,
+        /// When a comment is picked up.
+        #[schemars(extend("enum" = REACTIONS))]
+        pub started: String = "eyes".into(),
+        /// When it has been delivered.
+        #[schemars(extend("enum" = REACTIONS))]
+        pub completed: String = "hooray".into(),
+        /// When it has failed.
+        #[schemars(extend("enum" = REACTIONS))]
+        pub error: String = "confused".into(),
+    }
+}
+
+section! {
+    pub struct Announce {
+        /// Say on the ticket that a session has started.
+        pub enabled: bool = true,
+    }
+}
+
+section! {
+    pub struct Delivery {
+        /// Failures after which a delivery is parked.
+        #[schemars(range(min = 1))]
+        pub max_attempts: u32 = 5,
+        /// The wait before the first retry. Later waits grow.
+        pub retry_seconds: u64 = 5,
+        /// How long an agent has to confirm a prompt.
+        #[schemars(range(min = 1))]
+        pub confirm_seconds: u64 = 30,
+    }
+}
+
+section! {
+    pub struct Breaker {
+        /// Deliveries to one item within the window that count as a reply loop.
+        #[schemars(range(min = 1))]
+        pub max_deliveries: u32 = 30,
+        /// The length of that window.
+        #[schemars(range(min = 1))]
+        pub window_seconds: u64 = 600,
+    }
+}
+
+choice! { pub enum Strategy { Worktree = "worktree", Clone = "clone" } }
+choice! { pub enum CloneProtocol { Https = "https", Ssh = "ssh" } }
+
+section! {
+    pub struct Workspace {
+        /// The folder in which each item gets a checkout. Unset: agents share `routing.spawnWorkdir`.
+        pub root: Option<PathBuf>,
+        /// A worktree of one shared clone, or a clone for each item.
+        pub strategy: Strategy,
+        /// How to reach the repository.
+        pub clone_protocol: CloneProtocol,
+        /// A shell command to run once in each new checkout, such as `npm ci`.
+        pub setup: Option<String>,
+        /// How long a clone, a fetch or the setup command may take.
+        #[schemars(range(min = 1))]
+        pub timeout_seconds: u64 = 900,
+        /// Keep a checkout when its item is closed.
+        pub keep_checkout_on_close: bool,
+        /// The git program.
+        pub git_binary: PathBuf = "git".into(),
+    }
+}
+
+impl Workspace {
+    fn settle(&mut self, review: &mut Review) {
+        review.anchor("routing.workspace.root", self.root.as_mut());
+        // A bare name is looked up on PATH.
+        if self.git_binary.components().count() > 1 {
+            review.anchor("routing.workspace.gitBinary", &mut self.git_binary);
+        }
+        if self.setup.is_some() && self.root.is_none() {
+            review.warn(
+                "routing.workspace.setup",
+                "never runs, because no checkouts are made",
+                "set routing.workspace.root",
+            );
+        }
+    }
+}

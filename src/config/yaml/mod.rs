@@ -1,0 +1,80 @@
+//! The one door to the YAML parser: bounded reading, merge keys, and the line of a key.
+
+mod locate;
+mod tree;
+
+use std::path::Path;
+
+pub use locate::line_of;
+pub use tree::Node;
+
+use super::problem::{Problem, Severity};
+
+/// How deep maps and lists may nest.
+pub const MAX_DEPTH: usize = 32;
+/// How many keys and values a document may hold once its aliases are expanded.
+pub const MAX_NODES: usize = 50_000;
+/// How much text it may hold once its aliases are expanded.
+pub const MAX_EXPANDED_BYTES: usize = 1024 * 1024;
+
+/// Parses one document. `file` only names it in the error.
+pub fn parse(file: &Path, text: &str) -> Result<Node, Problem> {
+    let refuse = |message: &str, line| {
+        let fix = fix_for(
+            message,
+            text.lines().nth(Option::unwrap_or(line, 1usize) - 1),
+        );
+        Problem::new(Severity::Error, file, message, fix).at_line(line)
+    };
+    if let Some(line) = line_of_runaway_brackets(text) {
+        return Err(refuse(&tree::too_deep(), Some(line)));
+    }
+    let mut node = tree::read(text)
+        .map_err(|error| refuse(&error.to_string(), error.location().map(|at| at.line())))?;
+    node.apply_merges()
+        .map_err(|message| refuse(message, None))?;
+    Ok(node)
+}
+
+/// The parser takes quadratic time on open brackets, before any depth is reported to us.
+fn line_of_runaway_brackets(text: &str) -> Option<usize> {
+    // Brackets in strings and comments count too, so leave room for unbalanced prose.
+    const MOST_OPEN: usize = 8 * MAX_DEPTH;
+    let mut open = 0usize;
+    let runs_away = |line: &str| {
+        line.bytes().any(|byte| {
+            match byte {
+                b'[' | b'{' => open += 1,
+                b']' | b'}' => open = open.saturating_sub(1),
+                _ => {}
+            }
+            open > MOST_OPEN
+        })
+    };
+    text.lines().position(runs_away).map(|index| index + 1)
+}
+
+fn fix_for(message: &str, line: Option<&str>) -> &'static str {
+    let line = line.unwrap_or_default();
+    let says = |words| message.contains(words);
+    if says("nested more than") {
+        "flatten it"
+    } else if says("aliases") || says("repetition limit") {
+        "use fewer aliases, or shorter lists"
+    } else if says("twice") {
+        "merge the two into one"
+    } else if says("more than one document") {
+        "remove the `---` line between them"
+    } else if says("`<<`") {
+        "write it like `<<: *name`"
+    } else if line.contains('\t') {
+        "indent with spaces, not tabs"
+    } else if line.contains(['\u{a0}', '\u{3000}']) {
+        "replace the non-breaking spaces on this line with plain ones"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "replace the curly quotes on this line with straight ones"
+    } else {
+        "check the indentation and the space after each `:`, and put quotes around a value \
+         that holds `: ` or starts with a symbol"
+    }
+}
