@@ -1,0 +1,4 @@
+//! Drives the built binaries as a user would. `docs/development.md` describes the rig.
+
+mod rig;
+mod support;

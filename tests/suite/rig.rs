@@ -1,0 +1,50 @@
+//! The rig keeps its own promises.
+
+use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::support::*;
+
+#[test]
+fn a_failing_test_leaves_no_process_and_no_folder() {
+    let world = World::new();
+    let dir = world.dir.clone();
+    let detach = "setsid env -i sleep 600 & echo $!";
+    let pid = run(world.command("sh").args(["-c", detach])).ok().stdout;
+    let is_alive = || {
+        let status = fs::read_to_string(format!("/proc/{}/status", pid.trim()));
+        status.is_ok_and(|status| !status.contains("zombie"))
+    };
+    assert!(is_alive());
+
+    let failing = AssertUnwindSafe(move || panic!("a test in {} fails", world.url("/")));
+    catch_unwind(failing).unwrap_err();
+    assert!(!is_alive());
+    assert!(!dir.exists());
+}
+
+#[test]
+fn the_sandbox_has_systemd_the_test_packages_and_only_loopback() {
+    in_sandbox(|| {
+        let world = World::new();
+        run(world
+            .command("systemd-run")
+            .args(["--user", "--wait", "--pipe", "id", "-un"]))
+        .ok()
+        .says("sandbox");
+        run(world.command(npm_bin("tsc")).arg("--version")).ok();
+        run(world
+            .command(pip_bin("python"))
+            .args(["-c", "import slack_sdk"]))
+        .ok();
+        let routes = run(world.command("ip").arg("route")).ok();
+        assert_eq!(routes.stdout, "");
+
+        world.remote("octo/app");
+        world.git(
+            &world.dir,
+            &["clone", "-q", "https://github.com/octo/app.git"],
+        );
+        assert!(world.dir.join("app/README.md").exists());
+    });
+}

@@ -1,0 +1,181 @@
+//! The handle of `tests/tools/scripted-agent`, which stands on `PATH` as `claude`.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+const PROGRAM: &str = include_str!("../../tools/scripted-agent");
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Reads and steers every scripted agent that runs under one home folder.
+pub struct ScriptedAgent {
+    files: PathBuf,
+}
+
+/// One run of the CLI. `item` is empty in a standing session. Times are Unix seconds.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Start {
+    pub item: String,
+    pub conversation: String,
+    pub resumed: bool,
+    /// The flags, without the first prompt.
+    pub argv: Vec<String>,
+    pub cwd: PathBuf,
+    pub pid: i32,
+    pub env_names: Vec<String>,
+    pub at: f64,
+}
+
+/// A prompt that entered the conversation. One that was only queued is not among them.
+#[derive(Debug, Clone, Deserialize)]
+pub struct TakenPrompt {
+    pub item: String,
+    pub conversation: String,
+    pub text: String,
+    pub cwd: PathBuf,
+    pub pid: i32,
+    pub pasted_at: f64,
+    pub submitted_at: f64,
+    #[serde(rename = "at")]
+    pub taken_at: f64,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Turn {
+    pub item: String,
+    pub began_at: f64,
+    #[serde(rename = "at")]
+    pub ended_at: f64,
+}
+
+/// A finished `[agent:run …]`, or the script for every prompt (`command` is `every-prompt`).
+#[derive(Debug, Clone, Deserialize)]
+pub struct Run {
+    pub item: String,
+    pub command: String,
+    /// Standard output and standard error together.
+    pub output: String,
+    pub code: i32,
+}
+
+impl ScriptedAgent {
+    /// Writes the program to `bin/claude` and `bin/codex`. Agents must run with `home` as `HOME`.
+    pub fn install(home: &Path, bin: &Path) -> Self {
+        let files = home.join(".scripted-agent");
+        fs::create_dir_all(files.join("released")).unwrap();
+        fs::create_dir_all(bin).unwrap();
+        let program = bin.join("claude");
+        fs::write(&program, PROGRAM).unwrap();
+        fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+        std::os::unix::fs::symlink("claude", bin.join("codex")).unwrap();
+        Self { files }
+    }
+
+    /// Runs this shell script in every turn, in the agent's folder, with the prompt on stdin.
+    pub fn on_every_prompt(&self, script: &str) {
+        fs::write(self.files.join("every-prompt"), script).unwrap();
+    }
+
+    /// Ends the turns that wait, or will wait, in `[agent:hold NAME]`.
+    pub fn release(&self, name: &str) {
+        fs::write(self.files.join("released").join(name), "").unwrap();
+    }
+
+    pub fn starts(&self) -> Vec<Start> {
+        self.logged("start")
+    }
+
+    pub fn prompts(&self) -> Vec<TakenPrompt> {
+        self.logged("prompt")
+    }
+
+    /// The prompts of one work item, named by its full ref.
+    pub fn prompts_for(&self, item: &str) -> Vec<TakenPrompt> {
+        let mut prompts = self.prompts();
+        prompts.retain(|prompt| prompt.item == item);
+        prompts
+    }
+
+    /// How often `needle` occurs in all the prompts taken.
+    pub fn count(&self, needle: &str) -> usize {
+        let prompts = self.prompts();
+        prompts
+            .iter()
+            .map(|prompt| prompt.text.matches(needle).count())
+            .sum()
+    }
+
+    /// Whether a busy agent has put a prompt holding `needle` in its queue.
+    pub fn has_queued(&self, needle: &str) -> bool {
+        #[derive(Deserialize)]
+        struct Queued {
+            text: String,
+        }
+        let queued = self.logged::<Queued>("queued");
+        queued.iter().any(|prompt| prompt.text.contains(needle))
+    }
+
+    /// Each answer that a dialog got: `true` for Enter, `false` for Escape.
+    pub fn dialog_answers(&self) -> Vec<bool> {
+        #[derive(Deserialize)]
+        struct Answer {
+            approved: bool,
+        }
+        let answers = self.logged::<Answer>("answer");
+        answers.iter().map(|answer| answer.approved).collect()
+    }
+
+    pub fn turns(&self) -> Vec<Turn> {
+        self.logged("turn")
+    }
+
+    pub fn runs(&self) -> Vec<Run> {
+        self.logged("run")
+    }
+
+    #[track_caller]
+    pub fn wait_for_prompt(&self, needle: &str) -> TakenPrompt {
+        self.wait("prompt", needle, |prompt: &TakenPrompt| &prompt.text)
+    }
+
+    /// Waits for a command holding `needle` to finish.
+    #[track_caller]
+    pub fn wait_for_run(&self, needle: &str) -> Run {
+        self.wait("run", needle, |run: &Run| &run.command)
+    }
+
+    #[track_caller]
+    fn wait<T: DeserializeOwned>(&self, event: &str, needle: &str, text: fn(&T) -> &String) -> T {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let mut logged = self.logged(event).into_iter();
+            if let Some(found) = logged.find(|entry| text(entry).contains(needle)) {
+                return found;
+            }
+            let late = Instant::now() > deadline;
+            assert!(
+                !late,
+                "no agent logged a {event} holding {needle:?}:\n{}",
+                self.log()
+            );
+            std::thread::sleep(Duration::from_millis(25));
+        }
+    }
+
+    fn log(&self) -> String {
+        fs::read_to_string(self.files.join("log.jsonl")).unwrap_or_default()
+    }
+
+    fn logged<T: DeserializeOwned>(&self, event: &str) -> Vec<T> {
+        let prefix = format!(r#"{{"event":"{event}""#);
+        self.log()
+            .split_inclusive('\n')
+            .filter(|line| line.starts_with(&prefix) && line.ends_with('\n'))
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+}

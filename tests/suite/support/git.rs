@@ -1,0 +1,48 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{World, run};
+
+impl World {
+    /// Sends every clone of github.com to this world's own remotes, and lets none leave the machine.
+    pub(super) fn write_git_config(&self) {
+        let remotes = self.remotes();
+        let config = format!(
+            "[user]\nname = Test\nemail = test@example.invalid\n\
+             [init]\ndefaultBranch = main\n\
+             [protocol \"https\"]\nallow = never\n\
+             [protocol \"ssh\"]\nallow = never\n\
+             [url \"file://{}/\"]\ninsteadOf = https://github.com/\ninsteadOf = git@github.com:\n",
+            remotes.display()
+        );
+        fs::write(self.home.join(".gitconfig"), config).unwrap();
+    }
+
+    fn remotes(&self) -> PathBuf {
+        self.home.join("remotes")
+    }
+
+    /// The bare repository behind `https://github.com/<name>`, made with one commit on first use.
+    pub fn remote(&self, name: &str) -> PathBuf {
+        let remote = self.remotes().join(format!("{name}.git"));
+        if !remote.exists() {
+            let seed = tempfile::tempdir_in(&self.dir).unwrap();
+            fs::write(seed.path().join("README.md"), format!("# {name}\n")).unwrap();
+            self.git(seed.path(), &["init", "-q"]);
+            self.git(seed.path(), &["add", "."]);
+            self.git(seed.path(), &["commit", "-qm", "Begin"]);
+            self.git(
+                seed.path(),
+                &["clone", "-q", "--bare", ".", remote.to_str().unwrap()],
+            );
+        }
+        remote
+    }
+
+    /// Runs git in a folder and gives its trimmed output.
+    #[track_caller]
+    pub fn git(&self, folder: &Path, args: &[&str]) -> String {
+        let output = run(self.command("git").current_dir(folder).args(args)).ok();
+        output.stdout.trim().to_owned()
+    }
+}

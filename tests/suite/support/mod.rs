@@ -1,0 +1,23 @@
+//! What every test stands on: a private world, stand-ins for the outside, and ways to wait.
+
+pub mod agent;
+pub mod github;
+
+mod events;
+mod git;
+mod http;
+mod paths;
+mod postmortem;
+mod process;
+mod sandbox;
+mod scratch;
+mod wait;
+mod world;
+
+pub use http::{Answer, free_port, http_client};
+pub use paths::{binary, npm_bin, npm_package, pip_bin, sample, tool};
+pub use process::{Output, Process, Server, run};
+pub use rustix::process::Signal;
+pub use sandbox::in_sandbox;
+pub use wait::{wait_for, wait_within};
+pub use world::{WEBHOOK_SECRET, World};

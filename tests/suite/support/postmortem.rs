@@ -1,0 +1,65 @@
+//! What a failing test prints about its world. Nothing here may panic.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{World, sandbox};
+
+const LINES: usize = 40;
+
+pub(super) fn section(title: &str, text: &str) {
+    let lines: Vec<&str> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    if !lines.is_empty() {
+        eprintln!(
+            "--- {title}\n{}",
+            lines[lines.len().saturating_sub(LINES)..].join("\n")
+        );
+    }
+}
+
+pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    files.sort();
+    files
+}
+
+impl World {
+    pub(super) fn print_postmortem(&self) {
+        section("events", &self.event_lines());
+        for file in files_in(&self.root.join("logs")) {
+            if file.extension().is_some_and(|extension| extension == "out") {
+                section(
+                    &file.to_string_lossy(),
+                    &fs::read_to_string(&file).unwrap_or_default(),
+                );
+            }
+        }
+        let socket = self.tmux_socket();
+        let tmux = |args: &[&str]| {
+            self.quietly(&[&["tmux", "-N", "-S", &socket.to_string_lossy()], args].concat())
+        };
+        for name in tmux(&["list-sessions", "-F", "#S"]).lines() {
+            section(
+                &format!("pane {name}"),
+                &tmux(&["capture-pane", "-p", "-t", &format!("={name}:")]),
+            );
+        }
+        if sandbox::is_inside() {
+            section(
+                "journal",
+                &self.quietly(&["journalctl", "--user", "-n", "200"]),
+            );
+        }
+    }
+
+    fn quietly(&self, words: &[&str]) -> String {
+        let output = self.command("timeout").arg("5").args(words).output();
+        output
+            .map(|output| String::from_utf8_lossy(&output.stdout).into())
+            .unwrap_or_default()
+    }
+}
