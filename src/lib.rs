@@ -1,7 +1,11 @@
 //! the-loop's five programs. `docs/architecture.md` maps the modules.
 
+mod app;
+mod cli;
 mod config;
 mod model;
 mod net;
 mod process;
 mod store;
+
+pub use cli::main as cli_main;

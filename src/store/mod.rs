@@ -1,5 +1,7 @@
 //! Everything under the state root. It knows formats and locks, and no policy.
 
+pub mod db;
 pub mod events;
 pub mod file;
 pub mod lock;
+pub mod records;

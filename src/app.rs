@@ -1,0 +1,236 @@
+//! What every operation is given: the config as it is now, the stores and the clients.
+
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::config::{Config, Layout};
+use crate::model::{
+    Activity, Error, Event, ItemRef, Level, Outgoing, Result, Target, locked, nonce,
+};
+use crate::store::db::{Db, Entry};
+use crate::store::events::EventLog;
+use crate::store::records::{ItemRecord, Records, SessionRecord};
+
+/// The `tracing` target under which events are logged.
+pub const EVENT_TARGET: &str = "event";
+
+/// Cheap to clone. Opening one touches nothing on disk.
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+struct Shared {
+    source: &'static str,
+    layout: Layout,
+    current: Mutex<Current>,
+    events: EventLog,
+    db: Db,
+    items: Records<ItemRecord>,
+    sessions: Records<SessionRecord>,
+    lanes: Bell<Vec<Target>>,
+    outbox: Bell<bool>,
+}
+
+struct Current {
+    config: Arc<Config>,
+    /// Why the file on disk is not the config in use.
+    rejected: Option<Error>,
+}
+
+impl App {
+    /// `source` names this process in the event log.
+    pub fn open(config: Config, source: &'static str) -> Self {
+        let layout = config.layout.clone();
+        Self(Arc::new(Shared {
+            source,
+            events: EventLog::new(layout.event_log(), config.event_log.enabled),
+            db: Db::new(layout.inbox_db()),
+            items: Records::new(layout.portable_dir(), layout.locks_dir()),
+            sessions: Records::new(layout.sessions_dir(), layout.locks_dir()),
+            layout,
+            current: Mutex::new(Current {
+                config: Arc::new(config),
+                rejected: None,
+            }),
+            lanes: Bell::default(),
+            outbox: Bell::default(),
+        }))
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        locked(&self.0.current).config.clone()
+    }
+
+    /// Reloads if the config or the env file has changed. It costs a `stat` or two when not.
+    pub fn refresh(&self) {
+        if self.config().changed_on_disk() {
+            self.reload();
+        }
+    }
+
+    /// Reads the config again. On an error the last good one stays, and `rejected_config` says why.
+    pub fn reload(&self) {
+        let mut current = locked(&self.0.current);
+        let loaded = Config::load(current.config.source()).and_then(|config| {
+            if config.layout.root() != self.layout().root() {
+                return Err(Error::config(
+                    "state.root has changed; run `the-loop restart`",
+                ));
+            }
+            Ok(config)
+        });
+        match loaded {
+            Ok(config) => {
+                *current = Current {
+                    config: Arc::new(config),
+                    rejected: None,
+                };
+                self.emit(Event::info("config.reloaded").with("path", &current.config.path));
+            }
+            Err(error) => {
+                if current
+                    .rejected
+                    .as_ref()
+                    .is_none_or(|known| known.message != error.message)
+                {
+                    self.emit(Event::error("config.reload_failed").because(&error));
+                }
+                current.rejected = Some(error);
+            }
+        }
+    }
+
+    pub fn rejected_config(&self) -> Option<Error> {
+        locked(&self.0.current).rejected.clone()
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.0.layout
+    }
+
+    pub fn db(&self) -> &Db {
+        &self.0.db
+    }
+
+    pub fn items(&self) -> &Records<ItemRecord> {
+        &self.0.items
+    }
+
+    pub fn sessions(&self) -> &Records<SessionRecord> {
+        &self.0.sessions
+    }
+
+    pub fn events(&self) -> &EventLog {
+        &self.0.events
+    }
+
+    /// Reads a work item as a person wrote it, spelled as the config spells its repository.
+    pub fn parse_item(&self, text: &str) -> Result<ItemRef> {
+        let config = self.config();
+        let item = ItemRef::parse(text, config.default_host())?;
+        let declared = config.repositories.iter().find(|repo| **repo == item.repo);
+        Ok(declared.map_or(item.clone(), |repo| repo.item(item.number)))
+    }
+
+    /// Writes an event to the log and the journal. Work goes on if the log can't be written:
+    /// the journal then has the event, and `status` names the unwritable root.
+    pub fn emit(&self, event: Event) {
+        journal(&event);
+        if let Err(error) = self.0.events.append(self.0.source, &event) {
+            tracing::error!("{} was not recorded: {error}", event.name);
+        }
+    }
+
+    /// Emits `event` with the error, if `outcome` is one. For work whose caller can do no more.
+    pub fn report<T>(&self, outcome: Result<T>, event: impl FnOnce() -> Event) -> Option<T> {
+        outcome
+            .map_err(|error| self.emit(event().because(&error)))
+            .ok()
+    }
+
+    /// Commits activities and entries together, then wakes this process's dispatcher.
+    /// Returns each activity's inbox id, or `None` for one that was accepted before.
+    pub fn accept(&self, activities: &[Activity], entries: &[Entry]) -> Result<Vec<Option<i64>>> {
+        let ids = self.db().accept(activities, entries)?;
+        let new = activities.iter().zip(&ids).filter(|(_, id)| id.is_some());
+        new.for_each(|(activity, _)| self.wake(&activity.target));
+        Ok(ids)
+    }
+
+    /// Puts something in the outbox.
+    pub fn post(&self, outgoing: Outgoing) -> Result<()> {
+        self.post_once(&nonce(), outgoing)
+    }
+
+    /// Like [`Self::post`], but a second call with this key does nothing. A step that may be
+    /// repeated after a crash derives the key from its cause.
+    pub fn post_once(&self, key: &str, outgoing: Outgoing) -> Result<()> {
+        self.db().post(key, &outgoing)?;
+        self.0.outbox.ring(|posted| *posted = true);
+        Ok(())
+    }
+
+    /// Asks this process's dispatcher to look at a lane.
+    pub fn wake(&self, lane: &Target) {
+        self.0.lanes.ring(|lanes| {
+            if !lanes.contains(lane) {
+                lanes.push(lane.clone());
+            }
+        });
+    }
+
+    /// The lanes woken since the last call, waiting up to `patience` for one.
+    pub fn woken_lanes(&self, patience: Duration) -> Vec<Target> {
+        self.0.lanes.take(patience)
+    }
+
+    /// Whether anything was posted since the last call, waiting up to `patience` for it.
+    pub fn was_posted(&self, patience: Duration) -> bool {
+        self.0.outbox.take(patience)
+    }
+}
+
+/// A value that one thread changes and another waits for.
+#[derive(Default)]
+struct Bell<T> {
+    value: Mutex<T>,
+    rung: Condvar,
+}
+
+impl<T: Default + PartialEq> Bell<T> {
+    fn ring(&self, change: impl FnOnce(&mut T)) {
+        change(&mut locked(&self.value));
+        self.rung.notify_all();
+    }
+
+    fn take(&self, patience: Duration) -> T {
+        let waited = self
+            .rung
+            .wait_timeout_while(locked(&self.value), patience, |value| {
+                *value == T::default()
+            });
+        std::mem::take(&mut waited.unwrap_or_else(PoisonError::into_inner).0)
+    }
+}
+
+/// The named fields become `WORK_ITEM=` and so on in the journal.
+fn journal(event: &Event) {
+    macro_rules! at {
+        ($level:ident) => {
+            tracing::$level!(
+                target: EVENT_TARGET,
+                event = event.name,
+                work_item = event.text("work_item"),
+                delivery_id = event.text("delivery_id"),
+                "{} {}",
+                event.name,
+                serde_json::Value::Object(event.fields.clone()),
+            )
+        };
+    }
+    match event.level {
+        Level::Debug => at!(debug),
+        Level::Info => at!(info),
+        Level::Warning => at!(warn),
+        Level::Error => at!(error),
+    }
+}

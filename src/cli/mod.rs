@@ -1,0 +1,124 @@
+//! `the-loop`: parses arguments, calls one operation and prints its answer.
+
+pub mod output;
+
+use std::cell::OnceCell;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use crate::app::{App, EVENT_TARGET};
+use crate::config::{Config, ConfigSource};
+use crate::model::{Error, ErrorKind, Result};
+
+/// Turns GitHub issues, pull requests and Slack messages into work by coding agents.
+#[derive(Parser)]
+#[command(name = "the-loop", version)]
+struct Arguments {
+    /// The config file [default: $THE_LOOP_CLI_CONFIG, ./.the-loop/cli-config.yaml, ~/.the-loop/cli-config.yaml]
+    #[arg(short, long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self, cli: &Cli) -> Result<ExitCode> {
+        match self {}
+    }
+}
+
+/// What a command is given. The config is loaded only if the command asks for it.
+pub struct Cli {
+    config_flag: Option<PathBuf>,
+    app: OnceCell<App>,
+}
+
+impl Cli {
+    pub fn config_source(&self) -> Result<ConfigSource> {
+        ConfigSource::locate(self.config_flag.as_deref())
+    }
+
+    pub fn app(&self) -> Result<&App> {
+        if let Some(app) = self.app.get() {
+            return Ok(app);
+        }
+        let config = Config::load(&self.config_source()?)?;
+        Ok(self.app.get_or_init(|| App::open(config, "cli")))
+    }
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    show_warnings();
+    let cli = Cli {
+        config_flag: arguments.config,
+        app: OnceCell::new(),
+    };
+    let outcome = arguments.command.run(&cli);
+    outcome.unwrap_or_else(|error| {
+        output::note(format!("the-loop: {error}"));
+        exit_code(&error)
+    })
+}
+
+/// 2 for bad input or config, 1 for what was refused or failed.
+fn exit_code(error: &Error) -> ExitCode {
+    match error.kind {
+        ErrorKind::Invalid | ErrorKind::Config => ExitCode::from(2),
+        _ => ExitCode::FAILURE,
+    }
+}
+
+pub fn exit_unless(ok: bool) -> ExitCode {
+    if ok {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
+}
+
+/// Events have their log; other warnings have only this terminal.
+fn show_warnings() {
+    let shown = Targets::new()
+        .with_default(LevelFilter::WARN)
+        .with_target(EVENT_TARGET, LevelFilter::OFF);
+    let stderr = tracing_subscriber::fmt::layer()
+        .without_time()
+        .with_target(false)
+        .with_writer(std::io::stderr);
+    tracing_subscriber::registry()
+        .with(shown)
+        .with(stderr)
+        .init();
+}
+
+/// Text given by a flag or by its `-file` twin, where `-` is standard input.
+pub fn text_argument(text: Option<String>, file: Option<&Path>) -> Result<String> {
+    let Some(path) = file else {
+        return Ok(text.unwrap_or_default());
+    };
+    let mut text = String::new();
+    let read = match path.to_str() {
+        Some("-") => std::io::stdin().read_to_string(&mut text),
+        _ => std::fs::File::open(path).and_then(|mut file| file.read_to_string(&mut text)),
+    };
+    read.map_err(|error| Error::invalid(format!("cannot read {}: {error}", path.display())))?;
+    Ok(text)
+}
+
+/// Who is running this command, for the record.
+pub fn operator() -> String {
+    ["USER", "LOGNAME"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok())
+        .unwrap_or_else(|| "operator".to_owned())
+}

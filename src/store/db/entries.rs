@@ -1,0 +1,88 @@
+//! Small JSON values under a space and a key. Each module uses spaces of its own.
+
+use rusqlite::Connection;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Db, Durability, Sql, all, execute, json_column};
+use crate::model::{Context, Result};
+
+/// A value to store in the same commit as some activities, such as the cursor that follows them.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    space: &'static str,
+    key: String,
+    value: String,
+}
+
+impl Entry {
+    pub fn new(
+        space: &'static str,
+        key: impl Into<String>,
+        value: &impl Serialize,
+    ) -> Result<Self> {
+        let value =
+            serde_json::to_string(value).context(|| format!("encode an entry of {space}"))?;
+        Ok(Self {
+            space,
+            key: key.into(),
+            value,
+        })
+    }
+
+    pub(super) fn store(&self, connection: &Connection) -> Sql<()> {
+        let sql = "INSERT OR REPLACE INTO entries (space, key, value) VALUES (?, ?, ?)";
+        execute(connection, sql, (self.space, &self.key, &self.value)).map(drop)
+    }
+}
+
+pub(super) fn get<T: DeserializeOwned>(
+    connection: &Connection,
+    space: &str,
+    key: &str,
+) -> Sql<Option<T>> {
+    let sql = "SELECT value FROM entries WHERE space = ? AND key = ?";
+    Ok(all(connection, sql, (space, key), |row| json_column(row, 0))?.pop())
+}
+
+/// Adds to a counter, which starts at zero.
+pub(super) fn count(connection: &Connection, space: &str, key: &str, by: i64) -> Sql<()> {
+    let sql = "INSERT INTO entries (space, key, value) VALUES (?1, ?2, ?3)
+               ON CONFLICT DO UPDATE SET value = value + ?3";
+    execute(connection, sql, (space, key, by)).map(drop)
+}
+
+impl Db {
+    pub fn get<T: DeserializeOwned>(&self, space: &str, key: &str) -> Result<Option<T>> {
+        self.read(|connection| get(connection, space, key))
+    }
+
+    /// Every key and value of a space, in key order.
+    pub fn scan<T: DeserializeOwned>(&self, space: &str) -> Result<Vec<(String, T)>> {
+        let sql = "SELECT key, value FROM entries WHERE space = ? ORDER BY key";
+        self.read(|connection| {
+            all(connection, sql, [space], |row| {
+                Ok((row.get(0)?, json_column(row, 1)?))
+            })
+        })
+    }
+
+    pub fn put(&self, space: &'static str, key: &str, value: &impl Serialize) -> Result<()> {
+        let entry = Entry::new(space, key, value)?;
+        self.write(Durability::Process, |transaction| entry.store(transaction))
+    }
+
+    pub fn delete(&self, space: &str, key: &str) -> Result<()> {
+        let sql = "DELETE FROM entries WHERE space = ? AND key = ?";
+        self.write(Durability::Process, |transaction| {
+            execute(transaction, sql, (space, key)).map(drop)
+        })
+    }
+
+    /// Adds one to a counter that [`Self::scan`] reads back as a number.
+    pub fn count(&self, space: &str, key: &str) -> Result<()> {
+        self.write(Durability::Process, |transaction| {
+            count(transaction, space, key, 1)
+        })
+    }
+}

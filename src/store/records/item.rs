@@ -1,0 +1,172 @@
+//! `portable/<slug>.json`: what is known of a work item on any machine.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Record;
+use crate::model::{Context, ItemRef, Result, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ItemRecord {
+    #[serde(rename = "ref")]
+    pub item: ItemRef,
+    #[serde(default)]
+    pub url: String,
+    /// As it stood when the item was started.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub title: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub control: Option<Control>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lifecycle: Option<Lifecycle>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended: Option<Ended>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collaborators: Option<Collaborators>,
+    /// Sections that other modules own, and those we don't know. They are written back as found.
+    #[serde(flatten)]
+    pub sections: Map<String, Value>,
+}
+
+/// The last command that was obeyed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Control {
+    #[serde(rename = "ref")]
+    pub item: String,
+    pub command: String,
+    pub source: String,
+    pub actor: String,
+    pub requested_at: Time,
+    pub note: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub instance: String,
+    #[serde(flatten)]
+    pub unknown: Map<String, Value>,
+}
+
+impl Control {
+    /// Whether the item was started, and not stopped since. It may be paused.
+    pub fn is_started(&self) -> bool {
+        !matches!(self.command.as_str(), "" | "stop" | "cleanup")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Lifecycle {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<Time>,
+    #[serde(flatten)]
+    pub unknown: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Ended {
+    pub state: String,
+    pub kind: String,
+    /// `issue-closed`, `pr-merged` or `pr-closed`.
+    pub reason: String,
+    pub source: String,
+    pub actor: Option<String>,
+    /// `completed`, `cancelled`, `closed-externally` or `unknown`.
+    pub outcome: String,
+    pub at: Time,
+    #[serde(flatten)]
+    pub unknown: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Collaborators {
+    pub users: Vec<Collaborator>,
+    #[serde(flatten)]
+    pub unknown: Map<String, Value>,
+}
+
+/// Someone who may talk to this item's agent, and do nothing else.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Collaborator {
+    pub login: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub slack: String,
+    pub added_by: String,
+    pub added_at: Time,
+    pub source: String,
+    pub note: String,
+    #[serde(flatten)]
+    pub unknown: Map<String, Value>,
+}
+
+impl ItemRecord {
+    pub fn section<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let found = self.sections.get(name).filter(|value| !value.is_null());
+        found
+            .map(T::deserialize)
+            .transpose()
+            .context(|| format!("read {name} in the record of {}", self.item))
+    }
+
+    /// `None` clears the section.
+    pub fn set_section(&mut self, name: &str, value: Option<impl Serialize>) -> Result<()> {
+        let value = serde_json::to_value(value).context(|| format!("encode {name}"))?;
+        if !value.is_null() || self.sections.contains_key(name) {
+            self.sections.insert(name.to_owned(), value);
+        }
+        Ok(())
+    }
+
+    /// The names of the sections that hold something.
+    pub fn section_names(&self) -> Vec<&str> {
+        let own = [
+            ("control", self.control.is_some()),
+            ("lifecycle", self.lifecycle.is_some()),
+            ("ended", self.ended.is_some()),
+            ("collaborators", self.collaborators.is_some()),
+        ];
+        let others = self
+            .sections
+            .iter()
+            .map(|(name, value)| (name.as_str(), !value.is_null()));
+        own.into_iter()
+            .chain(others)
+            .filter_map(|(name, held)| held.then_some(name))
+            .collect()
+    }
+
+    /// Whether it was started, and neither stopped nor closed since.
+    pub fn is_started(&self) -> bool {
+        self.ended.is_none() && self.control.as_ref().is_some_and(Control::is_started)
+    }
+
+    pub fn collaborators(&self) -> impl Iterator<Item = &Collaborator> {
+        self.collaborators.iter().flat_map(|section| &section.users)
+    }
+}
+
+impl Record for ItemRecord {
+    fn blank(item: &ItemRef) -> Self {
+        Self {
+            item: item.clone(),
+            url: item.url(),
+            title: String::new(),
+            control: None,
+            lifecycle: None,
+            ended: None,
+            collaborators: None,
+            sections: Map::new(),
+        }
+    }
+
+    fn item(&self) -> &ItemRef {
+        &self.item
+    }
+
+    fn is_empty(&self) -> bool {
+        self.section_names().is_empty()
+    }
+}
