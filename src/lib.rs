@@ -3,6 +3,7 @@
 mod app;
 mod cli;
 mod config;
+mod github;
 mod model;
 mod net;
 mod process;

@@ -97,6 +97,14 @@ impl Layout {
         self.root.join("poll-status.json")
     }
 
+    pub fn poll_clocks(&self) -> PathBuf {
+        self.root.join("local/poll-clocks.json")
+    }
+
+    pub fn github_limits(&self) -> PathBuf {
+        self.root.join("local/github-limits.json")
+    }
+
     pub fn locks_dir(&self) -> PathBuf {
         self.root.join("local/locks")
     }

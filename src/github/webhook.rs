@@ -1,0 +1,209 @@
+//! A webhook's payload as activities.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::Translator;
+use super::wire::{
+    self, CheckRun, CommitStatus, Issue, IssueComment, Label, PullReview, ReviewComment,
+};
+use crate::model::{Activity, Error, ItemRef, Origin, Repo, Result};
+
+/// A payload of which only what every event shares has been read.
+pub struct Payload<'a> {
+    json: &'a [u8],
+    envelope: Envelope,
+}
+
+#[derive(Deserialize)]
+struct Envelope {
+    action: Option<String>,
+    repository: Option<Place>,
+    #[serde(default, deserialize_with = "wire::login")]
+    sender: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Place {
+    id: Option<u64>,
+    full_name: Option<String>,
+    html_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ItemChanged {
+    #[serde(alias = "pull_request")]
+    issue: Issue,
+    label: Option<Label>,
+}
+
+#[derive(Deserialize)]
+struct Commented {
+    issue: Issue,
+    comment: IssueComment,
+}
+
+#[derive(Deserialize)]
+struct Reviewed {
+    pull_request: Issue,
+    review: Option<PullReview>,
+    comment: Option<ReviewComment>,
+}
+
+#[derive(Deserialize)]
+struct Checked {
+    check_run: CheckRun,
+}
+
+#[derive(Deserialize)]
+struct StatusSet {
+    sha: String,
+    branches: Vec<StatusBranch>,
+}
+
+#[derive(Deserialize)]
+struct StatusBranch {
+    name: String,
+    commit: Commit,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    sha: Option<String>,
+}
+
+/// Finds the item that a branch of the repository belongs to.
+pub type ByBranch<'a> = &'a dyn Fn(&str) -> Result<Option<ItemRef>>;
+
+impl<'a> Payload<'a> {
+    pub fn parse(json: &'a [u8]) -> Result<Self> {
+        // serde would also read a struct from an array.
+        if json.trim_ascii_start().first() != Some(&b'{') {
+            return Err(Error::invalid("the payload is not a JSON object"));
+        }
+        Ok(Self {
+            json,
+            envelope: read(json)?,
+        })
+    }
+
+    pub fn action(&self) -> Option<&str> {
+        self.envelope.action.as_deref()
+    }
+
+    /// The repository, on the host of its own address.
+    pub fn repo(&self, default_host: &str) -> Option<Repo> {
+        let place = self.envelope.repository.as_ref()?;
+        let by_url = place
+            .html_url
+            .as_deref()
+            .and_then(|url| Repo::parse(url, default_host).ok());
+        Repo::parse(
+            place.full_name.as_deref()?,
+            by_url.as_ref().map_or(default_host, Repo::host),
+        )
+        .ok()
+    }
+
+    /// What `event` means for `repo`. Editing or deleting a comment or a review means nothing.
+    pub fn activities(
+        &self,
+        event: &str,
+        repo: &Repo,
+        by_branch: ByBranch,
+    ) -> Result<Vec<Activity>> {
+        let about = |issue| Translator::new(repo, issue, Origin::Webhook);
+        Ok(match (event, self.action().unwrap_or_default()) {
+            ("issue_comment", "created") => {
+                let Commented { issue, comment } = read(self.json)?;
+                vec![about(&issue).comment(&comment, issue.comments)]
+            }
+            ("pull_request_review", "submitted") | ("pull_request_review_comment", "created") => {
+                let Reviewed {
+                    pull_request,
+                    review,
+                    comment,
+                } = read(self.json)?;
+                let translator = Translator::new(repo, &pull_request, Origin::Webhook);
+                let whole = review.map(|review| translator.review(&review, None));
+                whole
+                    .or_else(|| translator.part_of_review(&comment?))
+                    .into_iter()
+                    .collect()
+            }
+            (
+                "issues" | "pull_request",
+                action @ ("opened" | "labeled" | "edited" | "closed" | "reopened"),
+            ) => {
+                vec![self.item_change(repo, action)?]
+            }
+            ("check_run", "completed") => self.check_run(repo, by_branch)?,
+            ("status", _) => self.status(by_branch)?.into_iter().collect(),
+            _ => Vec::new(),
+        })
+    }
+
+    fn item_change(&self, repo: &Repo, action: &str) -> Result<Activity> {
+        let ItemChanged { issue, label } = read(self.json)?;
+        let (translator, sender) = (
+            Translator::new(repo, &issue, Origin::Webhook),
+            self.envelope.sender.as_deref(),
+        );
+        Ok(match action {
+            "opened" => translator.opened(&issue),
+            "labeled" => translator.labeled(
+                label.as_ref().map_or("", |label| &label.name),
+                sender,
+                issue.updated_at,
+            ),
+            "closed" => translator.closed(&issue, sender),
+            "reopened" => translator.reopened(sender, issue.updated_at),
+            _ => translator.edited(&issue, sender),
+        })
+    }
+
+    fn check_run(&self, repo: &Repo, by_branch: ByBranch) -> Result<Vec<Activity>> {
+        let run = read::<Checked>(self.json)?.check_run;
+        let own_id = self.envelope.repository.as_ref().and_then(|place| place.id);
+        // The list also holds pull requests that propose this commit to other repositories.
+        let here = run.pull_requests.iter().filter(|pull| {
+            let base_id = pull.base.as_ref().and_then(|base| base.repo.as_ref()?.id);
+            base_id.is_none() || base_id == own_id
+        });
+        let mut items: Vec<ItemRef> = here.map(|pull| repo.item(pull.number)).collect();
+        let branch = run
+            .check_suite
+            .as_ref()
+            .and_then(|suite| suite.head_branch.as_deref());
+        if let (true, Some(branch)) = (items.is_empty(), branch) {
+            items.extend(by_branch(branch)?);
+        }
+        let translate = |item| Translator::bare(item, Origin::Webhook).check_run(&run);
+        let mut activities: Vec<Activity> = items.into_iter().filter_map(translate).collect();
+        // One commit can head several pull requests, and each is owed the result.
+        for activity in activities.iter_mut().skip(1) {
+            activity.key = format!("{}:{}", activity.key, activity.target.key());
+        }
+        Ok(activities)
+    }
+
+    fn status(&self, by_branch: ByBranch) -> Result<Option<Activity>> {
+        let (status, StatusSet { sha, branches }): (CommitStatus, _) =
+            (read(self.json)?, read(self.json)?);
+        // The list holds every branch that contains the commit, not only those that end in it.
+        for branch in branches
+            .iter()
+            .filter(|branch| branch.commit.sha.as_ref() == Some(&sha))
+        {
+            if let Some(item) = by_branch(&branch.name)? {
+                return Ok(Translator::bare(item, Origin::Webhook).status(&status, &sha));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    serde_json::from_slice(json)
+        .map_err(|error| Error::invalid(format!("the payload is not as GitHub sends it: {error}")))
+}

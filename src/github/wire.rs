@@ -1,0 +1,258 @@
+//! The parts of GitHub's JSON that we read. REST answers and webhooks share these shapes.
+
+use serde::{Deserialize, Deserializer};
+
+use crate::model::Time;
+
+/// GitHub sends null for an empty body, and for much else.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or_default())
+}
+
+/// An account as its login. A deleted one is null.
+pub(super) fn login<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    #[derive(Deserialize)]
+    struct User {
+        login: Option<String>,
+    }
+    Ok(Option::<User>::deserialize(from)?.and_then(|user| user.login))
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Label {
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Repository {
+    pub id: u64,
+    pub full_name: String,
+    pub default_branch: String,
+    pub has_issues: bool,
+    #[serde(default)]
+    pub archived: bool,
+    permissions: Option<Permissions>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Permissions {
+    push: bool,
+}
+
+impl Repository {
+    /// Whether the token's owner may push. True where GitHub doesn't say.
+    pub fn can_push(&self) -> bool {
+        self.permissions.as_ref().is_none_or(|rights| rights.push)
+    }
+}
+
+/// An issue, or a pull request in either of the two shapes that GitHub gives one.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Issue {
+    pub number: u64,
+    pub node_id: String,
+    pub title: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub body: String,
+    #[serde(default)]
+    pub state: String,
+    #[serde(default, rename = "user", deserialize_with = "login")]
+    pub author: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub labels: Vec<Label>,
+    pub html_url: String,
+    pub comments: Option<u64>,
+    pub created_at: Time,
+    pub updated_at: Time,
+    pub closed_at: Option<Time>,
+    #[serde(default, deserialize_with = "login")]
+    pub closed_by: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub draft: bool,
+    /// Only in the issue shape of a pull request.
+    pull_request: Option<PullLink>,
+    /// This and the fields below are only in the pull request shape.
+    pub head: Option<Branch>,
+    pub base: Option<Branch>,
+    merged_at: Option<Time>,
+    #[serde(default, deserialize_with = "login")]
+    pub merged_by: Option<String>,
+    pub merge_commit_sha: Option<String>,
+    pub mergeable: Option<bool>,
+    pub mergeable_state: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct PullLink {
+    merged_at: Option<Time>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Branch {
+    #[serde(rename = "ref")]
+    pub name: String,
+    pub sha: String,
+    pub repo: Option<BranchRepo>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct BranchRepo {
+    pub id: Option<u64>,
+    pub full_name: Option<String>,
+}
+
+impl Issue {
+    pub fn is_pull_request(&self) -> bool {
+        self.pull_request.is_some() || self.head.is_some()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state == "closed"
+    }
+
+    pub fn is_merged(&self) -> bool {
+        self.merged_at
+            .or(self.pull_request.as_ref().and_then(|link| link.merged_at))
+            .is_some()
+    }
+
+    pub fn label_names(&self) -> Vec<String> {
+        self.labels.iter().map(|label| label.name.clone()).collect()
+    }
+
+    pub fn head_sha(&self) -> &str {
+        self.head.as_ref().map_or("", |head| &head.sha)
+    }
+}
+
+/// An [`Issue`] read as a pull request, so that it has its branches.
+pub type PullRequest = Issue;
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct IssueComment {
+    pub id: u64,
+    pub node_id: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub body: String,
+    #[serde(default, rename = "user", deserialize_with = "login")]
+    pub author: Option<String>,
+    pub html_url: String,
+    pub created_at: Time,
+    pub updated_at: Time,
+    issue_url: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct PullReview {
+    pub id: u64,
+    pub node_id: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub body: String,
+    #[serde(default, rename = "user", deserialize_with = "login")]
+    pub author: Option<String>,
+    /// Upper case from REST, lower case in a webhook.
+    pub state: String,
+    pub html_url: String,
+    /// Absent while the review is a draft.
+    pub submitted_at: Option<Time>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct ReviewComment {
+    pub id: u64,
+    pub node_id: String,
+    pub pull_request_review_id: Option<u64>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub body: String,
+    #[serde(default, rename = "user", deserialize_with = "login")]
+    pub author: Option<String>,
+    pub path: String,
+    pub line: Option<u64>,
+    pub original_line: Option<u64>,
+    pub html_url: String,
+    pub created_at: Time,
+    pub updated_at: Time,
+    pull_request_url: String,
+}
+
+fn last_number(url: &str) -> Option<u64> {
+    url.rsplit('/').next()?.parse().ok()
+}
+
+impl IssueComment {
+    pub fn item_number(&self) -> Option<u64> {
+        last_number(&self.issue_url)
+    }
+}
+
+impl ReviewComment {
+    pub fn pull_number(&self) -> Option<u64> {
+        last_number(&self.pull_request_url)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct IssueEvent {
+    pub id: u64,
+    pub event: String,
+    #[serde(default, deserialize_with = "login")]
+    pub actor: Option<String>,
+    pub created_at: Time,
+    /// As it is now, not as it was then.
+    pub issue: Option<Issue>,
+    pub label: Option<Label>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct CheckRun {
+    pub id: u64,
+    pub name: String,
+    pub head_sha: String,
+    pub status: String,
+    pub conclusion: Option<String>,
+    pub completed_at: Option<Time>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub html_url: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub(super) output: CheckOutput,
+    pub(super) app: Option<CheckApp>,
+    pub(super) check_suite: Option<CheckSuite>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub(super) pull_requests: Vec<CheckedPull>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub(super) struct CheckOutput {
+    pub title: Option<String>,
+    pub summary: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct CheckApp {
+    pub slug: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct CheckSuite {
+    pub head_branch: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct CheckedPull {
+    pub number: u64,
+    pub base: Option<Branch>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct CommitStatus {
+    pub id: u64,
+    pub context: String,
+    pub state: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub description: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub target_url: String,
+    pub updated_at: Time,
+}
