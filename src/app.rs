@@ -4,6 +4,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use crate::config::{Config, Layout};
+use crate::github::GitHub;
 use crate::model::{
     Activity, Error, Event, ItemRef, Level, Outgoing, Result, Target, locked, nonce,
 };
@@ -32,6 +33,8 @@ struct Shared {
 
 struct Current {
     config: Arc<Config>,
+    /// Made on first use, with this config's token.
+    github: Option<GitHub>,
     /// Why the file on disk is not the config in use.
     rejected: Option<Error>,
 }
@@ -49,6 +52,7 @@ impl App {
             layout,
             current: Mutex::new(Current {
                 config: Arc::new(config),
+                github: None,
                 rejected: None,
             }),
             lanes: Bell::default(),
@@ -58,6 +62,11 @@ impl App {
 
     pub fn config(&self) -> Arc<Config> {
         locked(&self.0.current).config.clone()
+    }
+
+    pub fn github(&self) -> GitHub {
+        let Current { config, github, .. } = &mut *locked(&self.0.current);
+        github.get_or_insert_with(|| GitHub::new(config)).clone()
     }
 
     /// Reloads if the config or the env file has changed. It costs a `stat` or two when not.
@@ -82,6 +91,7 @@ impl App {
             Ok(config) => {
                 *current = Current {
                     config: Arc::new(config),
+                    github: None,
                     rejected: None,
                 };
                 self.emit(Event::info("config.reloaded").with("path", &current.config.path));

@@ -2,7 +2,7 @@
 
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{GitHub, Issue, IssueComment, Repository, Translator};
 use crate::model::{
@@ -10,6 +10,13 @@ use crate::model::{
 };
 
 const LABEL_COLOR: &str = "5319e7";
+/// `updated_at` moves for any comment or label; only these two tell of the text itself.
+const EDITS: &str = "query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issueOrPullRequest(number: $number) {
+    ... on Issue { lastEditedAt timelineItems(itemTypes: RENAMED_TITLE_EVENT, last: 1) {
+      nodes { ... on RenamedTitleEvent { createdAt } } } }
+    ... on PullRequest { lastEditedAt timelineItems(itemTypes: RENAMED_TITLE_EVENT, last: 1) {
+      nodes { ... on RenamedTitleEvent { createdAt } } } } } } }";
 
 /// A comment that is on GitHub.
 #[derive(Clone, Debug, Deserialize)]
@@ -54,6 +61,26 @@ impl GitHub {
             other => other,
         };
         Ok(issue.map(|issue| issue.subject(&item.repo)))
+    }
+
+    /// Whether the title or the body was changed in or after the second of `since`.
+    pub fn edited_since(&self, item: &ItemRef, since: Time) -> Result<bool> {
+        let variables =
+            json!({ "owner": item.repo.owner(), "name": item.repo.name(), "number": item.number });
+        let data: Value = self.graphql(item.repo.host(), EDITS, variables)?;
+        let found = &data["repository"]["issueOrPullRequest"];
+        if found.is_null() {
+            return Err(Error::not_found(format!("GitHub has no {}", item.short())));
+        }
+        let mut edited = false;
+        for time in [
+            &found["lastEditedAt"],
+            &found["timelineItems"]["nodes"][0]["createdAt"],
+        ] {
+            let time: Option<Time> = time.as_str().map(str::parse).transpose()?;
+            edited |= time.is_some_and(|time| time.seconds() >= since.seconds());
+        }
+        Ok(edited)
     }
 
     /// The open issues and pull requests that have all of `labels`.

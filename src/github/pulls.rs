@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{GitHub, PullRequest, PullReview, ReviewComment, Tagged, wire};
-use crate::model::{Error, ItemRef, Repo, Result, Review, Time};
+use crate::model::{Error, ItemRef, Repo, Result, Review, Subject, Time};
 
 const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
@@ -145,6 +145,11 @@ impl GitHub {
             })
     }
 
+    /// A pull request with its head branch.
+    pub fn pull_request(&self, item: &ItemRef) -> Result<Subject> {
+        Ok(self.pull(item)?.subject(&item.repo))
+    }
+
     /// `None` if it still has that ETag.
     pub fn pull_if_changed(
         &self,
@@ -156,19 +161,22 @@ impl GitHub {
             .changed()
     }
 
-    /// The open pull requests; with `head`, only those from that branch or `owner:branch`.
-    pub fn open_pulls(&self, repo: &Repo, head: Option<&str>) -> Result<Vec<PullRequest>> {
-        let request = self
+    /// The open pull requests into `repo` from a branch of `head_owner`'s copy.
+    pub fn pulls_for_branch(
+        &self,
+        repo: &Repo,
+        head_owner: &str,
+        branch: &str,
+    ) -> Result<Vec<ItemRef>> {
+        let query = [
+            ("state", "open"),
+            ("head", &format!("{head_owner}:{branch}")),
+        ];
+        let pulls: Vec<PullRequest> = self
             .on_repo(Method::GET, repo, &["pulls"])?
-            .query(&[("state", "open")]);
-        match head {
-            // Without an owner, GitHub ignores the filter.
-            Some(head) if !head.contains(':') => request
-                .query(&[("head", &format!("{}:{head}", repo.owner()))])
-                .all(),
-            Some(head) => request.query(&[("head", head)]).all(),
-            None => request.all(),
-        }
+            .query(&query)
+            .all()?;
+        Ok(pulls.iter().map(|pull| repo.item(pull.number)).collect())
     }
 
     pub fn create_pull(&self, repo: &Repo, pull: &NewPull) -> Result<PullRequest> {

@@ -1,7 +1,7 @@
 """The few GraphQL operations that REST lacks, told apart by the field that they name."""
 
 import shapes
-from issues import announce, react
+from issues import announce
 from pulls import published
 from routing import Refusal, route
 
@@ -71,18 +71,18 @@ def mark_ready(request, variables):
     return {"markPullRequestReadyForReview": {"pullRequest": {"isDraft": False}}}
 
 
-def react_to_review(request, variables):
-    reviews = [row for item in request.site.items() if item.pull for row in item.pull.reviews]
-    name = variables["content"]
-    request.body = {"content": {"THUMBS_UP": "+1", "THUMBS_DOWN": "-1"}.get(name, name.lower())}
-    react(request, node(reviews, "PRR", variables["id"]))
-    return {"addReaction": {"reaction": {"content": name}}}
+def last_edits(request, variables):
+    repo = request.site.repo(f"{variables['owner']}/{variables['name']}")
+    edited = repo.item(variables["number"]).edited_at
+    renames = [{"createdAt": edited["title"]}] if "title" in edited else []
+    found = {"lastEditedAt": edited.get("body"), "timelineItems": {"nodes": renames}}
+    return {"repository": {"issueOrPullRequest": found}}
 
 
 OPERATIONS = {
     "resolveReviewThread": resolve_thread,
     "markPullRequestReadyForReview": mark_ready,
-    "addReaction": react_to_review,
+    "lastEditedAt": last_edits,
     "reviewThreads": review_threads,
     "closingIssuesReferences": closing_references,
 }

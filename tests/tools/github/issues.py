@@ -90,6 +90,7 @@ def update_issue(request, number):
     changes = {key: {"from": getattr(item, key)} for key in ("title", "body") if key in body}
     for key in changes:
         setattr(item, key, body[key])
+        item.edited_at[key] = request.site.now()
     if changes:
         request.repo.touch(item)
         announce(item, "edited", request.login, changes=changes)

@@ -77,7 +77,7 @@ def comments_of(review):
 
 def draft_review(request, item, body):
     review = request.site.row(item=item, author=request.login, body=body, sha=item.pull.sha)
-    review.state, review.submitted_at, review.reactions = "PENDING", None, []
+    review.state, review.submitted_at = "PENDING", None
     item.pull.reviews.append(review)
     return review
 
