@@ -92,6 +92,11 @@ impl Layout {
         self.logs_dir().join(format!("{service}.out"))
     }
 
+    /// A service's deaths, and why it last failed.
+    pub fn run_record(&self, service: Service) -> PathBuf {
+        self.root.join(format!("local/run/{service}.json"))
+    }
+
     /// The poller's heartbeat.
     pub fn poll_status(&self) -> PathBuf {
         self.root.join("poll-status.json")
@@ -141,11 +146,6 @@ impl Layout {
         self.root.join("local/checks")
     }
 
-    /// A record of each checkout that was made.
-    pub fn workspaces_dir(&self) -> PathBuf {
-        self.root.join("local/workspaces")
-    }
-
     pub fn channels_dir(&self) -> PathBuf {
         self.root.join("channels")
     }
@@ -181,7 +181,7 @@ impl Layout {
 }
 
 /// `path` with the links in its existing part resolved.
-fn resolved(path: &Path) -> PathBuf {
+pub fn resolved(path: &Path) -> PathBuf {
     match (path.canonicalize(), path.parent(), path.file_name()) {
         (Ok(real), ..) => real,
         (_, Some(parent), Some(name)) => resolved(parent).join(name),

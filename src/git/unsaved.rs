@@ -1,0 +1,51 @@
+//! Finds work that exists only on this disk.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::Git;
+use crate::model::Result;
+
+impl Git<'_> {
+    /// Changed and untracked files, but for ignored ones and those with one of the `except` names.
+    pub fn uncommitted(&self, dir: &Path, except: &[&str]) -> Result<Vec<String>> {
+        let status = ["status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none", "--", "."];
+        let mut args = status.map(String::from).to_vec();
+        args.extend(except.iter().map(|name| format!(":(exclude,glob)**/{name}")));
+        let listing = self.offline(dir, &args)?;
+        Ok(listing.lines().filter_map(|line| line.get(3..)).map(String::from).collect())
+    }
+
+    /// How many commits of `revisions` the clone has never seen on a remote.
+    pub fn unpushed(&self, dir: &Path, revisions: &[&str]) -> Result<usize> {
+        Ok(self.not_on_remotes(dir, revisions, &[])?.len())
+    }
+
+    /// As [`Self::unpushed`], after asking the remote. Its pull request refs still hold what was
+    /// pushed to a branch that has been squashed and deleted since.
+    pub fn unpushed_by_remote(&self, dir: &Path, revisions: &[&str]) -> Result<usize> {
+        let suspects = self.not_on_remotes(dir, revisions, &[])?;
+        if suspects.is_empty() {
+            return Ok(0);
+        }
+        let listing = self.online(dir, &["ls-remote", "origin"])?;
+        let tips = listing.lines().filter_map(|line| line.split('\t').next());
+        let pushed: Vec<&str> = tips.filter(|tip| suspects.contains(*tip)).collect();
+        Ok(self.not_on_remotes(dir, revisions, &pushed)?.len())
+    }
+
+    fn not_on_remotes(&self, dir: &Path, revisions: &[&str], pushed: &[&str]) -> Result<HashSet<String>> {
+        let args = [&["rev-list"], revisions, &["--not", "--remotes"], pushed, &["--"]].concat();
+        Ok(self.offline(dir, &args)?.lines().map(String::from).collect())
+    }
+
+    /// Whether a submodule has commits or a stash of its own. They go when the checkout does.
+    pub fn has_submodule_work(&self, dir: &Path) -> Result<bool> {
+        if !dir.join(".gitmodules").exists() {
+            return Ok(false);
+        }
+        let own_commits = "git rev-list -n 1 --all --not --remotes --tags";
+        let found = self.offline(dir, &["submodule", "--quiet", "foreach", "--recursive", own_commits])?;
+        Ok(!found.trim().is_empty())
+    }
+}
