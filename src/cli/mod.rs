@@ -1,5 +1,6 @@
 //! `the-loop`: parses arguments, calls one operation and prints its answer.
 
+mod config;
 pub mod output;
 
 use std::cell::OnceCell;
@@ -28,11 +29,17 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Check or describe the config file
+    #[command(subcommand)]
+    Config(config::Command),
+}
 
 impl Command {
     fn run(self, cli: &Cli) -> Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Config(command) => command.run(cli),
+        }
     }
 }
 

@@ -171,7 +171,7 @@ fn unknown(name: &str, schema: &Value, key: &str, review: &mut Review) {
             _ => "remove it, or see docs/configuration.md".into(),
         },
     };
-    review.warn(key, "unknown key, ignored", fix);
+    review.unknown(key, fix);
 }
 
 fn nearest<'a>(written: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {

@@ -4,6 +4,7 @@
 //! and `sections` anchors paths and checks the rest. Nothing here uses the network.
 
 mod conform;
+pub mod edit;
 pub mod env_file;
 mod layout;
 mod load;
@@ -20,7 +21,7 @@ pub mod yaml;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-pub use layout::Layout;
+pub use layout::{Layout, resolved};
 pub use problem::{Problem, Rejected, Severity};
 use secrecy::SecretString;
 pub use sections::*;

@@ -1,6 +1,6 @@
 //! Which services a config asks for, and whether it gives them what they need.
 
-use super::{Config, ReadMode, is_loopback};
+use super::{Config, Problem, ReadMode, Severity, SpawnPolicy, is_loopback};
 use crate::model::Service;
 
 impl Config {
@@ -26,6 +26,51 @@ impl Config {
                 .lacks("Slack bot token", &slack.bot_token_env)
                 .or_else(|| self.lacks("Slack app token", &slack.app_token_env)),
         }
+    }
+
+    /// What keeps a valid config from turning a comment into a working agent.
+    pub fn gaps(&self) -> Vec<Problem> {
+        let gap = |key: &str, message: &str, fix: &str| {
+            Problem::new(Severity::Warning, &self.path, message, fix).at_key(key)
+        };
+        let mut gaps = Vec::new();
+        for service in Service::ALL
+            .into_iter()
+            .filter(|service| self.enabled(*service))
+        {
+            gaps.extend(
+                self.fault(service)
+                    .map(|fault| gap("", &format!("{service} cannot run"), &fault)),
+            );
+        }
+        if !Service::INGRESSES
+            .into_iter()
+            .any(|ingress| self.enabled(ingress))
+        {
+            return gaps;
+        }
+        let routing = &self.routing;
+        if !routing.enabled {
+            gaps.push(gap(
+                "routing.enabled",
+                "is off, so nothing that arrives is acted on",
+                "set it to true",
+            ));
+        } else if routing.spawn_on_unmatched == SpawnPolicy::Never {
+            gaps.push(gap(
+                "routing.spawnOnUnmatched",
+                "is `never`, so no comment starts an agent",
+                "set it to `labeled`",
+            ));
+        }
+        if routing.authorized_users.is_empty() {
+            gaps.push(gap(
+                "routing.authorizedUsers",
+                "is empty, so nobody is heard",
+                "add your GitHub login",
+            ));
+        }
+        gaps
     }
 
     fn poller_fault(&self) -> Option<String> {

@@ -15,6 +15,8 @@ pub enum Severity {
     /// The file cannot be used.
     Error,
     Warning,
+    /// A key that means nothing, and is ignored.
+    Unknown,
     /// A setting of the Python release that has no effect here.
     Unimplemented,
 }
@@ -59,6 +61,12 @@ impl Problem {
         }
     }
 
+    /// The key, what is wrong and the fix.
+    pub fn without_place(&self) -> String {
+        let separator = if self.key.is_empty() { "" } else { ": " };
+        format!("{}{separator}{}; {}", self.key, self.message, self.fix)
+    }
+
     pub(super) fn unreadable(file: &Path, error: &std::io::Error) -> Self {
         let message = format!("cannot be read: {error}");
         Self::new(
@@ -98,10 +106,7 @@ impl fmt::Display for Problem {
         if let Some(line) = self.line {
             write!(f, ":{line}")?;
         }
-        if !self.key.is_empty() {
-            write!(f, ": {}", self.key)?;
-        }
-        write!(f, ": {}; {}", self.message, self.fix)
+        write!(f, ": {}", self.without_place())
     }
 }
 

@@ -86,6 +86,10 @@ impl<'a> Review<'a> {
         self.report(Severity::Warning, key, message.into(), fix.into());
     }
 
+    pub(super) fn unknown(&mut self, key: &str, fix: String) {
+        self.report(Severity::Unknown, key, "unknown key, ignored".into(), fix);
+    }
+
     /// Names a setting of the Python release that has no effect, and says what happens instead.
     pub fn unimplemented(&mut self, key: &str, instead: &str) {
         let message =

@@ -9,11 +9,26 @@ use crate::model::Result;
 impl Git<'_> {
     /// Changed and untracked files, but for ignored ones and those with one of the `except` names.
     pub fn uncommitted(&self, dir: &Path, except: &[&str]) -> Result<Vec<String>> {
-        let status = ["status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none", "--", "."];
+        let status = [
+            "status",
+            "--porcelain",
+            "--untracked-files=all",
+            "--ignore-submodules=none",
+            "--",
+            ".",
+        ];
         let mut args = status.map(String::from).to_vec();
-        args.extend(except.iter().map(|name| format!(":(exclude,glob)**/{name}")));
+        args.extend(
+            except
+                .iter()
+                .map(|name| format!(":(exclude,glob)**/{name}")),
+        );
         let listing = self.offline(dir, &args)?;
-        Ok(listing.lines().filter_map(|line| line.get(3..)).map(String::from).collect())
+        Ok(listing
+            .lines()
+            .filter_map(|line| line.get(3..))
+            .map(String::from)
+            .collect())
     }
 
     /// How many commits of `revisions` the clone has never seen on a remote.
@@ -34,9 +49,25 @@ impl Git<'_> {
         Ok(self.not_on_remotes(dir, revisions, &pushed)?.len())
     }
 
-    fn not_on_remotes(&self, dir: &Path, revisions: &[&str], pushed: &[&str]) -> Result<HashSet<String>> {
-        let args = [&["rev-list"], revisions, &["--not", "--remotes"], pushed, &["--"]].concat();
-        Ok(self.offline(dir, &args)?.lines().map(String::from).collect())
+    fn not_on_remotes(
+        &self,
+        dir: &Path,
+        revisions: &[&str],
+        pushed: &[&str],
+    ) -> Result<HashSet<String>> {
+        let args = [
+            &["rev-list"],
+            revisions,
+            &["--not", "--remotes"],
+            pushed,
+            &["--"],
+        ]
+        .concat();
+        Ok(self
+            .offline(dir, &args)?
+            .lines()
+            .map(String::from)
+            .collect())
     }
 
     /// Whether a submodule has commits or a stash of its own. They go when the checkout does.
@@ -45,7 +76,16 @@ impl Git<'_> {
             return Ok(false);
         }
         let own_commits = "git rev-list -n 1 --all --not --remotes --tags";
-        let found = self.offline(dir, &["submodule", "--quiet", "foreach", "--recursive", own_commits])?;
+        let found = self.offline(
+            dir,
+            &[
+                "submodule",
+                "--quiet",
+                "foreach",
+                "--recursive",
+                own_commits,
+            ],
+        )?;
         Ok(!found.trim().is_empty())
     }
 }

@@ -52,7 +52,8 @@ pub fn checkout(git: &Git, place: &Place, pull: Option<&PullHead>) -> Result<Opt
         head
     } else {
         // Asked before the fetch: after a force-push, old commits would look like unpushed ones.
-        let has_own_commits = pull.map_or(Ok(false), |pull| has_own_commits(git, clone, &pull.branch))?;
+        let has_own_commits =
+            pull.map_or(Ok(false), |pull| has_own_commits(git, clone, &pull.branch))?;
         git.fetch(clone)?;
         starting_point(git, clone, pull, has_own_commits)?
     };
@@ -62,9 +63,13 @@ pub fn checkout(git: &Git, place: &Place, pull: Option<&PullHead>) -> Result<Opt
 
 fn clone_with_commits(git: &Git, dir: &Path) -> Result<()> {
     let hint = "; check the repository's name, and that the token or SSH key may read it";
-    git.clone_to(dir).map_err(|error| Error::new(error.kind, error.message + hint))?;
+    git.clone_to(dir)
+        .map_err(|error| Error::new(error.kind, error.message + hint))?;
     if !git.resolves(dir, DEFAULT_BRANCH)? {
-        return Err(Error::failed(format!("{} has no default branch; push a first commit", git.url())));
+        return Err(Error::failed(format!(
+            "{} has no default branch; push a first commit",
+            git.url()
+        )));
     }
     git.detach(dir)
 }
@@ -83,16 +88,28 @@ fn has_own_commits(git: &Git, clone: &Path, branch: &str) -> Result<bool> {
 }
 
 /// The default branch's tip, or the pull request's branch where that can be had.
-fn starting_point(git: &Git, clone: &Path, pull: Option<&PullHead>, has_own_commits: bool) -> Result<Head> {
-    let Some(pull) = pull else { return Ok(Head::Detached(DEFAULT_BRANCH.into())) };
+fn starting_point(
+    git: &Git,
+    clone: &Path,
+    pull: Option<&PullHead>,
+    has_own_commits: bool,
+) -> Result<Head> {
+    let Some(pull) = pull else {
+        return Ok(Head::Detached(DEFAULT_BRANCH.into()));
+    };
     let branch = pull.branch.clone();
     let remote = format!("refs/remotes/origin/{branch}");
     // A fork's branch name is a stranger's text, and means nothing in this repository.
     let is_ours = pull.repo.as_ref() == Some(&pull.pull_request.repo) && !branch.starts_with('-');
     if !is_ours || !git.resolves(clone, &remote)? {
-        return git.fetch_pull(clone, pull.pull_request.number).map(Head::Detached);
+        return git
+            .fetch_pull(clone, pull.pull_request.number)
+            .map(Head::Detached);
     }
-    let in_use = git.worktrees(clone)?.iter().any(|worktree| worktree.branch.as_ref() == Some(&branch));
+    let in_use = git
+        .worktrees(clone)?
+        .iter()
+        .any(|worktree| worktree.branch.as_ref() == Some(&branch));
     Ok(match (in_use, has_own_commits) {
         (true, _) => Head::Detached(remote),
         (false, true) => Head::Branch(branch),

@@ -22,7 +22,10 @@ pub enum Released {
     /// The folder is not a checkout that was made for this item, so it was left alone.
     NotOurs,
     /// `why` completes "it was kept because …".
-    Kept { path: PathBuf, why: String },
+    Kept {
+        path: PathBuf,
+        why: String,
+    },
 }
 
 /// The folder for the item's agent, ready to work in. A checkout that exists is left as it is.
@@ -36,13 +39,22 @@ pub fn prepare(app: &App, item: &ItemRef, pull: Option<&PullHead>) -> Result<Pat
     let pull = pull.filter(|pull| pull.pull_request.repo == item.repo);
     let report = |set_aside: Option<PathBuf>| {
         if let Some(path) = set_aside {
-            app.emit(Event::warning("workspace.set_aside").item(item).with("path", path));
+            app.emit(
+                Event::warning("workspace.set_aside")
+                    .item(item)
+                    .with("path", path),
+            );
         }
     };
     report(create::clear_the_way(&git, &place)?);
     if !place.checkout.exists() {
         report(create::checkout(&git, &place, pull)?);
-        app.emit(Event::info("workspace.prepared").item(item).with("path", &place.checkout).with("strategy", place.strategy));
+        app.emit(
+            Event::info("workspace.prepared")
+                .item(item)
+                .with("path", &place.checkout)
+                .with("strategy", place.strategy),
+        );
     }
     setup::run_once(&config, item, &place.checkout)?;
     Ok(place.checkout)
@@ -59,11 +71,20 @@ pub fn release(app: &App, item: &ItemRef, cwd: &Path) -> Result<Released> {
     let _checkout = place.lock_checkout()?;
     let doubt = |error: Error| Some(format!("it may hold work that is not pushed ({error})"));
     if let Some(why) = remove::reason_to_keep(&git, &place).unwrap_or_else(doubt) {
-        app.emit(Event::warning("workspace.kept").item(item).with("path", &cwd).with("reason", &why));
+        app.emit(
+            Event::warning("workspace.kept")
+                .item(item)
+                .with("path", &cwd)
+                .with("reason", &why),
+        );
         return Ok(Released::Kept { path: cwd, why });
     }
     remove::checkout(&git, &place)?;
-    app.emit(Event::info("workspace.cleaned").item(item).with("path", &cwd));
+    app.emit(
+        Event::info("workspace.cleaned")
+            .item(item)
+            .with("path", &cwd),
+    );
     Ok(Released::Removed)
 }
 

@@ -29,7 +29,9 @@ impl Place {
             Strategy::Worktree => [Strategy::Worktree, Strategy::Clone],
             Strategy::Clone => [Strategy::Clone, Strategy::Worktree],
         };
-        strategies.into_iter().filter_map(|strategy| Self::new(config, item, strategy))
+        strategies
+            .into_iter()
+            .filter_map(|strategy| Self::new(config, item, strategy))
     }
 
     /// A checkout that exists wins, so changing the strategy strands no work.
@@ -41,7 +43,12 @@ impl Place {
     fn new(config: &Config, item: &ItemRef, strategy: Strategy) -> Option<Self> {
         let workspace = &config.routing.workspace;
         let root = resolved(workspace.root.as_ref()?);
-        let (host, owner, name, slug) = (item.repo.host(), item.repo.owner(), item.repo.name(), item.slug());
+        let (host, owner, name, slug) = (
+            item.repo.host(),
+            item.repo.owner(),
+            item.repo.name(),
+            item.slug(),
+        );
         let (checkout, clone) = match strategy {
             Strategy::Worktree => (
                 in_any_case(&root, &[".worktrees", host, owner, name, &slug]),
@@ -53,7 +60,14 @@ impl Place {
             }
         };
         let patience = Duration::from_secs(workspace.timeout_seconds);
-        Some(Self { strategy, root, checkout, clone, item: item.clone(), patience })
+        Some(Self {
+            strategy,
+            root,
+            checkout,
+            clone,
+            item: item.clone(),
+            patience,
+        })
     }
 
     pub fn lock_checkout(&self) -> Result<Lock> {
@@ -67,7 +81,10 @@ impl Place {
 
     /// The locks are under the workspace root, because several instances may share one.
     fn lock(&self, key: &str) -> Result<Lock> {
-        Lock::acquire(&self.root.join(format!(".locks/{}.lock", digest(key))), self.patience)
+        Lock::acquire(
+            &self.root.join(format!(".locks/{}.lock", digest(key))),
+            self.patience,
+        )
     }
 
     pub fn has_shared_clone(&self) -> bool {
@@ -79,14 +96,18 @@ impl Place {
         if !self.has_shared_clone() {
             return Ok(None);
         }
-        Ok(git.worktrees(&self.clone)?.into_iter().find(|worktree| worktree.path == self.checkout))
+        Ok(git
+            .worktrees(&self.clone)?
+            .into_iter()
+            .find(|worktree| worktree.path == self.checkout))
     }
 }
 
 /// Follows `parts` through folders that exist in any letter case; new ones are lower case.
 fn in_any_case(root: &Path, parts: &[&str]) -> PathBuf {
     let step = |dir: PathBuf, part: &&str| {
-        let mut spellings = [part.to_string(), part.to_ascii_lowercase()].map(|name| dir.join(name));
+        let mut spellings =
+            [part.to_string(), part.to_ascii_lowercase()].map(|name| dir.join(name));
         if let Some(found) = spellings.iter_mut().find(|path| path.exists()) {
             return std::mem::take(found);
         }
@@ -122,7 +143,9 @@ pub fn replace(dir: &Path, fill: impl FnOnce() -> Result<()>) -> Result<()> {
         file::remove(&mark)?;
         // A mark that came back after a power cut would condemn an agent's work.
         let parent = file::create_parent(dir)?;
-        File::open(parent).and_then(|dir| dir.sync_all()).map_err(|error| io_error("sync", parent, &error))?;
+        File::open(parent)
+            .and_then(|dir| dir.sync_all())
+            .map_err(|error| io_error("sync", parent, &error))?;
     }
     filled
 }

@@ -21,17 +21,27 @@ pub fn reason_to_keep(git: &Git, place: &Place) -> Result<Option<String>> {
         return commits_of_deleted_worktree(git, place);
     }
     if !place::is_sound(checkout) {
-        return Ok(Some("git no longer knows it, so its files may be the only copy".into()));
+        return Ok(Some(
+            "git no longer knows it, so its files may be the only copy".into(),
+        ));
     }
     let mut losses = Vec::new();
     let changed = git.uncommitted(checkout, &BOOKKEEPING)?;
     if let Some(first) = changed.first() {
         let more = if changed.len() > 1 { ", …" } else { "" };
-        losses.push(format!("{} ({}{more})", counted(changed.len(), "uncommitted file"), text::one_line(first, 80)));
+        losses.push(format!(
+            "{} ({}{more})",
+            counted(changed.len(), "uncommitted file"),
+            text::one_line(first, 80)
+        ));
     }
     // A worktree's other branches and its stash are in the shared clone, which stays.
     let is_clone = place.strategy == Strategy::Clone;
-    let revisions: &[&str] = if is_clone { &["HEAD", "--branches"] } else { &["HEAD"] };
+    let revisions: &[&str] = if is_clone {
+        &["HEAD", "--branches"]
+    } else {
+        &["HEAD"]
+    };
     match git.unpushed_by_remote(checkout, revisions)? {
         0 => {}
         commits => losses.push(counted(commits, "unpushed commit")),
@@ -42,14 +52,25 @@ pub fn reason_to_keep(git: &Git, place: &Place) -> Result<Option<String>> {
     if git.has_submodule_work(checkout)? {
         losses.push("unpushed work in a submodule".into());
     }
-    let others = git.worktrees(checkout)?.into_iter().map(|worktree| worktree.path).filter(|path| path != checkout);
-    let mut dependents = others.filter(|path| path.exists() && (is_clone || path.starts_with(checkout)));
-    losses.extend(dependents.next().map(|path| format!("a worktree of its own at {}", path.display())));
+    let others = git
+        .worktrees(checkout)?
+        .into_iter()
+        .map(|worktree| worktree.path)
+        .filter(|path| path != checkout);
+    let mut dependents =
+        others.filter(|path| path.exists() && (is_clone || path.starts_with(checkout)));
+    losses.extend(
+        dependents
+            .next()
+            .map(|path| format!("a worktree of its own at {}", path.display())),
+    );
     Ok((!losses.is_empty()).then(|| format!("it has {}", losses.join(" and "))))
 }
 
 fn commits_of_deleted_worktree(git: &Git, place: &Place) -> Result<Option<String>> {
-    let Some(commit) = place.worktree(git)?.and_then(|worktree| worktree.commit) else { return Ok(None) };
+    let Some(commit) = place.worktree(git)?.and_then(|worktree| worktree.commit) else {
+        return Ok(None);
+    };
     let commits = git.unpushed_by_remote(&place.clone, &[&commit])?;
     Ok((commits > 0).then(|| {
         let (commits, clone) = (counted(commits, "unpushed commit"), place.clone.display());
@@ -69,7 +90,10 @@ pub fn checkout(git: &Git, place: &Place) -> Result<()> {
     place::replace(&place.checkout, || Ok(()))?;
     if let Some(worktree) = worktree {
         git.forget_worktree(&place.clone, &place.checkout)?;
-        if let Some(branch) = worktree.branch.filter(|_| was_checked && worktree.commit.is_some()) {
+        if let Some(branch) = worktree
+            .branch
+            .filter(|_| was_checked && worktree.commit.is_some())
+        {
             git.delete_branch(&place.clone, &branch)?;
         }
     }
