@@ -1,7 +1,9 @@
 //! `the-loop`: parses arguments, calls one operation and prints its answer.
 
 mod config;
+mod hook;
 pub mod output;
+mod standing;
 
 use std::cell::OnceCell;
 use std::io::Read;
@@ -33,12 +35,19 @@ enum Command {
     /// Check or describe the config file
     #[command(subcommand)]
     Config(config::Command),
+    /// Manage agents that belong to no work item
+    #[command(subcommand)]
+    Standing(standing::Standing),
+    #[command(subcommand, hide = true)]
+    Hook(hook::Hook),
 }
 
 impl Command {
     fn run(self, cli: &Cli) -> Result<ExitCode> {
         match self {
             Self::Config(command) => command.run(cli),
+            Self::Standing(command) => command.run(cli),
+            Self::Hook(command) => command.run(),
         }
     }
 }

@@ -22,6 +22,8 @@ section! {
         pub start: Option<String>,
         /// The command line that resumes one.
         pub resume: Option<String>,
+        /// With `start`: a regular expression for the cursor's line when the agent takes input.
+        pub ready: Option<String>,
     }
 }
 
@@ -92,6 +94,13 @@ impl Harness {
                 "give it a `start` command line",
             );
         }
+        if let Some(Err(error)) = self.ready.as_deref().map(regex_lite::Regex::new) {
+            review.error(
+                &format!("{key}.ready"),
+                error.to_string(),
+                "write a regular expression such as '^> $'",
+            );
+        }
         for (field, line) in [("start", &self.start), ("resume", &self.resume)] {
             if line
                 .as_deref()
@@ -138,6 +147,9 @@ section! {
         pub memory_max: Option<String>,
         /// systemd's `CPUQuota` for each agent, such as `200%`.
         pub cpu_quota: Option<String>,
+        /// How long a working agent may show no progress before `status` names it.
+        #[schemars(range(min = 1))]
+        pub silence_seconds: u64 = 1800,
     }
 }
 

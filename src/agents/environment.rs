@@ -1,0 +1,143 @@
+//! The variables that an agent gets, and whether a running one still has the right ones.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Seat, with_panes};
+use crate::app::App;
+use crate::config::{CONFIG_VARIABLE, Config};
+use crate::model::{Agent, Result, Target};
+use crate::tmux::{self, Pane};
+
+const WORK_ITEM: &str = "THE_LOOP_WORK_ITEM";
+const INSTANCE: &str = "THE_LOOP_INSTANCE";
+
+type Variables = BTreeMap<String, String>;
+
+/// The names to remove from what the pane inherits, and the variables to add.
+pub(super) fn for_pane(config: &Config, owner: &Target) -> Result<(BTreeSet<String>, Variables)> {
+    let mut unset = tmux::withheld_names(config);
+    // With TMUX set, an agent's own `tmux kill-server` would end every other agent.
+    unset.extend(["TMUX", "TMUX_PANE", WORK_ITEM, INSTANCE].map(String::from));
+    let mut set = config.session_passthrough()?;
+    // The server may have outlived the login whose socket it inherited.
+    if let Ok(socket) = std::env::var("SSH_AUTH_SOCK") {
+        set.entry("SSH_AUTH_SOCK".to_owned()).or_insert(socket);
+    }
+    set.insert(
+        CONFIG_VARIABLE.to_owned(),
+        config.path.to_string_lossy().into_owned(),
+    );
+    set.extend(
+        owner
+            .item()
+            .map(|item| (WORK_ITEM.to_owned(), item.to_string())),
+    );
+    let instance = Some(&config.instance.name).filter(|name| !name.is_empty());
+    set.extend(instance.map(|name| (INSTANCE.to_owned(), name.clone())));
+    Ok((unset, set))
+}
+
+/// How the agents' environments compare with the config. It holds names, never values.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct SessionEnvironment {
+    /// Whether the config has an env file or passes anything through.
+    pub configured: bool,
+    pub running: usize,
+    pub stale: usize,
+    pub unverified: usize,
+    pub sessions: Vec<EnvironmentRow>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EnvironmentRow {
+    #[serde(rename = "ref")]
+    pub owner: Target,
+    pub tmux_target: String,
+    pub verdict: Verdict,
+    /// The variables that differ, or that it must not hold.
+    pub stale: Vec<String>,
+    pub pids: Vec<i32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Fresh,
+    Stale,
+    /// The system won't show its environment.
+    Unverified,
+    NotRunning,
+}
+
+/// A row for each agent, in order.
+pub fn environment_report(app: &App, agents: &[Agent]) -> Result<SessionEnvironment> {
+    compare(&app.config(), &with_panes(app, agents)?)
+}
+
+pub(super) fn compare(
+    config: &Config,
+    seats: &[(Seat, Option<Pane>)],
+) -> Result<SessionEnvironment> {
+    let (passed, withheld) = (config.session_passthrough()?, tmux::withheld_names(config));
+    let row = |(seat, pane): &(Seat, Option<Pane>)| {
+        let pid = pane.as_ref().filter(|pane| !pane.dead).map(|pane| pane.pid);
+        let stale = pid
+            .and_then(held_by)
+            .map(|held| differences(&held, &passed, &withheld));
+        let verdict = match (pid, &stale) {
+            (None, _) => Verdict::NotRunning,
+            (_, None) => Verdict::Unverified,
+            (_, Some(names)) if names.is_empty() => Verdict::Fresh,
+            _ => Verdict::Stale,
+        };
+        EnvironmentRow {
+            owner: seat.agent.owner.clone(),
+            tmux_target: seat.agent.name.clone(),
+            verdict,
+            stale: stale.unwrap_or_default(),
+            pids: Vec::from_iter(pid),
+        }
+    };
+    let sessions: Vec<EnvironmentRow> = seats.iter().map(row).collect();
+    let count = |verdict| sessions.iter().filter(|row| row.verdict == verdict).count();
+    Ok(SessionEnvironment {
+        configured: config.env.file.is_some() || !config.env.session_passthrough.is_empty(),
+        running: sessions.len() - count(Verdict::NotRunning),
+        stale: count(Verdict::Stale),
+        unverified: count(Verdict::Unverified),
+        sessions,
+    })
+}
+
+/// `None` if it can't be read, or if the process has not become the agent yet.
+fn held_by(pid: i32) -> Option<Variables> {
+    let block = std::fs::read(format!("/proc/{pid}/environ")).ok()?;
+    let block = String::from_utf8_lossy(&block);
+    let pairs = block.split('\0').filter_map(|pair| pair.split_once('='));
+    let held: Variables = pairs
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect();
+    held.contains_key(CONFIG_VARIABLE).then_some(held)
+}
+
+fn differences(held: &Variables, passed: &Variables, withheld: &BTreeSet<String>) -> Vec<String> {
+    let is_current = |name: &String, value: &String| match held.get(name) {
+        // Our own folder may have been put in front.
+        Some(path) if name == "PATH" => path.ends_with(value.as_str()),
+        held => held == Some(value),
+    };
+    let changed = passed
+        .iter()
+        .filter(|(name, value)| !is_current(name, value))
+        .map(|(name, _)| name);
+    let is_given =
+        |name: &str| passed.contains_key(name) || [CONFIG_VARIABLE, INSTANCE].contains(&name);
+    let leaked = withheld
+        .iter()
+        .filter(|name| held.contains_key(*name) && !is_given(name));
+    changed.chain(leaked).cloned().collect()
+}

@@ -1,0 +1,248 @@
+//! Starting an agent, or resuming its conversation.
+
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::conversation::Record;
+use super::deliver::typing_lock;
+use super::hook::Order;
+use super::journal::{self, Journal};
+use super::{Seat, environment, scope};
+use crate::app::App;
+use crate::harness::{Conversation, Start, transcript};
+use crate::model::{Agent, Context, Error, Event, Prompt, Result, crash_point};
+use crate::store::file;
+use crate::store::lock::Lock;
+use crate::tmux::{self, Pane, Server, Spawn};
+
+/// Linux refuses an argument of 128 KiB.
+const LONGEST_ARGUMENT: usize = 120 << 10;
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Starts the CLI with `prompt` as its first, in its old conversation if it has one, and returns
+/// the id to keep for it. Doesn't wait for the CLI. A repeat with the same prompt does nothing.
+pub fn launch(app: &App, agent: &Agent, prompt: &Prompt) -> Result<String> {
+    let seat = Seat::new(app, agent);
+    seat.check_name()?;
+    let _typing = Lock::acquire(&typing_lock(&seat.folder), PATIENCE)?;
+    let last_pane = seat.look()?.map(|(pane, _)| pane);
+    if let Some(pane) = last_pane.as_ref().filter(|pane| !pane.dead) {
+        let record = Record::read(&seat.folder)?.filter(|_| pane.marks.is_sent(prompt.marker()));
+        let running = || Error::refused(format!("the agent of {} is already running", agent.owner));
+        return record
+            .and_then(|mut record| record.known_as.pop())
+            .ok_or_else(running);
+    }
+    let resumed = seat.to_resume(last_pane.as_ref())?;
+    let earlier = seat.resumable()?.filter(|_| resumed.is_none());
+    if earlier.is_some() && seat.config.routing.tmux.resume_on_respawn {
+        app.emit(
+            Event::warning("session.resume_failed")
+                .item(&agent.owner)
+                .with("harness", &agent.harness),
+        );
+    }
+    let fresh = || Conversation {
+        id: uuid::Uuid::new_v4().to_string(),
+        transcript: None,
+    };
+    let is_resumed = resumed.is_some();
+    let current = resumed.unwrap_or_else(fresh);
+    let id = current.id.clone();
+    let order = seat.order(&id, is_resumed, prompt)?;
+    if let Err(error) = seat.harness.pre_answer(&agent.cwd) {
+        app.emit(
+            Event::warning("session.trust_failed")
+                .item(&agent.owner)
+                .because(&error),
+        );
+    }
+
+    let server = running_server(&seat)?;
+    let previous: Option<Record> = file::read_json_or_set_aside(&Record::path(&seat.folder))?;
+    scope::stop(previous.and_then(|record| record.scope).as_deref())?;
+    let record = Record {
+        version: Record::VERSION,
+        known_as: vec![agent.conversation.clone(), id.clone()],
+        current,
+        earlier,
+        resumed: is_resumed,
+        scope: None,
+    };
+    seat.spawn(&server, &record, &order, prompt.marker())?;
+    Ok(id)
+}
+
+impl Seat<'_> {
+    /// The conversation that a launch would resume, given the pane of the last one.
+    pub(super) fn to_resume(&self, last_pane: Option<&Pane>) -> Result<Option<Conversation>> {
+        let settings = &self.config.routing.tmux;
+        if !settings.resume_on_respawn {
+            return Ok(None);
+        }
+        let failed_at = last_pane.filter(|pane| pane.exit_status.is_some_and(|status| status != 0));
+        if let Some(died) = failed_at.and_then(|pane| pane.died_at)
+            && let Some(launched) = Journal::read(&self.folder)?.unopened_since()
+            && died.since(launched).as_secs_f64() < settings.resume_probe_seconds
+            && Record::read(&self.folder)?.is_some_and(|record| record.resumed)
+        {
+            return Ok(None);
+        }
+        self.resumable()
+    }
+
+    fn order(&self, conversation: &str, resume: bool, prompt: &Prompt) -> Result<Order> {
+        let Agent {
+            cwd,
+            harness,
+            owner,
+            ..
+        } = self.agent;
+        if !cwd.is_dir() {
+            let missing = format!(
+                "{}, the folder of {owner}, does not exist; create it",
+                cwd.display()
+            );
+            return Err(Error::failed(missing));
+        }
+        let the_loop = the_loop()?;
+        let hook = [
+            &the_loop.to_string_lossy(),
+            "hook",
+            "event",
+            &self.folder.to_string_lossy(),
+        ];
+        let mut args = self.harness.command(&Start {
+            agent: self.agent,
+            conversation,
+            resume,
+            prompt: self.as_argument(prompt)?.text(),
+            hook: &shlex::try_join(hook).context(|| "quote the hook's command")?,
+            folder: &self.folder,
+        })?;
+        let (unset, mut set) = environment::for_pane(&self.config, owner)?;
+        let path = set.remove("PATH").or_else(|| std::env::var("PATH").ok());
+        let mut path = path.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".to_owned());
+        let name = args.remove(0);
+        let program = which(&name, &path, cwd).ok_or_else(|| {
+            Error::failed(format!(
+                "cannot start the harness {harness}: `{name}` is not on the PATH ({path}); \
+                 install it, and under systemd run `the-loop units install` again"
+            ))
+        })?;
+        let found = which("the-loop", &path, cwd).and_then(|found| found.canonicalize().ok());
+        if let Some(folder) = the_loop
+            .parent()
+            .filter(|_| found.as_ref() != Some(&the_loop))
+        {
+            path = format!("{}:{path}", folder.display());
+        }
+        set.insert("PATH".to_owned(), path);
+        Ok(Order {
+            program,
+            args,
+            cwd: cwd.clone(),
+            unset,
+            set,
+        })
+    }
+
+    fn as_argument(&self, prompt: &Prompt) -> Result<Prompt> {
+        if prompt.text().len() <= LONGEST_ARGUMENT {
+            return Ok(prompt.clone());
+        }
+        let path = self.folder.join("first-prompt.txt");
+        file::write(&path, prompt.text().as_bytes())?;
+        let pointer = format!(
+            "This message is too long to show. Read all of it in {}",
+            path.display()
+        );
+        Ok(Prompt::new(prompt.marker(), &pointer))
+    }
+
+    fn spawn(&self, server: &Server, record: &Record, order: &Order, marker: &str) -> Result<()> {
+        let mut argv = scope::wrapper(&self.config, record.scope.as_deref(), &self.agent.owner);
+        argv.extend([
+            the_loop()?.into(),
+            "hook".into(),
+            "launch".into(),
+            OsString::from(&self.folder),
+        ]);
+        let offset = record
+            .current
+            .transcript
+            .as_deref()
+            .map_or(0, transcript::size);
+        let existing = server.look(&self.agent.name)?.map(|(pane, _)| pane);
+
+        file::write_json(&Record::path(&self.folder), record)?;
+        Journal::add(
+            &self.folder,
+            journal::Event::Launched {
+                marker: marker.to_owned(),
+            },
+        )?;
+        file::write_json(&Order::path(&self.folder), order)?;
+        let spawn = Spawn {
+            session: &self.agent.name,
+            folder: &self.agent.cwd,
+            argv: &argv,
+            marker,
+            remain_on_exit: self.config.routing.tmux.remain_on_exit,
+        };
+        if let Err(error) = server.spawn(&spawn, existing.as_ref()) {
+            file::remove(&Order::path(&self.folder))?;
+            return Err(error);
+        }
+        crash_point("launched");
+        Journal::add(
+            &self.folder,
+            journal::Event::Sent {
+                marker: marker.to_owned(),
+                offset,
+            },
+        )
+    }
+}
+
+/// Under systemd the server needs a unit of its own: forked by a daemon, it would die with that.
+fn running_server(seat: &Seat) -> Result<Server> {
+    let server = Server::ours(&seat.config);
+    if server.answers() {
+        return Ok(server);
+    }
+    let _starting = Lock::acquire(&seat.config.layout.lock("tmux"), PATIENCE)?;
+    if !server.answers() {
+        tmux::start_detached_server(&seat.config)?;
+    }
+    let deadline = Instant::now() + PATIENCE;
+    while !server.answers() {
+        if Instant::now() > deadline {
+            return Err(Error::unavailable(
+                "the tmux server did not start; `the-loop doctor` says why",
+            ));
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(server)
+}
+
+/// The CLI that was installed beside the running program, which may be one of the daemons.
+fn the_loop() -> Result<PathBuf> {
+    let running = std::env::current_exe().context(|| "find the running program")?;
+    Ok(running.with_file_name("the-loop"))
+}
+
+fn which(name: &str, path: &str, cwd: &Path) -> Option<PathBuf> {
+    let is_program = |candidate: &PathBuf| {
+        let found = candidate.metadata();
+        found.is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+    };
+    if name.contains('/') {
+        return Some(cwd.join(name)).filter(is_program);
+    }
+    let folders = std::env::split_paths(path).filter(|folder| folder.is_absolute());
+    folders.map(|folder| folder.join(name)).find(is_program)
+}

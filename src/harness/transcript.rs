@@ -1,0 +1,68 @@
+//! Reading the JSON lines in which a CLI keeps a conversation.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::model::Result;
+use crate::store::file::{absent_is_none, io_error};
+
+pub trait Format {
+    /// The text of a line that is a prompt in the conversation, and not one that is only queued.
+    fn prompt(&self, line: &str) -> Option<String>;
+
+    /// Input and output tokens, not counting input read from the cache.
+    fn tokens(&self, lines: &mut dyn Iterator<Item = String>) -> u64;
+
+    /// The error that ended the last turn, for a CLI that has no hook for it.
+    fn unreported_failure(&self, _lines: &mut dyn Iterator<Item = String>) -> Option<String> {
+        None
+    }
+}
+
+/// A message's content in either CLI.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub(super) enum Content {
+    Text(String),
+    Blocks(Vec<Block>),
+}
+
+#[derive(Deserialize)]
+pub(super) struct Block {
+    text: Option<String>,
+}
+
+impl Content {
+    pub(super) fn text(self) -> String {
+        match self {
+            Self::Text(text) => text,
+            Self::Blocks(blocks) => blocks.into_iter().filter_map(|block| block.text).collect(),
+        }
+    }
+}
+
+/// The lines from a byte offset on; none if there is no such file. The first may be a part of one.
+pub fn lines(path: &Path, from: u64) -> Result<impl Iterator<Item = String> + use<>> {
+    let open = || -> io::Result<_> {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(from))?;
+        Ok(BufReader::with_capacity(1 << 16, file).split(b'\n'))
+    };
+    let lines = absent_is_none(open()).map_err(|error| io_error("read", path, &error))?;
+    let lines = lines.into_iter().flatten().map_while(io::Result::ok);
+    Ok(lines.map(|line| String::from_utf8_lossy(&line).into_owned()))
+}
+
+pub fn size(path: &Path) -> u64 {
+    path.metadata().map_or(0, |metadata| metadata.len())
+}
+
+/// Whether a prompt that holds `needle` comes after the byte offset.
+pub fn has_prompt(format: &dyn Format, path: &Path, from: u64, needle: &str) -> Result<bool> {
+    let candidates = lines(path, from)?.filter(|line| line.contains(needle));
+    let mut prompts = candidates.filter_map(|line| format.prompt(&line));
+    Ok(prompts.any(|prompt| prompt.contains(needle)))
+}
