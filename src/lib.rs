@@ -1,6 +1,7 @@
 //! the-loop's five programs. `docs/architecture.md` maps the modules.
 
 mod agents;
+mod api_client;
 mod app;
 mod cli;
 mod config;

@@ -18,6 +18,8 @@ section! {
         pub exposed: bool,
         /// The variable that holds the bearer token for callers other than this user.
         pub token_env: Option<String>,
+        /// Names under which the API is reached, besides loopback and `host`.
+        pub allowed_hosts: Vec<String>,
         /// Under systemd, the API exits after this long without work. 0: never.
         pub idle_seconds: u64 = 300,
         /// Without units, run the ingresses inside the API's process.
@@ -77,7 +79,7 @@ section! {
         /// The methods that they may use.
         pub allow_methods: Vec<String> = strings(&["GET", "POST", "OPTIONS"]),
         /// The headers that they may send.
-        pub allow_headers: Vec<String> = strings(&["Accept", "Content-Type"]),
+        pub allow_headers: Vec<String> = strings(&["Accept", "Authorization", "Content-Type", "Last-Event-ID"]),
         /// Let them send credentials.
         pub allow_credentials: bool,
         /// Answer a browser's private-network preflight.
@@ -137,6 +139,23 @@ section! {
 }
 
 impl Instance {
+    /// Its name, or what stands for it where it has none.
+    pub fn label(&self) -> &str {
+        if self.name.is_empty() {
+            "(unnamed)"
+        } else {
+            &self.name
+        }
+    }
+
+    /// The members that it answers for. A worker has none, whatever it lists.
+    pub fn members(&self) -> &[Member] {
+        match self.role {
+            Role::Manager => &self.manager.instances,
+            Role::Worker => &[],
+        }
+    }
+
     pub(super) fn settle(&mut self, review: &mut Review) {
         if !self.name.is_empty() {
             review.name("instance.name", &self.name);
