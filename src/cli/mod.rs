@@ -1,6 +1,7 @@
 //! `the-loop`: parses arguments, calls one operation and prints its answer.
 
 mod config;
+mod events;
 mod hook;
 pub mod output;
 mod standing;
@@ -35,6 +36,8 @@ enum Command {
     /// Check or describe the config file
     #[command(subcommand)]
     Config(config::Command),
+    /// Show what happened, from the event log
+    Events(events::Command),
     /// Manage agents that belong to no work item
     #[command(subcommand)]
     Standing(standing::Standing),
@@ -46,6 +49,7 @@ impl Command {
     fn run(self, cli: &Cli) -> Result<ExitCode> {
         match self {
             Self::Config(command) => command.run(cli),
+            Self::Events(command) => command.run(cli),
             Self::Standing(command) => command.run(cli),
             Self::Hook(command) => command.run(),
         }

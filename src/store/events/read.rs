@@ -67,6 +67,11 @@ impl EventLog {
         })
     }
 
+    /// The cursor before the oldest line that is kept.
+    pub fn start(&self) -> Result<Cursor> {
+        self.reading(|segments| Ok(segments.first().map_or(0, |oldest| oldest.start)))
+    }
+
     /// The cursor after the last finished line.
     pub fn end(&self) -> Result<Cursor> {
         self.backwards(|_, _| ControlFlow::Break(()))

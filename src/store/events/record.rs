@@ -128,13 +128,17 @@ impl Filter {
         })
     }
 
+    pub fn admits_type(&self, name: &str) -> bool {
+        self.types.is_empty() || self.types.iter().any(|glob| glob.matches(name))
+    }
+
     pub fn matches(&self, record: &Record) -> bool {
         let is_wanted = |item: &str| {
             self.work_items
                 .iter()
                 .any(|wanted| wanted.eq_ignore_ascii_case(item))
         };
-        (self.types.is_empty() || self.types.iter().any(|glob| glob.matches(&record.event)))
+        self.admits_type(&record.event)
             && (self.work_items.is_empty() || record.work_items().any(is_wanted))
             && self
                 .delivery_id
