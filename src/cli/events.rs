@@ -97,7 +97,10 @@ impl Command {
             printer.print_after(&log, &filter, log.start()?)?
         } else {
             let batch = log.latest(&filter, self.limit)?;
-            batch.records.iter().for_each(|(record, _)| printer.print(record));
+            batch
+                .records
+                .iter()
+                .for_each(|(record, _)| printer.print(record));
             batch.cursor
         };
         while self.follow && !output::is_closed() {
@@ -112,7 +115,10 @@ impl Command {
         let filter = Filter::of_types(&self.globs);
         let types = events::types().filter(|(name, _)| filter.admits_type(name));
         if self.format == Format::Table {
-            output::table(["Type", "Meaning"], types.map(|(name, meaning)| [name.into(), meaning.into()]));
+            output::table(
+                ["Type", "Meaning"],
+                types.map(|(name, meaning)| [name.into(), meaning.into()]),
+            );
             return Ok(());
         }
         output::json(&Value::from_iter(types))
@@ -135,7 +141,10 @@ impl Command {
             Ok(target) if target.item().is_none() || self.file.is_some() => Ok(target.to_string()),
             _ => cli.app()?.parse_item(text).map(|item| item.to_string()),
         };
-        let since = self.since.as_deref().map(|text| Filter::parse_since(text, Time::now()));
+        let since = self
+            .since
+            .as_deref()
+            .map(|text| Filter::parse_since(text, Time::now()));
         Ok(Filter {
             work_items: self.work_item.iter().map(item).collect::<Result<_>>()?,
             delivery_id: self.delivery_id.clone(),
@@ -163,12 +172,18 @@ impl Printer {
         match format {
             Format::Table => output::line(paint(
                 Tone::Strong,
-                format!("{:24}  {:10}  {:7}  {:26}  {:24}  Detail", "Time", "Source", "Level", "Event", "Work item"),
+                format!(
+                    "{:24}  {:10}  {:7}  {:26}  {:24}  Detail",
+                    "Time", "Source", "Level", "Event", "Work item"
+                ),
             )),
             Format::Json => output::line("["),
             Format::Jsonl => {}
         }
-        Self { format, is_first: true }
+        Self {
+            format,
+            is_first: true,
+        }
     }
 
     fn print(&mut self, record: &Record) {
@@ -181,15 +196,27 @@ impl Printer {
     }
 
     /// Prints all that follows the cursor now, and returns the cursor after it.
-    fn print_after(&mut self, log: &EventLog, filter: &Filter, mut cursor: Cursor) -> Result<Cursor> {
+    fn print_after(
+        &mut self,
+        log: &EventLog,
+        filter: &Filter,
+        mut cursor: Cursor,
+    ) -> Result<Cursor> {
         loop {
             let batch = log.follow(filter, cursor)?;
             match batch.gap {
-                Some(Gap::Expired) => output::note("some events were rotated away before they could be shown"),
-                Some(Gap::Truncated) => output::note("the log was emptied or replaced; reading it from its start"),
+                Some(Gap::Expired) => {
+                    output::note("some events were rotated away before they could be shown")
+                }
+                Some(Gap::Truncated) => {
+                    output::note("the log was emptied or replaced; reading it from its start")
+                }
                 None => {}
             }
-            batch.records.iter().for_each(|(record, _)| self.print(record));
+            batch
+                .records
+                .iter()
+                .for_each(|(record, _)| self.print(record));
             cursor = batch.cursor;
             if !batch.more || output::is_closed() {
                 return Ok(cursor);
@@ -215,7 +242,10 @@ fn row(record: &Record) -> String {
         Level::Warning => paint(Tone::Warn, "warning"),
         Level::Error => paint(Tone::Bad, "error  "),
     };
-    let fields = record.fields.iter().filter(|(name, _)| !["work_item", "work_items"].contains(&name.as_str()));
+    let fields = record
+        .fields
+        .iter()
+        .filter(|(name, _)| !["work_item", "work_items"].contains(&name.as_str()));
     let detail = fields.map(|(name, value)| match value {
         Value::String(text) => format!("{name}={text}"),
         other => format!("{name}={other}"),

@@ -30,7 +30,9 @@ const ROTATED_FILES_KEPT: usize = 4;
 
 /// Every type of event with what it means, in order of name.
 pub fn types() -> impl Iterator<Item = (&'static str, &'static str)> {
-    include_str!("types.txt").lines().filter_map(|line| line.split_once("  "))
+    include_str!("types.txt")
+        .lines()
+        .filter_map(|line| line.split_once("  "))
 }
 
 #[derive(Clone, Debug)]

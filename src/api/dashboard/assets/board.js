@@ -1,0 +1,157 @@
+// Turns the API's lists into what a person asks: does it work, and what needs me?
+
+import { groupBy } from "./dom.js";
+import { count, words } from "./format.js";
+
+/** @typedef {"good" | "busy" | "ask" | "bad" | "quiet"} Tone */
+
+/**
+ * @typedef {object} Item a work item with all that is known about it
+ * @property {string} ref
+ * @property {string} [instance]
+ * @property {string} title
+ * @property {string} url
+ * @property {string} state
+ * @property {string} activeAt
+ * @property {Attention[]} needs
+ * @property {WorkItem} [record]
+ * @property {Session} [session]
+ */
+
+/** Every state that an item or an agent can be in, the most urgent first. @type {Record<string, Tone>} */
+export const TONES = {
+  blocked: "bad",
+  dead: "bad",
+  waiting: "ask",
+  "at a gate": "ask",
+  working: "busy",
+  starting: "busy",
+  idle: "good",
+  running: "good",
+  queued: "quiet",
+  paused: "quiet",
+  "not started": "quiet",
+  stopped: "quiet",
+  ended: "quiet",
+};
+const URGENCY = Object.keys(TONES);
+const INACTIVE = ["not started", "stopped", "ended"];
+
+/** The attention rows that only a person can clear; the others are for information. */
+const FOR_A_PERSON = ["awaiting-input", "gate"];
+
+/** @type {Record<string, string>} */
+export const INGRESSES = {
+  poller: "Poller",
+  "gh-webhook": "Webhook receiver",
+  "slack-listener": "Slack listener",
+};
+
+/** @param {Board} board */
+export function needs(board) {
+  return board.attention.filter(({ kind }) => FOR_A_PERSON.includes(kind));
+}
+
+/** @param {Item} item */
+export function isActive(item) {
+  return !INACTIVE.includes(item.state);
+}
+
+/** @param {Board} board @returns {Item[]} the most urgent first, then the most recent */
+export function items(board) {
+  /** @param {Stamped & ({ ref: string } | { workItem: string })} row */
+  const keyOf = (row) => `${row.instance} ${"ref" in row ? row.ref : row.workItem}`.toLowerCase();
+  const records = groupBy(board.workItems, keyOf);
+  const sessions = groupBy(board.sessions, keyOf);
+  const asked = groupBy(needs(board), keyOf);
+  const known = groupBy([...board.sessions, ...board.workItems], keyOf);
+  const all = [...known].map(([key, [{ ref, instance, url }]]) => {
+    const [record, session, needs] = [
+      records.get(key)?.[0],
+      sessions.get(key)?.[0],
+      asked.get(key) ?? [],
+    ];
+    const times = [
+      session?.agent?.since,
+      session?.lastEventAt,
+      session?.createdAt,
+      record?.control?.requestedAt,
+    ];
+    const activeAt = times.filter(Boolean).sort().at(-1) ?? "";
+    const state = stateOf(record, session, needs);
+    return {
+      ref,
+      instance,
+      url,
+      title: record?.title ?? "",
+      state,
+      activeAt,
+      needs,
+      record,
+      session,
+    };
+  });
+  const urgency = (/** @type {Item} */ item) => URGENCY.indexOf(item.state);
+  return all.sort((a, b) => urgency(a) - urgency(b) || b.activeAt.localeCompare(a.activeAt));
+}
+
+/** @param {WorkItem | undefined} record @param {Session | undefined} session @param {Attention[]} needs */
+function stateOf(record, session, needs) {
+  const agent = session?.agent?.state;
+  if (record?.ended) return "ended";
+  if (session?.status === "closed") return "stopped";
+  if (session?.status === "paused") return "paused";
+  if (needs.some(({ kind }) => kind === "gate") && (!agent || agent === "idle")) return "at a gate";
+  if (session) return agent ?? "running";
+  return record?.control?.command === "stop" ? "stopped" : "not started";
+}
+
+/** @typedef {Observation & { tone: Tone }} Problem */
+
+/** What is down, then what is merely wrong. @param {Board} board @returns {Problem[]} */
+export function problems({ health, fleet }) {
+  const down = health.ingresses
+    .filter(({ enabled, running }) => enabled && !running)
+    .map(({ name, detail }) => ({
+      kind: `${INGRESSES[name] ?? name} is down`,
+      subject: "",
+      detail,
+      fix: "the-loop start",
+    }));
+  const unreachable = fleet.instances
+    .slice(1)
+    .filter(({ state }) => state !== "live")
+    .map(({ name, url, state, detail = "" }) => ({
+      kind: `Instance ${name} is ${state}`,
+      subject: url,
+      detail,
+      fix: "",
+    }));
+  return [
+    ...[...down, ...unreachable].map((problem) => ({
+      ...problem,
+      tone: /** @type {Tone} */ ("bad"),
+    })),
+    ...(health.observations ?? []).map((seen) => ({
+      ...seen,
+      kind: words(seen.kind),
+      tone: /** @type {Tone} */ ("ask"),
+    })),
+  ];
+}
+
+/** @param {Board} board @returns {{ tone: Tone, headline: string, open: number }} */
+export function verdict(board) {
+  const [wrong, waiting] = [problems(board), needs(board).length];
+  const open = wrong.length + waiting;
+  const down = wrong.filter(({ tone }) => tone === "bad");
+  if (down.length === 1) return { tone: "bad", headline: down[0].kind, open };
+  if (down.length) return { tone: "bad", headline: `${down.length} parts are down`, open };
+  if (board.health.status !== "ok")
+    return { tone: "bad", headline: "The service is degraded", open };
+  if (wrong.length)
+    return { tone: "ask", headline: `Running, with ${count(wrong.length, "problem")}`, open };
+  if (waiting)
+    return { tone: "ask", headline: `${count(waiting, "thing needs", "things need")} you`, open };
+  return { tone: "good", headline: "Everything is working", open };
+}

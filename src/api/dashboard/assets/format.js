@@ -1,0 +1,41 @@
+const UNITS = /** @type {const} */ ([
+  ["d", 86_400],
+  ["h", 3600],
+  ["m", 60],
+]);
+
+/** `45s`, `2m`, `3h`, `1d`, as the CLI writes them. @param {string} time */
+export function age(time) {
+  const seconds = Math.max(0, Math.floor((Date.now() - Date.parse(time)) / 1000));
+  const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? ["s", 1];
+  return `${Math.floor(seconds / size)}${unit}`;
+}
+
+/** The local time of day, after the date unless that is today. @param {string} time */
+export function clock(time) {
+  const date = new Date(time);
+  const ofDay = date.toLocaleTimeString([], { hourCycle: "h23" });
+  if (date.toDateString() === new Date().toDateString()) return ofDay;
+  return `${date.toLocaleDateString([], { month: "short", day: "numeric" })} ${ofDay}`;
+}
+
+/** @param {number} number @param {string} one @param {string} [many] */
+export function count(number, one, many = `${one}s`) {
+  return `${number.toLocaleString()} ${number === 1 ? one : many}`;
+}
+
+/** `github:octo/app#7` as `octo/app#7`. @param {string} ref */
+export function shortRef(ref) {
+  return ref.replace(/^(github|standing):/, "");
+}
+
+/** `poller-stalled` as `Poller stalled`. @param {string} name */
+export function words(name) {
+  const spaced = name.replaceAll(/[-_]/g, " ");
+  return spaced.charAt(0).toUpperCase() + spaced.slice(1);
+}
+
+/** Records are files that an agent can write, so their links may be anything. @param {string} [url] */
+export function webLink(url) {
+  return url && /^https?:\/\//.test(url) ? url : undefined;
+}

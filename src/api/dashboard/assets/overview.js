@@ -1,0 +1,147 @@
+import { get } from "./api.js";
+import { INGRESSES, isActive, items, needs, problems, verdict } from "./board.js";
+import { h } from "./dom.js";
+import { count, shortRef } from "./format.js";
+import { icon } from "./icons.js";
+import { ago, command, empty, loading, section } from "./parts.js";
+import { linkTo, linkToRef } from "./route.js";
+import { eventRows, itemRows, needRow } from "./rows.js";
+
+const ITEMS_SHOWN = 12;
+const EVENTS_SHOWN = 12;
+/** What happened to work and to services, without the poller's pulse. */
+const NEWS = [
+  "session",
+  "control",
+  "graph",
+  "work_item",
+  "ci",
+  "ingress",
+  "standing",
+  "instance",
+  "config",
+];
+
+/** @type {View<LogRecord[]>} */
+export const overview = {
+  load: () =>
+    get(
+      `/events?${NEWS.map((prefix) => `type=${prefix}.*`).join("&")}&level=info&limit=${EVENTS_SHOWN}`,
+    ),
+
+  view(board, _route, events) {
+    const all = items(board);
+    const active = all.filter(isActive);
+    const [wrong, asked] = [problems(board), needs(board)];
+    const itemOf = (/** @type {Attention} */ need) => all.find((item) => item.needs.includes(need));
+    return h(
+      "div.screen",
+      {},
+      hero(board, active),
+      h(
+        "div.columns",
+        {},
+        h(
+          "div.stack",
+          {},
+          wrong.length > 0 && section("Problems", null, h("ul.rows", {}, wrong.map(problemRow))),
+          asked.length > 0 &&
+            section(
+              "Needs you",
+              null,
+              h(
+                "ul.rows",
+                {},
+                asked.map((need) => needRow(need, itemOf(need))),
+              ),
+            ),
+          section(
+            "In progress",
+            all.length > 0 && h("a", { href: linkTo("work") }, "All work"),
+            active.length ? itemRows(active.slice(0, ITEMS_SHOWN)) : nothingInProgress(),
+            active.length > ITEMS_SHOWN &&
+              h("a.more", { href: linkTo("work") }, `${active.length - ITEMS_SHOWN} more`),
+          ),
+        ),
+        section("Latest", h("a", { href: linkTo("events") }, "All events"), latest(events)),
+      ),
+    );
+  },
+};
+
+/** @param {Board} board @param {import("./board.js").Item[]} active */
+function hero(board, active) {
+  const { tone, headline } = verdict(board);
+  const working = active.filter(({ state }) => state === "working" || state === "starting").length;
+  const standing = board.standing.filter(({ running }) => running).length;
+  const summary = [
+    active.length ? `${count(active.length, "item")} in progress` : "Nothing in progress",
+    working && `${count(working, "agent")} working`,
+    standing && count(standing, "standing session"),
+  ];
+  return h(
+    `header.hero.${tone}`,
+    {},
+    h("div.badge", {}, icon(tone === "good" || tone === "ask" ? tone : "bad")),
+    h("div.words", {}, h("h1", {}, headline), h("p", {}, summary.filter(Boolean).join(" · "))),
+    h(
+      "ul.services",
+      { "aria-label": "Services" },
+      board.health.ingresses.map((ingress) => service(board, ingress)),
+    ),
+  );
+}
+
+/** @param {Board} board @param {Health["ingresses"][number]} ingress */
+function service({ daemons }, { name, enabled, running }) {
+  const cycle = running && ago(daemons.find(({ daemon }) => daemon === name)?.lastCycleAt);
+  const [tone, word] = running ? ["good", "running"] : enabled ? ["bad", "down"] : ["quiet", "off"];
+  return h(
+    `li.service.${tone}`,
+    {},
+    h("strong", {}, INGRESSES[name] ?? name),
+    h("span", {}, cycle ? ["polled ", cycle] : word),
+  );
+}
+
+/** @param {import("./board.js").Problem} problem */
+function problemRow({ kind, subject, detail, fix, tone }) {
+  const isRef = /^(github|standing):\S+$/.test(subject);
+  const isCommand = /^(the-loop|systemctl|loginctl|journalctl|chmod|rm|git|gh|tmux) [^`;]*$/.test(
+    fix,
+  );
+  return h(
+    `li.problem.${tone}`,
+    { "data-key": `${kind} ${subject}` },
+    h(
+      "div.line",
+      {},
+      h("strong", {}, kind),
+      isRef
+        ? h("a.note", { href: linkToRef(subject) }, shortRef(subject))
+        : h("span.note", {}, subject),
+    ),
+    h("p.prose", {}, withCode(detail)),
+    fix && (isCommand ? command(fix) : h("p.prose.fix", {}, withCode(fix))),
+  );
+}
+
+/** Sets what stands between backticks as code. @param {string} text */
+function withCode(text) {
+  return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+}
+
+function nothingInProgress() {
+  return empty(
+    "No agent has work",
+    "Label an issue and comment ",
+    h("code", {}, "the-loop start"),
+    " on it. It shows up here at once.",
+  );
+}
+
+/** @param {LogRecord[] | undefined} events */
+function latest(events) {
+  if (!events) return loading();
+  return events.length ? eventRows(events, { brief: true }) : empty("Nothing has happened yet");
+}

@@ -1,0 +1,115 @@
+// Lists of work items, open questions and events.
+
+import { groupBy, h } from "./dom.js";
+import { clock, shortRef } from "./format.js";
+import { ago, outLink, pill, replyBox } from "./parts.js";
+import { railBar } from "./rail.js";
+import { linkToRef } from "./route.js";
+
+/** @typedef {import("./board.js").Item} Item */
+
+const STAMPS = ["ts", "source", "event", "level", "pid", "work_item", "work_items", "instance"];
+/** The fields that say most, in the order that a short line shows them. */
+const TELLING = ["error", "reason", "command", "actor", "node", "to", "ingress", "name", "harness"];
+
+/** @param {Item[]} items */
+export function itemRows(items) {
+  return h("ul.rows", {}, items.map(itemRow));
+}
+
+/** @param {Item} item */
+function itemRow({ ref, instance, title, state, activeAt, record, session }) {
+  const about = [title && shortRef(ref), session?.harness, instance && `on ${instance}`].filter(
+    Boolean,
+  );
+  return h(
+    "li",
+    { "data-key": `${instance} ${ref}` },
+    h(
+      "a.item",
+      { href: linkToRef(ref, instance) },
+      pill(state),
+      h("div.name", {}, h("strong", {}, title || shortRef(ref)), h("span", {}, about.join(" · "))),
+      railBar(record?.graph),
+      ago(activeAt),
+    ),
+  );
+}
+
+/** A question with a box for its answer, or a gate, which only the ticket can answer. @param {Attention} need @param {Item} [item] */
+export function needRow({ workItem, instance, kind, detail, at }, item) {
+  const isGate = kind === "gate";
+  return h(
+    "li.need",
+    { "data-key": `${instance} ${workItem} ${kind}` },
+    h(
+      "div.line",
+      {},
+      pill(isGate ? "gate" : "question", "ask"),
+      h("a", { href: linkToRef(workItem, instance) }, item?.title || shortRef(workItem)),
+      item?.title && h("span.note", {}, shortRef(workItem)),
+      ago(at),
+    ),
+    h("p.prose", {}, detail),
+    isGate
+      ? outLink(item?.url, "Answer on the ticket", ".button")
+      : replyBox(workItem, instance, "Your answer"),
+  );
+}
+
+/** @param {unknown} value */
+function plain(value) {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+/** @param {LogRecord} record */
+function detailOf(record) {
+  const names = new Set([...TELLING, ...Object.keys(record)]);
+  const shown = [...names].filter((name) => name in record && !STAMPS.includes(name));
+  return shown.map((name) => h("span.pair", {}, h("i", {}, name), ` ${plain(record[name])} `));
+}
+
+/**
+ * @param {LogRecord[]} records oldest first, as the API gives them; shown newest first
+ * @param {{ brief?: boolean, meanings?: Record<string, string> }} [options]
+ */
+export function eventRows(records, { brief = false, meanings = {} } = {}) {
+  const alike = groupBy(records, ({ ts, event, pid }) => `${ts} ${event} ${pid}`);
+  const rows = [...alike].flatMap(([key, group]) =>
+    group.map((record) => eventRow(key, record, meanings)),
+  );
+  return h(brief ? "ul.rows.events.brief" : "ul.rows.events", {}, rows.reverse());
+}
+
+/** @param {string} key @param {LogRecord} record @param {Record<string, string>} meanings */
+function eventRow(key, record, meanings) {
+  const ref = record.work_item ?? record.work_items?.[0];
+  return h(
+    "li",
+    { "data-key": key },
+    h(
+      "details",
+      {},
+      h(
+        `summary.event.${record.level}`,
+        {},
+        h("time", { datetime: record.ts }, clock(record.ts)),
+        h("span.type", { title: record.level }, record.event),
+        h("span.ref", {}, ref && shortRef(ref)),
+        h("span.detail", {}, detailOf(record)),
+      ),
+      h(
+        "div.opened",
+        {},
+        h(
+          "p.note",
+          {},
+          meanings[record.event],
+          " ",
+          ref && h("a", { href: linkToRef(ref, record.instance) }, `Open ${shortRef(ref)}`),
+        ),
+        h("pre", {}, JSON.stringify(record, null, 2)),
+      ),
+    ),
+  );
+}

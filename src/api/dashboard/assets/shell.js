@@ -1,0 +1,183 @@
+// What surrounds every screen: navigation, the state of the link, the tab's title and icon.
+
+import { useToken } from "./api.js";
+import { isActive, items, verdict } from "./board.js";
+import { h } from "./dom.js";
+import { PATHS, icon } from "./icons.js";
+import { ago, command, field, loading, valuesOf } from "./parts.js";
+import { linkTo } from "./route.js";
+import { dismissToast, signal, state } from "./store.js";
+
+const THEME_KEY = "the-loop:theme";
+const THEMES = ["auto", "light", "dark"];
+const TAB_COLOURS = {
+  good: "#1a9a5c",
+  busy: "#1a9a5c",
+  ask: "#d98a00",
+  bad: "#dc3d43",
+  quiet: "#80868f",
+};
+
+/** In the order of their keys, 1 to 5. */
+export const PLACES = /** @type {const} */ ([
+  ["overview", "Overview"],
+  ["work", "Work"],
+  ["events", "Events"],
+  ["standing", "Standing"],
+  ["fleet", "Fleet"],
+]);
+
+/** @param {Route} route @param {Element | null} screen */
+export function shell(route, screen) {
+  const isLost = state.link === "lost";
+  const content = state.link === "locked" ? tokenForm() : (screen ?? (!isLost && loading()));
+  return h(
+    "div",
+    { id: "app", "data-link": state.link },
+    sidebar(route.screen === "item" ? "work" : route.screen),
+    h(
+      "div.page",
+      {},
+      isLost && lostBanner(),
+      state.refusal &&
+        h(
+          "div.banner",
+          { role: "alert" },
+          h("strong", {}, "This page is out of date"),
+          h("p", {}, state.refusal),
+        ),
+      h("main", { "data-key": `${route.screen} ${route.subject}`, tabindex: -1 }, content),
+    ),
+    h("div.toasts", { role: "status" }, toast()),
+  );
+}
+
+/** @param {string} current */
+function sidebar(current) {
+  const { board } = state;
+  /** @type {Record<string, number | undefined>} */
+  const counts = board
+    ? { overview: verdict(board).open, work: items(board).filter(isActive).length }
+    : {};
+  const links = PLACES.map(([name, label], index) =>
+    h(
+      "a",
+      {
+        href: linkTo(name),
+        "aria-current": name === current && "page",
+        "aria-keyshortcuts": index + 1,
+      },
+      icon(name),
+      h("span", {}, label),
+      Boolean(counts[name]) && h(`b.count.${name}`, {}, counts[name]),
+    ),
+  );
+  const theme = h(
+    "button.plain",
+    {
+      type: "button",
+      onclick: nextTheme,
+      title: `Theme: ${themeName()}`,
+      "aria-label": `Theme: ${themeName()}`,
+    },
+    icon("theme"),
+  );
+  return h(
+    "aside.sidebar",
+    {},
+    h("a.brand", { href: "#/" }, icon("loop"), "the-loop", h("span.note", {}, board?.fleet.name)),
+    h("nav.places", { "aria-label": "Screens" }, links),
+    h("footer", {}, linkState(), h("span.version", {}, board?.health.version), theme),
+  );
+}
+
+function linkState() {
+  if (state.link === "lost") return h("span.link.bad", {}, "Disconnected");
+  if (state.link !== "connected") return h("span.link.quiet", {}, "Connecting");
+  return state.isLive ? h("span.link.good", {}, "Live") : h("span.link.ask", {}, "Polling");
+}
+
+function lostBanner() {
+  const shown = state.heardAt && ["What you see is from ", ago(state.heardAt), ". "];
+  return h(
+    "div.banner",
+    { role: "alert" },
+    h(
+      "div",
+      {},
+      h("strong", {}, "The service is not answering"),
+      h("p", {}, shown, "This page keeps trying."),
+    ),
+    command("the-loop status"),
+  );
+}
+
+function tokenForm() {
+  const onsubmit = (/** @type {Event & { currentTarget: HTMLFormElement }} */ event) => {
+    event.preventDefault();
+    useToken(valuesOf(event.currentTarget).token);
+    event.currentTarget.reset();
+    signal("stale");
+  };
+  return h(
+    "form.card.signin",
+    { onsubmit },
+    h("h1", {}, "This service needs its token"),
+    h(
+      "p",
+      {},
+      "Enter the value of the variable that ",
+      h("code", {}, "service.tokenEnv"),
+      " names. It stays in this tab.",
+    ),
+    field("Token", { name: "token", type: "password", required: true, pattern: "[ -~]+" }),
+    h("button.button.primary", {}, "Continue"),
+  );
+}
+
+function toast() {
+  if (!state.toast) return null;
+  const dismiss = h(
+    "button.plain",
+    { type: "button", "aria-label": "Dismiss", onclick: dismissToast },
+    icon("bad"),
+  );
+  return h(
+    state.toast.failed ? "div.toast.failed" : "div.toast",
+    {},
+    h("span", {}, state.toast.text),
+    dismiss,
+  );
+}
+
+function themeName() {
+  return localStorage.getItem(THEME_KEY) ?? THEMES[0];
+}
+
+function nextTheme() {
+  localStorage.setItem(THEME_KEY, THEMES[(THEMES.indexOf(themeName()) + 1) % THEMES.length]);
+  signal("change");
+}
+
+/** A tab in the background still tells how things are. */
+export function decorateTab() {
+  const { board, link } = state;
+  const { tone, headline, open } =
+    link === "connected" && board
+      ? verdict(board)
+      : {
+          tone: /** @type {const} */ ("quiet"),
+          headline: link === "lost" ? "Disconnected" : "",
+          open: 0,
+        };
+  document.title = `${open ? `(${open}) ` : ""}${headline && `${headline} · `}the-loop`;
+  document.documentElement.dataset.theme = themeName();
+
+  const mark = `<path d="${PATHS[link === "lost" ? "bad" : "loop"]}" fill="none" stroke="#fff" stroke-width="2.6" stroke-linecap="round"/>`;
+  const picture = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="-3 -3 30 30"><rect x="-3" y="-3" width="30" height="30" rx="8" fill="${TAB_COLOURS[tone]}"/>${mark}</svg>`;
+  const [favicon, href] = [
+    document.querySelector("link[rel=icon]"),
+    `data:image/svg+xml,${encodeURIComponent(picture)}`,
+  ];
+  if (favicon?.getAttribute("href") !== href) favicon?.setAttribute("href", href);
+}

@@ -1,0 +1,72 @@
+import { isActive, items } from "./board.js";
+import { h } from "./dom.js";
+import { count } from "./format.js";
+import { empty, heading } from "./parts.js";
+import { linkTo, setQuery } from "./route.js";
+import { itemRows } from "./rows.js";
+
+const PAGE = 50;
+
+/** @type {Record<string, (item: import("./board.js").Item) => boolean>} */
+const GROUPS = {
+  All: () => true,
+  "In progress": isActive,
+  "Not started": ({ state }) => state === "not started",
+  Finished: ({ state }) => state === "ended" || state === "stopped",
+};
+
+/** @type {View<never>} */
+export const work = {
+  view(board, { query }) {
+    const [search, chosen] = [query.get("q") ?? "", query.get("show") ?? "All"];
+    const limit = Number(query.get("limit")) || PAGE;
+    const all = items(board);
+    const found = all.filter(({ ref, title, state }) =>
+      `${ref} ${title} ${state}`.toLowerCase().includes(search.toLowerCase()),
+    );
+    const shown = found.filter(GROUPS[chosen] ?? GROUPS.All);
+    const tabs = Object.entries(GROUPS).map(([name, belongs]) =>
+      h(
+        "a",
+        {
+          href: linkTo("work", { q: search, show: name }),
+          "aria-current": name === chosen && "true",
+        },
+        name,
+        h("span", {}, found.filter(belongs).length),
+      ),
+    );
+    const oninput = (/** @type {{ currentTarget: HTMLInputElement }} */ event) =>
+      setQuery({ q: event.currentTarget.value });
+    const more = () => setQuery({ limit: String(limit + PAGE) });
+    return h(
+      "div.screen",
+      {},
+      heading("Work", `${count(all.length, "work item")}, the most urgent first`),
+      h(
+        "div.filters",
+        {},
+        h("nav.tabs", { "aria-label": "Groups" }, tabs),
+        h("input", {
+          type: "search",
+          value: search,
+          placeholder: "Search",
+          "aria-label": "Search",
+          oninput,
+        }),
+      ),
+      h(
+        "div.card",
+        {},
+        shown.length
+          ? itemRows(shown.slice(0, limit))
+          : empty(
+              all.length ? "Nothing matches" : "No work yet",
+              !all.length && "Labelled issues and pull requests appear here.",
+            ),
+        shown.length > limit &&
+          h("button.more", { type: "button", onclick: more }, `Show more of ${shown.length}`),
+      ),
+    );
+  },
+};
