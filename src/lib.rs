@@ -5,16 +5,38 @@ mod api_client;
 mod app;
 mod cli;
 mod config;
+mod daemon;
 mod git;
 mod github;
 mod harness;
+mod health;
 mod model;
 mod net;
 mod process;
 mod setup;
 mod standing;
 mod store;
+mod systemd;
 mod tmux;
 mod workspaces;
 
+use std::process::ExitCode;
+
 pub use cli::main as cli_main;
+use model::Service;
+
+pub fn api_main() -> ExitCode {
+    daemon::main(Service::Api)
+}
+
+pub fn poller_main() -> ExitCode {
+    daemon::main(Service::Poller)
+}
+
+pub fn webhook_main() -> ExitCode {
+    daemon::main(Service::Webhook)
+}
+
+pub fn slack_main() -> ExitCode {
+    daemon::main(Service::Slack)
+}

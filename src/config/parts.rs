@@ -1,7 +1,9 @@
 //! Which services a config asks for, and whether it gives them what they need.
 
-use super::{Config, Problem, ReadMode, Severity, SpawnPolicy, is_loopback};
-use crate::model::Service;
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+
+use super::{Config, PollMode, Problem, ReadMode, Severity, SpawnPolicy, is_loopback};
+use crate::model::{Error, Result, Service};
 
 impl Config {
     /// A poller in `polling.mode: once` counts as enabled, although cron runs it.
@@ -13,6 +15,32 @@ impl Config {
             Service::Poller => self.polling.enabled,
             Service::Slack => slack.enabled && slack.read.mode == ReadMode::Socket,
         }
+    }
+
+    /// Whether `start` and the target start it: it is enabled, and not left to cron.
+    pub fn runs_as_daemon(&self, service: Service) -> bool {
+        self.enabled(service) && (service != Service::Poller || self.polling.mode != PollMode::Once)
+    }
+
+    /// Where the receiver listens, or for any other service the API.
+    pub fn listen_address(&self, service: Service) -> Result<SocketAddr> {
+        let webhook = &self.webhooks.gh_webhook;
+        let (host, port) = match service {
+            Service::Webhook => (webhook.host.as_str(), webhook.port),
+            _ => (self.service.host.as_str(), self.service.port),
+        };
+        if host == "localhost" {
+            return Ok((Ipv4Addr::LOCALHOST, port).into());
+        }
+        let found = (host, port)
+            .to_socket_addrs()
+            .ok()
+            .and_then(|mut all| all.next());
+        found.ok_or_else(|| {
+            Error::config(format!(
+                "the host {host} of {service} has no address; use an IP address"
+            ))
+        })
     }
 
     /// Why the service cannot run on this config, with the fix. It need not be enabled.

@@ -1,0 +1,30 @@
+//! Everything that is said to systemd or read from it.
+
+mod manager;
+pub mod notify;
+mod render;
+mod transient;
+mod units;
+
+pub use manager::{UnitState, lingers, reach_manager, runtime_dir, show, systemctl};
+pub use render::{Setting, UnitFile, render};
+pub use transient::{detach, unconfined};
+pub use units::{UnitNames, Units};
+
+/// Set by the units whose limits a child would inherit, to the unit's own name.
+const UNIT_VARIABLE: &str = "THE_LOOP_UNIT";
+
+/// The unit that this process runs in, if it is one of our confined ones.
+pub fn own_unit() -> Option<String> {
+    std::env::var(UNIT_VARIABLE)
+        .ok()
+        .filter(|unit| !unit.is_empty())
+}
+
+/// Whether a process runs in this unit. Far cheaper than asking the manager.
+pub fn runs_in(pid: u32, unit: &str) -> bool {
+    let groups = std::fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default();
+    groups
+        .lines()
+        .any(|group| group.rsplit('/').next() == Some(unit))
+}

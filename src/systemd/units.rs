@@ -1,0 +1,157 @@
+//! The names of an instance's units, and which config the installed ones serve.
+
+use std::path::{Path, PathBuf};
+
+use super::manager::systemctl;
+use super::render::Setting;
+use crate::config::{Config, home};
+use crate::model::{Error, Result, Service};
+use crate::store::file;
+
+pub(super) const PLAIN_PREFIX: &str = "the-loop";
+const BOOT_SUFFIX: &str = "-boot.service";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct UnitNames(String);
+
+impl UnitNames {
+    pub fn of_instance(name: &str) -> Self {
+        Self(if name.is_empty() {
+            PLAIN_PREFIX.into()
+        } else {
+            format!("{PLAIN_PREFIX}-{name}")
+        })
+    }
+
+    /// `the-loop`, or `the-loop-NAME` for a named instance.
+    pub fn prefix(&self) -> &str {
+        &self.0
+    }
+
+    pub fn target(&self) -> String {
+        format!("{}.target", self.0)
+    }
+
+    pub fn boot(&self) -> String {
+        format!("{}{BOOT_SUFFIX}", self.0)
+    }
+
+    pub fn tmux(&self) -> String {
+        format!("{}-tmux.service", self.0)
+    }
+
+    pub fn service(&self, service: Service) -> String {
+        format!("{}-{}.service", self.0, service.stem())
+    }
+
+    pub fn socket(&self, service: Service) -> Option<String> {
+        matches!(service, Service::Api | Service::Webhook)
+            .then(|| format!("{}-{}.socket", self.0, service.stem()))
+    }
+
+    /// The service's socket, if it has one, and the service.
+    pub fn all_of(&self, service: Service) -> Vec<String> {
+        self.socket(service)
+            .into_iter()
+            .chain([self.service(service)])
+            .collect()
+    }
+
+    /// What starting a service starts. The API's own unit waits for its first request.
+    pub fn to_start(&self, service: Service) -> Vec<String> {
+        match service {
+            Service::Api => self.socket(service).into_iter().collect(),
+            _ => self.all_of(service),
+        }
+    }
+}
+
+/// An installed set of units.
+#[derive(Clone, Debug)]
+pub struct Units {
+    names: UnitNames,
+    pub setting: Setting,
+}
+
+impl std::ops::Deref for Units {
+    type Target = UnitNames;
+
+    fn deref(&self) -> &UnitNames {
+        &self.names
+    }
+}
+
+impl Units {
+    /// The units that run this config, under whichever name they were installed.
+    pub fn installed(config: &Config) -> Result<Option<Self>> {
+        Ok(Self::all()?.into_iter().find(|units| units.serve(config)))
+    }
+
+    /// The units that have this instance's names but run another config.
+    pub fn usurping(config: &Config) -> Result<Option<Self>> {
+        let ours = UnitNames::of_instance(&config.instance.name);
+        Ok(Self::all()?
+            .into_iter()
+            .find(|units| units.names == ours && !units.serve(config)))
+    }
+
+    /// Where `units install` writes.
+    pub fn folder() -> Result<PathBuf> {
+        let first = user_folders().into_iter().next();
+        first.ok_or_else(|| Error::failed("there is no home folder to keep the units in; set HOME"))
+    }
+
+    pub fn start_tmux(&self) -> Result<()> {
+        systemctl(&["start"], &[self.tmux()])
+    }
+
+    fn serve(&self, config: &Config) -> bool {
+        let real = |path: &Path| path.canonicalize().ok();
+        let named = &self.setting.config;
+        *named == config.path || real(named).is_some_and(|named| Some(named) == real(&config.path))
+    }
+
+    fn all() -> Result<Vec<Self>> {
+        let mut folders = user_folders();
+        // The package's units count once this user has enabled them.
+        let enabled = |folder: &PathBuf| {
+            folder
+                .join("default.target.wants/the-loop.target")
+                .read_link()
+                .ok()
+        };
+        let packaged: Vec<_> = folders.iter().filter_map(enabled).collect();
+        folders.extend(
+            packaged
+                .iter()
+                .filter_map(|target| Some(target.parent()?.to_owned())),
+        );
+        let mut found: Vec<Self> = Vec::new();
+        for folder in folders {
+            for name in file::list(&folder)? {
+                let prefix = name
+                    .strip_suffix(BOOT_SUFFIX)
+                    .filter(|prefix| prefix.starts_with(PLAIN_PREFIX));
+                let Some(names) = prefix.map(|prefix| UnitNames(prefix.into())) else {
+                    continue;
+                };
+                if found.iter().all(|earlier| earlier.names != names) {
+                    let text = file::read(&folder.join(&name))?.unwrap_or_default();
+                    let setting = Setting::read(&String::from_utf8_lossy(&text));
+                    found.extend(setting.map(|setting| Self { names, setting }));
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn user_folders() -> Vec<PathBuf> {
+    let chosen = std::env::var_os("XDG_CONFIG_HOME")
+        .map(PathBuf::from)
+        .filter(|dir| dir.is_absolute());
+    let bases = chosen
+        .into_iter()
+        .chain(home().map(|home| home.join(".config")));
+    bases.map(|base| base.join("systemd/user")).collect()
+}
