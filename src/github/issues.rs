@@ -40,13 +40,15 @@ impl GitHub {
     }
 
     pub fn repository(&self, repo: &Repo) -> Result<Repository> {
-        self.on_repo(Method::GET, repo, &[])?
-            .optional()?
-            .ok_or_else(|| {
-                Error::not_found(format!(
-                    "GitHub 404: {repo} doesn't exist, or the token can't read it"
-                ))
-            })
+        let answer = self.on_repo(Method::GET, repo, &[])?.send()?;
+        if answer.status == StatusCode::NOT_FOUND {
+            return Err(Error::not_found(format!(
+                "GitHub 404: {repo} doesn't exist, or the token can't read it"
+            )));
+        }
+        let mut repository: Repository = answer.json()?;
+        repository.read_at = answer.server_time();
+        Ok(repository)
     }
 
     /// `None` if there is no such item, or the token can't see it.
@@ -83,19 +85,21 @@ impl GitHub {
         Ok(edited)
     }
 
-    /// The open issues and pull requests that have all of `labels`.
-    pub fn labelled(&self, repo: &Repo, labels: &[String]) -> Result<Vec<Issue>> {
+    /// The open items that have all of `labels`.
+    pub fn labelled(&self, repo: &Repo, labels: &[String], pulls_only: bool) -> Result<Vec<Issue>> {
         // The filter is a comma-separated list, so a name with a comma can't go in it.
         let filter: Vec<&str> = labels
             .iter()
             .map(String::as_str)
             .filter(|name| !name.contains(','))
             .collect();
-        let query = [("state", "open"), ("labels", &filter.join(","))];
-        let mut issues: Vec<Issue> = self
-            .on_repo(Method::GET, repo, &["issues"])?
-            .query(&query)
-            .all()?;
+        let request = match pulls_only {
+            true => self.on_repo(Method::GET, repo, &["pulls"])?,
+            false => self
+                .on_repo(Method::GET, repo, &["issues"])?
+                .query(&[("labels", &filter.join(","))]),
+        };
+        let mut issues: Vec<Issue> = request.query(&[("state", "open")]).all()?;
         issues.retain(|issue| issue.has_labels(labels));
         Ok(issues)
     }

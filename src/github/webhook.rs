@@ -72,9 +72,6 @@ struct Commit {
     sha: Option<String>,
 }
 
-/// Finds the item that a branch of the repository belongs to.
-pub type ByBranch<'a> = &'a dyn Fn(&str) -> Result<Option<ItemRef>>;
-
 impl<'a> Payload<'a> {
     pub fn parse(json: &'a [u8]) -> Result<Self> {
         // serde would also read a struct from an array.
@@ -106,12 +103,7 @@ impl<'a> Payload<'a> {
     }
 
     /// What `event` means for `repo`. Editing or deleting a comment or a review means nothing.
-    pub fn activities(
-        &self,
-        event: &str,
-        repo: &Repo,
-        by_branch: ByBranch,
-    ) -> Result<Vec<Activity>> {
+    pub fn activities(&self, event: &str, repo: &Repo) -> Result<Vec<Activity>> {
         let about = |issue| Translator::new(repo, issue, Origin::Webhook);
         Ok(match (event, self.action().unwrap_or_default()) {
             ("issue_comment", "created") => {
@@ -137,8 +129,8 @@ impl<'a> Payload<'a> {
             ) => {
                 vec![self.item_change(repo, action)?]
             }
-            ("check_run", "completed") => self.check_run(repo, by_branch)?,
-            ("status", _) => self.status(by_branch)?.into_iter().collect(),
+            ("check_run", "completed") => self.check_run(repo)?,
+            ("status", _) => self.status(repo)?.into_iter().collect(),
             _ => Vec::new(),
         })
     }
@@ -162,7 +154,7 @@ impl<'a> Payload<'a> {
         })
     }
 
-    fn check_run(&self, repo: &Repo, by_branch: ByBranch) -> Result<Vec<Activity>> {
+    fn check_run(&self, repo: &Repo) -> Result<Vec<Activity>> {
         let run = read::<Checked>(self.json)?.check_run;
         let own_id = self.envelope.repository.as_ref().and_then(|place| place.id);
         // The list also holds pull requests that propose this commit to other repositories.
@@ -176,7 +168,7 @@ impl<'a> Payload<'a> {
             .as_ref()
             .and_then(|suite| suite.head_branch.as_deref());
         if let (true, Some(branch)) = (items.is_empty(), branch) {
-            items.extend(by_branch(branch)?);
+            items.extend(item_named_by(repo, branch));
         }
         let translate = |item| Translator::bare(item, Origin::Webhook).check_run(&run);
         let mut activities: Vec<Activity> = items.into_iter().filter_map(translate).collect();
@@ -187,7 +179,7 @@ impl<'a> Payload<'a> {
         Ok(activities)
     }
 
-    fn status(&self, by_branch: ByBranch) -> Result<Option<Activity>> {
+    fn status(&self, repo: &Repo) -> Result<Option<Activity>> {
         let (status, StatusSet { sha, branches }): (CommitStatus, _) =
             (read(self.json)?, read(self.json)?);
         // The list holds every branch that contains the commit, not only those that end in it.
@@ -195,12 +187,27 @@ impl<'a> Payload<'a> {
             .iter()
             .filter(|branch| branch.commit.sha.as_ref() == Some(&sha))
         {
-            if let Some(item) = by_branch(&branch.name)? {
+            if let Some(item) = item_named_by(repo, &branch.name) {
                 return Ok(Translator::bare(item, Origin::Webhook).status(&status, &sha));
             }
         }
         Ok(None)
     }
+}
+
+/// The issue that a branch such as `fix/issue-7` names.
+pub fn item_named_by(repo: &Repo, branch: &str) -> Option<ItemRef> {
+    branch
+        .to_ascii_lowercase()
+        .split("issue")
+        .skip(1)
+        .find_map(|rest| {
+            let digits = rest
+                .strip_prefix(['-', '/'])?
+                .split(|c: char| !c.is_ascii_digit())
+                .next()?;
+            Some(repo.item(digits.parse().ok().filter(|&number| number > 0)?))
+        })
 }
 
 fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T> {

@@ -34,6 +34,9 @@ pub struct Repository {
     #[serde(default)]
     pub archived: bool,
     permissions: Option<Permissions>,
+    /// GitHub's clock when it answered.
+    #[serde(skip)]
+    pub read_at: Time,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -1,0 +1,4 @@
+//! The ways in. Each turns what it hears into activities, and leaves every decision to dispatch.
+
+pub mod poller;
+pub mod webhook;
