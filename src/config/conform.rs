@@ -21,28 +21,22 @@ pub fn conform(node: &Node, schema: &Value, key: &str, review: &mut Review) -> O
         (None, _) => Some(node.to_json()),
         (Some("object"), Node::Map(entries)) => Some(object(entries, schema, key, review)),
         (Some("array"), Node::List(items)) => Some(list(items, schema, key, review)),
-        (Some("array"), one) => Some(list(std::slice::from_ref(one), schema, key, review)),
+        (Some("array"), one) => list_of_one(one, schema, key, review),
         (Some(kind), Node::Scalar { value, spelling }) if kind != "object" => {
+            let is_optional = kinds(schema).any(|kind| kind == "null");
             let read = match kind {
+                _ if is_optional && spelling.trim().is_empty() => return None,
                 "boolean" => boolean(spelling)
                     .map(Value::from)
                     .ok_or("true or false".into()),
-                "string"
-                    if spelling.trim().is_empty() && kinds(schema).any(|kind| kind == "null") =>
-                {
-                    return None;
-                }
                 "string" => text(spelling, schema, key),
                 _ => number(value, spelling, schema, key),
             };
-            let refuse = |wanted| {
-                review.error(
-                    key,
-                    format!("{} is not valid here", shown(node, key)),
-                    format!("use {wanted}"),
-                )
-            };
-            read.map_err(refuse).ok()
+            if let Err(wanted) = &read {
+                let message = format!("{} is not valid here", shown(node, key));
+                review.error(key, message, format!("use {wanted}"));
+            }
+            read.ok()
         }
         (Some(kind), _) => {
             let (wanted, fix) = wanted_instead(kind, node, schema);
@@ -153,6 +147,14 @@ fn object(entries: &[(String, Node)], schema: &Value, key: &str, review: &mut Re
 }
 
 fn unknown(name: &str, schema: &Value, key: &str, review: &mut Review) {
+    // To YAML this is a key of the block above, so a whole block would silently lose its keys.
+    if name.starts_with(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        return review.error(
+            key,
+            "is indented with non-breaking spaces",
+            "use plain spaces",
+        );
+    }
     // `x-` keys hold anchors for merging, as in other tools.
     if name.starts_with("x-") || review.has_enough_warnings() {
         return;
@@ -164,12 +166,15 @@ fn unknown(name: &str, schema: &Value, key: &str, review: &mut Review) {
         .as_object()
         .into_iter()
         .flat_map(Map::keys);
-    let fix = match nearest(name, siblings.map(String::as_str)) {
-        Some(nearest) => format!("did you mean `{nearest}`?"),
-        None => match homes_of(name, review.schema(), "").as_slice() {
-            [home] => format!("did you mean `{home}`?"),
-            _ => "remove it, or see docs/configuration.md".into(),
-        },
+    // `{key:value}` without its space arrives as one key.
+    let fix = match (
+        homes_of(name, review.schema(), "").as_slice(),
+        nearest(name, siblings.map(String::as_str)),
+    ) {
+        _ if name.contains(':') => "put a space after the `:`".into(),
+        ([home], _) => format!("did you mean `{home}`?"),
+        (_, Some(nearest)) => format!("did you mean `{nearest}`?"),
+        _ => "remove it, or see docs/configuration.md".into(),
     };
     review.unknown(key, fix);
 }
@@ -201,15 +206,58 @@ fn homes_of(name: &str, schema: &Value, prefix: &str) -> Vec<String> {
 }
 
 fn list(items: &[Node], schema: &Value, key: &str, review: &mut Review) -> Value {
-    if items.iter().all(|item| *item == Node::Null) && schema["minItems"].as_u64() > Some(0) {
+    if items.is_empty() && schema["minItems"].as_u64() > Some(0) {
         review.error(
             key,
             "the list is empty",
             "add an entry, or remove the key to get its default",
         );
     }
-    let read = |(index, item)| conform(item, &schema["items"], &format!("{key}[{index}]"), review);
-    items.iter().enumerate().filter_map(read).collect()
+    let schema = &schema["items"];
+    let read = |(index, item)| {
+        let key = format!("{key}[{index}]");
+        if item == &Node::Null || (is_blank(item) && !is_argument(&key)) {
+            review.error(
+                &key,
+                "the entry is empty",
+                "remove it, or put it in quotes if it starts with `#`",
+            );
+        }
+        // A bad entry keeps its place, so that problems in later ones get the right index.
+        let stand_in = || {
+            if schema["type"] == "object" {
+                Map::new().into()
+            } else {
+                "".into()
+            }
+        };
+        conform(item, schema, &key, review).unwrap_or_else(stand_in)
+    };
+    items.iter().enumerate().map(read).collect()
+}
+
+/// One value stands for a list of one, unless it may be several without their brackets.
+fn list_of_one(node: &Node, schema: &Value, key: &str, review: &mut Review) -> Option<Value> {
+    if is_blank(node) {
+        return Some(list(&[], schema, key, review));
+    }
+    if let Node::Scalar { spelling, .. } = node
+        && (spelling.contains(',') || (is_argument(key) && spelling.contains(' ')))
+    {
+        let message = format!("`{spelling}` may be one entry or several");
+        review.error(key, message, "write a list, such as [a, b] or [\"a, b\"]");
+        return None;
+    }
+    Some(list(std::slice::from_ref(node), schema, key, review))
+}
+
+fn is_blank(node: &Node) -> bool {
+    matches!(node, Node::Scalar { spelling, .. } if spelling.trim().is_empty())
+}
+
+/// Spaces around a name are a slip; in a program's argument they may be meant.
+fn is_argument(key: &str) -> bool {
+    key.contains(".args") || key.contains("Args")
 }
 
 fn boolean(spelling: &str) -> Option<bool> {
@@ -222,12 +270,13 @@ fn boolean(spelling: &str) -> Option<bool> {
 
 fn text(spelling: &str, schema: &Value, key: &str) -> Result<Value, String> {
     let Some(words) = schema["enum"].as_array() else {
-        // Spaces around a name are a slip; in an argument they may be meant.
-        let is_argument = key.contains(".args[") || key.contains("Args");
         if spelling.contains('\0') {
             return Err("text without a NUL character".into());
         }
-        return Ok(if is_argument {
+        if spelling.starts_with(['“', '‘']) && spelling.ends_with(['”', '’']) {
+            return Err("straight quotes around it".into());
+        }
+        return Ok(if is_argument(key) {
             spelling
         } else {
             spelling.trim()

@@ -14,6 +14,8 @@ mod review;
 mod secrets;
 mod sections;
 mod source;
+#[cfg(test)]
+mod tests;
 pub mod text;
 mod unimplemented;
 pub mod yaml;

@@ -48,9 +48,6 @@ impl<'a> Review<'a> {
     pub(super) fn finish(mut self) -> Result<Vec<Problem>, Rejected> {
         let usable = self.errors.is_empty();
         self.errors.append(&mut self.warnings);
-        for problem in &mut self.errors {
-            problem.line = yaml::line_of(self.text, &problem.key);
-        }
         self.errors.sort_by_key(|problem| problem.line);
         if usable {
             Ok(self.errors)
@@ -73,8 +70,12 @@ impl<'a> Review<'a> {
         } else {
             &mut self.warnings
         };
-        if found.len() < MOST_OF_A_KIND {
-            found.push(Problem::new(severity, &self.source.path, message, fix).at_key(key));
+        // A value that could not be read fails later checks too; the first reason is the real one.
+        let covers =
+            |earlier: &Problem| earlier.key == key || key.starts_with(&format!("{}.", earlier.key));
+        if found.len() < MOST_OF_A_KIND && !found.iter().any(covers) {
+            let problem = Problem::new(severity, &self.source.path, message, fix).at_key(key);
+            found.push(problem.at_line(yaml::line_of(self.text, key)));
         }
     }
 
@@ -225,6 +226,8 @@ impl<'a> Review<'a> {
     pub fn repository(&mut self, key: &str, text: &str) -> Option<Repo> {
         let repo = Repo::parse(text, &self.default_host).ok();
         if repo.is_none() {
+            // A clone URL may hold a token before its `@`.
+            let text = text.rsplit('@').next().unwrap_or_default();
             self.error(
                 key,
                 format!("`{text}` is not a repository"),

@@ -15,6 +15,7 @@ pub use worktree::{Head, Worktree};
 use crate::config::{CloneProtocol, Config};
 use crate::model::{Repo, Result};
 use crate::process::{self, Output};
+use crate::systemd;
 
 /// Takes the token from standard input, so that it is in no argv and in no unit's properties.
 const WITH_TOKEN: &str = r#"IFS= read -r THE_LOOP_GIT_TOKEN; export THE_LOOP_GIT_TOKEN; exec "$@""#;
@@ -178,7 +179,7 @@ impl<'a> Git<'a> {
             .token(online)
             .map(|token| format!("{}\n", token.expose_secret()));
         let deadline = Duration::from_secs(self.config.routing.workspace.timeout_seconds);
-        process::run(&mut command, input.unwrap_or_default().as_bytes(), deadline)
+        systemd::unconfined(&mut command, input.unwrap_or_default().as_bytes(), deadline)
     }
 }
 

@@ -5,6 +5,8 @@ mod create;
 mod place;
 mod remove;
 mod setup;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 

@@ -115,7 +115,9 @@ fn in_any_case(root: &Path, parts: &[&str]) -> PathBuf {
         let found = entries.find(|entry| entry.file_name().eq_ignore_ascii_case(part));
         found.map_or_else(|| dir.join(part.to_ascii_lowercase()), |entry| entry.path())
     };
-    resolved(&parts.iter().fold(root.to_path_buf(), step))
+    let path = parts.iter().fold(root.to_path_buf(), step);
+    // git records real paths. A link in the last place leads to a folder that we did not make.
+    resolved(path.parent().unwrap_or(root)).join(path.file_name().unwrap_or_default())
 }
 
 /// Whether `dir` is a checkout that git can use, and not one left half made or half removed.

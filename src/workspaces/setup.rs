@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::config::Config;
 use crate::model::{Context, ItemRef, Result};
 use crate::store::file;
-use crate::{git, process};
+use crate::{git, process, systemd};
 
 /// Runs `routing.workspace.setup` until it has succeeded once in this checkout.
 pub fn run_once(config: &Config, item: &ItemRef, checkout: &Path) -> Result<()> {
@@ -28,7 +28,7 @@ pub fn run_once(config: &Config, item: &ItemRef, checkout: &Path) -> Result<()> 
     command
         .envs(config.session_passthrough()?)
         .env("THE_LOOP_WORK_ITEM", item.to_string());
-    process::run(
+    systemd::unconfined(
         &mut command,
         b"",
         Duration::from_secs(workspace.timeout_seconds),

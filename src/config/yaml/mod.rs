@@ -7,6 +7,7 @@ use std::path::Path;
 
 pub use locate::line_of;
 pub use tree::Node;
+use yaml_edit::SyntaxKind;
 
 use super::problem::{Problem, Severity};
 
@@ -38,20 +39,21 @@ pub fn parse(file: &Path, text: &str) -> Result<Node, Problem> {
 
 /// The parser takes quadratic time on open brackets, before any depth is reported to us.
 fn line_of_runaway_brackets(text: &str) -> Option<usize> {
-    // Brackets in strings and comments count too, so leave room for unbalanced prose.
+    // The lexer also counts brackets in block text, so leave room for unbalanced prose.
     const MOST_OPEN: usize = 8 * MAX_DEPTH;
-    let mut open = 0usize;
-    let runs_away = |line: &str| {
-        line.bytes().any(|byte| {
-            match byte {
-                b'[' | b'{' => open += 1,
-                b']' | b'}' => open = open.saturating_sub(1),
-                _ => {}
-            }
-            open > MOST_OPEN
-        })
-    };
-    text.lines().position(runs_away).map(|index| index + 1)
+    text.matches(['[', '{']).nth(MOST_OPEN)?;
+    let (mut open, mut line) = (0usize, 1);
+    for (kind, token) in yaml_edit::lex(text) {
+        match kind {
+            SyntaxKind::LEFT_BRACKET | SyntaxKind::LEFT_BRACE => open += 1,
+            SyntaxKind::RIGHT_BRACKET | SyntaxKind::RIGHT_BRACE => open = open.saturating_sub(1),
+            _ => line += token.matches('\n').count(),
+        }
+        if open > MOST_OPEN {
+            return Some(line);
+        }
+    }
+    None
 }
 
 fn fix_for(message: &str, line: Option<&str>) -> &'static str {
