@@ -81,8 +81,8 @@ pub fn trace(app: &App, agent: &Agent, marker: &str) -> Result<Trace> {
         Some(_) if journal.confirms(marker) => Trace::Confirmed,
         Some(_) if is_sent => Trace::Sent,
         Some(pane) if pane.marks.is_pasted(marker) => Trace::Pasted,
-        // Absent leads to a resend, so read everything, now that the CLI can write no more.
-        None if seat.has_recorded(marker, 0)? => Trace::Recorded,
+        // Absent leads to a resend, so read again, from the start and after the look at the pane.
+        _ if seat.has_recorded(marker, 0)? => Trace::Recorded,
         _ => Trace::Absent,
     })
 }

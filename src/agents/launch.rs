@@ -15,6 +15,7 @@ use crate::harness::{Conversation, Start, transcript};
 use crate::model::{Agent, Context, Error, Event, Prompt, Result, crash_point};
 use crate::store::file;
 use crate::store::lock::Lock;
+use crate::systemd::Units;
 use crate::tmux::{self, Pane, Server, Spawn};
 
 /// Linux refuses an argument of 128 KiB.
@@ -60,7 +61,8 @@ pub fn launch(app: &App, agent: &Agent, prompt: &Prompt) -> Result<String> {
         );
     }
 
-    let server = running_server(&seat)?;
+    let units = Units::installed(&seat.config)?;
+    let server = running_server(&seat, units.as_ref())?;
     let previous: Option<Record> = file::read_json_or_set_aside(&Record::path(&seat.folder))?;
     scope::stop(previous.and_then(|record| record.scope).as_deref())?;
     let record = Record {
@@ -69,7 +71,7 @@ pub fn launch(app: &App, agent: &Agent, prompt: &Prompt) -> Result<String> {
         current,
         earlier,
         resumed: is_resumed,
-        scope: None,
+        scope: units.map(|units| scope::fresh_name(units.prefix(), agent)),
     };
     seat.spawn(&server, &record, &order, prompt.marker())?;
     Ok(id)
@@ -82,10 +84,14 @@ impl Seat<'_> {
         if !settings.resume_on_respawn {
             return Ok(None);
         }
-        let failed_at = last_pane.filter(|pane| pane.exit_status.is_some_and(|status| status != 0));
-        if let Some(died) = failed_at.and_then(|pane| pane.died_at)
+        if let Some(pane) = last_pane.filter(|pane| pane.has_failed())
             && let Some(launched) = Journal::read(&self.folder)?.unopened_since()
-            && died.since(launched).as_secs_f64() < settings.resume_probe_seconds
+            && pane
+                .died_at
+                .unwrap_or(pane.active_at)
+                .since(launched)
+                .as_secs_f64()
+                < settings.resume_probe_seconds
             && Record::read(&self.folder)?.is_some_and(|record| record.resumed)
         {
             return Ok(None);
@@ -208,14 +214,16 @@ impl Seat<'_> {
 }
 
 /// Under systemd the server needs a unit of its own: forked by a daemon, it would die with that.
-fn running_server(seat: &Seat) -> Result<Server> {
+fn running_server(seat: &Seat, units: Option<&Units>) -> Result<Server> {
     let server = Server::ours(&seat.config);
     if server.answers() {
         return Ok(server);
     }
     let _starting = Lock::acquire(&seat.config.layout.lock("tmux"), PATIENCE)?;
-    if !server.answers() {
-        tmux::start_detached_server(&seat.config)?;
+    match units {
+        _ if server.answers() => {}
+        Some(units) => units.start_tmux()?,
+        None => tmux::start_detached_server(&seat.config)?,
     }
     let deadline = Instant::now() + PATIENCE;
     while !server.answers() {

@@ -1,11 +1,10 @@
 //! A systemd scope for each agent, so that its limits and its death concern it alone.
 
 use std::ffi::OsString;
-use std::time::Duration;
 
 use crate::config::Config;
 use crate::model::{Agent, Observation, Result, Target, nonce, text};
-use crate::process;
+use crate::systemd::{self, Units};
 
 /// A limit that the config sets.
 struct Limit<'a> {
@@ -76,17 +75,17 @@ pub fn wrapper(config: &Config, scope: Option<&str>, owner: &Target) -> Vec<OsSt
 
 /// Ends what an agent left running, such as a development server.
 pub fn stop(scope: Option<&str>) -> Result<()> {
-    let Some(scope) = scope else { return Ok(()) };
-    let mut systemctl = process::command("systemctl");
-    systemctl.args(["--user", "stop", "--no-block", scope]);
-    // It fails when the scope, or the whole manager, has ended already.
-    process::run(&mut systemctl, b"", Duration::from_secs(15)).map(drop)
+    let Some(scope) = scope.filter(|_| systemd::reach_manager().is_ok()) else {
+        return Ok(());
+    };
+    // As a pattern, because naming a scope that has ended is an error.
+    systemd::systemctl(&["stop", "--no-block"], &[format!("{scope}*")])
 }
 
 pub fn observations(config: &Config) -> Result<Vec<Observation>> {
     let mut found = Vec::new();
     for limit in limits(config) {
-        let (why, fix) = if std::env::var_os("INVOCATION_ID").is_none() {
+        let (why, fix) = if Units::installed(config)?.is_none() {
             (
                 "only systemd enforces it".to_owned(),
                 "the-loop units install".to_owned(),

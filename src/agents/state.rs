@@ -80,12 +80,17 @@ fn death(pane: Option<&Pane>) -> Result<AgentStatus> {
             detail: "it has no pane".to_owned(),
         });
     };
-    let mut detail = "it was ended by a signal".to_owned();
-    if let Some(status) = pane.exit_status {
-        detail = format!("it exited with status {status}");
+    let mut detail = match pane.exit_status {
+        Some(status) => format!("it exited with status {status}"),
+        None if pane.killed => "it was ended by a signal".to_owned(),
+        None => "it has exited".to_owned(),
+    };
+    if pane.has_failed() {
         let screen = pane.last_words()?;
-        let said = |line: &&str| !line.starts_with("Pane is dead") && status != 0;
-        if let Some(words) = screen.upwards().find(said) {
+        if let Some(words) = screen
+            .upwards()
+            .find(|line| !line.starts_with("Pane is dead"))
+        {
             detail = format!("{detail}: {}", text::one_line(words, 200));
         }
     }

@@ -8,11 +8,12 @@ use super::typing::{Marks, SENT, STEP};
 use super::{Commands, Server, exactly};
 use crate::model::{Result, Time};
 
-const FIELDS: [&str; 16] = [
+const FIELDS: [&str; 17] = [
     "pane_id",
     "pane_pid",
     "pane_dead",
     "pane_dead_status",
+    "pane_dead_signal",
     "pane_dead_time",
     "window_activity",
     "session_attached",
@@ -36,8 +37,9 @@ pub struct Pane {
     pub folder: PathBuf,
     pub pid: i32,
     pub dead: bool,
-    /// `None` while it lives, and when a signal ended it.
+    /// tmux doesn't always learn how a process ended.
     pub exit_status: Option<i32>,
+    pub killed: bool,
     pub died_at: Option<Time>,
     /// When it last printed, to the second.
     pub active_at: Time,
@@ -150,6 +152,7 @@ impl Server {
             pid: text("pane_pid")?.parse().ok()?,
             dead: is_on("pane_dead"),
             exit_status: text("pane_dead_status")?.parse().ok(),
+            killed: !text("pane_dead_signal")?.is_empty(),
             died_at: time("pane_dead_time"),
             active_at: time("window_activity")?,
             attached: is_on("session_attached"),
@@ -203,6 +206,11 @@ impl Server {
 impl Pane {
     pub(super) fn target(&self) -> String {
         format!("%{}", self.id)
+    }
+
+    /// Whether the process ended by itself, and not well.
+    pub fn has_failed(&self) -> bool {
+        self.dead && !self.killed && self.exit_status != Some(0)
     }
 
     pub fn screen(&self) -> Result<Screen> {
