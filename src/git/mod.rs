@@ -44,6 +44,15 @@ impl<'a> Git<'a> {
         clone_url(self.repo, self.config.routing.workspace.clone_protocol)
     }
 
+    /// Whether `dir` is a checkout whose `origin` is this repository, by any protocol or SSH alias.
+    pub fn is_clone(&self, dir: &Path) -> Result<bool> {
+        if state_dir(dir).is_none() {
+            return Ok(false);
+        }
+        let origin = self.attempt(dir, &["config", "--get", "remote.origin.url"], false)?;
+        Ok(leads_to(&origin.stdout, self.repo))
+    }
+
     /// Clones without checking files out.
     pub fn clone_to(&self, dir: &Path) -> Result<()> {
         let mut command = self.command(true);
@@ -202,6 +211,15 @@ fn clone_url(repo: &Repo, protocol: CloneProtocol) -> String {
     }
 }
 
+fn leads_to(url: &str, repo: &Repo) -> bool {
+    let url = url.trim().trim_end_matches('/').to_ascii_lowercase();
+    let before = url
+        .strip_suffix(".git")
+        .unwrap_or(&url)
+        .strip_suffix(&repo.full_name().to_ascii_lowercase());
+    before.is_some_and(|before| before.ends_with(['/', ':']))
+}
+
 /// Where git keeps a checkout's own state; `None` if `dir` is not a working checkout.
 pub fn state_dir(dir: &Path) -> Option<PathBuf> {
     let dot_git = dir.join(".git");
@@ -215,6 +233,21 @@ pub fn state_dir(dir: &Path) -> Option<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_origin_is_recognised_in_every_form() {
+        let repo = "octo/app".parse().unwrap();
+        for url in [
+            "https://github.com/Octo/App.git\n",
+            "work:octo/app",
+            "file:///r/octo/app.git/",
+        ] {
+            assert!(leads_to(url, &repo), "{url}");
+        }
+        for url in ["", "https://github.com/not-octo/app", "work:octo/app2"] {
+            assert!(!leads_to(url, &repo), "{url}");
+        }
+    }
 
     #[test]
     fn clone_urls_follow_the_host_and_the_protocol() {
