@@ -11,6 +11,7 @@ mod github;
 mod harness;
 mod health;
 mod ingress;
+mod lifecycle;
 mod model;
 mod net;
 mod poll;

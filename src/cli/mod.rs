@@ -3,8 +3,11 @@
 mod config;
 mod events;
 mod hook;
+mod lifecycle;
 pub mod output;
 mod standing;
+mod status;
+mod units;
 
 use std::cell::OnceCell;
 use std::io::Read;
@@ -33,6 +36,17 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start what the config enables, and wait until it is ready
+    Start,
+    /// Stop the services and the standing sessions; work items' agents go on
+    Stop,
+    /// Restart the services; no agent ends
+    Restart(lifecycle::Restart),
+    /// Report on every service; exit 0 only if all that are enabled run
+    Status(status::Command),
+    /// Install or remove the systemd user units
+    #[command(subcommand)]
+    Units(units::Command),
     /// Check or describe the config file
     #[command(subcommand)]
     Config(config::Command),
@@ -48,6 +62,11 @@ enum Command {
 impl Command {
     fn run(self, cli: &Cli) -> Result<ExitCode> {
         match self {
+            Self::Start => lifecycle::start(cli.app()?),
+            Self::Stop => lifecycle::stop(cli.app()?),
+            Self::Restart(command) => command.run(cli),
+            Self::Status(command) => command.run(cli),
+            Self::Units(command) => command.run(cli),
             Self::Config(command) => command.run(cli),
             Self::Events(command) => command.run(cli),
             Self::Standing(command) => command.run(cli),

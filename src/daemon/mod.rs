@@ -3,6 +3,7 @@
 mod host;
 pub mod http;
 mod logging;
+mod misconfigured;
 mod once;
 mod part;
 mod runner;
@@ -107,10 +108,16 @@ fn run(service: Service, arguments: &Arguments) -> Result<Ending> {
     {
         tracing::warn!("cannot leave the terminal's session: {error}");
     }
-    let wakeups = Wakeups::new()?;
+    let mut wakeups = Wakeups::new()?;
     let socket = notify::inherited_listener(service)?;
-    let config = Config::load(&source)?;
-    Runner::new(open(config, service), service, wakeups, arguments.detached).run(socket)
+    let app = match &socket {
+        Some(socket) => misconfigured::await_usable(&source, service, socket, &mut wakeups)?,
+        None => Some(open(Config::load(&source)?, service)),
+    };
+    let Some(app) = app else {
+        return Ok(Ending::Stopped);
+    };
+    Runner::new(app, service, wakeups, arguments.detached).run(socket)
 }
 
 fn open(config: Config, service: Service) -> App {

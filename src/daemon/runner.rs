@@ -74,6 +74,10 @@ impl Runner {
             notify::ready();
             return Ok(Ending::Disabled);
         }
+        self.fitted
+            .warnings
+            .iter()
+            .for_each(|warning| tracing::warn!("{warning}"));
         let ending = self.start(socket).and_then(|()| self.supervise());
         notify::stopping();
         if let Err(error) = &ending {

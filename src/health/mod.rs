@@ -1,4 +1,35 @@
-//! Whether the suite is working, and what is wrong if not.
+//! Whether the suite is working, and what is wrong if not. Nothing here but `record` writes.
+//!
+//! `facts` reads locks, units and records, `verdict` and `findings` judge them without any I/O,
+//! and `status` and `endpoint` add what the other modules report about themselves.
 
+mod endpoint;
+mod facts;
+mod findings;
 pub mod holder;
+mod readings;
 pub mod record;
+mod status;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use endpoint::{Health, Ingress, Verdict, health};
+use facts::Facts;
+pub use status::{Status, status};
+pub use verdict::{ServiceRow, State};
+
+use crate::app::App;
+use crate::model::Observation;
+
+/// A row for each service, in the order of `Service::ALL`. It calls no API, and so starts none.
+pub fn services(app: &App) -> Vec<ServiceRow> {
+    verdict::rows(&Facts::gather(app, None))
+}
+
+/// All that is wrong besides a service being down.
+pub fn observations(app: &App) -> Vec<Observation> {
+    let mut found = findings::all(&Facts::gather(app, None));
+    found.extend(readings::observations(app));
+    found
+}

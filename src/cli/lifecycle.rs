@@ -1,0 +1,121 @@
+//! `the-loop start`, `stop` and `restart`.
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::output::{self, Tone};
+use super::{Cli, exit_unless};
+use crate::app::App;
+use crate::lifecycle::{self, Outcome, Report};
+use crate::model::{Error, Result, Stop, VERSION, text};
+
+/// Anything quicker needs no word of progress.
+const NOTICEABLE: Duration = Duration::from_secs(1);
+
+#[derive(Args)]
+pub struct Restart {
+    /// The Python release's flag, kept only to say what replaces it
+    #[arg(long, hide = true)]
+    with_upgrade: bool,
+}
+
+pub fn start(app: &App) -> Result<ExitCode> {
+    output::line(format!("the-loop {VERSION}"));
+    app.config()
+        .warnings
+        .iter()
+        .for_each(|warning| output::note(format!("warning: {warning}")));
+    let report = patiently("waiting for the services to be ready…", || {
+        lifecycle::start(app)
+    })?;
+    print(&report);
+    print_supervision(&report);
+    Ok(exit_unless(report.ok))
+}
+
+pub fn stop(app: &App) -> Result<ExitCode> {
+    let report = patiently("waiting for the services to finish…", || {
+        lifecycle::stop(app)
+    })?;
+    print(&report);
+    Ok(exit_unless(report.ok))
+}
+
+impl Restart {
+    pub fn run(self, cli: &Cli) -> Result<ExitCode> {
+        if self.with_upgrade {
+            return Err(Error::invalid(
+                "the-loop does not upgrade itself; install the new version, then run `the-loop restart`",
+            ));
+        }
+        let app = cli.app()?;
+        let (stopped, started) = patiently("waiting for the services to restart…", || {
+            lifecycle::restart(app)
+        })?;
+        for (heading, report) in [("stopping:", &stopped), ("starting:", &started)] {
+            output::line(heading);
+            print(report);
+        }
+        print_supervision(&started);
+        Ok(exit_unless(stopped.ok && started.ok))
+    }
+}
+
+fn patiently<T>(progress: &str, work: impl FnOnce() -> T) -> T {
+    let done = Stop::default();
+    std::thread::scope(|scope| {
+        if std::io::stderr().is_terminal() {
+            scope.spawn(|| (!done.wait(NOTICEABLE)).then(|| output::note(progress)));
+        }
+        let outcome = work();
+        done.request();
+        outcome
+    })
+}
+
+fn print(report: &Report) {
+    for row in &report.services {
+        let tone = match row.outcome {
+            Outcome::Failed | Outcome::Misconfigured => Tone::Bad,
+            Outcome::Disabled | Outcome::NotRunning | Outcome::Manual => Tone::Quiet,
+            _ => Tone::Good,
+        };
+        let outcome = output::paint(tone, format!("{:15}", row.outcome.name()));
+        let enabled = if row.enabled {
+            "[enabled]"
+        } else {
+            "[disabled]"
+        };
+        let detail = text::one_line(&row.detail, 1000);
+        output::line(format!("{:14}  {outcome} {enabled}  {detail}", row.service).trim_end());
+    }
+    if !report.standing.sessions.is_empty() {
+        output::line("standing sessions:");
+        super::standing::print_rows(&report.standing);
+    }
+}
+
+fn print_supervision(report: &Report) {
+    let is_up = |outcome| {
+        matches!(
+            outcome,
+            Outcome::Started | Outcome::Hosted | Outcome::AlreadyRunning
+        )
+    };
+    if !report.services.iter().any(|row| is_up(row.outcome)) {
+        return;
+    }
+    output::line(match &report.target {
+        Some(target) => output::paint(
+            Tone::Quiet,
+            format!("systemd supervises these, as {target}"),
+        ),
+        None => output::paint(
+            Tone::Warn,
+            "nothing supervises these; `the-loop units install` has systemd restart them",
+        ),
+    });
+}

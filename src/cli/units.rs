@@ -1,0 +1,106 @@
+//! `the-loop units`, and the hidden commands that the units run.
+
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+use super::output::{self, Tone};
+use super::{Cli, exit_unless};
+use crate::app::App;
+use crate::lifecycle::{self, RunEnd, units};
+use crate::model::{Context, Result, Service};
+use crate::tmux;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write and enable the user units for this config
+    Install,
+    /// Stop and remove them; agents go on running
+    Uninstall,
+    /// Show what `install` would write
+    Print,
+    #[command(hide = true)]
+    Boot,
+    #[command(hide = true)]
+    Tmux,
+    #[command(hide = true)]
+    Ended {
+        #[arg(value_parser = |name: &str| name.parse::<Service>())]
+        service: Service,
+        #[arg(long)]
+        event_log: PathBuf,
+    },
+}
+
+impl Command {
+    pub fn run(self, cli: &Cli) -> Result<ExitCode> {
+        match self {
+            Self::Install => {
+                install(cli.app()?)?;
+                output::line("start them now with `the-loop start`");
+            }
+            Self::Uninstall => uninstall(cli.app()?)?,
+            Self::Print => {
+                for unit in units::print(&cli.app()?.config())? {
+                    output::line(format!(
+                        "{}\n{}",
+                        output::paint(Tone::Strong, format!("# {}", unit.name)),
+                        unit.text
+                    ));
+                }
+            }
+            Self::Boot => {
+                let report = units::boot(cli.app()?)?;
+                super::standing::print_rows(&report);
+                return Ok(exit_unless(report.ok));
+            }
+            Self::Tmux => {
+                return Err(tmux::foreground_server(&cli.app()?.config())?.exec())
+                    .context(|| "run tmux");
+            }
+            Self::Ended { service, event_log } => {
+                let told = |name| std::env::var(name).unwrap_or_default();
+                let end = RunEnd {
+                    result: told("SERVICE_RESULT"),
+                    status: told("EXIT_STATUS"),
+                };
+                lifecycle::run_ended(&cli.config_source()?, service, &end, event_log)?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub fn install(app: &App) -> Result<()> {
+    let installed = units::install(app)?;
+    let folder = installed.folder.display();
+    output::line(match installed.written.len() {
+        0 => format!("the units in {folder} are up to date"),
+        count => format!("wrote {count} unit(s) to {folder}"),
+    });
+    output::line(format!("enabled {}", installed.target));
+    output::line(if installed.lingering {
+        "lingering is on: they start at boot and stay when you log out".to_owned()
+    } else {
+        output::paint(
+            Tone::Warn,
+            "lingering is off: they stop when you log out; turn it on with `loginctl enable-linger`",
+        )
+    });
+    for name in installed.unseen_secrets {
+        output::note(format!(
+            "warning: {name} is set in this shell, which the units cannot see; put it in the file named by env.file"
+        ));
+    }
+    Ok(())
+}
+
+fn uninstall(app: &App) -> Result<()> {
+    output::line(match units::uninstall(app)?.len() {
+        0 => format!("no units are installed for {}", app.config().path.display()),
+        count => format!("stopped and removed {count} unit(s); running agents go on"),
+    });
+    Ok(())
+}

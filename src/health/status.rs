@@ -1,0 +1,90 @@
+//! The one report behind `the-loop status`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::facts::Facts;
+use super::findings;
+use super::readings::{self, Reading};
+use super::verdict::{self, ServiceRow};
+use crate::agents::{self, SessionEnvironment};
+use crate::api_client::{ApiClient, Probe};
+use crate::app::App;
+use crate::model::{Observation, Service, VERSION};
+use crate::standing::{self, Standing};
+use crate::store::lock::Lock;
+
+/// Leaves a socket-activated API the time to start.
+const PROBE_DEADLINE: Duration = Duration::from_secs(5);
+
+/// A reading that failed is `null`, and an observation says why.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub services: Vec<ServiceRow>,
+    pub standing_sessions: Vec<Standing>,
+    pub session_environment: Option<SessionEnvironment>,
+    pub config_path: PathBuf,
+    pub state_root: PathBuf,
+    pub conflicting_roots: Vec<PathBuf>,
+    /// The target of the units that run this config; empty without any.
+    pub target: String,
+    pub observations: Vec<Observation>,
+    /// Whether every enabled service and every auto-start standing session runs.
+    pub ok: bool,
+    pub version: &'static str,
+}
+
+pub fn status(app: &App) -> Status {
+    std::thread::scope(|scope| {
+        let reported = Reading::begin(scope, "observations", || Ok(readings::observations(app)));
+        let standing = Reading::begin(scope, "standing sessions", || standing::list(app));
+        let environment = Reading::begin(scope, "sessions", || {
+            agents::environment_report(app, &readings::all_agents(app)?)
+        });
+
+        let facts = Facts::gather(app, probe(app));
+        let services = verdict::rows(&facts);
+        let mut observations = findings::all(&facts);
+        let reported = reported.take(&mut observations);
+        observations.extend(reported.unwrap_or_default());
+        let standing = standing.take(&mut observations);
+        Status {
+            ok: services.iter().all(ServiceRow::is_fine)
+                && standing_is_fine(app, standing.as_deref()),
+            services,
+            standing_sessions: standing.unwrap_or_default(),
+            session_environment: environment.take(&mut observations),
+            config_path: facts.config.path.clone(),
+            state_root: app.layout().root().to_owned(),
+            conflicting_roots: facts.rival_roots,
+            target: facts.units.map(|units| units.target()).unwrap_or_default(),
+            observations,
+            version: VERSION,
+        }
+    })
+}
+
+fn probe(app: &App) -> Option<Probe> {
+    let config = app.config();
+    let is_running = || {
+        matches!(
+            Lock::holder(&app.layout().pidfile(Service::Api)),
+            Ok(Some(_))
+        )
+    };
+    (config.enabled(Service::Api) || is_running())
+        .then(|| ApiClient::probe(&config, PROBE_DEADLINE))
+}
+
+fn standing_is_fine(app: &App, sessions: Option<&[Standing]>) -> bool {
+    let declared = &app.config().standing_sessions;
+    match sessions {
+        Some(sessions) => sessions
+            .iter()
+            .all(|session| session.running || !session.required),
+        None => !declared.enabled || declared.sessions.iter().all(|session| !session.auto_start),
+    }
+}
