@@ -1,6 +1,7 @@
 //! What every test stands on: a private world, stand-ins for the outside, and ways to wait.
 
 pub mod agent;
+pub mod browser;
 pub mod github;
 
 mod events;

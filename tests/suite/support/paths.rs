@@ -24,6 +24,11 @@ pub(super) fn deps() -> PathBuf {
         })
 }
 
+/// Where tests leave files for a person to look at. The sandbox's user may write there.
+pub(super) fn artifacts() -> &'static Path {
+    Path::new(concat!(env!("CARGO_TARGET_TMPDIR"), "/artifacts"))
+}
+
 /// The folder of the `node` on PATH, which a version manager may keep anywhere.
 pub(super) fn node_folder() -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?)

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use super::{World, sandbox};
 
 const LINES: usize = 40;
+const COLUMNS: usize = 600;
 
 pub(super) fn section(title: &str, text: &str) {
-    let lines: Vec<&str> = text
+    let lines: Vec<String> = text
         .lines()
         .filter(|line| !line.trim().is_empty())
+        .map(|line| line.chars().filter(|c| !c.is_control()).take(COLUMNS).collect())
         .collect();
     if !lines.is_empty() {
         eprintln!(

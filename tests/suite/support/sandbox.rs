@@ -1,3 +1,5 @@
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::{env, thread};
 
@@ -25,11 +27,15 @@ pub fn in_sandbox(body: impl FnOnce()) {
     let deps = paths::deps();
     let node = paths::node_folder();
 
+    fs::create_dir_all(paths::artifacts()).unwrap();
+    fs::set_permissions(paths::artifacts(), Permissions::from_mode(0o1777)).unwrap();
+
     let mut sandbox = Command::new(tool("with-user-systemd"));
     let folders = [
         paths::checkout(),
         paths::binaries(),
         suite.parent().unwrap(),
+        paths::artifacts(),
         &deps,
     ];
     for folder in folders
