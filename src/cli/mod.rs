@@ -3,6 +3,7 @@
 mod config;
 mod events;
 mod hook;
+mod init;
 mod lifecycle;
 pub mod output;
 mod standing;
@@ -36,6 +37,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Set up a repository and start: config, token, label and units
+    Init(init::Args),
     /// Start what the config enables, and wait until it is ready
     Start,
     /// Stop the services and the standing sessions; work items' agents go on
@@ -67,6 +70,7 @@ impl Command {
             Self::Restart(command) => command.run(cli),
             Self::Status(command) => command.run(cli),
             Self::Units(command) => command.run(cli),
+            Self::Init(args) => args.run(cli),
             Self::Config(command) => command.run(cli),
             Self::Events(command) => command.run(cli),
             Self::Standing(command) => command.run(cli),

@@ -68,7 +68,7 @@ pub fn apply(source: &ConfigSource, bytes: &[u8], patch: &Value) -> Result<Patch
     if bytes.windows(2).any(|pair| pair == b"\r\n") {
         text = text.replace('\n', "\r\n");
     }
-    Config::from_bytes(source, Some(text.as_bytes())).map_err(|rejected| refusal(&rejected.0))?;
+    Config::from_bytes(source, Some(text.as_bytes())).map_err(refusal)?;
     Ok(Patched {
         text,
         document,
@@ -132,16 +132,14 @@ fn validate(source: &ConfigSource, old: &[u8], new: &Value) -> Result<()> {
     if found.is_empty() {
         Ok(())
     } else {
-        Err(refusal(&found))
+        Err(refusal(Rejected(found)))
     }
 }
 
-fn refusal(problems: &[Problem]) -> Error {
-    let reasons: Vec<String> = problems.iter().map(Problem::without_place).collect();
-    Error::invalid(format!(
-        "the config was not changed: {}",
-        reasons.join("\n")
-    ))
+fn refusal(rejected: Rejected) -> Error {
+    rejected
+        .as_invalid_input()
+        .during("the config was not changed")
 }
 
 fn rewrite(text: &str, old: &Map<String, Value>, new: &Map<String, Value>) -> Option<String> {

@@ -114,6 +114,14 @@ impl fmt::Display for Problem {
 #[derive(Debug)]
 pub struct Rejected(pub Vec<Problem>);
 
+impl Rejected {
+    /// For text that was made from a caller's input, whose file and lines mean nothing to them.
+    pub fn as_invalid_input(&self) -> Error {
+        let reasons: Vec<String> = self.0.iter().map(Problem::without_place).collect();
+        Error::invalid(reasons.join("\n"))
+    }
+}
+
 impl From<Problem> for Rejected {
     fn from(problem: Problem) -> Self {
         Self(vec![problem])

@@ -22,18 +22,16 @@ const ALWAYS_CREDENTIALS: [&str; 5] = [
 impl Config {
     /// The first non-empty value in the environment, systemd's credentials and the env file.
     pub fn secret(&self, name: &str) -> Option<SecretString> {
-        let filled = |value: &str| {
-            Some(value.trim())
-                .filter(|value| !value.is_empty())
-                .map(SecretString::from)
-        };
-        let in_file = || filled(self.env_file.values.get(name)?.expose_secret());
+        let in_environment = std::env::var(name).ok().and_then(|value| filled(&value));
         let as_credential = || filled(self.systemd_credentials.get(name)?.expose_secret());
-        std::env::var(name)
-            .ok()
-            .and_then(|value| filled(&value))
+        in_environment
             .or_else(as_credential)
-            .or_else(in_file)
+            .or_else(|| self.saved_secret(name))
+    }
+
+    /// The value in the env file alone.
+    pub fn saved_secret(&self, name: &str) -> Option<SecretString> {
+        filled(self.env_file.values.get(name)?.expose_secret())
     }
 
     pub fn github_token(&self) -> Option<SecretString> {
@@ -71,6 +69,12 @@ impl Config {
             .filter_map(current)
             .collect())
     }
+}
+
+fn filled(value: &str) -> Option<SecretString> {
+    Some(value.trim())
+        .filter(|value| !value.is_empty())
+        .map(SecretString::from)
 }
 
 /// The env file and its bytes. A missing one is only a warning: the environment may have it all.

@@ -1,3 +1,7 @@
 //! Writes the operator's own files: the first config, and later changes to it.
 
 pub mod config_file;
+mod first_config;
+mod init;
+
+pub use init::{Request, Step, init};

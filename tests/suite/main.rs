@@ -2,5 +2,7 @@
 
 mod config;
 mod events;
+mod init;
 mod rig;
 mod support;
+mod workspaces;

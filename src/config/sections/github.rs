@@ -54,7 +54,7 @@ impl GitHubIntegration {
 }
 
 /// The host that people see for an API address. A proxy on loopback says nothing about it.
-fn web_host(api: &url::Url) -> Option<String> {
+pub fn web_host(api: &url::Url) -> Option<String> {
     let host = api.host_str()?;
     if super::is_loopback(host) {
         return None;

@@ -129,6 +129,8 @@ fn each_error_has_its_line_key_and_fix() {
             "straight",
         ),
         ("env:\n  file: !ENV X", 2, "", "YAML tag"),
+        ("version:\u{a0}1\nstate:", 2, "", "non-breaking spaces"),
+        ("```yaml\nstate:\n```", 1, "", "Markdown fence"),
     ] {
         let found = refusal(text)
             .into_iter()

@@ -20,11 +20,13 @@ pub const MAX_EXPANDED_BYTES: usize = 1024 * 1024;
 
 /// Parses one document. `file` only names it in the error.
 pub fn parse(file: &Path, text: &str) -> Result<Node, Problem> {
-    let refuse = |message: &str, line| {
-        let fix = fix_for(
-            message,
-            text.lines().nth(Option::unwrap_or(line, 1usize) - 1),
-        );
+    let refuse = |message: &str, line: Option<usize>| {
+        // The parser often notices a slip one line late.
+        let nearby = text
+            .lines()
+            .skip(line.unwrap_or(1).saturating_sub(2))
+            .take(2);
+        let fix = fix_for(message, &nearby.collect::<String>());
         Problem::new(Severity::Error, file, message, fix).at_line(line)
     };
     if let Some(line) = line_of_runaway_brackets(text) {
@@ -56,8 +58,7 @@ fn line_of_runaway_brackets(text: &str) -> Option<usize> {
     None
 }
 
-fn fix_for(message: &str, line: Option<&str>) -> &'static str {
-    let line = line.unwrap_or_default();
+fn fix_for(message: &str, nearby: &str) -> &'static str {
     let says = |words| message.contains(words);
     if says("nested more than") {
         "flatten it"
@@ -69,12 +70,14 @@ fn fix_for(message: &str, line: Option<&str>) -> &'static str {
         "remove the `---` line between them"
     } else if says("`<<`") {
         "write it like `<<: *name`"
-    } else if line.contains('\t') {
+    } else if nearby.contains("```") {
+        "remove the Markdown fence lines"
+    } else if nearby.contains('\t') {
         "indent with spaces, not tabs"
-    } else if line.contains(['\u{a0}', '\u{3000}']) {
-        "replace the non-breaking spaces on this line with plain ones"
-    } else if line.contains(['“', '”', '‘', '’']) {
-        "replace the curly quotes on this line with straight ones"
+    } else if nearby.contains(['\u{a0}', '\u{3000}']) {
+        "replace the non-breaking spaces here with plain ones"
+    } else if nearby.contains(['“', '”', '‘', '’']) {
+        "replace the curly quotes here with straight ones"
     } else {
         "check the indentation and the space after each `:`, and put quotes around a value \
          that holds `: ` or starts with a symbol"

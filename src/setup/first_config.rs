@@ -1,0 +1,106 @@
+//! The text of a first config: short, and with the next things to change named in it.
+
+use crate::config::edit::scalar;
+use crate::model::Repo;
+
+/// What lets Claude Code report, commit and push without stopping to ask.
+const ALLOWED_COMMANDS: [&str; 11] = [
+    "the-loop ask",
+    "the-loop comment",
+    "the-loop ticket",
+    "the-loop pr",
+    "the-loop check",
+    "the-loop graph complete",
+    "git add",
+    "git commit",
+    "git switch",
+    "git checkout",
+    "git push",
+];
+
+pub struct FirstConfig<'a> {
+    pub env_file: &'a str,
+    pub repositories: &'a [Repo],
+    pub api_url: Option<&'a str>,
+    pub users: &'a [String],
+    pub uses_codex: bool,
+    pub graph: bool,
+}
+
+impl FirstConfig<'_> {
+    pub fn text(&self) -> String {
+        let list = |entries: Vec<String>| {
+            entries
+                .iter()
+                .map(|entry| scalar(entry))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        let repositories = list(self.repositories.iter().map(Repo::to_string).collect());
+        let (env_file, users, graph) =
+            (scalar(self.env_file), list(self.users.to_vec()), self.graph);
+        let (github, harness) = (self.github(), self.harness());
+        format!(
+            "\
+# Changes take effect as you save. `the-loop config check` finds mistakes, and
+# `the-loop config show` prints every key.
+version: \"0.12.0\"
+env:
+  file: {env_file}
+repositories: [{repositories}]
+{github}polling:
+  enabled: true
+  intervalSeconds: 15  # A cycle that finds nothing costs no rate limit.
+  sources:
+    - provider: github
+routing:
+  enabled: true
+  spawnOnUnmatched: labeled
+  authorizedUsers: [{users}]  # Only these people can steer an agent.
+  workspace:
+    root: ~/the-loop-work
+    # setup: npm ci  # Runs once in each new checkout.
+  graph:
+    enabled: {graph}  # true: items go through phases and approvals.
+harnesses:
+{harness}"
+        )
+    }
+
+    /// Names the host whenever it is not the usual one, so that no variable can change it later.
+    fn github(&self) -> String {
+        let host = self
+            .repositories
+            .first()
+            .map_or(Repo::GITHUB_COM, Repo::host);
+        let api = self
+            .api_url
+            .map(|url| format!("    api:\n      baseUrl: {}\n", scalar(url)));
+        if host == Repo::GITHUB_COM && api.is_none() {
+            return String::new();
+        }
+        format!(
+            "integrations:\n  github:\n    host: {}\n{}",
+            scalar(host),
+            api.unwrap_or_default()
+        )
+    }
+
+    fn harness(&self) -> String {
+        if self.uses_codex {
+            return "  - name: codex\n    default: true\n".into();
+        }
+        let allowed = ALLOWED_COMMANDS
+            .map(|command| format!("Bash({command}:*)"))
+            .join(",");
+        format!(
+            "  - name: claude
+    default: true
+    # An agent that stops to ask for permission shows as blocked in `the-loop status`.
+    # Add your build and test commands, such as Bash(npm test:*).
+    args:
+      - --allowedTools={allowed}
+"
+        )
+    }
+}

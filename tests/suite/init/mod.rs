@@ -1,0 +1,198 @@
+//! `the-loop init`, from an empty home folder.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::github::{LABEL, TOKEN};
+use crate::support::*;
+
+/// A world in which nothing is configured, and `alice` owns the token.
+fn fresh_world() -> World {
+    let mut w = World::new();
+    fs::remove_dir_all(&w.root).unwrap();
+    w.root = w.home.join(".the-loop");
+    w.config = w.root.join("cli-config.yaml");
+    w.github.set_token_owner("alice");
+    // Keeps the developer's own `gh` out of it.
+    install(&w, "gh", "exit 1");
+    w
+}
+
+fn install(w: &World, name: &str, script: &str) {
+    let draft = w.dir.join(name);
+    fs::write(&draft, format!("#!/bin/sh\n{script}\n")).unwrap();
+    run(w.command("install").arg(draft).arg(&w.bin)).ok();
+}
+
+fn init(w: &World, args: &[&str]) -> Command {
+    let mut command = w.command("the-loop");
+    command
+        .env_remove("THE_LOOP_CLI_CONFIG")
+        .args(["init", "--api-url", w.github.url()])
+        .args(args);
+    command
+}
+
+fn mode(path: &Path) -> u32 {
+    fs::metadata(path).unwrap().permissions().mode() & 0o777
+}
+
+fn settings(w: &World) -> Value {
+    w.cli(&["config", "show"]).ok().json()
+}
+
+#[test]
+fn init_leads_to_a_working_agent_under_systemd() {
+    in_sandbox(|| {
+        let w = fresh_world();
+        w.remote("octo/app");
+        let issue = w.github.labelled_issue("octo/app", "alice");
+        let output = run(init(&w, &["octo/app"]).env("GITHUB_TOKEN", TOKEN)).ok();
+        output
+            .says("lingering")
+            .says("As alice, comment on it: the-loop start");
+        run(w
+            .command("systemctl")
+            .args(["--user", "is-active", "the-loop-poller.service"]))
+        .ok();
+        run(w
+            .command("systemctl")
+            .args(["--user", "is-enabled", "the-loop.target"]))
+        .ok();
+
+        w.configure("polling: {intervalSeconds: 1}\nrouting: {workspace: {setup: 'grep NoNewPrivs /proc/self/status > limits'}}");
+        w.cli(&["restart"]).ok();
+        w.github.comment(&issue, "alice", "the-loop start");
+        let cwd = wait_for("an agent", || w.agent.starts().pop()).cwd;
+        assert!(cwd.starts_with(w.home.join("the-loop-work")) && cwd.join("README.md").exists());
+        assert_eq!(
+            fs::read_to_string(cwd.join("limits")).unwrap(),
+            "NoNewPrivs:\t0\n",
+            "setup runs outside the daemon's limits"
+        );
+    });
+}
+
+#[test]
+fn init_writes_a_config_a_private_env_file_and_the_label() {
+    let w = fresh_world();
+    w.github.add_repo("octo/lib");
+    install(
+        &w,
+        "gh",
+        &format!("test \"$*\" = 'auth token --hostname github.com' && echo {TOKEN}"),
+    );
+    let output = run(&mut init(
+        &w,
+        &["octo/app", "https://github.com/octo/lib.git", "--no-start"],
+    ))
+    .ok();
+    assert!(
+        !output.stdout.contains(TOKEN) && !fs::read_to_string(&w.config).unwrap().contains(TOKEN)
+    );
+    output
+        .says("from `gh auth token`")
+        .says("gh auth setup-git");
+
+    assert_eq!(
+        fs::read_to_string(w.env_file()).unwrap(),
+        format!("GH_TOKEN={TOKEN}\n")
+    );
+    assert_eq!(mode(&w.env_file()), 0o600);
+    w.git(&w.home, &["init", "-q"]);
+    w.git(&w.home, &["check-ignore", ".the-loop/.env"]);
+    assert_eq!(
+        w.github
+            .get("/repos/octo/lib/labels/the-loop:%20auto-execute")["name"],
+        LABEL
+    );
+    w.cli(&["config", "check", "--strict"]).ok();
+    let settings = settings(&w);
+    assert_eq!(settings["repositories"], json!(["octo/app", "octo/lib"]));
+    assert_eq!(settings["routing"]["authorizedUsers"][0]["github"], "alice");
+    assert_eq!(settings["routing"]["graph"]["enabled"], false);
+}
+
+#[test]
+fn init_overwrites_nothing_and_starts_without_systemd() {
+    let w = fresh_world();
+    fs::create_dir(&w.root).unwrap();
+    fs::write(w.env_file(), "OTHER=kept").unwrap();
+    run(init(&w, &["octo/app", "--no-start", "--user", "bob"]).env("GH_TOKEN", TOKEN)).ok();
+    let files = || [&w.config, &w.env_file()].map(|path| fs::read_to_string(path).unwrap());
+    let [config, env] = files();
+    assert_eq!(env, format!("OTHER=kept\nGH_TOKEN={TOKEN}\n"));
+    let config = format!("{config}service: {{port: {}}}  # mine\n", w.api_port);
+    fs::write(&w.config, &config).unwrap();
+
+    run(init(&w, &["octo/lib"]).env("GH_TOKEN", TOKEN))
+        .exits(1)
+        .says("add octo/lib to `repositories`");
+    run(init(&w, &["Octo/App"]).env("GH_TOKEN", "another"))
+        .ok()
+        .says("kept")
+        .says("As bob");
+    assert_eq!(files(), [config.clone(), env.clone()]);
+    w.cli(&["status"]).ok();
+
+    run(&mut init(&w, &["--graph", "--no-start"]))
+        .ok()
+        .says("turned on");
+    assert_eq!(
+        files(),
+        [config.replace("enabled: false", "enabled: true"), env]
+    );
+}
+
+#[test]
+fn a_failed_check_says_why_and_writes_nothing() {
+    let w = fresh_world();
+    for (args, token, code, says) in [
+        (
+            &["octo/app"][..],
+            "",
+            2,
+            "no GitHub token; run `gh auth login`",
+        ),
+        (&["octo/app"], "revoked", 2, "the token from $GH_TOKEN"),
+        (&["octo/missing"], TOKEN, 1, "octo/missing doesn't exist"),
+        (&["app"], TOKEN, 2, "not a repository"),
+        (&[], TOKEN, 2, "name the repository"),
+        (
+            &["octo/app", "ghe.example/octo/app"],
+            TOKEN,
+            2,
+            "different hosts",
+        ),
+        (
+            &["octo/app", "--user", "a]\nb: [c"],
+            TOKEN,
+            2,
+            "not a GitHub login",
+        ),
+    ] {
+        run(init(&w, args).env("GH_TOKEN", token))
+            .exits(code)
+            .says(says);
+        assert!(!w.root.exists(), "{args:?}");
+    }
+}
+
+#[test]
+fn a_named_config_gets_an_env_file_of_its_own() {
+    let mut w = fresh_world();
+    w.config = w.dir.join("loop.yaml");
+    run(init(
+        &w,
+        &["octo/app", "--graph", "--no-start", "-c", "loop.yaml"],
+    )
+    .env("GH_TOKEN", TOKEN))
+    .ok();
+    let settings = settings(&w);
+    assert_eq!(settings["env"]["file"], json!(w.dir.join("loop.env")));
+    assert_eq!(settings["routing"]["graph"]["enabled"], true);
+}

@@ -1,0 +1,101 @@
+//! Checkouts as the programs make them. Healing and removal are tested beside the code.
+
+use std::fs;
+
+use crate::support::github::TOKEN;
+use crate::support::*;
+
+/// A world whose GitHub is an Enterprise host that serves git only to the token.
+fn enterprise() -> (World, Server, String) {
+    let w = World::new();
+    let remotes = w.remote("octo/app").join("../..").canonicalize().unwrap();
+    let server = Server::start("git-over-https", &[remotes.to_str().unwrap(), TOKEN]);
+    let host = server.url.trim_start_matches("https://").to_owned();
+    let (work, trace) = (w.dir.join("checkouts"), w.dir.join("trace"));
+    w.configure(&format!(
+        "integrations: {{github: {{host: '{host}'}}}}\nrouting: {{workspace: {{root: '{}'}}}}",
+        work.display()
+    ));
+    for (key, value) in [
+        ("protocol.https.allow", "always"),
+        ("http.sslCAInfo", remotes.join("cert.pem").to_str().unwrap()),
+        ("credential.helper", "store"),
+        // Records the argv of git and of everything that it starts.
+        ("trace2.normalTarget", trace.to_str().unwrap()),
+    ] {
+        w.git(&w.dir, &["config", "--global", key, value]);
+    }
+    (w, server, host)
+}
+
+#[test]
+fn a_private_enterprise_repository_is_cloned_and_the_token_is_left_nowhere() {
+    in_sandbox(|| {
+        let (w, _server, host) = enterprise();
+        w.cli(&["units", "install"]).ok();
+        w.start();
+        let start_one = |count| {
+            let issue = w.github.labelled_issue("octo/app", "alice");
+            w.github.comment(&issue, "alice", "the-loop start");
+            wait_for("an agent", || w.agent.starts().into_iter().nth(count)).cwd
+        };
+        let checkout = start_one(0);
+        assert!(checkout.join("README.md").exists());
+        assert_eq!(
+            w.git(&checkout, &["remote", "get-url", "origin"]),
+            format!("https://{host}/octo/app.git")
+        );
+
+        // A hook that an agent leaves in the shared clone must not see the next fetch's token.
+        let hook = w.dir.join(format!(
+            "checkouts/{host}/octo/app/.git/hooks/post-checkout"
+        ));
+        fs::write(w.dir.join("hook"), "#!/bin/sh\nenv > leaked\n").unwrap();
+        run(w.command("install").arg("-D").arg("hook").arg(hook)).ok();
+        assert!(start_one(1).join("README.md").exists());
+
+        assert!(
+            fs::read_to_string(w.dir.join("trace"))
+                .unwrap()
+                .contains("remote-https")
+        );
+        let mut search = w.command("grep");
+        search
+            .args(["-rlF", "-D", "skip", TOKEN, "checkouts", "trace"])
+            .arg(&w.home)
+            .arg(w.root.join("logs"));
+        run(&mut search).exits(1);
+        assert!(
+            !run(w.command("journalctl").arg("--user"))
+                .ok()
+                .stdout
+                .contains(TOKEN)
+        );
+    });
+}
+
+#[test]
+fn stop_keeps_unpushed_work_and_says_where() {
+    let w = World::with("routing: {workspace: {root: checkouts}}");
+    w.remote("octo/app");
+    let issue = w.github.labelled_issue("octo/app", "alice");
+    let say = |text| {
+        w.github.comment(&issue, "alice", text);
+        w.poll_once().ok();
+    };
+    say("the-loop start");
+    let checkout = wait_for("an agent", || w.agent.starts().pop()).cwd;
+    w.git(&checkout, &["commit", "--allow-empty", "-qm", "Work"]);
+
+    say("the-loop stop");
+    assert_eq!(w.git(&checkout, &["log", "-1", "--format=%s"]), "Work");
+    let comments = w.github.bot_comments(&issue).join("\n");
+    assert!(
+        comments.contains(checkout.to_str().unwrap()) && comments.contains("1 unpushed commit"),
+        "{comments}"
+    );
+
+    w.git(&checkout, &["push", "-q", "origin", "HEAD:refs/heads/work"]);
+    say("the-loop cleanup");
+    assert!(!checkout.exists());
+}
