@@ -1,11 +1,13 @@
 //! the-loop's five programs. `docs/architecture.md` maps the modules.
 
 mod agents;
+mod api;
 mod api_client;
 mod app;
 mod cli;
 mod config;
 mod daemon;
+mod fleet;
 mod git;
 mod github;
 mod harness;

@@ -5,6 +5,7 @@ mod events;
 mod hook;
 mod init;
 mod lifecycle;
+mod instances;
 pub mod output;
 mod standing;
 mod status;
@@ -55,6 +56,9 @@ enum Command {
     Config(config::Command),
     /// Show what happened, from the event log
     Events(events::Command),
+    /// List the fleet, or change a manager's members
+    #[command(subcommand)]
+    Instances(instances::Command),
     /// Manage agents that belong to no work item
     #[command(subcommand)]
     Standing(standing::Standing),
@@ -73,6 +77,7 @@ impl Command {
             Self::Init(args) => args.run(cli),
             Self::Config(command) => command.run(cli),
             Self::Events(command) => command.run(cli),
+            Self::Instances(command) => command.run(cli),
             Self::Standing(command) => command.run(cli),
             Self::Hook(command) => command.run(),
         }

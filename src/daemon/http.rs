@@ -10,23 +10,24 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::{Body, HttpBody};
 use axum::extract::DefaultBodyLimit;
 use axum::http::{Request, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 use tokio::time::{sleep, timeout};
 
 use crate::model::{Context, Pulse, Result, Stop, locked};
 
+const SMALL_BODY_BYTES: usize = 256 << 10;
 const TICK: Duration = Duration::from_secs(1);
 /// For a request's headers, and for the silence between two requests on one connection.
 const HEADER_DEADLINE: Duration = Duration::from_secs(10);
@@ -84,6 +85,7 @@ pub fn serve_until_idle(
         router: TowerToHyperService::new(router.layer(DefaultBodyLimit::disable())),
         limits,
         places: Arc::new(Semaphore::new(limits.connections as usize)),
+        body_budget: Semaphore::new(limits.body_bytes),
         last_busy: Mutex::new(Instant::now()),
         closing: Stop::default(),
     });
@@ -107,6 +109,7 @@ struct Server {
     router: TowerToHyperService<Router>,
     limits: Limits,
     places: Arc<Semaphore>,
+    body_budget: Semaphore,
     last_busy: Mutex<Instant>,
     closing: Stop,
 }
@@ -162,6 +165,45 @@ impl Server {
             _place: place,
         };
         tokio::spawn(Arc::new(visit).converse(stream));
+    }
+
+    /// A large body first takes its size from a budget that all connections share.
+    async fn read_body(
+        &self,
+        mut body: Incoming,
+    ) -> Result<(Vec<u8>, Option<SemaphorePermit<'_>>), Response> {
+        let limit = self.limits.body_bytes;
+        let too_large = || {
+            refusal(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                &format!("the body is over {limit} bytes"),
+            )
+        };
+        let announced = body.size_hint().exact();
+        if announced.is_some_and(|size| size > limit as u64) {
+            return Err(too_large());
+        }
+        let most = announced.map_or(limit, |size| size as usize);
+        let (mut bytes, mut share) = (Vec::new(), None);
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|error| {
+                refusal(
+                    StatusCode::BAD_REQUEST,
+                    &format!("cannot read the body: {error}"),
+                )
+            })?;
+            let data = frame.into_data().unwrap_or_default();
+            let size = bytes.len() + data.len();
+            if size > limit {
+                return Err(too_large());
+            }
+            if size > SMALL_BODY_BYTES && share.is_none() {
+                share = self.body_budget.acquire_many(most as u32).await.ok();
+                bytes.reserve_exact(most - bytes.len());
+            }
+            bytes.extend_from_slice(&data);
+        }
+        Ok((bytes, share))
     }
 
     async fn await_idle(&self, pulse: &Pulse, is_idle: &dyn Fn(Duration) -> bool) {
@@ -238,9 +280,15 @@ impl Visit {
 
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Response {
         let (mut head, body) = request.into_parts();
-        let body = match read_body(body, self.server.limits.body_bytes).await {
-            Ok(body) => body,
-            Err((status, why)) => return refusal(status, &why),
+        let (body, _share) = match timeout(BODY_DEADLINE, self.server.read_body(body)).await {
+            Ok(Ok(read)) => read,
+            Ok(Err(refusal)) => return refusal,
+            Err(_) => {
+                return refusal(
+                    StatusCode::REQUEST_TIMEOUT,
+                    &format!("the body did not arrive within {BODY_DEADLINE:?}"),
+                );
+            }
         };
         head.extensions.insert(self.peer.clone());
         let Ok(response) = self
@@ -249,30 +297,6 @@ impl Visit {
             .call(Request::from_parts(head, Body::from(body)))
             .await;
         response
-    }
-}
-
-async fn read_body(body: Incoming, limit: usize) -> Result<Bytes, (StatusCode, String)> {
-    let too_large = || {
-        (
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("the body is over {limit} bytes"),
-        )
-    };
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
-    }
-    match timeout(BODY_DEADLINE, Limited::new(body, limit).collect()).await {
-        Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(error)) => Err((
-            StatusCode::BAD_REQUEST,
-            format!("cannot read the body: {error}"),
-        )),
-        Err(_) => Err((
-            StatusCode::REQUEST_TIMEOUT,
-            format!("the body did not arrive within {BODY_DEADLINE:?}"),
-        )),
     }
 }
 

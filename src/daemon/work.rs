@@ -12,6 +12,7 @@ pub const CHORES: [(&str, Chore); 0] = [];
 
 pub fn serve(service: Service, host: &Host) -> Result<()> {
     match service {
+        Service::Api => crate::api::serve(host),
         Service::Poller => ingress::poller::serve(host),
         Service::Webhook => ingress::webhook::serve(host),
         _ => Err(Error::config(format!(

@@ -1,0 +1,145 @@
+//! Reads a query or a body as an operation's input, and checks its fields against the schema.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::operation::{Input, Operation};
+
+/// A field that is missing or of the wrong type.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Mistake {
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// `query` or `body`, then the field.
+    pub loc: Vec<String>,
+    pub msg: String,
+    /// What was sent there.
+    pub input: Value,
+}
+
+impl Mistake {
+    pub fn in_body(kind: &str, msg: String) -> Self {
+        Self {
+            kind: kind.to_owned(),
+            loc: vec!["body".into()],
+            msg,
+            input: Value::Null,
+        }
+    }
+}
+
+/// Unknown names are ignored. A value that isn't of its field's type stays text, for [`check`].
+pub fn from_query(operation: &Operation, query: &str) -> Input {
+    let pairs: Vec<_> = url::form_urlencoded::parse(query.as_bytes()).collect();
+    let mut input = Input::new();
+    for (name, schema) in operation.fields() {
+        let mut texts = pairs
+            .iter()
+            .filter(|(given, _)| given == name)
+            .map(|(_, text)| text.as_ref())
+            .peekable();
+        if texts.peek().is_none() {
+            continue;
+        }
+        let value = match types(schema).next() {
+            Some("array") => texts.map(|text| typed(&schema["items"], text)).collect(),
+            _ => typed(schema, texts.last().unwrap_or_default()),
+        };
+        input.insert(name.clone(), value);
+    }
+    input
+}
+
+fn typed(schema: &Value, text: &str) -> Value {
+    match (types(schema).next(), text.to_ascii_lowercase().as_str()) {
+        (Some("boolean"), "true" | "1" | "yes" | "on") => true.into(),
+        (Some("boolean"), "false" | "0" | "no" | "off") => false.into(),
+        (Some("integer" | "number"), _) => text.parse().map_or_else(|_| text.into(), Value::Number),
+        _ => text.into(),
+    }
+}
+
+pub fn from_body(body: &[u8]) -> Result<Input, Mistake> {
+    match serde_json::from_slice(body) {
+        Ok(Value::Object(input)) => Ok(input),
+        Ok(_) => Err(Mistake::in_body(
+            "object_type",
+            "the body must be a JSON object".into(),
+        )),
+        Err(_) if body.is_empty() => Ok(Input::new()),
+        Err(error) => Err(Mistake::in_body(
+            "json_invalid",
+            format!("the body is not JSON: {error}"),
+        )),
+    }
+}
+
+/// Drops nulls, which mean "not given", and lists what is missing or mistyped.
+/// `place` is where the input came from.
+pub fn check(operation: &Operation, input: &mut Input, place: &str) -> Vec<Mistake> {
+    input.retain(|_, value| !value.is_null());
+    let mistake = |(name, schema): (&String, &Value)| {
+        let (kind, msg, sent) = match input.get(name) {
+            None if operation.requires(name) => (
+                "missing".into(),
+                format!("{name} is required"),
+                input.clone().into(),
+            ),
+            Some(value) if !fits(schema, value) => {
+                let wanted = types(schema).next().unwrap_or_default();
+                (
+                    format!("{wanted}_type"),
+                    format!("{name} must be {}", describe(schema)),
+                    value.clone(),
+                )
+            }
+            _ => return None,
+        };
+        Some(Mistake {
+            kind,
+            loc: vec![place.to_owned(), name.clone()],
+            msg,
+            input: sent,
+        })
+    };
+    operation.fields().filter_map(mistake).collect()
+}
+
+/// The JSON types that a schema admits, without null. None means any.
+fn types(schema: &Value) -> impl Iterator<Item = &str> {
+    let named = &schema["type"];
+    let several = named.as_array().into_iter().flatten();
+    several
+        .chain([named])
+        .filter_map(Value::as_str)
+        .filter(|name| *name != "null")
+}
+
+fn fits(schema: &Value, value: &Value) -> bool {
+    let is = |wanted| match wanted {
+        "string" => value.is_string(),
+        "boolean" => value.is_boolean(),
+        "object" => value.is_object(),
+        "number" => value.is_number(),
+        "integer" => value.is_u64() || value.is_i64() && schema["minimum"].is_null(),
+        "array" => value
+            .as_array()
+            .is_some_and(|items| items.iter().all(|item| fits(&schema["items"], item))),
+        _ => true,
+    };
+    types(schema).next().is_none() || types(schema).any(is)
+}
+
+fn describe(schema: &Value) -> String {
+    match types(schema).next() {
+        Some("string") => "text".into(),
+        Some("boolean") => "true or false".into(),
+        Some("integer") if !schema["minimum"].is_null() => "a whole number, not negative".into(),
+        Some("integer") => "a whole number".into(),
+        Some("array") => format!("a list, each entry {}", describe(&schema["items"])),
+        Some("object") => "an object".into(),
+        Some(other) => format!("a {other}"),
+        None => "any value".into(),
+    }
+}

@@ -1,0 +1,240 @@
+//! One entry of the table from which the routes, the contract, the MCP tools and the fleet's
+//! proxying all derive. Its types are erased here, so nothing else is compiled once per route.
+
+use std::fmt::Display;
+use std::sync::OnceLock;
+
+use axum::http::Method;
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::app::App;
+use crate::model::{Context, Error, Result};
+
+pub type Input = Map<String, Value>;
+type Describe = fn(&mut SchemaGenerator) -> Schema;
+type Run = Box<dyn Fn(&App, Input) -> Result<Value> + Send + Sync>;
+
+/// Who answers on a manager when the call names no `instance`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// The manager, and the call cannot name another.
+    OnlyHere,
+    /// The manager.
+    Here,
+    /// Every live instance; the rows are merged.
+    Everywhere,
+    /// Whoever manages the item in `workItem`, or else in `ref`.
+    ItemHolder,
+    /// Whoever has the standing session in `name`.
+    StandingHolder,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Object,
+    /// An object with `exitCode` and `messages` added.
+    Report,
+    /// Rows, paged by `limit` and `offset`.
+    List,
+    /// The newest records, oldest first. The operation does its own paging.
+    Log,
+}
+
+pub struct Operation {
+    pub method: Method,
+    /// Below `/api/v1`.
+    pub path: &'static str,
+    /// The OpenAPI operation id, and the name of the MCP tool.
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub reach: Reach,
+    pub shape: Shape,
+    pub is_tool: bool,
+    pub changes_state: bool,
+    pub output: Describe,
+    input: Describe,
+    input_schema: OnceLock<Input>,
+    run: Run,
+}
+
+/// A method, a path and a name that still lack their function.
+pub struct Draft {
+    method: Method,
+    path: &'static str,
+    name: &'static str,
+    summary: &'static str,
+}
+
+pub fn get(path: &'static str, name: &'static str, summary: &'static str) -> Draft {
+    Draft {
+        method: Method::GET,
+        path,
+        name,
+        summary,
+    }
+}
+
+pub fn post(path: &'static str, name: &'static str, summary: &'static str) -> Draft {
+    Draft {
+        method: Method::POST,
+        path,
+        name,
+        summary,
+    }
+}
+
+/// The input of an operation that takes none.
+#[derive(serde::Deserialize, JsonSchema)]
+pub struct Nothing {}
+
+impl Draft {
+    pub fn answers<I, O>(self, run: fn(&App, I) -> Result<O>) -> Operation
+    where
+        I: DeserializeOwned + JsonSchema + 'static,
+        O: Serialize + JsonSchema + 'static,
+    {
+        let run = move |app: &App, input| encode(&run(app, decode(input)?)?);
+        self.erase(
+            Shape::Object,
+            I::json_schema,
+            SchemaGenerator::subschema_for::<O>,
+            Box::new(run),
+        )
+    }
+
+    /// For an answer that the CLI prints: its text is added as `messages`.
+    pub fn reports<I, O>(self, run: fn(&App, I) -> Result<O>) -> Operation
+    where
+        I: DeserializeOwned + JsonSchema + 'static,
+        O: Serialize + JsonSchema + Display + 'static,
+    {
+        let run = move |app: &App, input| {
+            let answer = run(app, decode(input)?)?;
+            Ok(with_messages(encode(&answer)?, &answer))
+        };
+        self.erase(
+            Shape::Report,
+            I::json_schema,
+            SchemaGenerator::subschema_for::<O>,
+            Box::new(run),
+        )
+    }
+
+    pub fn lists<I, O>(self, run: fn(&App, I) -> Result<Vec<O>>) -> Operation
+    where
+        I: DeserializeOwned + JsonSchema + 'static,
+        O: Serialize + JsonSchema + 'static,
+    {
+        let run = move |app: &App, input| encode(&run(app, decode(input)?)?);
+        self.erase(
+            Shape::List,
+            I::json_schema,
+            SchemaGenerator::subschema_for::<O>,
+            Box::new(run),
+        )
+        .reach(Reach::Everywhere)
+    }
+
+    fn erase(self, shape: Shape, input: Describe, output: Describe, run: Run) -> Operation {
+        Operation {
+            changes_state: self.method == Method::POST,
+            method: self.method,
+            path: self.path,
+            name: self.name,
+            summary: self.summary,
+            reach: Reach::Here,
+            shape,
+            is_tool: false,
+            output,
+            input,
+            input_schema: OnceLock::new(),
+            run,
+        }
+    }
+}
+
+impl Operation {
+    pub fn reach(self, reach: Reach) -> Self {
+        Self { reach, ..self }
+    }
+
+    pub fn shape(self, shape: Shape) -> Self {
+        Self { shape, ..self }
+    }
+
+    /// Offers it over MCP too.
+    pub fn tool(self) -> Self {
+        Self {
+            is_tool: true,
+            ..self
+        }
+    }
+
+    /// For a POST that only reads.
+    pub fn read_only(self) -> Self {
+        Self {
+            changes_state: false,
+            ..self
+        }
+    }
+
+    pub fn run(&self, app: &App, input: Input) -> Result<Value> {
+        (self.run)(app, input)
+    }
+
+    /// A self-contained object schema: the operation's own fields, and those that it gets for free.
+    pub fn input_schema(&self) -> &Input {
+        self.input_schema.get_or_init(|| {
+            let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+            let mut schema = (self.input)(&mut settings.into_generator()).ensure_object().clone();
+            schema.shift_remove("description");
+            let fields = schema.entry("properties").or_insert(json!({}));
+            if self.shape == Shape::List {
+                fields["limit"] = json!({"description": "The most rows to return; 0 means all.", "type": "integer", "minimum": 0});
+                fields["offset"] = json!({"description": "How many rows to skip.", "type": "integer", "minimum": 0});
+            }
+            if self.reach != Reach::OnlyHere {
+                fields["instance"] = json!({"description": "The instance of the fleet that is to answer.", "type": ["string", "null"]});
+            }
+            schema
+        })
+    }
+
+    /// Each field's name and schema.
+    pub fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.input_schema()["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+    }
+
+    pub fn requires(&self, field: &str) -> bool {
+        let required = self
+            .input_schema()
+            .get("required")
+            .and_then(Value::as_array);
+        required.is_some_and(|names| names.iter().any(|name| name == field))
+    }
+}
+
+fn decode<I: DeserializeOwned>(input: Input) -> Result<I> {
+    serde_json::from_value(Value::Object(input)).map_err(|error| Error::invalid(error.to_string()))
+}
+
+fn encode(answer: &impl Serialize) -> Result<Value> {
+    serde_json::to_value(answer).context(|| "encode the answer")
+}
+
+fn with_messages(mut answer: Value, text: &dyn Display) -> Value {
+    let text = text.to_string();
+    answer["exitCode"] = 0.into();
+    answer["messages"] = text
+        .lines()
+        .map(|line| json!({"stream": "out", "text": line}))
+        .collect();
+    answer
+}

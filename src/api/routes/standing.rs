@@ -1,0 +1,86 @@
+//! Standing sessions.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{actor, given};
+use crate::api::operation::{Nothing, Operation, Reach, get, post};
+use crate::standing::{self, Said, Verb};
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        get(
+            "/standing-sessions",
+            "list_standing_sessions",
+            "List the agents that belong to no work item.",
+        )
+        .lists(|app, Nothing {}| standing::list(app))
+        .tool(),
+        get(
+            "/standing-sessions/one",
+            "get_standing_session",
+            "Show one standing session.",
+        )
+        .answers(|app, Named { name }| standing::one(app, &name))
+        .reach(Reach::StandingHolder)
+        .tool(),
+        post(
+            "/standing-sessions/create",
+            "create_standing_session",
+            "Create a standing session, and start it.",
+        )
+        .answers(standing::create),
+        post(
+            "/standing-sessions/control",
+            "control_standing_session",
+            "Start, stop or restart standing sessions.",
+        )
+        .answers(|app, Control { verb, name }| standing::control(app, verb, given(&name)))
+        .reach(Reach::StandingHolder),
+        post(
+            "/standing-sessions/delete",
+            "delete_standing_session",
+            "End a standing session that was created by hand, and forget it.",
+        )
+        .answers(|app, Named { name }| standing::delete(app, &name))
+        .reach(Reach::StandingHolder),
+        post(
+            "/standing-sessions/say",
+            "say_to_standing_session",
+            "Send a message to a standing session.",
+        )
+        .reports(|app, say: Say| standing::say(app, &say.name, &say.text, actor(&say.actor)))
+        .reach(Reach::StandingHolder)
+        .tool(),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Named {
+    /// The standing session's name.
+    name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Control {
+    verb: Verb,
+    /// Without it, `start` means those that start by themselves and `stop` means all.
+    name: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Say {
+    /// The standing session's name.
+    name: String,
+    text: String,
+    /// Who says it.
+    actor: Option<String>,
+}
+
+impl fmt::Display for Said {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sent to {}", self.name)
+    }
+}

@@ -1,0 +1,61 @@
+//! Notices that a session's transcript has grown, mostly by its size alone.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::app::App;
+use crate::model::Target;
+
+/// Counting lines reads the whole file, so a busy transcript is not counted on every tick.
+const SOONEST: Duration = Duration::from_millis(500);
+/// A session may move to a new conversation, and so to another file.
+const LATEST: Duration = Duration::from_secs(15);
+
+pub struct Watch {
+    target: Target,
+    path: PathBuf,
+    size: Option<u64>,
+    lines: usize,
+    counted: Instant,
+}
+
+impl Watch {
+    pub fn new(app: &App, target: Target) -> Self {
+        let mut watch = Self {
+            target,
+            path: PathBuf::new(),
+            size: None,
+            lines: 0,
+            counted: Instant::now(),
+        };
+        watch.count(app);
+        watch
+    }
+
+    pub fn news(&mut self, app: &App) -> Option<Value> {
+        let (age, size) = (self.counted.elapsed(), self.size_now());
+        if age < SOONEST || age < LATEST && size.is_some() && size == self.size {
+            return None;
+        }
+        let before = self.lines;
+        self.count(app);
+        (self.lines != before).then(|| json!({"ref": self.target, "totalLines": self.lines}))
+    }
+
+    fn size_now(&self) -> Option<u64> {
+        self.path.metadata().ok().map(|file| file.len())
+    }
+
+    /// A session that isn't here, or not yet, has no lines. `/sessions/transcript` says why.
+    fn count(&mut self, app: &App) {
+        (self.size, self.counted) = (self.size_now(), Instant::now());
+        if let Target::Standing(name) = &self.target
+            && let Ok(Some(agent)) = crate::standing::agent(app, name)
+            && let Ok(transcript) = crate::agents::transcript(app, &agent, 1)
+        {
+            (self.path, self.lines) = (transcript.path, transcript.total_lines);
+        }
+    }
+}
