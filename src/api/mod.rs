@@ -9,6 +9,7 @@ mod failure;
 mod guard;
 mod input;
 mod mcp;
+mod metrics;
 mod openapi;
 mod operation;
 mod rest;
@@ -27,7 +28,7 @@ use crate::daemon::http::{self, Limits};
 use crate::model::{Event, Result, Service, Stop};
 use stream::Streams;
 
-pub const LIMITS: Limits = Limits {
+const LIMITS: Limits = Limits {
     body_bytes: 2 << 20,
     connections: 128,
 };
@@ -64,6 +65,7 @@ fn router(app: &App, stop: &Stop) -> Router {
     let streams = Streams::new(app.clone(), stop.clone());
     Router::new()
         .route("/api/openapi.json", get(openapi::handle))
+        .route("/metrics", get(metrics::handle))
         .route("/mcp", any(mcp::handle))
         .route(
             stream::PATH,

@@ -60,6 +60,11 @@ pub fn watch_members(app: &App) -> Vec<Row> {
     probe::recent(app, app.config().instance.members())
 }
 
+/// The members whose state is known at once. The others' probes go on, for the next look.
+pub fn glance(app: &App) -> Vec<Row> {
+    probe::at_hand(app, app.config().instance.members())
+}
+
 fn with_own_row(app: &App, members: Vec<Row>) -> Result<Fleet> {
     let (config, own) = (app.config(), app.sessions().list()?.records.len());
     let own = Row {

@@ -196,16 +196,23 @@ static KNOWN: Mutex<BTreeMap<String, Known>> = Mutex::new(BTreeMap::new());
 
 /// Reuses probes that are younger than `probeIntervalSeconds`.
 pub fn recent(app: &App, members: &[Member]) -> Vec<Row> {
-    let shared = app.clone();
-    let look = move |member: &Member| {
-        Ok(recall(&shared, member).unwrap_or_else(|| refresh(&shared, member)))
-    };
-    let rows = in_parallel(members, deadline(&app.config()), look);
+    let rows = look_up(app, members, deadline(&app.config()));
     members
         .iter()
         .zip(rows)
         .map(|(member, row)| or_unreachable(member, row))
         .collect()
+}
+
+pub fn at_hand(app: &App, members: &[Member]) -> Vec<Row> {
+    look_up(app, members, SLOW).into_iter().flatten().collect()
+}
+
+fn look_up(app: &App, members: &[Member], deadline: Duration) -> Vec<Result<Row>> {
+    let app = app.clone();
+    in_parallel(members, deadline, move |member| {
+        Ok(recall(&app, member).unwrap_or_else(|| refresh(&app, member)))
+    })
 }
 
 fn recall(app: &App, member: &Member) -> Option<Row> {

@@ -4,6 +4,7 @@
 //! No tool forces or skips a gate, edits the config, restarts, or speaks for a person.
 
 pub mod events;
+mod health;
 mod service;
 mod standing;
 
@@ -16,6 +17,7 @@ use crate::model::{Result, Target};
 pub fn all() -> &'static [Operation] {
     static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         let groups = [
+            health::operations,
             service::operations,
             events::operations,
             standing::operations,

@@ -1,4 +1,4 @@
-//! The instance itself: its health, its daemons, its config and its fleet.
+//! The instance itself: its config and its fleet.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,9 +11,6 @@ use crate::setup::config_file;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        get("/health", "get_health", "Say whether every enabled part runs, and what else is wrong. Always 200.")
-            .answers(|app, Nothing {}| Ok(serde_json::json!({"version": crate::model::VERSION, "configPath": app.config().path, "stateRoot": app.layout().root()})))
-            .tool(),
         get("/gateway", "get_gateway", "Say that there is no gateway: each instance runs its own ingresses.")
             .answers(|_, Nothing {}| Ok(Gateway { configured: false, state: "off" })),
         get("/config", "get_config", "Read the config file as it is written.")
