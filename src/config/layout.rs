@@ -56,10 +56,6 @@ impl Layout {
         self.root.join("portable")
     }
 
-    pub fn portable_index(&self) -> PathBuf {
-        self.root.join("portable/index.json")
-    }
-
     /// Session records.
     pub fn sessions_dir(&self) -> PathBuf {
         self.sessions_dir.clone()
@@ -139,11 +135,6 @@ impl Layout {
     /// Approvals, kept outside the checkouts that agents write to.
     pub fn graph_dir(&self) -> PathBuf {
         self.root.join("local/graph")
-    }
-
-    /// The attempts spent on failing checks.
-    pub fn checks_dir(&self) -> PathBuf {
-        self.root.join("local/checks")
     }
 
     pub fn channels_dir(&self) -> PathBuf {

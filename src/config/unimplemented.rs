@@ -36,6 +36,10 @@ pub const KEYS: &[(&str, &str)] = &[
         "the prompts need no plugin, so none is installed",
     ),
     (
+        "routing.maxConcurrentDispatches",
+        "each item is delivered to on its own thread",
+    ),
+    (
         "routing.webTerminal",
         "use the dashboard or `the-loop sessions attach`",
     ),

@@ -31,9 +31,6 @@ section! {
         pub announce: Announce,
         pub delivery: Delivery,
         pub breaker: Breaker,
-        /// How many items are delivered to at the same moment.
-        #[schemars(range(min = 1, max = 256))]
-        pub max_concurrent_dispatches: usize = 4,
         /// How many agents may work at once; the rest wait in order. Unset: no cap.
         #[schemars(range(min = 1))]
         pub max_sessions: Option<usize>,
@@ -150,7 +147,7 @@ section! {
         pub max_deliveries: u32 = 30,
         /// The length of that window.
         #[schemars(range(min = 1))]
-        pub window_seconds: u64 = 600,
+        pub window_seconds: u64 = 3600,
     }
 }
 
