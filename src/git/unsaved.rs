@@ -70,6 +70,25 @@ impl Git<'_> {
             .collect())
     }
 
+    /// The branches and detached commits that this checkout has switched away from.
+    pub fn left_behind(&self, dir: &Path) -> Result<Vec<String>> {
+        let branches = self.offline(dir, &["for-each-ref", "--format=%(refname)", "refs/heads"])?;
+        let reflog = self.offline(dir, &["reflog", "show", "--format=%H %gs", "HEAD"])?;
+        let left = |entry: &str| {
+            let (arrived_at, moved) = entry.split_once(" checkout: moving from ")?;
+            let from = moved.split(' ').next()?;
+            let branch = format!("refs/heads/{from}");
+            // Naming a detached commit with a branch leaves nothing behind.
+            let is_commit = from.len() == arrived_at.len()
+                && from.bytes().all(|digit| digit.is_ascii_hexdigit());
+            match branches.lines().any(|known| known == branch) {
+                true => Some(branch),
+                false => (is_commit && from != arrived_at).then(|| from.to_string()),
+            }
+        };
+        Ok(reflog.lines().filter_map(left).collect())
+    }
+
     /// Whether a submodule has commits or a stash of its own. They go when the checkout does.
     pub fn has_submodule_work(&self, dir: &Path) -> Result<bool> {
         if !dir.join(".gitmodules").exists() {

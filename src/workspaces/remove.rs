@@ -35,14 +35,16 @@ pub fn reason_to_keep(git: &Git, place: &Place) -> Result<Option<String>> {
             text::one_line(first, 80)
         ));
     }
-    // A worktree's other branches and its stash are in the shared clone, which stays.
+    // Other items' branches and the stash are in a worktree's shared clone, which stays.
     let is_clone = place.strategy == Strategy::Clone;
-    let revisions: &[&str] = if is_clone {
-        &["HEAD", "--branches"]
-    } else {
-        &["HEAD"]
-    };
-    match git.unpushed_by_remote(checkout, revisions)? {
+    let left_behind = git.left_behind(checkout)?;
+    let mut revisions: Vec<&str> = left_behind
+        .iter()
+        .map(String::as_str)
+        .chain(["HEAD"])
+        .collect();
+    revisions.extend(is_clone.then_some("--branches"));
+    match git.unpushed_by_remote(checkout, &revisions)? {
         0 => {}
         commits => losses.push(counted(commits, "unpushed commit")),
     }

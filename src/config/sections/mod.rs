@@ -11,6 +11,7 @@ macro_rules! section {
     ) => {
         #[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
         #[serde(default, rename_all = "camelCase")]
+        #[schemars(deny_unknown_fields)]
         $(#[$meta])*
         pub struct $name {
             $( $(#[$field_meta])* $vis $field: $kind, )*
@@ -74,6 +75,7 @@ const OLDEST_FORMAT: [u64; 2] = [0, 12];
 
 section! {
     /// The configuration of the-loop.
+    #[schemars(title = "the-loop config", extend("patternProperties" = {"^x-": true}))]
     pub struct Settings {
         /// Format of this file. Anything below 0.12.0 is refused.
         pub version: Option<String>,

@@ -74,6 +74,28 @@ fn work_that_the_current_branch_does_not_show_is_kept_too() {
 }
 
 #[test]
+fn commits_that_were_switched_away_from_are_kept_but_amended_ones_are_not() {
+    let bench = Bench::new("");
+    for (item, work) in [
+        (ITEM, "commit work"),
+        ("octo/app#2", "git switch -qc side; commit work"),
+    ] {
+        let checkout = bench.prepare(item);
+        bench.sh(
+            &checkout,
+            &format!("{work}; git switch -q --detach origin/main"),
+        );
+        assert_eq!(bench.kept(item, &checkout), "it has 1 unpushed commit");
+    }
+    let checkout = bench.prepare("octo/app#3");
+    bench.sh(
+        &checkout,
+        "commit draft; git switch -qc fix; git commit -q --amend -m Better; git push -q origin fix",
+    );
+    assert_eq!(bench.release("octo/app#3", &checkout), Released::Removed);
+}
+
+#[test]
 fn the_commits_of_a_deleted_worktree_are_kept_and_named() {
     let bench = Bench::new("");
     let checkout = bench.prepare(ITEM);
