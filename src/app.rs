@@ -6,9 +6,9 @@ use std::time::Duration;
 use crate::config::{Config, Layout};
 use crate::github::GitHub;
 use crate::model::{
-    Activity, Error, Event, ItemRef, Level, Outgoing, Result, Target, locked, nonce,
+    Activity, Error, Event, ItemRef, Level, Outgoing, Repo, Result, Target, locked, nonce,
 };
-use crate::store::db::{Db, Entry};
+use crate::store::db::{Db, Destination, Entry};
 use crate::store::events::EventLog;
 use crate::store::records::{ItemRecord, Records, SessionRecord};
 
@@ -27,8 +27,9 @@ struct Shared {
     db: Db,
     items: Records<ItemRecord>,
     sessions: Records<SessionRecord>,
-    lanes: Bell<Vec<Target>>,
-    outbox: Bell<bool>,
+    /// `None` only ends the dispatcher's wait.
+    lanes: Bell<Vec<Option<Target>>>,
+    outbox: [Bell<bool>; 2],
 }
 
 struct Current {
@@ -56,7 +57,7 @@ impl App {
                 rejected: None,
             }),
             lanes: Bell::default(),
-            outbox: Bell::default(),
+            outbox: Default::default(),
         }))
     }
 
@@ -141,6 +142,22 @@ impl App {
         Ok(declared.map_or(item.clone(), |repo| repo.item(item.number)))
     }
 
+    /// Like [`Self::parse_item`], but a bare number is an item of `repo`.
+    pub fn parse_item_in(&self, repo: &Repo, text: &str) -> Result<ItemRef> {
+        match text.trim().trim_start_matches('#').parse() {
+            Ok(number) if number > 0 => Ok(repo.item(number)),
+            _ => self.parse_item(text),
+        }
+    }
+
+    /// Reads a work item or `standing:NAME`.
+    pub fn parse_target(&self, text: &str) -> Result<Target> {
+        match text.parse() {
+            Ok(standing @ Target::Standing(_)) => Ok(standing),
+            _ => self.parse_item(text).map(Target::Item),
+        }
+    }
+
     /// Writes an event to the log and the journal. Work goes on if the log can't be written:
     /// the journal then has the event, and `status` names the unwritable root.
     pub fn emit(&self, event: Event) {
@@ -175,27 +192,37 @@ impl App {
     /// repeated after a crash derives the key from its cause.
     pub fn post_once(&self, key: &str, outgoing: Outgoing) -> Result<()> {
         self.db().post(key, &outgoing)?;
-        self.0.outbox.ring(|posted| *posted = true);
+        self.note_post(Destination::of(&outgoing));
         Ok(())
     }
 
     /// Asks this process's dispatcher to look at a lane.
     pub fn wake(&self, lane: &Target) {
         self.0.lanes.ring(|lanes| {
-            if !lanes.contains(lane) {
-                lanes.push(lane.clone());
+            if !lanes.iter().flatten().any(|woken| woken == lane) {
+                lanes.push(Some(lane.clone()));
             }
         });
     }
 
+    /// Ends a wait in [`Self::woken_lanes`].
+    pub fn nudge(&self) {
+        self.0.lanes.ring(|lanes| lanes.push(None));
+    }
+
     /// The lanes woken since the last call, waiting up to `patience` for one.
-    pub fn woken_lanes(&self, patience: Duration) -> Vec<Target> {
-        self.0.lanes.take(patience)
+    pub fn woken_lanes(&self, patience: Duration) -> impl Iterator<Item = Target> + use<> {
+        self.0.lanes.take(patience).into_iter().flatten()
+    }
+
+    /// Asks this process's courier to look at the outbox.
+    pub fn note_post(&self, to: Destination) {
+        self.0.outbox[to as usize].ring(|posted| *posted = true);
     }
 
     /// Whether anything was posted since the last call, waiting up to `patience` for it.
-    pub fn was_posted(&self, patience: Duration) -> bool {
-        self.0.outbox.take(patience)
+    pub fn await_post(&self, to: Destination, patience: Duration) -> bool {
+        self.0.outbox[to as usize].take(patience)
     }
 }
 

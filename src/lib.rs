@@ -7,6 +7,7 @@ mod app;
 mod cli;
 mod config;
 mod daemon;
+mod dispatch;
 mod fleet;
 mod git;
 mod github;
@@ -16,8 +17,11 @@ mod ingress;
 mod lifecycle;
 mod model;
 mod net;
+mod pending;
+mod pending_channels;
 mod poll;
 mod process;
+mod sessions;
 mod setup;
 mod standing;
 mod store;
@@ -29,6 +33,8 @@ use std::process::ExitCode;
 
 pub use cli::main as cli_main;
 use model::Service;
+use pending::graph;
+use pending_channels as channels;
 
 pub fn api_main() -> ExitCode {
     daemon::main(Service::Api)

@@ -3,10 +3,12 @@
 mod config;
 mod events;
 mod hook;
+mod inbox;
 mod init;
 mod instances;
 mod lifecycle;
 pub mod output;
+mod sessions;
 mod standing;
 mod status;
 mod units;
@@ -23,6 +25,7 @@ use tracing_subscriber::prelude::*;
 use crate::app::{App, EVENT_TARGET};
 use crate::config::{Config, ConfigSource};
 use crate::model::{Error, ErrorKind, Result};
+use crate::{dispatch, process};
 
 /// Turns GitHub issues, pull requests and Slack messages into work by coding agents.
 #[derive(Parser)]
@@ -59,6 +62,16 @@ enum Command {
     /// List the fleet, or change a manager's members
     #[command(subcommand)]
     Instances(instances::Command),
+    /// List and steer the agents of work items
+    #[command(subcommand)]
+    Sessions(sessions::Command),
+    /// See what waits for an agent, and retry or drop what is stuck
+    #[command(subcommand)]
+    Inbox(inbox::Command),
+    /// Let people talk to one item's agent, without commanding it
+    AddCollaborator(sessions::Collaborators),
+    /// Take that grant back
+    RemoveCollaborator(sessions::Collaborators),
     /// Manage agents that belong to no work item
     #[command(subcommand)]
     Standing(standing::Standing),
@@ -78,6 +91,10 @@ impl Command {
             Self::Config(command) => command.run(cli),
             Self::Events(command) => command.run(cli),
             Self::Instances(command) => command.run(cli),
+            Self::Sessions(command) => command.run(cli),
+            Self::Inbox(command) => command.run(cli),
+            Self::AddCollaborator(command) => command.run(cli, "add-collaborator"),
+            Self::RemoveCollaborator(command) => command.run(cli, "remove-collaborator"),
             Self::Standing(command) => command.run(cli),
             Self::Hook(command) => command.run(),
         }
@@ -112,6 +129,9 @@ pub fn main() -> ExitCode {
         app: OnceCell::new(),
     };
     let outcome = arguments.command.run(&cli);
+    // Whoever enqueues drains, even after a failure: there may be no daemon to do it.
+    let drained = cli.app.get().map_or(Ok(()), dispatch::finish);
+    let outcome = outcome.and_then(|code| drained.map(|()| code));
     outcome.unwrap_or_else(|error| {
         output::note(format!("the-loop: {error}"));
         exit_code(&error)
@@ -169,4 +189,19 @@ pub fn operator() -> String {
         .into_iter()
         .find_map(|name| std::env::var(name).ok())
         .unwrap_or_else(|| "operator".to_owned())
+}
+
+/// The branch that is checked out in the working directory.
+pub fn current_branch() -> Result<String> {
+    let mut git = process::command("git");
+    let shown = process::run(
+        git.args(["branch", "--show-current"]),
+        b"",
+        std::time::Duration::from_secs(30),
+    )?;
+    let branch = shown.stdout.trim();
+    if branch.is_empty() {
+        return Err(Error::invalid("no branch is checked out here; name one"));
+    }
+    Ok(branch.to_owned())
 }

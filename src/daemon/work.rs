@@ -2,13 +2,13 @@
 
 use super::Host;
 use crate::app::App;
-use crate::ingress;
 use crate::model::{Error, Pulse, Result, Service, Stop};
+use crate::{dispatch, ingress};
 
 type Chore = fn(&App, &Stop, &Pulse) -> Result<()>;
 
 /// The loops that every daemon runs beside its own part.
-pub const CHORES: [(&str, Chore); 0] = [];
+pub const CHORES: [(&str, Chore); 1] = [("dispatch", dispatch::work)];
 
 pub fn serve(service: Service, host: &Host) -> Result<()> {
     match service {
@@ -23,5 +23,8 @@ pub fn serve(service: Service, host: &Host) -> Result<()> {
 
 /// One poll cycle and all that follows from it.
 pub fn cycle(app: &App) -> Result<()> {
-    ingress::poller::once(app, || Ok(()))
+    ingress::poller::once(app, || {
+        dispatch::sweep(app)?;
+        dispatch::finish(app)
+    })
 }

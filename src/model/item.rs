@@ -70,6 +70,21 @@ impl Repo {
         }
     }
 
+    /// The issue that a branch such as `fix/issue-7` names.
+    pub fn item_named_by(&self, branch: &str) -> Option<ItemRef> {
+        branch
+            .to_ascii_lowercase()
+            .split("issue")
+            .skip(1)
+            .find_map(|rest| {
+                let digits = rest
+                    .strip_prefix(['-', '/'])?
+                    .split(|c: char| !c.is_ascii_digit())
+                    .next()?;
+                item_number(digits).map(|number| self.item(number))
+            })
+    }
+
     /// The same text for every spelling of this repository.
     pub fn key(&self) -> String {
         self.to_string().to_ascii_lowercase()
@@ -345,6 +360,16 @@ mod tests {
         let parse = |text| ItemRef::parse(text, "ghe.example").unwrap().to_string();
         assert_eq!(parse("octo/app#1"), "github:ghe.example/octo/app#1");
         assert_eq!(parse("github:octo/app#1"), "github:octo/app#1");
+    }
+
+    #[test]
+    fn a_branch_names_its_issue() {
+        let repo: Repo = "octo/app".parse().unwrap();
+        let number = |branch| repo.item_named_by(branch).map(|item| item.number);
+        assert_eq!(
+            ["fix/Issue-12-x", "issue/3", "issues", "issue-x"].map(number),
+            [Some(12), Some(3), None, None]
+        );
     }
 
     #[test]

@@ -33,6 +33,14 @@ pub enum RowState {
 }
 
 impl RowState {
+    /// Whether no agent has been given it yet.
+    pub fn is_undelivered(self) -> bool {
+        !matches!(
+            self,
+            Self::Sent | Self::Confirmed | Self::Unconfirmed | Self::Done
+        )
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::New => "new",
@@ -77,11 +85,12 @@ pub struct LaneSummary {
     pub lane: Target,
     pub state: RowState,
     pub count: u32,
-    /// The id, note, due time and last change of the oldest of them.
+    /// This and what follows are of the oldest of them.
     pub first_id: i64,
     pub note: String,
     pub due_at: Option<Time>,
     pub changed_at: Time,
+    pub accepted_at: Time,
 }
 
 /// The space in which finished rows are counted by how they ended.
@@ -110,18 +119,30 @@ impl Db {
         })
     }
 
-    /// Moves a row's activity to each of `lanes`, in one commit.
-    pub fn forward(&self, row: &Row, lanes: &[Target]) -> Result<()> {
+    /// Copies an activity into each of `lanes` that has not had it yet.
+    pub fn forward(&self, activity: &Activity, lanes: &[Target]) -> Result<()> {
+        if lanes.is_empty() {
+            return Ok(());
+        }
         self.write(Durability::Process, |transaction| {
-            execute(transaction, "DELETE FROM inbox WHERE id = ?", [row.id])?;
-            lanes
-                .iter()
-                .try_for_each(|lane| insert(transaction, lane, &row.activity).map(drop))
+            for lane in lanes {
+                if see(
+                    transaction,
+                    &format!("{} in {}", activity.key, lane.key()),
+                    activity.at,
+                )? {
+                    insert(transaction, lane, activity)?;
+                }
+            }
+            Ok(())
         })
     }
 
     /// Saves changed rows in one commit.
     pub fn save(&self, rows: &[Row]) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
         // Nothing is typed until the disk knows which rows the prompt holds.
         let typing = rows.iter().any(|row| row.state == RowState::Sending);
         let durability = if typing {
@@ -179,16 +200,18 @@ impl Db {
         Ok(rows)
     }
 
-    /// The lanes that have a row due, longest overdue first.
-    pub fn due_lanes(&self, now: Time) -> Result<Vec<Target>> {
-        let sql = "SELECT lane FROM inbox INDEXED BY inbox_due WHERE due_at <= ? GROUP BY lane ORDER BY min(due_at)";
-        self.read(|connection| all(connection, sql, [now.millis()], |row| parsed(row, 0)))
+    /// The lanes that have a row due by then, and when; the earliest first.
+    pub fn due_lanes(&self, by: Time) -> Result<Vec<(Target, Time)>> {
+        let sql = "SELECT lane, min(due_at) FROM inbox INDEXED BY inbox_due WHERE due_at <= ?
+                   GROUP BY lane ORDER BY min(due_at)";
+        let each = |row: &rusqlite::Row| Ok((parsed(row, 0)?, Time::from_millis(row.get(1)?)));
+        self.read(|connection| all(connection, sql, [by.millis()], each))
     }
 
     /// Everything unfinished, by lane and state, oldest first.
     pub fn summary(&self) -> Result<Vec<LaneSummary>> {
         // SQLite takes the bare columns from the row that gave `min`.
-        let sql = "SELECT lane, state, count(*), min(id), note, due_at, changed_at FROM inbox
+        let sql = "SELECT lane, state, count(*), min(id), note, due_at, changed_at, accepted_at FROM inbox
                    WHERE state <> 'done' GROUP BY lane, state ORDER BY min(id)";
         let each = |row: &rusqlite::Row| {
             Ok(LaneSummary {
@@ -199,6 +222,7 @@ impl Db {
                 note: row.get(4)?,
                 due_at: row.get::<_, Option<i64>>(5)?.map(Time::from_millis),
                 changed_at: Time::from_millis(row.get(6)?),
+                accepted_at: Time::from_millis(row.get(7)?),
             })
         };
         self.read(|connection| all(connection, sql, [], each))

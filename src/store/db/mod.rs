@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub use entries::Entry;
 pub use inbox::{LaneSummary, Row, RowState};
-pub use outbox::{OutboxSummary, Parcel};
+pub use outbox::{Destination, Parcel};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 use serde::Serialize;

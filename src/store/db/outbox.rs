@@ -3,6 +3,32 @@
 use super::{Db, Durability, all, execute, inbox, json_column, to_json};
 use crate::model::{Outgoing, Result, Time};
 
+/// Each has a courier of its own, so that an outage at one delays nothing for the other.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Destination {
+    GitHub,
+    Channels,
+}
+
+impl Destination {
+    pub const ALL: [Self; 2] = [Self::GitHub, Self::Channels];
+
+    pub fn of(outgoing: &Outgoing) -> Self {
+        if matches!(outgoing, Outgoing::Notice(_)) {
+            Self::Channels
+        } else {
+            Self::GitHub
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::GitHub => "outbox-github",
+            Self::Channels => "outbox-channels",
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Parcel {
     pub id: i64,
@@ -47,9 +73,10 @@ impl Db {
     }
 
     /// The parcel to send next: first in its lane and due, with reactions after everything else.
-    pub fn next_parcel(&self, now: Time) -> Result<Option<Parcel>> {
+    pub fn next_parcel(&self, to: Destination, now: Time) -> Result<Option<Parcel>> {
         let sql = "SELECT id, key, outgoing, attempts, accepted_at FROM outbox AS this
-                   WHERE due_at <= ? AND NOT EXISTS (SELECT 1 FROM outbox WHERE lane = this.lane AND id < this.id)
+                   WHERE due_at <= ? AND (lane = 'channels') = ?
+                   AND NOT EXISTS (SELECT 1 FROM outbox WHERE lane = this.lane AND id < this.id)
                    ORDER BY lane = key, id LIMIT 1";
         let each = |row: &rusqlite::Row| {
             Ok(Parcel {
@@ -61,7 +88,14 @@ impl Db {
             })
         };
         Ok(self
-            .read(|connection| all(connection, sql, [now.millis()], each))?
+            .read(|connection| {
+                all(
+                    connection,
+                    sql,
+                    (now.millis(), to == Destination::Channels),
+                    each,
+                )
+            })?
             .pop())
     }
 

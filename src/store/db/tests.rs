@@ -102,11 +102,11 @@ fn a_failing_comment_holds_back_only_its_own_item() {
         db.post(key, &say(number)).unwrap();
     }
     let now = Time::now();
-    let first = db.next_parcel(now).unwrap().unwrap();
+    let first = db.next_parcel(Destination::GitHub, now).unwrap().unwrap();
     db.postpone_parcel(&first, now + Duration::from_secs(60), "502")
         .unwrap();
     let mut sent = vec![];
-    while let Some(parcel) = db.next_parcel(now).unwrap() {
+    while let Some(parcel) = db.next_parcel(Destination::GitHub, now).unwrap() {
         db.remove_parcel(&parcel).unwrap();
         sent.push(parcel.key);
     }

@@ -48,9 +48,9 @@ pub struct Control {
 }
 
 impl Control {
-    /// Whether the item was started, and not stopped since. It may be paused.
+    /// Whether this command set the item going. Of a paused one, only its session tells.
     pub fn is_started(&self) -> bool {
-        !matches!(self.command.as_str(), "" | "stop" | "cleanup")
+        !matches!(self.command.as_str(), "" | "pause" | "stop" | "cleanup")
     }
 }
 
@@ -138,7 +138,7 @@ impl ItemRecord {
             .collect()
     }
 
-    /// Whether it was started, and neither stopped nor closed since.
+    /// Whether it was started, and not paused, stopped or closed since.
     pub fn is_started(&self) -> bool {
         self.ended.is_none() && self.control.as_ref().is_some_and(Control::is_started)
     }

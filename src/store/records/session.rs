@@ -70,6 +70,14 @@ impl Endpoint {
         self.status != SessionStatus::Closed
     }
 
+    pub fn note_deliveries(&mut self, ids: impl Iterator<Item = String>) {
+        const KEPT: usize = 50;
+        self.last_event_at = Some(Time::now());
+        self.recent_deliveries.extend(ids);
+        self.recent_deliveries
+            .drain(..self.recent_deliveries.len().saturating_sub(KEPT));
+    }
+
     /// Its agent, if it has one of its own that has been started.
     pub fn agent(&self, owner: &ItemRef) -> Option<Agent> {
         let chosen = |choice: &String| Some(choice.clone()).filter(|choice| !choice.is_empty());
@@ -124,6 +132,13 @@ impl SessionRecord {
 
     pub fn pull_requests(&self) -> impl Iterator<Item = &(ItemRef, Endpoint)> {
         self.endpoints.iter().filter(|(item, _)| *item != self.item)
+    }
+
+    /// The agent that hears `of`: its own, or else the work item's.
+    pub fn agent_for(&self, of: &ItemRef) -> Option<Agent> {
+        [of, &self.item]
+            .into_iter()
+            .find_map(|item| self.endpoint(item)?.agent(item))
     }
 
     /// The started agents of its live endpoints.

@@ -1,0 +1,162 @@
+//! What follows when a work item or one of its pull requests is closed, merged or reopened.
+
+use std::time::Duration;
+
+use super::{act, checks, gaps, step};
+use crate::app::App;
+use crate::model::{AgentState, Event, ItemRef, Notice, Result, Time, text};
+use crate::sessions::{self, Ending, Kept};
+use crate::store::db::{Row, RowState};
+use crate::store::records::Ended;
+use crate::{agents, graph};
+
+pub fn close(
+    app: &App,
+    row: &mut Row,
+    item: &ItemRef,
+    merged: bool,
+    authorized: bool,
+) -> Result<()> {
+    if is_finishing(app, row, item)? {
+        step::wait(
+            row,
+            RowState::New,
+            Duration::from_secs(1),
+            "its agent is finishing the last phase",
+        );
+        return Ok(());
+    }
+    let is_pull = row
+        .activity
+        .subject
+        .as_ref()
+        .is_some_and(|subject| subject.is_pull_request);
+    let ended = Ended {
+        state: if merged { "merged" } else { "closed" }.to_owned(),
+        kind: if is_pull { "pull-request" } else { "issue" }.to_owned(),
+        reason: if merged {
+            "pr-merged"
+        } else if is_pull {
+            "pr-closed"
+        } else {
+            "issue-closed"
+        }
+        .to_owned(),
+        source: row.activity.origin.name().to_owned(),
+        actor: row.activity.actor.clone(),
+        outcome: if merged || graph::is_complete(app, item)? {
+            "completed"
+        } else {
+            "unknown"
+        }
+        .to_owned(),
+        at: row.activity.at,
+        ..Ended::default()
+    };
+    // Anyone may close their own issue, so only an authorized closer erases the session.
+    let kept = sessions::end(
+        app,
+        item,
+        if authorized {
+            Ending::CLEANUP
+        } else {
+            Ending::stop(app)
+        },
+    )?;
+    finish(app, row, item, "closed", &kept)?;
+    step::notify(
+        app,
+        &row.activity.key,
+        Notice::new(
+            "work-item.closed",
+            item,
+            format!("{} is {}.", item.short(), ended.state),
+        ),
+    )?;
+    gaps::forget(app, item)?;
+    checks::forget(app, item)?;
+    app.items().update(item, |record| {
+        (record.control, record.lifecycle, record.ended) = (None, None, Some(ended.clone()));
+        Ok(())
+    })?;
+    let closed = |event| step::about(event, row).with("reason", &ended.reason);
+    app.emit(
+        closed(Event::info("work_item.ended"))
+            .with("state", &ended.state)
+            .with("outcome", &ended.outcome),
+    );
+    app.emit(closed(Event::info("session.autoclosed")).with("merged", merged));
+    if !authorized {
+        app.emit(
+            step::about(Event::info("cleanup.deferred"), row).with("reason", "unauthorized-actor"),
+        );
+    }
+    Ok(())
+}
+
+/// An agent on its graph's last node has often caused the close itself, and may finish its turn.
+fn is_finishing(app: &App, row: &Row, item: &ItemRef) -> Result<bool> {
+    let grace = app.config().routing.tmux.finish_grace_seconds;
+    if Time::now().since(row.accepted_at).as_secs_f64() >= grace || !graph::on_last_node(app, item)?
+    {
+        return Ok(false);
+    }
+    let started: Vec<_> = app.sessions().get(item)?.agents().collect();
+    Ok(agents::statuses(app, &started)?
+        .iter()
+        .any(|status| status.state == AgentState::Working))
+}
+
+pub fn close_pull(app: &App, row: &mut Row, item: &ItemRef, merged: bool) -> Result<()> {
+    let Some(pull) = row.activity.target.item().cloned() else {
+        return Ok(());
+    };
+    graph::pr_closed(app, item, &pull, merged)?;
+    let kept = sessions::end_pull_request(app, item, &pull)?;
+    checks::forget(app, &pull)?;
+    app.emit(step::about(Event::info("session.pr_closed"), row).with("merged", merged));
+    finish(app, row, item, "closed", &kept)
+}
+
+pub fn reopen_pull(app: &App, row: &mut Row, item: &ItemRef) -> Result<()> {
+    match row.activity.target.item() {
+        Some(pull) if app.sessions().get(item)?.is_live() => {
+            sessions::link(app, item, pull)?;
+            step::finish(row, "reopened");
+        }
+        _ => act::ignore(app, row, "awaiting-start"),
+    }
+    Ok(())
+}
+
+/// Reopening restarts nothing: whoever closed an item may be able to reopen it.
+pub fn reopen(app: &App, row: &mut Row, item: &ItemRef) -> Result<()> {
+    app.items().update(item, |record| {
+        record.ended = None;
+        Ok(())
+    })?;
+    app.emit(step::about(Event::info("work_item.reopened"), row));
+    step::finish(row, "reopened");
+    Ok(())
+}
+
+/// Finishes the row, and says there and on the ticket where any kept work is.
+pub fn finish(app: &App, row: &mut Row, item: &ItemRef, effect: &str, kept: &[Kept]) -> Result<()> {
+    let mut outcome = effect.to_owned();
+    for (index, Kept { path, why }) in kept.iter().enumerate() {
+        let place = text::code_span(&step::without_home(&path.to_string_lossy()), 400);
+        let notice = format!(
+            "I kept the checkout at {place}, so that no work is lost: {}.",
+            text::code_span(why, 400)
+        );
+        step::comment(
+            app,
+            &format!("kept:{}:{index}", row.activity.key),
+            item,
+            notice,
+        )?;
+        outcome = format!("{outcome}: kept {} ({why})", path.display());
+    }
+    step::finish(row, outcome);
+    Ok(())
+}

@@ -1,0 +1,208 @@
+//! Obeying a control word that has passed the guards.
+
+use super::{act, breaker, closing, decide, gaps, inbox, prompt, step};
+use crate::app::App;
+use crate::model::keyword::Command;
+use crate::model::{Error, ErrorKind, Event, ItemRef, Origin, Result, Subject};
+use crate::sessions::{self, Approval, Ending, Kept};
+use crate::store::db::Row;
+use crate::store::records::{Control, SessionStatus};
+use crate::{graph, workspaces};
+
+pub fn obey(app: &App, row: &mut Row, item: &ItemRef, command: &Command) -> Result<()> {
+    let word = command.word.as_str();
+    let mut kept = Vec::new();
+    let outcome = match word {
+        "pause" => pause(app, item, control(app, row, item, word)).map(|()| "paused"),
+        "resume" => resume(app, row, item),
+        "stop" => stop(app, row, item, word, Ending::stop(app), &mut kept),
+        "cleanup" => stop(app, row, item, word, Ending::CLEANUP, &mut kept),
+        "add-collaborator" => {
+            sessions::grant(app, item, &command.rest, &actor(app, row), source(row))
+                .map(|()| "granted")
+        }
+        "remove-collaborator" => sessions::revoke(app, item, &command.rest).map(|()| "revoked"),
+        _ => start(app, row, item, word),
+    };
+    let effect = match outcome {
+        Err(error) if error.kind == ErrorKind::Refused => {
+            return act::refuse(app, row, word, "refused", &error.message);
+        }
+        other => other?,
+    };
+    app.emit(
+        step::about(Event::info("control.command"), row)
+            .with("command", word)
+            .with("effect", effect),
+    );
+    if row.session.is_none() {
+        step::react(app, row, &app.config().routing.reactions.completed)?;
+        closing::finish(app, row, item, effect, &kept)?;
+    }
+    Ok(())
+}
+
+fn start(app: &App, row: &mut Row, item: &ItemRef, word: &str) -> Result<&'static str> {
+    let config = app.config();
+    let subject = subject_to_approve(app, row, item)?;
+    let earlier = Approval::load(app, item)?.filter(|_| sessions::agent_of(app, item).is_ok());
+    let mut text = prompt::words(&config, &row.activity);
+    if earlier.is_some_and(|earlier| earlier.differs_from(&subject)) {
+        text = format!(
+            "{text}\n\n{} now reads:\n\n{}",
+            item.short(),
+            prompt::ticket(&config, &subject)
+        );
+    }
+    Approval::of(subject.clone()).save(app, item)?;
+    gaps::begin(app, row, item, &subject)?;
+    let control = control(app, row, item, word);
+    app.items().update(item, |record| {
+        record.lifecycle.get_or_insert_default().started_at = Some(control.requested_at);
+        (record.control, record.ended, record.title) = (Some(control), None, subject.title.clone());
+        Ok(())
+    })?;
+    sessions::open(app, item)?;
+    go_on(app, item)?;
+    if let Some(pull) = row.activity.target.item().filter(|on| *on != item) {
+        sessions::link(app, item, pull)?;
+    }
+    if config.routing.graph.enabled {
+        let checkout = workspaces::prepare(app, item, subject.head.as_ref())?;
+        app.sessions().update(item, |record| {
+            let unplaced = record
+                .endpoint_mut(item)
+                .filter(|own| own.harness_session_id.is_empty());
+            unplaced
+                .into_iter()
+                .for_each(|own| own.cwd.clone_from(&checkout));
+            Ok(())
+        })?;
+        graph::arm(app, item, &checkout, word, &row.activity)?;
+    }
+    // The item's own agent gets a start, wherever it was written.
+    act::queue_for_item(app, row, item, text)?;
+    row.session = Some(item.into());
+    Ok("started")
+}
+
+/// The item as its starter saw it. Read later than that, an outsider's text must be unchanged.
+fn subject_to_approve(app: &App, row: &Row, item: &ItemRef) -> Result<Subject> {
+    let activity = &row.activity;
+    let seen = activity
+        .subject
+        .clone()
+        .filter(|_| activity.target.item() == Some(item));
+    let is_from_that_moment = seen.is_some() && activity.origin == Origin::Webhook;
+    let mut subject = match seen {
+        Some(subject) => subject,
+        None => app
+            .github()
+            .subject(item)?
+            .ok_or_else(|| Error::refused(format!("{} does not exist", item.short())))?,
+    };
+    if subject.closed {
+        return Err(Error::refused(format!(
+            "{} is closed; reopen it first",
+            item.short()
+        )));
+    }
+    if subject.is_pull_request && subject.head.is_none() {
+        subject.head = app.github().pull_request(item)?.head;
+    }
+    let is_trusted = Approval::of(subject.clone()).is_trusted(&app.config());
+    if !is_trusted && !is_from_that_moment && app.github().edited_since(item, activity.at)? {
+        return Err(Error::refused(
+            "the title or description was edited after your command; read it, then give the command again",
+        ));
+    }
+    Ok(subject)
+}
+
+pub fn pause(app: &App, item: &ItemRef, control: Control) -> Result<()> {
+    sessions::open(app, item)?;
+    sessions::set_status(app, item, SessionStatus::Paused)?;
+    record(app, item, control)?;
+    app.emit(Event::info("session.paused").item(item));
+    Ok(())
+}
+
+fn resume(app: &App, row: &Row, item: &ItemRef) -> Result<&'static str> {
+    let was_paused = app
+        .sessions()
+        .get(item)?
+        .own()
+        .is_some_and(|own| own.status == SessionStatus::Paused);
+    let is_repeat = app
+        .items()
+        .get(item)?
+        .control
+        .is_some_and(|control| control.note == decide::cause(&row.activity));
+    if !was_paused && !is_repeat && inbox::revive(app, &item.into())? == 0 {
+        return Err(Error::refused(
+            "the session is not paused, and no message is parked",
+        ));
+    }
+    record(app, item, control(app, row, item, "resume"))?;
+    go_on(app, item)?;
+    app.emit(Event::info("session.resumed").item(item));
+    Ok("resumed")
+}
+
+/// Lifts whatever held the item back.
+fn go_on(app: &App, item: &ItemRef) -> Result<()> {
+    breaker::reset(app, item)?;
+    inbox::revive(app, &item.into())?;
+    sessions::set_status(app, item, SessionStatus::Active)
+}
+
+fn stop(
+    app: &App,
+    row: &Row,
+    item: &ItemRef,
+    word: &str,
+    ending: Ending,
+    kept: &mut Vec<Kept>,
+) -> Result<&'static str> {
+    record(app, item, control(app, row, item, word))?;
+    *kept = sessions::end(app, item, ending)?;
+    let event = if ending.record {
+        Event::info("session.cleaned")
+    } else {
+        Event::info("session.closed")
+    };
+    app.emit(event.item(item));
+    Ok(if ending.record { "cleaned" } else { "stopped" })
+}
+
+fn record(app: &App, item: &ItemRef, control: Control) -> Result<()> {
+    app.items().update(item, |record| {
+        record.control = Some(control);
+        Ok(())
+    })
+}
+
+fn control(app: &App, row: &Row, item: &ItemRef, word: &str) -> Control {
+    Control {
+        item: item.to_string(),
+        command: word.to_owned(),
+        source: source(row).to_owned(),
+        actor: actor(app, row),
+        requested_at: row.activity.at,
+        note: decide::cause(&row.activity).to_owned(),
+        instance: app.config().instance.name.clone(),
+        ..Control::default()
+    }
+}
+
+fn source(row: &Row) -> &'static str {
+    if row.activity.origin.is_github() {
+        "comment"
+    } else {
+        row.activity.origin.name()
+    }
+}
+
+fn actor(app: &App, row: &Row) -> String {
+    prompt::speaker(&app.config(), &row.activity)
+}

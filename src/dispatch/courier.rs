@@ -1,0 +1,119 @@
+//! Empties the outbox. One process does so at a time, one request after another.
+
+use std::time::Duration;
+
+use super::step;
+use crate::app::App;
+use crate::channels;
+use crate::model::{Error, ErrorKind, Event, ItemRef, Outgoing, Pulse, Result, Time, marker};
+use crate::store::db::{Destination, Parcel};
+use crate::store::lock::Lock;
+
+/// Tries after which something that GitHub refuses outright is given up.
+const TRIES_WHEN_REFUSED: u32 = 3;
+/// A reaction older than this says nothing any more.
+const REACTION_LIFE: Duration = Duration::from_secs(3600);
+
+/// Sends what is due for as long as `go_on` says, unless another process is doing so.
+pub fn carry(app: &App, to: Destination, go_on: impl Fn() -> bool) -> Result<()> {
+    if app.db().next_parcel(to, Time::now())?.is_none() {
+        return Ok(());
+    }
+    let Some(_carrying) = Lock::try_acquire(&app.layout().lock(to.name()), Duration::ZERO)? else {
+        return Ok(());
+    };
+    while go_on()
+        && let Some(parcel) = app.db().next_parcel(to, Time::now())?
+    {
+        app.db().begin_parcel(&parcel)?;
+        match send(app, &parcel) {
+            Ok(()) => app.db().remove_parcel(&parcel)?,
+            Err(error) => failed(app, &parcel, &error)?,
+        }
+    }
+    Ok(())
+}
+
+fn send(app: &App, parcel: &Parcel) -> Result<()> {
+    let github = app.github();
+    match &parcel.outgoing {
+        Outgoing::Comment { item, body } => {
+            let receipt = marker::receipt(&parcel.key);
+            // GitHub's clock may be behind ours.
+            let since = parcel.accepted_at - Duration::from_secs(3600);
+            if parcel.attempts == 0 || github.find_comment(item, &receipt, since)?.is_none() {
+                github.post_comment(item, &format!("{}{receipt}\n", marker::sign(body)))?;
+            }
+            Ok(())
+        }
+        Outgoing::Reaction { .. } if Time::now().since(parcel.accepted_at) > REACTION_LIFE => {
+            Ok(())
+        }
+        Outgoing::Reaction { item, on, content } => github.react(item, on, content),
+        Outgoing::Labels {
+            item,
+            add,
+            replacing,
+        } => {
+            let is_replaced = |label: &&String| {
+                replacing
+                    .as_ref()
+                    .is_some_and(|prefix| label.starts_with(prefix))
+                    && !add.contains(label)
+            };
+            github
+                .add_labels(item, add)?
+                .iter()
+                .filter(is_replaced)
+                .try_for_each(|label| github.remove_label(item, label))
+        }
+        Outgoing::Notice(notice) => channels::deliver(app, notice, parcel, &Pulse::default()),
+    }
+}
+
+/// An outage or a bad token is waited out. What GitHub keeps refusing goes to the event log, whole.
+fn failed(app: &App, parcel: &Parcel, error: &Error) -> Result<()> {
+    let attempts = parcel.attempts + 1;
+    let (item, body, is_courtesy): (Option<&ItemRef>, _, _) = match &parcel.outgoing {
+        Outgoing::Comment { item, body } => (Some(item), Some(body), false),
+        Outgoing::Reaction { item, .. } => (Some(item), None, true),
+        Outgoing::Labels { item, .. } => (Some(item), None, false),
+        Outgoing::Notice(notice) => (None, Some(&notice.text), false),
+    };
+    let is_final = is_courtesy
+        || matches!(
+            error.kind,
+            ErrorKind::NotFound | ErrorKind::Refused | ErrorKind::Invalid
+        );
+    let about = |event: Event| {
+        event
+            .with("work_item", item)
+            .because(error)
+            .with("attempt", attempts)
+    };
+    if !is_final || attempts < TRIES_WHEN_REFUSED {
+        app.emit(about(if is_courtesy {
+            Event::debug("outbox.failed")
+        } else {
+            Event::warning("outbox.failed")
+        }));
+        let delay = step::backoff(
+            Duration::from_secs(app.config().routing.delivery.retry_seconds),
+            attempts,
+        );
+        return app
+            .db()
+            .postpone_parcel(parcel, Time::now() + delay, &error.message);
+    }
+    if is_courtesy {
+        app.emit(about(Event::warning("reaction.failed")));
+    } else {
+        app.emit(
+            about(Event::error("outbox.abandoned"))
+                .with("body", body)
+                .with("will_retry", false),
+        );
+        super::observe::note_abandoned(app, item, error)?;
+    }
+    app.db().remove_parcel(parcel)
+}

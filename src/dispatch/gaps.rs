@@ -1,0 +1,81 @@
+//! Keeps an item's comments in order when a webhook goes missing or overtakes another.
+//!
+//! A webhook says how many comments the item has. If that skips a number, the missing ones are
+//! fetched before this one is decided. With no gap, GitHub is never asked.
+
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::model::{Event, ItemRef, Kind, Origin, Result, Subject, Time};
+use crate::store::db::Row;
+
+const SPACE: &str = "threads";
+
+/// How far an item's comments have been decided.
+#[derive(Serialize, Deserialize)]
+struct Thread {
+    count: Option<u64>,
+    last_id: u64,
+    last_at: Time,
+}
+
+/// Begins counting at a start. Nothing from before it is ever fetched.
+pub fn begin(app: &App, row: &Row, item: &ItemRef, subject: &Subject) -> Result<()> {
+    let (count, last_id) = match &row.activity.kind {
+        Kind::Comment(comment) if row.activity.target.item() == Some(item) => {
+            (comment.ordinal, comment.id)
+        }
+        _ => (subject.comment_count, 0),
+    };
+    app.db().put(
+        SPACE,
+        &item.key(),
+        &Thread {
+            count,
+            last_id,
+            last_at: row.activity.at,
+        },
+    )
+}
+
+pub fn forget(app: &App, item: &ItemRef) -> Result<()> {
+    app.db().delete(SPACE, &item.key())
+}
+
+/// Counts the row's comment, and says whether earlier ones were found that must go first.
+pub fn fill(app: &App, row: &Row) -> Result<bool> {
+    let (Kind::Comment(comment), Some(item)) = (&row.activity.kind, row.lane.item()) else {
+        return Ok(false);
+    };
+    let thread = app.db().get::<Thread>(SPACE, &item.key())?;
+    let Some(thread) =
+        thread.filter(|thread| row.activity.target == row.lane && comment.id > thread.last_id)
+    else {
+        return Ok(false);
+    };
+    let expected = thread.count.map(|count| count + 1);
+    let mut found = false;
+    if comment.ordinal > expected {
+        // Late is better than stuck: if GitHub can't say, the poller brings them afterwards.
+        let fetched = app.github().comments_since(item, thread.last_at);
+        let mut missed = app
+            .report(fetched, || {
+                Event::warning("dispatch.gap_unfilled").item(item)
+            })
+            .unwrap_or_default();
+        missed.retain(|other| matches!(&other.kind, Kind::Comment(other) if (thread.last_id + 1..comment.id).contains(&other.id)));
+        missed
+            .iter_mut()
+            .for_each(|other| other.origin = Origin::Poll);
+        app.accept(&missed, &[])?;
+        // Another ingress may have stored them meanwhile, so the lane is read again either way.
+        found = !missed.is_empty();
+    }
+    let thread = Thread {
+        count: comment.ordinal.or(expected),
+        last_id: comment.id,
+        last_at: row.activity.at,
+    };
+    app.db().put(SPACE, &item.key(), &thread)?;
+    Ok(found)
+}

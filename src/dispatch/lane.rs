@@ -1,0 +1,72 @@
+//! Draining one lane: decide its new rows in order, then deliver what is queued.
+
+use std::time::Duration;
+
+use super::{act, deliver, step};
+use crate::app::App;
+use crate::model::{Event, Kind, Origin, Result, Target, Time};
+use crate::sessions;
+use crate::store::db::{Row, RowState};
+
+/// How many rows are decided before what they queued is sent.
+const ROWS_PER_PASS: u32 = 200;
+
+/// Drains the lane unless someone else is doing so, who will then see our rows too.
+pub fn drain(app: &App, lane: &Target, patience: Duration) -> Result<()> {
+    // Looking again after the unlock catches a row whose sender found the lane locked.
+    let mut first = true;
+    while std::mem::take(&mut first) || next_due(&app.db().undecided(lane, 1)?).is_some() {
+        let Some(_lane) = sessions::try_lock(app, lane, patience)? else {
+            return Ok(());
+        };
+        app.refresh();
+        decide_new(app, lane)?;
+        deliver::deliver(app, lane)?;
+    }
+    Ok(())
+}
+
+fn is_due(row: &Row) -> bool {
+    row.due_at.is_some_and(|due| due <= Time::now())
+}
+
+/// A row that is backing off holds up those behind it, except the operator's own commands.
+fn next_due(rows: &[Row]) -> Option<usize> {
+    let is_operators = |row: &Row| {
+        row.activity.origin == Origin::Operator && matches!(row.activity.kind, Kind::Command(_))
+    };
+    rows.iter()
+        .enumerate()
+        .position(|(index, row)| is_due(row) && (index == 0 || is_operators(row)))
+}
+
+fn decide_new(app: &App, lane: &Target) -> Result<()> {
+    let mut rows = app.db().undecided(lane, ROWS_PER_PASS)?;
+    if let (false, Some(item)) = (rows.is_empty(), lane.item()) {
+        let damage = [
+            app.items().set_aside_if_damaged(item)?,
+            app.sessions().set_aside_if_damaged(item)?,
+        ];
+        for error in damage.into_iter().flatten() {
+            app.emit(Event::error("state.set_aside").item(item).because(&error));
+        }
+    }
+    while let Some(index) = next_due(&rows) {
+        let mut row = rows.remove(index);
+        if let Err(error) = act::handle(app, &mut row) {
+            step::fail(app, std::slice::from_mut(&mut row), &error)?;
+        }
+        app.db().save(std::slice::from_ref(&row))?;
+        // It is backing off, or has found that others belong before it.
+        if row.state == RowState::New {
+            rows = app.db().undecided(lane, ROWS_PER_PASS)?;
+        }
+    }
+    // What waits behind a row that is backing off falls due with it, not at every sweep.
+    if let Some(due) = rows.first().and_then(|first| first.due_at) {
+        rows.retain(is_due);
+        rows.iter_mut().for_each(|row| row.due_at = Some(due));
+        app.db().save(&rows)?;
+    }
+    Ok(())
+}

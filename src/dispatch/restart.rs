@@ -1,0 +1,177 @@
+//! `sessions restart`: the same conversation in a new process, with the environment as it is now.
+
+use std::time::{Duration, Instant};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{deliver, launch};
+use crate::agents::{self, Verdict};
+use crate::app::App;
+use crate::model::{Activity, Agent, AgentState, Error, Event, Kind, Origin, Result, Target};
+use crate::{sessions, standing};
+
+const START_PATIENCE: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum RestartOutcome {
+    Restarted,
+    WouldRestart,
+    /// It was not running; its next message starts it with the new values.
+    Skipped,
+    /// Restarted, on a host that doesn't show a process's environment.
+    Unverified,
+    /// Restarted, and still holding an old value.
+    Stale,
+    Failed,
+}
+
+impl RestartOutcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Restarted => "restarted",
+            Self::WouldRestart => "would-restart",
+            Self::Skipped => "skipped",
+            Self::Unverified => "unverified",
+            Self::Stale => "stale",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Restarted {
+    #[serde(rename = "ref")]
+    pub session: Target,
+    pub tmux_target: String,
+    pub outcome: RestartOutcome,
+    pub detail: String,
+}
+
+/// Restarts the agents of these items, or with none named every agent, standing ones included.
+pub fn restart(app: &App, named: &[Target], dry_run: bool) -> Result<Vec<Restarted>> {
+    let mut all: Vec<(Target, Agent)> = standing::agents(app)?
+        .into_iter()
+        .map(|agent| (agent.owner.clone(), agent))
+        .collect();
+    for record in app.sessions().list()?.records {
+        all.extend(
+            record
+                .agents()
+                .map(|agent| (Target::from(&record.item), agent)),
+        );
+    }
+    let means =
+        |name: &Target, (lane, agent): &(Target, Agent)| name == lane || *name == agent.owner;
+    if let Some(unknown) = named
+        .iter()
+        .find(|name| !all.iter().any(|found| means(name, found)))
+    {
+        return Err(Error::not_found(format!(
+            "{unknown} has no agent; see `the-loop sessions list`"
+        )));
+    }
+    all.retain(|found| named.is_empty() || named.iter().any(|name| means(name, found)));
+    let restart_one = |(lane, agent): (Target, Agent)| {
+        let (outcome, detail) = replace(app, &lane, agent.clone(), dry_run)
+            .unwrap_or_else(|error| (RestartOutcome::Failed, error.message));
+        Restarted {
+            session: agent.owner,
+            tmux_target: agent.name,
+            outcome,
+            detail,
+        }
+    };
+    Ok(all.into_iter().map(restart_one).collect())
+}
+
+fn replace(
+    app: &App,
+    lane: &Target,
+    mut agent: Agent,
+    dry_run: bool,
+) -> Result<(RestartOutcome, String)> {
+    let _lane = sessions::lock(app, lane)?;
+    let before = agents::status(app, &agent)?.state;
+    match before {
+        AgentState::Dead => return Ok((RestartOutcome::Skipped, "it is not running".to_owned())),
+        _ if dry_run => {
+            return Ok((
+                RestartOutcome::WouldRestart,
+                format!("it is {}", before.name()),
+            ));
+        }
+        _ => agents::end(app, &agent, true)?,
+    }
+    deliver::reclaim(app, lane, &agent)?;
+    if matches!(before, AgentState::Working | AgentState::Blocked) {
+        let text =
+            "You were restarted in the middle of a turn. Check how far you had come, and go on."
+                .to_owned();
+        app.accept(
+            &[Activity::local(
+                agent.owner.clone(),
+                Origin::Internal,
+                Kind::Instruction { text },
+            )],
+            &[],
+        )?;
+    }
+    app.wake(lane);
+    if !agents::has_conversation(app, &agent)? {
+        return Ok((
+            RestartOutcome::Skipped,
+            "it had no conversation yet; its next message starts it".to_owned(),
+        ));
+    }
+    agent.conversation = agents::launch(
+        app,
+        &agent,
+        &crate::model::Prompt::new(
+            &crate::model::Prompt::fresh_marker(),
+            "You were restarted. Nothing needs doing.",
+        ),
+    )?;
+    launch::remember(app, lane, &agent)?;
+    app.emit(
+        Event::info("session.restarted")
+            .item(lane)
+            .with("tmux_target", &agent.name),
+    );
+    verify(app, &agent)
+}
+
+fn verify(app: &App, agent: &Agent) -> Result<(RestartOutcome, String)> {
+    let deadline = Instant::now() + START_PATIENCE;
+    let mut status = agents::status(app, agent)?;
+    while status.state == AgentState::Starting && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(25));
+        status = agents::status(app, agent)?;
+    }
+    if status.state == AgentState::Dead {
+        return Err(Error::failed(format!(
+            "it ended at once: {}",
+            status.detail
+        )));
+    }
+    let report = agents::environment_report(app, std::slice::from_ref(agent))?;
+    Ok(
+        match report
+            .sessions
+            .first()
+            .map(|row| (row.verdict, row.stale.join(", ")))
+        {
+            Some((Verdict::Stale, names)) => (
+                RestartOutcome::Stale,
+                format!("it still differs in {names}"),
+            ),
+            Some((Verdict::Unverified, _)) => (
+                RestartOutcome::Unverified,
+                "its environment can't be read".to_owned(),
+            ),
+            _ => (RestartOutcome::Restarted, String::new()),
+        },
+    )
+}

@@ -1,0 +1,196 @@
+//! Who drains the lanes and the outbox: threads in a daemon, or a command before it exits.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{courier, lane};
+use crate::app::App;
+use crate::graph;
+use crate::model::{Event, Pulse, Result, Stop, Target, Time};
+use crate::store::db::{Destination, RowState};
+
+/// A lane that waits on a clone or on GitHub holds a thread, so there are many.
+const MOST_THREADS: usize = 64;
+const IDLE_SWEEP: Duration = Duration::from_secs(1);
+const BUSY_SWEEP: Duration = Duration::from_millis(100);
+const HOUSEKEEPING: Duration = Duration::from_secs(20);
+/// A stop waits this long for steps in progress. Any that it cuts short are taken up again.
+const STOP_GRACE: Duration = Duration::from_millis(300);
+/// How long a command stays to send comments and reactions, so that cron runs don't pile up.
+const FINISH_BUDGET: Duration = Duration::from_secs(30);
+
+/// A daemon's dispatcher: drains the lanes that this process wakes, and sweeps up what is due.
+pub fn work(app: &App, stop: &Stop, pulse: &Pulse) -> Result<()> {
+    for to in Destination::ALL {
+        let (app, stop) = (app.clone(), stop.clone());
+        thread::spawn(move || carry_until(&app, to, &stop));
+    }
+    let waker = (app.clone(), stop.clone());
+    thread::spawn(move || {
+        while !waker.1.wait(Duration::from_secs(3600)) {}
+        waker.0.nudge();
+    });
+    let mut pool = Pool::default();
+    let mut trouble = Trouble::default();
+    let (mut next_sweep, mut next_housekeeping) = (Instant::now(), Instant::now() + IDLE_SWEEP);
+    while !stop.is_requested() {
+        pulse.expect(Duration::from_secs(15));
+        pool.add(app.woken_lanes(next_sweep.saturating_duration_since(Instant::now())));
+        if Instant::now() >= next_sweep {
+            let due = trouble
+                .note(app, app.db().due_lanes(Time::now() + IDLE_SWEEP))
+                .unwrap_or_default();
+            let is_idle = due.is_empty() && pool.running.is_empty();
+            next_sweep = Instant::now() + if is_idle { IDLE_SWEEP } else { BUSY_SWEEP };
+            let now = Time::now();
+            pool.add(
+                due.into_iter()
+                    .filter(|(_, due)| *due <= now)
+                    .map(|(lane, _)| lane),
+            );
+        }
+        if Instant::now() >= next_housekeeping {
+            trouble.note(app, keep_house(app));
+            next_housekeeping = Instant::now() + HOUSEKEEPING;
+        }
+        pool.run(app);
+    }
+    let deadline = Instant::now() + STOP_GRACE;
+    while pool.is_running() && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(5));
+    }
+    Ok(())
+}
+
+fn carry_until(app: &App, to: Destination, stop: &Stop) {
+    let mut trouble = Trouble::default();
+    while !stop.is_requested() {
+        trouble.note(app, courier::carry(app, to, || !stop.is_requested()));
+        app.await_post(to, 2 * IDLE_SWEEP);
+    }
+}
+
+fn keep_house(app: &App) -> Result<()> {
+    graph::resume(app)?;
+    app.db().prune(Time::now())?;
+    app.items().refresh_index()
+}
+
+/// Wakes every lane that is due, for [`finish`] to drain. `--once` does this.
+pub fn sweep(app: &App) -> Result<()> {
+    app.db()
+        .due_lanes(Time::now())?
+        .iter()
+        .for_each(|(lane, _)| app.wake(lane));
+    Destination::ALL
+        .into_iter()
+        .for_each(|to| app.note_post(to));
+    keep_house(app)
+}
+
+/// Drains what this process has woken and sends what it has posted, for one that is about to exit.
+pub fn finish(app: &App) -> Result<()> {
+    let mut pool = Pool::default();
+    loop {
+        // Asked first, so that a lane which the last thread woke is not missed.
+        let patience = if pool.is_running() {
+            IDLE_SWEEP
+        } else {
+            Duration::ZERO
+        };
+        pool.add(app.woken_lanes(patience));
+        if patience.is_zero() && pool.waiting.is_empty() {
+            break;
+        }
+        pool.run(app);
+    }
+    let deadline = Instant::now() + FINISH_BUDGET;
+    let posted = Destination::ALL
+        .into_iter()
+        .filter(|to| app.await_post(*to, Duration::ZERO));
+    Vec::from_iter(posted)
+        .into_iter()
+        .try_for_each(|to| courier::carry(app, to, || Instant::now() < deadline))
+}
+
+/// Whether work is pending that will move by itself, so that an idle process should stay for it.
+pub fn is_busy(app: &App) -> Result<bool> {
+    let moves = |state| {
+        !matches!(
+            state,
+            RowState::Held | RowState::Parked | RowState::Unconfirmed
+        )
+    };
+    Ok(app.db().summary()?.iter().any(|lane| moves(lane.state))
+        || app.db().outbox_summary()?.pending > 0)
+}
+
+/// At most one thread a lane. A lane that is woken while it runs is drained again afterwards.
+#[derive(Default)]
+struct Pool {
+    /// A thread holds the other reference until it ends, even by a panic.
+    running: HashMap<Target, Arc<()>>,
+    waiting: VecDeque<Target>,
+}
+
+impl Pool {
+    fn add(&mut self, lanes: impl IntoIterator<Item = Target>) {
+        for lane in lanes {
+            if !self.waiting.contains(&lane) {
+                self.waiting.push_back(lane);
+            }
+        }
+    }
+
+    fn is_running(&mut self) -> bool {
+        self.running.retain(|_, token| Arc::strong_count(token) > 1);
+        !self.running.is_empty()
+    }
+
+    fn run(&mut self, app: &App) {
+        self.is_running();
+        for lane in std::mem::take(&mut self.waiting) {
+            if self.running.len() >= MOST_THREADS || self.running.contains_key(&lane) {
+                self.waiting.push_back(lane);
+                continue;
+            }
+            let (app, token) = (app.clone(), Arc::new(()));
+            self.running.insert(lane.clone(), token.clone());
+            thread::spawn(move || {
+                drain_or_rest(&app, &lane);
+                drop(token);
+                app.nudge();
+            });
+        }
+    }
+}
+
+fn drain_or_rest(app: &App, lane: &Target) {
+    let drained = lane::drain(app, lane, Duration::ZERO);
+    if app
+        .report(drained, || Event::error("dispatch.stalled").item(lane))
+        .is_none()
+    {
+        // The rows could not even be postponed, so holding the thread is their backoff.
+        thread::sleep(Duration::from_secs(2));
+    }
+}
+
+/// Reports a fault once, not at every sweep.
+#[derive(Default)]
+struct Trouble(Option<String>);
+
+impl Trouble {
+    fn note<T>(&mut self, app: &App, outcome: Result<T>) -> Option<T> {
+        let known = std::mem::replace(
+            &mut self.0,
+            outcome.as_ref().err().map(|error| error.message.clone()),
+        );
+        if known == self.0 {
+            return outcome.ok();
+        }
+        app.report(outcome, || Event::error("dispatch.stalled"))
+    }
+}

@@ -1,0 +1,260 @@
+//! Sessions and work items as the CLI and the API show them.
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::model::{Agent, AgentState, AgentStatus, Error, ItemRef, Result, Target, Time};
+use crate::store::db::{LaneSummary, RowState};
+use crate::store::records::{Control, Endpoint, ItemRecord, SessionRecord, SessionStatus};
+use crate::{agents, graph};
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionRow {
+    #[serde(rename = "ref")]
+    pub item: ItemRef,
+    #[serde(flatten)]
+    pub own: EndpointRow,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pull_requests: Vec<EndpointRow>,
+    pub control: Option<Control>,
+    pub title: String,
+    /// The human gate that the item waits at.
+    pub gate: Option<graph::Gate>,
+    /// Its place in the queue for `routing.maxSessions`, from 1.
+    pub queue_position: Option<usize>,
+    /// How many messages its agents have not been given yet.
+    pub undelivered: u32,
+}
+
+impl SessionRow {
+    /// What holds the item up, in a few words; empty if nothing does.
+    pub fn waits_for(&self) -> String {
+        match (&self.gate, self.queue_position) {
+            _ if self.own.endpoint.status == SessionStatus::Paused => {
+                format!("resume ({} held)", self.undelivered)
+            }
+            (Some(gate), _) => format!("{}: {}", gate.node, gate.answer),
+            (None, Some(position)) => format!("a free place (number {position} in the queue)"),
+            (None, None) => String::new(),
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EndpointRow {
+    pub work_item: ItemParts,
+    #[serde(flatten)]
+    pub endpoint: Endpoint,
+    pub url: String,
+    /// Absent for a session that is closed, shared or not started yet.
+    pub agent: Option<AgentStatus>,
+    pub tokens: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ItemParts {
+    #[serde(rename = "ref")]
+    pub item: ItemRef,
+    pub provider: &'static str,
+    pub owner: String,
+    pub repo: String,
+    pub number: u64,
+}
+
+/// One page of the sessions, in the order of their items, and how many there are in all.
+pub fn list(
+    app: &App,
+    status: Option<SessionStatus>,
+    offset: usize,
+    limit: usize,
+) -> Result<(Vec<SessionRow>, usize)> {
+    let records = app.sessions().list()?.records.into_iter();
+    let wanted = records.filter(|record| {
+        record
+            .own()
+            .is_some_and(|own| status.is_none_or(|status| own.status == status))
+    });
+    let wanted: Vec<SessionRecord> = wanted.collect();
+    let total = wanted.len();
+    Ok((
+        rows(app, wanted.into_iter().skip(offset).take(limit).collect())?,
+        total,
+    ))
+}
+
+pub fn one(app: &App, item: &ItemRef) -> Result<SessionRow> {
+    rows(app, vec![super::record_of(app, item)?])?
+        .pop()
+        .ok_or_else(|| super::no_session(item))
+}
+
+fn rows(app: &App, records: Vec<SessionRecord>) -> Result<Vec<SessionRow>> {
+    let started: Vec<Agent> = records.iter().flat_map(SessionRecord::agents).collect();
+    let mut seen = HashMap::new();
+    for (agent, status) in started.iter().zip(agents::statuses(app, &started)?) {
+        seen.insert(agent.name.as_str(), (status, agents::tokens(app, agent)?));
+    }
+    let inbox = app.db().summary()?;
+    let queue: Vec<&LaneSummary> = inbox
+        .iter()
+        .filter(|lane| lane.state == RowState::Waiting)
+        .collect();
+
+    let mut rows = Vec::new();
+    for record in records {
+        let (item, lane) = (record.item.clone(), Target::from(&record.item));
+        let is_live = record.is_live();
+        let mut endpoints = record.endpoints.into_iter().map(|(of, endpoint)| {
+            let (agent, tokens) = seen.remove(endpoint.tmux_target.as_str()).unzip();
+            EndpointRow {
+                url: of.url(),
+                work_item: parts(of),
+                endpoint,
+                agent,
+                tokens: tokens.flatten(),
+            }
+        });
+        let Some(own) = endpoints.next() else {
+            continue;
+        };
+        // A damaged portable record is an observation; the session is still worth showing.
+        let portable = app.items().get(&item).ok();
+        let waits = |rows: &&LaneSummary| rows.lane == lane && rows.state.is_undelivered();
+        rows.push(SessionRow {
+            own,
+            pull_requests: endpoints.collect(),
+            title: portable
+                .as_ref()
+                .map(|record| record.title.clone())
+                .unwrap_or_default(),
+            control: portable.and_then(|record| record.control),
+            gate: if is_live {
+                graph::waiting(app, &item)?
+            } else {
+                None
+            },
+            queue_position: queue
+                .iter()
+                .position(|waiting| waiting.lane == lane)
+                .map(|index| index + 1),
+            undelivered: inbox.iter().filter(waits).map(|rows| rows.count).sum(),
+            item,
+        });
+    }
+    Ok(rows)
+}
+
+fn parts(item: ItemRef) -> ItemParts {
+    let (owner, repo) = (item.repo.owner().to_owned(), item.repo.name().to_owned());
+    ItemParts {
+        provider: "github",
+        owner,
+        repo,
+        number: item.number,
+        item,
+    }
+}
+
+pub fn work_items(app: &App) -> Result<Vec<ItemRecord>> {
+    Ok(app.items().list()?.records)
+}
+
+pub fn work_item(app: &App, item: &ItemRef) -> Result<ItemRecord> {
+    let record = Some(app.items().get(item)?).filter(|record| !record.section_names().is_empty());
+    record.ok_or_else(|| Error::not_found(format!("nothing is recorded of {item}")))
+}
+
+/// Something about a work item that a person should look at.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attention {
+    pub work_item: ItemRef,
+    /// `awaiting-input`, `gate`, `agent-blocked`, `session-paused`, `armed-without-session` or
+    /// `recent-error`.
+    pub kind: &'static str,
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<Time>,
+}
+
+pub fn attention(app: &App) -> Result<Vec<Attention>> {
+    let mut found = Vec::new();
+    let mut note = |item: &ItemRef, kind, detail: String, at| {
+        found.push(Attention {
+            work_item: item.clone(),
+            kind,
+            detail,
+            at,
+        })
+    };
+    let live = rows(app, super::live_records(app)?.collect())?;
+    for row in &live {
+        let statuses = [&row.own]
+            .into_iter()
+            .chain(&row.pull_requests)
+            .filter_map(|endpoint| endpoint.agent.as_ref());
+        for status in statuses {
+            match status.state {
+                AgentState::Waiting => note(
+                    &row.item,
+                    "awaiting-input",
+                    status.detail.clone(),
+                    status.since,
+                ),
+                AgentState::Blocked => note(
+                    &row.item,
+                    "agent-blocked",
+                    status.detail.clone(),
+                    status.since,
+                ),
+                _ => {}
+            }
+        }
+        if let Some(gate) = &row.gate {
+            note(
+                &row.item,
+                "gate",
+                format!("{}: {}", gate.node, gate.answer),
+                Some(gate.since),
+            );
+        }
+        if row.own.endpoint.status == SessionStatus::Paused {
+            let since = row.control.as_ref().map(|control| control.requested_at);
+            note(
+                &row.item,
+                "session-paused",
+                format!("paused; {} message(s) held", row.undelivered),
+                since,
+            );
+        }
+    }
+    let has_session: std::collections::HashSet<&ItemRef> =
+        live.iter().map(|row| &row.item).collect();
+    for record in work_items(app)?
+        .iter()
+        .filter(|record| record.is_started() && !has_session.contains(&record.item))
+    {
+        note(
+            &record.item,
+            "armed-without-session",
+            "started, but it has no session here".to_owned(),
+            None,
+        );
+    }
+    for parked in app
+        .db()
+        .summary()?
+        .into_iter()
+        .filter(|lane| lane.state == RowState::Parked)
+    {
+        if let Some(item) = parked.lane.item() {
+            note(item, "recent-error", parked.note, Some(parked.changed_at));
+        }
+    }
+    Ok(found)
+}
