@@ -3,6 +3,8 @@
 mod config;
 mod events;
 mod init;
+mod poller;
 mod rig;
 mod support;
+mod webhook;
 mod workspaces;

@@ -6,6 +6,7 @@ pub mod github;
 
 mod events;
 mod git;
+mod heard;
 mod http;
 mod paths;
 mod postmortem;
