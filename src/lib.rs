@@ -26,6 +26,7 @@ mod setup;
 mod standing;
 mod store;
 mod systemd;
+mod tickets;
 mod tmux;
 mod workspaces;
 

@@ -11,6 +11,7 @@ pub mod output;
 mod sessions;
 mod standing;
 mod status;
+mod tickets;
 mod units;
 
 use std::cell::OnceCell;
@@ -72,6 +73,8 @@ enum Command {
     AddCollaborator(sessions::Collaborators),
     /// Take that grant back
     RemoveCollaborator(sessions::Collaborators),
+    #[command(flatten)]
+    Agent(tickets::Verb),
     /// Manage agents that belong to no work item
     #[command(subcommand)]
     Standing(standing::Standing),
@@ -95,6 +98,7 @@ impl Command {
             Self::Inbox(command) => command.run(cli),
             Self::AddCollaborator(command) => command.run(cli, "add-collaborator"),
             Self::RemoveCollaborator(command) => command.run(cli, "remove-collaborator"),
+            Self::Agent(verb) => verb.run(cli),
             Self::Standing(command) => command.run(cli),
             Self::Hook(command) => command.run(),
         }

@@ -227,6 +227,7 @@ impl PullReview {
             },
             body: self.body.clone(),
             url: self.html_url.clone(),
+            commit: self.commit_id.clone(),
             comments: comments.map(|comments| comments.iter().map(inline).collect()),
         }
     }

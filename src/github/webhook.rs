@@ -168,7 +168,7 @@ impl<'a> Payload<'a> {
             .as_ref()
             .and_then(|suite| suite.head_branch.as_deref());
         if let (true, Some(branch)) = (items.is_empty(), branch) {
-            items.extend(item_named_by(repo, branch));
+            items.extend(repo.item_named_by(branch));
         }
         let translate = |item| Translator::bare(item, Origin::Webhook).check_run(&run);
         let mut activities: Vec<Activity> = items.into_iter().filter_map(translate).collect();
@@ -187,27 +187,12 @@ impl<'a> Payload<'a> {
             .iter()
             .filter(|branch| branch.commit.sha.as_ref() == Some(&sha))
         {
-            if let Some(item) = item_named_by(repo, &branch.name) {
+            if let Some(item) = repo.item_named_by(&branch.name) {
                 return Ok(Translator::bare(item, Origin::Webhook).status(&status, &sha));
             }
         }
         Ok(None)
     }
-}
-
-/// The issue that a branch such as `fix/issue-7` names.
-pub fn item_named_by(repo: &Repo, branch: &str) -> Option<ItemRef> {
-    branch
-        .to_ascii_lowercase()
-        .split("issue")
-        .skip(1)
-        .find_map(|rest| {
-            let digits = rest
-                .strip_prefix(['-', '/'])?
-                .split(|c: char| !c.is_ascii_digit())
-                .next()?;
-            Some(repo.item(digits.parse().ok().filter(|&number| number > 0)?))
-        })
 }
 
 fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T> {

@@ -158,6 +158,7 @@ pub struct PullReview {
     /// Upper case from REST, lower case in a webhook.
     pub state: String,
     pub html_url: String,
+    pub commit_id: Option<String>,
     /// Absent while the review is a draft.
     pub submitted_at: Option<Time>,
 }

@@ -177,6 +177,8 @@ pub struct Review {
     pub state: ReviewState,
     pub body: String,
     pub url: String,
+    /// The head commit that was reviewed.
+    pub commit: Option<String>,
     /// `None` when the ingress saw only a part of the review; dispatch then reads the whole.
     pub comments: Option<Vec<InlineComment>>,
 }

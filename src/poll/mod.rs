@@ -24,6 +24,7 @@ pub use progress::Progress;
 
 use crate::app::App;
 use crate::config::Config;
+use crate::dispatch;
 use crate::github::GitHub;
 use crate::model::{
     Activity, Error, ErrorKind, Event, Kind, Pulse, Repo, Result, Stop, crash_point, locked, marker,
@@ -56,7 +57,7 @@ pub fn cycle(app: &App, stop: &Stop, pulse: &Pulse) -> Result<Cycle> {
     for error in unreadable {
         app.emit(Event::warning("poll.item_error").because(&error));
     }
-    let keywords = keywords(&config);
+    let keywords = dispatch::keywords(&config);
     let scope = Scope {
         app,
         config: &config,
@@ -96,24 +97,6 @@ pub fn cycle(app: &App, stop: &Stop, pulse: &Pulse) -> Result<Cycle> {
         .scopes_skipped
         .sort_by_key(|trouble| trouble.scope.clone());
     Ok(cycle)
-}
-
-fn keywords(config: &Config) -> Vec<(String, String)> {
-    let control = &config.routing.control;
-    let built_in = control
-        .keywords
-        .phrases()
-        .map(|(word, phrase)| (word.to_owned(), phrase.to_owned()));
-    let own = control.commands.iter().map(|(word, command)| {
-        (
-            word.clone(),
-            command
-                .keyword
-                .clone()
-                .unwrap_or_else(|| format!("the-loop {word}")),
-        )
-    });
-    built_in.chain(own).collect()
 }
 
 impl Scope<'_> {
