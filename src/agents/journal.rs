@@ -23,6 +23,8 @@ pub enum Event {
     Launched {
         marker: String,
     },
+    /// We resumed the CLI with no prompt.
+    Relaunched,
     /// The CLI got as far as opening its conversation.
     Opened,
     /// We pressed Enter, when the transcript had this many bytes.
@@ -67,6 +69,8 @@ pub struct Latest<'a> {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Phase {
     Starting,
+    /// Resumed with no prompt: idle as soon as its input line shows.
+    Resuming,
     Working,
     Permission(String),
     Failed(String),
@@ -146,7 +150,7 @@ impl Journal {
         let launch = self
             .0
             .iter()
-            .rposition(|entry| matches!(entry.event, Event::Launched { .. }));
+            .rposition(|entry| matches!(entry.event, Event::Launched { .. } | Event::Relaunched));
         &self.0[launch.unwrap_or(0)..]
     }
 
@@ -181,7 +185,7 @@ impl Journal {
         let is_ours = |entry: &Entry| {
             matches!(
                 entry.event,
-                Event::Launched { .. } | Event::Sent { .. } | Event::Obstructed
+                Event::Launched { .. } | Event::Relaunched | Event::Sent { .. } | Event::Obstructed
             )
         };
         run.first()
@@ -230,6 +234,7 @@ impl Turn {
     fn phase_after(&mut self, event: &Event) -> Option<Phase> {
         match event {
             Event::Launched { .. } => Some(Phase::Starting),
+            Event::Relaunched => Some(Phase::Resuming),
             Event::Sent { .. } => {
                 self.asked = false;
                 (self.phase != Phase::Starting).then_some(Phase::Working)

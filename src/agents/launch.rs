@@ -25,34 +25,29 @@ const PATIENCE: Duration = Duration::from_secs(20);
 /// Starts the CLI with `prompt` as its first, in its old conversation if it has one, and returns
 /// the id to keep for it. Doesn't wait for the CLI. A repeat with the same prompt does nothing.
 pub fn launch(app: &App, agent: &Agent, prompt: &Prompt) -> Result<String> {
+    start(app, agent, Some(prompt))
+}
+
+/// Resumes an agent that has ended, without setting it to work.
+pub fn relaunch(app: &App, agent: &Agent) -> Result<String> {
+    start(app, agent, None)
+}
+
+fn start(app: &App, agent: &Agent, prompt: Option<&Prompt>) -> Result<String> {
     let seat = Seat::new(app, agent);
     seat.check_name()?;
     let _typing = Lock::acquire(&typing_lock(&seat.folder), PATIENCE)?;
     let last_pane = seat.look()?.map(|(pane, _)| pane);
     if let Some(pane) = last_pane.as_ref().filter(|pane| !pane.dead) {
-        let record = Record::read(&seat.folder)?.filter(|_| pane.marks.is_sent(prompt.marker()));
+        let is_repeat = prompt.is_some_and(|prompt| pane.marks.is_sent(prompt.marker()));
+        let record = Record::read(&seat.folder)?.filter(|_| is_repeat);
         let running = || Error::refused(format!("the agent of {} is already running", agent.owner));
         return record
             .and_then(|mut record| record.known_as.pop())
             .ok_or_else(running);
     }
-    let resumed = seat.to_resume(last_pane.as_ref())?;
-    let earlier = seat.resumable()?.filter(|_| resumed.is_none());
-    if earlier.is_some() && seat.config.routing.tmux.resume_on_respawn {
-        app.emit(
-            Event::warning("session.resume_failed")
-                .item(&agent.owner)
-                .with("harness", &agent.harness),
-        );
-    }
-    let fresh = || Conversation {
-        id: uuid::Uuid::new_v4().to_string(),
-        transcript: None,
-    };
-    let is_resumed = resumed.is_some();
-    let current = resumed.unwrap_or_else(fresh);
-    let id = current.id.clone();
-    let order = seat.order(&id, is_resumed, prompt)?;
+    let mut record = seat.next_record(app, last_pane.as_ref(), prompt.is_some())?;
+    let order = seat.order(&record, prompt)?;
     if let Err(error) = seat.harness.pre_answer(&agent.cwd) {
         app.emit(
             Event::warning("session.trust_failed")
@@ -65,16 +60,9 @@ pub fn launch(app: &App, agent: &Agent, prompt: &Prompt) -> Result<String> {
     let server = running_server(&seat, units.as_ref())?;
     let previous: Option<Record> = file::read_json_or_set_aside(&Record::path(&seat.folder))?;
     scope::stop(previous.and_then(|record| record.scope).as_deref())?;
-    let record = Record {
-        version: Record::VERSION,
-        known_as: vec![agent.conversation.clone(), id.clone()],
-        current,
-        earlier,
-        resumed: is_resumed,
-        scope: units.map(|units| scope::fresh_name(units.prefix(), agent)),
-    };
-    seat.spawn(&server, &record, &order, prompt.marker())?;
-    Ok(id)
+    record.scope = units.map(|units| scope::fresh_name(units.prefix(), agent));
+    seat.spawn(&server, &record, &order, prompt.map(Prompt::marker))?;
+    Ok(record.current.id)
 }
 
 impl Seat<'_> {
@@ -99,7 +87,47 @@ impl Seat<'_> {
         self.resumable()
     }
 
-    fn order(&self, conversation: &str, resume: bool, prompt: &Prompt) -> Result<Order> {
+    fn next_record(&self, app: &App, last_pane: Option<&Pane>, has_prompt: bool) -> Result<Record> {
+        let Agent {
+            owner,
+            harness,
+            conversation,
+            ..
+        } = self.agent;
+        let (resumed, earlier) = match (self.to_resume(last_pane)?, has_prompt) {
+            (Some(resumed), _) => (Some(resumed), None),
+            (None, true) => (None, self.resumable()?),
+            (None, false) => {
+                let nothing =
+                    format!("{owner} has no conversation to resume; the next message starts one");
+                (
+                    Some(self.resumable()?.ok_or_else(|| Error::refused(nothing))?),
+                    None,
+                )
+            }
+        };
+        if earlier.is_some() && self.config.routing.tmux.resume_on_respawn {
+            app.emit(
+                Event::warning("session.resume_failed")
+                    .item(owner)
+                    .with("harness", harness),
+            );
+        }
+        let current = resumed.clone().unwrap_or_else(|| Conversation {
+            id: uuid::Uuid::new_v4().to_string(),
+            transcript: None,
+        });
+        Ok(Record {
+            version: Record::VERSION,
+            known_as: vec![conversation.clone(), current.id.clone()],
+            current,
+            earlier,
+            resumed: resumed.is_some(),
+            scope: None,
+        })
+    }
+
+    fn order(&self, record: &Record, prompt: Option<&Prompt>) -> Result<Order> {
         let Agent {
             cwd,
             harness,
@@ -120,11 +148,12 @@ impl Seat<'_> {
             "event",
             &self.folder.to_string_lossy(),
         ];
+        let prompt = prompt.map(|prompt| self.as_argument(prompt)).transpose()?;
         let mut args = self.harness.command(&Start {
             agent: self.agent,
-            conversation,
-            resume,
-            prompt: self.as_argument(prompt)?.text(),
+            conversation: &record.current.id,
+            resume: record.resumed,
+            prompt: prompt.as_ref().map(Prompt::text),
             hook: &shlex::try_join(hook).context(|| "quote the hook's command")?,
             folder: &self.folder,
         })?;
@@ -168,7 +197,13 @@ impl Seat<'_> {
         Ok(Prompt::new(prompt.marker(), &pointer))
     }
 
-    fn spawn(&self, server: &Server, record: &Record, order: &Order, marker: &str) -> Result<()> {
+    fn spawn(
+        &self,
+        server: &Server,
+        record: &Record,
+        order: &Order,
+        marker: Option<&str>,
+    ) -> Result<()> {
         let mut argv = scope::wrapper(&self.config, record.scope.as_deref(), &self.agent.owner);
         argv.extend([
             the_loop()?.into(),
@@ -184,18 +219,16 @@ impl Seat<'_> {
         let existing = server.look(&self.agent.name)?.map(|(pane, _)| pane);
 
         file::write_json(&Record::path(&self.folder), record)?;
-        Journal::add(
-            &self.folder,
-            journal::Event::Launched {
-                marker: marker.to_owned(),
-            },
-        )?;
+        let launched = marker.map(|marker| journal::Event::Launched {
+            marker: marker.to_owned(),
+        });
+        Journal::add(&self.folder, launched.unwrap_or(journal::Event::Relaunched))?;
         file::write_json(&Order::path(&self.folder), order)?;
         let spawn = Spawn {
             session: &self.agent.name,
             folder: &self.agent.cwd,
             argv: &argv,
-            marker,
+            marker: marker.unwrap_or_default(),
             remain_on_exit: self.config.routing.tmux.remain_on_exit,
         };
         if let Err(error) = server.spawn(&spawn, existing.as_ref()) {
@@ -203,13 +236,11 @@ impl Seat<'_> {
             return Err(error);
         }
         crash_point("launched");
-        Journal::add(
-            &self.folder,
-            journal::Event::Sent {
-                marker: marker.to_owned(),
-                offset,
-            },
-        )
+        let sent = marker.map(|marker| journal::Event::Sent {
+            marker: marker.to_owned(),
+            offset,
+        });
+        sent.map_or(Ok(()), |sent| Journal::add(&self.folder, sent))
     }
 }
 
@@ -243,7 +274,8 @@ fn the_loop() -> Result<PathBuf> {
     Ok(running.with_file_name("the-loop"))
 }
 
-fn which(name: &str, path: &str, cwd: &Path) -> Option<PathBuf> {
+/// The program that `name` means on this PATH.
+pub fn which(name: &str, path: &str, cwd: &Path) -> Option<PathBuf> {
     let is_program = |candidate: &PathBuf| {
         let found = candidate.metadata();
         found.is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)

@@ -20,7 +20,7 @@ pub use conversation::{Transcript, has_conversation, tokens, transcript};
 pub use deliver::{Sending, Trace, await_confirmation, send, trace};
 pub use end::{end, forget};
 pub use environment::{SessionEnvironment, Verdict, environment_report};
-pub use launch::launch;
+pub use launch::{launch, relaunch, which};
 pub use observe::observations;
 pub use state::{mark_asked, status, statuses};
 

@@ -118,7 +118,7 @@ impl Facts {
 
     fn needs_screen(&self) -> bool {
         let doubtful = match self.turn.phase {
-            Phase::Starting | Phase::Permission(_) => true,
+            Phase::Starting | Phase::Resuming | Phase::Permission(_) => true,
             Phase::Working => self.is_quiet(),
             Phase::Idle | Phase::Failed(_) => false,
         };
@@ -150,6 +150,15 @@ impl Facts {
         match turn.phase {
             Phase::Idle if self.has_hooks => is(resting, turn.since),
             Phase::Starting if self.has_hooks => is(AgentState::Starting, turn.since),
+            Phase::Resuming
+                if self
+                    .view
+                    .as_ref()
+                    .is_some_and(|view| view.input == Input::Hidden) =>
+            {
+                is(AgentState::Starting, turn.since)
+            }
+            Phase::Resuming => is(resting, turn.since),
             _ if self.is_working() => {
                 let began = if self.has_hooks {
                     turn.since
@@ -187,9 +196,13 @@ impl Facts {
                     let late = format!("it has not taken its first prompt in {}", short_age(age));
                     return (age > LONGEST_START).then_some(late);
                 }
+                (Phase::Resuming, Some(Input::Hidden)) if age > LONGEST_START => {
+                    "it shows no input line".into()
+                }
                 (_, Some(Input::Draft)) if is_stuck => {
                     "its input line holds text that was not submitted".into()
                 }
+                (Phase::Resuming, _) => return None,
                 (_, Some(Input::Hidden)) if is_stuck => "it shows no input line".into(),
                 _ => return None,
             },

@@ -56,7 +56,13 @@ impl Harness for Claude {
         if asks_on_ticket && agent.owner.item().is_some() {
             argv.push("--disallowedTools=AskUserQuestion".to_owned());
         }
-        argv.extend(["--".to_owned(), start.prompt.to_owned()]);
+        argv.extend(
+            start
+                .prompt
+                .iter()
+                .flat_map(|prompt| ["--", prompt])
+                .map(str::to_owned),
+        );
         Ok(argv)
     }
 

@@ -8,7 +8,9 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::transcript::{self, Format};
-use super::{Conversation, Harness, Start, View, entries, folder_from, home, trust, view_of_tui};
+use super::{
+    Conversation, Harness, Input, Start, View, entries, folder_from, home, trust, view_of_tui,
+};
 use crate::config::Config;
 use crate::model::{Result, text};
 use crate::tmux::Screen;
@@ -64,7 +66,13 @@ impl Harness for Codex {
                 .flat_map(|model| ["--model".to_owned(), model.clone()]),
         );
         argv.extend(start.resume.then(|| start.conversation.to_owned()));
-        argv.extend(["--".to_owned(), start.prompt.to_owned()]);
+        argv.extend(
+            start
+                .prompt
+                .iter()
+                .flat_map(|prompt| ["--", prompt])
+                .map(str::to_owned),
+        );
         Ok(argv)
     }
 
@@ -90,8 +98,20 @@ impl Harness for Codex {
         }
     }
 
-    /// Dialogs use the same glyph for their choices, but hide the cursor.
+    /// Dialogs use the same glyph for their choices, but hide the cursor. The input line is
+    /// already drawn while Codex loads, when a dialog may still follow.
     fn view(&self, screen: &Screen) -> View {
+        if screen
+            .lines
+            .iter()
+            .take(6)
+            .any(|line| line == "     loading")
+        {
+            return View {
+                input: Input::Hidden,
+                busy: false,
+            };
+        }
         let above = screen.lines.iter().take(screen.cursor.row + 1);
         let row = above.enumerate().rfind(|(_, line)| line.starts_with('›'));
         let row = row.filter(|_| screen.cursor.visible).map(|(row, _)| row);

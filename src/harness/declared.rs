@@ -97,5 +97,9 @@ fn fill(word: &str, start: &Start) -> Vec<String> {
             None => {}
         }
     }
-    vec![word.replace("{prompt}", start.prompt)]
+    match start.prompt {
+        Some(prompt) => vec![word.replace("{prompt}", prompt)],
+        None if word.contains("{prompt}") => Vec::new(),
+        None => vec![word],
+    }
 }

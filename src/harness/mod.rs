@@ -61,7 +61,8 @@ pub struct Start<'a> {
     /// The conversation to resume, or the id that we propose for a new one.
     pub conversation: &'a str,
     pub resume: bool,
-    pub prompt: &'a str,
+    /// `None` resumes without setting the agent to work.
+    pub prompt: Option<&'a str>,
     /// The shell command for every hook.
     pub hook: &'a str,
     /// The agent's own folder under the state root.
