@@ -4,6 +4,7 @@ mod agents;
 mod api;
 mod api_client;
 mod app;
+mod channels;
 mod cli;
 mod config;
 mod daemon;
@@ -18,11 +19,11 @@ mod lifecycle;
 mod model;
 mod net;
 mod pending;
-mod pending_channels;
 mod poll;
 mod process;
 mod sessions;
 mod setup;
+mod slack;
 mod standing;
 mod store;
 mod systemd;
@@ -35,7 +36,6 @@ use std::process::ExitCode;
 pub use cli::main as cli_main;
 use model::Service;
 use pending::graph;
-use pending_channels as channels;
 
 pub fn api_main() -> ExitCode {
     daemon::main(Service::Api)

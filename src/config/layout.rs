@@ -146,8 +146,14 @@ impl Layout {
         self.root.join("channels/undelivered.json")
     }
 
-    pub fn slack_state(&self) -> PathBuf {
-        self.root.join("channels/slack.json")
+    /// The troubles that the operator has been told about.
+    pub fn alerts(&self) -> PathBuf {
+        self.root.join("channels/alerts.json")
+    }
+
+    /// Says where alerts go when the config itself is what broke.
+    pub fn last_good_config(&self) -> PathBuf {
+        self.root.join("local/last-good-config.yaml")
     }
 
     pub fn slack_split(&self) -> PathBuf {

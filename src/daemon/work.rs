@@ -2,29 +2,29 @@
 
 use super::Host;
 use crate::app::App;
-use crate::model::{Error, Pulse, Result, Service, Stop};
-use crate::{dispatch, ingress};
+use crate::model::{Pulse, Result, Service, Stop};
+use crate::{channels, dispatch, ingress};
 
 type Chore = fn(&App, &Stop, &Pulse) -> Result<()>;
 
 /// The loops that every daemon runs beside its own part.
-pub const CHORES: [(&str, Chore); 1] = [("dispatch", dispatch::work)];
+pub const CHORES: [(&str, Chore); 2] =
+    [("dispatch", dispatch::work), ("channels", channels::chores)];
 
 pub fn serve(service: Service, host: &Host) -> Result<()> {
     match service {
         Service::Api => crate::api::serve(host),
         Service::Poller => ingress::poller::serve(host),
         Service::Webhook => ingress::webhook::serve(host),
-        _ => Err(Error::config(format!(
-            "{service} is not part of this build"
-        ))),
+        Service::Slack => ingress::slack::serve(host),
     }
 }
 
 /// One poll cycle and all that follows from it.
 pub fn cycle(app: &App) -> Result<()> {
     ingress::poller::once(app, || {
+        let chores = channels::chores_once(app);
         dispatch::sweep(app)?;
-        dispatch::finish(app)
+        dispatch::finish(app).and(chores)
     })
 }

@@ -1,4 +1,5 @@
 //! The ways in. Each turns what it hears into activities, and leaves every decision to dispatch.
 
 pub mod poller;
+pub mod slack;
 pub mod webhook;

@@ -25,6 +25,8 @@ section! {
         pub bot_token_env: String = "THE_LOOP_SLACK_BOT_TOKEN".into(),
         /// The variable that holds the app-level token for Socket Mode.
         pub app_token_env: String = "THE_LOOP_SLACK_APP_TOKEN".into(),
+        /// The variable that holds a user token, for a workspace where a bot may not read threads.
+        pub user_token_env: Option<String>,
         /// The address of Slack's Web API.
         pub api_url: String = "https://slack.com/api".into(),
         /// The events that are posted to Slack.
@@ -38,6 +40,12 @@ section! {
         pub max_chars: usize = 1500,
         /// How a longer text is shortened.
         pub long_messages: LongMessages,
+        /// Time between posts to one channel, after a burst of three.
+        #[schemars(range(max = 5000))]
+        pub post_interval_millis: u64 = 1000,
+        /// Time between tries to post the events that Slack refused.
+        #[schemars(range(min = 1, max = 86400))]
+        pub retry_seconds: u64 = 60,
         pub kickoff: Kickoff,
         pub read: SlackRead,
         pub reactions: SlackReactions,
@@ -48,6 +56,10 @@ impl Slack {
     pub(super) fn settle(&mut self, review: &mut Review) {
         review.variable("channels.slack.botTokenEnv", &self.bot_token_env);
         review.variable("channels.slack.appTokenEnv", &self.app_token_env);
+        if let Some(name) = &self.user_token_env {
+            review.variable("channels.slack.userTokenEnv", name);
+        }
+        self.check_names(review);
         self.api_url
             .truncate(self.api_url.trim_end_matches('/').len());
         review.url("channels.slack.apiUrl", &self.api_url);
@@ -59,6 +71,95 @@ impl Slack {
                 "channels.slack.read.mode",
                 "there is no gateway, so Slack is not read",
             );
+        }
+    }
+
+    fn check_names(&self, review: &mut Review) {
+        if self.enabled && self.channel.trim().is_empty() {
+            review.warn(
+                "channels.slack.channel",
+                "no channel is named, so nothing can be posted",
+                "set it to a channel's id, such as C0123ABCD",
+            );
+        }
+        let grants = Grant::ALL.map(Grant::name);
+        for (index, name) in self.publish.iter().enumerate() {
+            let key = format!("channels.slack.publish[{index}]");
+            if ["context.added", "decision.recorded"].contains(&name.as_str()) {
+                review.unimplemented(&key, "a reply in the thread is recorded on the ticket");
+            } else if !grants.contains(&name.as_str()) {
+                let fix = format!("use one of {}", grants.join(", "));
+                review.warn(&key, format!("`{name}` is not a grant"), fix);
+            }
+        }
+        for (index, name) in self.subscribe.iter().enumerate() {
+            if !SUBSCRIBABLE.contains(&name.as_str()) {
+                review.warn(
+                    &format!("channels.slack.subscribe[{index}]"),
+                    format!("`{name}` is not a built-in event"),
+                    "see `the-loop channels status` for the list",
+                );
+            }
+        }
+    }
+
+    pub fn grants(&self, grant: Grant) -> bool {
+        self.publish.iter().any(|name| name == grant.name())
+    }
+
+    pub fn subscribes(&self, event_type: &str) -> bool {
+        self.subscribe.iter().any(|name| name == event_type)
+    }
+}
+
+/// The events that the-loop itself puts on the bus. A graph may add its own.
+pub const SUBSCRIBABLE: [&str; 15] = [
+    "session.awaiting_input",
+    "session.started",
+    "decision-pending",
+    "phase-approval-pending",
+    "pr-review-pending",
+    "security-sign-off-pending",
+    "conflict-escalated",
+    "work-item-complete",
+    "phase.started",
+    "phase.completed",
+    "phase.progress",
+    "work-item.closed",
+    "comment.agent",
+    "comment.human",
+    "standing.started",
+];
+
+/// What `publish` can allow a Slack message to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grant {
+    Reply,
+    Gate,
+    Control,
+    Create,
+    Instance,
+    Standing,
+}
+
+impl Grant {
+    pub const ALL: [Self; 6] = [
+        Self::Reply,
+        Self::Gate,
+        Self::Control,
+        Self::Create,
+        Self::Instance,
+        Self::Standing,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reply => "work-item.reply",
+            Self::Gate => "gate.feedback",
+            Self::Control => "control.command",
+            Self::Create => "work-item.create",
+            Self::Instance => "instance.command",
+            Self::Standing => "standing.command",
         }
     }
 }
@@ -79,13 +180,20 @@ section! {
         /// How messages are read. `socket` runs the listener.
         pub mode: ReadMode,
         /// Time between reads in `poll` mode.
-        #[schemars(range(min = 1))]
+        #[schemars(range(min = 1, max = 86400))]
         pub interval_seconds: u64 = 30,
         /// Time between the listener's reads of history. 0: only when it connects.
+        #[schemars(range(max = 604800))]
         pub catch_up_seconds: u64 = 900,
         /// Heartbeats in each check for a second consumer. 0 turns the check off.
         #[schemars(range(max = 5))]
         pub split_check_beats: u32 = 2,
+        /// How long the heartbeats have to come back.
+        #[schemars(range(min = 1, max = 60))]
+        pub split_window_seconds: u64 = 5,
+        /// Time between pings. A socket is replaced when a ping has had no pong for twice this.
+        #[schemars(range(min = 1, max = 600))]
+        pub ping_seconds: u64 = 10,
     }
 }
 
@@ -108,6 +216,11 @@ section! {
         pub url: Option<String>,
         /// Is pinged after each good cycle, for an outside monitor.
         pub heartbeat_url: Option<String>,
+        /// Post alerts in the central channel, when Slack is enabled.
+        pub slack: bool = true,
+        /// How long an ingress may be down, or an agent blocked, before you are told.
+        #[schemars(range(min = 1, max = 86400))]
+        pub after_seconds: u64 = 30,
     }
 }
 

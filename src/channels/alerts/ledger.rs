@@ -1,0 +1,130 @@
+//! Decides when the operator is told: once when a trouble lasts, and once when it has gone.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Observation, Time, nonce};
+
+/// Something that is wrong now.
+pub struct Trouble {
+    pub what: Observation,
+    /// How long it must last before anyone is told.
+    pub patience: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Firing,
+    Resolved,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alert {
+    /// The same in an alert and in its recovery.
+    pub id: String,
+    pub state: State,
+    #[serde(flatten)]
+    pub what: Observation,
+    /// When the trouble was first seen.
+    pub since: Time,
+    pub at: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Incident {
+    alert: Alert,
+    told: bool,
+    gone_since: Option<Time>,
+}
+
+/// By kind and subject.
+pub type Incidents = BTreeMap<String, Incident>;
+
+/// Brings `incidents` up to date and returns what to say. A trouble has recovered when it has
+/// been gone for `calm`, so that one which flickers is told once.
+pub fn review(
+    incidents: &mut Incidents,
+    troubles: &[Trouble],
+    calm: Duration,
+    now: Time,
+) -> Vec<Alert> {
+    let key = |what: &Observation| format!("{} {}", what.kind, what.subject);
+    let mut news = Vec::new();
+    incidents.retain(|known, incident| {
+        if troubles.iter().any(|trouble| key(&trouble.what) == *known) {
+            incident.gone_since = None;
+            return true;
+        }
+        let is_over = now.since(*incident.gone_since.get_or_insert(now)) >= calm;
+        if incident.told && is_over {
+            news.push(Alert {
+                state: State::Resolved,
+                at: now,
+                ..incident.alert.clone()
+            });
+        }
+        incident.told && !is_over
+    });
+    for Trouble { what, patience } in troubles {
+        let incident = incidents
+            .entry(key(what))
+            .or_insert_with(|| begin(what, now));
+        if !incident.told && now.since(incident.alert.since) >= *patience {
+            incident.told = true;
+            (incident.alert.what, incident.alert.at) = (what.clone(), now);
+            news.push(incident.alert.clone());
+        }
+    }
+    news
+}
+
+fn begin(what: &Observation, now: Time) -> Incident {
+    Incident {
+        alert: Alert {
+            id: nonce(),
+            state: State::Firing,
+            what: what.clone(),
+            since: now,
+            at: now,
+        },
+        told: false,
+        gone_since: None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// One check every ten seconds; `x` is a trouble. Returns what is said at each.
+    fn told(history: &str) -> String {
+        let mut incidents = Incidents::new();
+        let check = |(step, seen): (usize, char)| {
+            let trouble = (seen == 'x').then(|| Trouble {
+                what: Observation::new("ingress-down", "poller", format!("try {step}"), ""),
+                patience: Duration::from_secs(30),
+            });
+            let (calm, now) = (
+                Duration::from_secs(10),
+                Time::from_seconds(step as i64 * 10),
+            );
+            match review(&mut incidents, trouble.as_slice(), calm, now).pop() {
+                Some(alert) if alert.state == State::Firing => 'A',
+                Some(_) => 'R',
+                None => '.',
+            }
+        };
+        history.chars().enumerate().map(check).collect()
+    }
+
+    #[test]
+    fn a_lasting_trouble_is_told_once_and_so_is_its_end() {
+        assert_eq!(told("xxx.xxx..."), "..........");
+        assert_eq!(told("xxxxxx...."), "...A...R..");
+        assert_eq!(told("xxxx.x.x..xxxx"), "...A.....R...A");
+    }
+}

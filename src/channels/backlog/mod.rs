@@ -1,0 +1,149 @@
+//! Events that Slack refused. They wait without limit and leave in order.
+
+mod queue;
+mod reading;
+
+use std::time::{Duration, Instant};
+
+use queue::{Entry, Pending};
+pub use reading::{ChannelDelivery, reading};
+
+use super::bridge::{Attempt, Bridge};
+use super::outbound::{self, about, destination};
+use crate::app::App;
+use crate::model::{Event, Notice, Result, Service, Time, text};
+use crate::slack::Failure;
+use crate::store::lock::Lock;
+
+/// The daemons that drain the backlog.
+pub(super) const DRAINERS: [Service; 2] = [Service::Poller, Service::Webhook];
+
+/// The pid of a running daemon that drains the backlog.
+pub(super) fn drainer(app: &App) -> Result<Option<u32>> {
+    let holders = DRAINERS.map(|service| Lock::holder(&app.layout().pidfile(service)));
+    holders.into_iter().find_map(Result::transpose).transpose()
+}
+
+/// Keeps a notice that Slack has just refused.
+pub(super) fn hold(
+    app: &App,
+    notice: &Notice,
+    attempt: Attempt,
+    at: Time,
+    failure: &Failure,
+) -> Result<()> {
+    let mut entry = new_entry(notice, attempt, at, &failure.error.message);
+    entry.maybe_posted |= failure.is_ambiguous();
+    let held = queue::update(app, |pending| Some(append(pending, entry)))?;
+    held.into_iter().for_each(|event| app.emit(event));
+    Ok(())
+}
+
+/// Keeps a notice if earlier ones wait for the same channel, and says whether it did.
+pub(super) fn hold_behind_others(
+    app: &App,
+    notice: &Notice,
+    attempt: Attempt,
+    at: Time,
+) -> Result<bool> {
+    let config = app.config();
+    let channel = destination(&config, notice);
+    let held = queue::update(app, |pending| {
+        let mut entries = pending.values();
+        let ahead = entries.find(|entry| destination(&config, &entry.event) == channel)?;
+        let entry = new_entry(notice, attempt, at, &ahead.last_error);
+        Some(append(pending, entry))
+    })?;
+    Ok(held.map(|event| app.emit(event)).is_some())
+}
+
+fn new_entry(notice: &Notice, attempt: Attempt, at: Time, error: &str) -> Entry {
+    Entry {
+        at,
+        last_error: text::one_line(error, 200),
+        channels: vec!["slack".to_owned()],
+        event: notice.clone(),
+        key: attempt.key.to_owned(),
+        maybe_posted: attempt.unsure_since.is_some(),
+        ..Entry::default()
+    }
+}
+
+/// Adds the entry, unless a try that was cut short already did. Returns the event to emit.
+fn append(pending: &mut Pending, entry: Entry) -> Event {
+    let event = about(Event::warning("channel.undelivered"), &entry.event);
+    let event = event.with("error", &entry.last_error);
+    if !pending.values().any(|known| known.key == entry.key) {
+        pending.insert(queue::next_name(pending), entry);
+    }
+    event.with("pending", pending.len())
+}
+
+/// Posts what waits, oldest first. A refusal holds up only its own channel. Says whether it ran
+/// out of `budget` with more to do.
+pub(super) fn drain(bridge: &Bridge, budget: Duration) -> Result<bool> {
+    let (app, began) = (bridge.app, Instant::now());
+    if !bridge.settings().enabled || queue::read(app).is_ok_and(|pending| pending.is_empty()) {
+        return Ok(false);
+    }
+    let lock = app.layout().lock("slack-backlog");
+    let Some(_draining) = Lock::try_acquire(&lock, Duration::ZERO)? else {
+        return Ok(false);
+    };
+    let mut refusing: Vec<String> = Vec::new();
+    while !bridge.stop.is_requested() {
+        if began.elapsed() > budget {
+            return Ok(refusing.is_empty());
+        }
+        let is_open = |entry: &Entry| {
+            let channel = destination(&bridge.config, &entry.event);
+            !refusing.iter().any(|known| known == channel)
+        };
+        let Some((name, entry)) = begin_next(app, is_open)? else {
+            break;
+        };
+        if !retry(bridge, &name, &entry)? {
+            refusing.push(destination(&bridge.config, &entry.event).to_owned());
+        }
+    }
+    Ok(false)
+}
+
+/// Records a try before it is made, and returns the entry as it was.
+fn begin_next(app: &App, is_open: impl Fn(&Entry) -> bool) -> Result<Option<(String, Entry)>> {
+    queue::update(app, |pending| {
+        let (name, entry) = pending.iter_mut().find(|(_, entry)| is_open(entry))?;
+        let before = entry.clone();
+        entry.attempts = entry.attempts.saturating_add(1);
+        entry.last_attempt_at = Time::now().to_string();
+        entry.maybe_posted = true;
+        Some((name.clone(), before))
+    })
+}
+
+/// Says whether Slack took it.
+fn retry(bridge: &Bridge, name: &str, entry: &Entry) -> Result<bool> {
+    let app = bridge.app;
+    let attempt = Attempt {
+        key: if entry.key.is_empty() {
+            name
+        } else {
+            &entry.key
+        },
+        unsure_since: entry.maybe_posted.then_some(entry.at),
+    };
+    let Err(failure) = outbound::post(bridge, &entry.event, attempt) else {
+        queue::update(app, |pending| pending.remove(name))?;
+        let waited = Time::now().since(entry.at).as_secs();
+        let late = about(Event::info("channel.delivered_late"), &entry.event);
+        app.emit(late.with("waited_seconds", waited));
+        return Ok(true);
+    };
+    queue::update(app, |pending| {
+        let stored = pending.get_mut(name)?;
+        stored.last_error = text::one_line(&failure.error.message, 200);
+        stored.maybe_posted = entry.maybe_posted || failure.is_ambiguous();
+        Some(())
+    })?;
+    Ok(false)
+}

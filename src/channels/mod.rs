@@ -1,0 +1,46 @@
+//! Slack as a view of the tickets and a way to answer them, and alerts.
+
+pub mod alerts;
+pub mod backlog;
+mod bridge;
+mod chores;
+pub mod history;
+pub mod inbound;
+pub mod link;
+mod outbound;
+mod render;
+pub mod split;
+pub mod threads;
+
+pub use bridge::Bridge;
+pub use chores::{chores, chores_once};
+pub use outbound::{announce, deliver, wants};
+
+use crate::app::App;
+use crate::config::{Config, ReadMode};
+use crate::model::{Observation, Result};
+
+pub fn observations(app: &App) -> Result<Vec<Observation>> {
+    let config = app.config();
+    let slack = &config.channels.slack;
+    let mut found = alerts::observations(app)?;
+    found.extend(backlog::ChannelDelivery::observe(app)?);
+    if slack.enabled && matches!(slack.read.mode, ReadMode::Poll | ReadMode::Socket) {
+        found.extend(no_reader(&config));
+        found.extend(link::observation(app)?);
+        found.extend(history::observation(app)?);
+        found.extend(inbound::queue::observation(app)?);
+        found.extend(split::reading(app)?.observation());
+    }
+    Ok(found)
+}
+
+fn no_reader(config: &Config) -> Option<Observation> {
+    let has_reader = backlog::DRAINERS.iter().any(|s| config.enabled(*s));
+    (config.channels.slack.read.mode == ReadMode::Poll && !has_reader).then(|| {
+        let detail =
+            "read.mode is poll, but neither the poller nor the webhook receiver is enabled";
+        let fix = "enable one of them, or set channels.slack.read.mode to socket";
+        Observation::new("slack-unread", "slack", detail, fix)
+    })
+}

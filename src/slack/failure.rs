@@ -1,0 +1,101 @@
+//! Why a call to Slack failed, and what the operator can do about it.
+
+use std::time::Duration;
+
+use crate::model::{Error, ErrorKind, text};
+
+pub type Answer<T> = Result<T, Failure>;
+
+/// Slack's words for a token that will never work again.
+const DEAD_TOKEN: [&str; 8] = [
+    "not_authed",
+    "invalid_auth",
+    "account_inactive",
+    "token_revoked",
+    "token_expired",
+    "not_allowed_token_type",
+    "user_removed_from_team",
+    "team_disabled",
+];
+/// Slack's words for its own faults, after which a write may or may not have happened.
+const SLACK_FAULT: [&str; 4] = [
+    "internal_error",
+    "fatal_error",
+    "service_unavailable",
+    "request_timeout",
+];
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub error: Error,
+    /// Slack's `error` word; empty when it gave none.
+    pub code: String,
+    pub retry_after: Option<Duration>,
+}
+
+impl Failure {
+    pub fn coded(code: &str) -> Self {
+        let code = text::one_line(code, 80);
+        let kind = match code.as_str() {
+            code if DEAD_TOKEN.contains(&code) => ErrorKind::Config,
+            code if SLACK_FAULT.contains(&code) || code == "ratelimited" => ErrorKind::Unavailable,
+            _ => ErrorKind::Refused,
+        };
+        Self {
+            error: Error::new(kind, format!("slack: {code}")),
+            code,
+            retry_after: None,
+        }
+    }
+
+    pub fn rate_limited(wait: Duration) -> Self {
+        Self {
+            retry_after: Some(wait),
+            ..Self::coded("ratelimited")
+        }
+    }
+
+    pub fn is(&self, codes: &[&str]) -> bool {
+        codes.contains(&self.code.as_str())
+    }
+
+    pub fn is_passing(&self) -> bool {
+        self.error.kind == ErrorKind::Unavailable
+    }
+
+    /// Whether the call may have taken effect all the same.
+    pub fn is_ambiguous(&self) -> bool {
+        self.code.is_empty() || self.is(&SLACK_FAULT)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self {
+            error,
+            code: String::new(),
+            retry_after: None,
+        }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
+}
+
+/// The fix for a failure, given its message.
+pub fn remedy(message: &str) -> &'static str {
+    match message.rsplit(' ').next().unwrap_or_default() {
+        code if DEAD_TOKEN.contains(&code) => "put a valid Slack token in the env file",
+        "channel_not_found" | "not_in_channel" => {
+            "check channels.slack.channel, and invite the app to that channel"
+        }
+        "is_archived" => "unarchive the channel, or set another in channels.slack.channel",
+        "missing_scope" => "reinstall the app from `the-loop channels manifest`",
+        "link_disabled" => "turn Socket Mode on in the app's settings",
+        "ratelimited" => "wait: Slack is throttling this app",
+        _ => "run `the-loop doctor slack`",
+    }
+}
