@@ -6,23 +6,13 @@ use serde_json::Value;
 use super::failure::Failure;
 use super::input;
 use super::operation::{Input, Operation, Reach, Shape};
+use super::page::{Answer, Page};
 use super::routes::events::DEFAULT_LIMIT;
 use crate::api_client::Reply;
 use crate::app::App;
 use crate::config::Member;
 use crate::fleet::{self, Holders};
 use crate::model::{Error, Event};
-
-#[derive(Default)]
-pub struct Answer {
-    pub body: Value,
-    /// Of a list: the rows on all of its pages.
-    pub total: Option<usize>,
-    /// Of a list: the offset of the next page, if there is one.
-    pub next: Option<usize>,
-    /// Members whose rows are missing.
-    pub left_out: Vec<String>,
-}
 
 #[derive(Clone, Copy)]
 pub enum Surface {
@@ -85,10 +75,10 @@ fn route(app: &App, operation: &Operation, mut input: Input) -> Result<Answer, F
         (None, Reach::ItemHolder | Reach::StandingHolder) if is_manager => {
             holder(app, operation, &input)?
         }
-        (None, _) => return here(app, operation, input),
+        (None, _) => return Ok(operation.run(app, input)?),
     };
     let mut answer = if name == own {
-        here(app, operation, input)?
+        operation.run(app, input)?
     } else {
         proxy(app, operation, &fleet::member(&config, &name)?, input)?
     };
@@ -96,17 +86,6 @@ fn route(app: &App, operation: &Operation, mut input: Input) -> Result<Answer, F
         stamp(&mut answer.body, &name);
     }
     Ok(answer)
-}
-
-fn here(app: &App, operation: &Operation, input: Input) -> Result<Answer, Failure> {
-    let page = Page::of(&input, 0);
-    Ok(match operation.run(app, input)? {
-        Value::Array(rows) if operation.shape == Shape::List => page.cut(rows.len(), rows),
-        body => Answer {
-            body,
-            ..Answer::default()
-        },
-    })
 }
 
 fn proxy(
@@ -126,14 +105,10 @@ fn proxy(
         }
     };
     Ok(match (body, total) {
+        (body, Some(total)) => page.answer(body, total),
         // A member that names no total has not paged.
         (Value::Array(rows), None) if operation.shape == Shape::List => page.cut(rows.len(), rows),
-        (body, total) => Answer {
-            body,
-            total,
-            next: total.and_then(|total| page.next(total)),
-            ..Answer::default()
-        },
+        (body, None) => Answer::of(body),
     })
 }
 
@@ -177,7 +152,7 @@ fn merge(app: &App, operation: &Operation, mut input: Input) -> Result<Answer, F
     // Any instance may hold all the rows up to the page's end.
     input.shift_remove("offset");
     input.insert("limit".into(), page.end().unwrap_or(0).into());
-    let own = here(app, operation, input.clone())?;
+    let own = operation.run(app, input.clone())?;
     let mut parts = vec![(
         app.config().instance.label().to_owned(),
         own.total,
@@ -216,53 +191,5 @@ fn stamp(body: &mut Value, instance: &str) {
         Value::Array(rows) => rows.iter_mut().for_each(|row| stamp(row, instance)),
         Value::Object(fields) => drop(fields.insert("instance".into(), instance.into())),
         _ => {}
-    }
-}
-
-struct Page {
-    /// 0 means all.
-    limit: usize,
-    offset: usize,
-}
-
-impl Page {
-    fn of(input: &Input, default_limit: usize) -> Self {
-        let number = |field| usize::try_from(input.get(field)?.as_u64()?).ok();
-        Self {
-            limit: number("limit").unwrap_or(default_limit),
-            offset: number("offset").unwrap_or(0),
-        }
-    }
-
-    fn end(&self) -> Option<usize> {
-        (self.limit > 0).then(|| self.offset.saturating_add(self.limit))
-    }
-
-    fn next(&self, total: usize) -> Option<usize> {
-        self.end().filter(|end| *end < total)
-    }
-
-    fn select(&self, rows: impl Iterator<Item = Value>) -> Vec<Value> {
-        rows.take(self.end().unwrap_or(usize::MAX))
-            .skip(self.offset)
-            .collect()
-    }
-
-    fn cut(&self, total: usize, rows: Vec<Value>) -> Answer {
-        Answer {
-            body: self.select(rows.into_iter()).into(),
-            total: Some(total),
-            next: self.next(total),
-            ..Answer::default()
-        }
-    }
-
-    fn cut_from_end(&self, mut records: Vec<Value>) -> Answer {
-        records.sort_by(|a, b| a["ts"].as_str().cmp(&b["ts"].as_str()));
-        let newest_first = self.select(records.into_iter().rev());
-        Answer {
-            body: newest_first.into_iter().rev().collect(),
-            ..Answer::default()
-        }
     }
 }

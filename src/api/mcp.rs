@@ -17,9 +17,10 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 
-use super::call::{self, Answer, Surface};
+use super::call::{self, Surface};
 use super::failure::{Failure, off_thread};
 use super::operation::{Input, Operation, Shape};
+use super::page::Answer;
 use super::routes;
 use crate::app::App;
 use crate::model::VERSION;
@@ -135,8 +136,10 @@ fn input_of(operation: &Operation, mut arguments: Input) -> Input {
 
 /// Structured content is an object, so rows go under `result`, with what REST says in headers.
 fn structured(answer: Answer) -> Value {
-    if answer.body.is_object() {
-        return answer.body;
+    if let Value::Object(mut fields) = answer.body {
+        // They repeat the other fields, for a terminal.
+        fields.shift_remove("messages");
+        return fields.into();
     }
     let mut content = json!({ "result": answer.body });
     let left_out = (!answer.left_out.is_empty()).then(|| answer.left_out.into());

@@ -16,7 +16,7 @@ use prometheus_client::registry::Registry;
 use super::failure::{Failure, off_thread};
 use crate::app::App;
 use crate::model::{AgentState, Context, Result, Service, Time, VERSION};
-use crate::{agents, fleet, github, health};
+use crate::{agents, channels, fleet, github, health, sessions, standing};
 
 const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -179,10 +179,16 @@ fn inbox(app: &App, sheet: &mut Sheet) -> Result<()> {
 }
 
 fn backlog(app: &App, sheet: &mut Sheet) -> Result<()> {
-    let queues = [(
-        label("queue", "outbox"),
-        app.db().outbox_summary()?.pending.into(),
-    )];
+    let queues = [
+        (
+            label("queue", "outbox"),
+            app.db().outbox_summary()?.pending.into(),
+        ),
+        (
+            label("queue", "channels"),
+            channels::backlog::reading(app)?.pending as u64,
+        ),
+    ];
     sheet.gauge(
         "backlog",
         "Comments and notices that wait to go out",
@@ -193,7 +199,10 @@ fn backlog(app: &App, sheet: &mut Sheet) -> Result<()> {
 
 fn sessions(app: &App, sheet: &mut Sheet) -> Result<()> {
     use AgentState::{Blocked, Dead, Idle, Starting, Waiting, Working};
-    let statuses = agents::statuses(app, &crate::standing::agents(app)?)?;
+    let statuses = agents::statuses(
+        app,
+        &[sessions::agents(app)?, standing::agents(app)?].concat(),
+    )?;
     let count = |state| {
         statuses
             .iter()

@@ -12,6 +12,7 @@ mod mcp;
 mod metrics;
 mod openapi;
 mod operation;
+mod page;
 mod rest;
 mod routes;
 mod stream;
@@ -25,6 +26,7 @@ use crate::api_client::own_url;
 use crate::app::App;
 use crate::daemon::Host;
 use crate::daemon::http::{self, Limits};
+use crate::dispatch;
 use crate::model::{Event, Result, Service, Stop};
 use stream::Streams;
 
@@ -58,7 +60,8 @@ pub fn serve(host: &Host) -> Result<()> {
 
 fn is_idle(app: &App, quiet: Duration) -> bool {
     let seconds = app.config().service.idle_seconds;
-    seconds > 0 && quiet.as_secs() >= seconds
+    // An inbox that can't be read is an observation, and may hold work.
+    seconds > 0 && quiet.as_secs() >= seconds && dispatch::is_busy(app).is_ok_and(|busy| !busy)
 }
 
 fn router(app: &App, stop: &Stop) -> Router {

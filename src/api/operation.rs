@@ -1,7 +1,6 @@
 //! One entry of the table from which the routes, the contract, the MCP tools and the fleet's
 //! proxying all derive. Its types are erased here, so nothing else is compiled once per route.
 
-use std::fmt::Display;
 use std::sync::OnceLock;
 
 use axum::http::Method;
@@ -11,12 +10,19 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
+use super::page::{Answer, Page};
 use crate::app::App;
 use crate::model::{Context, Error, Result};
 
 pub type Input = Map<String, Value>;
 type Describe = fn(&mut SchemaGenerator) -> Schema;
-type Run = Box<dyn Fn(&App, Input) -> Result<Value> + Send + Sync>;
+type Run = Box<dyn Fn(&App, Input) -> Result<Answer> + Send + Sync>;
+
+pub trait Request: DeserializeOwned + JsonSchema + 'static {}
+impl<T: DeserializeOwned + JsonSchema + 'static> Request for T {}
+
+pub trait Reply: Serialize + JsonSchema + 'static {}
+impl<T: Serialize + JsonSchema + 'static> Reply for T {}
 
 /// Who answers on a manager when the call names no `instance`.
 #[derive(Clone, Copy, PartialEq)]
@@ -92,54 +98,54 @@ pub fn post(path: &'static str, name: &'static str, summary: &'static str) -> Dr
 pub struct Nothing {}
 
 impl Draft {
-    pub fn answers<I, O>(self, run: fn(&App, I) -> Result<O>) -> Operation
-    where
-        I: DeserializeOwned + JsonSchema + 'static,
-        O: Serialize + JsonSchema + 'static,
-    {
-        let run = move |app: &App, input| encode(&run(app, decode(input)?)?);
-        self.erase(
-            Shape::Object,
-            I::json_schema,
-            SchemaGenerator::subschema_for::<O>,
-            Box::new(run),
-        )
+    pub fn answers<I: Request, O: Reply>(self, run: fn(&App, I) -> Result<O>) -> Operation {
+        let run = move |app: &App, input| encode(&run(app, decode(input)?)?).map(Answer::of);
+        self.erase::<I, O>(Shape::Object, Box::new(run))
     }
 
-    /// For an answer that the CLI prints: its text is added as `messages`.
-    pub fn reports<I, O>(self, run: fn(&App, I) -> Result<O>) -> Operation
-    where
-        I: DeserializeOwned + JsonSchema + 'static,
-        O: Serialize + JsonSchema + Display + 'static,
-    {
+    /// For an answer that the Python release's CLI prints: `say` gives its `messages`.
+    pub fn reports<I: Request, O: Reply>(
+        self,
+        run: fn(&App, I) -> Result<O>,
+        say: fn(&O) -> String,
+    ) -> Operation {
         let run = move |app: &App, input| {
             let answer = run(app, decode(input)?)?;
-            Ok(with_messages(encode(&answer)?, &answer))
+            Ok(Answer::of(with_messages(encode(&answer)?, &say(&answer))))
         };
-        self.erase(
-            Shape::Report,
-            I::json_schema,
-            SchemaGenerator::subschema_for::<O>,
-            Box::new(run),
-        )
+        self.erase::<I, O>(Shape::Report, Box::new(run))
     }
 
-    pub fn lists<I, O>(self, run: fn(&App, I) -> Result<Vec<O>>) -> Operation
-    where
-        I: DeserializeOwned + JsonSchema + 'static,
-        O: Serialize + JsonSchema + 'static,
-    {
-        let run = move |app: &App, input| encode(&run(app, decode(input)?)?);
-        self.erase(
-            Shape::List,
-            I::json_schema,
-            SchemaGenerator::subschema_for::<O>,
-            Box::new(run),
-        )
-        .reach(Reach::Everywhere)
+    pub fn lists<I: Request, O: Reply>(self, run: fn(&App, I) -> Result<Vec<O>>) -> Operation {
+        self.paging(move |app, input, page| {
+            let rows = run(app, input)?;
+            let total = rows.len();
+            Ok((page.select(rows), total))
+        })
     }
 
-    fn erase(self, shape: Shape, input: Describe, output: Describe, run: Run) -> Operation {
+    /// For rows that are costly to make: `run` makes only the page's, and counts all.
+    pub fn paging<I: Request, O: Reply>(
+        self,
+        run: impl Fn(&App, I, Page) -> Result<(Vec<O>, usize)> + Send + Sync + 'static,
+    ) -> Operation {
+        let run = move |app: &App, input| {
+            let page = Page::of(&input, 0);
+            let (rows, total) = run(app, decode(input)?, page)?;
+            Ok(page.answer(encode(&rows)?, total))
+        };
+        self.erase::<I, O>(Shape::List, Box::new(run))
+            .reach(Reach::Everywhere)
+    }
+
+    /// For the latest records of a log. `run` applies `limit` and `offset` itself, from the end.
+    pub fn tails<I: Request, O: Reply>(self, run: fn(&App, I) -> Result<Vec<O>>) -> Operation {
+        let run = move |app: &App, input| encode(&run(app, decode(input)?)?).map(Answer::of);
+        self.erase::<I, O>(Shape::Log, Box::new(run))
+            .reach(Reach::Everywhere)
+    }
+
+    fn erase<I: Request, O: Reply>(self, shape: Shape, run: Run) -> Operation {
         Operation {
             changes_state: self.method == Method::POST,
             method: self.method,
@@ -149,8 +155,8 @@ impl Draft {
             reach: Reach::Here,
             shape,
             is_tool: false,
-            output,
-            input,
+            output: SchemaGenerator::subschema_for::<O>,
+            input: I::json_schema,
             input_schema: OnceLock::new(),
             run,
         }
@@ -160,10 +166,6 @@ impl Draft {
 impl Operation {
     pub fn reach(self, reach: Reach) -> Self {
         Self { reach, ..self }
-    }
-
-    pub fn shape(self, shape: Shape) -> Self {
-        Self { shape, ..self }
     }
 
     /// Offers it over MCP too.
@@ -182,7 +184,7 @@ impl Operation {
         }
     }
 
-    pub fn run(&self, app: &App, input: Input) -> Result<Value> {
+    pub fn run(&self, app: &App, input: Input) -> Result<Answer> {
         (self.run)(app, input)
     }
 
@@ -229,8 +231,7 @@ fn encode(answer: &impl Serialize) -> Result<Value> {
     serde_json::to_value(answer).context(|| "encode the answer")
 }
 
-fn with_messages(mut answer: Value, text: &dyn Display) -> Value {
-    let text = text.to_string();
+fn with_messages(mut answer: Value, text: &str) -> Value {
     answer["exitCode"] = 0.into();
     answer["messages"] = text
         .lines()

@@ -6,9 +6,10 @@ use axum::extract::State;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 
-use super::call::{self, Answer, Surface};
+use super::call::{self, Surface};
 use super::failure::{Failure, off_thread};
 use super::operation::{Input, Operation};
+use super::page::Answer;
 use super::{input, routes};
 use crate::api_client::{PREFIX, TOTAL_HEADER};
 use crate::app::App;

@@ -18,7 +18,7 @@ use crate::api_client::{ApiClient, Reply, own_url};
 use crate::app::App;
 use crate::config::{Config, Member, Role};
 use crate::model::{Error, ErrorKind, Observation, Result, Time, VERSION};
-use crate::standing;
+use crate::{sessions, standing};
 
 /// Four of a member's keep-alives, at their default.
 const STREAM_SILENCE: Duration = Duration::from_secs(60);
@@ -66,15 +66,15 @@ pub fn glance(app: &App) -> Vec<Row> {
 }
 
 fn with_own_row(app: &App, members: Vec<Row>) -> Result<Fleet> {
-    let (config, own) = (app.config(), app.sessions().list()?.records.len());
+    let (config, own) = (app.config(), sessions::instance(app)?);
     let own = Row {
         name: config.instance.name.clone(),
         url: own_url(&config),
         state: State::Live,
         version: VERSION.to_owned(),
         mode: config.instance.scope.mode.to_string(),
-        managed_count: own,
-        session_count: own,
+        managed_count: own.managed.len(),
+        session_count: own.session_count,
         probed_at: Time::now(),
         detail: None,
     };
@@ -177,7 +177,7 @@ pub fn holders_of_item(app: &App, text: &str) -> Result<Holders> {
             .is_some_and(|held| held.eq_ignore_ascii_case(&wanted))
     };
     let manages = |reply: &Reply| Some(reply.body["managed"].as_array()?.iter().any(is_it));
-    let here = app.items().get(&item)?.control.is_some();
+    let here = sessions::is_managed(app, &item)?;
     Ok(holders(
         app,
         here,

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{given, parse_target};
-use crate::api::operation::{Nothing, Operation, Shape, get};
+use super::given;
+use crate::api::operation::{Nothing, Operation, get};
 use crate::app::App;
 use crate::model::{Error, Level, Result, Time};
 use crate::store::events::{self, Filter, Record};
@@ -22,8 +22,7 @@ pub fn operations() -> Vec<Operation> {
             "query_events",
             "Read the latest events, oldest first.",
         )
-        .lists(query)
-        .shape(Shape::Log)
+        .tails(query)
         .tool(),
         get(
             "/events/types",
@@ -58,7 +57,7 @@ struct Query {
 
 fn query(app: &App, query: Query) -> Result<Vec<Record>> {
     let item = given(&query.work_item)
-        .map(|text| parse_target(app, text))
+        .map(|text| app.parse_target(text))
         .transpose()?;
     let filter = Filter {
         work_items: item.iter().map(ToString::to_string).collect(),

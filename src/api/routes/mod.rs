@@ -5,14 +5,15 @@
 
 pub mod events;
 mod health;
+mod inbox;
 mod service;
+pub mod sessions;
 mod standing;
+mod tickets;
 
 use std::sync::LazyLock;
 
 use super::operation::Operation;
-use crate::app::App;
-use crate::model::{Result, Target};
 
 pub fn all() -> &'static [Operation] {
     static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| {
@@ -20,19 +21,14 @@ pub fn all() -> &'static [Operation] {
             health::operations,
             service::operations,
             events::operations,
+            sessions::operations,
+            inbox::operations,
+            tickets::operations,
             standing::operations,
         ];
         groups.iter().flat_map(|group| group()).collect()
     });
     &ALL
-}
-
-/// A work item in any spelling, or `standing:NAME`.
-pub fn parse_target(app: &App, text: &str) -> Result<Target> {
-    match text.parse() {
-        Ok(Target::Standing(name)) => Ok(Target::Standing(name)),
-        _ => app.parse_item(text).map(Target::Item),
-    }
 }
 
 /// The Python release's clients send an empty text for "not given".

@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 
 use crate::api::operation::{Nothing, Operation, Reach, get, post};
 use crate::config::{self, Member};
-use crate::fleet;
 use crate::setup::config_file;
+use crate::{fleet, sessions};
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -19,6 +19,9 @@ pub fn operations() -> Vec<Operation> {
             .answers(|app, Patch { patch }| config_file::save(app, &patch.into())),
         get("/config/schema", "get_config_schema", "Read the config file's JSON Schema.")
             .answers(|_, Nothing {}| Ok(config::schema())),
+        get("/instance", "get_instance", "Say who this instance is, and which work items it manages.")
+            .answers(|app, Nothing {}| sessions::instance(app))
+            .tool(),
         get("/instances", "list_instances", "List this instance and, on a manager, its members.")
             .answers(|app, Nothing {}| fleet::watch(app))
             .reach(Reach::OnlyHere)

@@ -1,13 +1,11 @@
 //! Standing sessions.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{actor, given};
 use crate::api::operation::{Nothing, Operation, Reach, get, post};
-use crate::standing::{self, Said, Verb};
+use crate::standing::{self, Verb};
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -51,7 +49,10 @@ pub fn operations() -> Vec<Operation> {
             "say_to_standing_session",
             "Send a message to a standing session.",
         )
-        .reports(|app, say: Say| standing::say(app, &say.name, &say.text, actor(&say.actor)))
+        .reports(
+            |app, say: Say| standing::say(app, &say.name, &say.text, actor(&say.actor)),
+            |said| format!("sent to {}", said.name),
+        )
         .reach(Reach::StandingHolder)
         .tool(),
     ]
@@ -77,10 +78,4 @@ struct Say {
     text: String,
     /// Who says it.
     actor: Option<String>,
-}
-
-impl fmt::Display for Said {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "sent to {}", self.name)
-    }
 }

@@ -144,7 +144,7 @@ impl Streams {
 fn refs(app: &App, query: &str, parameter: &str) -> Result<Vec<Target>> {
     let given = url::form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| name == parameter);
     let refs: Vec<_> = given
-        .map(|(_, text)| super::routes::parse_target(app, &text))
+        .map(|(_, text)| app.parse_target(&text))
         .collect::<Result<_>>()?;
     if refs.len() > MOST_REFS {
         return Err(Error::invalid(format!(

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::api::routes::sessions;
 use crate::app::App;
 use crate::model::Target;
 
@@ -51,10 +52,7 @@ impl Watch {
     /// A session that isn't here, or not yet, has no lines. `/sessions/transcript` says why.
     fn count(&mut self, app: &App) {
         (self.size, self.counted) = (self.size_now(), Instant::now());
-        if let Target::Standing(name) = &self.target
-            && let Ok(Some(agent)) = crate::standing::agent(app, name)
-            && let Ok(transcript) = crate::agents::transcript(app, &agent, 1)
-        {
+        if let Ok(transcript) = sessions::transcript(app, &self.target, 1) {
             (self.path, self.lines) = (transcript.path, transcript.total_lines);
         }
     }
