@@ -107,7 +107,7 @@ pub(super) fn credential_names(document: &serde_json::Value) -> BTreeSet<String>
     fn collect(value: &serde_json::Value, is_credential: bool, names: &mut BTreeSet<String>) {
         match value {
             serde_json::Value::String(name) if is_credential => {
-                drop(names.insert(name.trim().into()))
+                names.extend([name.trim().to_string()])
             }
             serde_json::Value::Array(items) => items
                 .iter()

@@ -128,7 +128,8 @@ fn a_deleted_worktree_comes_back_with_its_commits() {
     let [detached, on_branch] = ["octo/app#1", "octo/app#2"].map(|item| bench.prepare(item));
     bench.sh(&detached, "commit one; git worktree lock .");
     bench.sh(&on_branch, "git switch -qc fix; commit two");
-    [&detached, &on_branch].map(|dir| fs::remove_dir_all(dir).unwrap());
+    fs::remove_dir_all(detached).unwrap();
+    fs::remove_dir_all(on_branch).unwrap();
     bench.prepare("octo/app#3");
 
     assert_eq!(bench.sh(&bench.prepare("octo/app#1"), "cat one"), "one");
