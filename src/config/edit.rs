@@ -60,7 +60,8 @@ pub fn apply(source: &ConfigSource, bytes: &[u8], patch: &Value) -> Result<Patch
     // The editor and the loader are different parsers, and an anchor spreads a change.
     if self::document(source, text.as_bytes()).ok().as_ref() != Some(&document) {
         return Err(Error::invalid(format!(
-            "{} cannot be changed without changing other keys, probably because of a YAML anchor; edit {} by hand",
+            "{} cannot be changed without changing other keys, probably because of a YAML \
+             anchor; edit {} by hand",
             changed.join(", "),
             source.path.display()
         )));

@@ -121,7 +121,8 @@ impl Config {
         if !api.exposed && !is_loopback(&api.host) {
             let host = &api.host;
             return Some(format!(
-                "service.host {host} is not loopback; set service.exposed and service.tokenEnv, or use 127.0.0.1"
+                "service.host {host} is not loopback; set service.exposed and \
+                 service.tokenEnv, or use 127.0.0.1"
             ));
         }
         match &api.token_env {
