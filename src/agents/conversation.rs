@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::Seat;
 use crate::app::App;
 use crate::harness::{Conversation, transcript};
-use crate::model::{Agent, Error, Result, Target};
+use crate::model::{Agent, Error, Result, Target, nonce};
 use crate::store::file::{self, Stored};
+
+const PLACEHOLDER: &str = "new-";
 
 /// What a launch notes and hooks keep current. A session record can't say this: Codex picks
 /// its own id, and `/clear` gives Claude Code a new one.
@@ -57,6 +59,12 @@ impl Record {
 }
 
 impl Seat<'_> {
+    /// Whether its session record has the id of a conversation, and not just a placeholder.
+    pub(super) fn names_conversation(&self) -> bool {
+        let id = &self.agent.conversation;
+        !id.is_empty() && !id.starts_with(PLACEHOLDER)
+    }
+
     /// The conversations that may be its own, the newest first.
     pub(super) fn conversations(&self) -> Result<Vec<Conversation>> {
         let Agent {
@@ -67,7 +75,7 @@ impl Seat<'_> {
         // With another id in the session record, someone has registered another conversation.
         let applies = |record: &Record| id.is_empty() || record.known_as.contains(id);
         let Some(record) = Record::read(&self.folder)?.filter(applies) else {
-            let is_plain = !id.is_empty() && !id.starts_with('-') && !id.contains('/');
+            let is_plain = self.names_conversation() && !id.starts_with('-') && !id.contains('/');
             return Ok(Vec::from_iter(
                 is_plain.then(|| self.harness.find(id, cwd)).flatten(),
             ));
@@ -104,6 +112,13 @@ impl Seat<'_> {
             .find_map(|known| known.transcript))
     }
 
+    pub(super) fn transcript_size(&self) -> Result<u64> {
+        Ok(self
+            .transcript_path()?
+            .as_deref()
+            .map_or(0, transcript::size))
+    }
+
     /// Whether a transcript has this marker in a prompt after the byte offset.
     pub(super) fn has_recorded(&self, marker: &str, offset: u64) -> Result<bool> {
         let Some(format) = self.harness.format() else {
@@ -125,6 +140,11 @@ impl Seat<'_> {
         }
         Ok(false)
     }
+}
+
+/// What a session record holds for an id until the first launch has returned one.
+pub fn placeholder_id() -> String {
+    format!("{PLACEHOLDER}{}", nonce())
 }
 
 /// Whether [`super::launch`] would resume, and not start anew.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::Seat;
 use super::journal::{Event, Journal, Phase};
 use crate::app::App;
-use crate::harness::{Input, View, transcript};
+use crate::harness::{Input, View};
 use crate::model::{Agent, Prompt, Result, Time, crash_point};
 use crate::store::file;
 use crate::store::lock::Lock;
@@ -22,6 +22,8 @@ const DIALOG_OPENING: Duration = Duration::from_secs(3);
 const ENTER_MISSED: Duration = Duration::from_secs(2);
 /// Claude Code may drop a few lines from the end of its transcript.
 const OFFSET_MARGIN: u64 = 64 << 10;
+/// How far back to look for a prompt whose sending was not noted.
+const RECENT: u64 = 2 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Sending {
@@ -81,6 +83,7 @@ pub fn trace(app: &App, agent: &Agent, marker: &str) -> Result<Trace> {
         Some(_) if journal.confirms(marker) => Trace::Confirmed,
         Some(_) if is_sent => Trace::Sent,
         Some(pane) if pane.marks.is_pasted(marker) => Trace::Pasted,
+        Some(_) if journal.offset_of(marker).is_none() => Trace::Absent,
         // Absent leads to a resend, so read again, from the start and after the look at the pane.
         _ if seat.has_recorded(marker, 0)? => Trace::Recorded,
         _ => Trace::Absent,
@@ -240,10 +243,7 @@ impl Seat<'_> {
         if sight.view.input == Input::Hidden && self.harness.format().is_some() {
             return Ok(changed());
         }
-        let size = self
-            .transcript_path()?
-            .as_deref()
-            .map_or(0, transcript::size);
+        let size = self.transcript_size()?;
         if !sight.pane.submit()? {
             return Ok(changed());
         }
@@ -295,7 +295,13 @@ impl Seat<'_> {
     fn is_recorded(&self, journal: &Journal, marker: &str) -> Result<bool> {
         let offset = journal.offset_of(marker);
         match self.harness.format() {
-            Some(_) => self.has_recorded(marker, offset.unwrap_or(0).saturating_sub(OFFSET_MARGIN)),
+            Some(_) => {
+                let from = match offset {
+                    Some(offset) => offset.saturating_sub(OFFSET_MARGIN),
+                    None => self.transcript_size()?.saturating_sub(RECENT),
+                };
+                self.has_recorded(marker, from)
+            }
             None => Ok(offset.is_some()),
         }
     }

@@ -274,8 +274,7 @@ fn the_loop() -> Result<PathBuf> {
     Ok(running.with_file_name("the-loop"))
 }
 
-/// The program that `name` means on this PATH.
-pub fn which(name: &str, path: &str, cwd: &Path) -> Option<PathBuf> {
+fn which(name: &str, path: &str, cwd: &Path) -> Option<PathBuf> {
     let is_program = |candidate: &PathBuf| {
         let found = candidate.metadata();
         found.is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)

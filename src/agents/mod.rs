@@ -16,11 +16,11 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-pub use conversation::{Transcript, has_conversation, tokens, transcript};
+pub use conversation::{Transcript, has_conversation, placeholder_id, tokens, transcript};
 pub use deliver::{Sending, Trace, await_confirmation, send, trace};
 pub use end::{end, forget};
 pub use environment::{SessionEnvironment, Verdict, environment_report};
-pub use launch::{launch, relaunch, which};
+pub use launch::{launch, relaunch};
 pub use observe::observations;
 pub use state::{mark_asked, status, statuses};
 
@@ -84,7 +84,7 @@ impl<'a> Seat<'a> {
 
     /// It has a record but we never started it, so the Python release may have.
     fn may_be_adopted(&self) -> bool {
-        !self.agent.conversation.is_empty() && !self.was_launched()
+        self.names_conversation() && !self.was_launched()
     }
 
     /// Another installation may use the same name, but not in the same folder.
