@@ -12,13 +12,13 @@ mod dispatch;
 mod fleet;
 mod git;
 mod github;
+mod graph;
 mod harness;
 mod health;
 mod ingress;
 mod lifecycle;
 mod model;
 mod net;
-mod pending;
 mod poll;
 mod process;
 mod sessions;
@@ -35,7 +35,6 @@ use std::process::ExitCode;
 
 pub use cli::main as cli_main;
 use model::Service;
-use pending::graph;
 
 pub fn api_main() -> ExitCode {
     daemon::main(Service::Api)

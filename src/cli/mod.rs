@@ -2,6 +2,7 @@
 
 mod config;
 mod events;
+mod graph;
 mod hook;
 mod inbox;
 mod init;
@@ -75,6 +76,10 @@ enum Command {
     RemoveCollaborator(sessions::Collaborators),
     #[command(flatten)]
     Agent(tickets::Verb),
+    /// Check a work item's specs and gates; exit 1 if a node up to the current one is unmet
+    Check(graph::Check),
+    /// Read and move a work item's loop
+    Graph(graph::Graph),
     /// Manage agents that belong to no work item
     #[command(subcommand)]
     Standing(standing::Standing),
@@ -99,6 +104,8 @@ impl Command {
             Self::AddCollaborator(command) => command.run(cli, "add-collaborator"),
             Self::RemoveCollaborator(command) => command.run(cli, "remove-collaborator"),
             Self::Agent(verb) => verb.run(cli),
+            Self::Check(command) => command.run(cli),
+            Self::Graph(command) => command.run(cli),
             Self::Standing(command) => command.run(cli),
             Self::Hook(command) => command.run(),
         }

@@ -1,8 +1,13 @@
 //! The process graph.
 
+use std::collections::BTreeMap;
 use std::path::{Component, PathBuf};
 
 use super::Review;
+use crate::model::Repo;
+
+/// The longest that tests or a hook may be given.
+pub const LONGEST_HOOK_SECONDS: u64 = 86_400;
 
 section! {
     pub struct GraphSettings {
@@ -10,11 +15,28 @@ section! {
         pub enabled: bool = true,
         /// The folder in a checkout that holds each item's specs and state.
         pub spec_dir: String = "docs/specs".into(),
+        /// A shell command that must succeed in the checkout before verification is complete.
+        pub test_command: Option<String>,
+        /// Test commands by repository, each instead of `testCommand`.
+        pub test_commands: BTreeMap<String, String>,
+        /// How long the tests may take.
+        #[schemars(range(min = 1, max = LONGEST_HOOK_SECONDS))]
+        pub test_timeout_seconds: u64 = 900,
     }
 }
 
 impl GraphSettings {
+    pub fn test_command_for(&self, repo: Option<&Repo>, default_host: &str) -> Option<&String> {
+        let names = |name: &str| Repo::parse(name, default_host).is_ok_and(|it| Some(&it) == repo);
+        let own = self.test_commands.iter().find(|(name, _)| names(name));
+        own.map(|(_, command)| command)
+            .or(self.test_command.as_ref())
+    }
+
     pub(super) fn settle(&mut self, review: &mut Review) {
+        for name in self.test_commands.keys() {
+            review.repository("routing.graph.testCommands", name);
+        }
         let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
         if !PathBuf::from(&self.spec_dir).components().all(stays_inside) {
             review.error(

@@ -1,0 +1,262 @@
+//! What the graph says to agents and to people.
+
+use super::answer::{GateKind, REQUEST_HEADING, selection};
+use super::definition::{Hook, Node};
+use super::hooks::test_command;
+use super::run::Run;
+use super::state::State;
+use crate::config::Config;
+use crate::model::text;
+
+/// A selection can't be confirmed without it, so it works even when turned off as a keyword.
+pub fn execute_keyword(config: &Config) -> &str {
+    match config.routing.control.keywords.execute.as_str() {
+        "" => "the-loop execute",
+        keyword => keyword,
+    }
+}
+
+/// What to type, as the end of a sentence.
+pub fn how_to_answer(config: &Config, gate: GateKind) -> String {
+    match gate {
+        GateKind::Approval => "reply `approved`, or `changes requested: …`".into(),
+        GateKind::Reply => "reply `done`, or `changes requested: …`".into(),
+        GateKind::Selection => format!("tick the phases, then reply `{}`", execute_keyword(config)),
+        GateKind::Goal => "reply with a `Goal:` line and a list under `Success criteria:`".into(),
+        GateKind::Brief => {
+            "reply with a list under `Questions:`, `Angles:` or `Validations:`".into()
+        }
+    }
+}
+
+pub fn waiting_for(config: &Config, gate: GateKind) -> String {
+    format!("waiting for a person: {}", how_to_answer(config, gate))
+}
+
+/// The comment that opens a gate.
+pub fn request(run: &Run, node: &Node, gate: GateKind) -> String {
+    let how = match gate {
+        GateKind::Approval => "\
+            | To | Reply with just |\n|---|---|\n\
+            | go on | `approved` |\n\
+            | go on, with remarks | `approved with comments: …` |\n\
+            | send it back | `changes requested: …` |\n\n\
+            A review that approves or requests changes counts too. \
+            Anything else reaches the agent as conversation, and this stays open."
+            .into(),
+        GateKind::Reply => "\
+            | To | Reply with just |\n|---|---|\n\
+            | finish | `done` |\n\
+            | ask for another round | `changes requested: …` |\n\n\
+            Anything else reaches the agent as conversation, and this stays open."
+            .into(),
+        GateKind::Selection => checklist(run),
+        GateKind::Goal => "Reply in this form:\n\n```\nGoal: …\nSuccess criteria:\n- …\n```\n\n\
+            <!-- the-loop:goal-request -->"
+            .into(),
+        GateKind::Brief => "Reply with at least one of these lists:\n\n\
+            ```\nQuestions:\n- …\nAngles:\n- …\nValidations:\n- …\n```\n\n\
+            <!-- the-loop:review-brief-request -->"
+            .into(),
+    };
+    let heading = format!("**{REQUEST_HEADING} {}**", node.id);
+    paragraphs([heading, node.assignment.clone(), open_pulls(run), how])
+}
+
+fn open_pulls(run: &Run) -> String {
+    let open = run
+        .state
+        .pull_requests
+        .iter()
+        .filter(|linked| linked.is_open());
+    let names: Vec<String> = open.map(|linked| linked.pull.short()).collect();
+    match names.is_empty() {
+        true => String::new(),
+        false => format!("Pull requests: {}", names.join(", ")),
+    }
+}
+
+fn checklist(run: &Run) -> String {
+    let execute = execute_keyword(&run.config);
+    let sets: Vec<String> = run
+        .graph
+        .skip_sets
+        .keys()
+        .map(|set| format!("`{set}`"))
+        .collect();
+    let sets = match sets.is_empty() {
+        true => String::new(),
+        false => format!(" or sets ({})", sets.join(", ")),
+    };
+    format!(
+        "Phases:\n\n{}\nSettings, at most one of each kind:\n\n{}\n\
+         Tick what you want, then reply `{execute}`. \
+         Or reply `{execute} without …` and name phases{sets}.\n\n{}",
+        selection::render(&selection::phase_rows(&run.graph, &run.state)),
+        selection::render(&selection::setting_rows(&run.config)),
+        selection::MARKER,
+    )
+}
+
+/// Confirms a selection, since the checklist can be edited afterwards.
+pub fn selected(run: &Run) -> String {
+    let selectable = run.graph.nodes.iter().filter(|node| node.is_selectable());
+    let chosen = selectable.filter(|node| !run.state.is_skipped(node));
+    let chosen: Vec<&str> = chosen.map(|node| node.id.as_str()).collect();
+    match chosen.is_empty() {
+        true => "Every phase that can be skipped is skipped.".into(),
+        false => format!("The phases are set: {}.", chosen.join(" → ")),
+    }
+}
+
+/// For a channel.
+pub fn notice(run: &Run, node: &Node) -> String {
+    let on = run.owner.as_ref().and_then(|owner| owner.pull.as_ref());
+    let on = on
+        .map(|pull| format!(" on {}", pull.short()))
+        .unwrap_or_default();
+    match node.gate() {
+        Some(gate) => {
+            let how = how_to_answer(&run.config, gate);
+            format!("{REQUEST_HEADING} {}{on}. To answer, {how}.", node.id)
+        }
+        None => format!("Reached {}{on}.", node.id),
+    }
+}
+
+/// For someone whose comment was not taken as an answer.
+pub fn reminder(run: &Run, gate: GateKind, why: &str) -> String {
+    let how = how_to_answer(&run.config, gate);
+    format!(
+        "**{REQUEST_HEADING} {}**\n\n{why} To answer, {how}.",
+        run.state.current_node
+    )
+}
+
+pub fn escalation(run: &Run, reason: &str) -> String {
+    // Only each fault's first line: a test's output is not for a public ticket.
+    let summary = text::code_span(reason.lines().next().unwrap_or_default(), 600);
+    format!(
+        "**Stuck at {}**\n\n{summary}\n\nTell the agent what to do here. On its machine, \
+         `{}` tries the node again and `the-loop graph force` moves past it.",
+        run.state.current_node,
+        verb(run, "advance"),
+    )
+}
+
+/// A `graph` command about this loop, ready for a shell.
+pub fn verb(run: &Run, verb: &str) -> String {
+    let Some(owner) = &run.owner else {
+        return format!("the-loop graph {verb} {}", run.state.work_item);
+    };
+    let pull = owner
+        .pull
+        .as_ref()
+        .map(|pull| match pull.repo == owner.item.repo {
+            true => format!(" --pr {}", pull.number),
+            false => format!(" --pr {} --pr-repo {}", pull.number, pull.repo),
+        });
+    format!(
+        "the-loop graph {verb} '{}'{}",
+        owner.item,
+        pull.unwrap_or_default()
+    )
+}
+
+/// What happens at the node where a loop stands.
+pub fn next(run: &Run, node: &Node) -> String {
+    match node.gate() {
+        Some(gate) => format!("{} is {}", node.id, waiting_for(&run.config, gate)),
+        None => assignment(run, node),
+    }
+}
+
+pub fn assignment(run: &Run, node: &Node) -> String {
+    let about = run.owner.as_ref().map(|owner| owner.ticket().to_string());
+    let about = about.unwrap_or_else(|| run.state.work_item.clone());
+    let command = match node.command.as_str() {
+        "" => String::new(),
+        named if named.contains(':') => format!("Use the command /{named} for this."),
+        plain => format!("Use the command /the-loop:{plain} for this."),
+    };
+    let claim = match node.terminal {
+        true => String::new(),
+        false => format!(
+            "When this is done, run:\n\n    {} --node {}\n\n\
+             If it lists faults, mend them and run it again. Once it passes, end your turn: \
+             the next assignment, or a person's answer, comes as a message. Do not work ahead.",
+            verb(run, "complete"),
+            node.id
+        ),
+    };
+    paragraphs([
+        format!("Assignment for {about}: {} ({})", node.id, run.graph.name),
+        node.assignment.clone(),
+        command,
+        standing_orders(run),
+        criteria(run, node),
+        claim,
+    ])
+}
+
+/// What people said at gates that the work must follow: a goal, a brief, changes that are owed.
+fn standing_orders(run: &Run) -> String {
+    let said = run.graph.nodes.iter().filter_map(|gate| {
+        let decision = run.state.decisions.get(&gate.id)?;
+        let is_owed =
+            run.graph.successor(&gate.id, &decision.outcome)?.id == run.state.current_node;
+        let applies = is_owed || matches!(gate.gate()?, GateKind::Goal | GateKind::Brief);
+        (applies && !decision.text.is_empty()).then(|| {
+            let by = text::one_line(&decision.by, 60);
+            format!(
+                "At {}, {by} said:\n{}",
+                gate.id,
+                text::quote(&decision.text)
+            )
+        })
+    });
+    paragraphs(said)
+}
+
+/// What the exit chain will look for, so that an assignment can't drift from its checks.
+fn criteria(run: &Run, node: &Node) -> String {
+    let mut lines = Vec::new();
+    for hook in &node.exit {
+        if let Hook::ValidateArtifacts(rules) = hook {
+            for file in rules.files(run, node) {
+                let mut line = run.folder.shown(&file.replace('|', " or "));
+                if !rules.sections.is_empty() {
+                    line += &format!(
+                        ", with text under each heading: {}",
+                        rules.sections.join("; ")
+                    );
+                }
+                if rules.checkmarks.is_some() {
+                    line += ", and no checkbox left unticked";
+                }
+                lines.push(line);
+            }
+        }
+        lines.extend(test_command(run, hook).map(|tests| format!("the tests pass: {}", tests.run)));
+    }
+    if lines.is_empty() {
+        return String::new();
+    }
+    let place = if run.graph.guest {
+        "Git ignores these files; keep them out of your commits."
+    } else if run.state.surface == State::ON_PULL_REQUEST {
+        "Commit and push these files. They are reviewed on a pull request: \
+         open a draft with `the-loop pr create --draft` if there is none."
+    } else {
+        "Commit these files with your work."
+    };
+    format!("What is checked:\n- {}\n{place}", lines.join("\n- "))
+}
+
+fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    let parts = parts.into_iter().map(|part| part.trim_end().to_owned());
+    parts
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
