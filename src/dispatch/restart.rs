@@ -97,7 +97,8 @@ fn replace(
     let before = agents::status(app, &agent)?.state;
     match before {
         AgentState::Dead => return Ok((RestartOutcome::Skipped, "it is not running".to_owned())),
-        _ if dry_run => {
+        _ if !agents::has_conversation(app, &agent)? => return Ok((RestartOutcome::Skipped, "it has no conversation to resume".to_owned())),
+ _ if dry_run => {
             return Ok((
                 RestartOutcome::WouldRestart,
                 format!("it is {}", before.name()),
@@ -120,20 +121,7 @@ fn replace(
         )?;
     }
     app.wake(lane);
-    if !agents::has_conversation(app, &agent)? {
-        return Ok((
-            RestartOutcome::Skipped,
-            "it had no conversation yet; its next message starts it".to_owned(),
-        ));
-    }
-    agent.conversation = agents::launch(
-        app,
-        &agent,
-        &crate::model::Prompt::new(
-            &crate::model::Prompt::fresh_marker(),
-            "You were restarted. Nothing needs doing.",
-        ),
-    )?;
+    agent.conversation = agents::relaunch(app, &agent)?;
     launch::remember(app, lane, &agent)?;
     app.emit(
         Event::info("session.restarted")

@@ -407,3 +407,6 @@ fn addressees(text: &str) -> Vec<String> {
     names.dedup();
     names
 }
+
+#[cfg(test)]
+mod tests;
