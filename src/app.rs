@@ -73,7 +73,7 @@ impl App {
     /// Reloads if the config or the env file has changed. It costs a `stat` or two when not.
     pub fn refresh(&self) {
         // An edit that is undone matches the config in use, and still has to clear the fault.
- if self.config().changed_on_disk() || self.rejected_config().is_some() {
+        if self.config().changed_on_disk() || self.rejected_config().is_some() {
             self.reload();
         }
     }

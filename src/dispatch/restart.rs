@@ -97,8 +97,13 @@ fn replace(
     let before = agents::status(app, &agent)?.state;
     match before {
         AgentState::Dead => return Ok((RestartOutcome::Skipped, "it is not running".to_owned())),
-        _ if !agents::has_conversation(app, &agent)? => return Ok((RestartOutcome::Skipped, "it has no conversation to resume".to_owned())),
- _ if dry_run => {
+        _ if !agents::has_conversation(app, &agent)? => {
+            return Ok((
+                RestartOutcome::Skipped,
+                "it has no conversation to resume".to_owned(),
+            ));
+        }
+        _ if dry_run => {
             return Ok((
                 RestartOutcome::WouldRestart,
                 format!("it is {}", before.name()),

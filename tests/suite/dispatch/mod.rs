@@ -29,14 +29,18 @@ fn running(by: By, overlay: &str) -> World {
     let world = World::with(overlay);
     if by != By::Poller {
         world.configure(RECEIVER);
-        world.github.send_webhooks(&webhook_url(&world), WEBHOOK_SECRET);
+        world
+            .github
+            .send_webhooks(&webhook_url(&world), WEBHOOK_SECRET);
     }
     if by == By::Webhook {
         world.configure("polling: {enabled: false}");
     }
     world.start();
     if by != By::Webhook {
-        wait_for("the first poll", || world.status()["services"][2]["lastCycleAt"] != "");
+        wait_for("the first poll", || {
+            world.status()["services"][2]["lastCycleAt"] != ""
+        });
     }
     world
 }
@@ -47,7 +51,10 @@ fn webhook_url(world: &World) -> String {
 
 fn use_workspaces(world: &World) {
     world.remote("octo/app");
-    world.configure(&format!("routing: {{workspace: {{root: '{}'}}}}", world.dir.join("checkouts").display()));
+    world.configure(&format!(
+        "routing: {{workspace: {{root: '{}'}}}}",
+        world.dir.join("checkouts").display()
+    ));
 }
 
 /// An issue of alice's whose agent has taken its first prompt.
@@ -59,7 +66,9 @@ fn started(world: &World) -> Item {
 
 fn start(world: &World, item: &Item) {
     world.github.comment(item, "alice", "the-loop start");
-    wait_for("the first prompt", || !world.agent.prompts_for(&item.to_string()).is_empty());
+    wait_for("the first prompt", || {
+        !world.agent.prompts_for(&item.to_string()).is_empty()
+    });
 }
 
 /// Comments as alice, and waits until an agent has it. What was written before is then settled.
@@ -71,21 +80,43 @@ fn say(world: &World, item: &Item, words: &str) -> agent::TakenPrompt {
 /// The comment of ours on `item` that holds `needle`.
 fn told(world: &World, item: &Item, needle: &str) -> String {
     wait_for(&format!("a comment with {needle:?}"), || {
-        world.github.bot_comments(item).into_iter().find(|body| body.contains(needle))
+        world
+            .github
+            .bot_comments(item)
+            .into_iter()
+            .find(|body| body.contains(needle))
     })
 }
 
 /// The item's row in `sessions list`, or null.
 fn session(world: &World, item: &Item) -> Value {
-    let rows = world.cli(&["sessions", "list", "--format", "json"]).ok().json();
-    let row = rows.as_array().unwrap().iter().find(|row| row["ref"] == item.to_string());
+    let rows = world
+        .cli(&["sessions", "list", "--format", "json"])
+        .ok()
+        .json();
+    let row = rows
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|row| row["ref"] == item.to_string());
     row.cloned().unwrap_or_default()
 }
 
 fn inbox(world: &World) -> Vec<Value> {
-    serde_json::from_value(world.cli(&["inbox", "list", "--format", "json"]).ok().json()).unwrap()
+    serde_json::from_value(
+        world
+            .cli(&["inbox", "list", "--format", "json"])
+            .ok()
+            .json(),
+    )
+    .unwrap()
 }
 
 fn observation(status: &Value, kind: &str) -> Option<Value> {
-    status["observations"].as_array().unwrap().iter().find(|found| found["kind"] == kind).cloned()
+    status["observations"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|found| found["kind"] == kind)
+        .cloned()
 }

@@ -12,10 +12,20 @@ struct Mounts(Process);
 impl Mounts {
     fn new(w: &World, script: &str) -> Self {
         let mut unshare = w.command("unshare");
-        unshare.args(["--map-root-user", "--mount", "sh", "-ec", &format!("{script}; echo mounted; exec sleep 600")]);
+        unshare.args([
+            "--map-root-user",
+            "--mount",
+            "sh",
+            "-ec",
+            &format!("{script}; echo mounted; exec sleep 600"),
+        ]);
         let mut holder = Process::spawn(&mut unshare);
         wait_for("the mount", || {
-            assert!(holder.is_running(), "this test needs user namespaces: {}", holder.log());
+            assert!(
+                holder.is_running(),
+                "this test needs user namespaces: {}",
+                holder.log()
+            );
             holder.log().contains("mounted")
         });
         Self(holder)
@@ -23,18 +33,30 @@ impl Mounts {
 
     fn command(&self, w: &World, program: &str) -> Command {
         let mut command = w.command("nsenter");
-        command.args(["--preserve-credentials", "--user", "--mount", "--target", &self.0.pid().to_string(), program]);
+        command.args([
+            "--preserve-credentials",
+            "--user",
+            "--mount",
+            "--target",
+            &self.0.pid().to_string(),
+            program,
+        ]);
         command
     }
 
     fn status(&self, w: &World) -> Value {
-        run(self.command(w, "the-loop").args(["status", "--format", "json"])).json()
+        run(self
+            .command(w, "the-loop")
+            .args(["status", "--format", "json"]))
+        .json()
     }
 }
 
 /// A world whose state root is a folder of its own, with only the receiver on.
 fn receiving() -> (World, PathBuf) {
-    let w = World::with(&format!("{RECEIVER}\npolling: {{enabled: false}}\nservice: {{enabled: false}}"));
+    let w = World::with(&format!(
+        "{RECEIVER}\npolling: {{enabled: false}}\nservice: {{enabled: false}}"
+    ));
     let root = w.dir.join("state");
     fs::create_dir(&root).unwrap();
     w.configure(&format!("state: {{root: {root:?}}}"));
@@ -45,12 +67,29 @@ fn receiving() -> (World, PathBuf) {
 fn was_acknowledged(w: &World, item: &Item, words: &str) -> bool {
     w.github.comment(item, "alice", words);
     wait_for("the webhook's answer", || w.github.webhooks_settled());
-    w.github.deliveries().iter().any(|sent| sent.text.as_deref() == Some(words) && sent.state == "acknowledged")
+    w.github
+        .deliveries()
+        .iter()
+        .any(|sent| sent.text.as_deref() == Some(words) && sent.state == "acknowledged")
 }
 
 fn set_aside_in(folder: &Path) -> Vec<u8> {
-    let is_kept = |path: &PathBuf| path.extension().is_some_and(|end| end.to_str().unwrap().strip_prefix("corrupt-").is_some_and(|time| time.parse::<u64>().is_ok()));
-    fs::read(fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).find(is_kept).unwrap()).unwrap()
+    let is_kept = |path: &PathBuf| {
+        path.extension().is_some_and(|end| {
+            end.to_str()
+                .unwrap()
+                .strip_prefix("corrupt-")
+                .is_some_and(|time| time.parse::<u64>().is_ok())
+        })
+    };
+    fs::read(
+        fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .find(is_kept)
+            .unwrap(),
+    )
+    .unwrap()
 }
 
 #[test]
@@ -62,13 +101,18 @@ fn on_a_full_disk_nothing_is_acknowledged_that_was_not_stored() {
     wait_for("the receiver", || mounts.status(&w)["ok"] == true);
     let item = started(&w);
 
-    run(mounts.command(&w, "sh").args(["-c", &format!("cat /dev/zero >{root}/filler")])).says("No space");
+    run(mounts
+        .command(&w, "sh")
+        .args(["-c", &format!("cat /dev/zero >{root}/filler")]))
+    .says("No space");
     let mut acknowledged = Vec::new();
-    let refused = (0..200).map(|n| format!("filling<{n}> {}", "x".repeat(8000))).find(|words| {
-        let stored = was_acknowledged(&w, &item, words);
-        acknowledged.extend(stored.then(|| words.clone()));
-        !stored
-    });
+    let refused = (0..200)
+        .map(|n| format!("filling<{n}> {}", "x".repeat(8000)))
+        .find(|words| {
+            let stored = was_acknowledged(&w, &item, words);
+            acknowledged.extend(stored.then(|| words.clone()));
+            !stored
+        });
     assert!(refused.is_some());
     assert!(receiver.log().contains("free space"), "{}", receiver.log());
     let observations = mounts.status(&w)["observations"].to_string();
@@ -88,10 +132,17 @@ fn on_a_read_only_root_the_receiver_takes_nothing_and_everything_says_why() {
     assert_ne!(died.code, 0);
     let item = w.github.labelled_issue("octo/app", "alice");
     assert!(!was_acknowledged(&w, &item, "the-loop start"));
-    run(mounts.command(&w, "the-loop").args(["sessions", "start", "octo/app#1"])).exits(1).says("remount it writable");
+    run(mounts
+        .command(&w, "the-loop")
+        .args(["sessions", "start", "octo/app#1"]))
+    .exits(1)
+    .says("remount it writable");
     let status = mounts.status(&w);
     assert_eq!(status["ok"], false);
-    assert!(observation(&status, "root-unwritable").is_some(), "{status}");
+    assert!(
+        observation(&status, "root-unwritable").is_some(),
+        "{status}"
+    );
 }
 
 #[test]
@@ -99,12 +150,26 @@ fn a_damaged_record_is_named_then_set_aside_and_the_agent_is_still_reached() {
     let w = running(By::Webhook, "");
     let item = started(&w);
     told(&w, &item, "is working on");
-    wait_for("the inbox to empty", || w.github.webhooks_settled() && inbox(&w).is_empty());
-    fs::write(w.root.join("local/github-octo-app-1.json"), "{\"version\": 2, \"work").unwrap();
-    assert!(observation(&w.status(), "record-unreadable").unwrap()["detail"].as_str().unwrap().contains("is damaged"));
+    wait_for("the inbox to empty", || {
+        w.github.webhooks_settled() && inbox(&w).is_empty()
+    });
+    fs::write(
+        w.root.join("local/github-octo-app-1.json"),
+        "{\"version\": 2, \"work",
+    )
+    .unwrap();
+    assert!(
+        observation(&w.status(), "record-unreadable").unwrap()["detail"]
+            .as_str()
+            .unwrap()
+            .contains("is damaged")
+    );
 
     say(&w, &item, "still heard");
-    assert_eq!(set_aside_in(&w.root.join("local")), b"{\"version\": 2, \"work");
+    assert_eq!(
+        set_aside_in(&w.root.join("local")),
+        b"{\"version\": 2, \"work"
+    );
     assert!(observation(&w.status(), "file-set-aside").is_some());
     assert_eq!(w.events("state.set_aside")[0]["level"], "error");
 }
@@ -119,13 +184,22 @@ fn a_damaged_database_is_named_then_set_aside_and_nothing_is_replayed() {
     let garbage = "not a database. ".repeat(4096);
     fs::write(w.root.join("local/inbox.db"), &garbage).unwrap();
     fs::write(w.root.join("local/inbox.db-wal"), "").unwrap();
-    w.cli(&["inbox", "list"]).exits(1).says("inbox.db").says("damaged");
+    w.cli(&["inbox", "list"])
+        .exits(1)
+        .says("inbox.db")
+        .says("damaged");
     assert!(w.status()["observations"].to_string().contains("damaged"));
 
     w.start();
     wait_for("a poll", || w.status()["services"][2]["lastCycleAt"] != "");
     say(&w, &item, "after the damage");
-    assert_eq!((w.agent.count("before the damage"), w.agent.count("the-loop start")), (1, 1));
+    assert_eq!(
+        (
+            w.agent.count("before the damage"),
+            w.agent.count("the-loop start")
+        ),
+        (1, 1)
+    );
     assert_eq!(set_aside_in(&w.root.join("local")), garbage.as_bytes());
     assert!(observation(&w.status(), "file-set-aside").is_some());
 }
