@@ -197,40 +197,18 @@ fn post(
         key,
     };
     let envelope = marker::envelope(event_type, "cli", &json!({}));
-    match route {
-        Route::Now => write.once(
-            app,
-            |receipt, since| {
-                Ok(app
-                    .github()
-                    .find_comment(item, receipt, since)?
-                    .map(|found| found.url))
-            },
-            |id| {
-                let signed = format!(
-                    "{}\n{envelope}\n{}\n",
-                    marker::sign(body),
-                    marker::receipt(id)
-                );
-                Ok(app.github().post_comment(item, &signed)?.url)
-            },
-        ),
-        Route::Queued => write.once(
-            app,
-            |_, _| Ok(None),
-            |id| {
-                let body = format!("{}\n\n{envelope}", body.trim_end());
-                app.post_once(
-                    id,
-                    Outgoing::Comment {
-                        item: item.clone(),
-                        body,
-                    },
-                )
-                .map(|()| String::new())
-            },
-        ),
-    }
+    let find = |receipt: &str, since| Ok(app.github().find_comment(item, receipt, since)?.map(|found| found.url));
+    write.once(app, find, |id| match route {
+        Route::Now => {
+            let signed = format!("{}\n{envelope}\n{}\n", marker::sign(body), marker::receipt(id));
+            Ok(app.github().post_comment(item, &signed)?.url)
+        }
+        Route::Queued => {
+            let (item, body) = (item.clone(), format!("{}\n\n{envelope}", body.trim_end()));
+            app.post_once(id, Outgoing::Comment { item, body })?;
+            Ok(String::new())
+        }
+    })
 }
 
 fn notice(event_type: &str, about: &ItemRef, text: &str, written: &Written) -> Notice {
@@ -255,7 +233,7 @@ fn describe(
     match url {
         "" => write!(
             f,
-            "{what} for {item} {already}queued: no API is running, so the next poller run posts it"
+            "{what} for {item} {already}queued, as no API is running; it goes out by the next poller run"
         ),
         url => write!(f, "{what} {already}posted on {item}: {url}"),
     }
