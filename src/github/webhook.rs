@@ -72,6 +72,9 @@ struct Commit {
     sha: Option<String>,
 }
 
+/// Finds the open pull requests whose head is this commit.
+pub type PullsAt<'a> = &'a dyn Fn(&str) -> Result<Vec<ItemRef>>;
+
 impl<'a> Payload<'a> {
     pub fn parse(json: &'a [u8]) -> Result<Self> {
         // serde would also read a struct from an array.
@@ -102,8 +105,14 @@ impl<'a> Payload<'a> {
         .ok()
     }
 
+    /// The pull request, if `event` gives it a new head or ends it.
+    pub fn moved_pull(&self, event: &str) -> Result<Option<Issue>> {
+        let moves = event == "pull_request" && matches!(self.action(), Some("opened" | "reopened" | "synchronize" | "closed"));
+        moves.then(|| Ok(read::<ItemChanged>(self.json)?.issue)).transpose()
+    }
+
     /// What `event` means for `repo`. Editing or deleting a comment or a review means nothing.
-    pub fn activities(&self, event: &str, repo: &Repo) -> Result<Vec<Activity>> {
+    pub fn activities(&self, event: &str, repo: &Repo, pulls_at: PullsAt) -> Result<Vec<Activity>> {
         let about = |issue| Translator::new(repo, issue, Origin::Webhook);
         Ok(match (event, self.action().unwrap_or_default()) {
             ("issue_comment", "created") => {
@@ -129,8 +138,8 @@ impl<'a> Payload<'a> {
             ) => {
                 vec![self.item_change(repo, action)?]
             }
-            ("check_run", "completed") => self.check_run(repo)?,
-            ("status", _) => self.status(repo)?.into_iter().collect(),
+            ("check_run", "completed") => self.check_run(repo, pulls_at)?,
+            ("status", _) => self.status(repo, pulls_at)?,
             _ => Vec::new(),
         })
     }
@@ -154,7 +163,7 @@ impl<'a> Payload<'a> {
         })
     }
 
-    fn check_run(&self, repo: &Repo) -> Result<Vec<Activity>> {
+    fn check_run(&self, repo: &Repo, pulls_at: PullsAt) -> Result<Vec<Activity>> {
         let run = read::<Checked>(self.json)?.check_run;
         let own_id = self.envelope.repository.as_ref().and_then(|place| place.id);
         // The list also holds pull requests that propose this commit to other repositories.
@@ -163,36 +172,36 @@ impl<'a> Payload<'a> {
             base_id.is_none() || base_id == own_id
         });
         let mut items: Vec<ItemRef> = here.map(|pull| repo.item(pull.number)).collect();
-        let branch = run
-            .check_suite
-            .as_ref()
-            .and_then(|suite| suite.head_branch.as_deref());
-        if let (true, Some(branch)) = (items.is_empty(), branch) {
-            items.extend(repo.item_named_by(branch));
+        if items.is_empty() {
+            items = pulls_at(&run.head_sha)?;
         }
-        let translate = |item| Translator::bare(item, Origin::Webhook).check_run(&run);
-        let mut activities: Vec<Activity> = items.into_iter().filter_map(translate).collect();
-        // One commit can head several pull requests, and each is owed the result.
-        for activity in activities.iter_mut().skip(1) {
-            activity.key = format!("{}:{}", activity.key, activity.target.key());
+        if items.is_empty() {
+            let branch = run.check_suite.as_ref().and_then(|suite| suite.head_branch.as_deref());
+            items.extend(branch.and_then(|branch| repo.item_named_by(branch)));
         }
-        Ok(activities)
+        Ok(for_each(items, |translator| translator.check_run(&run)))
     }
 
-    fn status(&self, repo: &Repo) -> Result<Option<Activity>> {
-        let (status, StatusSet { sha, branches }): (CommitStatus, _) =
-            (read(self.json)?, read(self.json)?);
-        // The list holds every branch that contains the commit, not only those that end in it.
-        for branch in branches
-            .iter()
-            .filter(|branch| branch.commit.sha.as_ref() == Some(&sha))
-        {
-            if let Some(item) = repo.item_named_by(&branch.name) {
-                return Ok(Translator::bare(item, Origin::Webhook).status(&status, &sha));
-            }
+    fn status(&self, repo: &Repo, pulls_at: PullsAt) -> Result<Vec<Activity>> {
+        let (status, StatusSet { sha, branches }): (CommitStatus, _) = (read(self.json)?, read(self.json)?);
+        let mut items = pulls_at(&sha)?;
+        if items.is_empty() {
+            // The list holds every branch that contains the commit, not only those that end in it.
+            let mut ending = branches.iter().filter(|branch| branch.commit.sha.as_ref() == Some(&sha));
+            items.extend(ending.find_map(|branch| repo.item_named_by(&branch.name)));
         }
-        Ok(None)
+        Ok(for_each(items, |translator| translator.status(&status, &sha)))
     }
+}
+
+/// One commit can head several pull requests, and each is owed its result.
+fn for_each(items: Vec<ItemRef>, result: impl Fn(Translator) -> Option<Activity>) -> Vec<Activity> {
+    let translators = items.into_iter().map(|item| Translator::bare(item, Origin::Webhook));
+    let mut activities: Vec<Activity> = translators.filter_map(result).collect();
+    for activity in activities.iter_mut().skip(1) {
+        activity.key = format!("{}:{}", activity.key, activity.target.key());
+    }
+    activities
 }
 
 fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T> {

@@ -9,3 +9,4 @@ mod rig;
 mod support;
 mod webhook;
 mod workspaces;
+mod tickets;

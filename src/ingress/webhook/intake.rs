@@ -8,6 +8,7 @@ use std::time::Duration;
 use axum::body::Bytes;
 use tokio::sync::oneshot;
 
+use super::heads;
 use crate::app::App;
 use crate::config::Config;
 use crate::github::Payload;
@@ -169,7 +170,10 @@ fn read(
         Some(repo) => match as_declared(app, config, repo)? {
             None => (Level::Warning, "undeclared-repository"),
             Some(repo) => {
-                let found = payload.activities(&delivery.event, &repo)?;
+                if let Some(pull) = payload.moved_pull(&delivery.event)? {
+                    heads::remember(app, &repo, &pull)?;
+                }
+                let found = payload.activities(&delivery.event, &repo, &|sha| heads::pulls_at(app, &repo, sha))?;
                 reading.activities = found.len();
                 activities.extend(found.into_iter().map(|activity| Activity {
                     delivery_id: delivery.id.clone(),

@@ -1,5 +1,6 @@
 //! `the-loop-gh-webhook`: checks each delivery's signature, and acknowledges it once it is stored.
 
+mod heads;
 mod intake;
 mod signature;
 
@@ -47,11 +48,11 @@ fn reply(code: StatusCode, status: &'static str) -> Reply {
 
 pub fn serve(host: &Host) -> Result<()> {
     let (app, config) = (&host.app, host.app.config());
+    app.db().prepare()?;
     let listener = host.listener(config.listen_address(Service::Webhook)?)?;
     let address = listener
         .local_addr()
         .context(|| "read the receiver's address")?;
-    app.db().prepare()?;
     let path = &config.webhooks.gh_webhook.path;
     app.emit(
         Event::info("server.started")

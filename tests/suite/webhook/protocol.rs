@@ -199,3 +199,18 @@ fn concurrent_deliveries_and_their_repeats_are_each_stored_once() {
         (200, 200)
     );
 }
+
+#[test]
+fn a_result_that_names_no_pull_request_finds_it_by_commit_or_by_branch() {
+    let w = World::listening(ENABLED);
+    let unseen = w.github.open_pull(APP, "alice", "fix/Issue-7", "");
+    let _receiver = receive(&w, "");
+    let fork = w.github.open_pull(APP, "alice", "alice:patch", "");
+    w.github.push(&fork);
+    w.github.check_run(&fork, "test", "failure", "");
+    w.github.commit_status(&fork, "lint", "pending");
+    w.github.commit_status(&fork, "lint", "error");
+    w.github.commit_status(&unseen, "lint", "success");
+    settle(&w);
+    assert_eq!(w.heard()[1..], ["octo/app#2 check -: test failure", "octo/app#2 check -: lint error", "octo/app#7 check -: lint success"]);
+}

@@ -83,3 +83,31 @@ fn a_renamed_repository_is_heard_under_its_declared_name() {
     settle(&w);
     assert_eq!(w.heard(), ["octo/app#1 comment alice: hello"]);
 }
+
+#[test]
+fn an_agent_gets_a_review_as_one_prompt_and_a_missed_comment_from_the_poller() {
+    let w = World::with(ENABLED);
+    let issue = w.github.labelled_issue(APP, "alice");
+    w.poll_once().ok();
+    let _receiver = receive(&w, "");
+    w.github.comment(&issue, "alice", "the-loop start");
+    w.agent.wait_for_prompt("Retry failed uploads");
+    let pull = w.github.open_pull(APP, "alice", "fix", "Closes #1");
+    w.wait_event("session.pr_linked", |_| true);
+
+    // The inline comments' deliveries overtake the review's own.
+    w.github.set_webhook_mode("hold");
+    let nits: Vec<String> = (0..10).map(|n| format!("nit-{n}")).collect();
+    let inline: Vec<_> = nits.iter().map(|nit| ("a.rs", 1, nit.as_str())).collect();
+    w.github.review(&pull, "alice", "REQUEST_CHANGES", "ten things", &inline);
+    w.github.deliver(w.github.deliveries().iter().rev().filter(|delivery| delivery.state == "held"));
+    let prompt = w.agent.wait_for_prompt("ten things");
+    assert!(nits.iter().all(|nit| prompt.text.contains(nit)), "{}", prompt.text);
+
+    w.github.set_webhook_mode("drop");
+    w.github.comment(&issue, "alice", "never pushed");
+    settle(&w);
+    w.poll_once().ok();
+    w.agent.wait_for_prompt("never pushed");
+    assert_eq!(["the-loop start", "ten things", "nit-3"].map(|text| w.agent.count(text) <= 1), [true; 3]);
+}
