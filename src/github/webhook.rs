@@ -107,8 +107,14 @@ impl<'a> Payload<'a> {
 
     /// The pull request, if `event` gives it a new head or ends it.
     pub fn moved_pull(&self, event: &str) -> Result<Option<Issue>> {
-        let moves = event == "pull_request" && matches!(self.action(), Some("opened" | "reopened" | "synchronize" | "closed"));
-        moves.then(|| Ok(read::<ItemChanged>(self.json)?.issue)).transpose()
+        let moves = event == "pull_request"
+            && matches!(
+                self.action(),
+                Some("opened" | "reopened" | "synchronize" | "closed")
+            );
+        moves
+            .then(|| Ok(read::<ItemChanged>(self.json)?.issue))
+            .transpose()
     }
 
     /// What `event` means for `repo`. Editing or deleting a comment or a review means nothing.
@@ -176,27 +182,37 @@ impl<'a> Payload<'a> {
             items = pulls_at(&run.head_sha)?;
         }
         if items.is_empty() {
-            let branch = run.check_suite.as_ref().and_then(|suite| suite.head_branch.as_deref());
+            let branch = run
+                .check_suite
+                .as_ref()
+                .and_then(|suite| suite.head_branch.as_deref());
             items.extend(branch.and_then(|branch| repo.item_named_by(branch)));
         }
         Ok(for_each(items, |translator| translator.check_run(&run)))
     }
 
     fn status(&self, repo: &Repo, pulls_at: PullsAt) -> Result<Vec<Activity>> {
-        let (status, StatusSet { sha, branches }): (CommitStatus, _) = (read(self.json)?, read(self.json)?);
+        let (status, StatusSet { sha, branches }): (CommitStatus, _) =
+            (read(self.json)?, read(self.json)?);
         let mut items = pulls_at(&sha)?;
         if items.is_empty() {
             // The list holds every branch that contains the commit, not only those that end in it.
-            let mut ending = branches.iter().filter(|branch| branch.commit.sha.as_ref() == Some(&sha));
+            let mut ending = branches
+                .iter()
+                .filter(|branch| branch.commit.sha.as_ref() == Some(&sha));
             items.extend(ending.find_map(|branch| repo.item_named_by(&branch.name)));
         }
-        Ok(for_each(items, |translator| translator.status(&status, &sha)))
+        Ok(for_each(items, |translator| {
+            translator.status(&status, &sha)
+        }))
     }
 }
 
 /// One commit can head several pull requests, and each is owed its result.
 fn for_each(items: Vec<ItemRef>, result: impl Fn(Translator) -> Option<Activity>) -> Vec<Activity> {
-    let translators = items.into_iter().map(|item| Translator::bare(item, Origin::Webhook));
+    let translators = items
+        .into_iter()
+        .map(|item| Translator::bare(item, Origin::Webhook));
     let mut activities: Vec<Activity> = translators.filter_map(result).collect();
     for activity in activities.iter_mut().skip(1) {
         activity.key = format!("{}:{}", activity.key, activity.target.key());

@@ -80,8 +80,6 @@ pub struct Issue {
     pub head: Option<Branch>,
     pub base: Option<Branch>,
     merged_at: Option<Time>,
-    #[serde(default, deserialize_with = "login")]
-    pub merged_by: Option<String>,
     pub merge_commit_sha: Option<String>,
     pub mergeable: Option<bool>,
     pub mergeable_state: Option<String>,
@@ -143,7 +141,6 @@ pub struct IssueComment {
     pub author: Option<String>,
     pub html_url: String,
     pub created_at: Time,
-    pub updated_at: Time,
     issue_url: String,
 }
 

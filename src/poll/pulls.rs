@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::cursor::{CiCursor, PullCursor};
 use super::visit::Visit;
 use crate::github::{Issue, PullReview, ReviewComment, Translator};
-use crate::model::{Activity, ErrorKind, ItemRef, Origin, Result, Time};
+use crate::model::{Activity, Context, ErrorKind, ItemRef, Origin, Result, Time};
 
 impl Visit<'_> {
     pub fn visit_pulls(&mut self, floor: Time) {
@@ -63,10 +63,13 @@ impl Visit<'_> {
             && cursor.stirred
             && listed.is_some_and(|pull| pull.updated_at >= self.listed_at);
         if is_tracked {
-            // Set first: a token without the right to read checks is told so once per sweep.
             cursor.swept_at = Time::from_seconds(Time::now().seconds());
             if self.scope.config.polling.ci.enabled && !cursor.closed {
-                self.take_checks(item, &mut cursor.ci)?;
+                self.step(|visit| {
+                    visit
+                        .take_checks(item, &mut cursor.ci)
+                        .context(|| format!("checks of {}", item.short()))
+                });
             }
         }
         Ok(())

@@ -45,7 +45,7 @@ impl Visit<'_> {
             .labelled
             .retain(|number| labelled.contains_key(number));
         for issue in labelled.values() {
-            if !self.cursor.labelled.contains(&issue.number) && !self.has_history(issue) {
+            if !self.has_history(issue) {
                 self.found.push(self.translator(issue).found_labeled(issue));
             }
             self.note_labels(issue)?;

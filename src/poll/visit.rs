@@ -223,12 +223,18 @@ impl<'a> Visit<'a> {
             .collect::<Vec<_>>()
         {
             let Some(issue) = &event.issue else { continue };
-            let issue = self
+            let listed = self
                 .issues
                 .entry(issue.number)
                 .or_insert_with(|| issue.clone())
                 .clone();
-            self.note_labels(&issue)?;
+            self.note_labels(&listed)?;
+            // The list was read later, but perhaps from a replica that lags behind this event.
+            let issue = if listed.updated_at > issue.updated_at {
+                listed
+            } else {
+                issue.clone()
+            };
             if !self.interest().hears(self.repo, &issue) {
                 continue;
             }

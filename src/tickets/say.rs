@@ -197,10 +197,19 @@ fn post(
         key,
     };
     let envelope = marker::envelope(event_type, "cli", &json!({}));
-    let find = |receipt: &str, since| Ok(app.github().find_comment(item, receipt, since)?.map(|found| found.url));
+    let find = |receipt: &str, since| {
+        Ok(app
+            .github()
+            .find_comment(item, receipt, since)?
+            .map(|found| found.url))
+    };
     write.once(app, find, |id| match route {
         Route::Now => {
-            let signed = format!("{}\n{envelope}\n{}\n", marker::sign(body), marker::receipt(id));
+            let signed = format!(
+                "{}\n{envelope}\n{}\n",
+                marker::sign(body),
+                marker::receipt(id)
+            );
             Ok(app.github().post_comment(item, &signed)?.url)
         }
         Route::Queued => {

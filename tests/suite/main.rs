@@ -7,6 +7,6 @@ mod init;
 mod poller;
 mod rig;
 mod support;
+mod tickets;
 mod webhook;
 mod workspaces;
-mod tickets;

@@ -173,7 +173,9 @@ fn read(
                 if let Some(pull) = payload.moved_pull(&delivery.event)? {
                     heads::remember(app, &repo, &pull)?;
                 }
-                let found = payload.activities(&delivery.event, &repo, &|sha| heads::pulls_at(app, &repo, sha))?;
+                let found = payload.activities(&delivery.event, &repo, &|sha| {
+                    heads::pulls_at(app, &repo, sha)
+                })?;
                 reading.activities = found.len();
                 activities.extend(found.into_iter().map(|activity| Activity {
                     delivery_id: delivery.id.clone(),

@@ -57,7 +57,9 @@ fn a_session_from_before_the_first_poll_gets_what_was_said_and_done_since() {
         .github
         .issue(&w.github.open_issue(APP, "alice", "A clock", "", &[]))["created_at"]
         .take();
-    [&open, &closed].map(|item| w.record_session(item, &[], started.as_str().unwrap()));
+    for item in [&open, &closed] {
+        w.record_session(item, &[], started.as_str().unwrap());
+    }
     set_clock(&w, -100);
     w.github.comment(&open, "alice", "since");
     w.github.close(&closed, "alice");

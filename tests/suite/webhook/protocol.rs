@@ -212,5 +212,12 @@ fn a_result_that_names_no_pull_request_finds_it_by_commit_or_by_branch() {
     w.github.commit_status(&fork, "lint", "error");
     w.github.commit_status(&unseen, "lint", "success");
     settle(&w);
-    assert_eq!(w.heard()[1..], ["octo/app#2 check -: test failure", "octo/app#2 check -: lint error", "octo/app#7 check -: lint success"]);
+    assert_eq!(
+        w.heard()[1..],
+        [
+            "octo/app#2 check -: test failure",
+            "octo/app#2 check -: lint error",
+            "octo/app#7 check -: lint success"
+        ]
+    );
 }

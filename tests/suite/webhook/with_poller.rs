@@ -99,15 +99,29 @@ fn an_agent_gets_a_review_as_one_prompt_and_a_missed_comment_from_the_poller() {
     w.github.set_webhook_mode("hold");
     let nits: Vec<String> = (0..10).map(|n| format!("nit-{n}")).collect();
     let inline: Vec<_> = nits.iter().map(|nit| ("a.rs", 1, nit.as_str())).collect();
-    w.github.review(&pull, "alice", "REQUEST_CHANGES", "ten things", &inline);
-    w.github.deliver(w.github.deliveries().iter().rev().filter(|delivery| delivery.state == "held"));
+    w.github
+        .review(&pull, "alice", "REQUEST_CHANGES", "ten things", &inline);
+    w.github.deliver(
+        w.github
+            .deliveries()
+            .iter()
+            .rev()
+            .filter(|delivery| delivery.state == "held"),
+    );
     let prompt = w.agent.wait_for_prompt("ten things");
-    assert!(nits.iter().all(|nit| prompt.text.contains(nit)), "{}", prompt.text);
+    assert!(
+        nits.iter().all(|nit| prompt.text.contains(nit)),
+        "{}",
+        prompt.text
+    );
 
     w.github.set_webhook_mode("drop");
     w.github.comment(&issue, "alice", "never pushed");
     settle(&w);
     w.poll_once().ok();
     w.agent.wait_for_prompt("never pushed");
-    assert_eq!(["the-loop start", "ten things", "nit-3"].map(|text| w.agent.count(text) <= 1), [true; 3]);
+    assert_eq!(
+        ["the-loop start", "ten things", "nit-3"].map(|text| w.agent.count(text) <= 1),
+        [true; 3]
+    );
 }
