@@ -94,7 +94,7 @@ fn choose_harness(app: &App, item: &ItemRef, endpoint: &mut Endpoint) -> Result<
         .or(harness.default_model.clone())
         .unwrap_or_default();
     endpoint.effort = choices.effort.unwrap_or_default();
-    endpoint.harness_session_id = uuid::Uuid::new_v4().to_string();
+    endpoint.harness_session_id = agents::placeholder_id();
     Ok(())
 }
 

@@ -27,14 +27,11 @@ pub fn work(app: &App, stop: &Stop, pulse: &Pulse) -> Result<()> {
         let (app, stop) = (app.clone(), stop.clone());
         thread::spawn(move || carry_until(&app, to, &stop));
     }
-    let waker = (app.clone(), stop.clone());
-    thread::spawn(move || {
-        while !waker.1.wait(Duration::from_secs(3600)) {}
-        waker.0.nudge();
-    });
+    let (keeper, until) = (app.clone(), stop.clone());
+    thread::spawn(move || keep_house_until(&keeper, &until));
     let mut pool = Pool::default();
     let mut trouble = Trouble::default();
-    let (mut next_sweep, mut next_housekeeping) = (Instant::now(), Instant::now() + IDLE_SWEEP);
+    let mut next_sweep = Instant::now();
     while !stop.is_requested() {
         pulse.expect(Duration::from_secs(15));
         pool.add(app.woken_lanes(next_sweep.saturating_duration_since(Instant::now())));
@@ -51,10 +48,7 @@ pub fn work(app: &App, stop: &Stop, pulse: &Pulse) -> Result<()> {
                     .map(|(lane, _)| lane),
             );
         }
-        if Instant::now() >= next_housekeeping {
-            trouble.note(app, keep_house(app));
-            next_housekeeping = Instant::now() + HOUSEKEEPING;
-        }
+
         pool.run(app);
     }
     let deadline = Instant::now() + STOP_GRACE;
@@ -70,6 +64,17 @@ fn carry_until(app: &App, to: Destination, stop: &Stop) {
         trouble.note(app, courier::carry(app, to, || !stop.is_requested()));
         app.await_post(to, 2 * IDLE_SWEEP);
     }
+}
+
+/// On a thread of its own, because an interrupted graph step may run the operator's tests.
+fn keep_house_until(app: &App, stop: &Stop) {
+    let mut trouble = Trouble::default();
+    let mut rest = IDLE_SWEEP;
+    while !stop.wait(rest) {
+        trouble.note(app, keep_house(app));
+        rest = HOUSEKEEPING;
+    }
+    app.nudge();
 }
 
 fn keep_house(app: &App) -> Result<()> {
