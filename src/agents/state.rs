@@ -8,11 +8,13 @@ use super::{Seat, with_panes};
 use crate::app::App;
 use crate::harness::{Input, View, transcript};
 use crate::model::{Agent, AgentState, AgentStatus, Result, Time, short_age, text};
+use crate::store::file;
 use crate::tmux::Pane;
 
 /// A working CLI animates its screen. tmux reports a pane's output to the second.
 const QUIET: Duration = Duration::from_secs(3);
 const LONGEST_START: Duration = Duration::from_secs(60);
+const QUESTION: &str = "question.txt";
 const TRANSCRIPT_TAIL: u64 = 32 << 10;
 
 pub fn status(app: &App, agent: &Agent) -> Result<AgentStatus> {
@@ -32,6 +34,15 @@ pub fn statuses(app: &App, agents: &[Agent]) -> Result<Vec<AgentStatus>> {
 pub fn mark_asked(app: &App, agent: &Agent) -> Result<()> {
     let seat = Seat::new(app, agent);
     seat.check_name()?;
+    Journal::add(&seat.folder, Event::Asked)
+}
+
+/// Notes the agent's question, so that once idle it counts as waiting for the answer.
+pub fn note_question(app: &App, agent: &Agent, question: &str) -> Result<()> {
+    let seat = Seat::new(app, agent);
+    seat.check_name()?;
+    let question = text::shorten(&text::clean(question), 2000);
+    file::write(&seat.folder.join(QUESTION), question.as_bytes())?;
     Journal::add(&seat.folder, Event::Asked)
 }
 
@@ -59,7 +70,12 @@ impl Seat<'_> {
         if facts.needs_screen() {
             facts.view = Some(self.harness.view(&pane.screen()?));
         }
-        Ok(facts.status())
+        let mut status = facts.status();
+        if status.state == AgentState::Waiting {
+            let question = file::read(&self.folder.join(QUESTION))?.unwrap_or_default();
+            status.detail = String::from_utf8_lossy(&question).into_owned();
+        }
+        Ok(status)
     }
 
     fn unreported_failure(&self) -> Result<Option<String>> {

@@ -47,8 +47,6 @@ pub struct Standing {
     /// Where it comes from, as `status` puts it.
     #[serde(skip)]
     pub origin: &'static str,
-    #[serde(skip)]
-    pub slack_enabled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
@@ -231,7 +229,7 @@ fn row(config: &Config, record: Record, agent_state: AgentState) -> Standing {
         slack_thread: record.slack_thread,
         started_at: record.started_at,
         last_message_at: record.last_message_at,
-        slack_enabled: record.slack_enabled,
+
         running,
         agent_state,
         required,
