@@ -68,7 +68,7 @@ pub fn serve(
 }
 
 /// Like [`serve`], but also ends once `is_idle` says so. It is asked only while no connection is
-/// open and no handler runs, and is told for how long that has been so.
+/// open and no handler runs, and is told for how long that has been so. For a socket that systemd holds.
 pub fn serve_until_idle(
     listener: std::net::TcpListener,
     router: Router,
@@ -94,7 +94,8 @@ pub fn serve_until_idle(
         let listener = TcpListener::from_std(listener)?;
         tokio::select! {
             () = server.accept(&listener) => {}
-            () = server.await_idle(pulse, is_idle) => {}
+            // Whoever has only just come is left in the backlog, and starts the next process.
+            () = server.await_idle(pulse, is_idle) => return Ok(()),
             () = stop.requested() => {}
         }
         pulse.expect(STOP_DEADLINE);

@@ -4,6 +4,7 @@
 //! No tool forces or skips a gate, edits the config, restarts, or speaks for a person.
 
 pub mod events;
+mod graph;
 mod health;
 mod inbox;
 mod service;
@@ -25,6 +26,7 @@ pub fn all() -> &'static [Operation] {
             inbox::operations,
             tickets::operations,
             standing::operations,
+            graph::operations,
         ];
         groups.iter().flat_map(|group| group()).collect()
     });
