@@ -4,13 +4,16 @@ use crate::config::edit::scalar;
 use crate::model::Repo;
 
 /// What lets Claude Code report, commit and push without stopping to ask.
-const ALLOWED_COMMANDS: [&str; 11] = [
+const ALLOWED_COMMANDS: [&str; 14] = [
     "the-loop ask",
     "the-loop comment",
     "the-loop ticket",
     "the-loop pr",
     "the-loop check",
+    "the-loop graph assignment",
     "the-loop graph complete",
+    "the-loop graph repos",
+    "the-loop graph status",
     "git add",
     "git commit",
     "git switch",
