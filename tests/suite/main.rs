@@ -3,10 +3,13 @@
 mod config;
 mod dispatch;
 mod events;
+mod health;
 mod init;
+mod lifecycle;
 mod poller;
 mod rig;
 mod support;
+mod systemd;
 mod tickets;
 mod webhook;
 mod workspaces;

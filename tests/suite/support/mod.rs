@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod browser;
 pub mod github;
+pub mod services;
 
 mod events;
 mod git;
