@@ -10,6 +10,7 @@ use super::{Cli, exit_unless};
 use crate::health::{self, ServiceRow, State, Status};
 use crate::model::{Observation, Result, Service, Time, short_age, text};
 use crate::poll::Cycle;
+use crate::sessions::InstanceReport;
 
 const LONGEST_DETAIL: usize = 1000;
 const OBSERVATIONS_SHOWN: usize = 20;
@@ -66,6 +67,8 @@ fn print(status: &Status) {
             ),
         );
     }
+    status.instance.iter().for_each(print_instance);
+    status.instances.iter().for_each(super::instances::print_section);
     for row in &status.services {
         print_service(row);
     }
@@ -96,6 +99,12 @@ fn print(status: &Status) {
         );
     }
     print_observations(&status.observations);
+}
+
+fn print_instance(instance: &InstanceReport) {
+    let name = if instance.name.is_empty() { "(unnamed)" } else { &instance.name };
+    let (mode, declared, managed) = (instance.scope.mode, instance.scope.work_items.len(), instance.managed.len());
+    labelled("instance", format!("{name} [{mode}] — {declared} declared, {managed} managed"));
 }
 
 fn liveness(running: bool, required: bool) -> String {

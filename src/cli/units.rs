@@ -30,7 +30,7 @@ pub enum Command {
         #[arg(value_parser = |name: &str| name.parse::<Service>())]
         service: Service,
         #[arg(long)]
-        event_log: PathBuf,
+        state_root: PathBuf,
     },
 }
 
@@ -60,13 +60,13 @@ impl Command {
                 return Err(tmux::foreground_server(&cli.app()?.config())?.exec())
                     .context(|| "run tmux");
             }
-            Self::Ended { service, event_log } => {
+            Self::Ended { service, state_root } => {
                 let told = |name| std::env::var(name).unwrap_or_default();
                 let end = RunEnd {
                     result: told("SERVICE_RESULT"),
                     status: told("EXIT_STATUS"),
                 };
-                lifecycle::run_ended(&cli.config_source()?, service, &end, event_log)?;
+                lifecycle::run_ended(&cli.config_source()?, service, &end, &state_root)?;
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -4,26 +4,31 @@ use std::thread::{Scope, ScopedJoinHandle};
 
 use crate::app::App;
 use crate::model::{Agent, Error, Observation, Result};
-use crate::{agents, poll, standing};
+use crate::{agents, dispatch, poll, sessions, standing};
 
 type Source = fn(&App) -> Result<Vec<Observation>>;
 
 const SOURCES: &[(&str, Source)] = &[
     ("poller", poll::observations),
-    ("agents", |app| agents::observations(app, &all_agents(app)?)),
+    ("inbox", dispatch::observations),
+    ("sessions", sessions::observations),
 ];
 
+/// The agents of work items, pull requests and standing sessions.
 pub fn all_agents(app: &App) -> Result<Vec<Agent>> {
-    standing::agents(app)
+    Ok([sessions::agents(app)?, standing::agents(app)?].concat())
 }
 
 pub fn observations(app: &App) -> Vec<Observation> {
+    observations_with(app, || all_agents(app))
+}
+
+/// For a caller that needs the agents too, as listing them reads every session's record.
+pub fn observations_with(app: &App, list_agents: impl FnOnce() -> Result<Vec<Agent>> + Send) -> Vec<Observation> {
     let mut found = Vec::new();
     std::thread::scope(|scope| {
-        let begun: Vec<_> = SOURCES
-            .iter()
-            .map(|(name, source)| Reading::begin(scope, name, || source(app)))
-            .collect();
+        let mut begun: Vec<_> = SOURCES.iter().map(|(name, source)| Reading::begin(scope, name, || source(app))).collect();
+        begun.push(Reading::begin(scope, "agents", || agents::observations(app, &list_agents()?)));
         for reading in begun {
             let reported = reading.take(&mut found);
             found.extend(reported.unwrap_or_default());

@@ -1,8 +1,10 @@
 //! The one report behind `the-loop status`.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::facts::Facts;
@@ -12,7 +14,9 @@ use super::verdict::{self, ServiceRow};
 use crate::agents::{self, SessionEnvironment};
 use crate::api_client::{ApiClient, Probe};
 use crate::app::App;
+use crate::fleet::{self, Fleet};
 use crate::model::{Observation, Service, VERSION};
+use crate::sessions::{self, InstanceReport};
 use crate::standing::{self, Standing};
 use crate::store::lock::Lock;
 
@@ -20,12 +24,14 @@ use crate::store::lock::Lock;
 const PROBE_DEADLINE: Duration = Duration::from_secs(5);
 
 /// A reading that failed is `null`, and an observation says why.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
     pub services: Vec<ServiceRow>,
     pub standing_sessions: Vec<Standing>,
     pub session_environment: Option<SessionEnvironment>,
+    pub instance: Option<InstanceReport>,
+    pub instances: Option<Fleet>,
     pub config_path: PathBuf,
     pub state_root: PathBuf,
     pub conflicting_roots: Vec<PathBuf>,
@@ -38,11 +44,14 @@ pub struct Status {
 }
 
 pub fn status(app: &App) -> Status {
+    let all_agents = LazyLock::new(|| readings::all_agents(app));
     std::thread::scope(|scope| {
-        let reported = Reading::begin(scope, "observations", || Ok(readings::observations(app)));
+ let instance = Reading::begin(scope, "instance", || sessions::instance(app));
+ let fleet = Reading::begin(scope, "fleet", || fleet::survey(app));
+ let reported = Reading::begin(scope, "observations", || Ok(readings::observations_with(app, || all_agents.clone())));
         let standing = Reading::begin(scope, "standing sessions", || standing::list(app));
         let environment = Reading::begin(scope, "sessions", || {
-            agents::environment_report(app, &readings::all_agents(app)?)
+            agents::environment_report(app, &all_agents.clone()?)
         });
 
         let facts = Facts::gather(app, probe(app));
@@ -51,13 +60,17 @@ pub fn status(app: &App) -> Status {
         let reported = reported.take(&mut observations);
         observations.extend(reported.unwrap_or_default());
         let standing = standing.take(&mut observations);
+ let fleet = fleet.take(&mut observations);
+ observations.extend(fleet.iter().flat_map(Fleet::observations));
         Status {
             ok: services.iter().all(ServiceRow::is_fine)
                 && standing_is_fine(app, standing.as_deref()),
             services,
             standing_sessions: standing.unwrap_or_default(),
             session_environment: environment.take(&mut observations),
-            config_path: facts.config.path.clone(),
+            instance: instance.take(&mut observations),
+ instances: fleet,
+ config_path: facts.config.path.clone(),
             state_root: app.layout().root().to_owned(),
             conflicting_roots: facts.rival_roots,
             target: facts.units.map(|units| units.target()).unwrap_or_default(),

@@ -1,9 +1,9 @@
 //! What `ExecStopPost=` does: record a death that the daemon could not record itself.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use crate::app::App;
-use crate::config::{Config, ConfigSource};
+use crate::config::{Config, ConfigSource, Layout};
 use crate::health::record::{self, RunRecord};
 use crate::model::{Error, Result, Service};
 use crate::store::events::EventLog;
@@ -39,12 +39,12 @@ impl RunEnd {
     }
 }
 
-/// `event_log` is where the log was when the unit was written, for a config that no longer loads.
+/// `state_root` is as it was when the unit was written, for a config that no longer loads.
 pub fn run_ended(
     source: &ConfigSource,
     service: Service,
     end: &RunEnd,
-    event_log: PathBuf,
+    state_root: &Path,
 ) -> Result<()> {
     if end.result == "success" {
         return Ok(());
@@ -57,7 +57,7 @@ pub fn run_ended(
             } else {
                 end.cause()
             };
-            return EventLog::new(event_log, true)
+            return EventLog::new(Layout::new(state_root).event_log(), true)
                 .append("systemd", &record::failure_event(service, &cause));
         }
     };

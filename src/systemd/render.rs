@@ -25,7 +25,7 @@ const SHIPPED: [(&str, &str); 9] = embedded![
     "the-loop-tmux.service",
 ];
 const SHIPPED_PROGRAMS: &str = "/usr/bin/";
-const SHIPPED_EVENT_LOG: &str = "%h/.the-loop/logs/events.jsonl";
+const SHIPPED_ROOT: &str = "%h/.the-loop";
 const NOTICE: &str = "# the-loop rewrites this file. Make changes with `systemctl --user edit`.\n";
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -140,8 +140,8 @@ impl Fitting<'_> {
                 "{flags}{}",
                 utf8(&self.setting.programs.join(program))?
             )),
-            None if shipped == SHIPPED_EVENT_LOG => {
-                word(&utf8(&self.config.layout.event_log())?.replace('$', "$$"))
+            None if shipped == SHIPPED_ROOT => {
+                word(&utf8(self.config.layout.root())?.replace('$', "$$"))
             }
             None => Ok(shipped.to_owned()),
         };
