@@ -92,10 +92,11 @@ fn print(report: &Report) {
         let detail = text::one_line(&row.detail, 1000);
         output::line(format!("{:14}  {outcome} {enabled}  {detail}", row.service).trim_end());
     }
-    if !report.standing.sessions.is_empty() {
-        output::line("standing sessions:");
-        super::standing::print_rows(&report.standing);
-    }
+    match &report.standing {
+ Ok(standing) if standing.sessions.is_empty() => {}
+ Ok(standing) => { output::line("standing sessions:"); super::standing::print_rows(standing); }
+ Err(error) => output::line(format!("standing sessions: {}", output::paint(Tone::Bad, error))),
+ }
 }
 
 fn print_supervision(report: &Report) {

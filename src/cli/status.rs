@@ -69,8 +69,13 @@ fn print(status: &Status) {
     }
     status.instance.iter().for_each(print_instance);
     status.instances.iter().for_each(super::instances::print_section);
-    for row in &status.services {
-        print_service(row);
+    status.services.iter().for_each(print_service);
+    // The listener's row is the last.
+    for line in status.slack_split.iter().flat_map(|split| split.lines()) {
+        labelled("", text::one_line(&line, LONGEST_DETAIL));
+    }
+    if let Some(line) = status.channel_delivery.as_ref().and_then(|backlog| backlog.line()) {
+        labelled("channels", text::one_line(&line, LONGEST_DETAIL));
     }
     if let Some(environment) = status
         .session_environment

@@ -1,7 +1,6 @@
 //! `the-loop units`, and the hidden commands that the units run.
 
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Subcommand;
@@ -29,8 +28,7 @@ pub enum Command {
     Ended {
         #[arg(value_parser = |name: &str| name.parse::<Service>())]
         service: Service,
-        #[arg(long)]
-        state_root: PathBuf,
+        
     },
 }
 
@@ -60,13 +58,13 @@ impl Command {
                 return Err(tmux::foreground_server(&cli.app()?.config())?.exec())
                     .context(|| "run tmux");
             }
-            Self::Ended { service, state_root } => {
+            Self::Ended { service } => {
                 let told = |name| std::env::var(name).unwrap_or_default();
                 let end = RunEnd {
                     result: told("SERVICE_RESULT"),
                     status: told("EXIT_STATUS"),
                 };
-                lifecycle::run_ended(&cli.config_source()?, service, &end, &state_root)?;
+                lifecycle::run_ended(&cli.config_source()?, service, &end)?;
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -15,6 +15,7 @@ use super::wakeups::{Wakeup, Wakeups};
 use crate::app::App;
 use crate::config::{Config, ConfigSource};
 use crate::health::{Health, record};
+use crate::lifecycle;
 use crate::model::{Context, Error, Pulse, Result, Service, Stop, locked};
 use crate::systemd::notify;
 
@@ -59,7 +60,7 @@ pub fn await_usable(
         Ok(app) => return Ok(Some(app)),
         Err(fault) => fault,
     };
-    announce(service, &fault);
+    announce(source, service, &fault);
     let (current, stop, pulse) = (
         Arc::new(Mutex::new(fault)),
         Stop::default(),
@@ -85,7 +86,7 @@ pub fn await_usable(
         match examine(source, service) {
             Ok(app) => usable = Some(app),
             Err(fault) if fault.error.message != locked(&current).error.message => {
-                announce(service, &fault);
+                announce(source, service, &fault);
                 *locked(&current) = fault;
             }
             Err(_) => {}
@@ -98,15 +99,23 @@ pub fn await_usable(
     Ok(usable)
 }
 
-fn announce(service: Service, fault: &Fault) {
+fn announce(source: &ConfigSource, service: Service, fault: &Fault) {
     notify::status(&format!("misconfigured: {}", fault.error));
-    match fault
-        .app
-        .as_ref()
-        .filter(|app| app.config().enabled(service))
-    {
-        Some(app) => record::failed(app, service, &fault.error),
-        None => tracing::error!("{}", fault.error),
+    match &fault.app {
+        Some(app) if !app.config().enabled(service) => {}
+        Some(app) => {
+            record::failed(app, service, &fault.error);
+            // On a thread, so that a slow alert holds up neither READY nor the watchdog.
+            let app = app.clone();
+            std::thread::spawn(move || lifecycle::alert_if_lasting(&app, service));
+        }
+        None => {
+            tracing::error!("{}", fault.error);
+            let (source, error) = (source.clone(), fault.error.clone());
+            std::thread::spawn(move || {
+                lifecycle::failed_without_config(&source, service, &error).inspect_err(|error| tracing::error!("{error}"))
+            });
+        }
     }
 }
 

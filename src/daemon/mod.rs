@@ -22,7 +22,7 @@ use wakeups::Wakeups;
 
 use crate::app::App;
 use crate::config::{Config, ConfigSource};
-use crate::model::{ErrorKind, Result, Service};
+use crate::model::{Error, ErrorKind, Result, Service};
 use crate::systemd::notify;
 
 /// The units restart a daemon after any exit but these two.
@@ -117,7 +117,13 @@ fn run(service: Service, arguments: &Arguments) -> Result<Ending> {
     let Some(app) = app else {
         return Ok(Ending::Stopped);
     };
-    Runner::new(app, service, wakeups, arguments.detached).run(socket)
+    let has_socket = socket.is_some();
+    match Runner::new(app, service, wakeups, arguments.detached).run(socket) {
+        // Its next run is the one that says what is wrong with the config.
+        Ok(Ending::Disabled) if has_socket => Ok(Ending::Stopped),
+        Err(error) if has_socket => Err(Error::failed(error.message)),
+        ending => ending,
+    }
 }
 
 fn open(config: Config, service: Service) -> App {

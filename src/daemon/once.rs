@@ -3,6 +3,7 @@
 use super::{part, work};
 use crate::app::App;
 use crate::health::record;
+use crate::lifecycle;
 use crate::model::{Event, Result, Service};
 use crate::store::lock::Lock;
 
@@ -12,7 +13,7 @@ pub fn run(app: &App) -> Result<()> {
     let lock = match Lock::holder(&app.layout().pidfile(POLLER))? {
         Some(_) => None,
         None => {
-            part::take_lock(app, POLLER).inspect_err(|error| record::failed(app, POLLER, error))?
+            part::take_lock(app, POLLER).inspect_err(|error| { record::failed(app, POLLER, error); lifecycle::alert_if_lasting(app, POLLER); })?
         }
     };
     if lock.is_none() {

@@ -12,6 +12,7 @@ use super::verdict::{self, ServiceRow, State};
 use super::{findings, readings};
 use crate::app::App;
 use crate::model::{Error, Observation, Service, VERSION};
+use crate::systemd;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -90,9 +91,7 @@ impl Health {
             status: Verdict::Degraded,
             version: VERSION.into(),
             config_path: config_path.to_owned(),
-            state_root: app
-                .map(|app| app.layout().root().to_owned())
-                .unwrap_or_default(),
+            state_root: app.map(|app| app.layout().root().to_owned()).or_else(systemd::last_root).unwrap_or_default(),
             ingresses: known.map(|known| known.ingresses).unwrap_or_default(),
             observations: vec![Observation::new(
                 "config-fault",

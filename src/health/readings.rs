@@ -4,7 +4,7 @@ use std::thread::{Scope, ScopedJoinHandle};
 
 use crate::app::App;
 use crate::model::{Agent, Error, Observation, Result};
-use crate::{agents, dispatch, poll, sessions, standing};
+use crate::{agents, channels, dispatch, poll, sessions, standing};
 
 type Source = fn(&App) -> Result<Vec<Observation>>;
 
@@ -12,6 +12,7 @@ const SOURCES: &[(&str, Source)] = &[
     ("poller", poll::observations),
     ("inbox", dispatch::observations),
     ("sessions", sessions::observations),
+ ("channels", channels::observations),
 ];
 
 /// The agents of work items, pull requests and standing sessions.
@@ -55,27 +56,18 @@ impl<'scope, T: Send + 'scope> Reading<'scope, T> {
         }
     }
 
-    /// One that failed becomes an observation, so that it neither hides the rest nor reads as fine.
     pub fn take(self, observations: &mut Vec<Observation>) -> Option<T> {
-        let outcome = self
-            .thread
-            .join()
-            .unwrap_or_else(|_| Err(Error::failed("reading it crashed")));
-        let error = match outcome {
-            Ok(value) => return Some(value),
-            Err(error) => error,
-        };
-        if observations
-            .iter()
-            .all(|known| known.detail != error.message)
-        {
-            observations.push(Observation::new(
-                "unreadable",
-                self.subject,
-                error.message,
-                "the-loop doctor",
-            ));
-        }
-        None
+        let outcome = self.thread.join().unwrap_or_else(|_| Err(Error::failed("reading it crashed")));
+        noting(self.subject, outcome, observations)
     }
+}
+
+/// A read that failed becomes an observation, so that it neither hides the rest nor reads as fine.
+pub fn noting<T>(subject: &str, outcome: Result<T>, observations: &mut Vec<Observation>) -> Option<T> {
+    if let Err(error) = &outcome
+        && observations.iter().all(|known| known.detail != error.message)
+    {
+        observations.push(Observation::new("unreadable", subject, &error.message, "the-loop doctor"));
+    }
+    outcome.ok()
 }

@@ -14,6 +14,8 @@ use super::verdict::{self, ServiceRow};
 use crate::agents::{self, SessionEnvironment};
 use crate::api_client::{ApiClient, Probe};
 use crate::app::App;
+use crate::channels::backlog::{self, ChannelDelivery};
+use crate::channels::split::{self, SlackSplit};
 use crate::fleet::{self, Fleet};
 use crate::model::{Observation, Service, VERSION};
 use crate::sessions::{self, InstanceReport};
@@ -30,7 +32,9 @@ pub struct Status {
     pub services: Vec<ServiceRow>,
     pub standing_sessions: Vec<Standing>,
     pub session_environment: Option<SessionEnvironment>,
-    pub instance: Option<InstanceReport>,
+    pub slack_split: Option<SlackSplit>,
+ pub channel_delivery: Option<ChannelDelivery>,
+ pub instance: Option<InstanceReport>,
     pub instances: Option<Fleet>,
     pub config_path: PathBuf,
     pub state_root: PathBuf,
@@ -68,7 +72,9 @@ pub fn status(app: &App) -> Status {
             services,
             standing_sessions: standing.unwrap_or_default(),
             session_environment: environment.take(&mut observations),
-            instance: instance.take(&mut observations),
+            slack_split: readings::noting("slack", split::reading(app), &mut observations),
+ channel_delivery: readings::noting("channels", backlog::reading(app), &mut observations),
+ instance: instance.take(&mut observations),
  instances: fleet,
  config_path: facts.config.path.clone(),
             state_root: app.layout().root().to_owned(),

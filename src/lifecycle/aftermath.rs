@@ -1,12 +1,14 @@
 //! What `ExecStopPost=` does: record a death that the daemon could not record itself.
 
-use std::path::Path;
-
 use crate::app::App;
+use crate::channels::alerts;
 use crate::config::{Config, ConfigSource, Layout};
 use crate::health::record::{self, RunRecord};
-use crate::model::{Error, Result, Service};
+use crate::model::{Error, Event, Result, Service, Time};
 use crate::store::events::EventLog;
+use crate::systemd;
+
+const SOURCE: &str = "systemd";
 
 /// How a run ended, in systemd's words.
 pub struct RunEnd {
@@ -39,30 +41,41 @@ impl RunEnd {
     }
 }
 
-/// `state_root` is as it was when the unit was written, for a config that no longer loads.
-pub fn run_ended(
-    source: &ConfigSource,
-    service: Service,
-    end: &RunEnd,
-    state_root: &Path,
-) -> Result<()> {
+pub fn run_ended(source: &ConfigSource, service: Service, end: &RunEnd) -> Result<()> {
     if end.result == "success" {
         return Ok(());
     }
     let app = match Config::load(source) {
-        Ok(config) => App::open(config, "systemd"),
-        Err(unloadable) => {
-            let cause = if end.status == "78" {
-                unloadable
-            } else {
-                end.cause()
-            };
-            return EventLog::new(Layout::new(state_root).event_log(), true)
-                .append("systemd", &record::failure_event(service, &cause));
-        }
+        Ok(config) => App::open(config, SOURCE),
+        Err(unloadable) if end.status == "78" => return failed_without_config(source, service, &unloadable),
+        Err(_) => return failed_without_config(source, service, &end.cause()),
     };
     if !RunRecord::read(&app, service).covers_this_run() {
         record::failed(&app, service, &end.cause());
     }
+    alert_if_lasting(&app, service);
     Ok(())
+}
+
+/// Records a failure under a unit whose config no longer says where the log is, or whom to tell.
+pub fn failed_without_config(source: &ConfigSource, service: Service, error: &Error) -> Result<()> {
+    let Some(root) = systemd::last_root() else { return Ok(()) };
+    let Some(config) = alerts::last_good_config(source, &root)? else {
+        let log = EventLog::new(Layout::new(&root).event_log(), true);
+        return log.append(SOURCE, &record::failure_event(service, error));
+    };
+    let app = App::open(config, SOURCE);
+    record::failed(&app, service, error);
+    alert_if_lasting(&app, service);
+    Ok(())
+}
+
+/// The failed daemon may have been the only one, which leaves nobody else to raise the alert.
+/// A single death is left to its successor, since the restart waits for this.
+pub fn alert_if_lasting(app: &App, service: Service) {
+    let record = RunRecord::read(app, service);
+    let is_for_good = record.failure.as_ref().is_some_and(|failure| failure.misconfigured);
+    if is_for_good || record.crash_loop(Time::now()).is_some() {
+        app.report(alerts::check(app), || Event::error("alert.undelivered"));
+    }
 }

@@ -4,10 +4,10 @@ use super::report::{self, Excuses, Row};
 use super::{Held, STOP_ORDER, direct, holders, units};
 use crate::app::App;
 use crate::health::record::RunRecord;
-use crate::model::{ErrorKind, Result, Service, Time};
+use crate::model::{Error, ErrorKind, Result, Service};
 use crate::systemd::{self, Units, systemctl};
 
-pub fn start(app: &App, units: &Units, wanted: &[Service], began: Time) -> Result<Excuses> {
+pub fn start(app: &App, units: &Units, wanted: &[Service]) -> Result<()> {
     take_over(app, units)?;
     units::refresh(app, units)?;
     let mut names: Vec<_> = wanted
@@ -21,15 +21,12 @@ pub fn start(app: &App, units: &Units, wanted: &[Service], began: Time) -> Resul
     {
         names.push(units.target());
     }
-    run_jobs("start", &names)?;
-    // A receiver that was misconfigured earlier is still active, so `start` did nothing for it.
+    // A misconfigured receiver stays active, so `start` alone would not wait for it to try again.
     let failure = RunRecord::read(app, Service::Webhook).failure;
-    if wanted.contains(&Service::Webhook)
-        && failure.is_some_and(|failure| failure.misconfigured && failure.at < began)
-    {
-        run_jobs("restart", &[units.service(Service::Webhook)])?;
+    if wanted.contains(&Service::Webhook) && failure.is_some_and(|failure| failure.misconfigured) {
+        run_jobs("try-restart", &[units.service(Service::Webhook)])?;
     }
-    Ok(Excuses::new())
+    run_jobs("start", &names)
 }
 
 /// Restarts the services that run, and leaves their sockets open so that no client is refused.
@@ -63,7 +60,7 @@ fn take_over(app: &App, units: &Units) -> Result<()> {
     strays.retain(|(service, holder)| !systemd::runs_in(holder.pid, &units.service(*service)));
     match direct::stop(app, &strays).pop_first() {
         Some((service, excuse)) => {
-            Err(crate::model::Error::failed(excuse)
+            Err(Error::failed(excuse)
                 .during(format!("hand {service} over to systemd")))
         }
         None => Ok(()),

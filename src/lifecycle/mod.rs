@@ -10,7 +10,7 @@ pub mod units;
 
 use std::time::Duration;
 
-pub use aftermath::{RunEnd, run_ended};
+pub use aftermath::{RunEnd, alert_if_lasting, failed_without_config, run_ended};
 pub use remote::{Control, ScheduledRestart, Verb, control, schedule_restart};
 pub use report::{Outcome, Report, Row};
 
@@ -34,9 +34,9 @@ const TURN_PATIENCE: Duration = Duration::from_secs(90);
 /// Starts what the config enables, and returns once each part serves or has failed.
 pub fn start(app: &App) -> Result<Report> {
     let turn = Turn::to_start(app)?;
-    let was_up = standing_up(app)?;
+    let was_up = standing_up(app);
     let services = turn.start(&Service::ALL, &turn.before)?;
-    Ok(turn.report(services, start_standing(app, &was_up)?))
+    Ok(turn.report(services, start_standing(app, &was_up)))
 }
 
 /// Stops the services and the standing sessions. Work items' agents go on.
@@ -45,13 +45,13 @@ pub fn stop(app: &App) -> Result<Report> {
     if let Some(units) = &turn.units {
         managed::stop_target(units)?;
     }
-    Ok(turn.report(turn.stop(&STOP_ORDER)?, standing::stop_all(app)?))
+    Ok(turn.report(turn.stop(&STOP_ORDER)?, standing::stop_all(app)))
 }
 
 /// The reports of stopping and of starting. No agent ends, and under systemd no socket closes.
 pub fn restart(app: &App) -> Result<(Report, Report)> {
     let turn = Turn::to_start(app)?;
-    let was_up = standing_up(app)?;
+    let was_up = standing_up(app);
     let stopped = match &turn.units {
         Some(units) => managed::restart(app, units, &turn.before)?,
         None => turn.stop(&STOP_ORDER)?,
@@ -63,8 +63,8 @@ pub fn restart(app: &App) -> Result<(Report, Report)> {
         .collect();
     let started = turn.start(&Service::ALL, &turn.held(&stuck))?;
     Ok((
-        turn.report(stopped, [].into_iter().collect()),
-        turn.report(started, start_standing(app, &was_up)?),
+        turn.report(stopped, Ok([].into_iter().collect())),
+        turn.report(started, start_standing(app, &was_up)),
     ))
 }
 
@@ -131,7 +131,7 @@ impl<'a> Turn<'a> {
             .filter(|service| config.runs_as_daemon(*service))
             .collect();
         let excuses = match &self.units {
-            Some(units) => managed::start(self.app, units, &wanted, self.began)?,
+            Some(units) => managed::start(self.app, units, &wanted).map(|()| report::Excuses::new())?,
             None => direct::start(self.app, &wanted)?,
         };
         Ok(report::started(
@@ -156,8 +156,8 @@ impl<'a> Turn<'a> {
         Ok(rows)
     }
 
-    fn report(&self, services: Vec<Row>, standing: standing::Report) -> Report {
-        let ok = standing.ok && services.iter().all(|row| !row.outcome.is_failure());
+    fn report(&self, services: Vec<Row>, standing: Result<standing::Report>) -> Report {
+        let ok = standing.as_ref().is_ok_and(|standing| standing.ok) && services.iter().all(|row| !row.outcome.is_failure());
         Report {
             target: self.units.as_ref().map(|units| units.target()),
             services,
@@ -183,12 +183,12 @@ fn holders(app: &App, services: &[Service]) -> Result<Vec<Held>> {
     Ok(held)
 }
 
-fn standing_up(app: &App) -> Result<Vec<String>> {
-    Ok(standing::list(app)?
+/// If they can't be listed, starting them says so, and the services start all the same.
+fn standing_up(app: &App) -> Vec<String> {
+ standing::list(app).unwrap_or_default()
         .into_iter()
         .filter(|session| session.running)
-        .map(|session| session.name)
-        .collect())
+        .map(|session| session.name).collect()
 }
 
 /// The boot unit may have got there first, on this command's behalf.

@@ -6,7 +6,7 @@ use super::Held;
 use crate::app::App;
 use crate::config::Config;
 use crate::health::{self, ServiceRow, State, record};
-use crate::model::{Error, Service, Time};
+use crate::model::{Error, Result, Service, Time};
 use crate::standing;
 
 /// What went wrong on our side, for a service that left no word of its own.
@@ -16,7 +16,7 @@ pub struct Report {
     /// The units' target, if systemd did the work.
     pub target: Option<String>,
     pub services: Vec<Row>,
-    pub standing: standing::Report,
+    pub standing: Result<standing::Report>,
     pub ok: bool,
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::programs;
 use crate::app::App;
+use crate::channels::alerts;
 use crate::config::Config;
 use crate::model::{Error, Result, Service};
 use crate::standing;
@@ -71,6 +72,7 @@ pub fn install(app: &App) -> Result<Installed> {
     }
     let written = write(app, &names, &print(&config)?)?;
     systemctl(&["enable"], &[names.target()])?;
+ alerts::remember_config(app)?;
     Ok(Installed {
         folder: Units::folder()?,
         target: names.target(),
@@ -99,10 +101,14 @@ pub fn uninstall(app: &App) -> Result<Vec<String>> {
     let Some(units) = Units::installed(&config)? else {
         return Ok(Vec::new());
     };
-    super::managed::stop_target(&units)?;
-    super::managed::stop(&units, &Service::ALL)?;
-    systemctl(&["disable", "--no-reload"], &[units.target()])?;
+    // Without a manager nothing runs, and removing the files is all there is to do.
+    let has_manager = systemd::reach_manager().is_ok();
+    if has_manager {
+        super::managed::stop_target(&units)?;
+        super::managed::stop(&units, &Service::ALL)?;
+    }
     let folder = Units::folder()?;
+    file::remove(&folder.join("default.target.wants").join(units.target()))?;
     let names: Vec<_> = systemd::render(&config, &units, &units.setting)?
         .into_iter()
         .map(|unit| unit.name)
@@ -110,8 +116,8 @@ pub fn uninstall(app: &App) -> Result<Vec<String>> {
     names
         .iter()
         .try_for_each(|name| file::remove(&folder.join(name)))?;
-    systemctl(&["daemon-reload"], &[])?;
-    Ok(names)
+    if has_manager { systemctl(&["daemon-reload"], &[])?; }
+ Ok(names)
 }
 
 /// The installed units that differ from what this release would write for the config as it is now.

@@ -14,6 +14,13 @@ pub use units::{UnitNames, Units};
 /// Set by the units whose limits a child would inherit, to the unit's own name.
 const UNIT_VARIABLE: &str = "THE_LOOP_UNIT";
 
+const ROOT_VARIABLE: &str = "THE_LOOP_LAST_ROOT";
+
+/// The state root as it was when this process's unit was written.
+pub fn last_root() -> Option<std::path::PathBuf> {
+    std::env::var_os(ROOT_VARIABLE).map(Into::into)
+}
+
 /// The unit that this process runs in, if it is one of our confined ones.
 pub fn own_unit() -> Option<String> {
     std::env::var(UNIT_VARIABLE)

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::ROOT_VARIABLE;
 use super::units::{PLAIN_PREFIX, UnitNames};
 use crate::config::{CONFIG_VARIABLE, Config, home};
 use crate::model::{Error, Result, Service};
@@ -25,7 +26,6 @@ const SHIPPED: [(&str, &str); 9] = embedded![
     "the-loop-tmux.service",
 ];
 const SHIPPED_PROGRAMS: &str = "/usr/bin/";
-const SHIPPED_ROOT: &str = "%h/.the-loop";
 const NOTICE: &str = "# the-loop rewrites this file. Make changes with `systemctl --user edit`.\n";
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -113,7 +113,8 @@ impl Fitting<'_> {
                 "{CONFIG_VARIABLE}={}",
                 utf8(&self.setting.config)?
             ))?,
-            _ => return Ok(line.to_owned()),
+            "Environment" if shipped.starts_with(ROOT_VARIABLE) => word(&format!("{ROOT_VARIABLE}={}", utf8(self.config.layout.root())?))?,
+ _ => return Ok(line.to_owned()),
         };
         Ok(format!("{key}={value}"))
     }
@@ -140,9 +141,6 @@ impl Fitting<'_> {
                 "{flags}{}",
                 utf8(&self.setting.programs.join(program))?
             )),
-            None if shipped == SHIPPED_ROOT => {
-                word(&utf8(self.config.layout.root())?.replace('$', "$$"))
-            }
             None => Ok(shipped.to_owned()),
         };
         Ok(shipped

@@ -78,5 +78,7 @@ fn the_keepalive_goes_through_systemd_when_units_are_installed_and_never_around_
         wait_for("the poller to end", || row(&w, "poller")["running"] == false);
         as_cron(&w, "keepalive.crontab").exits(1).says("loginctl enable-linger");
         assert_eq!(row(&w, "poller")["running"], false);
-    });
+ w.cli(&["units", "uninstall"]).ok();
+ w.start().says("nothing supervises these");
+ });
 }

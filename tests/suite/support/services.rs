@@ -105,7 +105,7 @@ pub fn install_in_home(w: &mut World) {
     symlink(w.bin.join("claude"), bin.join("claude")).unwrap();
     let root = w.home.join(".the-loop");
     fs::create_dir(&root).unwrap();
-    fs::rename(w.env_file(), root.join(".env")).unwrap();
-    fs::rename(&w.config, root.join("cli-config.yaml")).unwrap();
+    fs::copy(w.env_file(), root.join(".env")).unwrap();
+    fs::copy(&w.config, root.join("cli-config.yaml")).unwrap();
     (w.config, w.root) = (root.join("cli-config.yaml"), root);
 }

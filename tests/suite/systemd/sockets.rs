@@ -83,6 +83,10 @@ fn a_receiver_without_its_secret_answers_503_counts_as_down_and_recovers() {
         w.set_env_file("THE_LOOP_GH_WEBHOOK_SECRET", WEBHOOK_SECRET);
         wait_for("the receiver to accept", || ping(w.webhook_port).unwrap() == 202);
         w.cli(&["status"]).ok();
+
+        w.configure("webhooks: {ghWebhook: {enabled: false}}");
+        wait_for("the receiver to refuse", || ping(w.webhook_port).unwrap() == 503);
+        assert_eq!(w.events("ingress.hosted_failed").len(), 1, "being disabled is no failure");
     });
 }
 
