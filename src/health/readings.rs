@@ -4,7 +4,7 @@ use std::thread::{Scope, ScopedJoinHandle};
 
 use crate::app::App;
 use crate::model::{Agent, Error, Observation, Result};
-use crate::{agents, channels, dispatch, poll, sessions, standing};
+use crate::{agents, channels, dispatch, graph, poll, sessions, standing};
 
 type Source = fn(&App) -> Result<Vec<Observation>>;
 
@@ -13,6 +13,7 @@ const SOURCES: &[(&str, Source)] = &[
     ("inbox", dispatch::observations),
     ("sessions", sessions::observations),
  ("channels", channels::observations),
+ ("graph", graph::observations),
 ];
 
 /// The agents of work items, pull requests and standing sessions.

@@ -1,6 +1,7 @@
 //! Calls to the user's manager, through `systemctl`, which needs no session bus.
 
 use std::collections::BTreeMap;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -60,10 +61,9 @@ pub(super) fn tool(program: &str) -> Command {
 /// Fails, with the fix, unless this user's manager is running.
 pub fn reach_manager() -> Result<()> {
     let socket = runtime_dir().join("systemd/private");
-    if socket.exists() {
-        return Ok(());
-    }
-    Err(unreachable(&format!("there is no {}", socket.display())))
+    // The socket's file outlives the manager.
+ let connected = UnixStream::connect(&socket);
+ connected.map(drop).map_err(|error| unreachable(&format!("{}: {error}", socket.display())))
 }
 
 fn unreachable(why: &str) -> Error {
@@ -81,9 +81,6 @@ pub fn systemctl(verb: &[&str], units: &[String]) -> Result<()> {
 fn call(verb: &[&str], units: &[String], deadline: Duration) -> Result<String> {
     reach_manager()?;
     let output = process::run(tool("systemctl").args(verb).args(units), b"", deadline)?;
-    if output.stderr.starts_with("Failed to connect") {
-        return Err(unreachable(output.stderr.trim()));
-    }
     output.success(&format!("systemctl --user {}", verb.join(" ")))
 }
 
