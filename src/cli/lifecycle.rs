@@ -93,10 +93,16 @@ fn print(report: &Report) {
         output::line(format!("{:14}  {outcome} {enabled}  {detail}", row.service).trim_end());
     }
     match &report.standing {
- Ok(standing) if standing.sessions.is_empty() => {}
- Ok(standing) => { output::line("standing sessions:"); super::standing::print_rows(standing); }
- Err(error) => output::line(format!("standing sessions: {}", output::paint(Tone::Bad, error))),
- }
+        Ok(standing) if standing.sessions.is_empty() => {}
+        Ok(standing) => {
+            output::line("standing sessions:");
+            super::standing::print_rows(standing);
+        }
+        Err(error) => output::line(format!(
+            "standing sessions: {}",
+            output::paint(Tone::Bad, error)
+        )),
+    }
 }
 
 fn print_supervision(report: &Report) {

@@ -68,13 +68,20 @@ fn print(status: &Status) {
         );
     }
     status.instance.iter().for_each(print_instance);
-    status.instances.iter().for_each(super::instances::print_section);
+    status
+        .instances
+        .iter()
+        .for_each(super::instances::print_section);
     status.services.iter().for_each(print_service);
     // The listener's row is the last.
     for line in status.slack_split.iter().flat_map(|split| split.lines()) {
         labelled("", text::one_line(&line, LONGEST_DETAIL));
     }
-    if let Some(line) = status.channel_delivery.as_ref().and_then(|backlog| backlog.line()) {
+    if let Some(line) = status
+        .channel_delivery
+        .as_ref()
+        .and_then(|backlog| backlog.line())
+    {
         labelled("channels", text::one_line(&line, LONGEST_DETAIL));
     }
     if let Some(environment) = status
@@ -107,9 +114,20 @@ fn print(status: &Status) {
 }
 
 fn print_instance(instance: &InstanceReport) {
-    let name = if instance.name.is_empty() { "(unnamed)" } else { &instance.name };
-    let (mode, declared, managed) = (instance.scope.mode, instance.scope.work_items.len(), instance.managed.len());
-    labelled("instance", format!("{name} [{mode}] — {declared} declared, {managed} managed"));
+    let name = if instance.name.is_empty() {
+        "(unnamed)"
+    } else {
+        &instance.name
+    };
+    let (mode, declared, managed) = (
+        instance.scope.mode,
+        instance.scope.work_items.len(),
+        instance.managed.len(),
+    );
+    labelled(
+        "instance",
+        format!("{name} [{mode}] — {declared} declared, {managed} managed"),
+    );
 }
 
 fn liveness(running: bool, required: bool) -> String {

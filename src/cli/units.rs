@@ -28,7 +28,6 @@ pub enum Command {
     Ended {
         #[arg(value_parser = |name: &str| name.parse::<Service>())]
         service: Service,
-        
     },
 }
 

@@ -92,6 +92,7 @@ pub fn await_usable(
             Err(_) => {}
         }
     }
+    notify::status("");
     stop.request();
     server
         .join()
@@ -113,7 +114,8 @@ fn announce(source: &ConfigSource, service: Service, fault: &Fault) {
             tracing::error!("{}", fault.error);
             let (source, error) = (source.clone(), fault.error.clone());
             std::thread::spawn(move || {
-                lifecycle::failed_without_config(&source, service, &error).inspect_err(|error| tracing::error!("{error}"))
+                lifecycle::failed_without_config(&source, service, &error)
+                    .inspect_err(|error| tracing::error!("{error}"))
             });
         }
     }

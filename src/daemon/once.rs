@@ -12,9 +12,10 @@ const POLLER: Service = Service::Poller;
 pub fn run(app: &App) -> Result<()> {
     let lock = match Lock::holder(&app.layout().pidfile(POLLER))? {
         Some(_) => None,
-        None => {
-            part::take_lock(app, POLLER).inspect_err(|error| { record::failed(app, POLLER, error); lifecycle::alert_if_lasting(app, POLLER); })?
-        }
+        None => part::take_lock(app, POLLER).inspect_err(|error| {
+            record::failed(app, POLLER, error);
+            lifecycle::alert_if_lasting(app, POLLER);
+        })?,
     };
     if lock.is_none() {
         // The other run is doing the job, so cron has nothing to mail.

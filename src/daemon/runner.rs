@@ -235,6 +235,9 @@ impl Runner {
         let is_stuck = !all_stuck.is_empty();
         if !is_stuck {
             notify::feed_watchdog();
+            if self.was_stuck {
+                notify::status("advancing again");
+            }
         } else if !self.was_stuck {
             notify::status(&format!("stuck: {}", all_stuck.join(", ")));
             self.app.emit(

@@ -91,7 +91,10 @@ impl Health {
             status: Verdict::Degraded,
             version: VERSION.into(),
             config_path: config_path.to_owned(),
-            state_root: app.map(|app| app.layout().root().to_owned()).or_else(systemd::last_root).unwrap_or_default(),
+            state_root: app
+                .map(|app| app.layout().root().to_owned())
+                .or_else(systemd::last_root)
+                .unwrap_or_default(),
             ingresses: known.map(|known| known.ingresses).unwrap_or_default(),
             observations: vec![Observation::new(
                 "config-fault",

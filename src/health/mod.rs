@@ -14,7 +14,7 @@ mod status;
 mod tests;
 mod verdict;
 
-pub use endpoint::{Health, Ingress, Verdict, health};
+pub use endpoint::{Health, Verdict, health};
 use facts::Facts;
 pub use readings::all_agents;
 pub use status::{Status, status};

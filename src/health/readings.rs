@@ -12,8 +12,8 @@ const SOURCES: &[(&str, Source)] = &[
     ("poller", poll::observations),
     ("inbox", dispatch::observations),
     ("sessions", sessions::observations),
- ("channels", channels::observations),
- ("graph", graph::observations),
+    ("channels", channels::observations),
+    ("graph", graph::observations),
 ];
 
 /// The agents of work items, pull requests and standing sessions.
@@ -26,11 +26,19 @@ pub fn observations(app: &App) -> Vec<Observation> {
 }
 
 /// For a caller that needs the agents too, as listing them reads every session's record.
-pub fn observations_with(app: &App, list_agents: impl FnOnce() -> Result<Vec<Agent>> + Send) -> Vec<Observation> {
+pub fn observations_with(
+    app: &App,
+    list_agents: impl FnOnce() -> Result<Vec<Agent>> + Send,
+) -> Vec<Observation> {
     let mut found = Vec::new();
     std::thread::scope(|scope| {
-        let mut begun: Vec<_> = SOURCES.iter().map(|(name, source)| Reading::begin(scope, name, || source(app))).collect();
-        begun.push(Reading::begin(scope, "agents", || agents::observations(app, &list_agents()?)));
+        let mut begun: Vec<_> = SOURCES
+            .iter()
+            .map(|(name, source)| Reading::begin(scope, name, || source(app)))
+            .collect();
+        begun.push(Reading::begin(scope, "agents", || {
+            agents::observations(app, &list_agents()?)
+        }));
         for reading in begun {
             let reported = reading.take(&mut found);
             found.extend(reported.unwrap_or_default());
@@ -58,17 +66,31 @@ impl<'scope, T: Send + 'scope> Reading<'scope, T> {
     }
 
     pub fn take(self, observations: &mut Vec<Observation>) -> Option<T> {
-        let outcome = self.thread.join().unwrap_or_else(|_| Err(Error::failed("reading it crashed")));
+        let outcome = self
+            .thread
+            .join()
+            .unwrap_or_else(|_| Err(Error::failed("reading it crashed")));
         noting(self.subject, outcome, observations)
     }
 }
 
 /// A read that failed becomes an observation, so that it neither hides the rest nor reads as fine.
-pub fn noting<T>(subject: &str, outcome: Result<T>, observations: &mut Vec<Observation>) -> Option<T> {
+pub fn noting<T>(
+    subject: &str,
+    outcome: Result<T>,
+    observations: &mut Vec<Observation>,
+) -> Option<T> {
     if let Err(error) = &outcome
-        && observations.iter().all(|known| known.detail != error.message)
+        && observations
+            .iter()
+            .all(|known| known.detail != error.message)
     {
-        observations.push(Observation::new("unreadable", subject, &error.message, "the-loop doctor"));
+        observations.push(Observation::new(
+            "unreadable",
+            subject,
+            &error.message,
+            "the-loop doctor",
+        ));
     }
     outcome.ok()
 }

@@ -33,8 +33,8 @@ pub struct Status {
     pub standing_sessions: Vec<Standing>,
     pub session_environment: Option<SessionEnvironment>,
     pub slack_split: Option<SlackSplit>,
- pub channel_delivery: Option<ChannelDelivery>,
- pub instance: Option<InstanceReport>,
+    pub channel_delivery: Option<ChannelDelivery>,
+    pub instance: Option<InstanceReport>,
     pub instances: Option<Fleet>,
     pub config_path: PathBuf,
     pub state_root: PathBuf,
@@ -50,9 +50,11 @@ pub struct Status {
 pub fn status(app: &App) -> Status {
     let all_agents = LazyLock::new(|| readings::all_agents(app));
     std::thread::scope(|scope| {
- let instance = Reading::begin(scope, "instance", || sessions::instance(app));
- let fleet = Reading::begin(scope, "fleet", || fleet::survey(app));
- let reported = Reading::begin(scope, "observations", || Ok(readings::observations_with(app, || all_agents.clone())));
+        let instance = Reading::begin(scope, "instance", || sessions::instance(app));
+        let fleet = Reading::begin(scope, "fleet", || fleet::survey(app));
+        let reported = Reading::begin(scope, "observations", || {
+            Ok(readings::observations_with(app, || all_agents.clone()))
+        });
         let standing = Reading::begin(scope, "standing sessions", || standing::list(app));
         let environment = Reading::begin(scope, "sessions", || {
             agents::environment_report(app, &all_agents.clone()?)
@@ -64,8 +66,8 @@ pub fn status(app: &App) -> Status {
         let reported = reported.take(&mut observations);
         observations.extend(reported.unwrap_or_default());
         let standing = standing.take(&mut observations);
- let fleet = fleet.take(&mut observations);
- observations.extend(fleet.iter().flat_map(Fleet::observations));
+        let fleet = fleet.take(&mut observations);
+        observations.extend(fleet.iter().flat_map(Fleet::observations));
         Status {
             ok: services.iter().all(ServiceRow::is_fine)
                 && standing_is_fine(app, standing.as_deref()),
@@ -73,10 +75,14 @@ pub fn status(app: &App) -> Status {
             standing_sessions: standing.unwrap_or_default(),
             session_environment: environment.take(&mut observations),
             slack_split: readings::noting("slack", split::reading(app), &mut observations),
- channel_delivery: readings::noting("channels", backlog::reading(app), &mut observations),
- instance: instance.take(&mut observations),
- instances: fleet,
- config_path: facts.config.path.clone(),
+            channel_delivery: readings::noting(
+                "channels",
+                backlog::reading(app),
+                &mut observations,
+            ),
+            instance: instance.take(&mut observations),
+            instances: fleet,
+            config_path: facts.config.path.clone(),
             state_root: app.layout().root().to_owned(),
             conflicting_roots: facts.rival_roots,
             target: facts.units.map(|units| units.target()).unwrap_or_default(),

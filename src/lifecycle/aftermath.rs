@@ -47,7 +47,9 @@ pub fn run_ended(source: &ConfigSource, service: Service, end: &RunEnd) -> Resul
     }
     let app = match Config::load(source) {
         Ok(config) => App::open(config, SOURCE),
-        Err(unloadable) if end.status == "78" => return failed_without_config(source, service, &unloadable),
+        Err(unloadable) if end.status == "78" => {
+            return failed_without_config(source, service, &unloadable);
+        }
         Err(_) => return failed_without_config(source, service, &end.cause()),
     };
     if !RunRecord::read(&app, service).covers_this_run() {
@@ -59,7 +61,9 @@ pub fn run_ended(source: &ConfigSource, service: Service, end: &RunEnd) -> Resul
 
 /// Records a failure under a unit whose config no longer says where the log is, or whom to tell.
 pub fn failed_without_config(source: &ConfigSource, service: Service, error: &Error) -> Result<()> {
-    let Some(root) = systemd::last_root() else { return Ok(()) };
+    let Some(root) = systemd::last_root() else {
+        return Ok(());
+    };
     let Some(config) = alerts::last_good_config(source, &root)? else {
         let log = EventLog::new(Layout::new(&root).event_log(), true);
         return log.append(SOURCE, &record::failure_event(service, error));
@@ -74,7 +78,10 @@ pub fn failed_without_config(source: &ConfigSource, service: Service, error: &Er
 /// A single death is left to its successor, since the restart waits for this.
 pub fn alert_if_lasting(app: &App, service: Service) {
     let record = RunRecord::read(app, service);
-    let is_for_good = record.failure.as_ref().is_some_and(|failure| failure.misconfigured);
+    let is_for_good = record
+        .failure
+        .as_ref()
+        .is_some_and(|failure| failure.misconfigured);
     if is_for_good || record.crash_loop(Time::now()).is_some() {
         app.report(alerts::check(app), || Event::error("alert.undelivered"));
     }

@@ -60,8 +60,7 @@ fn take_over(app: &App, units: &Units) -> Result<()> {
     strays.retain(|(service, holder)| !systemd::runs_in(holder.pid, &units.service(*service)));
     match direct::stop(app, &strays).pop_first() {
         Some((service, excuse)) => {
-            Err(Error::failed(excuse)
-                .during(format!("hand {service} over to systemd")))
+            Err(Error::failed(excuse).during(format!("hand {service} over to systemd")))
         }
         None => Ok(()),
     }

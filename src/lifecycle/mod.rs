@@ -3,7 +3,7 @@
 mod aftermath;
 mod direct;
 mod managed;
-mod programs;
+pub mod programs;
 mod remote;
 mod report;
 pub mod units;
@@ -131,7 +131,9 @@ impl<'a> Turn<'a> {
             .filter(|service| config.runs_as_daemon(*service))
             .collect();
         let excuses = match &self.units {
-            Some(units) => managed::start(self.app, units, &wanted).map(|()| report::Excuses::new())?,
+            Some(units) => {
+                managed::start(self.app, units, &wanted).map(|()| report::Excuses::new())?
+            }
             None => direct::start(self.app, &wanted)?,
         };
         Ok(report::started(
@@ -157,7 +159,8 @@ impl<'a> Turn<'a> {
     }
 
     fn report(&self, services: Vec<Row>, standing: Result<standing::Report>) -> Report {
-        let ok = standing.as_ref().is_ok_and(|standing| standing.ok) && services.iter().all(|row| !row.outcome.is_failure());
+        let ok = standing.as_ref().is_ok_and(|standing| standing.ok)
+            && services.iter().all(|row| !row.outcome.is_failure());
         Report {
             target: self.units.as_ref().map(|units| units.target()),
             services,
@@ -185,10 +188,12 @@ fn holders(app: &App, services: &[Service]) -> Result<Vec<Held>> {
 
 /// If they can't be listed, starting them says so, and the services start all the same.
 fn standing_up(app: &App) -> Vec<String> {
- standing::list(app).unwrap_or_default()
+    standing::list(app)
+        .unwrap_or_default()
         .into_iter()
         .filter(|session| session.running)
-        .map(|session| session.name).collect()
+        .map(|session| session.name)
+        .collect()
 }
 
 /// The boot unit may have got there first, on this command's behalf.

@@ -72,7 +72,7 @@ pub fn install(app: &App) -> Result<Installed> {
     }
     let written = write(app, &names, &print(&config)?)?;
     systemctl(&["enable"], &[names.target()])?;
- alerts::remember_config(app)?;
+    alerts::remember_config(app)?;
     Ok(Installed {
         folder: Units::folder()?,
         target: names.target(),
@@ -116,8 +116,10 @@ pub fn uninstall(app: &App) -> Result<Vec<String>> {
     names
         .iter()
         .try_for_each(|name| file::remove(&folder.join(name)))?;
-    if has_manager { systemctl(&["daemon-reload"], &[])?; }
- Ok(names)
+    if has_manager {
+        systemctl(&["daemon-reload"], &[])?;
+    }
+    Ok(names)
 }
 
 /// The installed units that differ from what this release would write for the config as it is now.

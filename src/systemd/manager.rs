@@ -62,8 +62,10 @@ pub(super) fn tool(program: &str) -> Command {
 pub fn reach_manager() -> Result<()> {
     let socket = runtime_dir().join("systemd/private");
     // The socket's file outlives the manager.
- let connected = UnixStream::connect(&socket);
- connected.map(drop).map_err(|error| unreachable(&format!("{}: {error}", socket.display())))
+    let connected = UnixStream::connect(&socket);
+    connected
+        .map(drop)
+        .map_err(|error| unreachable(&format!("{}: {error}", socket.display())))
 }
 
 fn unreachable(why: &str) -> Error {

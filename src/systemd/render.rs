@@ -113,8 +113,11 @@ impl Fitting<'_> {
                 "{CONFIG_VARIABLE}={}",
                 utf8(&self.setting.config)?
             ))?,
-            "Environment" if shipped.starts_with(ROOT_VARIABLE) => word(&format!("{ROOT_VARIABLE}={}", utf8(self.config.layout.root())?))?,
- _ => return Ok(line.to_owned()),
+            "Environment" if shipped.starts_with(ROOT_VARIABLE) => word(&format!(
+                "{ROOT_VARIABLE}={}",
+                utf8(self.config.layout.root())?
+            ))?,
+            _ => return Ok(line.to_owned()),
         };
         Ok(format!("{key}={value}"))
     }

@@ -19,7 +19,9 @@ pub fn row(w: &World, service: &str) -> Value {
 /// The pid that holds a service's lock, once one does.
 #[track_caller]
 pub fn pid_of(w: &World, service: &str) -> i32 {
-    wait_for(&format!("{service} to run"), || row(w, service)["pid"].as_i64().filter(|pid| *pid > 0)) as i32
+    wait_for(&format!("{service} to run"), || {
+        row(w, service)["pid"].as_i64().filter(|pid| *pid > 0)
+    }) as i32
 }
 
 pub fn signal(pid: i32, signal: Signal) {
@@ -30,12 +32,20 @@ pub fn signal(pid: i32, signal: Signal) {
 #[track_caller]
 pub fn observed(w: &World, kind: &str) -> Option<Value> {
     let status = w.status();
-    status["observations"].as_array().unwrap().iter().find(|found| found["kind"] == kind).cloned()
+    status["observations"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|found| found["kind"] == kind)
+        .cloned()
 }
 
 #[track_caller]
 pub fn assert_says(value: &Value, text: &str) {
-    assert!(value.as_str().is_some_and(|said| said.contains(text)), "expected {text:?} in {value}");
+    assert!(
+        value.as_str().is_some_and(|said| said.contains(text)),
+        "expected {text:?} in {value}"
+    );
 }
 
 /// The first recorded failure of a service whose reason holds this text.
@@ -54,7 +64,11 @@ pub fn python_holding_the_lock(w: &World) -> Process {
                   print(os.getpid(), file=lock, flush=True)\n\
                   print('held', flush=True)\n\
                   signal.pause()";
-    let python = Process::spawn(w.command("python3").args(["-c", script]).arg(w.root.join("poll.pid")));
+    let python = Process::spawn(
+        w.command("python3")
+            .args(["-c", script])
+            .arg(w.root.join("poll.pid")),
+    );
     wait_for("Python to take the lock", || python.log().contains("held"));
     python
 }
@@ -66,7 +80,11 @@ pub fn systemctl(w: &World, args: &[&str]) -> Output {
 
 #[track_caller]
 pub fn property(w: &World, unit: &str, name: &str) -> String {
-    systemctl(w, &["show", "--value", "-p", name, unit]).ok().stdout.trim().to_owned()
+    systemctl(w, &["show", "--value", "-p", name, unit])
+        .ok()
+        .stdout
+        .trim()
+        .to_owned()
 }
 
 pub fn unit_folder(w: &World) -> PathBuf {
@@ -85,12 +103,23 @@ pub fn drop_in(w: &World, unit: &str, lines: &str) {
 #[track_caller]
 pub fn as_cron(w: &World, file: &str) -> Output {
     let crontab = fs::read_to_string(super::paths::checkout().join("cron").join(file)).unwrap();
-    let entries: Vec<_> = crontab.lines().filter(|line| !line.starts_with('#')).collect();
-    let [entry] = entries[..] else { panic!("{file} must hold one entry, on one line") };
+    let entries: Vec<_> = crontab
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .collect();
+    let [entry] = entries[..] else {
+        panic!("{file} must hold one entry, on one line")
+    };
     assert!(!entry.contains('%'), "cron reads % as a line break");
     let home = format!("HOME={}", w.home.display());
     let mut env = w.command("env");
-    env.args(["-i", &home, "/bin/sh", "-c", entry.strip_prefix("* * * * * ").unwrap()]);
+    env.args([
+        "-i",
+        &home,
+        "/bin/sh",
+        "-c",
+        entry.strip_prefix("* * * * * ").unwrap(),
+    ]);
     run(&mut env)
 }
 

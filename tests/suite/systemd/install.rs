@@ -6,7 +6,10 @@ use crate::support::*;
 
 fn unit_files(w: &World) -> Vec<std::path::PathBuf> {
     let entries = fs::read_dir(unit_folder(w)).unwrap();
-    entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect()
+    entries
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file())
+        .collect()
 }
 
 #[test]
@@ -15,25 +18,44 @@ fn install_is_idempotent_verifies_cleanly_and_uninstall_undoes_it() {
         let mut w = World::with("webhooks: {ghWebhook: {enabled: true}}");
         let awkward = w.dir.join("it's 100% \"$HOME\" é");
         fs::rename(w.dir.join("project"), &awkward).unwrap();
-        (w.root, w.config) = (awkward.join(".the-loop"), awkward.join(".the-loop/cli-config.yaml"));
+        (w.root, w.config) = (
+            awkward.join(".the-loop"),
+            awkward.join(".the-loop/cli-config.yaml"),
+        );
         let printed = w.cli(&["units", "print"]).ok().stdout;
         assert!(!unit_folder(&w).exists());
 
-        w.cli(&["units", "install"]).ok().says("wrote 9 unit(s)").says("lingering is off");
+        w.cli(&["units", "install"])
+            .ok()
+            .says("wrote 9 unit(s)")
+            .says("lingering is off");
         w.cli(&["units", "install"]).ok().says("up to date");
         systemctl(&w, &["is-enabled", "the-loop.target"]).ok();
         for file in unit_files(&w) {
-            assert!(printed.contains(&fs::read_to_string(&file).unwrap()), "{file:?}");
+            assert!(
+                printed.contains(&fs::read_to_string(&file).unwrap()),
+                "{file:?}"
+            );
         }
-        let verified = run(w.command("systemd-analyze").args(["--user", "verify"]).args(unit_files(&w))).ok();
+        let verified = run(w
+            .command("systemd-analyze")
+            .args(["--user", "verify"])
+            .args(unit_files(&w)))
+        .ok();
         assert_eq!(verified.stdout + &verified.stderr, "");
 
         w.start();
-        w.cli(&["status", "--strict"]).ok().says("unit:       the-loop-poller.service active (running), 0 restart(s)");
-        w.cli(&["units", "uninstall"]).ok().says("removed 9 unit(s)");
+        w.cli(&["status", "--strict"])
+            .ok()
+            .says("unit:       the-loop-poller.service active (running), 0 restart(s)");
+        w.cli(&["units", "uninstall"])
+            .ok()
+            .says("removed 9 unit(s)");
         assert_eq!(unit_files(&w).len(), 0);
         assert_eq!(row(&w, "poller")["running"], false);
-        w.cli(&["units", "uninstall"]).ok().says("no units are installed");
+        w.cli(&["units", "uninstall"])
+            .ok()
+            .says("no units are installed");
     });
 }
 
@@ -50,13 +72,23 @@ fn the_target_starts_what_the_config_enables_now() {
         systemctl(&w, &["start", "the-loop.target"]).ok();
         wait_for("everything to run", || w.cli(&["status"]).code == 0);
         w.cli(&["status"]).says("supervisor  running [declared]");
-        for (unit, state) in [(WEBHOOK, "active"), (POLLER, "inactive"), ("the-loop-slack-listener.service", "inactive")] {
+        for (unit, state) in [
+            (WEBHOOK, "active"),
+            (POLLER, "inactive"),
+            ("the-loop-slack-listener.service", "inactive"),
+        ] {
             assert_eq!(property(&w, unit, "ActiveState"), state, "{unit}");
         }
         assert_eq!(w.events("ingress.hosted_failed").len(), 0);
 
         w.cli(&["stop"]).ok().says("supervisor  stopped");
-        for unit in [API, WEBHOOK, "the-loop-api.socket", "the-loop-gh-webhook.socket", "the-loop.target"] {
+        for unit in [
+            API,
+            WEBHOOK,
+            "the-loop-api.socket",
+            "the-loop-gh-webhook.socket",
+            "the-loop.target",
+        ] {
             assert_eq!(property(&w, unit, "ActiveState"), "inactive", "{unit}");
         }
         w.start().says("supervisor  started");
@@ -69,17 +101,30 @@ fn units_of_another_config_are_left_alone_and_a_named_instance_gets_its_own() {
         let first = installed("");
         first.start();
         let second = World::new();
-        second.cli(&["units", "install"]).exits(1).says("instance.name");
-        second.cli(&["status"]).exits(1).says("foreign-units").says(first.config.to_str().unwrap());
+        second
+            .cli(&["units", "install"])
+            .exits(1)
+            .says("instance.name");
+        second
+            .cli(&["status"])
+            .exits(1)
+            .says("foreign-units")
+            .says(first.config.to_str().unwrap());
         second.cli(&["stop"]).ok();
 
         // Started directly first, so that systemd has to take over.
         second.configure("instance: {name: b}");
         second.start();
-        second.cli(&["units", "install"]).ok().says("the-loop-b.target");
+        second
+            .cli(&["units", "install"])
+            .ok()
+            .says("the-loop-b.target");
         assert!(observed(&second, "unsupervised").is_some());
         second.start();
-        assert_eq!(property(&second, "the-loop-b-poller.service", "MainPID"), pid_of(&second, "poller").to_string());
+        assert_eq!(
+            property(&second, "the-loop-b-poller.service", "MainPID"),
+            pid_of(&second, "poller").to_string()
+        );
         second.cli(&["status", "--strict"]).ok();
         second.cli(&["stop"]).ok();
         first.cli(&["status", "--strict"]).ok();
@@ -93,9 +138,15 @@ fn a_token_can_come_from_a_systemd_credential() {
         w.set_env_file("GH_TOKEN", "");
         let token = w.dir.join("token");
         fs::write(&token, github::TOKEN).unwrap();
-        drop_in(&w, POLLER, &format!("LoadCredential=GH_TOKEN:{}", token.display()));
+        drop_in(
+            &w,
+            POLLER,
+            &format!("LoadCredential=GH_TOKEN:{}", token.display()),
+        );
         w.start();
-        wait_for("a good cycle", || row(&w, "poller")["lastCycle"]["scopesPolled"] == 1);
+        wait_for("a good cycle", || {
+            row(&w, "poller")["lastCycle"]["scopesPolled"] == 1
+        });
         w.cli(&["status", "--strict"]).ok();
     });
 }
