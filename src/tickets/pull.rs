@@ -10,7 +10,7 @@ use super::{PullName, scope};
 use crate::app::App;
 use crate::github::{MergeMethod, NewPull, PullRequest, Thread};
 use crate::model::{Error, Event, ItemRef, Repo, Result};
-use crate::sessions;
+use crate::{graph, sessions};
 
 /// Opens a pull request for a managed work item, links the two and adds the arming labels.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -270,10 +270,23 @@ pub fn merge(app: &App, request: &MergeRequest) -> Result<Merged> {
         });
     }
     let owners = scope::managers(app, &item)?;
+    // GitHub merges only this commit, so a push after the approval was checked gets no ride.
+    let mut head = request.sha.clone();
+    for owner in &owners {
+        let Some(approved) = graph::merge_approved(app, owner, &item)? else {
+            continue;
+        };
+        if let Some(other) = head.filter(|head| *head != approved) {
+            return Err(Error::refused(format!(
+                "the approved commit is {approved}, not {other}"
+            )));
+        }
+        head = Some(approved);
+    }
     let sha = app.github().merge(
         &item,
         request.method,
-        request.sha.as_deref().unwrap_or(pull.head_sha()),
+        head.as_deref().unwrap_or(pull.head_sha()),
     )?;
     app.emit(
         Event::info("pr.merged")

@@ -10,6 +10,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::http_client;
+
 /// The only token that the local GitHub accepts from the product.
 pub const TOKEN: &str = "local-github-token";
 /// Who [`TOKEN`] belongs to, until [`GitHub::set_token_owner`].
@@ -19,7 +21,6 @@ pub const LABEL: &str = "the-loop: auto-execute";
 
 pub struct GitHub {
     process: Child,
-    client: reqwest::blocking::Client,
     url: String,
 }
 
@@ -122,15 +123,8 @@ impl GitHub {
             .read_line(&mut url)
             .unwrap();
         assert!(url.starts_with("http://"), "the local GitHub did not start");
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let client = reqwest::blocking::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .build()
-            .unwrap();
         Self {
             process,
-            client,
             url: url.trim().to_owned(),
         }
     }
@@ -142,9 +136,7 @@ impl GitHub {
 
     /// Any REST call as a person. Panics unless it succeeds.
     pub fn call(&self, login: &str, method: &str, path: &str, body: Value) -> Value {
-        let request = self
-            .client
-            .request(method.parse().unwrap(), format!("{}{path}", self.url));
+        let request = http_client().request(method.parse().unwrap(), format!("{}{path}", self.url));
         let response = request
             .bearer_auth(format!("person:{login}"))
             .json(&body)
