@@ -247,6 +247,15 @@ impl Collaborators {
 }
 
 fn command(app: &App, item: &ItemRef, command: keyword::Command, record: &Record) -> Result<()> {
+    // A start approves text and a grant gives someone a voice: neither is an item's agent's to do.
+    if matches!(command.word.as_str(), "start" | "add-collaborator")
+        && std::env::var_os("THE_LOOP_WORK_ITEM").is_some()
+    {
+        return Err(Error::refused(format!(
+            "only a person may run {}; ask for it with `the-loop ask`",
+            command.word
+        )));
+    }
     dispatch::control(app, item, command, &operator(), !record.no_comment).map(output::line)
 }
 

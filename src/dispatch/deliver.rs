@@ -36,20 +36,6 @@ pub fn deliver(app: &App, lane: &Target) -> Result<()> {
     Ok(())
 }
 
-/// Takes back the prompts that an agent which was just ended had not got into its conversation.
-pub fn reclaim(app: &App, lane: &Target, agent: &Agent) -> Result<()> {
-    let mut lost = Vec::new();
-    for row in app.db().decided(lane)? {
-        if let (Some(marker), true) = (&row.marker, row.session.as_ref() == Some(&agent.owner))
-            && agents::trace(app, agent, marker)? == Trace::Absent
-        {
-            lost.push(row);
-        }
-    }
-    release(&mut lost);
-    app.db().save(&lost)
-}
-
 /// One session and its unfinished rows, at one moment.
 struct Delivery<'a> {
     app: &'a App,
@@ -371,6 +357,8 @@ impl<'a> Delivery<'a> {
                 release(batch)
             }
             Trace::Absent | Trace::Pasted if state == RowState::Sending => return self.send(batch),
+            // The process that had it was replaced.
+            Trace::Absent => release(batch),
             _ if state == RowState::Confirmed => set(RowState::Confirmed, ""),
             _ if state == RowState::Unconfirmed
                 || age.as_secs() >= app.config().routing.delivery.confirm_seconds =>

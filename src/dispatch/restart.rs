@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{deliver, launch};
+use super::launch;
 use crate::agents::{self, Verdict};
 use crate::app::App;
 use crate::model::{Activity, Agent, AgentState, Error, Event, Kind, Origin, Result, Target};
@@ -111,7 +111,7 @@ fn replace(
         }
         _ => agents::end(app, &agent, true)?,
     }
-    deliver::reclaim(app, lane, &agent)?;
+
     if matches!(before, AgentState::Working | AgentState::Blocked) {
         let text =
             "You were restarted in the middle of a turn. Check how far you had come, and go on."

@@ -5,6 +5,7 @@ mod dispatch;
 mod events;
 mod health;
 mod init;
+mod layers;
 mod lifecycle;
 mod poller;
 mod rig;
