@@ -11,7 +11,7 @@ pub mod units;
 use std::time::Duration;
 
 pub use aftermath::{RunEnd, alert_if_lasting, failed_without_config, run_ended};
-pub use remote::{Control, ScheduledRestart, Verb, control, schedule_restart};
+pub use remote::{ScheduledRestart, Verb, control, schedule_restart};
 pub use report::{Outcome, Report, Row};
 
 use crate::app::App;

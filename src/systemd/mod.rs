@@ -6,7 +6,7 @@ mod render;
 mod transient;
 mod units;
 
-pub use manager::{UnitState, lingers, reach_manager, runtime_dir, show, systemctl};
+pub use manager::{UnitState, lingers, reach_manager, show, systemctl};
 pub use render::{Setting, UnitFile, render};
 pub use transient::{detach, unconfined};
 pub use units::{UnitNames, Units};
