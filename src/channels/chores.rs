@@ -7,7 +7,7 @@ use super::bridge::Bridge;
 use super::{alerts, backlog, history, inbound};
 use crate::app::App;
 use crate::config::{Config, ReadMode};
-use crate::model::{Event, Pulse, Result, Service, Stop};
+use crate::model::{Error, Event, Pulse, Result, Service, Stop};
 use crate::store::lock::Lock;
 
 /// How soon a change of config is noticed.
@@ -125,6 +125,18 @@ pub fn chores_once(app: &App) -> Result<()> {
     }
     steps.push(alerts::check_with(&bridge));
     steps.into_iter().collect()
+}
+
+/// One read of Slack on request, in any mode but `off`.
+pub fn poll_now(app: &App) -> Result<inbound::Counts> {
+    let bridge = Bridge::unwatched(app);
+    let slack = bridge.settings();
+    if !slack.enabled || slack.read.mode == ReadMode::Off {
+        let why = "Slack is not read: set channels.slack.enabled, and read.mode to poll or socket";
+        return Err(Error::refused(why));
+    }
+    history::read(&bridge)?;
+    inbound::sweep(&bridge)
 }
 
 fn with_slack(config: &Config, seconds: u64) -> Option<Duration> {

@@ -4,6 +4,7 @@ pub mod alerts;
 pub mod backlog;
 mod bridge;
 mod chores;
+pub mod doctor;
 pub mod history;
 pub mod inbound;
 pub mod link;
@@ -13,7 +14,7 @@ pub mod split;
 pub mod threads;
 
 pub use bridge::Bridge;
-pub use chores::{chores, chores_once};
+pub use chores::{chores, chores_once, poll_now};
 pub use outbound::{announce, deliver, wants};
 
 use crate::app::App;

@@ -1,6 +1,8 @@
 //! `the-loop`: parses arguments, calls one operation and prints its answer.
 
+mod channels;
 mod config;
+mod doctor;
 mod events;
 mod graph;
 mod hook;
@@ -83,6 +85,12 @@ enum Command {
     /// Manage agents that belong to no work item
     #[command(subcommand)]
     Standing(standing::Standing),
+    /// Set up and inspect Slack
+    #[command(subcommand)]
+    Channels(channels::Command),
+    /// Check the installation, and say how to mend it
+    #[command(subcommand)]
+    Doctor(doctor::Command),
     #[command(subcommand, hide = true)]
     Hook(hook::Hook),
 }
@@ -107,6 +115,8 @@ impl Command {
             Self::Check(command) => command.run(cli),
             Self::Graph(command) => command.run(cli),
             Self::Standing(command) => command.run(cli),
+            Self::Channels(command) => command.run(cli),
+            Self::Doctor(command) => command.run(cli),
             Self::Hook(command) => command.run(),
         }
     }

@@ -32,7 +32,6 @@ pub struct Conversation {
     pub id: String,
     pub name: String,
     pub is_member: bool,
-    pub is_im: bool,
     pub is_archived: bool,
 }
 

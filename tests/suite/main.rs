@@ -9,6 +9,7 @@ mod layers;
 mod lifecycle;
 mod poller;
 mod rig;
+mod slack;
 mod support;
 mod systemd;
 mod tickets;

@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use super::kickoff::undeclared;
 use super::words::{self, Request};
-use super::{Outcome, Turn};
+use super::{Outcome, Turn, queue};
 use crate::config::Grant;
-use crate::model::{Error, ItemRef, Result, Target};
+use crate::model::{Error, ItemRef, Result, Target, text};
 use crate::slack::format::escape;
 use crate::standing::{self, Verb};
+use crate::{health, lifecycle, sessions};
 
-/// What starting or ending an agent may take.
-const STANDING_DEADLINE: Duration = Duration::from_secs(120);
+/// What a call to tmux or systemd may take.
+const STEP_DEADLINE: Duration = Duration::from_secs(120);
+const LONGEST_ANSWER: usize = 3000;
 
 const HELP: [(Grant, &str); 8] = [
     (
@@ -103,11 +105,28 @@ impl Turn<'_> {
     }
 
     fn status(&self) -> Result<Outcome> {
-        Err(Error::refused("Run `the-loop status` on the machine."))
+        let app = self.bridge.app;
+        self.bridge.pulse.expect(STEP_DEADLINE);
+        let services = health::services(app).into_iter().filter(|row| row.enabled);
+        let services = services.map(|row| match row.is_fine() {
+            true => format!("{}: ok", row.service),
+            false => format!("{}: down ({})", row.service, row.detail),
+        });
+        let agents = format!("{} agent session(s)", sessions::agents(app)?.len());
+        let found = health::observations(app).into_iter();
+        let found = found.map(|o| format!("{} {}: {}", o.kind, o.subject, o.detail));
+        let lines: Vec<String> = services.chain([agents]).chain(found).collect();
+        self.tell(&escape(&text::shorten(&lines.join("\n"), LONGEST_ANSWER)))
     }
 
+    /// Marked as handled first: the restart may end this process, and must not be asked for again.
     fn restart(&self) -> Result<Outcome> {
-        Err(Error::refused("Run `the-loop restart` on the machine."))
+        queue::mark_handled(self.bridge.app, &self.heard.key())?;
+        self.bridge.pulse.expect(STEP_DEADLINE);
+        match lifecycle::schedule_restart(self.bridge.app) {
+            Ok(_) => self.tell("Restarting. Agents go on running."),
+            Err(error) => self.refuse("failed", &error.message),
+        }
     }
 
     fn list_standing(&self) -> Result<Outcome> {
@@ -120,7 +139,7 @@ impl Turn<'_> {
     }
 
     fn control_standing(&self, verb: Verb, name: &str) -> Result<Outcome> {
-        self.bridge.pulse.expect(STANDING_DEADLINE);
+        self.bridge.pulse.expect(STEP_DEADLINE);
         let report = standing::control(self.bridge.app, verb, Some(name))?;
         let line = |change: &standing::Change| {
             format!("{name}: {} {}", change.outcome.name(), change.detail)

@@ -6,7 +6,7 @@ use super::{Outcome, Turn, receipts, words};
 use crate::channels::render;
 use crate::config::Grant;
 use crate::model::keyword::{Command, Reading};
-use crate::model::{Activity, Event, Kind, Origin, Outgoing, Result, Target, marker, text};
+use crate::model::{Activity, Event, Kind, Origin, Outgoing, Result, Target, Time, marker, text};
 use crate::slack::wire::{Incoming, Press};
 use crate::{dispatch, graph, standing};
 
@@ -38,8 +38,7 @@ impl Turn<'_> {
         if !self.may_talk_to(target)? {
             return Ok(Self::UNAUTHORIZED);
         }
-        let opened = press.block_id.strip_prefix(render::GATE_OPENED);
-        if opened.is_some() && opened != self.open_gate(target)?.as_deref() {
+        if self.is_stale(target, press)? {
             return self.refuse("stale-button", "That question is no longer open.");
         }
         match (
@@ -152,15 +151,21 @@ impl Turn<'_> {
         Ok(!member.is_empty() && collaborators.any(|c| c.slack.eq_ignore_ascii_case(member)))
     }
 
-    /// When the gate that the target waits at was opened.
-    fn open_gate(&self, target: &Target) -> Result<Option<String>> {
-        let gate = target
-            .item()
-            .map(|item| graph::waiting(self.bridge.app, item));
-        Ok(gate
-            .transpose()?
-            .flatten()
-            .map(|gate| gate.since.to_string()))
+    fn open_gate(&self, target: &Target) -> Result<Option<graph::Gate>> {
+        let waiting = |item| graph::waiting(self.bridge.app, item);
+        target.item().map_or(Ok(None), waiting)
+    }
+
+    /// Whether a button belongs to a gate that has closed. It must not answer the next one.
+    fn is_stale(&self, target: &Target, press: &Press) -> Result<bool> {
+        let Some(opened) = press.block_id.strip_prefix(render::GATE_OPENED) else {
+            return Ok(false);
+        };
+        let opened: Time = opened.parse()?;
+        let own_gate = self
+            .open_gate(target)?
+            .filter(|gate| gate.pull_request.is_none());
+        Ok(own_gate.is_none_or(|gate| gate.since.seconds() > opened.seconds()))
     }
 
     pub(super) fn keywords(&self) -> Vec<(String, String)> {

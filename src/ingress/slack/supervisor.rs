@@ -70,14 +70,14 @@ impl<'a> Supervisor<'a> {
                         Ok(socket) => self.adopt(socket, &teller),
                         Err(failure) => self.dial_failed(failure)?,
                     }
-                    ready_by = ready_by.map(|_| Instant::now());
+                    if ready_by.take().is_some() {
+                        host.ready();
+                    }
                 }
                 Some((number, news)) = news.recv() => self.hear(number, news),
                 () = at(ready_by) => {
                     ready_by = None;
-                    if self.dialling.is_some() {
-                        self.show_down(&Error::unavailable("slack has not answered yet"));
-                    }
+                    self.show_down(&Error::unavailable("slack has not answered yet"));
                     host.ready();
                 }
                 () = sleep(TICK) => self.follow_config(),

@@ -4,6 +4,7 @@ pub mod agent;
 pub mod browser;
 pub mod github;
 pub mod services;
+pub mod slack;
 
 mod events;
 mod git;

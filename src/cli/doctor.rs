@@ -1,0 +1,71 @@
+//! `the-loop doctor`.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Args, Subcommand, value_parser};
+
+use super::output::{self, Format, Tone};
+use super::{Cli, exit_unless};
+use crate::channels::doctor::{self, Finding, Heartbeats, Mark};
+use crate::model::{Result, text};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check the Slack app, its channel, and whether a second consumer takes its events
+    Slack(Slack),
+}
+
+#[derive(Args)]
+pub struct Slack {
+    /// How many heartbeats to post and then delete
+    #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..=20))]
+    beats: u32,
+    /// How long they have to come back
+    #[arg(long, default_value_t = 5, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=60))]
+    window: u64,
+    /// Post nothing
+    #[arg(long)]
+    no_heartbeat: bool,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+impl Command {
+    pub fn run(self, cli: &Cli) -> Result<ExitCode> {
+        match self {
+            Self::Slack(slack) => slack.run(cli),
+        }
+    }
+}
+
+impl Slack {
+    fn run(self, cli: &Cli) -> Result<ExitCode> {
+        let heartbeats = Heartbeats {
+            beats: if self.no_heartbeat { 0 } else { self.beats },
+            window: Duration::from_secs(self.window),
+        };
+        let sections = doctor::examine(cli.app()?, heartbeats)?;
+        match self.format {
+            Format::Json => output::json(&sections)?,
+            Format::Text => sections
+                .iter()
+                .for_each(|s| print_section(s.name, &s.findings)),
+        }
+        let mut findings = sections.iter().flat_map(|section| &section.findings);
+        Ok(exit_unless(findings.all(|f| f.mark != Mark::Problem)))
+    }
+}
+
+pub fn print_section(name: &str, findings: &[Finding]) {
+    output::line(output::paint(Tone::Strong, format!("{name}:")));
+    for finding in findings {
+        let mark = match finding.mark {
+            Mark::Ok => output::paint(Tone::Good, "[ok]"),
+            Mark::Problem => output::paint(Tone::Bad, "[!] "),
+            Mark::Unknown => output::paint(Tone::Warn, "[?] "),
+        };
+        output::line(format!("  {mark} {}", text::one_line(&finding.text, 500)));
+    }
+}

@@ -1,0 +1,316 @@
+//! Questions, replies and buttons in an item's thread.
+
+use serde_json::json;
+
+use super::*;
+use crate::support::slack::{ALICE, AT_BOT, STRANGER};
+
+/// Sends one more reply and waits for it everywhere, so that all before it have had their effect.
+#[track_caller]
+fn flush(w: &World, slack: &Slack, item: &Item, root: &Message, word: &str) {
+    slack.reply(root, ALICE, word);
+    w.agent.wait_for_prompt(word);
+    wait_for("the reply on the ticket", || mirrored(w, item, word) == 1);
+}
+
+#[test]
+fn a_question_reaches_the_thread_and_its_answer_the_agent_and_the_ticket_once() {
+    let (w, slack) = socket_world("");
+    let (item, root) = started(&w, &slack);
+    w.start();
+    w.github.comment(
+        &item,
+        "alice",
+        "[agent:run the-loop ask --question 'Which database?']",
+    );
+    let question = slack.wait_post("Which database?");
+    assert_eq!(question.thread_ts, root.ts);
+
+    slack.reply(&root, STRANGER, "Use Mongo");
+    let answer = slack.reply(
+        &root,
+        ALICE,
+        "Postgres &gt;= 16, see <https://pg.example/d|docs>",
+    );
+    let words = "Postgres >= 16, see docs (https://pg.example/d)";
+    w.agent.wait_for_prompt(words);
+    slack.wait_reaction(&answer, "white_check_mark");
+    assert_eq!(slack.reactions(&answer), ["eyes", "white_check_mark"]);
+
+    // A mention arrives as two events; then come an edit, a retry of everything, and a restart.
+    slack.reply(&root, ALICE, &format!("{AT_BOT} and add an index"));
+    w.agent.wait_for_prompt("and add an index");
+    let edit = json!({ "channel": answer.channel, "ts": answer.ts, "text": "Postgres 17" });
+    slack.control("edit", edit);
+    slack.control("redeliver", json!({}));
+    wait_for("every ack", || slack.sockets().unacked == 0);
+    assert!(slack.sockets().slowest_ack < 3.0);
+    w.cli(&["restart"]).ok();
+    flush(&w, &slack, &item, &root, "That is all.");
+    // The poller has read the mirrored comments once it has read a later one.
+    w.github.comment(&item, "alice", "Seen on GitHub.");
+    w.agent.wait_for_prompt("Seen on GitHub.");
+
+    for (text, times) in [("Postgres", 1), ("and add an index", 1), ("Mongo", 0)] {
+        assert_eq!(
+            (w.agent.count(text), mirrored(&w, &item, text)),
+            (times, times),
+            "{text}"
+        );
+    }
+    assert_eq!(
+        mirrored(
+            &w,
+            &item,
+            &format!("**Alice** wrote in Slack:\n\n> {words}")
+        ),
+        1
+    );
+    assert_eq!(
+        (
+            slack.posts("Which database?").len(),
+            slack.posts("octo/app#").len()
+        ),
+        (1, 1)
+    );
+    assert_eq!(dropped(&w, "unauthorized-actor"), 1);
+    assert_eq!(slack.whispers(STRANGER), [""; 0]);
+    let log = std::fs::read_to_string(w.event_log()).unwrap();
+    assert!(!log.contains("xoxb-") && !log.contains("xapp-") && !log.contains("ticket="));
+}
+
+#[test]
+fn a_kill_at_any_step_and_a_downtime_lose_and_repeat_nothing() {
+    let (w, slack) = socket_world("");
+    let (item, root) = started(&w, &slack);
+    for step in ["slack-acknowledged", "slack-applied"] {
+        let mut command = w.command("the-loop-slack-listener");
+        let mut doomed = Process::spawn(command.env("THE_LOOP_CRASH_AT", step));
+        // Only the socket may bring this one, and nothing may bring it again.
+        slack.refuse("conversations.history", "internal_error");
+        wait_for("a socket", || slack.sockets().open == 1);
+        slack.reply(&root, ALICE, &format!("Killed at {step}."));
+        doomed.wait();
+        assert_eq!(slack.sockets().unacked, 0);
+        let mut survivor = w.daemon("the-loop-slack-listener");
+        w.agent.wait_for_prompt(step);
+        survivor.terminate();
+        wait_for("no socket", || slack.sockets().open == 0);
+    }
+    assert!(observation(&w, "slack-unread").is_some());
+
+    slack.heal();
+    slack.control("set", json!({ "page_size": 2 }));
+    let missed = [1, 2, 3, 4, 5].map(|n| slack.reply(&root, ALICE, &format!("Missed {n}.")).text);
+    let _listener = listen(&w, &slack);
+    w.agent.wait_for_prompt("Missed 5.");
+    flush(&w, &slack, &item, &root, "That is all.");
+    let heard: String = w.agent.prompts().into_iter().map(|p| p.text).collect();
+    assert!(
+        missed
+            .iter()
+            .map(|text| heard.find(text).unwrap())
+            .is_sorted()
+    );
+    for text in missed
+        .iter()
+        .map(String::as_str)
+        .chain(["slack-acknowledged", "slack-applied"])
+    {
+        assert_eq!(
+            (w.agent.count(text), mirrored(&w, &item, text)),
+            (1, 1),
+            "{text}"
+        );
+    }
+    assert_eq!(observation(&w, "slack-unread"), None);
+}
+
+#[test]
+fn a_button_answers_once_however_often_it_arrives() {
+    let (w, slack) = socket_world("");
+    let (item, root) = started(&w, &slack);
+    let _listener = listen(&w, &slack);
+    ask(&w, &item, "Which port?", &["--default", "port 8080"]);
+    let question = slack.wait_post("Which port?");
+    assert_eq!(question.buttons(), ["the-loop:default"]);
+
+    for user in [STRANGER, ALICE, ALICE] {
+        slack.press(&question, user, "the-loop:default");
+    }
+    wait_for("the buttons to go", || {
+        slack.wait_post("Which port?").buttons().is_empty()
+    });
+    slack.control("redeliver", json!({}));
+    flush(&w, &slack, &item, &root, "That is all.");
+    assert_eq!(
+        (
+            w.agent.count("port 8080"),
+            mirrored(&w, &item, "> port 8080")
+        ),
+        (1, 1)
+    );
+    assert_eq!(
+        (dropped(&w, "unauthorized-actor"), dropped(&w, "duplicate")),
+        (1, 1)
+    );
+}
+
+#[test]
+fn control_words_need_their_grant_and_an_authorized_member() {
+    let (w, slack) = socket_world("");
+    let (item, root) = started(&w, &slack);
+    let _listener = listen(&w, &slack);
+    let status = || w.cli(&["sessions", "list", "--format", "json"]).stdout;
+
+    let ungranted = slack.reply(&root, ALICE, "pause");
+    slack.wait_whisper(ALICE, "does not grant control.command");
+    slack.wait_reaction(&ungranted, "warning");
+
+    set(&w, EVERY_GRANT);
+    let record = w
+        .root
+        .join(format!("portable/github-octo-app-{}.json", item.number));
+    let mut stored: Value = serde_json::from_slice(&std::fs::read(&record).unwrap()).unwrap();
+    stored["collaborators"] = json!({ "users": [{ "login": "bob", "slack": "UBOB" }] });
+    std::fs::write(&record, stored.to_string()).unwrap();
+    slack.reply(&root, "UBOB", "the-loop stop");
+    slack.wait_whisper("UBOB", "may talk to the agent, and no more");
+    slack.reply(&root, "UBOB", "stop using the old API");
+    w.agent.wait_for_prompt("stop using the old API");
+
+    let pause = slack.reply(&root, ALICE, &format!("{AT_BOT} pause"));
+    slack.wait_reaction(&pause, "white_check_mark");
+    assert!(status().contains("\"paused\""));
+    let held = slack.reply(&root, ALICE, "Said during the pause.");
+    slack.wait_reaction(&held, "eyes");
+    assert_eq!(w.agent.count("during the pause"), 0);
+    slack.reply(&root, ALICE, "the-loop resume");
+    w.agent.wait_for_prompt("Said during the pause.");
+    slack.wait_reaction(&held, "white_check_mark");
+    wait_for("both commands on the ticket", || {
+        mirrored(&w, &item, "gave a command") == 2
+    });
+
+    slack.reply(&root, ALICE, "stop");
+    let unheard = slack.reply(&root, ALICE, "Anyone there?");
+    slack.wait_reaction(&unheard, "warning");
+
+    w.configure("routing: {authorizedUsers: [alice]}");
+    slack.reply(&root, ALICE, "start");
+    wait_for("a removed member to be refused", || {
+        dropped(&w, "unauthorized-actor") == 1
+    });
+}
+
+#[test]
+fn poll_mode_hears_an_ordinary_channel_and_is_cheap_when_idle() {
+    let (w, slack) = world(&format!("channel: '#loop', {EVERY_GRANT}"));
+    slack.say(ALICE, &format!("{AT_BOT} from before the-loop was here"));
+    let (item, root) = started(&w, &slack);
+    ask(&w, &item, "Which port?", &["--default", "8080"]);
+    assert!(
+        slack.wait_post("Which port?").buttons().is_empty(),
+        "a press could not be heard"
+    );
+
+    slack.reply(&root, ALICE, "By command.");
+    slack.reply(&root, STRANGER, "Not allowed.");
+    w.cli(&["channels", "poll"])
+        .ok()
+        .says("processed 2, delivered 1, created 0, dropped 1");
+    w.agent.wait_for_prompt("By command.");
+    slack.reply(&root, ALICE, "By cron.");
+    w.poll_once().ok();
+    w.agent.wait_for_prompt("By cron.");
+
+    set(&w, "read: {intervalSeconds: 1}");
+    let _poller = w.daemon("the-loop-poller");
+    flush(&w, &slack, &item, &root, "By the daemon.");
+    let calls = |method| slack.calls(&format!("conversations.{method}")).len();
+    let (history, replies) = (calls("history"), calls("replies"));
+    wait_for("two idle reads", || calls("history") >= history + 2);
+    assert_eq!((calls("replies"), calls("list")), (replies, 1));
+    assert_eq!(
+        (w.agent.count("By command."), w.agent.count("By cron.")),
+        (1, 1)
+    );
+    assert_eq!(w.events("channel.created").len(), 0);
+}
+
+#[test]
+fn a_standing_session_has_a_thread_of_its_own() {
+    let (w, slack) = socket_world(EVERY_GRANT);
+    w.configure(
+        "standingSessions: {enabled: true, sessions: [{name: triage, prompt: Triage., \
+         autoStart: false, slack: {enabled: true, channel: other}}]}",
+    );
+    let _listener = listen(&w, &slack);
+    assert!(
+        slack
+            .command("standing start triage")
+            .starts_with("triage: started")
+    );
+    let root = slack.wait_post("Standing session triage");
+    assert_eq!(root.channel, "C0OTHER01");
+    w.wait_event("channel.thread_opened", |_| true);
+    slack.reply(&root, ALICE, "What is open?");
+    w.agent.wait_for_prompt("What is open?");
+    slack.command("standing say triage And what is late?");
+    w.agent.wait_for_prompt("And what is late?");
+    assert!(slack.command("standing list").starts_with("• triage: "));
+
+    assert!(
+        slack
+            .command("standing stop triage")
+            .starts_with("triage: stopped")
+    );
+    slack.reply(&root, ALICE, "Still there?");
+    slack.wait_whisper(ALICE, "triage is not running");
+}
+
+#[test]
+fn a_gate_moves_only_by_its_grant_and_its_own_buttons() {
+    let (w, slack) = socket_world("subscribe: [decision-pending, work-item-complete]");
+    w.remote("octo/app");
+    let checkouts = w.dir.join("checkouts");
+    w.configure(&format!(
+        "routing: {{graph: {{enabled: true}}, workspace: {{root: '{}'}}}}",
+        checkouts.display()
+    ));
+    let item = w.github.labelled_issue("octo/app", "alice");
+    w.github.comment(&item, "alice", "the-loop do");
+    w.start();
+    let gate = |round: usize| {
+        let complete = format!("[agent:run the-loop graph complete {item}]");
+        w.github.comment(&item, "alice", &complete);
+        wait_for("the gate", || {
+            slack.posts("A decision is needed").into_iter().nth(round)
+        })
+    };
+    let node = || {
+        w.cli(&["check", &item.to_string(), "--format", "json"])
+            .json()["currentNode"]
+            .clone()
+    };
+    wait_for("an agent", || !w.agent.prompts().is_empty());
+
+    set(&w, EVERY_GRANT);
+    w.wait_event("config.reloaded", |_| true);
+    let first = gate(0);
+    assert_eq!(first.buttons(), ["the-loop:approve", "the-loop:changes"]);
+    set(&w, "publish: [work-item.reply]");
+    let ungranted = slack.reply(&first, ALICE, "done");
+    slack.wait_reaction(&ungranted, "white_check_mark");
+    assert_eq!(node(), "review");
+
+    set(&w, EVERY_GRANT);
+    slack.reply(&first, ALICE, "changes requested: add tests");
+    wait_for("more work", || node() == "work");
+    let second = gate(1);
+    slack.press(&first, ALICE, "the-loop:approve");
+    slack.wait_whisper(ALICE, "no longer open");
+    assert_eq!(node(), "review");
+    slack.press(&second, ALICE, "the-loop:approve");
+    slack.wait_post("Complete");
+}
