@@ -10,7 +10,6 @@ use super::{Cli, exit_unless};
 use crate::app::App;
 use crate::lifecycle::{self, RunEnd, units};
 use crate::model::{Context, Result, Service};
-use crate::tmux;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -54,8 +53,7 @@ impl Command {
                 return Ok(exit_unless(report.ok));
             }
             Self::Tmux => {
-                return Err(tmux::foreground_server(&cli.app()?.config())?.exec())
-                    .context(|| "run tmux");
+                return Err(units::tmux_server(cli.app()?)?.exec()).context(|| "run tmux");
             }
             Self::Ended { service } => {
                 let told = |name| std::env::var(name).unwrap_or_default();

@@ -1,15 +1,16 @@
 //! Installing the units, and keeping them in step with the config.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use super::programs;
 use crate::app::App;
 use crate::channels::alerts;
 use crate::config::Config;
 use crate::model::{Error, Result, Service};
-use crate::standing;
 use crate::store::file;
 use crate::systemd::{self, Setting, UnitFile, UnitNames, Units, systemctl};
+use crate::{standing, tmux};
 
 const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
@@ -176,6 +177,11 @@ fn write(app: &App, names: &UnitNames, wanted: &[UnitFile]) -> Result<Vec<String
         }
     }
     Ok(written)
+}
+
+/// What the tmux unit runs.
+pub fn tmux_server(app: &App) -> Result<Command> {
+    tmux::foreground_server(&app.config())
 }
 
 /// What the boot unit does each time the target starts.
