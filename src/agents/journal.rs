@@ -91,6 +91,8 @@ pub struct Turn {
     queued: bool,
     /// A prompt that the CLI has accepted is being worked on.
     running: bool,
+    /// A prompt was sent that the CLI has not accepted yet.
+    awaited: bool,
 }
 
 impl Journal {
@@ -236,11 +238,12 @@ impl Turn {
             Event::Launched { .. } => Some(Phase::Starting),
             Event::Relaunched => Some(Phase::Resuming),
             Event::Sent { .. } => {
-                self.asked = false;
+                (self.asked, self.awaited) = (false, true);
                 (self.phase != Phase::Starting).then_some(Phase::Working)
             }
             Event::Submitted { .. } => {
                 (self.queued, self.running, self.asked) = (self.running, true, false);
+                self.awaited = false;
                 Some(Phase::Working)
             }
             Event::ToolDone => {
@@ -254,7 +257,7 @@ impl Turn {
             }
             Event::TurnEnded => {
                 self.running = std::mem::take(&mut self.queued);
-                Some(if self.running {
+                Some(if self.running || self.awaited {
                     Phase::Working
                 } else {
                     Phase::Idle
@@ -331,6 +334,10 @@ mod tests {
 
     #[test]
     fn a_late_note_of_sending_starts_no_turn() {
+        assert_eq!(
+            phase(&[submitted("a"), sent("b"), Event::TurnEnded]),
+            Phase::Working
+        );
         assert_eq!(
             phase(&[submitted("a"), Event::TurnEnded, sent("a")]),
             Phase::Idle

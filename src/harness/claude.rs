@@ -86,16 +86,23 @@ impl Harness for Claude {
         Some(Conversation { id, transcript })
     }
 
-    /// The input line is the glyph in the first column, between two rules. Prompts and answers
+    /// The input line is the glyph in the first column, between the rules around the cursor.
+    /// Prompts and answers
     /// are shown indented, so no text in them can pass for it.
     fn view(&self, screen: &Screen) -> View {
-        let lines = &screen.lines;
-        let mut rules = (0..lines.len())
-            .rev()
-            .filter(|&row| lines[row].starts_with("──"));
-        let row = rules.nth(1).map(|top| top + 1);
-        let is_input = |&row: &usize| lines[row].starts_with('❯') && screen.cursor.row >= row;
-        view_of_tui(screen, '❯', row.filter(is_input))
+        let (lines, cursor) = (&screen.lines, screen.cursor.row);
+        let is_rule = |line: &String| line.starts_with("──");
+        let row = lines
+            .iter()
+            .take(cursor)
+            .rposition(is_rule)
+            .map(|rule| rule + 1);
+        let is_closed = lines.iter().skip(cursor + 1).any(is_rule);
+        view_of_tui(
+            screen,
+            '❯',
+            row.filter(|&row| is_closed && lines[row].starts_with('❯')),
+        )
     }
 
     fn format(&self) -> Option<&dyn Format> {

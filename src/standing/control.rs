@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::record::{Intent, Record};
+use super::record::{Intent, Record, check_name};
 use super::{Standing, entry, list, lock, one, unknown};
-use crate::agents;
 use crate::app::App;
 use crate::config::{Config, StandingSession, StandingSlack};
-use crate::model::{AgentState, Error, Event, Notice, Outgoing, Prompt, Result, Time};
+use crate::model::{AgentState, Error, Event, Notice, Outgoing, Prompt, Result, Target, Time};
 use crate::store::file;
+use crate::{agents, sessions};
 
 const WELCOME_BACK: &str = "This standing session was restarted. Carry on where you left off.";
 
@@ -197,13 +197,15 @@ impl NewSession {
 
 /// Ends a session that the config doesn't declare, and forgets its conversation.
 pub fn delete(app: &App, name: &str) -> Result<Report> {
+    check_name(name)?;
     let config = app.config();
     if entry(&config, name).is_some() {
         return Err(Error::invalid(format!(
             "{name} is declared in the config; remove it from `standingSessions.sessions` first"
         )));
     }
-    let _lock = lock(app, name)?;
+    let _lane = sessions::lock(app, &Target::Standing(name.to_owned()))?;
+    let _record = lock(app, name)?;
     let record = Record::read_to_change(app.layout(), name)?.ok_or_else(|| unknown(name))?;
     agents::forget(app, &record.agent(&config))?;
     let session = one(app, name)?;
@@ -223,7 +225,9 @@ pub fn delete(app: &App, name: &str) -> Result<Report> {
 /// A failure is this session's outcome, and stops no other.
 fn apply(app: &App, verb: Verb, before: Standing) -> Change {
     let name = before.name.as_str();
-    let done = lock(app, name).and_then(|_lock| {
+    // The lane's lock keeps a delivery from reviving the agent in between.
+    let done = sessions::lock(app, &before.target).and_then(|_lane| {
+        let _record = lock(app, name)?;
         let outcome = match verb {
             Verb::Start => start(app, name)?,
             Verb::Stop => stop(app, name, false)?,

@@ -18,7 +18,9 @@ use record::{Intent, Record};
 use crate::agents;
 use crate::app::App;
 use crate::config::{Config, StandingSession};
-use crate::model::{Activity, Agent, AgentState, Error, Kind, Origin, Result, Target, Time};
+use crate::model::{
+    Activity, Agent, AgentState, Error, Kind, Observation, Origin, Result, Target, Time,
+};
 use crate::store::lock::Lock;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -83,6 +85,23 @@ pub fn agents(app: &App) -> Result<Vec<Agent>> {
     Ok(names
         .iter()
         .filter_map(|name| agent(app, name).ok().flatten())
+        .collect())
+}
+
+pub fn observations(app: &App) -> Result<Vec<Observation>> {
+    let damage = |name: &String| {
+        let error = Record::read(app.layout(), name).err()?;
+        let fix = "mend or remove the file; the session's next start sets it aside";
+        Some(Observation::new(
+            "record-unreadable",
+            Target::Standing(name.clone()),
+            error.message,
+            fix,
+        ))
+    };
+    Ok(Record::names(app.layout())?
+        .iter()
+        .filter_map(damage)
         .collect())
 }
 
@@ -178,9 +197,8 @@ fn names(app: &App) -> Result<Vec<String>> {
 fn rows(app: &App, names: &[String]) -> Result<Vec<Standing>> {
     let config = app.config();
     let described = |name: &String| {
-        // One damaged record must not hide the others; the next start sets it aside.
-        let stored = Record::read(app.layout(), name).map_err(|error| tracing::warn!("{error}"));
-        stored.ok().flatten().or_else(|| {
+        // One damaged record must not hide the others; `observations` names it.
+        Record::read(app.layout(), name).ok().flatten().or_else(|| {
             let mut record = Record::new(name);
             record.follow(&config, entry(&config, name)?);
             Some(record)

@@ -75,18 +75,6 @@ impl Screen {
         let lines = self.lines.iter().rev().map(|line| line.trim());
         lines.filter(|line| !line.is_empty())
     }
-
-    #[cfg(test)]
-    pub fn with_cursor(text: &str, column: usize, row: usize, visible: bool) -> Self {
-        Self::new(
-            text,
-            Cursor {
-                column,
-                row,
-                visible,
-            },
-        )
-    }
 }
 
 /// A process to start in a session's pane.

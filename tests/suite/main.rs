@@ -1,5 +1,6 @@
 //! Drives the built binaries as a user would. `docs/development.md` describes the rig.
 
+mod agents;
 mod config;
 mod dispatch;
 mod events;

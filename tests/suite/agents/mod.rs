@@ -1,0 +1,113 @@
+//! Agents in tmux: delivery, state, environment, scopes and standing sessions.
+
+mod adoption;
+mod delivery;
+mod environment;
+mod real;
+mod scopes;
+mod standing;
+mod state;
+
+use rustix::process::{Pid, kill_process_group};
+use serde_json::Value;
+
+use crate::support::github::Item;
+use crate::support::*;
+
+/// Opens a labelled issue, and comments `the-loop start` on it.
+fn arm(world: &World) -> Item {
+    let item = world.github.labelled_issue("octo/app", "alice");
+    world.github.comment(&item, "alice", "the-loop start");
+    item
+}
+
+/// An issue whose agent has finished its first turn.
+fn started(world: &World) -> Item {
+    let item = arm(world);
+    world.poll_once().ok();
+    await_state(world, &item, "idle");
+    item
+}
+
+/// Comments, and polls once.
+fn tell(world: &World, item: &Item, words: &str) {
+    world.github.comment(item, "alice", words);
+    world.poll_once().ok();
+}
+
+/// Polls until an agent has taken a prompt that holds `needle`.
+fn poll_until_taken(world: &World, needle: &str) {
+    wait_for(needle, || {
+        world.poll_once().ok();
+        world.agent.count(needle) > 0
+    });
+}
+
+fn tmux_name(item: &Item) -> String {
+    format!("loop-github-octo-app-{}", item.number)
+}
+
+fn pane(item: &Item) -> String {
+    format!("={}:", tmux_name(item))
+}
+
+/// The item's row in `sessions list`.
+fn session(world: &World, item: &Item) -> Value {
+    let rows = world
+        .cli(&["sessions", "list", "--format", "json"])
+        .ok()
+        .json();
+    let mut rows = rows.as_array().unwrap().iter();
+    rows.find(|row| row["ref"] == item.to_string())
+        .cloned()
+        .unwrap_or_default()
+}
+
+#[track_caller]
+fn await_state(world: &World, item: &Item, state: &str) {
+    let what = format!("the agent of {item} to be {state}");
+    wait_for(&what, || session(world, item)["agent"]["state"] == state);
+}
+
+fn observation(world: &World, kind: &str) -> Option<Value> {
+    let status = world.status();
+    let mut observations = status["observations"].as_array().unwrap().iter();
+    observations
+        .find(|observation| observation["kind"] == kind)
+        .cloned()
+}
+
+fn pane_value(world: &World, pane: &str, format: &str) -> String {
+    let listed = world.tmux(&["list-panes", "-t", pane, "-F", format]);
+    listed.ok().stdout.trim().to_owned()
+}
+
+fn pane_pid(world: &World, pane: &str) -> i32 {
+    pane_value(world, pane, "#{pane_pid}").parse().unwrap()
+}
+
+fn kill_agent(world: &World, pane: &str) {
+    let group = Pid::from_raw(pane_pid(world, pane)).unwrap();
+    kill_process_group(group, Signal::KILL).unwrap();
+    wait_for("the pane to die", || {
+        pane_value(world, pane, "#{pane_dead}") == "1"
+    });
+}
+
+fn variable_of(pid: i32, name: &str) -> Option<String> {
+    let block = std::fs::read_to_string(format!("/proc/{pid}/environ")).unwrap();
+    let prefix = format!("{name}=");
+    block
+        .split('\0')
+        .find_map(|pair| pair.strip_prefix(&prefix))
+        .map(str::to_owned)
+}
+
+/// Puts a program on the world's PATH.
+fn install(world: &World, name: &str, script: &str) {
+    use std::os::unix::fs::PermissionsExt;
+
+    let path = world.bin.join(name);
+    std::fs::write(&path, script).unwrap();
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+}

@@ -1,0 +1,63 @@
+//! What `sessions list` and `status` say about an agent.
+
+use super::*;
+
+#[track_caller]
+fn assert_observed(world: &World, kind: &str, words: &str) {
+    let found = wait_for(kind, || observation(world, kind));
+    assert!(found["detail"].as_str().unwrap().contains(words), "{found}");
+}
+
+#[test]
+fn the_state_follows_the_agent_from_work_to_death() {
+    let world = World::with("routing: {limits: {silenceSeconds: 1}}");
+    let item = started(&world);
+    assert_eq!(session(&world, &item)["tokens"], 110);
+
+    tell(&world, &item, "[agent:hold a]");
+    assert_eq!(session(&world, &item)["agent"]["state"], "working");
+    assert_observed(&world, "agent-silent", "no progress");
+    world.agent.release("a");
+    await_state(&world, &item, "idle");
+    assert_eq!(observation(&world, "agent-silent"), None);
+
+    tell(&world, &item, "[agent:error]");
+    assert_observed(&world, "agent-blocked", "529 overloaded");
+    tell(
+        &world,
+        &item,
+        "[agent:run the-loop ask --work-item $THE_LOOP_WORK_ITEM --question Which?]",
+    );
+    await_state(&world, &item, "waiting");
+    assert_eq!(session(&world, &item)["agent"]["detail"], "Which?");
+    tell(&world, &item, "The left one.");
+    await_state(&world, &item, "idle");
+
+    tell(&world, &item, "[agent:exit]");
+    assert_observed(&world, "agent-dead", "");
+    world.cli(&["sessions", "list"]).ok().says("dead");
+}
+
+#[test]
+fn a_delivery_waits_for_a_dialog_and_for_a_persons_draft() {
+    let world = World::new();
+    let item = started(&world);
+    let press = |keys: &str| world.tmux(&["send-keys", "-t", &pane(&item), keys]).ok();
+    tell(&world, &item, "[agent:dialog]");
+    assert_observed(&world, "agent-blocked", "permission to use Bash");
+    tell(&world, &item, "After the dialog.");
+    press("Escape");
+    poll_until_taken(&world, "After the dialog.");
+    assert_eq!(world.agent.dialog_answers(), [false]);
+
+    await_state(&world, &item, "idle");
+    press("/half a command");
+    wait_for("the draft", || {
+        pane_value(&world, &pane(&item), "#{cursor_x}") != "2"
+    });
+    tell(&world, &item, "After the draft.");
+    assert_observed(&world, "agent-blocked", "not submitted");
+    press("C-u");
+    poll_until_taken(&world, "After the draft.");
+    assert_eq!(world.agent.count("half a command"), 0);
+}
