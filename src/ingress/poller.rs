@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::app::App;
+use crate::channels::alerts;
 use crate::daemon::Host;
 use crate::model::{Error, Event, Pulse, Result, Stop};
 use crate::poll::{self, Cycle, Progress};
@@ -15,6 +16,9 @@ pub fn serve(host: &Host) -> Result<()> {
         let recorded = progress.record(poll::cycle(app, &host.stop, &pulse));
         if let Some(cycle) = app.report(recorded, || Event::error("poll.heartbeat_failed")) {
             host.status(&status_line(cycle));
+            if !cycle.is_blind() {
+ alerts::heartbeat(app, &pulse);
+ }
         }
         if rest(app, &host.stop, &pulse) {
             return Ok(());
@@ -40,7 +44,7 @@ pub fn once(app: &App, deliver: impl FnOnce() -> Result<()>) -> Result<()> {
             causes.join("; ")
         )));
     }
-    delivered
+    delivered.inspect(|()| alerts::heartbeat(app, &Pulse::default()))
 }
 
 /// Waits out the interval, or less if the config changes meanwhile. True if asked to stop.

@@ -46,6 +46,7 @@ pub struct PullCursor {
     /// Whether there is a sign of news that no visit has followed up yet.
     pub stirred: bool,
     pub closed: bool,
+    pub updated_at: Time,
     pub reviews: Window,
     /// When it was last visited as a tracked pull request.
     pub swept_at: Time,

@@ -58,10 +58,9 @@ impl Visit<'_> {
         }
         let listed = self.issues.get(&item.number);
         cursor.closed = listed.map_or(cursor.closed, Issue::is_closed);
+        cursor.updated_at = listed.map_or(cursor.updated_at, |pull| pull.updated_at);
         // Another change within that same second would leave the lists as they are.
-        cursor.stirred = !cursor.closed
-            && cursor.stirred
-            && listed.is_some_and(|pull| pull.updated_at >= self.listed_at);
+        cursor.stirred = !cursor.closed && cursor.updated_at >= self.listed_at;
         if is_tracked {
             cursor.swept_at = Time::from_seconds(Time::now().seconds());
             if self.scope.config.polling.ci.enabled && !cursor.closed {

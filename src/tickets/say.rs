@@ -137,7 +137,7 @@ fn ask_by(app: &App, request: &AskRequest, route: Route) -> Result<Asked> {
         let agent_of = |of: &ItemRef| record.endpoint(of)?.agent(of);
         agent_of(&item)
             .or_else(|| agent_of(&owner))
-            .map(|agent| agents::mark_asked(app, &agent))
+            .map(|agent| agents::note_question(app, &agent, &request.question))
             .transpose()?;
     }
     Ok(Asked {

@@ -33,15 +33,12 @@ def push(server, name, number, sha=None, conflicts=False):
     return item.pull.sha
 
 
-def settings(server, clock_offset=None, reviews_touch_pulls=None, latency_ms=None, login=None):
-    if clock_offset is not None:
-        server.site.clock_offset = clock_offset
-    if reviews_touch_pulls is not None:
-        server.site.reviews_touch_pulls = reviews_touch_pulls
+def settings(server, latency_ms=None, login=None, **site):
+    """Also sets the site's `clock_offset`, `stopped_at` and `reviews_touch_pulls`."""
     if latency_ms is not None:
         server.traffic.latency = latency_ms / 1000
-    if login is not None:
-        server.login = login
+    server.login = login or server.login
+    vars(server.site).update(site)
 
 
 def fault(server, **rule):

@@ -19,11 +19,12 @@ class Site:
         self.hooks = hooks
         self.repos = {}  # by lower-cased name, former names included
         self.clock_offset = 0
+        self.stopped_at = None
         self.reviews_touch_pulls = True
         self._ids = itertools.count(5_000_000_001)  # past 32 bits, as real ids are
 
     def seconds(self):
-        return time.time() + self.clock_offset
+        return self.stopped_at or time.time() + self.clock_offset
 
     def now(self):
         return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.seconds()))
