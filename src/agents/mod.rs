@@ -22,7 +22,7 @@ pub use end::{end, forget};
 pub use environment::{SessionEnvironment, Verdict, environment_report};
 pub use launch::{launch, relaunch};
 pub use observe::observations;
-pub use state::{mark_asked, note_question, status, statuses};
+pub use state::{note_question, status, statuses};
 
 use crate::app::App;
 use crate::config::Config;

@@ -30,13 +30,6 @@ pub fn statuses(app: &App, agents: &[Agent]) -> Result<Vec<AgentStatus>> {
         .collect()
 }
 
-/// Notes that the agent has asked a question, so that once idle it counts as waiting.
-pub fn mark_asked(app: &App, agent: &Agent) -> Result<()> {
-    let seat = Seat::new(app, agent);
-    seat.check_name()?;
-    Journal::add(&seat.folder, Event::Asked)
-}
-
 /// Notes the agent's question, so that once idle it counts as waiting for the answer.
 pub fn note_question(app: &App, agent: &Agent, question: &str) -> Result<()> {
     let seat = Seat::new(app, agent);

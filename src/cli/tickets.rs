@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -110,7 +111,7 @@ pub enum Ticket {
         #[arg(value_name = "REF")]
         ticket: String,
         /// Why it is closed
-        #[arg(long, value_enum, default_value_t)]
+        #[arg(long, value_parser = one_of::<CloseReason>(&["completed", "not_planned"]), default_value = "completed")]
         reason: CloseReason,
         #[command(flatten)]
         item: WorkItem,
@@ -157,7 +158,7 @@ pub enum Pr {
         #[command(flatten)]
         pull: Pull,
         /// How to merge
-        #[arg(long, value_enum, default_value_t)]
+        #[arg(long, value_parser = one_of::<MergeMethod>(&["merge", "squash", "rebase"]), default_value = "merge")]
         method: MergeMethod,
         /// Merge only if the head is still this commit
         #[arg(long)]
@@ -195,6 +196,13 @@ pub struct CreatePull {
     /// Open it as a draft
     #[arg(long)]
     draft: bool,
+}
+
+/// Reads one of `words` as the API reads it.
+fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    words: &'static [&'static str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(words).try_map(|word| serde_json::from_value(word.into()))
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -21,7 +21,6 @@ const EDITS: &str = "query($owner: String!, $name: String!, $number: Int!) {
 /// A comment that is on GitHub.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Posted {
-    pub id: u64,
     #[serde(rename = "html_url")]
     pub url: String,
 }
@@ -162,12 +161,6 @@ impl GitHub {
             .collect())
     }
 
-    /// A comment as it reads now; `None` if it was deleted.
-    pub fn comment(&self, repo: &Repo, id: u64) -> Result<Option<IssueComment>> {
-        self.on_repo(Method::GET, repo, &["issues", "comments", &id.to_string()])?
-            .optional()
-    }
-
     /// After `ErrorKind::Unavailable` the comment may exist all the same: see [`Self::find_comment`].
     pub fn post_comment(&self, item: &ItemRef, body: &str) -> Result<Posted> {
         self.on_item(Method::POST, "issues", item, &["comments"])?
@@ -187,7 +180,6 @@ impl GitHub {
             .into_iter()
             .find(|comment| comment.body.contains(needle));
         Ok(found.map(|comment| Posted {
-            id: comment.id,
             url: comment.html_url,
         }))
     }

@@ -20,7 +20,6 @@ use secrecy::SecretString;
 
 pub use activity::Translator;
 pub use feeds::{Feed, Page};
-pub use issues::Posted;
 pub use limits::{Quota, quotas};
 pub use pulls::{MergeMethod, NewPull, Thread};
 pub use transport::Tagged;

@@ -17,8 +17,8 @@ pub fn serve(host: &Host) -> Result<()> {
         if let Some(cycle) = app.report(recorded, || Event::error("poll.heartbeat_failed")) {
             host.status(&status_line(cycle));
             if !cycle.is_blind() {
- alerts::heartbeat(app, &pulse);
- }
+                alerts::heartbeat(app, &pulse);
+            }
         }
         if rest(app, &host.stop, &pulse) {
             return Ok(());

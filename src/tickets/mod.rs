@@ -12,17 +12,12 @@ mod scope;
 mod trust;
 
 pub use checks::{ChecksRequest, PullChecks, PullStatus, pull_checks, pull_status};
-pub use issue::{
-    CloseReason, CloseRequest, Closed, Created, NewTicket, Ticket, TicketRequest, close, create,
-    show,
-};
+pub use issue::{CloseReason, CloseRequest, NewTicket, Ticket, TicketRequest, close, create, show};
 pub use pull::{
-    MergeRequest, Merged, NewPullRequest, PullCreated, PullThreads, Readied, ResolveRequest,
-    Resolved, ThreadsRequest, create_pull, mark_ready, merge, pull_threads, resolve_thread,
+    MergeRequest, NewPullRequest, PullThreads, ResolveRequest, ThreadsRequest, create_pull,
+    mark_ready, merge, pull_threads, resolve_thread,
 };
-pub use say::{
-    AskRequest, Asked, CommentRequest, Commented, ask, comment, queue_ask, queue_comment,
-};
+pub use say::{AskRequest, CommentRequest, ask, comment, queue_ask, queue_comment};
 pub use scope::PullName;
 
 /// Makes an answer print as its own JSON.

@@ -10,6 +10,7 @@ fn charged(requests: &[Request]) -> usize {
 #[track_caller]
 fn assert_idle(requests: &[Request], cycles: usize, repos: &[String]) {
     assert_eq!(charged(requests), 0, "{requests:#?}");
+    assert!(requests.iter().all(|request| request.method == "GET"));
     for repo in repos {
         let own = requests
             .iter()

@@ -76,13 +76,22 @@ fn a_review_is_one_activity_with_every_inline_comment_however_old_its_draft() {
 #[test]
 fn a_review_in_the_second_of_the_last_change_is_found_though_no_list_changes() {
     let w = World::listening("");
-    w.github.control("settings", json!({"stopped_at": jiff::Timestamp::now().as_second()}));
-    let (issue, pull) = (w.github.labelled_issue(APP, "alice"), w.github.open_pull(APP, "alice", "fix", ""));
+    w.github.control(
+        "settings",
+        json!({"stopped_at": jiff::Timestamp::now().as_second()}),
+    );
+    let (issue, pull) = (
+        w.github.labelled_issue(APP, "alice"),
+        w.github.open_pull(APP, "alice", "fix", ""),
+    );
     w.record_session(&issue, &[&pull], LONG_AGO);
     w.poll_once().ok();
     for words in ["one", "two", "three"] {
         w.github.review(&pull, "alice", "COMMENT", words, &[]);
-        assert_eq!(w.poll_news(), [format!("octo/app#2 review alice: {words} [0 inline]")]);
+        assert_eq!(
+            w.poll_news(),
+            [format!("octo/app#2 review alice: {words} [0 inline]")]
+        );
     }
 }
 

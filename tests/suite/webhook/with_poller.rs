@@ -108,6 +108,14 @@ fn an_agent_gets_a_review_as_one_prompt_and_a_missed_comment_from_the_poller() {
             .rev()
             .filter(|delivery| delivery.state == "held"),
     );
+    assert_eq!(
+        w.github
+            .deliveries()
+            .iter()
+            .filter(|delivery| delivery.event.starts_with("pull_request_review"))
+            .count(),
+        11
+    );
     let prompt = w.agent.wait_for_prompt("ten things");
     assert!(
         nits.iter().all(|nit| prompt.text.contains(nit)),
@@ -121,7 +129,7 @@ fn an_agent_gets_a_review_as_one_prompt_and_a_missed_comment_from_the_poller() {
     w.poll_once().ok();
     w.agent.wait_for_prompt("never pushed");
     assert_eq!(
-        ["the-loop start", "ten things", "nit-3"].map(|text| w.agent.count(text) <= 1),
-        [true; 3]
+        ["never pushed", "ten things", "nit-3"].map(|text| w.agent.count(text)),
+        [1; 3]
     );
 }
