@@ -12,6 +12,7 @@ const SOURCES: &[(&str, Source)] = &[
     ("poller", poll::observations),
     ("inbox", dispatch::observations),
     ("sessions", sessions::observations),
+    ("standing sessions", standing::observations),
     ("channels", channels::observations),
     ("graph", graph::observations),
 ];

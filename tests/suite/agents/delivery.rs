@@ -55,6 +55,28 @@ fn an_agent_that_dies_between_paste_and_enter_gets_the_prompt_on_resuming() {
     assert_eq!(pane_pid(&world, &pane(&other)), bystander);
 }
 
+#[test]
+fn a_dialog_that_opens_between_paste_and_enter_is_not_answered() {
+    let world = World::new();
+    let item = started(&world);
+    tell(&world, &item, "[agent:hold a] [agent:dialog]");
+    world.agent.wait_for_prompt("[agent:dialog]");
+    world.github.comment(&item, "alice", "Half typed.");
+    poll_until(&world, "THE_LOOP_CRASH_AT", "pasted")
+        .wait()
+        .exits(137);
+    world.agent.release("a");
+    await_state(&world, &item, "blocked");
+    world.poll_once().ok();
+
+    world
+        .tmux(&["send-keys", "-t", &pane(&item), "Escape"])
+        .ok();
+    poll_until_taken(&world, "Half typed.");
+    assert_eq!(world.agent.dialog_answers(), [false]);
+    assert_eq!(world.agent.count("Half typed."), 1);
+}
+
 /// A paste into a dead pane crashes tmux. This `tmux` lets the agent die after it was seen alive.
 #[test]
 fn an_agent_that_dies_just_before_the_paste_takes_no_other_with_it() {
