@@ -1,5 +1,6 @@
 """The few GraphQL operations that REST lacks, told apart by the field that they name."""
 
+import legacy
 import shapes
 from issues import announce
 from pulls import published
@@ -79,7 +80,7 @@ def last_edits(request, variables):
     return {"repository": {"issueOrPullRequest": found}}
 
 
-OPERATIONS = {
+OPERATIONS = legacy.OPERATIONS | {
     "resolveReviewThread": resolve_thread,
     "markPullRequestReadyForReview": mark_ready,
     "lastEditedAt": last_edits,
