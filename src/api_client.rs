@@ -69,8 +69,7 @@ pub enum Probe {
     Silent(String),
     /// An API with this other state root.
     Foreign(PathBuf),
-    /// Our API, and its `/health`.
-    Ours(Value),
+    Ours,
 }
 
 impl ApiClient {
@@ -79,7 +78,7 @@ impl ApiClient {
         let client = Self::own(config, deadline)?;
         match client.identify(config) {
             Probe::Absent => Ok(None),
-            Probe::Ours(_) => Ok(Some(client)),
+            Probe::Ours => Ok(Some(client)),
             Probe::Silent(why) => Err(Error::unavailable(format!("{why}; see `the-loop status`"))),
             Probe::Foreign(root) => Err(Error::config(format!(
                 "the API at {} serves the state in {}, not {}; give this config a service.port of its own",
@@ -152,7 +151,7 @@ impl ApiClient {
                     .is_ok_and(|root| ours.canonicalize().is_ok_and(|ours| ours == root))
         };
         match Identity::deserialize(&health) {
-            Ok(Identity { state_root }) if same(&state_root) => Probe::Ours(health),
+            Ok(Identity { state_root }) if same(&state_root) => Probe::Ours,
             Ok(Identity { state_root }) => Probe::Foreign(state_root),
             Err(_) => Probe::Silent(format!("what answers at {} is not the-loop", self.base)),
         }

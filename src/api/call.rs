@@ -82,7 +82,7 @@ fn route(app: &App, operation: &Operation, mut input: Input) -> Result<Answer, F
     } else {
         proxy(app, operation, &fleet::member(&config, &name)?, input)?
     };
-    if is_manager {
+    if is_manager && operation.is_stamped {
         stamp(&mut answer.body, &name);
     }
     Ok(answer)

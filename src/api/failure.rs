@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::input::Mistake;
+use super::input::{MISSING, Mistake};
 use crate::api_client::{ERROR_KINDS, Reply};
 use crate::model::{Error, ErrorKind};
 
@@ -45,10 +45,14 @@ impl Failure {
         match &self.body["detail"] {
             Value::String(detail) => detail.clone(),
             Value::Array(mistakes) => {
-                let messages: Vec<_> = mistakes
-                    .iter()
-                    .filter_map(|mistake| mistake["msg"].as_str())
-                    .collect();
+                let sentence = |mistake: &Value| match (
+                    mistake["msg"].as_str()?,
+                    mistake["loc"][1].as_str(),
+                ) {
+                    (MISSING, Some(field)) => Some(format!("{field} is required")),
+                    (message, _) => Some(message.to_owned()),
+                };
+                let messages: Vec<_> = mistakes.iter().filter_map(sentence).collect();
                 messages.join("; ")
             }
             _ => self.status.to_string(),

@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use super::operation::{Input, Operation};
 
+/// The Python release's words, which its clients may match.
+pub const MISSING: &str = "Field required";
+
 /// A field that is missing or of the wrong type.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Mistake {
@@ -29,7 +32,8 @@ impl Mistake {
     }
 }
 
-/// Unknown names are ignored. A value that isn't of its field's type stays text, for [`check`].
+/// Unknown names and empty optional values are ignored.
+/// A value that isn't of its field's type stays text, for [`check`].
 pub fn from_query(operation: &Operation, query: &str) -> Input {
     let pairs: Vec<_> = url::form_urlencoded::parse(query.as_bytes()).collect();
     let mut input = Input::new();
@@ -38,6 +42,7 @@ pub fn from_query(operation: &Operation, query: &str) -> Input {
             .iter()
             .filter(|(given, _)| given == name)
             .map(|(_, text)| text.as_ref())
+            .filter(|text| !text.is_empty() || operation.requires(name))
             .peekable();
         if texts.peek().is_none() {
             continue;
@@ -81,11 +86,9 @@ pub fn check(operation: &Operation, input: &mut Input, place: &str) -> Vec<Mista
     input.retain(|_, value| !value.is_null());
     let mistake = |(name, schema): (&String, &Value)| {
         let (kind, msg, sent) = match input.get(name) {
-            None if operation.requires(name) => (
-                "missing".into(),
-                format!("{name} is required"),
-                input.clone().into(),
-            ),
+            None if operation.requires(name) => {
+                ("missing".into(), MISSING.into(), input.clone().into())
+            }
             Some(value) if !fits(schema, value) => {
                 let wanted = types(schema).next().unwrap_or_default();
                 (

@@ -103,7 +103,7 @@ fn success(operation: &Operation, types: &mut SchemaGenerator) -> Value {
     if operation.shape == Shape::Report {
         parts.push(reference("Printed"));
     }
-    if operation.reach != Reach::OnlyHere {
+    if operation.is_stamped && operation.reach != Reach::OnlyHere {
         parts.push(reference("Stamped"));
     }
     let one = if parts.len() == 1 {

@@ -60,6 +60,8 @@ pub struct Operation {
     pub reach: Reach,
     pub shape: Shape,
     pub is_tool: bool,
+    /// Whether a manager adds `instance` to its answer.
+    pub is_stamped: bool,
     pub changes_state: bool,
     pub output: Describe,
     input: Describe,
@@ -155,6 +157,7 @@ impl Draft {
             reach: Reach::Here,
             shape,
             is_tool: false,
+            is_stamped: true,
             output: SchemaGenerator::subschema_for::<O>,
             input: I::json_schema,
             input_schema: OnceLock::new(),
@@ -172,6 +175,14 @@ impl Operation {
     pub fn tool(self) -> Self {
         Self {
             is_tool: true,
+            ..self
+        }
+    }
+
+    /// For an answer that has an `instance` of its own.
+    pub fn unstamped(self) -> Self {
+        Self {
+            is_stamped: false,
             ..self
         }
     }

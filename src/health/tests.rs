@@ -119,7 +119,7 @@ fn under_systemd_the_api_is_up_only_if_it_answers_for_this_root() {
     assert_eq!(verdict::state(&facts, Service::Api), State::Listening);
     facts.services[API].holder = held();
     for (probe, state) in [
-        (Probe::Ours(Default::default()), State::Running),
+        (Probe::Ours, State::Running),
         (Probe::Silent("timed out".into()), State::Down),
         (Probe::Foreign("/other".into()), State::Down),
     ] {

@@ -120,8 +120,7 @@ fn row(facts: &Facts, service: Service) -> ServiceRow {
         interval_seconds: heartbeat.map(|beat| beat.interval_seconds),
         last_cycle: heartbeat.map(|beat| beat.last_cycle.clone()),
         url: is_api.then(|| own_url(config)),
-        healthy: is_api
-            .then(|| own.holder.is_some() && matches!(facts.probe, Some(Probe::Ours(_)))),
+        healthy: is_api.then(|| own.holder.is_some() && matches!(facts.probe, Some(Probe::Ours))),
         mcp: is_api.then_some(Mcp {
             enabled: config.service.mcp.enabled,
             path: "/mcp",
@@ -149,7 +148,7 @@ pub(super) fn state(facts: &Facts, service: Service) -> State {
     }
     match &facts.probe {
         Some(probe) => up_if(
-            own.holder.is_some() && matches!(probe, Probe::Ours(_)),
+            own.holder.is_some() && matches!(probe, Probe::Ours),
             State::Running,
         ),
         None if own.holder.is_some() => State::Running,
@@ -219,7 +218,7 @@ fn switch(service: Service) -> &'static str {
 pub(super) fn probe_problem(facts: &Facts) -> Option<String> {
     let url = own_url(&facts.config);
     match facts.probe.as_ref()? {
-        Probe::Ours(_) => None,
+        Probe::Ours => None,
         Probe::Absent => facts
             .of(Service::Api)
             .holder

@@ -1,6 +1,7 @@
 //! Drives the built binaries as a user would. `docs/development.md` describes the rig.
 
 mod agents;
+mod api;
 mod config;
 mod dispatch;
 mod events;

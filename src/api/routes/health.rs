@@ -23,6 +23,13 @@ pub fn operations() -> Vec<Operation> {
         .answers(health)
         .tool(),
         get(
+            "/status",
+            "get_status",
+            "Give the whole report of `the-loop status`.",
+        )
+        .answers(|app, Nothing {}| Ok(health::status(app)))
+        .unstamped(),
+        get(
             "/daemons",
             "daemon_status",
             "List the ingresses, and whether each runs.",

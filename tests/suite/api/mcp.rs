@@ -1,0 +1,109 @@
+use serde_json::json;
+
+use super::{column, start_item, without_poller};
+use crate::support::*;
+
+/// The Python release's, but for those of `/repo`.
+const INHERITED: &str = "list_work_items get_work_item check_work_item graph_show graph_advance graph_complete list_sessions \
+    session_transcript control_session register_session link_pull_request close_session post_comment get_ticket \
+    create_ticket close_ticket create_pull_request pull_request_status pull_request_checks pull_request_threads \
+    resolve_review_thread mark_pull_request_ready merge_pull_request list_standing_sessions get_standing_session \
+    say_to_standing_session query_events daemon_status control_daemon get_instance list_instances list_attention";
+
+#[test]
+fn the_official_client_lists_and_calls_tools() {
+    let world = without_poller("");
+    let _api = world.start_api();
+    let item = start_item(&world);
+    let calls = json!([
+        ["list_sessions", {}],
+        ["post_comment", {"ref": item.to_string(), "body": "said over MCP"}],
+        ["query_events", {"type": ["session.spawned"], "work_item": "octo/app#404"}],
+        ["query_events", {"type": ["session.spawned"], "work_item": item.to_string()}],
+        ["get_session", {"ref": "octo/app#404"}],
+        ["get_session", {}],
+    ]);
+    let mut client = world.command(pip_bin("python"));
+    let seen = run(client
+        .arg(tool("mcp-client"))
+        .args([world.url("/mcp"), calls.to_string()]))
+    .ok()
+    .json();
+
+    assert_eq!(seen["name"], "the-loop");
+    let mut names = column(&seen["tools"], "name");
+    let mut expected: Vec<_> = INHERITED
+        .split_whitespace()
+        .chain(["get_health", "get_session", "list_inbox"])
+        .collect();
+    names.sort();
+    expected.sort();
+    assert_eq!(
+        names, expected,
+        "none forces, skips, edits the config, restarts, asks or replies"
+    );
+    let register = seen["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|tool| tool["name"] == "register_session")
+        .unwrap();
+    assert_eq!(
+        register["inputSchema"]["required"],
+        json!(["ref", "harness", "harness_session_id"])
+    );
+    assert_eq!(register["annotations"]["readOnlyHint"], false);
+
+    let results = &seen["results"];
+    let content = |index: usize| &results[index]["structuredContent"];
+    assert_eq!(
+        (column(&content(0)["result"], "ref"), &content(0)["total"]),
+        (vec![item.to_string()], &json!(1))
+    );
+    assert!(
+        world
+            .github
+            .bot_comments(&item)
+            .concat()
+            .contains("said over MCP")
+    );
+    assert_eq!(
+        [2, 3].map(|index| column(&content(index)["result"], "event").len()),
+        [0, 1]
+    );
+    for (index, said) in [(4, "has no session"), (5, "ref is required")] {
+        assert!(
+            results[index]["isError"] == true && results[index].to_string().contains(said),
+            "{}",
+            results[index]
+        );
+    }
+    assert_eq!(
+        column(&world.events("mcp.call").into(), "tool"),
+        ["post_comment"]
+    );
+}
+
+#[test]
+fn a_route_that_is_no_tool_cannot_be_called_and_mcp_can_be_switched_off() {
+    let world = without_poller("");
+    let _api = world.start_api();
+    let call = || {
+        let params = json!({"name": "save_config", "arguments": {"patch": {"polling": {"intervalSeconds": 77}}}});
+        let request = http_client()
+            .post(world.url("/mcp"))
+            .header("accept", "application/json, text/event-stream");
+        Answer::to(
+            request.json(
+                &json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}),
+            ),
+        )
+    };
+    assert_eq!(
+        call().json()["error"]["message"],
+        "there is no tool save_config"
+    );
+    assert!(world.events("config.updated").is_empty());
+    world.configure("service: {mcp: {enabled: false}}");
+    call().is(404);
+}
