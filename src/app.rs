@@ -17,7 +17,11 @@ pub const EVENT_TARGET: &str = "event";
 
 /// Cheap to clone. Opening one touches nothing on disk.
 #[derive(Clone)]
-pub struct App(Arc<Shared>);
+pub struct App {
+    shared: Arc<Shared>,
+    items: Arc<Records<ItemRecord>>,
+    sessions: Arc<Records<SessionRecord>>,
+}
 
 struct Shared {
     source: &'static str,
@@ -25,8 +29,6 @@ struct Shared {
     current: Mutex<Current>,
     events: EventLog,
     db: Db,
-    items: Records<ItemRecord>,
-    sessions: Records<SessionRecord>,
     /// `None` only ends the dispatcher's wait.
     lanes: Bell<Vec<Option<Target>>>,
     outbox: [Bell<bool>; 2],
@@ -44,12 +46,13 @@ impl App {
     /// `source` names this process in the event log.
     pub fn open(config: Config, source: &'static str) -> Self {
         let layout = config.layout.clone();
-        Self(Arc::new(Shared {
+        let [items, sessions] = ["items", "sessions"].map(|name| layout.summary(name));
+        let items = Records::new(layout.portable_dir(), layout.locks_dir(), items);
+        let sessions = Records::new(layout.sessions_dir(), layout.locks_dir(), sessions);
+        let shared = Shared {
             source,
             events: EventLog::new(layout.event_log(), config.event_log.enabled),
             db: Db::new(layout.inbox_db()),
-            items: Records::new(layout.portable_dir(), layout.locks_dir()),
-            sessions: Records::new(layout.sessions_dir(), layout.locks_dir()),
             layout,
             current: Mutex::new(Current {
                 config: Arc::new(config),
@@ -58,15 +61,29 @@ impl App {
             }),
             lanes: Bell::default(),
             outbox: Default::default(),
-        }))
+        };
+        Self {
+            shared: Arc::new(shared),
+            items: Arc::new(items),
+            sessions: Arc::new(sessions),
+        }
+    }
+
+    /// For one report: all its parts share one survey of the records.
+    pub fn snapshot(&self) -> Self {
+        Self {
+            shared: self.shared.clone(),
+            items: Arc::new(self.items.frozen()),
+            sessions: Arc::new(self.sessions.frozen()),
+        }
     }
 
     pub fn config(&self) -> Arc<Config> {
-        locked(&self.0.current).config.clone()
+        locked(&self.shared.current).config.clone()
     }
 
     pub fn github(&self) -> GitHub {
-        let Current { config, github, .. } = &mut *locked(&self.0.current);
+        let Current { config, github, .. } = &mut *locked(&self.shared.current);
         github.get_or_insert_with(|| GitHub::new(config)).clone()
     }
 
@@ -80,7 +97,7 @@ impl App {
 
     /// Reads the config again. On an error the last good one stays, and `rejected_config` says why.
     pub fn reload(&self) {
-        let mut current = locked(&self.0.current);
+        let mut current = locked(&self.shared.current);
         let loaded = Config::load(current.config.source()).and_then(|config| {
             if config.layout.root() != self.layout().root() {
                 return Err(Error::config(
@@ -112,27 +129,27 @@ impl App {
     }
 
     pub fn rejected_config(&self) -> Option<Error> {
-        locked(&self.0.current).rejected.clone()
+        locked(&self.shared.current).rejected.clone()
     }
 
     pub fn layout(&self) -> &Layout {
-        &self.0.layout
+        &self.shared.layout
     }
 
     pub fn db(&self) -> &Db {
-        &self.0.db
+        &self.shared.db
     }
 
     pub fn items(&self) -> &Records<ItemRecord> {
-        &self.0.items
+        &self.items
     }
 
     pub fn sessions(&self) -> &Records<SessionRecord> {
-        &self.0.sessions
+        &self.sessions
     }
 
     pub fn events(&self) -> &EventLog {
-        &self.0.events
+        &self.shared.events
     }
 
     /// Reads a work item as a person wrote it, spelled as the config spells its repository.
@@ -163,7 +180,7 @@ impl App {
     /// the journal then has the event, and `status` names the unwritable root.
     pub fn emit(&self, event: Event) {
         journal(&event);
-        if let Err(error) = self.0.events.append(self.0.source, &event) {
+        if let Err(error) = self.shared.events.append(self.shared.source, &event) {
             tracing::error!("{} was not recorded: {error}", event.name);
         }
     }
@@ -199,7 +216,7 @@ impl App {
 
     /// Asks this process's dispatcher to look at a lane.
     pub fn wake(&self, lane: &Target) {
-        self.0.lanes.ring(|lanes| {
+        self.shared.lanes.ring(|lanes| {
             if !lanes.iter().flatten().any(|woken| woken == lane) {
                 lanes.push(Some(lane.clone()));
             }
@@ -208,22 +225,22 @@ impl App {
 
     /// Ends a wait in [`Self::woken_lanes`].
     pub fn nudge(&self) {
-        self.0.lanes.ring(|lanes| lanes.push(None));
+        self.shared.lanes.ring(|lanes| lanes.push(None));
     }
 
     /// The lanes woken since the last call, waiting up to `patience` for one.
     pub fn woken_lanes(&self, patience: Duration) -> impl Iterator<Item = Target> + use<> {
-        self.0.lanes.take(patience).into_iter().flatten()
+        self.shared.lanes.take(patience).into_iter().flatten()
     }
 
     /// Asks this process's courier to look at the outbox.
     pub fn note_post(&self, to: Destination) {
-        self.0.outbox[to as usize].ring(|posted| *posted = true);
+        self.shared.outbox[to as usize].ring(|posted| *posted = true);
     }
 
     /// Whether anything was posted since the last call, waiting up to `patience` for it.
     pub fn await_post(&self, to: Destination, patience: Duration) -> bool {
-        self.0.outbox[to as usize].take(patience)
+        self.shared.outbox[to as usize].take(patience)
     }
 }
 

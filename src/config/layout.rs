@@ -61,6 +61,11 @@ impl Layout {
         self.sessions_dir.clone()
     }
 
+    /// What is derived from one folder of records, to spare reading them all.
+    pub fn summary(&self, name: &str) -> PathBuf {
+        self.root.join(format!("local/summaries/{name}.json"))
+    }
+
     pub fn inbox_db(&self) -> PathBuf {
         self.root.join("local/inbox.db")
     }

@@ -3,6 +3,7 @@
 mod host;
 pub mod http;
 mod logging;
+mod memory;
 mod misconfigured;
 mod once;
 mod part;
@@ -67,6 +68,7 @@ pub fn command(service: Service) -> clap::Command {
 }
 
 pub fn main(service: Service) -> ExitCode {
+    memory::share_heaps();
     let mut command = command(service);
     let arguments = Arguments::from_arg_matches(&command.get_matches_mut())
         .unwrap_or_else(|error| error.exit());

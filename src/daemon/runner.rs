@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::host::Pulses;
 use super::part::Part;
 use super::wakeups::{Wakeup, Wakeups};
-use super::work;
+use super::{memory, work};
 use crate::app::App;
 use crate::config::Config;
 use crate::health::record;
@@ -17,6 +17,7 @@ use crate::store::lock::Lock;
 use crate::systemd::{self, notify};
 
 const TICK: Duration = Duration::from_secs(1);
+const TICKS_PER_RELEASE: u64 = 5;
 /// A server gets this long to answer the requests that it has accepted.
 const SERVER_GRACE: Duration = Duration::from_secs(16);
 /// Other work is cut short after this long. All of it is built to survive a kill.
@@ -40,6 +41,7 @@ pub struct Runner {
     detached: bool,
     announced: bool,
     was_stuck: bool,
+    ticks: u64,
 }
 
 #[derive(Default)]
@@ -64,6 +66,7 @@ impl Runner {
             detached,
             announced: false,
             was_stuck: false,
+            ticks: 0,
         }
     }
 
@@ -212,6 +215,10 @@ impl Runner {
     fn tick(&mut self) -> Result<Option<Ending>> {
         self.app.refresh();
         self.watch()?;
+        self.ticks += 1;
+        if self.ticks.is_multiple_of(TICKS_PER_RELEASE) {
+            memory::release();
+        }
         // A file that is being saved reads as empty for a moment, so a change must last a tick.
         let config = self.app.config();
         let lasted = Arc::ptr_eq(&config, &std::mem::replace(&mut self.seen, config.clone()));

@@ -2,20 +2,27 @@
 
 use std::time::Duration;
 
-use super::{act, deliver, step};
+use super::{act, decide, deliver, step};
 use crate::app::App;
+use crate::model::keyword::Reading;
 use crate::model::{Event, Kind, Origin, Result, Target, Time};
 use crate::sessions;
 use crate::store::db::{Row, RowState};
 
 /// How many rows are decided before what they queued is sent.
 const ROWS_PER_PASS: u32 = 200;
+/// How long a busy lane lets rows gather, so that a flood is decided in few passes.
+pub const GATHER: Duration = Duration::from_millis(25);
 
 /// Drains the lane unless someone else is doing so, who will then see our rows too.
 pub fn drain(app: &App, lane: &Target, patience: Duration) -> Result<()> {
     // Looking again after the unlock catches a row whose sender found the lane locked.
-    let mut first = true;
-    while std::mem::take(&mut first) || next_due(&app.db().undecided(lane, 1)?).is_some() {
+    let mut passes = 0_u64;
+    while passes == 0 || next_due(&app.db().undecided(lane, 1)?).is_some() {
+        passes += 1;
+        if passes > 2 {
+            std::thread::sleep(GATHER);
+        }
         let Some(_lane) = sessions::try_lock(app, lane, patience)? else {
             return Ok(());
         };
@@ -40,6 +47,24 @@ fn next_due(rows: &[Row]) -> Option<usize> {
         .position(|(index, row)| is_due(row) && (index == 0 || is_operators(row)))
 }
 
+fn is_dropped(row: &Row) -> bool {
+    row.state == RowState::Done && row.note.starts_with("dropped:")
+}
+
+/// Whether the row can start nothing and grant nothing. If it could, the rows before it might be
+/// decided otherwise after a crash.
+fn is_only_talk(app: &App, row: &Row) -> bool {
+    let config = app.config();
+    let control = &config.routing.control;
+    control.enabled
+        && control.require_start_command
+        && matches!(row.activity.kind, Kind::Comment(_))
+        && matches!(
+            decide::reading(&config, &row.activity),
+            Reading::Conversation
+        )
+}
+
 fn decide_new(app: &App, lane: &Target) -> Result<()> {
     let mut rows = app.db().undecided(lane, ROWS_PER_PASS)?;
     if let (false, Some(item)) = (rows.is_empty(), lane.item()) {
@@ -51,17 +76,27 @@ fn decide_new(app: &App, lane: &Target) -> Result<()> {
             app.emit(Event::error("state.set_aside").item(item).because(&error));
         }
     }
+    // Dropping a row does nothing but log, so a run of dropped rows shares one commit.
+    let mut unsaved = Vec::new();
     while let Some(index) = next_due(&rows) {
         let mut row = rows.remove(index);
+        if !is_only_talk(app, &row) {
+            app.db().save(&std::mem::take(&mut unsaved))?;
+        }
         if let Err(error) = act::handle(app, &mut row) {
             step::fail(app, std::slice::from_mut(&mut row), &error)?;
         }
-        app.db().save(std::slice::from_ref(&row))?;
+        let (state, is_dropped) = (row.state, is_dropped(&row));
+        unsaved.push(row);
+        if !is_dropped {
+            app.db().save(&std::mem::take(&mut unsaved))?;
+        }
         // It is backing off, or has found that others belong before it.
-        if row.state == RowState::New {
+        if state == RowState::New {
             rows = app.db().undecided(lane, ROWS_PER_PASS)?;
         }
     }
+    app.db().save(&unsaved)?;
     // What waits behind a row that is backing off falls due with it, not at every sweep.
     if let Some(due) = rows.first().and_then(|first| first.due_at) {
         rows.retain(is_due);

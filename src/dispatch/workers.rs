@@ -1,6 +1,6 @@
 //! Who drains the lanes and the outbox: threads in a daemon, or a command before it exits.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -29,7 +29,10 @@ pub fn work(app: &App, stop: &Stop, pulse: &Pulse) -> Result<()> {
     }
     let (keeper, until) = (app.clone(), stop.clone());
     thread::spawn(move || keep_house_until(&keeper, &until));
-    let mut pool = Pool::default();
+    let mut pool = Pool {
+        pause: lane::GATHER,
+        ..Pool::default()
+    };
     let mut trouble = Trouble::default();
     let mut next_sweep = Instant::now();
     while !stop.is_requested() {
@@ -80,6 +83,8 @@ fn keep_house_until(app: &App, stop: &Stop) {
 fn keep_house(app: &App) -> Result<()> {
     graph::resume(app)?;
     app.db().prune(Time::now())?;
+    app.items().refresh_summary()?;
+    app.sessions().refresh_summary()?;
     app.items().refresh_index()
 }
 
@@ -138,12 +143,15 @@ struct Pool {
     /// A thread holds the other reference until it ends, even by a panic.
     running: HashMap<Target, Arc<()>>,
     waiting: VecDeque<Target>,
+    is_waiting: HashSet<Target>,
+    /// How long a lane rests after it is drained.
+    pause: Duration,
 }
 
 impl Pool {
     fn add(&mut self, lanes: impl IntoIterator<Item = Target>) {
         for lane in lanes {
-            if !self.waiting.contains(&lane) {
+            if self.is_waiting.insert(lane.clone()) {
                 self.waiting.push_back(lane);
             }
         }
@@ -156,15 +164,21 @@ impl Pool {
 
     fn run(&mut self, app: &App) {
         self.is_running();
-        for lane in std::mem::take(&mut self.waiting) {
-            if self.running.len() >= MOST_THREADS || self.running.contains_key(&lane) {
-                self.waiting.push_back(lane);
+        let mut next = 0;
+        while self.running.len() < MOST_THREADS
+            && let Some(lane) = self.waiting.get(next).cloned()
+        {
+            if self.running.contains_key(&lane) {
+                next += 1;
                 continue;
             }
-            let (app, token) = (app.clone(), Arc::new(()));
+            self.waiting.remove(next);
+            self.is_waiting.remove(&lane);
+            let (app, token, pause) = (app.clone(), Arc::new(()), self.pause);
             self.running.insert(lane.clone(), token.clone());
             thread::spawn(move || {
                 drain_or_rest(&app, &lane);
+                thread::sleep(pause);
                 drop(token);
                 app.nudge();
             });

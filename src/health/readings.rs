@@ -23,6 +23,7 @@ pub fn all_agents(app: &App) -> Result<Vec<Agent>> {
 }
 
 pub fn observations(app: &App) -> Vec<Observation> {
+    let app = &app.snapshot();
     observations_with(app, || all_agents(app))
 }
 

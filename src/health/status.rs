@@ -48,6 +48,7 @@ pub struct Status {
 }
 
 pub fn status(app: &App) -> Status {
+    let app = &app.snapshot();
     let all_agents = LazyLock::new(|| readings::all_agents(app));
     std::thread::scope(|scope| {
         let instance = Reading::begin(scope, "instance", || sessions::instance(app));

@@ -6,7 +6,7 @@ use crate::app::App;
 use crate::config::{Config, PollSource};
 use crate::github::Issue;
 use crate::model::{ItemRef, Repo, Result, Time};
-use crate::store::records::ItemRecord;
+use crate::store::records::{ItemRecord, Mark};
 
 /// A started item, or a live pull request linked to one.
 #[derive(Clone, Default)]
@@ -26,7 +26,7 @@ pub struct Interest<'a> {
 impl<'a> Interest<'a> {
     /// A record that can't be read is an observation of its own, and stops no polling.
     pub fn read(app: &App, config: &'a Config) -> Result<Self> {
-        let records = app.items().list()?.records;
+        let records = app.items().marked(&[Mark::Live, Mark::Inherited])?;
         let mut tracked = BTreeMap::new();
         for record in records.iter().filter(|record| record.is_started()) {
             let started_at = record
@@ -42,7 +42,7 @@ impl<'a> Interest<'a> {
                 },
             );
         }
-        for session in app.sessions().list()?.records {
+        for session in app.sessions().marked(&[Mark::Live])? {
             for (item, endpoint) in session
                 .endpoints
                 .iter()

@@ -6,6 +6,7 @@ use super::{Cycle, Heartbeat, REPROBE_CYCLES, ScopeTrouble, heartbeat};
 use crate::app::App;
 use crate::model::{Error, Event, Level, Result, Time};
 use crate::store::db::RowState;
+use crate::store::records::Mark;
 
 pub struct Progress<'a> {
     app: &'a App,
@@ -157,12 +158,11 @@ fn degraded(cycle: &Cycle) -> BTreeSet<&str> {
         .collect()
 }
 
-/// Each session that has an agent, told from an earlier one of the same item by its age.
+/// Each live session that has an agent, told from an earlier one of the same item by its age.
 fn agents(app: &App) -> Result<BTreeSet<(String, Time)>> {
     let endpoints = app
         .sessions()
-        .list()?
-        .records
+        .marked(&[Mark::Live])?
         .into_iter()
         .flat_map(|record| record.endpoints);
     let started = endpoints.filter(|(item, endpoint)| endpoint.agent(item).is_some());

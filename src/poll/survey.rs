@@ -102,11 +102,9 @@ impl Visit<'_> {
     }
 
     fn last_acted_on(&self, item: &ItemRef) -> Option<Time> {
-        let record = self
-            .interest()
-            .records
-            .iter()
-            .find(|record| record.item == *item);
+        // One that can't be read is an observation of its own.
+        let record = self.scope.app.items().get(item).ok();
+        let record = record.as_ref();
         let tracked = self.interest().tracked(item);
         let times = [
             record

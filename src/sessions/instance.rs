@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::app::App;
 use crate::config::{Role, ScopeMode};
 use crate::model::{ItemRef, Result};
+use crate::store::records::Mark;
 
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -41,19 +42,14 @@ pub fn instance(app: &App) -> Result<InstanceReport> {
     let live: Vec<ItemRef> = super::live_records(app)?
         .map(|record| record.item)
         .collect();
-    let commanded = app
-        .items()
-        .list()?
-        .records
-        .into_iter()
-        .filter(|record| record.control.is_some());
+    let commanded = Vec::from_iter(app.items().survey()?.items(Mark::Commanded).cloned());
     let session_count = live.len();
 
     let mut managed: BTreeMap<(String, u64), Managed> = BTreeMap::new();
     let sources = [
         ("declared", declared.clone()),
         ("session", live),
-        ("control", commanded.map(|record| record.item).collect()),
+        ("control", commanded),
     ];
     for (source, items) in sources {
         for item in items {

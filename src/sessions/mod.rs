@@ -29,7 +29,7 @@ use crate::agents;
 use crate::app::App;
 use crate::model::{Agent, Error, ItemRef, Result, Target, digest};
 use crate::store::lock::Lock;
-use crate::store::records::SessionRecord;
+use crate::store::records::{Mark, SessionRecord};
 
 /// The lock under which a target's inbox is drained and its sessions are started or ended.
 pub fn try_lock(app: &App, target: &Target, patience: Duration) -> Result<Option<Lock>> {
@@ -55,12 +55,8 @@ pub fn lock(app: &App, target: &Target) -> Result<Lock> {
 }
 
 fn live_records(app: &App) -> Result<impl Iterator<Item = SessionRecord>> {
-    Ok(app
-        .sessions()
-        .list()?
-        .records
-        .into_iter()
-        .filter(SessionRecord::is_live))
+    let records = app.sessions().marked(&[Mark::Live])?;
+    Ok(records.into_iter().filter(SessionRecord::is_live))
 }
 
 /// The started agents of every live work item and pull request.
@@ -122,13 +118,7 @@ pub fn tracked(app: &App) -> Result<Vec<ItemRef>> {
         .filter(|(_, endpoint)| endpoint.is_live())
         .map(|(item, _)| item)
         .collect();
-    let started = app
-        .items()
-        .list()?
-        .records
-        .into_iter()
-        .filter(|record| record.is_started());
-    items.extend(started.map(|record| record.item));
+    items.extend(app.items().survey()?.items(Mark::Live).cloned());
     items.sort();
     items.dedup();
     Ok(items)

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Db, Durability, Entry, Sql, all, entries, execute, json_column, prune, to_json, unreadable,
 };
-use crate::model::{Activity, Kind, Result, Target, Time, digest};
+use crate::model::{Activity, Kind, Result, Target, Time, digest, locked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -104,7 +104,7 @@ impl Db {
     /// Stores the activities whose keys are new, and the entries, in one durable commit.
     /// Returns each activity's row id, or `None` for a repeat.
     pub fn accept(&self, activities: &[Activity], entries: &[Entry]) -> Result<Vec<Option<i64>>> {
-        self.write(Durability::Disk, |transaction| {
+        self.write_in(locked(&self.open), Durability::Disk, |transaction| {
             let horizon = prune::horizon(transaction)?;
             entries
                 .iter()
@@ -256,7 +256,9 @@ fn insert(connection: &Connection, lane: &Target, activity: &Activity) -> Sql<i6
             now,
         ),
     )?;
-    Ok(connection.last_insert_rowid())
+    let id = connection.last_insert_rowid();
+    prune::keep_pace(connection, id)?;
+    Ok(id)
 }
 
 /// GitHub's times are whole seconds. Within one, comments keep the order of their ids, an item

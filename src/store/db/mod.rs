@@ -8,7 +8,7 @@ mod prune;
 use std::fs::{self, OpenOptions};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 pub use entries::Entry;
@@ -21,7 +21,7 @@ use serde::de::DeserializeOwned;
 
 use super::file;
 use super::lock::Lock;
-use crate::model::{Error, Result, locked};
+use crate::model::{Error, Result, Time, locked};
 
 /// Each step takes the schema from its index to the next version. Released steps never change.
 const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
@@ -34,6 +34,9 @@ type Sql<T> = rusqlite::Result<T>;
 pub struct Db {
     path: PathBuf,
     open: Mutex<Option<Open>>,
+    /// All but an ingress wait here first, so that an acknowledgement waits for one of them at most.
+    queue: Mutex<()>,
+    keys_pruned_at: Mutex<Time>,
 }
 
 struct Open {
@@ -56,12 +59,19 @@ impl Db {
         Self {
             path,
             open: Mutex::new(None),
+            queue: Mutex::default(),
+            keys_pruned_at: Mutex::default(),
         }
+    }
+
+    fn await_turn(&self) -> MutexGuard<'_, Option<Open>> {
+        let _next = locked(&self.queue);
+        locked(&self.open)
     }
 
     /// Without a database yet, the answer is the default.
     fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> Sql<T>) -> Result<T> {
-        let mut open = locked(&self.open);
+        let mut open = self.await_turn();
         let inode = self.inode()?;
         open.take_if(|open| Some(open.inode) != inode);
         if let (None, Some(inode)) = (&*open, inode) {
@@ -95,7 +105,15 @@ impl Db {
         durability: Durability,
         change: impl FnOnce(&Transaction) -> Sql<T>,
     ) -> Result<T> {
-        let mut open = locked(&self.open);
+        self.write_in(self.await_turn(), durability, change)
+    }
+
+    fn write_in<T>(
+        &self,
+        mut open: MutexGuard<Option<Open>>,
+        durability: Durability,
+        change: impl FnOnce(&Transaction) -> Sql<T>,
+    ) -> Result<T> {
         let inode = self.inode()?;
         let mut writer = match open.take() {
             Some(open) if open.writes && Some(open.inode) == inode => open,

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Record;
+use super::{Mark, Marks, Record};
 use crate::model::{Context, ItemRef, Result, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -164,6 +164,17 @@ impl Record for ItemRecord {
 
     fn item(&self) -> &ItemRef {
         &self.item
+    }
+
+    fn marks(&self) -> Marks {
+        let source = self.control.as_ref().map(|control| control.source.as_str());
+        let holds = |name: &str| self.sections.get(name).is_some_and(|it| !it.is_null());
+        Marks::of([
+            (Mark::Live, self.is_started()),
+            (Mark::Commanded, source.is_some()),
+            (Mark::Tripped, source == Some("breaker")),
+            (Mark::Inherited, holds("poll") || holds("pullRequests")),
+        ])
     }
 
     fn is_empty(&self) -> bool {

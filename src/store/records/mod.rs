@@ -3,25 +3,31 @@
 mod index;
 mod item;
 mod session;
+mod survey;
 
+use std::collections::BTreeSet;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 pub use item::{Collaborator, Control, Ended, ItemRecord};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use session::{Endpoint, SessionRecord, SessionStatus};
+pub use survey::Mark;
+use survey::{Marks, Stamp, Survey};
 
 use super::file::{self, Stored};
 use super::lock::Lock;
-use crate::model::{Error, ItemRef, Result, digest};
+use crate::model::{Error, ItemRef, Result, digest, locked};
 
 const WRITE_PATIENCE: Duration = Duration::from_secs(10);
 
 pub trait Record: Clone + PartialEq + Serialize + DeserializeOwned {
     fn blank(item: &ItemRef) -> Self;
     fn item(&self) -> &ItemRef;
+    fn marks(&self) -> Marks;
     /// An empty record has no file.
     fn is_empty(&self) -> bool;
     /// Whether a later release wrote it, in a format that this one must not rewrite.
@@ -34,21 +40,38 @@ pub trait Record: Clone + PartialEq + Serialize + DeserializeOwned {
 pub struct Records<R> {
     dir: PathBuf,
     locks: PathBuf,
+    summary: PathBuf,
+    /// The folder as it was when this process last brought the summary up to date.
+    summarised: Mutex<Option<Stamp>>,
+    /// How the folder's names spell their repositories, and the folder as it was then.
+    spellings: Mutex<(Option<Stamp>, BTreeSet<String>)>,
+    frozen: Option<OnceLock<Result<Arc<Survey>>>>,
     of: PhantomData<R>,
 }
 
-/// Every record that could be read, and why the others couldn't.
+/// Every record that could be read. A survey says why the others couldn't.
 pub struct Listing<R> {
     pub records: Vec<R>,
-    pub unreadable: Vec<(PathBuf, Error)>,
 }
 
 impl<R: Record> Records<R> {
-    pub fn new(dir: PathBuf, locks: PathBuf) -> Self {
+    pub fn new(dir: PathBuf, locks: PathBuf, summary: PathBuf) -> Self {
         Self {
             dir,
             locks,
+            summary,
+            summarised: Mutex::default(),
+            spellings: Mutex::default(),
+            frozen: None,
             of: PhantomData,
+        }
+    }
+
+    /// The same folder, surveyed only once.
+    pub fn frozen(&self) -> Self {
+        Self {
+            frozen: Some(OnceLock::new()),
+            ..Self::new(self.dir.clone(), self.locks.clone(), self.summary.clone())
         }
     }
 
@@ -98,33 +121,24 @@ impl<R: Record> Records<R> {
 
     /// All records, in the order of their items.
     pub fn list(&self) -> Result<Listing<R>> {
-        let mut listing = Listing {
-            records: Vec::new(),
-            unreadable: Vec::new(),
-        };
-        for (path, read) in self.files()? {
-            match read {
-                Ok(record) => listing.records.push(record),
-                Err(error) => listing.unreadable.push((path, error)),
-            }
-        }
-        listing
-            .records
-            .sort_by_cached_key(|record: &R| (record.item().repo.key(), record.item().number));
-        Ok(listing)
+        let readable = self.files()?.filter_map(|(_, read)| read.ok());
+        Ok(Listing {
+            records: in_order(readable.collect()),
+        })
     }
 
     fn files(&self) -> Result<impl Iterator<Item = (PathBuf, Result<R>)>> {
         let names = file::list(&self.dir)?
             .into_iter()
             .filter(|name| is_record_name(name));
-        Ok(names.filter_map(|name| {
-            let path = self.dir.join(name);
-            let read = file::read_json(&path)
-                .transpose()?
-                .and_then(|record| known_format(record, &path));
-            Some((path, read))
-        }))
+        Ok(names.filter_map(|name| Some((self.dir.join(&name), self.read(&name)?))))
+    }
+
+    /// `None` if the file is gone.
+    fn read(&self, name: &str) -> Option<Result<R>> {
+        let path = self.dir.join(name);
+        let read = file::read_json(&path).transpose()?;
+        Some(read.and_then(|record| known_format(record, &path)))
     }
 
     /// The item's file, or where a new one goes: under its plain slug, in any letter case,
@@ -135,18 +149,32 @@ impl<R: Record> Records<R> {
         if !matches!(stored, Stored::Absent) {
             return Ok((unique, stored));
         }
-        let mut name = format!("{}.json", item.slug());
-        if !self.dir.join(&name).exists() {
-            let respelled = file::list(&self.dir)?
-                .into_iter()
-                .find(|other| other.eq_ignore_ascii_case(&name));
-            name = respelled.unwrap_or(name);
+        let mut plain = self.dir.join(format!("{}.json", item.slug()));
+        if !plain.exists() {
+            plain = self.respelled(item)?.unwrap_or(plain);
         }
-        let plain = self.dir.join(name);
         Ok(match file::inspect_json::<R>(&plain)? {
             Stored::Sound(record) if record.item() != item => (unique, Stored::Absent),
             stored => (plain, stored),
         })
+    }
+
+    /// The file under the item's plain slug in another letter case. The folder is listed only
+    /// when it has changed, since each activity of an item without a record asks this.
+    fn respelled(&self, item: &ItemRef) -> Result<Option<PathBuf>> {
+        let (listed, spellings) = &mut *locked(&self.spellings);
+        let folder = self.folder_stamp();
+        if folder.is_none() || folder != *listed {
+            let names = file::list(&self.dir)?;
+            *spellings = names.iter().map(|name| stem(name).to_owned()).collect();
+            *listed = folder;
+        }
+        let slug = item.slug();
+        Ok(spellings
+            .iter()
+            .filter(|spelling| spelling.eq_ignore_ascii_case(stem(&slug)))
+            .map(|spelling| self.dir.join(format!("{spelling}-{}.json", item.number)))
+            .find(|path| path.exists()))
     }
 
     /// Items whose slugs collide share a lock, so they can't both claim the plain name.
@@ -161,6 +189,16 @@ impl<R: Record> Records<R> {
             WRITE_PATIENCE,
         )
     }
+}
+
+fn in_order<R: Record>(mut records: Vec<R>) -> Vec<R> {
+    records.sort_by_cached_key(|record| (record.item().repo.key(), record.item().number));
+    records
+}
+
+/// A slug or a file's name, up to its number.
+fn stem(name: &str) -> &str {
+    name.rsplit_once('-').map_or("", |(stem, _)| stem)
 }
 
 fn known_format<R: Record>(record: R, path: &Path) -> Result<R> {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::Record;
+use super::{Mark, Marks, Record};
 use crate::model::{Agent, Error, ItemRef, Result, Time};
 
 const VERSION: u32 = 2;
@@ -163,6 +163,11 @@ impl Record for SessionRecord {
 
     fn item(&self) -> &ItemRef {
         &self.item
+    }
+
+    fn marks(&self) -> Marks {
+        let is_live = self.endpoints.iter().any(|(_, it)| it.is_live());
+        Marks::of([(Mark::Live, is_live)])
     }
 
     fn is_empty(&self) -> bool {

@@ -10,7 +10,8 @@ fn item(text: &str) -> ItemRef {
 
 fn scratch<R: Record>() -> (tempfile::TempDir, Records<R>) {
     let dir = tempfile::tempdir().unwrap();
-    let records = Records::new(dir.path().join("records"), dir.path().join("locks"));
+    let [folder, locks, summary] = ["records", "locks", "summary"].map(|it| dir.path().join(it));
+    let records = Records::new(folder, locks, summary);
     file::create_dir(&records.dir).unwrap();
     (dir, records)
 }
@@ -23,6 +24,63 @@ fn note(records: &Records<ItemRecord>, of: &str, text: &str) {
 
 fn noted(records: &Records<ItemRecord>, of: &str) -> Option<String> {
     records.get(&item(of)).unwrap().section("note").unwrap()
+}
+
+/// Waits until the summary names `text`, as it takes no file that has only just changed.
+fn summarise(records: &Records<ItemRecord>, text: &str) {
+    let deadline = std::time::Instant::now() + Duration::from_secs(60);
+    while !fs::read_to_string(&records.summary).is_ok_and(|summary| summary.contains(text)) {
+        assert!(
+            std::time::Instant::now() < deadline,
+            "no {text} in the summary"
+        );
+        std::thread::sleep(Duration::from_millis(20));
+        records.refresh_summary().unwrap();
+    }
+}
+
+#[test]
+fn a_summary_spares_reads_and_hides_no_edit_or_damage() {
+    let (_dir, records) = scratch::<ItemRecord>();
+    let path = records.dir.join("github-octo-app-1.json");
+    let started = r#"{"ref":"github:octo/app#1","control":{"command":"start"}}"#;
+    let live = || Vec::from_iter(records.survey().unwrap().items(Mark::Live).cloned());
+    fs::write(&path, started).unwrap();
+    summarise(&records, "octo/app#1");
+    let summary = fs::read_to_string(&records.summary).unwrap();
+
+    fs::write(&records.summary, summary.replace("app#1", "app#2")).unwrap();
+    assert_eq!(live(), [item("octo/app#2")], "the file itself is not read");
+    fs::write(&records.summary, "{torn").unwrap();
+    assert_eq!(live(), [item("octo/app#1")]);
+    fs::write(&records.summary, summary).unwrap();
+
+    // The same inode, size and modification time.
+    let modified = path.metadata().unwrap().modified().unwrap();
+    fs::write(&path, started.replace("start", "pause")).unwrap();
+    fs::File::open(&path)
+        .unwrap()
+        .set_modified(modified)
+        .unwrap();
+    note(&records, "octo/app#3", "later");
+    let stale = fs::read(&records.summary).unwrap();
+    summarise(&records, "octo/app#3");
+    fs::write(&records.summary, stale).unwrap();
+    assert_eq!(live(), []);
+
+    fs::write(&path, started.replace('}', " ")).unwrap();
+    assert_eq!(records.survey().unwrap().unreadable.len(), 1);
+}
+
+#[test]
+fn a_record_from_another_process_is_found_in_any_letter_case_after_a_miss() {
+    let (_dir, records) = scratch();
+    note(&records, "octo/lib#1", "other");
+    summarise(&records, "octo/lib#1");
+    assert_eq!(noted(&records, "octo/app#1"), None);
+    note(&records.frozen(), "Octo/App#1", "new");
+    summarise(&records, "Octo/App#1");
+    assert_eq!(noted(&records, "octo/app#1").as_deref(), Some("new"));
 }
 
 #[test]
@@ -69,7 +127,7 @@ fn colliding_slugs_stay_apart_and_letter_case_does_not_matter() {
 fn a_damaged_record_is_listed_as_such_and_never_overwritten() {
     let (_dir, records) = scratch();
     fs::write(records.dir.join("github-octo-app-1.json"), "{").unwrap();
-    assert_eq!(records.list().unwrap().unreadable.len(), 1);
+    assert_eq!(records.survey().unwrap().unreadable.len(), 1);
     note(&records, "octo/app#1", "new");
     let kept = file::list(&records.dir)
         .unwrap()
