@@ -29,6 +29,7 @@ fn the_state_follows_the_agent_from_work_to_death() {
         "[agent:run the-loop ask --work-item $THE_LOOP_WORK_ITEM --question Which?]",
     );
     await_state(&world, &item, "waiting");
+    assert_eq!(session(&world, &item)["agent"]["detail"], "Which?");
     tell(&world, &item, "The left one.");
     await_state(&world, &item, "idle");
 
