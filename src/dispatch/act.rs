@@ -3,15 +3,23 @@
 use std::time::Duration;
 
 use super::decide::{self, Decision, Facts, Voice};
-use super::{checks, closing, commands, gaps, prompt, route, step};
+use super::{checks, closing, commands, gaps, inbox, prompt, route, step};
 use crate::app::App;
 use crate::graph;
 use crate::model::keyword::Reading;
-use crate::model::{Error, ErrorKind, Event, ItemRef, Kind, Level, Notice, Origin, Result, Target};
+use crate::model::{
+    Activity, Error, ErrorKind, Event, ItemRef, Kind, Level, Notice, Origin, Result, Target,
+};
 use crate::sessions::{self, Approval};
 use crate::store::db::{Row, RowState};
 
 pub fn handle(app: &App, row: &mut Row) -> Result<()> {
+    let before = row.clone();
+    // A step that fails half way is repeated from its beginning.
+    decide_and_act(app, row).inspect_err(|_| *row = before)
+}
+
+fn decide_and_act(app: &App, row: &mut Row) -> Result<()> {
     let Target::Item(item) = row.lane.clone() else {
         return handle_standing(app, row);
     };
@@ -43,10 +51,17 @@ pub fn handle(app: &App, row: &mut Row) -> Result<()> {
         ignore(app, row, "work-item-not-found");
         return Ok(());
     }
+    if voice != Voice::Stranger && is_tampered_with(app, row)? {
+        block(app, row, "edited-by-outsider");
+        return Ok(());
+    }
     match decide::decide(&facts, &row.activity) {
         Decision::Block(reason) => block(app, row, reason),
         Decision::Ignore(reason) => ignore(app, row, reason),
         Decision::Refuse { word, reason, why } => refuse(app, row, &word, reason, &why)?,
+        // The row stays new, so that the lane is read again with them in it.
+        Decision::Obey(command)
+            if decide::starts(&config, &command.word) && gaps::recall_overtakers(app, row)? => {}
         Decision::Obey(command) => commands::obey(app, row, &item, &command)?,
         Decision::Deliver { authorized } => converse(app, row, &item, authorized)?,
         Decision::Check => checks::judge(app, row, &item)?,
@@ -109,6 +124,28 @@ fn complete(app: &App, row: &mut Row, voice: Voice) -> Result<bool> {
     Ok(true)
 }
 
+/// Anyone with write access can edit a comment, which then still bears its author's name.
+fn is_tampered_with(app: &App, row: &Row) -> Result<bool> {
+    let Activity {
+        kind: Kind::Comment(comment),
+        target: Target::Item(on),
+        actor: Some(author),
+        ..
+    } = &row.activity
+    else {
+        return Ok(false);
+    };
+    if !comment.edited {
+        return Ok(false);
+    }
+    let is_trusted =
+        |editor: String| editor.eq_ignore_ascii_case(author) || app.config().authorizes(&editor);
+    match app.github().comment_editor(&on.repo, &comment.node_id) {
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(true),
+        editor => Ok(!editor?.is_some_and(is_trusted)),
+    }
+}
+
 fn block(app: &App, row: &mut Row, reason: &'static str) {
     let level = if reason == "self-authored" {
         Level::Debug
@@ -167,6 +204,7 @@ fn converse(app: &App, row: &mut Row, item: &ItemRef, authorized: bool) -> Resul
         }
     }
     let may_answer = authorized
+        && !row.activity.is_edited()
         && !matches!(
             row.activity.kind,
             Kind::Message {
@@ -216,6 +254,10 @@ pub fn queue_for_item(app: &App, row: &mut Row, item: &ItemRef, text: String) ->
 }
 
 fn queue(app: &App, row: &mut Row, session: Target, text: String) -> Result<()> {
+    // New words must not overtake parked ones, so those get another try with them.
+    inbox::revive(app, &row.lane, |parked| {
+        parked.session.as_ref() == Some(&session)
+    })?;
     step::react(app, row, &app.config().routing.reactions.started)?;
     (row.session, row.text, row.attempts) = (Some(session), Some(text), 0);
     step::wait(row, RowState::Queued, Duration::ZERO, "");
@@ -243,7 +285,17 @@ fn edit(app: &App, row: &mut Row, item: &ItemRef, authorized: bool) -> Result<()
             item.short(),
             prompt::ticket(&config, &edited)
         );
-        return queue_for_item(app, row, item, text);
+        let text = Kind::Instruction { text };
+        let told = Activity::keyed(
+            format!("told:{}", row.activity.key),
+            item,
+            Origin::Internal,
+            text,
+        );
+        app.accept(&[told], &[])?;
+        Approval::of(edited).save(app, item)?;
+        step::finish(row, "passed on");
+        return Ok(());
     }
     approval.edited_by_outsider |= !authorized;
     approval.save(app, item)?;

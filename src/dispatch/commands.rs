@@ -138,7 +138,7 @@ fn resume(app: &App, row: &Row, item: &ItemRef) -> Result<&'static str> {
         .get(item)?
         .control
         .is_some_and(|control| control.note == decide::cause(&row.activity));
-    if !was_paused && !is_repeat && inbox::revive(app, &item.into())? == 0 {
+    if !was_paused && !is_repeat && inbox::revive(app, &item.into(), |_| true)? == 0 {
         return Err(Error::refused(
             "the session is not paused, and no message is parked",
         ));
@@ -152,7 +152,7 @@ fn resume(app: &App, row: &Row, item: &ItemRef) -> Result<&'static str> {
 /// Lifts whatever held the item back.
 fn go_on(app: &App, item: &ItemRef) -> Result<()> {
     breaker::reset(app, item)?;
-    inbox::revive(app, &item.into())?;
+    inbox::revive(app, &item.into(), |_| true)?;
     sessions::set_status(app, item, SessionStatus::Active)
 }
 

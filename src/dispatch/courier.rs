@@ -1,11 +1,14 @@
 //! Empties the outbox. One process does so at a time, one request after another.
 
-use std::time::Duration;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use super::step;
 use crate::app::App;
 use crate::channels;
-use crate::model::{Error, ErrorKind, Event, ItemRef, Outgoing, Pulse, Result, Time, marker};
+use crate::model::{
+    Error, ErrorKind, Event, ItemRef, Outgoing, Pulse, Result, Time, locked, marker,
+};
 use crate::store::db::{Destination, Parcel};
 use crate::store::lock::Lock;
 
@@ -25,6 +28,9 @@ pub fn carry(app: &App, to: Destination, go_on: impl Fn() -> bool) -> Result<()>
     while go_on()
         && let Some(parcel) = app.db().next_parcel(to, Time::now())?
     {
+        if to == Destination::GitHub {
+            pace();
+        }
         app.db().begin_parcel(&parcel)?;
         match send(app, &parcel) {
             Ok(()) => app.db().remove_parcel(&parcel)?,
@@ -32,6 +38,16 @@ pub fn carry(app: &App, to: Destination, go_on: impl Fn() -> bool) -> Result<()>
         }
     }
     Ok(())
+}
+
+/// GitHub allows 80 new pieces of content a minute: after a burst of 20, one leaves each second.
+fn pace() {
+    const BURST: Duration = Duration::from_secs(20);
+    static PAID_UNTIL: Mutex<Option<Instant>> = Mutex::new(None);
+    let (mut paid_until, now) = (locked(&PAID_UNTIL), Instant::now());
+    let until = paid_until.map_or(now, |until| until.max(now)) + Duration::from_secs(1);
+    std::thread::sleep((until - now).saturating_sub(BURST));
+    *paid_until = Some(until);
 }
 
 fn send(app: &App, parcel: &Parcel) -> Result<()> {

@@ -144,13 +144,17 @@ impl<'a> Delivery<'a> {
     /// The session is closed. What a pull request's agent never got goes to its work item's.
     fn abandon(&mut self) -> Result<()> {
         for row in &mut self.rows {
-            match row.state {
-                RowState::Sent | RowState::Confirmed => step::finish(row, "delivered"),
-                _ if self.session != self.lane && row.activity.body().is_some() => {
-                    (row.session, row.marker) = (Some(self.lane.clone()), None);
-                    step::requeue(row);
-                }
-                _ => act::ignore(self.app, row, "session-closed"),
+            let trace = match (&self.agent, &row.marker) {
+                (Some(agent), Some(marker)) => agents::trace(self.app, agent, marker)?,
+                _ => Trace::Absent,
+            };
+            if trace >= Trace::Confirmed {
+                step::finish(row, "delivered");
+            } else if self.session != self.lane && row.activity.body().is_some() {
+                (row.session, row.marker) = (Some(self.lane.clone()), None);
+                step::requeue(row);
+            } else {
+                act::ignore(self.app, row, "session-closed");
             }
         }
         self.app.db().save(&self.rows)

@@ -5,9 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::step;
 use crate::app::App;
 use crate::model::{Event, ItemRef, Kind, Origin, Result, Subject, Time};
-use crate::store::db::Row;
+use crate::store::db::{Row, RowState};
 
 const SPACE: &str = "threads";
 
@@ -36,6 +37,39 @@ pub fn begin(app: &App, row: &Row, item: &ItemRef, subject: &Subject) -> Result<
             last_at: row.activity.at,
         },
     )
+}
+
+/// Puts back what happened after a start but arrived before it, and so found no session.
+/// Says whether there was any.
+pub fn recall_overtakers(app: &App, start: &Row) -> Result<bool> {
+    let order = |row: &Row| {
+        let id = match &row.activity.kind {
+            Kind::Comment(comment) => comment.id,
+            _ => u64::MAX,
+        };
+        (row.activity.at.seconds(), id)
+    };
+    let found_no_session = |row: &Row| {
+        [
+            "dropped: awaiting-start",
+            "dropped: collaborator-no-spawn",
+            "refused: ",
+        ]
+        .iter()
+        .any(|outcome| row.note.starts_with(outcome))
+    };
+    let mut rows = app.db().rows(Some(&start.lane), true, 200)?;
+    rows.retain(|row| {
+        row.state == RowState::Done
+            && row.activity.origin != Origin::Operator
+            && row.activity.body().is_some()
+            && row.id < start.id
+            && order(row) > order(start)
+            && found_no_session(row)
+    });
+    rows.iter_mut().for_each(step::requeue);
+    app.db().save(&rows)?;
+    Ok(!rows.is_empty())
 }
 
 pub fn forget(app: &App, item: &ItemRef) -> Result<()> {

@@ -148,8 +148,9 @@ fn parked(app: &App, lane: &Target) -> Result<Vec<Row>> {
 }
 
 /// Gives a lane's parked rows a fresh budget, and says how many there were. The caller holds its lock.
-pub(super) fn revive(app: &App, lane: &Target) -> Result<usize> {
+pub(super) fn revive(app: &App, lane: &Target, chosen: impl Fn(&Row) -> bool) -> Result<usize> {
     let mut rows = parked(app, lane)?;
+    rows.retain(chosen);
     rows.iter_mut().for_each(step::requeue);
     app.db().save(&rows)?;
     Ok(rows.len())

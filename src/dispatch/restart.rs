@@ -18,7 +18,7 @@ const START_PATIENCE: Duration = Duration::from_secs(15);
 pub enum RestartOutcome {
     Restarted,
     WouldRestart,
-    /// It was not running; its next message starts it with the new values.
+    /// It was not running, or has no conversation. Its next message starts it with the new values.
     Skipped,
     /// Restarted, on a host that doesn't show a process's environment.
     Unverified,
@@ -75,7 +75,7 @@ pub fn restart(app: &App, named: &[Target], dry_run: bool) -> Result<Vec<Restart
     }
     all.retain(|found| named.is_empty() || named.iter().any(|name| means(name, found)));
     let restart_one = |(lane, agent): (Target, Agent)| {
-        let (outcome, detail) = replace(app, &lane, agent.clone(), dry_run)
+        let (outcome, detail) = replace(app, &lane, agent.clone(), !named.is_empty(), dry_run)
             .unwrap_or_else(|error| (RestartOutcome::Failed, error.message));
         Restarted {
             session: agent.owner,
@@ -91,12 +91,15 @@ fn replace(
     app: &App,
     lane: &Target,
     mut agent: Agent,
+    is_named: bool,
     dry_run: bool,
 ) -> Result<(RestartOutcome, String)> {
     let _lane = sessions::lock(app, lane)?;
     let before = agents::status(app, &agent)?.state;
     match before {
-        AgentState::Dead => return Ok((RestartOutcome::Skipped, "it is not running".to_owned())),
+        AgentState::Dead if !is_named => {
+            return Ok((RestartOutcome::Skipped, "it is not running".to_owned()));
+        }
         _ if !agents::has_conversation(app, &agent)? => {
             return Ok((
                 RestartOutcome::Skipped,

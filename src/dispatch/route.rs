@@ -8,7 +8,7 @@ use super::decide::{self, Voice};
 use super::{act, step};
 use crate::app::App;
 use crate::model::keyword::Reading;
-use crate::model::{Activity, Event, ItemRef, Kind, Origin, Result, Subject, Target};
+use crate::model::{Activity, ErrorKind, Event, ItemRef, Kind, Origin, Result, Subject, Target};
 use crate::sessions;
 use crate::store::db::Row;
 
@@ -169,7 +169,11 @@ fn is_our_own(app: &App, author: Option<&str>) -> Result<bool> {
     let Some(author) = author else {
         return Ok(false);
     };
-    Ok(app.github().viewer()?.eq_ignore_ascii_case(author))
+    match app.github().viewer() {
+        // An app's token belongs to no user.
+        Err(error) if error.kind == ErrorKind::Refused => Ok(false),
+        viewer => Ok(viewer?.eq_ignore_ascii_case(author)),
+    }
 }
 
 /// The items that a description says it closes, as in `Fixes #7`.

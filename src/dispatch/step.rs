@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::decide;
+use super::decide::{self, Voice};
 use crate::app::App;
 use crate::channels;
 use crate::model::{
@@ -64,7 +64,15 @@ pub fn fail(app: &App, rows: &mut [Row], error: &Error) -> Result<()> {
             react(app, row, &config.routing.reactions.error)?;
         }
     }
-    if let (false, Some(item)) = (will_retry, first.lane.item()) {
+    if let (false, Some(item)) = (will_retry, first.lane.item())
+        && (first.session.is_some()
+            || decide::voice(
+                &config,
+                None,
+                first.activity.origin,
+                first.activity.actor.as_deref(),
+            ) == Voice::Authorized)
+    {
         let notice = format!(
             "I could not get {} message(s) to the agent in {attempts} tries: {}\n\nNothing is lost. Once the \
              cause is mended, comment `{}` or run `the-loop inbox retry {}`.",

@@ -63,6 +63,9 @@ impl Translator {
             body: comment.body.clone(),
             url: comment.html_url.clone(),
             ordinal,
+            node_id: comment.node_id.clone(),
+            // A webhook tells of the comment as it was created.
+            edited: ordinal.is_none() && comment.updated_at > comment.created_at,
         });
         let key = self.key_by_id("comment", comment.id);
         let activity = self.activity(key, comment.author.as_deref(), comment.created_at, kind);

@@ -84,6 +84,14 @@ impl GitHub {
         Ok(edited)
     }
 
+    /// Who last edited a comment; `None` if nobody did, or their account is gone.
+    pub fn comment_editor(&self, repo: &Repo, node_id: &str) -> Result<Option<String>> {
+        let query =
+            "query($id: ID!) { node(id: $id) { ... on IssueComment { editor { login } } } }";
+        let data: Value = self.graphql(repo.host(), query, json!({ "id": node_id }))?;
+        Ok(data["node"]["editor"]["login"].as_str().map(str::to_owned))
+    }
+
     /// The open items that have all of `labels`.
     pub fn labelled(&self, repo: &Repo, labels: &[String], pulls_only: bool) -> Result<Vec<Issue>> {
         // The filter is a comma-separated list, so a name with a comma can't go in it.

@@ -141,6 +141,7 @@ pub struct IssueComment {
     pub author: Option<String>,
     pub html_url: String,
     pub created_at: Time,
+    pub updated_at: Time,
     issue_url: String,
 }
 

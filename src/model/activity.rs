@@ -61,6 +61,10 @@ impl Activity {
         }
     }
 
+    pub fn is_edited(&self) -> bool {
+        matches!(&self.kind, Kind::Comment(comment) if comment.edited)
+    }
+
     pub fn url(&self) -> Option<&str> {
         match &self.kind {
             Kind::Comment(Comment { url, .. })
@@ -168,6 +172,9 @@ pub struct Comment {
     /// How many comments the item had with this one. Only a webhook tells; a jump reveals a
     /// delivery that was missed.
     pub ordinal: Option<u64>,
+    pub node_id: String,
+    /// It was changed before it was first read, perhaps by someone other than its author.
+    pub edited: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -15,6 +15,9 @@ use crate::store::lock::Lock;
 use crate::store::records::{Endpoint, SessionStatus};
 use crate::{agents, graph};
 
+/// Lists the pull requests that were still open when their item's session was closed.
+const SUSPENDED: &str = "suspendedPullRequests";
+
 /// Makes the item's session active, keeping its conversation if it has one. Starts no agent.
 pub fn open(app: &App, item: &ItemRef) -> Result<()> {
     let _naming = naming_lock(app)?;
@@ -28,6 +31,18 @@ pub fn open(app: &App, item: &ItemRef) -> Result<()> {
             own.tmux_target = tmux_name(app, item)?;
         }
         record.set_endpoint(item, own);
+        let suspended = record.sections.shift_remove(SUSPENDED).unwrap_or_default();
+        for pull in suspended
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|pull| pull.as_str()?.parse().ok())
+        {
+            record
+                .endpoint_mut(&pull)
+                .into_iter()
+                .for_each(|endpoint| endpoint.status = SessionStatus::Active);
+        }
         Ok(())
     })
 }
@@ -35,6 +50,13 @@ pub fn open(app: &App, item: &ItemRef) -> Result<()> {
 /// Pausing or resuming an item does the same to its open pull requests.
 pub fn set_status(app: &App, item: &ItemRef, status: SessionStatus) -> Result<()> {
     app.sessions().update(item, |record| {
+        let open = record
+            .pull_requests()
+            .filter(|(_, endpoint)| endpoint.is_live());
+        let open: Vec<String> = open.map(|(pull, _)| pull.to_string()).collect();
+        if status == SessionStatus::Closed && !open.is_empty() {
+            record.sections.insert(SUSPENDED.to_owned(), open.into());
+        }
         let live = record
             .endpoints
             .iter_mut()

@@ -164,7 +164,7 @@ pub fn decide(facts: &Facts, activity: &Activity) -> Decision {
         }
         (Kind::Closed { merged }, true) => Decision::ClosePull { merged: *merged },
         (Kind::Closed { .. }, false) if !facts.is_managed() => Decision::Ignore("no-work-item"),
-        (Kind::Closed { .. }, false) if facts.is_superseded(activity) => {
+        (Kind::Closed { .. }, false) if facts.was_reopened_since(activity) => {
             Decision::Ignore("superseded")
         }
         (Kind::Closed { merged }, false) => Decision::Close {
@@ -217,6 +217,16 @@ impl Facts<'_> {
             && latest.is_some_and(|latest| activity.at.seconds() < latest.seconds())
     }
 
+    /// Only an open item can be started, so a later start shows that this close was undone.
+    fn was_reopened_since(&self, close: &Activity) -> bool {
+        let started = self
+            .record
+            .lifecycle
+            .as_ref()
+            .and_then(|lifecycle| lifecycle.started_at);
+        started.is_some_and(|started| close.at.seconds() < started.seconds())
+    }
+
     fn words(&self, activity: &Activity, voice: Voice) -> Decision {
         let authorized = voice == Voice::Authorized;
         match reading(self.config, activity) {
@@ -265,6 +275,10 @@ impl Facts<'_> {
         let start = phrase(self.config, "start");
         let objection = match command.word.as_str() {
             _ if is_repeat => None,
+            _ if activity.is_edited() => Some((
+                "edited",
+                "the comment was edited; write the command in a new one".to_owned(),
+            )),
             "add-collaborator" | "remove-collaborator" => None,
             "execute" if self.is_live() => return Decision::Deliver { authorized: true },
             _ if self.is_superseded(activity) => Some((
@@ -343,6 +357,7 @@ impl Facts<'_> {
         !(control.enabled && control.require_start_command)
             && activity.origin.is_github()
             && activity.subject.is_some()
+            && !activity.is_edited()
             && self.record.control.is_none()
             && !self.is_live()
             && !self.is_superseded(activity)

@@ -52,6 +52,7 @@ fn comment(actor: &str, body: &str) -> Activity {
 
 impl Case {
     fn started(mut self) -> Self {
+        self.record.lifecycle.get_or_insert_default().started_at = Some(Time::now());
         self.record.control = Some(Control {
             command: "start".into(),
             requested_at: Time::now(),
@@ -203,5 +204,16 @@ fn scope_modes_decide_which_new_items_are_taken() {
             .started()
             .on(&comment("alice", "the-loop pause")),
         "obey pause"
+    );
+}
+
+#[test]
+fn a_close_stands_although_a_pause_came_after_it() {
+    let mut paused = case(ROUTING).started();
+    paused.record.control.as_mut().unwrap().requested_at = Time::now() + Duration::from_secs(60);
+    let close = happened("alice", Kind::Closed { merged: false });
+    assert_eq!(
+        paused.on(&close),
+        "Close { merged: false, authorized: true }"
     );
 }

@@ -57,6 +57,7 @@ fn an_edit_between_the_start_and_the_poll_voids_the_start() {
 fn an_authorized_authors_edit_is_passed_on() {
     let w = running(By::Webhook, "");
     let item = started(&w);
+    let original = w.github.issue(&item)["body"].clone();
     w.github
         .edit(&item, "alice", json!({"body": "Use Postgres instead."}));
     assert!(
@@ -65,4 +66,36 @@ fn an_authorized_authors_edit_is_passed_on() {
             .text
             .contains("UNTRUSTED")
     );
+    w.github.edit(&item, "alice", json!({"body": original}));
+    wait_for("the edit to be undone", || w.agent.count("now reads") == 2);
+}
+
+#[test]
+fn a_comment_edited_before_the_poll_is_no_command_and_an_outsiders_edit_is_not_heard() {
+    let w = World::new();
+    let item = w.github.labelled_issue("octo/app", "alice");
+    w.github.comment(&item, "alice", "the-loop start");
+    w.poll_once().ok();
+    let edits = [
+        ("mallory", "the-loop stop"),
+        ("mallory", "forged words"),
+        ("alice", "the-loop pause"),
+        ("alice", "a mended typo"),
+    ];
+    for (editor, words) in edits {
+        let comment = w.github.comment(&item, "alice", "a first draft");
+        wait_for("GitHub to date the edit later", || {
+            w.github.edit_comment(&comment, editor, words);
+            let read = w
+                .github
+                .get(&format!("/repos/octo/app/issues/comments/{}", comment.id));
+            read["updated_at"] != read["created_at"]
+        });
+    }
+    w.poll_once().ok();
+
+    w.agent.wait_for_prompt("a mended typo");
+    told(&w, &item, "the comment was edited");
+    assert_eq!(session(&w, &item)["status"], "active");
+    assert_eq!(w.agent.count("forged words"), 0);
 }

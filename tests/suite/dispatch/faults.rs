@@ -216,3 +216,31 @@ fn webhooks_that_are_missing_late_or_repeated_change_neither_count_nor_order() {
     let order: Vec<&str> = all.split("step-").skip(1).map(|rest| &rest[..1]).collect();
     assert_eq!(order, ["1", "2", "3", "4"]);
 }
+
+#[test]
+fn a_comment_that_overtakes_the_start_is_still_heard() {
+    let w = running(By::Webhook, "");
+    let item = w.github.labelled_issue("octo/app", "alice");
+    w.github.comment(&item, "alice", "from before");
+    wait_for("the webhooks", || w.github.webhooks_settled());
+    w.github.set_webhook_mode("hold");
+    w.github.comment(&item, "alice", "the-loop start");
+    w.github.set_webhook_mode("send");
+    w.github.comment(&item, "alice", "the overtaker");
+    wait_for("both to be turned away", || {
+        w.events("dispatch.dropped")
+            .iter()
+            .filter(|event| event["gh_event"] == "issue_comment")
+            .count()
+            == 2
+    });
+    w.github.deliver(
+        w.github
+            .deliveries()
+            .iter()
+            .filter(|sent| sent.state == "held"),
+    );
+
+    w.agent.wait_for_prompt("the overtaker");
+    assert_eq!(w.agent.count("from before"), 0);
+}

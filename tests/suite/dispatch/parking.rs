@@ -69,11 +69,8 @@ fn an_agent_that_dies_at_every_start_is_not_started_for_ever() {
     told(&w, &item, "in 2 tries");
 
     fs::write(w.bin.join("claude"), working).unwrap();
-    w.github.comment(&item, "alice", "the-loop resume");
-    assert!(
-        w.agent
-            .wait_for_prompt("start patiently")
-            .text
-            .contains("Your work item is")
-    );
+    let prompt = say(&w, &item, "a later word").text;
+    let places = ["Your work item is", "start patiently", "a later word"]
+        .map(|part| prompt.find(part).unwrap());
+    assert!(places.is_sorted(), "{prompt}");
 }

@@ -227,3 +227,24 @@ fn an_agent_takes_an_issue_from_its_start_to_its_merge() {
         (1, 1)
     );
 }
+
+#[test]
+fn a_new_start_takes_up_the_open_pull_requests_and_a_stop_claims_no_false_delivery() {
+    let w = running(By::Webhook, "");
+    let item = started(&w);
+    let pull = linked_pull(&w, &item);
+    say(&w, &item, "[agent:hold never]");
+    w.github.comment(&item, "alice", "only queued");
+    wait_for("the agent to queue it", || {
+        w.agent.has_queued("only queued")
+    });
+    w.cli(&["sessions", "stop", "octo/app#1"]).ok();
+    w.wait_event("dispatch.dropped", |event| {
+        event["reason"] == "session-closed"
+    });
+
+    say(&w, &item, "the-loop start anew");
+    w.github
+        .check_run(&pull, "test", "failure", "after the new start");
+    w.agent.wait_for_prompt("after the new start");
+}

@@ -197,4 +197,13 @@ fn restart_resumes_each_conversation_on_the_new_values_and_sets_only_a_busy_agen
     w.agent.wait_for_prompt("in the middle of a turn");
     assert_eq!(w.agent.count("only queued"), 1);
     assert_eq!(w.agent.prompts_for(&paused.to_string()).len(), 1);
+
+    w.tmux(&["kill-session", "-t", "=loop-github-octo-app-1"])
+        .ok();
+    sessions(&w, &["restart", "--all", "--dry-run"])
+        .ok()
+        .says("not running");
+    sessions(&w, &["restart", "octo/app#1"])
+        .ok()
+        .says("restarted");
 }

@@ -80,10 +80,17 @@ def last_edits(request, variables):
     return {"repository": {"issueOrPullRequest": found}}
 
 
+def comment_editor(request, variables):
+    rows = [row for repo in request.site.repos.values() for row in repo.comments]
+    editor = getattr(node(rows, "IC", variables["id"]), "editor", None)
+    return {"node": {"editor": editor and {"login": editor}}}
+
+
 OPERATIONS = legacy.OPERATIONS | {
     "resolveReviewThread": resolve_thread,
     "markPullRequestReadyForReview": mark_ready,
     "lastEditedAt": last_edits,
+    "editor {": comment_editor,
     "reviewThreads": review_threads,
     "closingIssuesReferences": closing_references,
 }

@@ -180,6 +180,7 @@ def get_comment(request, number):
 def edit_comment(request, number):
     row = by_id(request.repo.comments, number)
     row.body, row.updated_at = checked_text(request.need("body")), request.site.now()
+    row.editor = request.login
     announce_comment(request, row, "edited")
     return shapes.comment(row)
 
