@@ -48,3 +48,18 @@ fn the_sandbox_has_systemd_the_test_packages_and_only_loopback() {
         assert!(world.dir.join("app/README.md").exists());
     });
 }
+
+#[test]
+fn the_demo_turns_a_comment_into_a_session_and_cleans_up() {
+    let world = World::new();
+    let temporary = world.dir.join("tmp");
+    fs::create_dir(&temporary).unwrap();
+    let mut demo = world.command(tool("demo"));
+    demo.arg(binary("the-loop").parent().unwrap()).env("TMPDIR", &temporary);
+    run(&mut demo)
+        .ok()
+        .says("loop-bot: Done: retries now back off")
+        .says("unauthorized-actor")
+        .says("loop-github-octo-app-1");
+    assert_eq!(fs::read_dir(temporary).unwrap().count(), 0);
+}

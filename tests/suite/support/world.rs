@@ -156,8 +156,9 @@ routing:
             let session = ["XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "USER"];
             command.envs(session.map(|name| (name, env::var_os(name).unwrap())));
         } else {
-            // An empty folder, so that the developer's own systemd is never found.
-            command.env("XDG_RUNTIME_DIR", self.dir.join("run"));
+            // An empty folder, so that the developer's own systemd and tmux are never found.
+            let empty = self.dir.join("run");
+            command.env("XDG_RUNTIME_DIR", &empty).env("TMUX_TMPDIR", &empty);
         }
         self.scratch.adopt(&mut command);
         command
