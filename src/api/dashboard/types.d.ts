@@ -16,7 +16,7 @@ interface Health {
   status: "ok" | "degraded";
   version: string;
   configPath: string;
-  ingresses: { name: string; enabled: boolean; running: boolean; detail: string }[];
+  ingresses: { name: string; enabled: boolean; state: string; detail: string }[];
   observations?: Observation[];
 }
 
@@ -50,6 +50,8 @@ interface Session extends Stamped {
   createdAt: string;
   lastEventAt: string | null;
   agent?: AgentStatus | null;
+  tokens?: number | null;
+  queuePosition?: number | null;
   pullRequests?: { workItem: { ref: string }; url: string; status: string }[];
 }
 
@@ -78,7 +80,17 @@ interface Standing extends Stamped {
   cwd: string;
   running: boolean;
   startedAt: string;
-  agent?: AgentStatus | null;
+  agentState?: string;
+}
+
+interface InboxRow {
+  id: number;
+  state: string;
+  kind: string;
+  actor: string | null;
+  excerpt: string;
+  note: string;
+  acceptedAt: string;
 }
 
 interface Member {
@@ -121,6 +133,7 @@ interface Outcome {
   messages?: { stream: string; text: string }[];
   sessions?: { outcome: string; detail: string }[];
   ok?: boolean;
+  delivered?: boolean;
 }
 
 /** What every screen may draw from. */

@@ -55,18 +55,20 @@ export async function get(path, query = {}) {
 }
 
 /**
- * Has no deadline: an operation may take as long as a clone. A failed one is a 200 too.
+ * Has no deadline: an operation may take as long as a clone. Some failures come as a 200.
  * @param {string} path
  * @param {object} body
+ * @returns {Promise<string | undefined>} why a message that was accepted has not been delivered yet
  */
 export async function post(path, body) {
   const headers = { "Content-Type": "application/json" };
   const response = await request(path, { method: "POST", headers, body: JSON.stringify(body) });
   /** @type {Outcome} */
   const outcome = await response.json();
-  if (outcome.exitCode || outcome.ok === false) {
-    const said =
-      outcome.messages?.map(({ text }) => text) ?? outcome.sessions?.map(({ detail }) => detail);
-    throw new Refusal(response.status, said?.join(" ") || "That did not work.");
-  }
+  const lines =
+    outcome.messages?.map(({ text }) => text) ?? outcome.sessions?.map(({ detail }) => detail);
+  const said = lines?.join(" ");
+  if (outcome.exitCode || outcome.ok === false)
+    throw new Refusal(response.status, said || "That did not work.");
+  return outcome.delivered === false ? said : undefined;
 }

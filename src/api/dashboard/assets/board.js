@@ -57,8 +57,18 @@ export function isActive(item) {
   return !INACTIVE.includes(item.state);
 }
 
+/** @type {WeakMap<Board, Item[]>} */
+const joined = new WeakMap();
+
 /** @param {Board} board @returns {Item[]} the most urgent first, then the most recent */
 export function items(board) {
+  const all = joined.get(board) ?? join(board);
+  joined.set(board, all);
+  return all;
+}
+
+/** @param {Board} board @returns {Item[]} */
+function join(board) {
   /** @param {Stamped & ({ ref: string } | { workItem: string })} row */
   const keyOf = (row) => `${row.instance} ${"ref" in row ? row.ref : row.workItem}`.toLowerCase();
   const records = groupBy(board.workItems, keyOf);
@@ -66,11 +76,9 @@ export function items(board) {
   const asked = groupBy(needs(board), keyOf);
   const known = groupBy([...board.sessions, ...board.workItems], keyOf);
   const all = [...known].map(([key, [{ ref, instance, url }]]) => {
-    const [record, session, needs] = [
-      records.get(key)?.[0],
-      sessions.get(key)?.[0],
-      asked.get(key) ?? [],
-    ];
+    const record = records.get(key)?.[0];
+    const session = sessions.get(key)?.[0];
+    const needs = asked.get(key) ?? [];
     const times = [
       session?.agent?.since,
       session?.lastEventAt,
@@ -79,17 +87,8 @@ export function items(board) {
     ];
     const activeAt = times.filter(Boolean).sort().at(-1) ?? "";
     const state = stateOf(record, session, needs);
-    return {
-      ref,
-      instance,
-      url,
-      title: record?.title ?? "",
-      state,
-      activeAt,
-      needs,
-      record,
-      session,
-    };
+    const title = record?.title ?? "";
+    return { ref, instance, url, title, state, activeAt, needs, record, session };
   });
   const urgency = (/** @type {Item} */ item) => URGENCY.indexOf(item.state);
   return all.sort((a, b) => urgency(a) - urgency(b) || b.activeAt.localeCompare(a.activeAt));
@@ -102,6 +101,7 @@ function stateOf(record, session, needs) {
   if (session?.status === "closed") return "stopped";
   if (session?.status === "paused") return "paused";
   if (needs.some(({ kind }) => kind === "gate") && (!agent || agent === "idle")) return "at a gate";
+  if (session?.queuePosition) return "queued";
   if (session) return agent ?? "running";
   return record?.control?.command === "stop" ? "stopped" : "not started";
 }
@@ -111,7 +111,7 @@ function stateOf(record, session, needs) {
 /** What is down, then what is merely wrong. @param {Board} board @returns {Problem[]} */
 export function problems({ health, fleet }) {
   const down = health.ingresses
-    .filter(({ enabled, running }) => enabled && !running)
+    .filter(({ enabled, state }) => enabled && state === "down")
     .map(({ name, detail }) => ({
       kind: `${INGRESSES[name] ?? name} is down`,
       subject: "",

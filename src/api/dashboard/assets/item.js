@@ -17,10 +17,19 @@ import {
 } from "./parts.js";
 import { rail } from "./rail.js";
 import { linkTo } from "./route.js";
-import { eventRows, needRow } from "./rows.js";
+import { eventRows, needsSection } from "./rows.js";
 import { conversation, loadTranscript } from "./transcript.js";
 
 /** @typedef {import("./board.js").Item} Item */
+
+/** The states of an inbox row that last. A bad one waits for a person. @type {Record<string, import("./board.js").Tone>} */
+const HELD_UP = {
+  queued: "quiet",
+  waiting: "quiet",
+  held: "quiet",
+  unconfirmed: "bad",
+  parked: "bad",
+};
 
 /** @param {Board} board @param {Route} route */
 function find(board, { subject, query }) {
@@ -31,18 +40,19 @@ function find(board, { subject, query }) {
   );
 }
 
-/** @type {View<{ transcript: Transcript | null, events: LogRecord[] }>} */
+/** @type {View<{ transcript: Transcript | null, events: LogRecord[], inbox: InboxRow[] }>} */
 export const item = {
   watches: ({ subject }) => subject,
 
   async load(route, board) {
     const found = find(board, route);
-    if (!found) return { transcript: null, events: [] };
-    const [transcript, events] = await Promise.all([
+    if (!found) return { transcript: null, events: [], inbox: [] };
+    const [transcript, events, inbox] = await Promise.all([
       found.session ? loadTranscript(found.ref, found.instance) : null,
-      get("/events", { workItem: found.ref, level: "info", limit: 15 }),
+      get("/events", { workItem: found.ref, level: "info", limit: 10 }),
+      get("/inbox", { workItem: found.ref, instance: found.instance }),
     ]);
-    return { transcript, events };
+    return { transcript, events, inbox };
   },
 
   view(board, route, data) {
@@ -70,16 +80,8 @@ export const item = {
         h(
           "div.stack",
           {},
-          needs.length > 0 &&
-            section(
-              "Needs you",
-              null,
-              h(
-                "ul.rows",
-                {},
-                needs.map((need) => needRow(need, found)),
-              ),
-            ),
+          needsSection(needs, [found]),
+          undelivered(data?.inbox ?? [], instance),
           section(
             "Conversation",
             null,
@@ -107,10 +109,12 @@ function controls({ ref, instance, state, session }) {
     "Stopped.",
     `Stop the agent of ${shortRef(ref)} and remove its checkout?`,
   );
-  if (session?.status === "active")
-    return [button("pause", "Paused. What arrives is held until you resume."), stop];
+  const restart = { path: "/sessions/restart", body: { ref, instance }, done: "Restarted." };
   if (session?.status === "paused") return [button("resume", "Resumed."), stop];
-  if (state === "at a gate" || state === "queued") return [stop];
+  if (session?.status === "active") {
+    const pause = button("pause", "Paused. What arrives is held until you resume.");
+    return [state === "dead" && actionButton("Restart", restart), pause, stop];
+  }
   return [
     state !== "ended" && button("start", "Started."),
     session &&
@@ -120,6 +124,40 @@ function controls({ ref, instance, state, session }) {
         `Remove the pane, checkout and session record of ${shortRef(ref)}?`,
       ),
   ];
+}
+
+/** What was accepted for the agent and is held up. @param {InboxRow[]} inbox @param {string} [instance] */
+function undelivered(inbox, instance) {
+  const rows = inbox.filter(({ state }) => state in HELD_UP).map((row) => inboxRow(row, instance));
+  return rows.length > 0 && section("Not delivered yet", null, h("ul.rows", {}, rows));
+}
+
+/** @param {InboxRow} row @param {string} [instance] */
+function inboxRow({ id, state, kind, actor, excerpt, note, acceptedAt }, instance) {
+  const retry = actionButton("Retry", {
+    path: "/inbox/retry",
+    body: { id, instance },
+    done: "Trying again.",
+  });
+  const drop = actionButton(
+    "Drop",
+    { path: "/inbox/drop", body: { id, instance }, done: "Dropped." },
+    "The agent will never get this. Drop it?",
+  );
+  return h(
+    "li.need",
+    { "data-key": id },
+    h(
+      "div.line",
+      {},
+      pill(state, HELD_UP[state]),
+      h("strong", {}, actor ?? words(kind)),
+      h("span.note", {}, note),
+      ago(acceptedAt),
+    ),
+    excerpt && h("p.prose", {}, excerpt),
+    HELD_UP[state] === "bad" && h("div.tools", {}, retry, drop),
+  );
 }
 
 /** @param {Item} item */
@@ -133,15 +171,17 @@ function details({ ref, instance, record, session }) {
   const { control, ended } = record ?? {};
   const pulls =
     session?.pullRequests?.map((pull) => outLink(pull.url, shortRef(pull.workItem.ref))) ?? [];
-  const isOpen = session && session.status !== "closed";
+  const isOpen = Boolean(session?.agent);
   const known = facts([
     ["Instance", instance],
     ["Agent", [session?.harness, session?.model].filter(Boolean).join(" · ")],
+    ["Tokens", session?.tokens?.toLocaleString()],
+    ["In the queue", session?.queuePosition && `number ${session.queuePosition}`],
     ["Started", ago(session?.createdAt)],
     ["Command", control && [`${control.command} by ${control.actor}, `, ago(control.requestedAt)]],
     ["Ended", ended && [`${words(ended.reason)}, `, ago(ended.at)]],
     ["Pull requests", pulls.length > 0 && pulls],
-    ["Folder", session && h("code", {}, session.cwd)],
+    ["Folder", session?.cwd && h("code", {}, session.cwd)],
   ]);
   return (
     known.hasChildNodes() &&

@@ -1,11 +1,12 @@
 // Keeps the page current: refreshes on news from the stream and on a timer, and draws the screen.
 
 import { Refusal } from "./api.js";
-import { patch } from "./dom.js";
+import { h, patch } from "./dom.js";
 import { events } from "./events.js";
 import { fleet } from "./fleet.js";
 import { item } from "./item.js";
 import { overview } from "./overview.js";
+import { Pacer } from "./pacer.js";
 import { currentRoute, linkTo } from "./route.js";
 import { PLACES, decorateTab, shell } from "./shell.js";
 import { standing } from "./standing.js";
@@ -13,22 +14,11 @@ import { loadBoard, signals, state } from "./store.js";
 import { Stream } from "./stream.js";
 import { work } from "./work.js";
 
-/** An agent's state and a service's health can change without an event. */
-const TICK_MS = { visible: 3000, hidden: 20_000 };
-/** A burst of events costs the service one refresh in this time. */
-const CALM_MS = { visible: 500, hidden: 5000 };
-
 /** @type {Map<string, View<any>>} */
 const SCREENS = new Map(Object.entries({ overview, work, item, events, standing, fleet }));
 
-const stream = new Stream(markStale);
-let isStale = false;
-let wake = () => {};
-
-function markStale() {
-  isStale = true;
-  wake();
-}
+const pacer = new Pacer(refresh);
+const stream = new Stream(() => pacer.soon());
 
 /** @param {Route} route */
 function screenOf(route) {
@@ -43,19 +33,26 @@ function keyOf({ screen, subject, query }) {
 function draw() {
   const route = currentRoute();
   const data = state.screen?.key === keyOf(route) ? state.screen.data : undefined;
-  const app = document.getElementById("app");
-  if (app) patch(app, shell(route, state.board && screenOf(route).view(state.board, route, data)));
-  decorateTab();
+  const app = /** @type {Element} */ (document.getElementById("app"));
+  try {
+    patch(app, shell(route, state.board && screenOf(route).view(state.board, route, data)));
+    decorateTab();
+  } catch (error) {
+    // Old news must never pass for current.
+    reportError(error);
+    app.replaceChildren(
+      h("div.banner.broken", { role: "alert" }, `This page cannot be drawn: ${error}`),
+    );
+  }
 }
 
 async function refresh() {
   try {
-    state.board = await loadBoard();
-    Object.assign(state, { link: "connected", heardAt: new Date().toISOString() });
+    const { board, refusal } = await loadBoard();
+    Object.assign(state, { board, refusal, link: "connected", heardAt: new Date().toISOString() });
     const route = currentRoute();
     const screen = screenOf(route);
-    state.screen = { key: keyOf(route), data: await screen.load?.(route, state.board) };
-    state.refusal = "";
+    state.screen = { key: keyOf(route), data: await screen.load?.(route, board) };
     stream.ensure(screen.watches?.(route) ?? "");
   } catch (error) {
     const refusal = error instanceof Refusal ? error : null;
@@ -64,25 +61,8 @@ async function refresh() {
   }
   state.isLive = stream.isOpen;
   draw();
-}
-
-/** Ends early when `wake` is called. @param {number} milliseconds */
-function rest(milliseconds) {
-  return new Promise((resolve) => {
-    wake = () => resolve(undefined);
-    setTimeout(resolve, milliseconds);
-  });
-}
-
-async function keepCurrent() {
-  for (;;) {
-    isStale = false;
-    await refresh();
-    await new Promise((resolve) => setTimeout(resolve, CALM_MS[document.visibilityState]));
-    // Without a token, asking again only fills the console with refusals.
-    if (!isStale)
-      await rest(state.link === "locked" ? 3_600_000 : TICK_MS[document.visibilityState]);
-  }
+  // Without a token, asking again only fills the console with refusals.
+  return state.link !== "locked";
 }
 
 /** @param {KeyboardEvent} event */
@@ -108,13 +88,13 @@ function navigate() {
     scrollTo(0, 0);
     main?.focus({ preventScroll: true });
   }
-  markStale();
+  pacer.now();
 }
 
 addEventListener("hashchange", navigate);
 addEventListener("keydown", shortcut);
-document.addEventListener("visibilitychange", markStale);
+document.addEventListener("visibilitychange", () => pacer.now());
 signals.addEventListener("change", draw);
-signals.addEventListener("stale", markStale);
+signals.addEventListener("stale", () => pacer.now());
 draw();
-keepCurrent();
+pacer.now();

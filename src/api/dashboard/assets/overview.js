@@ -3,9 +3,9 @@ import { INGRESSES, isActive, items, needs, problems, verdict } from "./board.js
 import { h } from "./dom.js";
 import { count, shortRef } from "./format.js";
 import { icon } from "./icons.js";
-import { ago, command, empty, loading, section } from "./parts.js";
+import { ago, command, empty, loading, section, withCode } from "./parts.js";
 import { linkTo, linkToRef } from "./route.js";
-import { eventRows, itemRows, needRow } from "./rows.js";
+import { eventRows, itemRows, needsSection } from "./rows.js";
 
 const ITEMS_SHOWN = 12;
 const EVENTS_SHOWN = 12;
@@ -32,8 +32,7 @@ export const overview = {
   view(board, _route, events) {
     const all = items(board);
     const active = all.filter(isActive);
-    const [wrong, asked] = [problems(board), needs(board)];
-    const itemOf = (/** @type {Attention} */ need) => all.find((item) => item.needs.includes(need));
+    const wrong = problems(board);
     return h(
       "div.screen",
       {},
@@ -45,16 +44,7 @@ export const overview = {
           "div.stack",
           {},
           wrong.length > 0 && section("Problems", null, h("ul.rows", {}, wrong.map(problemRow))),
-          asked.length > 0 &&
-            section(
-              "Needs you",
-              null,
-              h(
-                "ul.rows",
-                {},
-                asked.map((need) => needRow(need, itemOf(need))),
-              ),
-            ),
+          needsSection(needs(board), all),
           section(
             "In progress",
             all.length > 0 && h("a", { href: linkTo("work") }, "All work"),
@@ -93,9 +83,10 @@ function hero(board, active) {
 }
 
 /** @param {Board} board @param {Health["ingresses"][number]} ingress */
-function service({ daemons }, { name, enabled, running }) {
-  const cycle = running && ago(daemons.find(({ daemon }) => daemon === name)?.lastCycleAt);
-  const [tone, word] = running ? ["good", "running"] : enabled ? ["bad", "down"] : ["quiet", "off"];
+function service({ daemons }, { name, enabled, state }) {
+  const isUp = state !== "down";
+  const cycle = isUp && ago(daemons.find(({ daemon }) => daemon === name)?.lastCycleAt);
+  const [tone, word] = isUp ? ["good", state] : enabled ? ["bad", "down"] : ["quiet", "off"];
   return h(
     `li.service.${tone}`,
     {},
@@ -124,11 +115,6 @@ function problemRow({ kind, subject, detail, fix, tone }) {
     h("p.prose", {}, withCode(detail)),
     fix && (isCommand ? command(fix) : h("p.prose.fix", {}, withCode(fix))),
   );
-}
-
-/** Sets what stands between backticks as code. @param {string} text */
-function withCode(text) {
-  return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }
 
 function nothingInProgress() {

@@ -57,6 +57,11 @@ export function outLink(url, label, look = "") {
   );
 }
 
+/** Sets what stands between backticks as code. @param {string} text */
+export function withCode(text) {
+  return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+}
+
 /** Text to take to a terminal. @param {string} text */
 export function command(text) {
   const copy = async () => {

@@ -2,7 +2,7 @@
 
 import { groupBy, h } from "./dom.js";
 import { clock, shortRef } from "./format.js";
-import { ago, outLink, pill, replyBox } from "./parts.js";
+import { ago, outLink, pill, replyBox, section, withCode } from "./parts.js";
 import { railBar } from "./rail.js";
 import { linkToRef } from "./route.js";
 
@@ -36,8 +36,19 @@ function itemRow({ ref, instance, title, state, activeAt, record, session }) {
   );
 }
 
+/** @param {Attention[]} needs @param {Item[]} items */
+export function needsSection(needs, items) {
+  const rows = needs.map((need) =>
+    needRow(
+      need,
+      items.find((item) => item.needs.includes(need)),
+    ),
+  );
+  return rows.length > 0 && section("Needs you", null, h("ul.rows", {}, rows));
+}
+
 /** A question with a box for its answer, or a gate, which only the ticket can answer. @param {Attention} need @param {Item} [item] */
-export function needRow({ workItem, instance, kind, detail, at }, item) {
+function needRow({ workItem, instance, kind, detail, at }, item) {
   const isGate = kind === "gate";
   return h(
     "li.need",
@@ -50,7 +61,7 @@ export function needRow({ workItem, instance, kind, detail, at }, item) {
       item?.title && h("span.note", {}, shortRef(workItem)),
       ago(at),
     ),
-    h("p.prose", {}, detail),
+    h("p.prose", {}, withCode((isGate && item?.record?.graph?.parked?.reason) || detail)),
     isGate
       ? outLink(item?.url, "Answer on the ticket", ".button")
       : replyBox(workItem, instance, "Your answer"),

@@ -57,8 +57,8 @@ export const standing = {
 };
 
 /** @param {Standing} session */
-function stateOf({ running, agent }) {
-  return pill(running ? (agent?.state ?? "running") : "stopped");
+function stateOf({ running, agentState }) {
+  return pill(running ? (agentState ?? "running") : "stopped");
 }
 
 /** @param {Standing} session */

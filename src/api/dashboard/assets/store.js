@@ -30,21 +30,27 @@ export function signal(name) {
   signals.dispatchEvent(new Event(name));
 }
 
-/** @returns {Promise<Board>} */
+/** A list that the service refuses keeps its last value, so that health still shows why. */
 export async function loadBoard() {
-  const paths = [
-    "health",
-    "daemons",
-    "attention",
-    "sessions",
-    "work-items",
-    "standing-sessions",
-    "instances",
-  ];
-  const [health, daemons, attention, sessions, workItems, standing, fleet] = await Promise.all(
-    paths.map((path) => get(`/${path}`)),
-  );
-  return { health, daemons, attention, sessions, workItems, standing, fleet };
+  let refusal = "";
+  /** @param {string} path @param {unknown} fallback */
+  const part = (path, fallback) =>
+    get(path).catch((error) => {
+      if (!(error instanceof Refusal) || error.status === 401) throw error;
+      refusal = error.message;
+      return fallback;
+    });
+  const last = state.board;
+  const [health, daemons, attention, sessions, workItems, standing, fleet] = await Promise.all([
+    get("/health"),
+    part("/daemons", last?.daemons ?? []),
+    part("/attention", last?.attention ?? []),
+    part("/sessions", last?.sessions ?? []),
+    part("/work-items", last?.workItems ?? []),
+    part("/standing-sessions", last?.standing ?? []),
+    part("/instances", last?.fleet ?? { role: "", name: "", instances: [] }),
+  ]);
+  return { board: { health, daemons, attention, sessions, workItems, standing, fleet }, refusal };
 }
 
 /** A failure stays until it is dismissed. @param {string} text */
@@ -74,8 +80,7 @@ export async function act({ key, path, body, done }) {
   state.busy.add(key);
   signal("change");
   try {
-    await post(path, body);
-    toast(done);
+    toast((await post(path, body)) ?? done);
     return true;
   } catch (error) {
     const unknown = "The service did not answer, so this may or may not have happened.";
