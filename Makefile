@@ -6,7 +6,7 @@ export THE_LOOP_TEST_DEPS
 export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PREFIX)/bin
 export PREFIX
 
-.PHONY: help run test lint format setup
+.PHONY: help run test faults lint format setup
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST)
@@ -25,6 +25,10 @@ endif
 # The sandbox's user must be able to read what is built.
 test: setup ## Run every test, or those whose name holds ONLY=text
 	umask 022 && cargo test --locked --no-fail-fast -- $(ONLY)
+
+faults: setup ## Run the fault test at full size: 1,000 comments while processes are killed
+	umask 022 && THE_LOOP_FAULT_COMMENTS=1000 \
+		cargo test --locked --test suite dispatch::faults::killing -- --show-output
 
 lint: setup ## Check the format, lints and types of every language
 	.ci/lint

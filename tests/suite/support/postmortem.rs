@@ -7,12 +7,18 @@ use super::{World, sandbox};
 
 const LINES: usize = 40;
 const COLUMNS: usize = 600;
+const IDLE_CYCLE: &str = r#""event":"poll.cycle","level":"debug""#;
 
 pub(super) fn section(title: &str, text: &str) {
     let lines: Vec<String> = text
         .lines()
         .filter(|line| !line.trim().is_empty())
-        .map(|line| line.chars().filter(|c| !c.is_control()).take(COLUMNS).collect())
+        .map(|line| {
+            line.chars()
+                .filter(|c| !c.is_control())
+                .take(COLUMNS)
+                .collect()
+        })
         .collect();
     if !lines.is_empty() {
         eprintln!(
@@ -20,6 +26,10 @@ pub(super) fn section(title: &str, text: &str) {
             lines[lines.len().saturating_sub(LINES)..].join("\n")
         );
     }
+}
+
+fn lines_where(text: &str, wanted: impl Fn(&&str) -> bool) -> String {
+    text.split_inclusive('\n').filter(wanted).collect()
 }
 
 pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
@@ -31,7 +41,11 @@ pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
 
 impl World {
     pub(super) fn print_postmortem(&self) {
-        section("events", &self.event_lines());
+        let events = self.event_lines();
+        section(
+            "events",
+            &lines_where(&events, |line| !line.contains(IDLE_CYCLE)),
+        );
         for file in files_in(&self.root.join("logs")) {
             if file.extension().is_some_and(|extension| extension == "out") {
                 section(
@@ -51,9 +65,10 @@ impl World {
             );
         }
         if sandbox::is_inside() {
+            let journal = self.quietly(&["journalctl", "--user"]);
             section(
                 "journal",
-                &self.quietly(&["journalctl", "--user", "-n", "200"]),
+                &lines_where(&journal, |line| line.contains("the-loop")),
             );
         }
     }
