@@ -1,5 +1,7 @@
 //! `the-loop events` over logs of every shape.
 
+mod catalogue;
+
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::FileExt;
