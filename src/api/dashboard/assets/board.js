@@ -37,8 +37,9 @@ export const TONES = {
 const URGENCY = Object.keys(TONES);
 const INACTIVE = ["not started", "stopped", "ended"];
 
-/** The attention rows that only a person can clear; the others are for information. */
+/** Kinds of attention: those that ask for an answer, and those that tell of trouble. */
 const FOR_A_PERSON = ["awaiting-input", "gate"];
+const TROUBLE = ["agent-blocked", "recent-error"];
 
 /** @type {Record<string, string>} */
 export const INGRESSES = {
@@ -109,7 +110,8 @@ function stateOf(record, session, needs) {
 /** @typedef {Observation & { tone: Tone }} Problem */
 
 /** What is down, then what is merely wrong. @param {Board} board @returns {Problem[]} */
-export function problems({ health, fleet }) {
+export function problems({ health, attention }) {
+  const observed = health.observations ?? [];
   const down = health.ingresses
     .filter(({ enabled, state }) => enabled && state === "down")
     .map(({ name, detail }) => ({
@@ -118,26 +120,24 @@ export function problems({ health, fleet }) {
       detail,
       fix: "the-loop start",
     }));
-  const unreachable = fleet.instances
-    .slice(1)
-    .filter(({ state }) => state !== "live")
-    .map(({ name, url, state, detail = "" }) => ({
-      kind: `Instance ${name} is ${state}`,
-      subject: url,
-      detail,
-      fix: "",
-    }));
-  return [
-    ...[...down, ...unreachable].map((problem) => ({
-      ...problem,
-      tone: /** @type {Tone} */ ("bad"),
-    })),
-    ...(health.observations ?? []).map((seen) => ({
-      ...seen,
-      kind: words(seen.kind),
-      tone: /** @type {Tone} */ ("ask"),
-    })),
+  // Health covers this instance alone; a member's trouble comes as attention.
+  const stuck = attention
+    .filter(
+      ({ kind, workItem }) =>
+        TROUBLE.includes(kind) && !observed.some(({ subject }) => subject === workItem),
+    )
+    .map(({ kind, workItem, detail }) => ({ kind, subject: workItem, detail, fix: "" }));
+  /** @param {Observation} seen @param {boolean} isDown @returns {Problem} */
+  const problem = (seen, isDown) => ({
+    ...seen,
+    kind: words(seen.kind),
+    tone: isDown ? "bad" : "ask",
+  });
+  const all = [
+    ...down.map((seen) => problem(seen, true)),
+    ...[...observed, ...stuck].map((seen) => problem(seen, seen.kind.startsWith("instance-"))),
   ];
+  return all.sort((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad"));
 }
 
 /** @param {Board} board @returns {{ tone: Tone, headline: string, open: number }} */

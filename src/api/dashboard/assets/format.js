@@ -4,11 +4,12 @@ const UNITS = /** @type {const} */ ([
   ["m", 60],
 ]);
 
-/** `45s`, `2m`, `3h`, `1d`, as the CLI writes them. @param {string} time */
+/** `just now`, `45s ago`, `2m ago`, `3h ago`, `1d ago`. @param {string} time */
 export function age(time) {
-  const seconds = Math.max(0, Math.floor((Date.now() - Date.parse(time)) / 1000));
+  const seconds = Math.floor((Date.now() - Date.parse(time)) / 1000);
+  if (seconds < 5) return "just now";
   const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? ["s", 1];
-  return `${Math.floor(seconds / size)}${unit}`;
+  return `${Math.floor(seconds / size)}${unit} ago`;
 }
 
 /** The local time of day, after the date unless that is today. @param {string} time */
@@ -31,7 +32,7 @@ export function shortRef(ref) {
 
 /** `poller-stalled` as `Poller stalled`. @param {string} name */
 export function words(name) {
-  const spaced = name.replaceAll(/[-_]/g, " ");
+  const spaced = name.replaceAll(/[-_.]/g, " ");
   return spaced.charAt(0).toUpperCase() + spaced.slice(1);
 }
 

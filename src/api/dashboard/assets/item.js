@@ -1,5 +1,5 @@
 import { get } from "./api.js";
-import { items } from "./board.js";
+import { TONES, items } from "./board.js";
 import { h } from "./dom.js";
 import { shortRef, words } from "./format.js";
 import {
@@ -49,7 +49,7 @@ export const item = {
     if (!found) return { transcript: null, events: [], inbox: [] };
     const [transcript, events, inbox] = await Promise.all([
       found.session ? loadTranscript(found.ref, found.instance) : null,
-      get("/events", { workItem: found.ref, level: "info", limit: 10 }),
+      get("/events", { workItem: found.ref, level: "info", limit: 8 }),
       get("/inbox", { workItem: found.ref, instance: found.instance }),
     ]);
     return { transcript, events, inbox };
@@ -67,9 +67,12 @@ export const item = {
       );
     }
     const { ref, instance, title, url, state, needs, session } = found;
-    const note = [pill(state), outLink(url, shortRef(ref)), h("span", {}, session?.agent?.detail)];
-    const canHear =
-      session?.status === "active" && !needs.some(({ kind }) => kind === "awaiting-input");
+    const note = [
+      pill(state),
+      outLink(url, shortRef(ref)),
+      TONES[state] === "bad" && h("span", {}, session?.agent?.detail),
+    ];
+    const canHear = session && session.status !== "closed";
     return h(
       "div.screen",
       {},
@@ -80,7 +83,7 @@ export const item = {
         h(
           "div.stack",
           {},
-          needsSection(needs, [found]),
+          needsSection(needs, [found], { answerable: false }),
           undelivered(data?.inbox ?? [], instance),
           section(
             "Conversation",
@@ -88,8 +91,9 @@ export const item = {
             conversation(data?.transcript),
             canHear && replyBox(ref, instance),
           ),
+          trail(ref, data?.events),
         ),
-        h("div.stack", {}, process(found), details(found), trail(ref, data?.events)),
+        h("div.stack", {}, process(found), details(found)),
       ),
     );
   },

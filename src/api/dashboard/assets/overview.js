@@ -8,7 +8,7 @@ import { linkTo, linkToRef } from "./route.js";
 import { eventRows, itemRows, needsSection } from "./rows.js";
 
 const ITEMS_SHOWN = 12;
-const EVENTS_SHOWN = 12;
+const EVENTS_SHOWN = 11;
 /** What happened to work and to services, without the poller's pulse. */
 const NEWS = [
   "session",
@@ -66,14 +66,23 @@ function hero(board, active) {
   const standing = board.standing.filter(({ running }) => running).length;
   const summary = [
     active.length ? `${count(active.length, "item")} in progress` : "Nothing in progress",
-    working && `${count(working, "agent")} working`,
-    standing && count(standing, "standing session"),
+    working > 0 && `${count(working, "agent")} working`,
+    standing > 0 && count(standing, "standing session"),
   ];
   return h(
     `header.hero.${tone}`,
     {},
     h("div.badge", {}, icon(tone === "good" || tone === "ask" ? tone : "bad")),
-    h("div.words", {}, h("h1", {}, headline), h("p", {}, summary.filter(Boolean).join(" · "))),
+    h(
+      "div.words",
+      {},
+      h("h1", {}, headline),
+      h(
+        "p",
+        {},
+        summary.map((part) => part && h("span", {}, part)),
+      ),
+    ),
     h(
       "ul.services",
       { "aria-label": "Services" },
@@ -122,7 +131,7 @@ function nothingInProgress() {
     "No agent has work",
     "Label an issue and comment ",
     h("code", {}, "the-loop start"),
-    " on it. It shows up here at once.",
+    " on it.",
   );
 }
 

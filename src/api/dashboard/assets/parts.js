@@ -45,7 +45,7 @@ export function pill(name, tone = TONES[name] ?? "quiet") {
 /** @param {string | null | undefined} time */
 export function ago(time) {
   return time
-    ? h("time", { datetime: time, title: new Date(time).toLocaleString() }, `${age(time)} ago`)
+    ? h("time", { datetime: time, title: new Date(time).toLocaleString() }, age(time))
     : null;
 }
 

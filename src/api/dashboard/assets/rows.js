@@ -1,7 +1,7 @@
 // Lists of work items, open questions and events.
 
 import { groupBy, h } from "./dom.js";
-import { clock, shortRef } from "./format.js";
+import { clock, shortRef, words } from "./format.js";
 import { ago, outLink, pill, replyBox, section, withCode } from "./parts.js";
 import { railBar } from "./rail.js";
 import { linkToRef } from "./route.js";
@@ -10,7 +10,20 @@ import { linkToRef } from "./route.js";
 
 const STAMPS = ["ts", "source", "event", "level", "pid", "work_item", "work_items", "instance"];
 /** The fields that say most, in the order that a short line shows them. */
-const TELLING = ["error", "reason", "command", "actor", "node", "to", "ingress", "name", "harness"];
+const TELLING = [
+  "error",
+  "question",
+  "reason",
+  "detail",
+  "command",
+  "actor",
+  "node",
+  "loop",
+  "ingress",
+  "member",
+  "check",
+  "harness",
+];
 
 /** @param {Item[]} items */
 export function itemRows(items) {
@@ -36,22 +49,21 @@ function itemRow({ ref, instance, title, state, activeAt, record, session }) {
   );
 }
 
-/** @param {Attention[]} needs @param {Item[]} items */
-export function needsSection(needs, items) {
-  const rows = needs.map((need) =>
-    needRow(
-      need,
-      items.find((item) => item.needs.includes(need)),
-    ),
-  );
+/** @param {Attention[]} needs @param {Item[]} items @param {{ answerable?: boolean }} [options] */
+export function needsSection(needs, items, { answerable = true } = {}) {
+  const itemOf = (/** @type {Attention} */ need) => items.find((item) => item.needs.includes(need));
+  const rows = needs.map((need) => needRow(need, itemOf(need), answerable));
   return rows.length > 0 && section("Needs you", null, h("ul.rows", {}, rows));
 }
 
-/** A question with a box for its answer, or a gate, which only the ticket can answer. @param {Attention} need @param {Item} [item] */
-function needRow({ workItem, instance, kind, detail, at }, item) {
+/**
+ * A question, or a gate, which only the ticket can answer.
+ * @param {Attention} need @param {Item | undefined} item @param {boolean} answerable
+ */
+function needRow({ workItem, instance, kind, detail, at }, item, answerable) {
   const isGate = kind === "gate";
   return h(
-    "li.need",
+    isGate ? "li.need.gate" : "li.need",
     { "data-key": `${instance} ${workItem} ${kind}` },
     h(
       "div.line",
@@ -64,13 +76,20 @@ function needRow({ workItem, instance, kind, detail, at }, item) {
     h("p.prose", {}, withCode((isGate && item?.record?.graph?.parked?.reason) || detail)),
     isGate
       ? outLink(item?.url, "Answer on the ticket", ".button")
-      : replyBox(workItem, instance, "Your answer"),
+      : answerable && replyBox(workItem, instance, "Your answer"),
   );
 }
 
 /** @param {unknown} value */
 function plain(value) {
   return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+/** @param {LogRecord} record */
+function gistOf(record) {
+  return TELLING.filter((name) => name in record)
+    .map((name) => plain(record[name]))
+    .join(" · ");
 }
 
 /** @param {LogRecord} record */
@@ -87,13 +106,13 @@ function detailOf(record) {
 export function eventRows(records, { brief = false, meanings = {} } = {}) {
   const alike = groupBy(records, ({ ts, event, pid }) => `${ts} ${event} ${pid}`);
   const rows = [...alike].flatMap(([key, group]) =>
-    group.map((record) => eventRow(key, record, meanings)),
+    group.map((record) => eventRow(key, record, brief, meanings)),
   );
-  return h(brief ? "ul.rows.events.brief" : "ul.rows.events", {}, rows.reverse());
+  return h("ul.rows", {}, rows.reverse());
 }
 
-/** @param {string} key @param {LogRecord} record @param {Record<string, string>} meanings */
-function eventRow(key, record, meanings) {
+/** @param {string} key @param {LogRecord} record @param {boolean} brief @param {Record<string, string>} meanings */
+function eventRow(key, record, brief, meanings) {
   const ref = record.work_item ?? record.work_items?.[0];
   return h(
     "li",
@@ -105,9 +124,9 @@ function eventRow(key, record, meanings) {
         `summary.event.${record.level}`,
         {},
         h("time", { datetime: record.ts }, clock(record.ts)),
-        h("span.type", { title: record.level }, record.event),
+        h("span.type", { title: record.level }, brief ? words(record.event) : record.event),
         h("span.ref", {}, ref && shortRef(ref)),
-        h("span.detail", {}, detailOf(record)),
+        h("span.detail", {}, brief ? gistOf(record) : detailOf(record)),
       ),
       h(
         "div.opened",
