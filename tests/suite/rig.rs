@@ -55,7 +55,8 @@ fn the_demo_turns_a_comment_into_a_session_and_cleans_up() {
     let temporary = world.dir.join("tmp");
     fs::create_dir(&temporary).unwrap();
     let mut demo = world.command(tool("demo"));
-    demo.arg(binary("the-loop").parent().unwrap()).env("TMPDIR", &temporary);
+    demo.arg(binary("the-loop").parent().unwrap())
+        .env("TMPDIR", &temporary);
     run(&mut demo)
         .ok()
         .says("loop-bot: Done: retries now back off")

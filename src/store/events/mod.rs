@@ -16,7 +16,7 @@ use std::path::PathBuf;
 
 use fs2::FileExt;
 
-pub use read::{Batch, Gap};
+pub use read::Gap;
 pub use record::{Filter, Record};
 
 use super::file::{self, absent_is_none, io_error};

@@ -18,7 +18,10 @@ fn a_person_follows_and_steers_a_work_item() {
         let page = Browser::open(&world);
         page.sees("h1", "Everything is working");
         page.sees(".link", "Live");
-        assert_eq!(page.evaluate("document.querySelector('.words p').textContent"), "Nothing in progress");
+        assert_eq!(
+            page.evaluate("document.querySelector('.words p').textContent"),
+            "Nothing in progress"
+        );
 
         let item = begin(&world, MARKUP, "the-loop start");
         page.click("a.item", MARKUP);
@@ -127,10 +130,11 @@ fn a_person_mends_a_stuck_delivery_and_a_dead_agent() {
         world.configure("routing: {graph: {enabled: false}, delivery: {maxAttempts: 1}}");
         world.configure("routing: {workspace: {setup: 'test -e ~/mended'}}");
         let item = begin(&world, "Needs a set-up", "the-loop start wanted");
-        world.github.comment(&item, "alice", "unwanted");
         world.start();
         let page = Browser::open(&world);
         page.click(".problem a", "octo/app#1");
+        page.sees(".heading .pill", "stuck");
+        world.github.comment(&item, "alice", "unwanted");
         page.click(".need:has-text('unwanted') button", "Drop");
         page.sees_no(".need", "unwanted");
         fs::write(world.home.join("mended"), "").unwrap();
@@ -140,7 +144,9 @@ fn a_person_mends_a_stuck_delivery_and_a_dead_agent() {
         assert_eq!(world.agent.count("unwanted"), 0);
 
         page.sees(".heading .pill", "idle");
-        world.tmux(&["kill-session", "-t", "=loop-github-octo-app-1"]).ok();
+        world
+            .tmux(&["kill-session", "-t", "=loop-github-octo-app-1"])
+            .ok();
         page.click("button", "Restart");
         page.sees(".heading .pill", "idle");
         assert!(world.agent.starts()[1].resumed);

@@ -158,7 +158,9 @@ routing:
         } else {
             // An empty folder, so that the developer's own systemd and tmux are never found.
             let empty = self.dir.join("run");
-            command.env("XDG_RUNTIME_DIR", &empty).env("TMUX_TMPDIR", &empty);
+            command
+                .env("XDG_RUNTIME_DIR", &empty)
+                .env("TMUX_TMPDIR", &empty);
         }
         self.scratch.adopt(&mut command);
         command

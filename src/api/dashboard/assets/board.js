@@ -21,6 +21,7 @@ import { count, words } from "./format.js";
 /** Every state that an item or an agent can be in, the most urgent first. @type {Record<string, Tone>} */
 export const TONES = {
   blocked: "bad",
+  stuck: "bad",
   dead: "bad",
   waiting: "ask",
   "at a gate": "ask",
@@ -29,6 +30,7 @@ export const TONES = {
   idle: "good",
   running: "good",
   queued: "quiet",
+  "no agent yet": "quiet",
   paused: "quiet",
   "not started": "quiet",
   stopped: "quiet",
@@ -50,7 +52,12 @@ export const INGRESSES = {
 
 /** @param {Board} board */
 export function needs(board) {
-  return board.attention.filter(({ kind }) => FOR_A_PERSON.includes(kind));
+  return board.attention.filter(isForAPerson);
+}
+
+/** @param {Attention} row */
+function isForAPerson({ kind }) {
+  return FOR_A_PERSON.includes(kind);
 }
 
 /** @param {Item} item */
@@ -74,12 +81,13 @@ function join(board) {
   const keyOf = (row) => `${row.instance} ${"ref" in row ? row.ref : row.workItem}`.toLowerCase();
   const records = groupBy(board.workItems, keyOf);
   const sessions = groupBy(board.sessions, keyOf);
-  const asked = groupBy(needs(board), keyOf);
+  const flagged = groupBy(board.attention, keyOf);
   const known = groupBy([...board.sessions, ...board.workItems], keyOf);
   const all = [...known].map(([key, [{ ref, instance, url }]]) => {
     const record = records.get(key)?.[0];
     const session = sessions.get(key)?.[0];
-    const needs = asked.get(key) ?? [];
+    const attention = flagged.get(key) ?? [];
+    const needs = attention.filter(isForAPerson);
     const times = [
       session?.agent?.since,
       session?.lastEventAt,
@@ -87,7 +95,11 @@ function join(board) {
       record?.control?.requestedAt,
     ];
     const activeAt = times.filter(Boolean).sort().at(-1) ?? "";
-    const state = stateOf(record, session, needs);
+    const state = stateOf(
+      record,
+      session,
+      attention.map(({ kind }) => kind),
+    );
     const title = record?.title ?? "";
     return { ref, instance, url, title, state, activeAt, needs, record, session };
   });
@@ -95,15 +107,16 @@ function join(board) {
   return all.sort((a, b) => urgency(a) - urgency(b) || b.activeAt.localeCompare(a.activeAt));
 }
 
-/** @param {WorkItem | undefined} record @param {Session | undefined} session @param {Attention[]} needs */
-function stateOf(record, session, needs) {
+/** @param {WorkItem | undefined} record @param {Session | undefined} session @param {string[]} flags */
+function stateOf(record, session, flags) {
   const agent = session?.agent?.state;
   if (record?.ended) return "ended";
   if (session?.status === "closed") return "stopped";
   if (session?.status === "paused") return "paused";
-  if (needs.some(({ kind }) => kind === "gate") && (!agent || agent === "idle")) return "at a gate";
+  if (flags.includes("recent-error") && !agent) return "stuck";
+  if (flags.includes("gate") && (!agent || agent === "idle")) return "at a gate";
   if (session?.queuePosition) return "queued";
-  if (session) return agent ?? "running";
+  if (session) return agent ?? "no agent yet";
   return record?.control?.command === "stop" ? "stopped" : "not started";
 }
 
