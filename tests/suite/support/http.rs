@@ -14,6 +14,10 @@ use super::wait::PATIENCE;
 pub fn http_client() -> &'static Client {
     static CLIENT: LazyLock<Client> = LazyLock::new(|| {
         // An error means that another test's client installed it first.
+        #[expect(
+            deprecated,
+            reason = "the product's provider; tests speak no TLS through it"
+        )]
         rustls::crypto::ring::default_provider()
             .install_default()
             .ok();

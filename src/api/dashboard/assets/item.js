@@ -160,7 +160,7 @@ function inboxRow({ id, state, kind, actor, excerpt, note, acceptedAt }, instanc
       ago(acceptedAt),
     ),
     excerpt && h("p.prose", {}, excerpt),
-    HELD_UP[state] === "bad" && h("div.tools", {}, retry, drop),
+    h("div.tools", {}, HELD_UP[state] === "bad" && retry, drop),
   );
 }
 
