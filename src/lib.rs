@@ -29,6 +29,7 @@ mod store;
 mod systemd;
 mod tickets;
 mod tmux;
+mod troubleshoot;
 mod workspaces;
 
 use std::process::ExitCode;

@@ -8,10 +8,26 @@ use clap::{Args, Subcommand, value_parser};
 use super::output::{self, Format, Tone};
 use super::{Cli, exit_unless};
 use crate::channels::doctor::{self, Finding, Heartbeats, Mark};
-use crate::model::{Result, text};
+use crate::model::{Result, Service, text};
+use crate::troubleshoot::doctor::{self as checks, Grade};
+
+#[derive(Args)]
+pub struct Command {
+    #[command(subcommand)]
+    part: Option<Part>,
+    /// Exit 1 on a warning too
+    #[arg(long)]
+    strict: bool,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// For the doctor itself: check this environment on these services' behalf
+    #[arg(long, hide = true, value_parser = super::logs::services())]
+    as_unit: Vec<Service>,
+}
 
 #[derive(Subcommand)]
-pub enum Command {
+enum Part {
     /// Check the Slack app, its channel, and whether a second consumer takes its events
     Slack(Slack),
 }
@@ -34,9 +50,39 @@ pub struct Slack {
 
 impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
-        match self {
-            Self::Slack(slack) => slack.run(cli),
+        if let Some(Part::Slack(slack)) = self.part {
+            return slack.run(cli);
         }
+        if !self.as_unit.is_empty() {
+            output::json(&checks::in_this_environment(cli.app()?, &self.as_unit))?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let findings = checks::examine(&cli.config_source()?);
+        let count = |grade| findings.iter().filter(|it| it.grade == grade).count();
+        let (problems, warnings) = (count(Grade::Problem), count(Grade::Warning));
+        match self.format {
+            Format::Json => output::json(&findings)?,
+            Format::Text => {
+                findings.iter().for_each(print);
+                output::line(format!("\n{problems} problem(s), {warnings} warning(s)"));
+            }
+        }
+        Ok(exit_unless(problems == 0 && !(self.strict && warnings > 0)))
+    }
+}
+
+fn print(finding: &checks::Finding) {
+    let (tone, grade) = match finding.grade {
+        Grade::Ok => (Tone::Good, "ok"),
+        Grade::Warning => (Tone::Warn, "warning"),
+        Grade::Problem => (Tone::Bad, "problem"),
+    };
+    let grade = output::paint(tone, format!("{grade:8}"));
+    let detail = text::one_line(&finding.detail, 1000);
+    output::line(format!("{grade} {:11} {detail}", finding.check));
+    if !finding.fix.is_empty() {
+        let fix = output::paint(Tone::Strong, text::clean(&finding.fix));
+        output::line(format!("{:21}fix: {fix}", ""));
     }
 }
 

@@ -1,8 +1,6 @@
 //! `the-loop start`, `stop` and `restart`.
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::Args;
 
@@ -10,10 +8,7 @@ use super::output::{self, Tone};
 use super::{Cli, exit_unless};
 use crate::app::App;
 use crate::lifecycle::{self, Outcome, Report};
-use crate::model::{Error, Result, Stop, VERSION, text};
-
-/// Anything quicker needs no word of progress.
-const NOTICEABLE: Duration = Duration::from_secs(1);
+use crate::model::{Error, Result, VERSION, text};
 
 #[derive(Args)]
 pub struct Restart {
@@ -28,18 +23,14 @@ pub fn start(app: &App) -> Result<ExitCode> {
         .warnings
         .iter()
         .for_each(|warning| output::note(format!("warning: {warning}")));
-    let report = patiently("waiting for the services to be ready…", || {
-        lifecycle::start(app)
-    })?;
+    let report = lifecycle::start(app)?;
     print(&report);
     print_supervision(&report);
     Ok(exit_unless(report.ok))
 }
 
 pub fn stop(app: &App) -> Result<ExitCode> {
-    let report = patiently("waiting for the services to finish…", || {
-        lifecycle::stop(app)
-    })?;
+    let report = lifecycle::stop(app)?;
     print(&report);
     Ok(exit_unless(report.ok))
 }
@@ -52,9 +43,7 @@ impl Restart {
             ));
         }
         let app = cli.app()?;
-        let (stopped, started) = patiently("waiting for the services to restart…", || {
-            lifecycle::restart(app)
-        })?;
+        let (stopped, started) = lifecycle::restart(app)?;
         for (heading, report) in [("stopping:", &stopped), ("starting:", &started)] {
             output::line(heading);
             print(report);
@@ -62,18 +51,6 @@ impl Restart {
         print_supervision(&started);
         Ok(exit_unless(stopped.ok && started.ok))
     }
-}
-
-fn patiently<T>(progress: &str, work: impl FnOnce() -> T) -> T {
-    let done = Stop::default();
-    std::thread::scope(|scope| {
-        if std::io::stderr().is_terminal() {
-            scope.spawn(|| (!done.wait(NOTICEABLE)).then(|| output::note(progress)));
-        }
-        let outcome = work();
-        done.request();
-        outcome
-    })
 }
 
 fn print(report: &Report) {

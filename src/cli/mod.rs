@@ -2,6 +2,7 @@
 
 mod channels;
 mod config;
+mod diagnose;
 mod doctor;
 mod events;
 mod graph;
@@ -10,12 +11,16 @@ mod inbox;
 mod init;
 mod instances;
 mod lifecycle;
+mod logs;
+mod manuals;
 pub mod output;
+mod progress;
 mod sessions;
 mod standing;
 mod status;
 mod tickets;
 mod units;
+mod why;
 
 use std::cell::OnceCell;
 use std::io::Read;
@@ -27,7 +32,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::app::{App, EVENT_TARGET};
-use crate::config::{Config, ConfigSource};
+use crate::config::{Config, ConfigSource, Severity};
 use crate::model::{Error, ErrorKind, Result};
 use crate::{dispatch, process};
 
@@ -89,8 +94,17 @@ enum Command {
     #[command(subcommand)]
     Channels(channels::Command),
     /// Check the installation, and say how to mend it
-    #[command(subcommand)]
     Doctor(doctor::Command),
+    /// Show what the services wrote, from the journal or their log files
+    Logs(logs::Command),
+    /// Say what last happened to a work item, and what it waits for
+    Why(why::Command),
+    /// Group the event log's failures into a redacted report
+    Diagnose(diagnose::Command),
+    /// Print a shell's completion script
+    Completions(manuals::Completions),
+    /// Write the man pages into a folder
+    Man(manuals::Man),
     #[command(subcommand, hide = true)]
     Hook(hook::Hook),
 }
@@ -117,14 +131,42 @@ impl Command {
             Self::Standing(command) => command.run(cli),
             Self::Channels(command) => command.run(cli),
             Self::Doctor(command) => command.run(cli),
+            Self::Logs(command) => command.run(cli),
+            Self::Why(command) => command.run(cli),
+            Self::Diagnose(command) => command.run(cli),
+            Self::Completions(command) => command.run(),
+            Self::Man(command) => command.run(),
             Self::Hook(command) => command.run(),
         }
+    }
+
+    /// What a terminal is told while the command takes long.
+    fn progress(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Init(_) => "setting up",
+            Self::Start => "waiting for the services to be ready",
+            Self::Stop => "waiting for the services to finish",
+            Self::Restart(_) => "waiting for the services to restart",
+            Self::Sessions(sessions::Command::Start(_)) => "preparing the checkout and the agent",
+            Self::Doctor(_) => "checking",
+            _ => return None,
+        })
+    }
+
+    /// Some commands show them anyway, and an agent can do nothing about them.
+    fn warns_of_unknown_keys(&self) -> bool {
+        let is_exempt = matches!(
+            self,
+            Self::Start | Self::Status(_) | Self::Agent(_) | Self::Hook(_)
+        );
+        !is_exempt && std::env::var_os("THE_LOOP_WORK_ITEM").is_none()
     }
 }
 
 /// What a command is given. The config is loaded only if the command asks for it.
 pub struct Cli {
     config_flag: Option<PathBuf>,
+    warns_of_unknown_keys: bool,
     app: OnceCell<App>,
 }
 
@@ -138,6 +180,11 @@ impl Cli {
             return Ok(app);
         }
         let config = Config::load(&self.config_source()?)?;
+        for problem in &config.warnings {
+            if self.warns_of_unknown_keys && problem.severity == Severity::Unknown {
+                output::note(format!("warning: {problem}"));
+            }
+        }
         Ok(self.app.get_or_init(|| App::open(config, "cli")))
     }
 }
@@ -147,12 +194,15 @@ pub fn main() -> ExitCode {
     show_warnings();
     let cli = Cli {
         config_flag: arguments.config,
+        warns_of_unknown_keys: arguments.command.warns_of_unknown_keys(),
         app: OnceCell::new(),
     };
-    let outcome = arguments.command.run(&cli);
-    // Whoever enqueues drains, even after a failure: there may be no daemon to do it.
-    let drained = cli.app.get().map_or(Ok(()), dispatch::finish);
-    let outcome = outcome.and_then(|code| drained.map(|()| code));
+    let outcome = progress::during(arguments.command.progress(), || {
+        let outcome = arguments.command.run(&cli);
+        // Whoever enqueues drains, even after a failure: there may be no daemon to do it.
+        let drained = cli.app.get().map_or(Ok(()), dispatch::finish);
+        outcome.and_then(|code| drained.map(|()| code))
+    });
     outcome.unwrap_or_else(|error| {
         output::note(format!("the-loop: {error}"));
         exit_code(&error)

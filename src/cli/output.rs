@@ -8,6 +8,7 @@ use anstyle::{AnsiColor, Style};
 use clap::ValueEnum;
 use serde::Serialize;
 
+use super::progress;
 use crate::model::{Context, Result, text};
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
@@ -22,7 +23,7 @@ pub enum Format {
 
 /// Prints a line. Once the reader has gone, it prints nothing and the command finishes its work.
 pub fn line(text: impl Display) {
-    if let Err(error) = writeln!(io::stdout().lock(), "{text}")
+    if let Err(error) = progress::aside(|| writeln!(io::stdout().lock(), "{text}"))
         && !CLOSED.swap(true, Ordering::Relaxed)
         && error.kind() != io::ErrorKind::BrokenPipe
     {
@@ -38,7 +39,7 @@ pub fn is_closed() -> bool {
 
 /// Prints a line to standard error, where a failure to print has nowhere to be reported.
 pub fn note(text: impl Display) {
-    writeln!(io::stderr().lock(), "{text}").ok();
+    progress::aside(|| writeln!(io::stderr().lock(), "{text}")).ok();
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {

@@ -53,6 +53,15 @@ impl<'a> Git<'a> {
         Ok(leads_to(&origin.stdout, self.repo))
     }
 
+    /// Whether the remote answers, asked as a clone would ask.
+    pub fn reach(&self) -> Result<()> {
+        let mut command = self.command(true);
+        command.args(["ls-remote", "--", &self.url(), "HEAD"]);
+        self.finish(command, true)?
+            .success(&format!("git ls-remote {}", self.url()))
+            .map(drop)
+    }
+
     /// Clones without checking files out.
     pub fn clone_to(&self, dir: &Path) -> Result<()> {
         let mut command = self.command(true);

@@ -9,6 +9,7 @@ mod feeds;
 mod issues;
 mod limits;
 mod pulls;
+mod rights;
 mod transport;
 mod webhook;
 mod wire;

@@ -1,11 +1,13 @@
 //! Everything that is said to systemd or read from it.
 
+mod likeness;
 mod manager;
 pub mod notify;
 mod render;
 mod transient;
 mod units;
 
+pub use likeness::Likeness;
 pub use manager::{UnitState, lingers, reach_manager, show, systemctl};
 pub use render::{Setting, UnitFile, render};
 pub use transient::{detach, unconfined};

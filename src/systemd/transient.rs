@@ -74,7 +74,7 @@ fn joined(option: &str, value: &OsStr) -> OsString {
 }
 
 /// The manager expands `$NAME` in arguments, and reads `$$` as a dollar sign.
-fn literal(argument: &OsStr) -> OsString {
+pub(super) fn literal(argument: &OsStr) -> OsString {
     let pieces: Vec<&[u8]> = argument.as_bytes().split(|byte| *byte == b'$').collect();
     OsString::from_vec(pieces.join(&b"$$"[..]))
 }

@@ -1,0 +1,49 @@
+//! `the-loop completions` and `the-loop man`, made from the command line's own definition.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::{Arguments, output};
+use crate::daemon;
+use crate::model::{Context, Result, Service};
+
+#[derive(clap::Args)]
+pub struct Completions {
+    /// The shell that will read the script
+    shell: Shell,
+}
+
+impl Completions {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut script = Vec::new();
+        clap_complete::generate(
+            self.shell,
+            &mut Arguments::command(),
+            "the-loop",
+            &mut script,
+        );
+        output::line(String::from_utf8_lossy(&script).trim_end());
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Man {
+    /// Where to write them, such as ~/.local/share/man/man1
+    folder: PathBuf,
+}
+
+impl Man {
+    pub fn run(self) -> Result<ExitCode> {
+        let failed = || format!("write the pages to {}", self.folder.display());
+        std::fs::create_dir_all(&self.folder).context(failed)?;
+        let daemons = Service::ALL.map(daemon::command);
+        for program in daemons.into_iter().chain([Arguments::command()]) {
+            clap_mangen::generate_to(program, &self.folder).context(failed)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,68 @@
+//! What the token is and may do, asked without changing anything.
+
+use reqwest::Method;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::GitHub;
+use crate::model::{Context, Repo, Result, Time};
+
+pub struct TokenFacts {
+    pub login: String,
+    /// Only a classic token has any.
+    pub scopes: Option<Vec<String>>,
+    pub expires_at: Option<Time>,
+}
+
+impl GitHub {
+    pub fn token_facts(&self) -> Result<TokenFacts> {
+        #[derive(Deserialize)]
+        struct User {
+            login: String,
+        }
+        let host = &self.shared.default_host;
+        let answer = self.request(Method::GET, host, &["user"])?.send()?;
+        let listed = |scopes: &str| scopes.split(',').map(|it| it.trim().to_owned()).collect();
+        let expiry = answer.header("github-authentication-token-expiration");
+        Ok(TokenFacts {
+            login: answer.json::<User>()?.login,
+            scopes: answer.header("x-oauth-scopes").map(listed),
+            expires_at: expiry.and_then(expiry_time),
+        })
+    }
+
+    /// A fine-grained token lists no rights, so this reads one row of each kind.
+    pub fn probe_reading(&self, repo: &Repo, issues_too: bool) -> Result<()> {
+        for kind in ["pulls"].into_iter().chain(issues_too.then_some("issues")) {
+            let request = self.on_repo(Method::GET, repo, &[kind])?;
+            let read = request.query(&[("per_page", "1")]).done();
+            read.context(|| format!("reading its {kind}"))?;
+        }
+        Ok(())
+    }
+
+    pub fn has_label(&self, repo: &Repo, name: &str) -> Result<bool> {
+        let request = self.on_repo(Method::GET, repo, &["labels", name])?;
+        Ok(request.optional::<IgnoredAny>()?.is_some())
+    }
+}
+
+fn expiry_time(header: &str) -> Option<Time> {
+    let (local, zone) = header.rsplit_once(' ')?;
+    format!("{local}{}", zone.replace("UTC", "Z")).parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_expiry_has_a_named_or_a_numeric_zone() {
+        for header in ["2027-01-31 09:00:00 UTC", "2027-01-31 10:00:00 +0100"] {
+            assert_eq!(
+                expiry_time(header).unwrap().to_string(),
+                "2027-01-31T09:00:00Z"
+            );
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Ports, file modes, disk space, and whether the services run.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::net::TcpListener;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::Access;
+
+use super::{Check, Finding, edit, path_word};
+use crate::app::App;
+use crate::config::Config;
+use crate::health::{self, Status};
+use crate::model::Service;
+use crate::systemd::{self, Units};
+
+const PORT: Check = Check("port");
+const MODES: Check = Check("file modes");
+const DISK: Check = Check("disk");
+const RUNNING: Check = Check("running");
+
+/// With less, the inbox may fail to commit; with less than `ROOMY`, a clone may.
+const FULL_BYTES: u64 = 64 << 20;
+const ROOMY_BYTES: u64 = 1 << 30;
+
+pub(super) fn check(app: &App) -> Vec<Finding> {
+    let (config, status) = (app.config(), health::status(app));
+    let listeners = [Service::Api, Service::Webhook].into_iter();
+    let mut found: Vec<_> = listeners
+        .filter(|service| config.enabled(*service))
+        .map(|service| port(&config, &status, service))
+        .collect();
+    found.extend(modes(&config));
+    found.extend(disks(&config));
+    found.extend(running(&status));
+    found
+}
+
+fn port(config: &Config, status: &Status, service: Service) -> Finding {
+    let address = match config.listen_address(service) {
+        Ok(address) => address,
+        Err(error) => return PORT.problem(error, edit(&config.path)),
+    };
+    let row = &status.services[service as usize];
+    if row.is_fine() {
+        return PORT.ok(format!("{service} listens on {address}"));
+    }
+    let key = match service {
+        Service::Api => "service.port",
+        _ => "webhooks.ghWebhook.port",
+    };
+    match TcpListener::bind(address) {
+        Ok(_) => PORT.ok(format!("{address} is free for {service}")),
+        Err(_) if holds_socket(config, service) => {
+            PORT.ok(format!("systemd holds {address} for {service}"))
+        }
+        Err(error) => PORT.problem(
+            format!("{service} cannot listen on {address}: {error}; free it, or change {key}"),
+            format!(
+                "ss -ltnp 'sport = :{}'; {}",
+                address.port(),
+                edit(&config.path)
+            ),
+        ),
+    }
+}
+
+fn holds_socket(config: &Config, service: Service) -> bool {
+    let units = Units::installed(config).ok().flatten();
+    let socket = units.and_then(|units| units.socket(service));
+    let states = socket.and_then(|socket| systemd::show(&[socket]).ok());
+    states.is_some_and(|states| states.values().all(|state| state.is_active()))
+}
+
+fn modes(config: &Config) -> Vec<Finding> {
+    const READ: (u32, &str, &str) = (0o044, "read", "go-rwx");
+    const WRITE: (u32, &str, &str) = (0o022, "change", "go-w");
+    let layout = &config.layout;
+    let (root, local, inbox) = (layout.root(), layout.local_dir(), layout.inbox_db());
+    let guarded = [
+        (config.env.file.as_deref(), READ),
+        (config.env.file.as_deref(), WRITE),
+        (Some(&*inbox), READ),
+        (Some(&*config.path), WRITE),
+        (Some(root), WRITE),
+        (Some(&*local), WRITE),
+    ];
+    let own_group = rustix::process::getgid().as_raw();
+    let is_private_group = own_group == rustix::process::getuid().as_raw();
+    let too_open = |(path, (bits, verb, fix)): (Option<&Path>, (u32, &str, &str))| {
+        let (path, file) = (path?, fs::metadata(path?).ok()?);
+        // Debian gives each user a group of their own, and a umask that lets it write.
+        let is_own = is_private_group && file.gid() == own_group;
+        let others = if is_own { 0o007 } else { 0o077 };
+        (file.mode() & bits & others != 0).then(|| {
+            MODES.problem(
+                format!("other users can {verb} {}", path.display()),
+                format!("chmod {fix} {}", path_word(path)),
+            )
+        })
+    };
+    let mut found: Vec<_> = guarded.into_iter().filter_map(too_open).collect();
+    let written = [
+        root,
+        &local,
+        &layout.portable_dir(),
+        &inbox,
+        &layout.event_log(),
+    ]
+    .map(nearest);
+    let refused = |path: &&Path| rustix::fs::access(*path, Access::WRITE_OK).is_err();
+    if let Some(path) = written.iter().map(|path| &**path).find(refused) {
+        let word = path_word(path);
+        found.push(MODES.problem(
+            format!("{} cannot be written", path.display()),
+            format!("chmod -R u+w {word} || sudo chown -R \"$USER\" {word}"),
+        ));
+    }
+    if found.is_empty() {
+        found.push(MODES.ok("secrets and state are yours alone"));
+    }
+    found
+}
+
+/// The path, or as much of it as exists.
+fn nearest(path: &Path) -> PathBuf {
+    let existing = path.ancestors().find(|path| path.exists());
+    existing.unwrap_or(path).to_owned()
+}
+
+fn disks(config: &Config) -> Vec<Finding> {
+    let checkouts = config.routing.workspace.root.as_deref();
+    let mut devices = BTreeSet::new();
+    let folders = [config.layout.root()].into_iter().chain(checkouts);
+    folders
+        .map(nearest)
+        .filter(|folder| devices.insert(fs::metadata(folder).ok().map(|it| it.dev())))
+        .map(|folder| disk(&folder))
+        .collect()
+}
+
+fn disk(folder: &Path) -> Finding {
+    let fix = format!("du -xh -d 2 {} | sort -h | tail", path_word(folder));
+    let free = match fs2::available_space(folder) {
+        Ok(free) => free,
+        Err(error) => return DISK.warning(format!("{}: {error}", folder.display()), fix),
+    };
+    let detail = format!("{} MiB free for {}", free >> 20, folder.display());
+    match free {
+        ..FULL_BYTES => DISK.problem(detail, fix),
+        FULL_BYTES..ROOMY_BYTES => DISK.warning(detail, fix),
+        _ => DISK.ok(detail),
+    }
+}
+
+fn running(status: &Status) -> Vec<Finding> {
+    let down = status.services.iter().filter(|row| !row.is_fine());
+    let down: Vec<_> = down.map(|row| row.service.name()).collect();
+    let mut found = vec![match down.is_empty() {
+        true => RUNNING.ok("every enabled service runs"),
+        false => RUNNING.warning(format!("down: {}", down.join(", ")), "the-loop start"),
+    }];
+    let kinds = status.observations.iter().map(|it| it.kind.as_str());
+    let kinds: BTreeSet<_> = kinds.filter(|kind| !kind.starts_with("config-")).collect();
+    if !kinds.is_empty() {
+        let detail = format!("status observes {}", Vec::from_iter(kinds).join(", "));
+        found.push(RUNNING.warning(detail, "the-loop status"));
+    }
+    found
+}

@@ -1,0 +1,150 @@
+//! What holds an item up, and what would move it on.
+
+use super::{Facts, Wait};
+use crate::app::App;
+use crate::config::{Config, SpawnPolicy};
+use crate::health;
+use crate::model::{AgentState, ItemRef, Service};
+use crate::sessions::SessionRow;
+use crate::store::db::RowState;
+use crate::store::records::SessionStatus;
+
+fn wait(what: impl ToString, next: impl ToString) -> Wait {
+    Wait {
+        what: what.to_string(),
+        next: next.to_string(),
+    }
+}
+
+pub(super) fn all(app: &App, facts: &Facts) -> Vec<Wait> {
+    let mut waits = Vec::from_iter(ingress(app));
+    waits.extend(stuck(facts));
+    match facts.live_session() {
+        Some(session) => waits.extend(of_session(session, waits.is_empty())),
+        None if facts.record.ended.is_some() => {}
+        None => waits.extend(to_start(app, &facts.item)),
+    }
+    waits
+}
+
+fn ingress(app: &App) -> Option<Wait> {
+    let rows = health::services(app);
+    let hears_github = |service| matches!(service, Service::Poller | Service::Webhook);
+    let mut enabled = rows
+        .iter()
+        .filter(|row| row.enabled && hears_github(row.service));
+    match enabled.clone().count() {
+        0 => Some(wait(
+            "an ingress: none is enabled",
+            "set polling.enabled to true",
+        )),
+        _ if enabled.any(|row| row.is_fine()) => None,
+        _ => Some(wait(
+            "an ingress: none runs, so nothing arrives from GitHub",
+            "the-loop start",
+        )),
+    }
+}
+
+fn stuck(facts: &Facts) -> Option<Wait> {
+    let name = facts.item.short();
+    facts.unfinished.iter().find_map(|row| match row.state {
+        RowState::Parked => Some(wait(
+            format!("you to mend a failed delivery: {}", row.note),
+            format!("the-loop inbox retry {name}"),
+        )),
+        RowState::Unconfirmed => Some(wait(
+            "you to see whether the agent took a message",
+            format!(
+                "the-loop sessions attach {name}, then the-loop inbox retry {}",
+                row.id
+            ),
+        )),
+        RowState::New | RowState::Queued | RowState::Sending if !row.note.is_empty() => {
+            Some(wait(format!("another try at a delivery: {}", row.note), ""))
+        }
+        _ => None,
+    })
+}
+
+/// With nothing else in its way, an item waits for its agent or for people.
+fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
+    let name = session.item.short();
+    let mut waits = Vec::new();
+    if session.own.endpoint.status == SessionStatus::Paused {
+        let what = format!("a resume, with {} message(s) held", session.undelivered);
+        waits.push(wait(what, format!("the-loop sessions resume {name}")));
+    }
+    if let Some(gate) = &session.gate {
+        let place = gate.pull_request.as_ref().unwrap_or(&session.item);
+        let what = format!("an answer at the gate {}, on {}", gate.node, place.url());
+        waits.push(wait(what, &gate.answer));
+    }
+    if let Some(position) = session.queue_position {
+        let what = format!("a free place; it is number {position} in the queue");
+        waits.push(wait(what, "wait, or raise routing.maxSessions"));
+    }
+    let Some(agent) = &session.own.agent else {
+        return waits;
+    };
+    let (detail, comment) = (&agent.detail, format!("comment on {}", session.item.url()));
+    let is_free = is_clear && waits.is_empty();
+    waits.extend(match agent.state {
+        AgentState::Waiting => Some(wait(
+            format!("an answer to its question: {detail}"),
+            comment,
+        )),
+        AgentState::Blocked => Some(wait(
+            format!("you to unblock its agent: {detail}"),
+            format!("the-loop sessions attach {name}"),
+        )),
+        AgentState::Dead => Some(wait("a comment, which revives its agent", comment)),
+        AgentState::Idle => is_free.then(|| wait("a comment", comment)),
+        AgentState::Starting | AgentState::Working => is_free.then(|| {
+            let watch = format!("the-loop sessions attach --read-only {name}");
+            wait("its agent to finish a turn", watch)
+        }),
+    });
+    waits
+}
+
+fn to_start(app: &App, item: &ItemRef) -> Vec<Wait> {
+    let config = app.config();
+    if !config.declares(&item.repo) {
+        let next = format!("add {} to `repositories`", item.repo);
+        return vec![wait("its repository to be declared", next)];
+    }
+    let gaps = config.gaps().into_iter().filter(|gap| !gap.key.is_empty());
+    let mut waits: Vec<_> = gaps
+        .map(|gap| {
+            wait(
+                format!("a change of config: {} {}", gap.key, gap.message),
+                gap.fix,
+            )
+        })
+        .collect();
+    // The poller never sees an item without its labels, so only GitHub can tell.
+    match app.github().issue(item) {
+        Ok(None) => return vec![wait("nothing: GitHub has no such item", "check its number")],
+        Ok(Some(issue)) if config.routing.spawn_on_unmatched == SpawnPolicy::Labeled => {
+            let labels = config.routing.auto_execute_labels.iter();
+            let missing = labels.filter(|name| !issue.has_labels(std::slice::from_ref(name)));
+            let add = format!("add it at {}", item.url());
+            waits.extend(missing.map(|name| wait(format!("the label \"{name}\""), &add)));
+        }
+        Ok(Some(_)) => {}
+        Err(error) => waits.push(wait(format!("GitHub: {error}"), "the-loop doctor")),
+    }
+    waits.push(start_command(&config, item));
+    waits
+}
+
+fn start_command(config: &Config, item: &ItemRef) -> Wait {
+    let people = config.routing.authorized_users.iter();
+    let people: Vec<_> = people.filter_map(|it| it.github.as_deref()).collect();
+    let (word, name) = (&config.routing.control.keywords.start, item.short());
+    wait(
+        format!("a start by {}", people.join(" or ")),
+        format!("comment `{word}` on it, or run the-loop sessions start {name}"),
+    )
+}
