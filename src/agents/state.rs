@@ -87,6 +87,7 @@ fn death(pane: Option<&Pane>) -> Result<AgentStatus> {
             state,
             since: None,
             detail: "it has no pane".to_owned(),
+            in_turn: false,
         });
     };
     let mut detail = match pane.exit_status {
@@ -107,6 +108,7 @@ fn death(pane: Option<&Pane>) -> Result<AgentStatus> {
         state,
         since: pane.died_at,
         detail,
+        in_turn: false,
     })
 }
 
@@ -140,6 +142,7 @@ impl Facts {
             state,
             since,
             detail: String::new(),
+            in_turn: matches!(state, AgentState::Starting | AgentState::Working),
         };
         if let Some(detail) = self.obstacle() {
             let since = match turn.phase {
@@ -148,6 +151,7 @@ impl Facts {
             };
             return AgentStatus {
                 detail,
+                in_turn: !matches!(turn.phase, Phase::Failed(_) | Phase::Idle),
                 ..is(AgentState::Blocked, since)
             };
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::app::App;
-use crate::model::{AgentState, Result, Target};
+use crate::model::{Result, Target};
 use crate::store::db::{LaneSummary, Row, RowState};
 use crate::store::lock::Lock;
 use crate::{agents, sessions};
@@ -45,18 +45,11 @@ pub fn take(app: &App, session: &Target, first: &Row) -> Result<Slot> {
     }
     let lock = Lock::acquire(&app.layout().lock("slots"), Duration::from_secs(60))?;
     let started = sessions::agents(app)?;
-    // A blocked agent is in the middle of a turn, and goes on the moment it is answered.
-    let is_busy = |state| {
-        matches!(
-            state,
-            AgentState::Starting | AgentState::Working | AgentState::Blocked
-        )
-    };
     let statuses = agents::statuses(app, &started)?;
     let busy: Vec<&Target> = started
         .iter()
         .zip(statuses)
-        .filter(|(_, status)| is_busy(status.state))
+        .filter(|(_, status)| status.in_turn)
         .map(|(agent, _)| &agent.owner)
         .collect();
     let ahead = ahead()?;

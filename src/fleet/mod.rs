@@ -178,12 +178,25 @@ pub fn holders_of_item(app: &App, text: &str) -> Result<Holders> {
     };
     let manages = |reply: &Reply| Some(reply.body["managed"].as_array()?.iter().any(is_it));
     let here = sessions::is_managed(app, &item)?;
+    let managers = holders(app, here, ask_all(app, "/instance", &Map::new()), manages);
+    if !managers.names.is_empty() {
+        return Ok(managers);
+    }
+    // A linked pull request is in no instance's list, but its work item's session holds it.
+    let here = !sessions::owners_of(app, &item)?.is_empty();
+    let input = Map::from_iter([("ref".to_owned(), wanted.clone().into())]);
     Ok(holders(
         app,
         here,
-        ask_all(app, "/instance", &Map::new()),
-        manages,
+        ask_all(app, "/sessions/one", &input),
+        was_found,
     ))
+}
+
+/// `None` if the member's answer says neither yes nor no.
+fn was_found(reply: &Reply) -> Option<bool> {
+    matches!(reply.status, StatusCode::OK | StatusCode::NOT_FOUND)
+        .then_some(reply.status.is_success())
 }
 
 pub fn holders_of_standing(app: &App, name: &str) -> Result<Holders> {
@@ -192,15 +205,12 @@ pub fn holders_of_standing(app: &App, name: &str) -> Result<Holders> {
         found => found.map(|_| true)?,
     };
     let input = Map::from_iter([("name".to_owned(), name.into())]);
-    let has = |reply: &Reply| {
-        matches!(reply.status, StatusCode::OK | StatusCode::NOT_FOUND)
-            .then_some(reply.status.is_success())
-    };
+
     Ok(holders(
         app,
         here,
         ask_all(app, "/standing-sessions/one", &input),
-        has,
+        was_found,
     ))
 }
 

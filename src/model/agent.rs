@@ -55,6 +55,9 @@ pub struct AgentStatus {
     pub since: Option<Time>,
     /// What blocks it or how it ended; empty otherwise.
     pub detail: String,
+    /// Whether a turn is under way. One at a dialog is; one that has failed is over.
+    #[serde(skip)]
+    pub in_turn: bool,
 }
 
 /// Text that is safe to type into an agent. The only way to make one cleans and frames it.

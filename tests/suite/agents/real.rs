@@ -192,7 +192,10 @@ fn converse(harness: &str) -> String {
 
 fn twenty_prompts_arrive_in_order(world: &World, model: &Model, item: &Item) {
     let steps: Vec<String> = (1..=20).map(|n| format!("Step {n}.")).collect();
-    steps.iter().for_each(|step| tell(world, item, step));
+    for step in &steps {
+        tell(world, item, step);
+        model.hears(world, step);
+    }
     let said = model.hears(world, "Step 20.");
     let heard = said
         .match_indices("Step ")

@@ -191,7 +191,19 @@ fn a_manager_merges_lists_and_passes_calls_to_the_holder() {
         ],
         [0; 3]
     );
-    hq.get("/api/v1/sessions/one?ref=octo/app#404").is(404);
+    ci.cli(&[
+        "sessions",
+        "link-pr",
+        &shared.to_string(),
+        "--pull-request",
+        "77",
+    ])
+    .ok();
+    assert_eq!(
+        hq.get("/api/v1/sessions/one?ref=octo/app%2377").ok().json()["instance"],
+        "ci"
+    );
+    hq.get("/api/v1/sessions/one?ref=octo/app%23404").is(404);
     hq.get("/api/v1/sessions?instance=nobody").is(404);
     assert_eq!(
         hq.get("/api/v1/status?instance=ci").ok().json()["instance"]["name"],

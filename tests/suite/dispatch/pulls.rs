@@ -141,6 +141,16 @@ fn a_pull_request_in_another_repository_gets_a_session_of_its_own() {
         (pull.to_string(), item.to_string())
     );
     assert_eq!(w.git(&there.cwd, &["branch", "--show-current"]), "feature");
+    w.configure("env: {sessionPassthrough: [REGISTRY]}");
+    w.set_env_file("REGISTRY", "new");
+    let drift = w.status()["sessionEnvironment"]["sessions"].clone();
+    let its_own = drift
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|row| row["ref"] == pull.to_string());
+    assert_eq!(its_own.unwrap()["verdict"], "stale");
+
     w.github.close(&pull, "alice");
     wait_for("its checkout to go", || !there.cwd.exists());
     assert!(here.cwd.exists());

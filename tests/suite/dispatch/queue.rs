@@ -77,3 +77,15 @@ fn forty_items_under_a_cap_of_three_all_finish_in_order_across_a_restart() {
         assert!(passed < 3, "item {} passed {passed} others", index + 1);
     }
 }
+
+#[test]
+fn a_turn_that_has_failed_gives_up_its_place() {
+    let w = running(By::Webhook, "routing: {maxSessions: 1}");
+    let failed = started(&w);
+    say(&w, &failed, "[agent:error]");
+    wait_for("the failure", || {
+        session(&w, &failed)["agent"]["state"] == "blocked"
+    });
+    started(&w);
+    assert_eq!(w.agent.starts().len(), 2);
+}
