@@ -144,7 +144,11 @@ impl Address {
         }
         let Some(item) = &self.item else {
             self.item = self.session_in(app, &checkout)?;
-            return self.home(app, &checkout);
+            return if self.item.is_some() {
+                self.home_to_change(app, repo)
+            } else {
+                Ok(home)
+            };
         };
         match Record::read(app, item)? {
             Some(record) if self.pr.is_some() && record.is_in(&checkout) => {

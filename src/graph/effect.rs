@@ -75,7 +75,7 @@ impl Pending {
             Effect::Invoke(invocation) => {
                 let verdict = invocation.verdict(&app.config());
                 match verdict.status {
-                    Status::Block => Err(Error::failed(verdict.messages.join("; "))),
+                    Status::Block => Err(Error::failed(verdict.reason())),
                     _ => Ok(()),
                 }
             }

@@ -1,5 +1,7 @@
 //! What a person's words do to a loop. They can answer an open gate, and never move any other node.
 
+use std::time::Duration;
+
 use super::answer::selection::{self, Ticks};
 use super::answer::{self, Answer, GateKind};
 use super::home::Home;
@@ -19,6 +21,8 @@ use crate::model::{
 /// Someone who writes one of these may believe that they have answered.
 const NEAR_MISSES: [&str; 6] = ["approv", "lgtm", "looks good", "ship it", "done", "changes"];
 const LONGEST_DECISION: usize = 8000;
+/// How far GitHub's clock may be behind ours when the checklist is looked for.
+const CLOCK_SKEW: Duration = Duration::from_secs(300);
 
 /// What an authorized person said.
 pub struct Utterance<'a> {
@@ -93,10 +97,7 @@ pub fn hear(app: &App, item: &ItemRef, activity: &Activity) -> Result<Option<Str
         if let Some(line) = record.heard(&activity.key) {
             return Ok((line, true));
         }
-        let inner = record
-            .pull_run(app, ticket)?
-            .filter(|run| !run.is_finished());
-        let mut run = inner.map_or_else(|| record.own_run(app), Ok)?;
+        let mut run = addressed(app, record, ticket)?;
         run.settle();
         weigh_for_merge(app, item, &merge_scope(&run, item, &said), &said)?;
         let before = run.state.clone();
@@ -113,9 +114,23 @@ pub fn hear(app: &App, item: &ItemRef, activity: &Activity) -> Result<Option<Str
     Ok(line)
 }
 
+/// A pull request's own loop hears what is said on it. It also hears what is said on the item,
+/// while its gate is the only one that is open.
+fn addressed(app: &App, record: &Record, ticket: &ItemRef) -> Result<Run> {
+    let own = record.own_run(app)?;
+    if *ticket != record.item {
+        let inner = record.pull_run(app, ticket)?;
+        return Ok(inner.filter(|run| !run.is_finished()).unwrap_or(own));
+    }
+    let mut at_gates = record.runs(app)?;
+    at_gates.retain(|run| run.gate().is_some());
+    Ok(<[Run; 1]>::try_from(at_gates).map_or(own, |[only]| only))
+}
+
 /// The tickets whose merging these words can be about. An approval of a spec is about none.
 fn merge_scope(run: &Run, item: &ItemRef, said: &Utterance) -> Vec<ItemRef> {
-    let ticket = said.activity.target.item().unwrap_or(item);
+    let own_pull = run.owner.as_ref().and_then(|owner| owner.pull.as_ref());
+    let ticket = own_pull.or(said.activity.target.item()).unwrap_or(item);
     let (is_last_word, is_about_spec) = match run.current() {
         Some(node) if node.approves_merge || node.gate() == Some(GateKind::Reply) => (true, false),
         Some(node) => (node.terminal, node.gate().is_some()),
@@ -209,11 +224,7 @@ pub fn take(run: &mut Run, said: &Utterance, outcome: &'static str) -> Taken {
     let node = run.node().map_err(|error| error.message)?.clone();
     let judged = hooks::judge(run, &node, Occasion::Answer(&answer));
     if !judged.0.status.is_met() {
-        let faults = judged.0.messages.join("; ");
-        return Err(text::code_span(
-            faults.lines().next().unwrap_or_default(),
-            600,
-        ));
+        return Err(text::code_span(&judged.0.reason(), 600));
     }
     let decision = Decision {
         at: Time::now().into(),
@@ -262,7 +273,7 @@ fn select(app: &App, run: &mut Run, said: &Utterance, rest: &str) -> Result<Take
 fn checklist(app: &App, run: &Run) -> Result<Ticks> {
     let github = app.github();
     let opened = run.state.visit(&run.state.current_node).entered_at.0;
-    let since = opened.map(|opened| opened - std::time::Duration::from_secs(300));
+    let since = opened.map(|opened| opened - CLOCK_SKEW);
     let mut comments = match &run.owner {
         Some(owner) => github.comments(owner.ticket(), since)?,
         None => Vec::new(),

@@ -108,8 +108,13 @@ impl Home {
         let (verdict, effects) = hooks::judge(seen, node, Occasion::Claim);
         self.change(app, |run| {
             let entries = |run: &Run| run.state.visit(&node.id).attempts;
-            if run.state.current_node != node.id || entries(run) != entries(seen) {
-                return Ok(busy("the loop moved while this node was being checked"));
+            if run.state.current_node != node.id
+                || entries(run) != entries(seen)
+                || run.unfinished_pulls != seen.unfinished_pulls
+            {
+                return Ok(busy(
+                    "the loop moved while this node was being checked; look at it, then try again",
+                ));
             }
             if let Some(by) = claimant.filter(|_| node.gate().is_none()) {
                 let claim = Completion {

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::definition::{self, CLEANUP, PULL_REQUEST_LOOP, WORK_ITEM_LOOP};
+use super::definition::{self, Actor, CLEANUP, Node, PULL_REQUEST_LOOP, WORK_ITEM_LOOP};
 use super::effect::Effect;
 use super::folder::{Checkout, Folder, SpecId};
 use super::hearing::{self, Utterance};
 use super::home::Home;
+use super::position::Rail;
 use super::record::{PullLoop, Record, is_on};
 use super::run::{Owner, Run};
 use super::state::{Force, LinkedPull, State};
@@ -15,6 +16,18 @@ use crate::app::App;
 use crate::git::Git;
 use crate::model::keyword::{self, Reading};
 use crate::model::{Activity, Error, ErrorKind, Event, ItemRef, Kind, Outgoing, Result, Time};
+
+/// Refuses a start word whose graph can't be used, so that its agent doesn't start without gates.
+pub fn check_word(app: &App, word: &str) -> Result<()> {
+    let config = app.config();
+    let name = definition::loop_for_word(&config, word);
+    match is_on(app) && definition::named(&config, name).is_err() {
+        true => Err(Error::refused(format!(
+            "the graph {name} does not load; `the-loop graph loops` says why"
+        ))),
+        false => Ok(()),
+    }
+}
 
 /// Begins the loop that a start word names, or takes up the one that is under way.
 pub fn arm(
@@ -77,21 +90,27 @@ fn place(app: &App, item: &ItemRef, checkout: &Path) -> Result<Folder> {
     folder.read_state().map(|_| folder)
 }
 
-/// A state file can come with a stranger's branch, so it can't turn a review into another loop.
+/// Goes on from a state file in the checkout, unless a pull request's author may have put it
+/// there, or it was committed during a loop that has ended here.
 fn found_in(app: &App, item: &ItemRef, folder: Folder, wanted: &str) -> Result<Record> {
-    let is_known = |name: &str| definition::named(&app.config(), name).is_ok();
+    let is_known = |name: &str| name.is_empty() || definition::named(&app.config(), name).is_ok();
     let fits = |state: &State| {
-        state.graph == wanted
-            || (wanted == WORK_ITEM_LOOP && (state.graph.is_empty() || is_known(&state.graph)))
+        state.graph == wanted || (wanted == WORK_ITEM_LOOP && is_known(&state.graph))
     };
-    match folder.read_state()?.filter(fits) {
-        Some(state) => Record::adopt(app, item, folder, state),
-        None => Ok(Record::new(
-            item,
-            folder,
-            State::new(SpecId::of(item).as_str(), wanted),
-        )),
+    if let Some(state) = folder.read_state()?.filter(fits)
+        && !Rail::was_cleaned_up(&app.items().get(item)?)
+        && app
+            .github()
+            .issue(item)?
+            .is_some_and(|issue| !issue.is_pull_request())
+    {
+        return Record::adopt(app, item, folder, state);
     }
+    Ok(Record::new(
+        item,
+        folder,
+        State::new(SpecId::of(item).as_str(), wanted),
+    ))
 }
 
 fn start(app: &App, record: &mut Record, wanted: &str, activity: &Activity) -> Result<Run> {
@@ -108,7 +127,6 @@ fn start(app: &App, record: &mut Record, wanted: &str, activity: &Activity) -> R
     }
     let was_under_way = run.current().is_some();
     run.settle();
-    let opening = run.state.current_node.clone();
     let announced = run.effects.len();
     if answer_with(&mut run, activity) {
         // The question that was answered needn't be asked.
@@ -122,19 +140,24 @@ fn start(app: &App, record: &mut Record, wanted: &str, activity: &Activity) -> R
         run.effects.retain(|effect| !is_question(effect));
         run.effects.extend(rest);
     } else if was_under_way {
-        let (node, name) = (run.node()?.clone(), &run.graph.name);
-        let why = format!("This item is under way in {name}, at {opening}.");
-        match node.gate() {
-            Some(gate) => run.comment(wording::reminder(&run, gate, &why)),
-            None => {
-                run.tell(wording::assignment(&run, &node));
-                if *wanted != run.graph.name && wanted != WORK_ITEM_LOOP {
-                    run.comment(format!("{why} To begin another loop, clean it up first."));
-                }
-            }
-        }
+        take_up(&mut run, wanted)?;
     }
     Ok(run)
+}
+
+fn take_up(run: &mut Run, wanted: &str) -> Result<()> {
+    let node = run.node()?.clone();
+    let mut news = format!("This item goes on in {}, at {}.", run.graph.name, node.id);
+    if wanted != run.graph.name && wanted != WORK_ITEM_LOOP {
+        news += " To begin another loop, clean it up first.";
+    }
+    match node.gate() {
+        Some(gate) => news = wording::reminder(run, gate, &news),
+        None if node.actor == Actor::Agent => run.tell(wording::assignment(run, &node)),
+        None => {}
+    }
+    run.comment(news);
+    Ok(())
 }
 
 /// A start comment may bring its goal or its brief along.
@@ -160,30 +183,40 @@ fn answer_with(run: &mut Run, activity: &Activity) -> bool {
         .is_some_and(|outcome| hearing::take(run, &said, outcome).is_ok())
 }
 
-/// Lists a pull request in its item's state. One with an agent of its own gets a loop of its own.
+/// Lists a pull request in its item's state. One that has an agent of its own gets a loop of its
+/// own, if the item is at a node that waits for such loops: an earlier one holds only specs, and a
+/// later one is judged at the item's own gate.
 pub fn pr_linked(
     app: &App,
     item: &ItemRef,
     pull: &ItemRef,
     own_checkout: Option<&Path>,
 ) -> Result<()> {
-    let own = own_checkout.map(Checkout::resolve).transpose()?.flatten();
     if pull == item {
         return Ok(());
     }
+    let own = own_checkout.map(Checkout::resolve).transpose()?.flatten();
     Record::amend(app, item, |record| {
-        let folder = record.pull_folder(pull);
         list(record, pull, "open");
-        let is_guest = record.own_run(app)?.graph.guest;
-        // Under a guest loop no evidence is committed, which the pull-request loop would ask for.
-        if let Some(own) = own.filter(|_| !is_guest)
-            && record.pull_run(app, pull)?.is_none()
-        {
+        let session = app.sessions().get(item)?;
+        let has_agent = session
+            .endpoint(pull)
+            .is_some_and(|it| !it.tmux_target.is_empty());
+        let is_awaited = record
+            .own_run(app)?
+            .current()
+            .is_some_and(Node::awaits_pulls);
+        if has_agent && is_awaited && !record.pulls.iter().any(|it| it.pull == *pull) {
             record.pulls.push(PullLoop {
                 pull: pull.clone(),
-                folder: folder.within(&own),
+                folder: record.pull_folder(pull),
                 state: State::new(&record.state.work_item, PULL_REQUEST_LOOP),
             });
+        }
+        // The first assignment starts that agent, and only then does it have a checkout.
+        if let Some((inner, own)) = record.pulls.iter_mut().find(|it| it.pull == *pull).zip(own) {
+            inner.folder = inner.folder.within(&own);
+            record.touch();
         }
         let Some(mut run) = record.pull_run(app, pull)? else {
             return Ok(());

@@ -29,7 +29,7 @@ mod wording;
 pub use address::{checkout_of, work_items_in};
 pub use approval::merge_approved;
 pub use hearing::hear;
-pub use ingress::{arm, cleanup, pr_closed, pr_linked, resume};
+pub use ingress::{arm, check_word, cleanup, pr_closed, pr_linked, resume};
 pub use position::{
     Choices, Gate, choices, context, holds_spawn, is_complete, observations, on_last_node, waiting,
 };

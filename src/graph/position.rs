@@ -14,7 +14,8 @@ use super::state::Parked;
 use super::wording;
 use crate::app::App;
 use crate::config::SessionPerPr;
-use crate::model::{ItemRef, Observation, Result, Time, text};
+use crate::model::{ErrorKind, ItemRef, Observation, Result, Time, text};
+use crate::store::records::ItemRecord;
 
 /// A step takes milliseconds, unless an entry hook runs.
 const OVERDUE: Duration = Duration::from_secs(120);
@@ -28,7 +29,7 @@ pub struct Gate {
     /// What to type.
     pub answer: String,
     pub kind: GateKind,
-    /// Set when the gate is a pull request's own, and must be answered there.
+    /// Set when the gate is a pull request's own, which is best answered there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<ItemRef>,
 }
@@ -53,8 +54,16 @@ fn runs(app: &App, item: &ItemRef) -> Result<Vec<Run>> {
     Ok(runs)
 }
 
+/// A graph that doesn't load is an observation. It must not stop a listing or a close.
+fn loadable_runs(app: &App, item: &ItemRef) -> Result<Vec<Run>> {
+    match runs(app, item) {
+        Err(error) if error.kind == ErrorKind::Config => Ok(Vec::new()),
+        runs => runs,
+    }
+}
+
 pub fn waiting(app: &App, item: &ItemRef) -> Result<Option<Gate>> {
-    Ok(runs(app, item)?.iter().find_map(|run| {
+    Ok(loadable_runs(app, item)?.iter().find_map(|run| {
         let (kind, node) = (run.gate()?, run.state.current_node.clone());
         Some(Gate {
             since: run.state.visit(&node).entered_at.0.unwrap_or_default(),
@@ -77,12 +86,14 @@ pub fn holds_spawn(app: &App, item: &ItemRef) -> Result<bool> {
 pub fn on_last_node(app: &App, item: &ItemRef) -> Result<bool> {
     let is_wrapping_up =
         |run: &Run| run.is_finished() && run.state.current_node != definition::CLEANUP;
-    Ok(runs(app, item)?.first().is_some_and(is_wrapping_up))
+    Ok(loadable_runs(app, item)?
+        .first()
+        .is_some_and(is_wrapping_up))
 }
 
 /// Whether the loop reached its end, even if it has been cleaned up since.
 pub fn is_complete(app: &App, item: &ItemRef) -> Result<bool> {
-    Ok(runs(app, item)?.first().is_some_and(|run| {
+    Ok(loadable_runs(app, item)?.first().is_some_and(|run| {
         let mut ends = run
             .graph
             .nodes
@@ -213,6 +224,14 @@ struct Stop {
 }
 
 impl Rail {
+    pub const SECTION: &str = "graph";
+
+    /// Only a loop that was cleaned up leaves a rail and no record.
+    pub fn was_cleaned_up(portable: &ItemRecord) -> bool {
+        let section = portable.sections.get(Self::SECTION);
+        section.is_some_and(|section| section.get("currentNode").is_some())
+    }
+
     pub fn of(run: &Run) -> Self {
         let (graph, state) = (&run.graph, &run.state);
         let status = |node: &Node| {

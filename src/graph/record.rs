@@ -16,7 +16,7 @@ use super::wording;
 use crate::app::App;
 use crate::git::Git;
 use crate::model::{Error, Event, ItemRef, Result, Time, crash_point};
-use crate::store::file;
+use crate::store::file::{self, Stored};
 use crate::store::lock::Lock;
 
 const VERSION: u32 = 1;
@@ -75,8 +75,12 @@ impl Record {
         }
     }
 
+    /// A damaged record reads as absent. The next change sets it aside, where `status` names it.
     fn at(path: &Path) -> Result<Option<Self>> {
-        known_format(file::read_json(path)?, path)
+        match file::inspect_json(path)? {
+            Stored::Sound(record) => known_format(Some(record), path),
+            Stored::Absent | Stored::Damaged(_) => Ok(None),
+        }
     }
 
     /// Takes over a loop that began before there was a record. No approval comes with it.
@@ -84,7 +88,7 @@ impl Record {
         let session = app.sessions().get(item)?;
         let own = session
             .own()
-            .filter(|own| own.is_live() && own.cwd.is_absolute());
+            .filter(|own| own.is_live() && own.agent(item).is_some() && own.cwd.is_absolute());
         let Some(checkout) = own
             .map(|own| Checkout::resolve(&own.cwd))
             .transpose()?
@@ -107,6 +111,11 @@ impl Record {
     /// A record of what the state files in `folder` say.
     pub fn adopt(app: &App, item: &ItemRef, folder: Folder, mut state: State) -> Result<Self> {
         SpecId::of(item).as_str().clone_into(&mut state.work_item);
+        // Whoever wrote the file must not be able to put words in a person's mouth.
+        state
+            .decisions
+            .values_mut()
+            .for_each(|decision| decision.text.clear());
         let session = app.sessions().get(item)?;
         let mut record = Self::new(item, folder, state);
         for (pull, endpoint) in session
@@ -320,7 +329,7 @@ impl Record {
         }
         let rail = Rail::of(&run);
         app.items().update(&self.item, |portable| {
-            portable.set_section("graph", Some(rail))
+            portable.set_section(Rail::SECTION, Some(rail))
         })
     }
 

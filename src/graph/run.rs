@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::answer::GateKind;
-use super::definition::{self, Actor, Graph, Hook, Node};
+use super::definition::{self, Actor, Graph, Node};
 use super::effect::Effect;
 use super::folder::Folder;
 use super::state::State;
@@ -106,13 +106,8 @@ impl Run {
 
     /// Whether the agent has claimed a node that waits for pull requests.
     pub fn awaits_pulls(&self) -> bool {
-        let awaits = |node: &Node| {
-            node.exit
-                .iter()
-                .any(|hook| matches!(hook, Hook::AwaitInnerLoops {}))
-        };
         let is_waiting = self.state.parked.is_some() && self.state.escalation().is_none();
-        is_waiting && self.gate().is_none() && self.current().is_some_and(awaits)
+        is_waiting && self.gate().is_none() && self.current().is_some_and(Node::awaits_pulls)
     }
 
     /// Whether it is at a code node whose hooks have not run yet.
@@ -232,10 +227,7 @@ impl Run {
         notice.url = owner.ticket().url();
         let detail = &mut notice.detail;
         detail.insert("node".into(), self.state.current_node.clone().into());
-        // A channel's buttons answer the item's own gate, so a pull request's gets none.
-        if let Some((gate, parked)) = self.gate().zip(self.state.parked.as_ref())
-            && owner.pull.is_none()
-        {
+        if let Some((gate, parked)) = self.gate().zip(self.state.parked.as_ref()) {
             detail.insert("answer".into(), serde_json::json!(gate));
             detail.insert("opened".into(), serde_json::json!(parked.since.0));
             if gate == GateKind::Selection {

@@ -83,6 +83,15 @@ impl Verdict {
         }
     }
 
+    /// Each message's first line. A command's output is for whoever asked, and is never stored.
+    pub fn reason(&self) -> String {
+        let firsts = self
+            .messages
+            .iter()
+            .filter_map(|message| message.lines().next());
+        firsts.collect::<Vec<_>>().join("; ")
+    }
+
     /// The edge that it takes, or why it takes none.
     pub fn label(&self) -> &str {
         match self.status.is_met() {
@@ -109,7 +118,7 @@ pub fn step(graph: &Graph, state: &mut State, verdict: &Verdict, now: Time) -> (
     let Some(node) = graph.node(&state.current_node) else {
         return (Status::Refused, Vec::new());
     };
-    let (id, reason) = (node.id.clone(), verdict.messages.join("; "));
+    let (id, reason) = (node.id.clone(), verdict.reason());
     match verdict.status {
         Status::Pass | Status::Skip => leave(graph, state, node, verdict.label(), now),
         Status::Wait => {

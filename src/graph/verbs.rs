@@ -157,16 +157,14 @@ fn claim(
     let moved = status == Status::Pass && !ended_here;
     let mut messages = verdict.messages.clone();
     messages.extend(match (after.current(), &after.owner) {
-        (Some(next), owner) if moved && (owner.is_none() || next.gate().is_some()) => {
-            Some(wording::next(after, next))
+        (Some(next), None) if moved => Some(wording::next(after, next)),
+        (Some(next), _) if moved && next.gate().is_some() => {
+            Some(format!("End your turn: {} waits for a person.", next.id))
         }
-        (_, Some(_)) if moved => {
-            Some("End your turn; what comes next arrives as a message.".into())
+        _ if moved => Some("End your turn: what comes next arrives as a message.".into()),
+        (_, Some(_)) if status == Status::Escalated => {
+            Some("A person has been told. Go on only if you can see the fix.".into())
         }
-        _ if status == Status::Escalated => after
-            .state
-            .escalation()
-            .map(|_| "This node is stuck, and needs a person.".into()),
         _ => None,
     });
     Claim {

@@ -134,8 +134,7 @@ pub fn reminder(run: &Run, gate: GateKind, why: &str) -> String {
 }
 
 pub fn escalation(run: &Run, reason: &str) -> String {
-    // Only each fault's first line: a test's output is not for a public ticket.
-    let summary = text::code_span(reason.lines().next().unwrap_or_default(), 600);
+    let summary = text::code_span(reason, 600);
     format!(
         "**Stuck at {}**\n\n{summary}\n\nTell the agent what to do here. On its machine, \
          `{}` tries the node again and `the-loop graph force` moves past it.",

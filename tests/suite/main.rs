@@ -6,6 +6,7 @@ mod config;
 mod dashboard;
 mod dispatch;
 mod events;
+mod graph;
 mod health;
 mod init;
 mod layers;

@@ -146,6 +146,12 @@ impl Node {
         (self.skippable || self.opt_in) && !self.requires_handoff
     }
 
+    pub fn awaits_pulls(&self) -> bool {
+        self.exit
+            .iter()
+            .any(|hook| matches!(hook, Hook::AwaitInnerLoops {}))
+    }
+
     /// What kind of answer it waits for, if it is a human gate.
     pub fn gate(&self) -> Option<GateKind> {
         self.exit.iter().find_map(Hook::gate)

@@ -149,6 +149,8 @@ nodes:
       Build it on a branch, with tests, following whatever specs were approved. Commit in small
       steps, and tick each task as it is really done. If the design turns out to be wrong, say so
       with `the-loop ask` instead of quietly departing from it.
+      A pull request that you open now may be merged before this loop ends, so it must not close
+      the ticket.
     exit:
       - {hook: validate-artifacts, with: {validates: [tasks.md], checkmarks: complete}}
       - await-inner-loops
@@ -255,6 +257,7 @@ nodes:
       The loop has ended. Push nothing more: a push voids an approval. Merge each open pull
       request with `the-loop pr merge`; if that is refused, say why on the ticket and leave it
       open. Finish with a short `the-loop comment` on what was delivered.
+      If everything is merged and the ticket is still open, run `the-loop ticket close`.
     entry:
       - {hook: notify, with: {event: work-item-complete}}
 
