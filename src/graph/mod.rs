@@ -31,10 +31,10 @@ pub use approval::merge_approved;
 pub use hearing::hear;
 pub use ingress::{arm, check_word, cleanup, pr_closed, pr_linked, resume};
 pub use position::{
-    Choices, Gate, choices, context, holds_spawn, is_complete, observations, on_last_node, waiting,
+    Gate, choices, context, holds_spawn, is_complete, observations, on_last_node, waiting,
 };
 pub use report::{CheckRequest, NodeReport, Report, assignment, check};
-pub use show::{Loop, ShowRequest, Shown, loops, show};
+pub use show::{Loop, ShowRequest, loops, show};
 pub use step::Status;
 pub use verbs::{
     AdvanceRequest, Claim, CompleteRequest, ForceRequest, Forced, Rejected, Repos, ReposRequest,

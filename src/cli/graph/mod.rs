@@ -1,6 +1,7 @@
 //! `the-loop graph …`: reads and moves a work item's loop.
 
 mod check;
+mod describe;
 mod pane;
 
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 pub use check::Check;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -69,15 +70,6 @@ struct Audit {
     actor: Option<String>,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum Drawing {
-    #[default]
-    #[value(alias = "table")]
-    Text,
-    Json,
-    Mermaid,
-}
-
 #[derive(Subcommand)]
 enum Verb {
     /// Show where an item stands, node by node; exit 1 if a node up to there is unmet
@@ -92,7 +84,7 @@ enum Verb {
         #[arg(long, value_name = "NUMBER")]
         pr: Option<u64>,
         #[arg(long, value_enum, default_value_t)]
-        format: Drawing,
+        format: describe::Drawing,
     },
     /// List and validate every loop; exit 1 if one can't be used
     Loops {
@@ -196,8 +188,8 @@ impl Graph {
                 output::line(text::clean(&graph::assignment(app, &request)?));
                 true
             }
-            Verb::Show { name, pr, format } => show(app, &place, name, pr, format)?,
-            Verb::Loops { format } => loops(app, format)?,
+            Verb::Show { name, pr, format } => describe::show(app, &place, name, pr, format)?,
+            Verb::Loops { format } => describe::loops(app, format)?,
             Verb::Complete { which, node, actor } => complete(
                 app,
                 &request!(CompleteRequest, app, place, which, node: node, actor: by(actor)),
@@ -315,82 +307,6 @@ fn repos(app: &App, request: &graph::ReposRequest) -> Result<bool> {
     ));
     print_rejected(&repos.rejected);
     Ok(repos.rejected.is_empty())
-}
-
-fn show(
-    app: &App,
-    place: &Place,
-    graph: Option<String>,
-    pr: Option<u64>,
-    format: Drawing,
-) -> Result<bool> {
-    let (repo, spec_dir) = (place.checkout(app, "")?, place.spec_dir.clone());
-    let shown = graph::show(
-        app,
-        &graph::ShowRequest {
-            repo,
-            graph,
-            pr,
-            pr_repo: None,
-            spec_dir,
-        },
-    )?;
-    match format {
-        Drawing::Json => output::json(&shown)?,
-        Drawing::Mermaid => output::line(shown.mermaid()),
-        Drawing::Text => {
-            let rows = shown.nodes.iter().map(|node| {
-                let edges = shown
-                    .edges
-                    .iter()
-                    .filter(|edge| edge.from == node.id && edge.on != "skipped");
-                let edges: Vec<String> = edges
-                    .map(|edge| format!("{} → {}", edge.on, edge.to))
-                    .collect();
-                let marks = [
-                    (node.required, "required"),
-                    (node.opt_in, "opt-in"),
-                    (node.skippable, "skippable"),
-                    (node.terminal, "terminal"),
-                ];
-                let mark = marks
-                    .iter()
-                    .find(|(holds, _)| *holds)
-                    .map_or("", |(_, mark)| mark);
-                [
-                    node.id.clone(),
-                    node.actor.name().into(),
-                    mark.into(),
-                    node.produces.join(", "),
-                    edges.join("; "),
-                ]
-            });
-            output::table(["node", "actor", "kind", "produces", "next"], rows);
-        }
-    }
-    Ok(true)
-}
-
-fn loops(app: &App, format: Format) -> Result<bool> {
-    let loops: Vec<graph::Loop> = graph::loops(app);
-    if format == Format::Json {
-        output::json(&loops)?;
-    } else {
-        let rows = loops.iter().map(|it| {
-            let about = if it.error.is_some() {
-                "INVALID"
-            } else {
-                &it.description
-            };
-            [it.name.clone(), it.keywords.join(", "), about.to_owned()]
-        });
-        output::table(["loop", "started by", "for"], rows);
-        loops
-            .iter()
-            .filter_map(|it| it.error.as_ref())
-            .for_each(output::note);
-    }
-    Ok(loops.iter().all(|it| it.error.is_none()))
 }
 
 fn listed(names: &[String]) -> String {

@@ -5,20 +5,18 @@ use std::os::unix::ffi::OsStrExt;
 
 use crate::config::Config;
 
-/// Whether this is a work item's session, or descends from any pane of our tmux server.
+/// Whether this is a work item's session, or descends from the tmux server on our socket.
 /// Unsetting a variable for one command therefore changes nothing.
 pub fn is_agents(config: &Config) -> bool {
     let socket = config.layout.tmux_socket();
-    let our_server = [b"TMUX=", socket.as_os_str().as_bytes(), b","].concat();
-    let is_in_a_pane = |pid: u32| {
-        // Another user's process can't be read, and is no pane of ours.
-        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment
-            .split(|byte| *byte == 0)
-            .any(|variable| variable.starts_with(&our_server))
+    let is_our_server = |pid: u32| {
+        // A process that has ended meanwhile has no command line.
+        let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        let mut words = line.split(|byte| *byte == 0);
+        words.any(|word| word == socket.as_os_str().as_bytes())
     };
     std::env::var_os("THE_LOOP_WORK_ITEM").is_some_and(|item| !item.is_empty())
-        || std::iter::successors(Some(std::process::id()), parent).any(is_in_a_pane)
+        || std::iter::successors(Some(std::process::id()), parent).any(is_our_server)
 }
 
 fn parent(pid: &u32) -> Option<u32> {

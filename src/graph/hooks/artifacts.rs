@@ -7,9 +7,13 @@ use crate::graph::step::{Status, Verdict};
 use crate::model::{Result, text};
 
 impl Artifacts {
-    /// The files that these rules hold for in this run.
+    /// The files that these rules hold for in this run. Nobody owes those of a node that was
+    /// skipped or forced past.
     pub fn files<'a>(&'a self, run: &Run, node: &'a Node) -> Vec<&'a str> {
-        let is_skipped = |other: &Node| other.id != node.id && run.state.is_skipped(other);
+        let is_skipped = |other: &Node| {
+            other.id != node.id
+                && (run.state.is_skipped(other) || run.state.visit(&other.id).forced)
+        };
         let stands_in_for = self
             .only_when_skipped
             .as_ref()

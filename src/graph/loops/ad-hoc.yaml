@@ -23,7 +23,7 @@ nodes:
     phase: complete
     terminal: true
     assignment: >-
-      The task is accepted. If a pull request is open, try `the-loop pr merge`; if that is
+      The task is accepted. If a pull request is open, try `the-loop pr merge NUMBER`; if that is
       refused, say on the ticket what it still needs. Do nothing further.
     entry:
       - {hook: notify, with: {event: work-item-complete}}

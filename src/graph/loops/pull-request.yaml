@@ -14,8 +14,8 @@ nodes:
     description: Run the checks
     phase: verification
     assignment: >-
-      Run the repository's tests and try the change as a user would. See what `the-loop pr checks`
-      says, and fix what fails.
+      Run the repository's tests and try the change as a user would. See what `the-loop pr checks
+      NUMBER` says, and fix what fails.
     exit: [verify-tests]
 
   - id: self-review
@@ -56,8 +56,8 @@ nodes:
     assignment: >-
       List each pull request with what it changes, where to start reading and what you are least
       sure of. Then commit and push everything, mark the pull request ready with `the-loop pr
-      ready`, and put that briefing in its description. Approval covers the commit that is there,
-      so leave nothing to push afterwards.
+      ready NUMBER`, and put that briefing in its description. Approval covers the commit that is
+      there, so leave nothing to push afterwards.
     exit:
       - {hook: validate-artifacts, with: {sections: [Pull requests]}}
 
@@ -78,7 +78,7 @@ nodes:
     terminal: true
     assignment: >-
       This pull request is approved. Push nothing more: a push voids the approval. Merge it with
-      `the-loop pr merge`; if that is refused, say why on the pull request.
+      `the-loop pr merge NUMBER`; if that is refused, say why on the pull request.
 
 edges:
   - {from: implementation, to: verification, on: pass}

@@ -148,9 +148,8 @@ nodes:
     assignment: >-
       Build it on a branch, with tests, following whatever specs were approved. Commit in small
       steps, and tick each task as it is really done. If the design turns out to be wrong, say so
-      with `the-loop ask` instead of quietly departing from it.
-      A pull request that you open now may be merged before this loop ends, so it must not close
-      the ticket.
+      with `the-loop ask` instead of quietly departing from it. A pull request that you open now
+      may be merged before this loop ends, so it must not close the ticket.
     exit:
       - {hook: validate-artifacts, with: {validates: [tasks.md], checkmarks: complete}}
       - await-inner-loops
@@ -255,9 +254,9 @@ nodes:
     terminal: true
     assignment: >-
       The loop has ended. Push nothing more: a push voids an approval. Merge each open pull
-      request with `the-loop pr merge`; if that is refused, say why on the ticket and leave it
-      open. Finish with a short `the-loop comment` on what was delivered.
-      If everything is merged and the ticket is still open, run `the-loop ticket close`.
+      request with `the-loop pr merge NUMBER`; if that is refused, say why on the ticket and leave
+      it open. Finish with a short `the-loop comment` on what was delivered. If everything is
+      merged and the ticket is still open, run `the-loop ticket close REF`.
     entry:
       - {hook: notify, with: {event: work-item-complete}}
 

@@ -96,7 +96,9 @@ fn the_python_releases_state_file_opens_and_continues() {
         .exits(1)
         .says("not under `repositories`");
     cli("graph repos issue-8 --repository octo/app").ok();
-    cli("graph skip issue-8 --node tasks-breakdown --reason small").ok();
+    cli("graph skip issue-8 --node design-approval --reason small")
+        .ok()
+        .says("nobody will answer");
     cli("graph force issue-8 --to implementation --reason hurry").ok();
     cli("graph complete issue-8")
         .exits(1)
