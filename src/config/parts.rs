@@ -56,6 +56,18 @@ impl Config {
         }
     }
 
+    /// A token that this process lacks. Every daemon drains the shared inbox and outbox, so each needs all.
+    pub fn missing_token(&self) -> Option<String> {
+        let slack = &self.channels.slack;
+        let github = self
+            .lacks_github_token()
+            .filter(|_| !self.repositories.is_empty());
+        github.or_else(|| {
+            self.lacks("Slack bot token", &slack.bot_token_env)
+                .filter(|_| slack.enabled)
+        })
+    }
+
     /// What keeps a valid config from turning a comment into a working agent.
     pub fn gaps(&self) -> Vec<Problem> {
         let gap = |key: &str, message: &str, fix: &str| {
@@ -106,14 +118,16 @@ impl Config {
             Some("polling.sources is empty; add `- provider: github`".into())
         } else if self.repositories.is_empty() {
             Some("repositories is empty; add the owner/repo to poll".into())
-        } else if self.github_token().is_none() {
-            Some(self.how_to_set(
-                "GitHub token",
-                &self.integrations.github.api.token_env.join(" or "),
-            ))
         } else {
-            None
+            self.lacks_github_token()
         }
+    }
+
+    fn lacks_github_token(&self) -> Option<String> {
+        let names = self.integrations.github.api.token_env.join(" or ");
+        self.github_token()
+            .is_none()
+            .then(|| self.how_to_set("GitHub token", &names))
     }
 
     fn exposure_fault(&self) -> Option<String> {

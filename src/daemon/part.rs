@@ -131,9 +131,10 @@ impl Part {
             let detail = format!("it runs on the last good config: {error}");
             Observation::new("reload-failed", service, detail, "the-loop config check")
         });
-        let fault = app
-            .config()
+        let config = app.config();
+        let fault = config
             .fault(service)
+            .or_else(|| config.missing_token())
             .map(|fault| Observation::new("config-fault", service, fault, "the-loop config check"));
         let troubles: Vec<_> = stuck.chain(rejected).chain(fault).collect();
         if troubles != self.troubles {

@@ -44,6 +44,7 @@ pub fn obey(app: &App, row: &mut Row, item: &ItemRef, command: &Command) -> Resu
 
 fn start(app: &App, row: &mut Row, item: &ItemRef, word: &str) -> Result<&'static str> {
     let config = app.config();
+    graph::check_word(app, word)?;
     let subject = subject_to_approve(app, row, item)?;
     let earlier = Approval::load(app, item)?.filter(|_| sessions::agent_of(app, item).is_ok());
     let mut text = prompt::words(&config, &row.activity);

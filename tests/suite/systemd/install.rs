@@ -147,6 +147,25 @@ fn a_token_can_come_from_a_systemd_credential() {
         wait_for("a good cycle", || {
             row(&w, "poller")["lastCycle"]["scopesPolled"] == 1
         });
-        w.cli(&["status", "--strict"]).ok();
+        wait_for("the API to say that it has none", || {
+            w.cli(&["status"]).stdout.contains("no GitHub token")
+        });
+
+        drop_in(
+            &w,
+            API,
+            &format!("LoadCredential=GH_TOKEN:{}", token.display()),
+        );
+        w.cli(&["restart"]).ok();
+        let item = w.github.labelled_issue("octo/app", "alice");
+        w.github.comment(
+            &item,
+            "alice",
+            "the-loop start [agent:run the-loop ask --question Which]",
+        );
+        assert_eq!(w.agent.wait_for_run("the-loop ask").code, 0);
+        wait_for("nothing to be amiss", || {
+            w.cli(&["status", "--strict"]).code == 0
+        });
     });
 }
