@@ -25,7 +25,7 @@ pub fn router() -> Router {
         "parts.css" "screens.css" "shell.css" "theme.css");
     let scripts = assets!("text/javascript; charset=utf-8":
         "api.js" "board.js" "dom.js" "events.js" "fleet.js" "format.js" "icons.js" "item.js"
-        "main.js" "overview.js" "pacer.js" "parts.js" "rail.js" "route.js" "rows.js" "shell.js"
+        "load.js" "main.js" "overview.js" "pacer.js" "parts.js" "rail.js" "route.js" "rows.js" "shell.js"
         "standing.js" "store.js" "stream.js" "transcript.js" "work.js");
 
     let files = page.into_iter().chain(styles).chain(scripts);

@@ -50,6 +50,9 @@ interface Session extends Stamped {
   createdAt: string;
   lastEventAt: string | null;
   agent?: AgentStatus | null;
+  title?: string;
+  control?: object | null;
+  gate?: { pullRequest?: string } | null;
   tokens?: number | null;
   queuePosition?: number | null;
   pullRequests?: { workItem: { ref: string }; url: string; status: string }[];
@@ -143,6 +146,8 @@ interface Board {
   attention: Attention[];
   sessions: Session[];
   workItems: WorkItem[];
+  /** How many records were not fetched. None of them is in progress. */
+  unlisted: number;
   standing: Standing[];
   fleet: Fleet;
 }

@@ -108,17 +108,29 @@ fn a_deleted_checkout_keeps_its_rail_and_causes_no_error() {
 
         fs::remove_dir_all(&world.agent.starts()[0].cwd).unwrap();
         for place in ["item/github:octo%2Fapp%231", "overview", "work"].repeat(4) {
-            let ticks = page.answered("/api/v1/sessions");
+            let ticks = page.answered("/api/v1/health");
             page.visit(place);
-            wait_for("a refresh", || page.answered("/api/v1/sessions") > ticks);
+            wait_for("a refresh", || page.answered("/api/v1/health") > ticks);
         }
         page.sees(".railbar", "Work · 1 of");
         page.click("a.item", "Tidy the logs");
-        let ticks = page.answered("/api/v1/sessions");
+        let ticks = page.answered("/api/v1/health");
         wait_for("unprompted refreshes", || {
-            page.answered("/api/v1/sessions") > ticks + 3
+            page.answered("/api/v1/health") > ticks + 3
         });
         assert_eq!(rail(), before);
+
+        // A long history is read only in part, which must not cost a live item its rail either.
+        for number in 1..=520 {
+            let record = json!({"ref": format!("github:octo/zoo#{number}"), "ended": {"reason": "issue-closed"}});
+            let file = world
+                .root
+                .join(format!("portable/github-octo-zoo-{number}.json"));
+            fs::write(file, record.to_string()).unwrap();
+        }
+        page.visit("work");
+        page.sees(".heading", "20 more, none in progress");
+        page.sees(".railbar", "Work · 1 of");
         assert_eq!(page.complaints(), NONE);
     });
 }

@@ -2,6 +2,7 @@
 
 const TOKEN_KEY = "the-loop:token";
 const DEADLINE_MS = 15_000;
+const NOT_DONE = ["skipped", "failed", "stale"];
 
 /** The service answered, and said no. Any other error means that it did not answer. */
 export class Refusal extends Error {
@@ -46,12 +47,20 @@ async function reasonOf(response) {
   return detail ?? `The service answered ${response.status}.`;
 }
 
+/** @param {string} path @param {Query} query */
+function read(path, query) {
+  return request(path + searchOf(query), { signal: AbortSignal.timeout(DEADLINE_MS) });
+}
+
 /** @param {string} path @param {Query} [query] @returns {Promise<any>} */
 export async function get(path, query = {}) {
-  const response = await request(path + searchOf(query), {
-    signal: AbortSignal.timeout(DEADLINE_MS),
-  });
-  return response.json();
+  return (await read(path, query)).json();
+}
+
+/** @param {string} path @param {Query} query @returns {Promise<{ rows: any[], total: number }>} */
+export async function getPage(path, query) {
+  const response = await read(path, query);
+  return { rows: await response.json(), total: Number(response.headers.get("X-Total-Count")) };
 }
 
 /**
@@ -68,7 +77,8 @@ export async function post(path, body) {
   const lines =
     outcome.messages?.map(({ text }) => text) ?? outcome.sessions?.map(({ detail }) => detail);
   const said = lines?.join(" ");
-  if (outcome.exitCode || outcome.ok === false)
+  const wasLeft = outcome.sessions?.some((session) => NOT_DONE.includes(session.outcome));
+  if (outcome.exitCode || outcome.ok === false || wasLeft)
     throw new Refusal(response.status, said || "That did not work.");
   return outcome.delivered === false ? said : undefined;
 }

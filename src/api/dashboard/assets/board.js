@@ -100,7 +100,7 @@ function join(board) {
       session,
       attention.map(({ kind }) => kind),
     );
-    const title = record?.title ?? "";
+    const title = record?.title ?? session?.title ?? "";
     return { ref, instance, url, title, state, activeAt, needs, record, session };
   });
   const urgency = (/** @type {Item} */ item) => URGENCY.indexOf(item.state);

@@ -63,7 +63,14 @@ export const item = {
         "div.screen",
         {},
         heading(shortRef(route.subject)),
-        h("div.card", {}, empty("This item is not known here", hint)),
+        h(
+          "div.card",
+          {},
+          empty(
+            board.unlisted ? "This item is not among those listed" : "This item is not known here",
+            hint,
+          ),
+        ),
       );
     }
     const { ref, instance, title, url, state, needs, session } = found;

@@ -5,12 +5,13 @@ import { h, patch } from "./dom.js";
 import { events } from "./events.js";
 import { fleet } from "./fleet.js";
 import { item } from "./item.js";
+import { loadBoard } from "./load.js";
 import { overview } from "./overview.js";
 import { Pacer } from "./pacer.js";
 import { currentRoute, linkTo } from "./route.js";
 import { PLACES, decorateTab, shell } from "./shell.js";
 import { standing } from "./standing.js";
-import { loadBoard, signals, state } from "./store.js";
+import { signals, state } from "./store.js";
 import { Stream } from "./stream.js";
 import { work } from "./work.js";
 
@@ -48,7 +49,7 @@ function draw() {
 
 async function refresh() {
   try {
-    const { board, refusal } = await loadBoard();
+    const { board, refusal } = await loadBoard(state.board);
     Object.assign(state, { board, refusal, link: "connected", heardAt: new Date().toISOString() });
     const route = currentRoute();
     const screen = screenOf(route);

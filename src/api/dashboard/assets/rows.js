@@ -73,10 +73,19 @@ function needRow({ workItem, instance, kind, detail, at }, item, answerable) {
       item?.title && h("span.note", {}, shortRef(workItem)),
       ago(at),
     ),
-    h("p.prose", {}, withCode((isGate && item?.record?.graph?.parked?.reason) || detail)),
-    isGate
-      ? outLink(item?.url, "Answer on the ticket", ".button")
-      : answerable && replyBox(workItem, instance, "Your answer"),
+    h("p.prose", {}, withCode(detail)),
+    isGate ? gateLink(item) : answerable && replyBox(workItem, instance, "Your answer"),
+  );
+}
+
+/** A pull request's own gate is answered there. @param {Item | undefined} item */
+function gateLink(item) {
+  const { gate, pullRequests } = item?.session ?? {};
+  const pull = pullRequests?.find(({ workItem }) => workItem.ref === gate?.pullRequest);
+  return outLink(
+    pull?.url ?? item?.url,
+    `Answer on the ${pull ? "pull request" : "ticket"}`,
+    ".button",
   );
 }
 

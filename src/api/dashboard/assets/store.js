@@ -1,6 +1,6 @@
 // What the page knows, and the actions that change it.
 
-import { Refusal, get, post } from "./api.js";
+import { Refusal, post } from "./api.js";
 
 const TOAST_MS = 4000;
 
@@ -28,29 +28,6 @@ export const signals = new EventTarget();
 /** @param {"change" | "stale"} name */
 export function signal(name) {
   signals.dispatchEvent(new Event(name));
-}
-
-/** A list that the service refuses keeps its last value, so that health still shows why. */
-export async function loadBoard() {
-  let refusal = "";
-  /** @param {string} path @param {unknown} fallback */
-  const part = (path, fallback) =>
-    get(path).catch((error) => {
-      if (!(error instanceof Refusal) || error.status === 401) throw error;
-      refusal = error.message;
-      return fallback;
-    });
-  const last = state.board;
-  const [health, daemons, attention, sessions, workItems, standing, fleet] = await Promise.all([
-    get("/health"),
-    part("/daemons", last?.daemons ?? []),
-    part("/attention", last?.attention ?? []),
-    part("/sessions", last?.sessions ?? []),
-    part("/work-items", last?.workItems ?? []),
-    part("/standing-sessions", last?.standing ?? []),
-    part("/instances", last?.fleet ?? { role: "", name: "", instances: [] }),
-  ]);
-  return { board: { health, daemons, attention, sessions, workItems, standing, fleet }, refusal };
 }
 
 /** A failure stays until it is dismissed. @param {string} text */

@@ -42,7 +42,10 @@ export const work = {
     return h(
       "div.screen",
       {},
-      heading("Work", `${count(all.length, "work item")}, the most urgent first`),
+      heading("Work", [
+        `${count(all.length, "work item")}, the most urgent first`,
+        board.unlisted > 0 && unlisted(board.unlisted),
+      ]),
       h(
         "div.filters",
         {},
@@ -70,3 +73,13 @@ export const work = {
     );
   },
 };
+
+/** @param {number} number */
+function unlisted(number) {
+  return h(
+    "span",
+    {},
+    `· ${number.toLocaleString()} more, none in progress, are left to `,
+    h("code", {}, "the-loop sessions list"),
+  );
+}

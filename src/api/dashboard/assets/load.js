@@ -1,0 +1,61 @@
+// Fetches the board: all that is live, and a bounded part of the rest.
+
+import { Refusal, get, getPage } from "./api.js";
+
+/** How many records, and how many closed sessions, a refresh reads at most. */
+const PAGE = 500;
+
+/** Where each list's last page began the last time. @type {Map<string, number>} */
+const offsets = new Map();
+
+/** Lists are in the order of their refs, so a repository's newest items come last. @param {string} path @param {import("./api.js").Query} [query] */
+async function lastPage(path, query = {}) {
+  const guess = offsets.get(path) ?? 0;
+  const page = await getPage(path, { ...query, limit: PAGE, offset: guess });
+  const offset = Math.max(0, page.total - PAGE);
+  offsets.set(path, offset);
+  return offset === guess ? page : getPage(path, { ...query, limit: PAGE, offset });
+}
+
+/** @returns {Promise<Pick<Board, "sessions" | "workItems" | "unlisted">>} */
+async function loadWork() {
+  const [active, paused, closed, { rows, total }] = await Promise.all([
+    get("/sessions", { status: "active" }),
+    get("/sessions", { status: "paused" }),
+    lastPage("/sessions", { status: "closed" }),
+    lastPage("/work-items"),
+  ]);
+  /** @type {Session[]} */
+  const live = [...active, ...paused];
+  const isListed = (/** @type {Session} */ { ref, instance }) =>
+    rows.some((row) => row.ref === ref && row.instance === instance);
+  // A session that has a command also has a record.
+  const missing =
+    total > PAGE ? live.filter((session) => session.control && !isListed(session)) : [];
+  const records = await Promise.all(
+    missing.map(({ ref, instance }) => get("/work-items/one", { ref, instance })),
+  );
+  const workItems = [...rows, ...records];
+  return { sessions: [...live, ...closed.rows], workItems, unlisted: total - workItems.length };
+}
+
+/** A part that the service refuses keeps its last value, so that health still shows why. @param {Board | null} last */
+export async function loadBoard(last) {
+  let refusal = "";
+  /** @template T @param {Promise<T>} loading @param {T} fallback */
+  const part = (loading, fallback) =>
+    loading.catch((error) => {
+      if (!(error instanceof Refusal) || error.status === 401) throw error;
+      refusal = error.message;
+      return fallback;
+    });
+  const [work, health, daemons, attention, standing, fleet] = await Promise.all([
+    part(loadWork(), last ?? { sessions: [], workItems: [], unlisted: 0 }),
+    get("/health"),
+    part(get("/daemons"), last?.daemons ?? []),
+    part(get("/attention"), last?.attention ?? []),
+    part(get("/standing-sessions"), last?.standing ?? []),
+    part(get("/instances"), last?.fleet ?? { role: "", name: "", instances: [] }),
+  ]);
+  return { board: { ...work, health, daemons, attention, standing, fleet }, refusal };
+}
