@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::record::{Record, is_on};
 use super::run::Run;
 use crate::app::App;
-use crate::model::{Activity, Error, Event, ItemRef, Kind, Result, Time};
+use crate::model::{Activity, Error, Event, ItemRef, Kind, Result, ReviewState, Time};
 use crate::store::file;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -24,6 +24,8 @@ struct Approval {
     /// A GitHub login, or the Slack id of someone who has none.
     by: String,
     at: Time,
+    /// The approving review, which can be dismissed later.
+    review: Option<u64>,
     /// The activity that gave it.
     key: String,
 }
@@ -85,11 +87,20 @@ pub fn grant(
                 commit,
                 by: by.to_owned(),
                 at: activity.at,
+                review: approving_review(pull, activity),
                 key: activity.key.clone(),
             });
         }
         Ok(())
     })
+}
+
+fn approving_review(pull: &ItemRef, activity: &Activity) -> Option<u64> {
+    let Kind::Review(review) = &activity.kind else {
+        return None;
+    };
+    (review.state == ReviewState::Approved && activity.target.item() == Some(pull))
+        .then_some(review.id)
 }
 
 /// A review names its commit. A comment is about the head as it is when we hear of it.
@@ -126,13 +137,13 @@ pub fn merge_approved(app: &App, item: &ItemRef, pull: &ItemRef) -> Result<Optio
         return Ok(None);
     }
     let refuse = |why: String| Error::refused(format!("{pull} may not be merged: {why}"));
-    if let Some(record) = Record::read(app, item)? {
-        let run = record
-            .pull_run(app, pull)?
-            .map_or_else(|| record.own_run(app), Ok)?;
-        if let Some(why) = objection(&run) {
-            return Err(refuse(why));
-        }
+    let no_loop = || refuse(format!("{item} has no loop here, so a person merges"));
+    let record = Record::read(app, item)?.ok_or_else(no_loop)?;
+    let run = record
+        .pull_run(app, pull)?
+        .map_or_else(|| record.own_run(app), Ok)?;
+    if let Some(why) = objection(&run) {
+        return Err(refuse(why));
     }
     let config = app.config();
     let again = "an authorized person must approve it in a review, or reply `approved` on it";
@@ -140,8 +151,14 @@ pub fn merge_approved(app: &App, item: &ItemRef, pull: &ItemRef) -> Result<Optio
     let is_authorized = |by: &str| config.authorizes(by) || config.person_by_slack(by).is_some();
     let mut approvals = stored.approvals.into_iter();
     let approval = approvals.find(|it| it.pull_request == *pull && is_authorized(&it.by));
-    let Approval { commit, by, .. } =
-        approval.ok_or_else(|| refuse(format!("no approval is on record; {again}")))?;
+    let Approval {
+        commit, by, review, ..
+    } = approval.ok_or_else(|| refuse(format!("no approval is on record; {again}")))?;
+    if let Some(id) = review
+        && app.github().review(pull, id)?.state != ReviewState::Approved
+    {
+        return Err(refuse(format!("the review by {by} was dismissed; {again}")));
+    }
     let head = app.github().pull_request(pull)?.head;
     match head.is_some_and(|head| head.sha == commit) {
         true => Ok(Some(commit)),

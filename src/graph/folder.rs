@@ -146,6 +146,14 @@ impl Folder {
         self.checkout.join(&self.relative).join(STATE_FILE)
     }
 
+    /// Whether there is nothing at this folder's place.
+    pub fn is_blank(&self) -> bool {
+        self.checkout
+            .join(&self.relative)
+            .symlink_metadata()
+            .is_err()
+    }
+
     /// A repository can hold links, and one of them must not take a read or a write elsewhere.
     pub fn contained(&self, name: &str) -> Result<PathBuf> {
         let path = self.checkout.join(&self.relative).join(name);
@@ -264,6 +272,8 @@ pub struct StateFile<'a> {
 
 impl StateFile<'_> {
     pub fn write(&self, state: &State) -> Result<()> {
+        // This refuses a file from a newer release.
+        self.folder.inspect_state()?;
         let path = self.folder.contained(STATE_FILE)?;
         let old = match path.is_file() {
             true => file::read_json_or_set_aside::<State>(&path)?,

@@ -9,7 +9,7 @@ use super::hooks::{self, Occasion};
 use super::record::{Record, is_on};
 use super::run::{Owner, Run};
 use super::state::Decision;
-use super::step::Status;
+use super::step::{self, Status};
 use super::{approval, wording};
 use crate::app::App;
 use crate::config::Config;
@@ -90,9 +90,8 @@ pub fn hear(app: &App, item: &ItemRef, activity: &Activity) -> Result<Option<Str
     };
     let ticket = activity.target.item().unwrap_or(item);
     let (line, is_due) = Record::change(app, item, |record| {
-        let Some(record) = record else {
-            return weigh_for_merge(app, item, std::slice::from_ref(ticket), &said)
-                .map(|()| (None, false));
+        let Some(record) = record.as_mut().filter(|record| !record.has_closed(ticket)) else {
+            return Ok((None, false));
         };
         if let Some(line) = record.heard(&activity.key) {
             return Ok((line, true));
@@ -114,13 +113,12 @@ pub fn hear(app: &App, item: &ItemRef, activity: &Activity) -> Result<Option<Str
     Ok(line)
 }
 
-/// A pull request's own loop hears what is said on it. It also hears what is said on the item,
-/// while its gate is the only one that is open.
+/// A pull request's own loop hears what is said on it, even once it has finished. It also hears
+/// what is said on the item, while its gate is the only one that is open.
 fn addressed(app: &App, record: &Record, ticket: &ItemRef) -> Result<Run> {
     let own = record.own_run(app)?;
     if *ticket != record.item {
-        let inner = record.pull_run(app, ticket)?;
-        return Ok(inner.filter(|run| !run.is_finished()).unwrap_or(own));
+        return Ok(record.pull_run(app, ticket)?.unwrap_or(own));
     }
     let mut at_gates = record.runs(app)?;
     at_gates.retain(|run| run.gate().is_some());
@@ -222,6 +220,13 @@ pub fn take(run: &mut Run, said: &Utterance, outcome: &'static str) -> Taken {
         text: text.to_owned(),
     };
     let node = run.node().map_err(|error| error.message)?.clone();
+    let shown = run.state.visit(&node.id).shown;
+    if answer::approves(outcome) && !shown.is_empty() && shown != hooks::subjects_digest(run, &node)
+    {
+        let moved = step::enter(&mut run.state, &node, Time::now());
+        run.react(vec![moved]);
+        return Err("the files changed after this gate opened, so read them again".into());
+    }
     let judged = hooks::judge(run, &node, Occasion::Answer(&answer));
     if !judged.0.status.is_met() {
         return Err(text::code_span(&judged.0.reason(), 600));

@@ -1,5 +1,7 @@
 //! Where a loop's state lives, and how a node is tried there.
 
+use std::time::{Duration, Instant};
+
 use super::definition::{PULL_REQUEST_LOOP, WORK_ITEM_LOOP};
 use super::effect::Pending;
 use super::folder::{Folder, PULL_LOOPS, SpecId};
@@ -8,12 +10,15 @@ use super::record::Record;
 use super::run::{Owner, Run};
 use super::state::{Completion, State};
 use super::step::{self, Status, Verdict};
+use super::wording;
 use crate::app::App;
 use crate::model::{Error, Result, Time, digest};
 use crate::store::lock::Lock;
 
 /// Code nodes that follow each other more often than this are going round in a circle.
 const MOST_CODE_STEPS: usize = 100;
+/// An agent's shell may give up on a claim that takes this long, so its verdict is sent as well.
+const SHORTEST_PATIENCE: Duration = Duration::from_secs(3);
 
 pub enum Home {
     /// An item of this instance: the trusted record counts, and the state file is its copy.
@@ -105,7 +110,9 @@ impl Home {
                 "this node's checks are running already; wait for their result",
             ));
         };
+        let began = Instant::now();
         let (verdict, effects) = hooks::judge(seen, node, Occasion::Claim);
+        let may_have_left = began.elapsed() >= SHORTEST_PATIENCE;
         self.change(app, |run| {
             let entries = |run: &Run| run.state.visit(&node.id).attempts;
             if run.state.current_node != node.id
@@ -122,6 +129,9 @@ impl Home {
                     by: by.to_owned(),
                 };
                 run.state.completions.insert(node.id.clone(), claim);
+                if may_have_left && !verdict.status.is_met() {
+                    run.tell(wording::late_verdict(node, &verdict));
+                }
             }
             Ok(attempt(run.apply((verdict.clone(), effects)), verdict))
         })

@@ -37,18 +37,17 @@ pub fn arm(
     word: &str,
     activity: &Activity,
 ) -> Result<()> {
-    let folder = match place(app, item, checkout) {
-        Err(why) if matches!(why.kind, ErrorKind::Invalid | ErrorKind::Refused) => {
-            app.emit(
-                Event::warning("graph.skipped")
-                    .item(item)
-                    .with("reason", why.message),
-            );
-            return Ok(());
-        }
-        found => found?,
-    };
     let config = app.config();
+    let Some(folder) = place(app, item, checkout)? else {
+        let (path, repo) = (checkout.display(), &item.repo);
+        let why = format!("{path} is not a checkout of {repo}; set routing.workspace.root");
+        app.emit(
+            Event::warning("graph.skipped")
+                .item(item)
+                .with("reason", why),
+        );
+        return Ok(());
+    };
     let wanted = definition::loop_for_word(&config, word);
     // Arming and hearing may be given the same activity.
     let key = format!("arm:{}", activity.key);
@@ -75,36 +74,40 @@ pub fn arm(
     Home::Record(Owner::item(item)).drive(app).map(drop)
 }
 
-fn place(app: &App, item: &ItemRef, checkout: &Path) -> Result<Folder> {
-    let (config, checkout) = (app.config(), Checkout::require(checkout)?);
-    if !Git::new(&config, &item.repo).is_clone(checkout.path())? {
-        return Err(Error::refused(format!(
-            "{} is not a checkout of {}; set routing.workspace.root",
-            checkout.path().display(),
-            item.repo
-        )));
+/// `None` if this is no checkout of the item's repository. Nothing that a branch holds has a say.
+fn place(app: &App, item: &ItemRef, checkout: &Path) -> Result<Option<Folder>> {
+    let config = app.config();
+    match Checkout::resolve(checkout)? {
+        Some(checkout) if Git::new(&config, &item.repo).is_clone(checkout.path())? => {
+            let specs = checkout.specs(&config.routing.graph.spec_dir)?;
+            Ok(Some(specs.item(&SpecId::of(item))))
+        }
+        _ => Ok(None),
     }
-    let folder = checkout
-        .specs(&config.routing.graph.spec_dir)?
-        .item(&SpecId::of(item));
-    folder.read_state().map(|_| folder)
 }
 
 /// Goes on from a state file in the checkout, unless a pull request's author may have put it
-/// there, or it was committed during a loop that has ended here.
+/// there, or it was committed during a loop that has ended here. One that can't be used leaves
+/// every gate ahead.
 fn found_in(app: &App, item: &ItemRef, folder: Folder, wanted: &str) -> Result<Record> {
     let is_known = |name: &str| name.is_empty() || definition::named(&app.config(), name).is_ok();
     let fits = |state: &State| {
         state.graph == wanted || (wanted == WORK_ITEM_LOOP && is_known(&state.graph))
     };
-    if let Some(state) = folder.read_state()?.filter(fits)
-        && !Rail::was_cleaned_up(&app.items().get(item)?)
-        && app
-            .github()
-            .issue(item)?
-            .is_some_and(|issue| !issue.is_pull_request())
-    {
-        return Record::adopt(app, item, folder, state);
+    let is_issue = || {
+        Ok::<_, Error>(
+            app.github()
+                .issue(item)?
+                .is_some_and(|it| !it.is_pull_request()),
+        )
+    };
+    if !folder.is_blank() && !Rail::was_cleaned_up(&app.items().get(item)?) && is_issue()? {
+        let found = app.report(folder.read_state(), || {
+            Event::warning("graph.hook_degraded").item(item)
+        });
+        if let Some(state) = found.flatten().filter(fits) {
+            return Record::adopt(app, item, folder, state);
+        }
     }
     Ok(Record::new(
         item,
@@ -117,7 +120,12 @@ fn start(app: &App, record: &mut Record, wanted: &str, activity: &Activity) -> R
     let mut run = record.own_run(app)?;
     let changed_mind =
         run.is_at_opening_gate() && run.graph.name != wanted && wanted != WORK_ITEM_LOOP;
-    if run.is_finished() || changed_mind {
+    // A plain start after the end is a wish to get the open pull requests merged.
+    let has_open_pulls = record.state.pull_requests.iter().any(LinkedPull::is_open);
+    let resumes = has_open_pulls
+        && wanted == definition::loop_for_word(&run.config, "start")
+        && run.state.current_node != CLEANUP;
+    if (run.is_finished() && !resumes) || changed_mind {
         let pull_requests = std::mem::take(&mut record.state.pull_requests);
         record.state = State {
             pull_requests,

@@ -16,6 +16,7 @@ mod home;
 mod hooks;
 mod ingress;
 mod markdown;
+mod observe;
 mod position;
 mod record;
 mod report;
@@ -30,9 +31,8 @@ pub use address::{checkout_of, work_items_in};
 pub use approval::merge_approved;
 pub use hearing::hear;
 pub use ingress::{arm, check_word, cleanup, pr_closed, pr_linked, resume};
-pub use position::{
-    Gate, choices, context, holds_spawn, is_complete, observations, on_last_node, waiting,
-};
+pub use observe::observations;
+pub use position::{Gate, choices, context, holds_spawn, is_complete, on_last_node, waiting};
 pub use report::{CheckRequest, NodeReport, Report, assignment, check};
 pub use show::{Loop, ShowRequest, loops, show};
 pub use step::Status;

@@ -1,7 +1,5 @@
 //! Where an item stands, for those who only ask. Nothing here writes.
 
-use std::time::Duration;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -14,11 +12,8 @@ use super::state::Parked;
 use super::wording;
 use crate::app::App;
 use crate::config::SessionPerPr;
-use crate::model::{ErrorKind, ItemRef, Observation, Result, Time, text};
+use crate::model::{ErrorKind, ItemRef, Result, Time, text};
 use crate::store::records::ItemRecord;
-
-/// A step takes milliseconds, unless an entry hook runs.
-const OVERDUE: Duration = Duration::from_secs(120);
 
 /// An open human gate.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -144,64 +139,6 @@ pub fn context(app: &App, item: &ItemRef, session: &ItemRef) -> Result<Option<St
             wording::verb(&run, "assignment"),
         )
     }))
-}
-
-pub fn observations(app: &App) -> Result<Vec<Observation>> {
-    let config = app.config();
-    let mut found = Vec::new();
-    if !config.routing.graph.enabled {
-        return Ok(found);
-    }
-    let started = config
-        .routing
-        .control
-        .commands
-        .values()
-        .map(|command| &command.graph);
-    let mut names: Vec<&String> = config
-        .graphs
-        .iter()
-        .map(|own| &own.name)
-        .chain(started)
-        .collect();
-    names.sort();
-    names.dedup();
-    for name in names {
-        if let Err(error) = definition::named(&config, name) {
-            let fix = "correct it, then check with `the-loop graph loops`";
-            found.push(Observation::new("graph-invalid", name, error.message, fix));
-        }
-    }
-    for record in Record::flagged(app)? {
-        if !app.items().get(&record.item)?.is_started() {
-            continue;
-        }
-        if record
-            .unfinished_since
-            .is_some_and(|since| Time::now().since(since) > OVERDUE)
-        {
-            let detail = "its loop moved, and the agent or the ticket has not been told";
-            found.push(Observation::new(
-                "graph-step-unfinished",
-                &record.item,
-                detail,
-                "the-loop restart",
-            ));
-        }
-        // A graph that doesn't load is named above.
-        for run in record.runs(app).unwrap_or_default() {
-            found.extend(run.state.escalation().map(|Parked { node, reason, .. }| {
-                let detail = format!("at {node}, {}", text::one_line(reason, 200));
-                Observation::new(
-                    "graph-escalated",
-                    &record.item,
-                    detail,
-                    wording::verb(&run, "status"),
-                )
-            }));
-        }
-    }
-    Ok(found)
 }
 
 /// The `graph` section of the portable record, from which a rail is drawn without a checkout.

@@ -103,7 +103,7 @@ impl Record {
             Ok(Some(state)) if Git::new(&app.config(), &item.repo).is_clone(checkout.path())? => {
                 Self::adopt(app, item, folder, state).map(Some)
             }
-            // Arming has said why a folder that can't be read has no loop.
+            // A file that can't be used gives no loop, and without one nothing can be merged.
             _ => Ok(None),
         }
     }
@@ -159,6 +159,12 @@ impl Record {
     pub fn is_in(&self, checkout: &Checkout) -> bool {
         let mut folders = self.pulls.iter().map(|it| &it.folder).chain([&self.folder]);
         folders.any(|folder| folder.checkout() == checkout.path())
+    }
+
+    /// Whether this is a linked pull request that was merged or closed.
+    pub fn has_closed(&self, pull: &ItemRef) -> bool {
+        let mut linked = self.state.pull_requests.iter();
+        linked.any(|linked| linked.pull == *pull && !linked.is_open())
     }
 
     /// A pull request's folder in the item's checkout.

@@ -52,6 +52,9 @@ pub struct Visit {
     pub exited_at: Stamp,
     pub last_block: String,
     pub forced: bool,
+    /// At a gate, a digest of the artifacts that the person was asked about.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub shown: String,
 }
 
 /// A person's answer to a gate.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::definition::{Actor, Graph, Node, PASS, SKIPPED};
-use super::state::{Force, Parked, State, Visit};
+use super::state::{Declaration, Force, Parked, State, Visit};
 use crate::model::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -255,6 +255,50 @@ pub fn unskippable(graph: &Graph, state: &State, node: &Node) -> Option<String> 
     (!is_ahead).then(|| format!("{} is not ahead of {}", node.id, state.current_node))
 }
 
+/// Skips each gate ahead whose files would all come from skipped nodes, and returns their ids.
+pub fn skip_empty_gates(
+    graph: &Graph,
+    state: &mut State,
+    declaration: &Declaration,
+) -> Vec<String> {
+    let is_unwritten = |file: &String| {
+        let mut producers = graph
+            .nodes
+            .iter()
+            .filter(|node| node.produces.contains(file))
+            .peekable();
+        producers.peek().is_some() && producers.all(|node| state.is_skipped(node))
+    };
+    let is_empty = |gate: &&Node| {
+        let is_open = gate.gate().is_some()
+            && !state.is_skipped(gate)
+            && unskippable(graph, state, gate).is_none();
+        is_open
+            && !gate.approves_merge
+            && gate.subjects().next().is_some()
+            && gate.subjects().all(is_unwritten)
+    };
+    let ids: Vec<String> = graph
+        .nodes
+        .iter()
+        .filter(is_empty)
+        .map(|gate| gate.id.clone())
+        .collect();
+    let reason = "nothing is written for it to approve".to_owned();
+    let skip = |id: &String| {
+        (
+            id.clone(),
+            Declaration {
+                token: id.clone(),
+                reason: reason.clone(),
+                ..declaration.clone()
+            },
+        )
+    };
+    state.skips.extend(ids.iter().map(skip));
+    ids
+}
+
 /// Returns whether the loop wasn't waiting for this already.
 pub fn park(state: &mut State, reason: &str, now: Time) -> bool {
     let is_news = (state.parked.as_ref()).is_none_or(|parked| parked.reason != reason);
@@ -286,7 +330,6 @@ mod tests {
 
     use super::*;
     use crate::graph::definition::{WORK_ITEM_LOOP, shipped};
-    use crate::graph::state::Declaration;
 
     fn at(node: &str) -> (Arc<Graph>, State) {
         let graph = shipped(WORK_ITEM_LOOP).unwrap();

@@ -283,7 +283,12 @@ pub fn skip(app: &App, request: &SkipRequest) -> Result<Skipped> {
                 }
             }
         }
-        if !declared.is_empty() {
+        if let Some(first) = declared
+            .first()
+            .and_then(|id| run.state.skips.get(id))
+            .cloned()
+        {
+            declared.extend(step::skip_empty_gates(&graph, &mut run.state, &first));
             let event = Event::info("graph.skips_declared").with("nodes", &declared);
             run.note(event.with("actor", &by).with("reason", &reason));
             run.comment(audit_comment(

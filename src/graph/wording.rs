@@ -5,6 +5,7 @@ use super::definition::{Hook, Node};
 use super::hooks::test_command;
 use super::run::Run;
 use super::state::State;
+use super::step::Verdict;
 use crate::config::Config;
 use crate::model::text;
 
@@ -140,6 +141,15 @@ pub fn escalation(run: &Run, reason: &str) -> String {
          `{}` tries the node again and `the-loop graph force` moves past it.",
         run.state.current_node,
         verb(run, "advance"),
+    )
+}
+
+pub fn late_verdict(node: &Node, verdict: &Verdict) -> String {
+    format!(
+        "Your claim of {} did not pass. If you saw this result already, ignore it; otherwise \
+         deal with it and claim again.\n\n{}",
+        node.id,
+        text::quote(&verdict.messages.join("\n"))
     )
 }
 

@@ -22,6 +22,8 @@ section! {
         /// How long the tests may take.
         #[schemars(range(min = 1, max = LONGEST_HOOK_SECONDS))]
         pub test_timeout_seconds: u64 = 900,
+        /// How long an agent may be idle without claiming its node before `status` says so.
+        pub stalled_after_seconds: u64 = 300,
     }
 }
 

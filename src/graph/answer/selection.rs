@@ -119,6 +119,12 @@ pub fn freeze(
 ) -> Result<State, String> {
     let mut frozen = state.clone();
     let settings = setting_rows(config);
+    let by_selection = Declaration {
+        via: "selection".into(),
+        by: format!("@{by}"),
+        at: now.into(),
+        ..Declaration::default()
+    };
     // An unticked set goes last, so that it outranks its members' own ticks.
     let mut ticks_in_order: Vec<_> = ticks.iter().collect();
     ticks_in_order.sort_by_key(|(_, ticked)| !**ticked);
@@ -137,11 +143,8 @@ pub fn freeze(
             ));
         };
         let declaration = Declaration {
-            via: "selection".into(),
             token: token.clone(),
-            by: format!("@{by}"),
-            reason: String::new(),
-            at: now.into(),
+            ..by_selection.clone()
         };
         for node in nodes {
             let id = node.id.clone();
@@ -153,6 +156,7 @@ pub fn freeze(
             };
         }
     }
+    step::skip_empty_gates(graph, &mut frozen, &by_selection);
     choose_settings(config, &mut frozen, ticks)?;
     Ok(frozen)
 }

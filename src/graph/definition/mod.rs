@@ -146,6 +146,21 @@ impl Node {
         (self.skippable || self.opt_in) && !self.requires_handoff
     }
 
+    /// The files that it publishes or locks.
+    pub fn subjects(&self) -> impl Iterator<Item = &String> {
+        let is_about = |hook: &&Hook| {
+            matches!(
+                hook,
+                Hook::PublishArtifact { .. } | Hook::LockArtifacts { .. }
+            )
+        };
+        self.entry
+            .iter()
+            .chain(&self.exit)
+            .filter(is_about)
+            .flat_map(Hook::files)
+    }
+
     pub fn awaits_pulls(&self) -> bool {
         self.exit
             .iter()

@@ -6,7 +6,7 @@ use crate::graph::effect::Effect;
 use crate::graph::run::Run;
 use crate::graph::state::State;
 use crate::graph::{markdown, wording};
-use crate::model::{Event, Outgoing, text};
+use crate::model::{Event, Outgoing, digest, text};
 
 const LABEL_PREFIX: &str = "loop:";
 /// With its quotation marks, this still fits in a comment.
@@ -33,9 +33,26 @@ pub fn enter(run: &mut Run, node: &Node) {
         }
     }
     if let Some(gate) = node.gate() {
+        run.state.visit_mut(&node.id).shown = subjects_digest(run, node);
         run.comment(wording::request(run, node, gate));
     } else if is_assigned {
         run.tell(wording::assignment(run, node));
+    }
+}
+
+/// Empty for a gate that is about no file. One that can't be read counts as its error.
+pub fn subjects_digest(run: &Run, node: &Node) -> String {
+    let read = |names: &String| {
+        format!(
+            "{:?}",
+            run.folder.read_any(names).map_err(|error| error.message)
+        )
+    };
+    let contents: String = node.subjects().map(read).collect();
+    if contents.is_empty() {
+        contents
+    } else {
+        digest(&contents)
     }
 }
 

@@ -5,7 +5,7 @@ mod command;
 mod entry;
 
 pub use command::{Invocation, test_command};
-pub use entry::enter;
+pub use entry::{enter, subjects_digest};
 
 use super::answer::{self, Answer};
 use super::definition::{Hook, Node, PASS};

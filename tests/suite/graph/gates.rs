@@ -114,6 +114,19 @@ fn an_approval_covers_one_commit_and_can_be_taken_back() {
     world.poll_once().ok();
     merge().exits(1).says("no approval is on record");
 
+    let review = world.github.review(&pull, "alice", "APPROVE", "", &[]);
+    world.poll_once().ok();
+    let dismissals = format!("/repos/octo/app/pulls/2/reviews/{review}/dismissals");
+    world
+        .github
+        .call("alice", "PUT", &dismissals, json!({"message": "too soon"}));
+    merge().exits(1).says("the review by alice was dismissed");
+
+    // A start after the end keeps the loop, and with it the way to a merge.
+    world.say_and_poll(&item, "the-loop stop");
+    world.say_and_poll(&item, "the-loop start");
+    assert_eq!(world.node_of(&item), "complete");
+
     world.say_and_poll(&item, "approved");
     world.configure("routing: {authorizedUsers: [carol]}");
     wait_for("alice's approval to lapse", || {
@@ -196,6 +209,27 @@ fn without_a_checkout_of_the_repository_the_graph_is_skipped_and_the_agent_start
             .contains("not a checkout of octo/app")
     );
     assert_eq!(fs::read_dir(&world.workdir).unwrap().count(), 0);
+
+    let pull = world
+        .github
+        .open_pull("octo/app", "alice", "change", "Closes #1");
+    world
+        .cli(&[
+            "sessions",
+            "link-pr",
+            "--work-item",
+            "octo/app#1",
+            "--pull-request",
+            "2",
+        ])
+        .ok();
+    world.say_and_poll(&pull, "approved");
+    world.configure("service: {hostIngresses: false}");
+    let _api = world.start_api();
+    world
+        .cli(&["pr", "merge", &pull.to_string()])
+        .exits(1)
+        .says("has no loop here");
 }
 
 #[test]
@@ -246,4 +280,35 @@ fn a_start_goes_on_from_a_state_file_once_and_afresh_after_a_cleanup() {
     assert!(!world.checkout_of(&item).exists());
     world.say_and_poll(&item, "the-loop start");
     world.await_gate(&item, "phase-selection", 1);
+}
+
+#[test]
+fn a_gate_approves_only_text_that_was_shown_and_is_skipped_when_there_is_none() {
+    let world = graph_world("");
+    world.employ_worker("");
+    let item = world.started_with("the-loop start");
+    world.say_and_poll(&item, "the-loop execute without requirements-definition");
+    world.await_gate(&item, "design-approval", 1);
+    assert_eq!(
+        row(&world.graph_report(&item), "requirements-approval")["status"],
+        "skip"
+    );
+
+    let design = world.spec_file(&item, "design.md");
+    put(&design, &format!("{DESIGN}Also drop the database.\n"));
+    world.say_and_poll(&item, "approved");
+    world.await_comment(&item, "> Also drop the database.", 1);
+    world.await_comment(&item, "the files changed", 1);
+    assert_eq!(world.node_of(&item), "design-approval");
+    assert!(
+        !fs::read_to_string(&design)
+            .unwrap()
+            .contains("status: approved")
+    );
+    world.say_and_poll(&item, "approved");
+    assert!(
+        fs::read_to_string(&design)
+            .unwrap()
+            .contains("status: approved")
+    );
 }

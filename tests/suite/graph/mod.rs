@@ -3,7 +3,9 @@
 mod gates;
 mod loops;
 mod own_graphs;
+mod pulls;
 mod routes;
+mod stalls;
 mod verbs;
 
 use std::fs;
@@ -118,12 +120,20 @@ fn put_python_state(folder: &Path) {
 
 /// Commits that state file, as the state of `issue-1`, to a branch of the remote.
 fn push_python_state(world: &World, branch: &str) {
-    let clone = world.dir.join("theirs");
-    world.git(
-        &world.dir,
-        &["clone", "-q", "https://github.com/octo/app.git", "theirs"],
+    push_branch(world, "app", branch, |clone| {
+        put_python_state(&clone.join("docs/specs/issue-1"))
+    });
+}
+
+/// Commits what `fill` writes to a branch of a remote of `octo`.
+fn push_branch(world: &World, repo: &str, branch: &str, fill: impl FnOnce(&Path)) {
+    let (name, url) = (
+        format!("{repo}-{branch}"),
+        format!("https://github.com/octo/{repo}.git"),
     );
-    put_python_state(&clone.join("docs/specs/issue-1"));
+    let clone = world.dir.join(&name);
+    world.git(&world.dir, &["clone", "-q", &url, &name]);
+    fill(&clone);
     world.git(&clone, &["add", "-A"]);
     world.git(&clone, &["commit", "-qm", "Add specs"]);
     world.git(

@@ -121,6 +121,7 @@ def walk_pulls(call):
     inline = [{"path": "a.rs", "line": 3, "body": "Why?"}]
     review = f"/pulls/2/reviews/{call('POST', '/pulls/2/reviews', comments=inline)['id']}"
     call("POST", f"{review}/events", event="REQUEST_CHANGES", body="See inline")
+    call("PUT", f"{review}/dismissals", message="Outdated")
     call("GET", review)
     first = call("GET", f"{review}/comments?per_page=100")[0]["id"]
     call("POST", f"/pulls/2/comments/{first}/replies", body="Because")

@@ -123,6 +123,14 @@ def submit_review(request, number, review_id):
     return shapes.review(review)
 
 
+@route("PUT", REVIEW + "/dismissals")
+def dismiss_review(request, number, review_id):
+    review = by_id(request.repo.pull(number).pull.reviews, review_id)
+    request.need("message")
+    review.state = "DISMISSED"
+    return shapes.review(review)
+
+
 @route("POST", PULL + "/comments/{comment_id}/replies")
 def reply_inline(request, number, comment_id):
     """As on GitHub, a lone inline comment makes a review with no body."""
