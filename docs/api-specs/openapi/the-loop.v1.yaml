@@ -3528,7 +3528,7 @@ components:
           type:
           - string
           - 'null'
-          description: Set when the gate is a pull request's own, and must be answered there.
+          description: Set when the gate is a pull request's own, which is best answered there.
       required:
       - node
       - since
@@ -4534,7 +4534,7 @@ components:
         - failed
       - type: string
         const: skipped
-        description: It was not running; its next message starts it with the new values.
+        description: It was not running, or has no conversation. Its next message starts it with the new values.
       - type: string
         const: unverified
         description: Restarted, on a host that doesn't show a process's environment.

@@ -62,7 +62,7 @@ fn an_agent_cannot_get_past_a_gate() {
         .ok();
     world.github.comment(&item, "bob", "approved");
     world.github.review(&pull, "mallory", "APPROVE", "", &[]);
-    world.poll_once().ok();
+    world.poll_and_decide();
     world
         .cli(&["graph", "advance", &item.to_string()])
         .ok()
@@ -103,7 +103,7 @@ fn an_approval_covers_one_commit_and_can_be_taken_back() {
     // The push comes after the review, and before the poller has seen either.
     world.github.review(&pull, "alice", "APPROVE", "", &[]);
     world.github.push(&pull);
-    world.poll_once().ok();
+    world.poll_and_decide();
     assert_eq!(world.node_of(&item), "complete");
     merge().exits(1).says("pushed to after alice approved");
 
@@ -111,11 +111,11 @@ fn an_approval_covers_one_commit_and_can_be_taken_back() {
     world
         .github
         .review(&pull, "alice", "REQUEST_CHANGES", "lgtm otherwise", &[]);
-    world.poll_once().ok();
+    world.poll_and_decide();
     merge().exits(1).says("no approval is on record");
 
     let review = world.github.review(&pull, "alice", "APPROVE", "", &[]);
-    world.poll_once().ok();
+    world.poll_and_decide();
     let dismissals = format!("/repos/octo/app/pulls/2/reviews/{review}/dismissals");
     world
         .github
@@ -147,7 +147,7 @@ fn an_answer_that_was_written_before_its_gate_opened_is_not_taken() {
         jiff::Timestamp::now().as_second() > written
     });
     world.cli(&["graph", "complete", &item.to_string()]).ok();
-    world.poll_once().ok();
+    world.poll_and_decide();
     world.await_comment(&item, "written before this gate opened", 1);
     assert_eq!(world.node_of(&item), "review");
 }

@@ -90,10 +90,20 @@ impl World {
         })
     }
 
+    /// One cycle of the poller. A running API may take over what it found, so wait for that too.
+    fn poll_and_decide(&self) {
+        self.poll_once().ok();
+        wait_for("the inbox to be decided", || {
+            let inbox = self.cli(&["inbox", "list", "--format", "json"]).ok().json();
+            let mut rows = inbox.as_array().unwrap().iter();
+            rows.all(|row| row["state"].as_str().unwrap() != "new")
+        });
+    }
+
     /// Comments as alice, and runs one cycle of the poller.
     fn say_and_poll(&self, item: &Item, body: &str) {
         self.github.comment(item, "alice", body);
-        self.poll_once().ok();
+        self.poll_and_decide();
     }
 
     /// A labelled issue on which alice has given a start word.

@@ -86,9 +86,9 @@ fn words_on_a_closed_pull_request_answer_no_gate() {
         ])
         .ok();
     world.cli(&["graph", "complete", &name]).ok();
-    world.poll_once().ok();
+    world.poll_and_decide();
     world.github.close(&pull, "alice");
-    world.poll_once().ok();
+    world.poll_and_decide();
     world.say_and_poll(&pull, "lgtm");
     assert_eq!(world.node_of(&item), "review");
 }
