@@ -1,15 +1,16 @@
 # `run` and `test` first install whatever they need and the machine lacks.
 
+TARGET := $(or $(CARGO_TARGET_DIR),target)
 PREFIX ?= $(HOME)/.local
 THE_LOOP_TEST_DEPS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/the-loop/test-deps
 export THE_LOOP_TEST_DEPS
 export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PREFIX)/bin
 export PREFIX
 
-.PHONY: help run test faults lint format setup
+.PHONY: help deb test-install run test faults lint format setup
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST)
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST)
 
 run: ## Run on REPO=owner/name; without it, show a demo that needs no account
 ifdef REPO
@@ -19,8 +20,13 @@ ifdef REPO
 else
 	@tests/tools/setup build
 	cargo build --locked
-	@tests/tools/demo "$(or $(CARGO_TARGET_DIR),target)/debug"
+	@tests/tools/demo "$(TARGET)/debug"
 endif
+
+deb: ## Build the Debian package into target/debian
+	@tests/tools/setup build
+	cargo build --locked --release
+	.ci/build-deb "$(TARGET)/release" "$(TARGET)/debian"
 
 # The sandbox's user must be able to read what is built.
 test: setup ## Run every test, or those whose name holds ONLY=text
@@ -29,6 +35,12 @@ test: setup ## Run every test, or those whose name holds ONLY=text
 faults: setup ## Run the fault test at full size: 1,000 comments while processes are killed
 	umask 022 && THE_LOOP_FAULT_COMMENTS=1000 \
 		cargo test --locked --test suite dispatch::faults::killing -- --show-output
+
+# Sharing the tests' target folder leaves only this crate to compile.
+test-install: setup ## Install the last commit with `cargo install --git`, and run the main job
+	umask 022 && cargo install --debug --locked --force --git "file://$(CURDIR)" \
+		--rev "$$(git rev-parse HEAD)" --target-dir "$(TARGET)" --root "$(TARGET)/debug/installed"
+	umask 022 && cargo test --locked --test from-git
 
 lint: setup ## Check the format, lints and types of every language
 	.ci/lint

@@ -25,7 +25,9 @@ impl Completions {
             "the-loop",
             &mut script,
         );
-        output::line(String::from_utf8_lossy(&script).trim_end());
+        // For bash, clap_complete spells a name with a hyphen in two ways, which never match.
+        let script = String::from_utf8_lossy(&script).replace("the__subcmd__loop", "the__loop");
+        output::line(script.trim_end());
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,0 +1,201 @@
+use std::fs::{self, Permissions};
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use crate::support::github::TOKEN;
+use crate::support::services::{drop_in, unit_folder};
+use crate::support::*;
+
+/// What is not ok. Each of those must come with a fix that a shell can read.
+fn complaints(w: &World) -> Vec<Value> {
+    let report = w.cli(&["doctor", "--format", "json"]);
+    assert!(!report.stdout.contains(TOKEN));
+    let mut found = report.json().as_array().unwrap().clone();
+    found.retain(|finding| finding["grade"] != "ok");
+    for fix in found.iter().map(|finding| finding["fix"].as_str().unwrap()) {
+        assert!(!fix.is_empty(), "{report}");
+        run(w.command("sh").args(["-n", "-c", fix])).ok();
+    }
+    assert_eq!(
+        report.code == 1,
+        found.iter().any(|it| it["grade"] == "problem"),
+        "{report}"
+    );
+    found
+}
+
+fn fix_for(found: &[Value], check: &str, words: &str) -> Option<String> {
+    let fits = |it: &&Value| it["check"] == check && it["detail"].as_str().unwrap().contains(words);
+    Some(found.iter().find(fits)?["fix"].as_str()?.to_owned())
+}
+
+#[track_caller]
+fn expect(found: &[Value], check: &str, words: &str) -> String {
+    fix_for(found, check, words).unwrap_or_else(|| panic!("no {check}: {words} in {found:#?}"))
+}
+
+/// Runs the fix of each finding as it is printed, after which the finding must be gone.
+#[track_caller]
+fn mend(w: &World, wanted: &[(&str, &str)]) {
+    let found = complaints(w);
+    for (check, words) in wanted {
+        run(w.command("sh").args(["-c", &expect(&found, check, words)])).ok();
+    }
+    let found = complaints(w);
+    for (check, words) in wanted {
+        assert_eq!(fix_for(&found, check, words), None, "{check}: {words}");
+    }
+}
+
+#[test]
+fn the_printed_fixes_mend_what_was_found() {
+    let w = World::new();
+    fs::set_permissions(w.env_file(), Permissions::from_mode(0o644)).unwrap();
+    fs::set_permissions(&w.root, Permissions::from_mode(0o777)).unwrap();
+    fs::remove_dir(&w.workdir).unwrap();
+    complaints(&w);
+    assert!(
+        w.github
+            .requests()
+            .iter()
+            .all(|request| request.method == "GET")
+    );
+    assert!(
+        !w.root.join("local").exists(),
+        "doctor wrote to the state root"
+    );
+    mend(
+        &w,
+        &[
+            ("file modes", "can read"),
+            ("file modes", "can change"),
+            ("label", "no label"),
+            ("harness", "spawnWorkdir"),
+            ("running", "down: service, poller"),
+        ],
+    );
+    let report = w
+        .cli(&["doctor"])
+        .ok()
+        .says("as loop-bot")
+        .says("0 problem(s)");
+    for check in [
+        "config",
+        "token",
+        "repository",
+        "label",
+        "tmux",
+        "git",
+        "harness",
+        "port",
+    ] {
+        assert!(
+            report.stdout.contains(&format!("ok       {check} ")),
+            "{report}"
+        );
+    }
+    w.cli(&["doctor", "--strict"])
+        .exits(1)
+        .says("MiB free")
+        .says("fix: the-loop units install");
+}
+
+#[test]
+fn each_fault_is_named_and_none_hides_another() {
+    let w = World::with(
+        "repositories: [octo/app, octo/gone, octo/quiet, octo/closed]\npoling: {}\n\
+         routing: {authorizedUsers: [], workspace: {root: checkouts}}",
+    );
+    w.remote("octo/app");
+    w.github
+        .control("repo", json!({"name": "octo/quiet", "has_issues": false}));
+    w.github.add_repo("octo/closed");
+    w.github.fail("/repos/octo/closed/issues", 403);
+    fs::remove_file(w.bin.join("claude")).unwrap();
+    fs::write(w.bin.join("tmux"), "#!/bin/sh\necho tmux 2.9a\n").unwrap();
+    fs::set_permissions(w.bin.join("tmux"), Permissions::from_mode(0o755)).unwrap();
+    let taken = TcpListener::bind(("127.0.0.1", w.webhook_port)).unwrap();
+    w.configure("webhooks: {ghWebhook: {enabled: true, secretEnv: UNSET_SECRET}}");
+
+    let found = complaints(&w);
+    assert!(expect(&found, "config", "poling").contains(" +"));
+    expect(&found, "config", "nobody is heard");
+    assert!(expect(&found, "service", "UNSET_SECRET").ends_with(".env"));
+    expect(&found, "repository", "octo/gone doesn't exist");
+    expect(&found, "repository", "Issues are off in octo/quiet");
+    expect(
+        &found,
+        "repository",
+        "octo/closed: reading its issues: GitHub 403",
+    );
+    expect(&found, "clone", "octo/quiet.git");
+    assert_eq!(fix_for(&found, "clone", "octo/app.git"), None);
+    expect(&found, "git", "cannot push");
+    expect(&found, "tmux", "2.9a is older");
+    expect(&found, "harness", "claude is not on the PATH");
+    expect(&found, "port", &taken.local_addr().unwrap().to_string());
+
+    w.set_env_file("GH_TOKEN", "a-revoked-token");
+    expect(&complaints(&w), "token", "GitHub 401");
+    w.github.outage();
+    assert!(expect(&complaints(&w), "token", "GitHub").starts_with("curl "));
+    fs::write(&w.config, "polling:\n  intervalSeconds: soon\n").unwrap();
+    assert!(expect(&complaints(&w), "config", "polling.intervalSeconds").contains(" +2 "));
+}
+
+#[test]
+fn with_units_it_sees_what_they_see_and_not_what_the_shell_does() {
+    in_sandbox(|| {
+        let w = World::new();
+        let without_the_agent = format!("{}:/usr/bin:/bin", binary("").display());
+        run(w
+            .command("the-loop")
+            .env("PATH", without_the_agent)
+            .args(["units", "install"]))
+        .ok();
+        fs::write(w.env_file(), "").unwrap();
+        let from_a_good_shell = run(w.command("the-loop").env("GH_TOKEN", TOKEN).arg("doctor"));
+        from_a_good_shell
+            .exits(1)
+            .says("there is no GitHub token")
+            .says("claude is not on the units' PATH")
+            .says("fix: loginctl enable-linger");
+
+        fs::write(w.home.join("token"), TOKEN).unwrap();
+        drop_in(
+            &w,
+            "the-loop-poller.service",
+            "LoadCredential=GH_TOKEN:%h/token",
+        );
+        let found = complaints(&w);
+        expect(&found, "token", "(in the-loop-api.service)");
+        assert_eq!(fix_for(&found, "token", "poller"), None);
+        drop_in(
+            &w,
+            "the-loop-api.service",
+            &format!("Environment=GH_TOKEN={TOKEN}"),
+        );
+
+        let socket = unit_folder(&w).join("the-loop-api.socket");
+        fs::write(&socket, fs::read_to_string(&socket).unwrap() + "# older\n").unwrap();
+        mend(
+            &w,
+            &[
+                ("harness", "units' PATH"),
+                ("units", "out of date: the-loop-api.socket"),
+            ],
+        );
+        w.cli(&["doctor"])
+            .ok()
+            .says("as loop-bot")
+            .says("every enabled service runs");
+        services::systemctl(&w, &["disable", "the-loop.target"]).ok();
+        mend(&w, &[("units", "is disabled")]);
+        let left = run(w
+            .command("sh")
+            .args(["-c", "ls $XDG_RUNTIME_DIR/systemd/user"]));
+        assert_eq!(left.stdout, "");
+    });
+}
