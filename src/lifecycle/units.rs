@@ -150,7 +150,8 @@ fn write(app: &App, names: &UnitNames, wanted: &[UnitFile]) -> Result<Vec<String
     if changed.is_empty() {
         return Ok(Vec::new());
     }
-    let is_update = folder.join(names.target()).exists();
+    // The package's units are in another folder, and may be running already.
+    let is_update = folder.join(names.target()).exists() || Units::installed(&config)?.is_some();
     changed
         .iter()
         .try_for_each(|unit| file::write(&folder.join(&unit.name), unit.text.as_bytes()))?;

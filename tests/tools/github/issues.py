@@ -124,7 +124,8 @@ def create_label(request):
 @route("POST", ISSUE + "/labels")
 def add_labels(request, number):
     item = request.repo.item(number)
-    for label in map(request.repo.label, request.need("labels")):
+    names = request.body if isinstance(request.body, list) else request.need("labels")
+    for label in map(request.repo.label, names):
         if label not in item.labels:
             item.labels.append(label)
             request.repo.record(item, "labeled", request.login, label)
