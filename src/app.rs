@@ -87,7 +87,7 @@ impl App {
         github.get_or_insert_with(|| GitHub::new(config)).clone()
     }
 
-    /// Reloads if the config or the env file has changed. It costs a `stat` or two when not.
+    /// Reloads if the config or the env file has changed. Finding out reads both, but parses neither.
     pub fn refresh(&self) {
         // An edit that is undone matches the config in use, and still has to clear the fault.
         if self.config().changed_on_disk() || self.rejected_config().is_some() {
@@ -156,7 +156,7 @@ impl App {
     pub fn parse_item(&self, text: &str) -> Result<ItemRef> {
         let config = self.config();
         let item = ItemRef::parse(text, config.default_host())?;
-        let declared = config.repositories.iter().find(|repo| **repo == item.repo);
+        let declared = config.spelling_of(&item.repo);
         Ok(declared.map_or(item.clone(), |repo| repo.item(item.number)))
     }
 

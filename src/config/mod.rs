@@ -87,6 +87,11 @@ impl Config {
         self.repositories.is_empty() || self.repositories.contains(repo)
     }
 
+    /// The entry of `repositories` for this one, in the letter case that it has there.
+    pub fn spelling_of(&self, repo: &Repo) -> Option<&Repo> {
+        self.repositories.iter().find(|declared| *declared == repo)
+    }
+
     /// The host of a repository that is written without one.
     pub fn default_host(&self) -> &str {
         &self.default_host

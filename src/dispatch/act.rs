@@ -41,12 +41,7 @@ fn decide_and_act(app: &App, row: &mut Row) -> Result<()> {
         record: &record,
         session: &session,
     };
-    let voice = decide::voice(
-        &config,
-        Some(&record),
-        row.activity.origin,
-        row.activity.actor.as_deref(),
-    );
+    let voice = decide::voice_of(&config, Some(&record), &row.activity);
     if voice != Voice::Stranger && !complete(app, row, voice)? {
         ignore(app, row, "work-item-not-found");
         return Ok(());
@@ -78,12 +73,7 @@ fn decide_and_act(app: &App, row: &mut Row) -> Result<()> {
 
 fn handle_standing(app: &App, row: &mut Row) -> Result<()> {
     let config = app.config();
-    match decide::voice(
-        &config,
-        None,
-        row.activity.origin,
-        row.activity.actor.as_deref(),
-    ) {
+    match decide::voice_of(&config, None, &row.activity) {
         Voice::Authorized => queue(
             app,
             row,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{act, checks, gaps, step};
 use crate::app::App;
-use crate::model::{AgentState, Event, ItemRef, Notice, Result, Time, text};
+use crate::model::{Activity, AgentState, Event, ItemRef, Notice, Result, Time, text};
 use crate::sessions::{self, Ending, Kept};
 use crate::store::db::{Row, RowState};
 use crate::store::records::Ended;
@@ -26,33 +26,8 @@ pub fn close(
         );
         return Ok(());
     }
-    let is_pull = row
-        .activity
-        .subject
-        .as_ref()
-        .is_some_and(|subject| subject.is_pull_request);
-    let ended = Ended {
-        state: if merged { "merged" } else { "closed" }.to_owned(),
-        kind: if is_pull { "pull-request" } else { "issue" }.to_owned(),
-        reason: if merged {
-            "pr-merged"
-        } else if is_pull {
-            "pr-closed"
-        } else {
-            "issue-closed"
-        }
-        .to_owned(),
-        source: row.activity.origin.name().to_owned(),
-        actor: row.activity.actor.clone(),
-        outcome: if merged || graph::is_complete(app, item)? {
-            "completed"
-        } else {
-            "unknown"
-        }
-        .to_owned(),
-        at: row.activity.at,
-        ..Ended::default()
-    };
+    let is_complete = merged || graph::is_complete(app, item)?;
+    let ended = ended_by(&row.activity, merged, is_complete);
     // Anyone may close their own issue, so only an authorized closer erases the session.
     let kept = sessions::end(
         app,
@@ -92,6 +67,25 @@ pub fn close(
         );
     }
     Ok(())
+}
+
+fn ended_by(close: &Activity, merged: bool, is_complete: bool) -> Ended {
+    let is_pull = close.is_on_pull_request();
+    let reason = match (merged, is_pull) {
+        (true, _) => "pr-merged",
+        (false, true) => "pr-closed",
+        (false, false) => "issue-closed",
+    };
+    Ended {
+        state: if merged { "merged" } else { "closed" }.to_owned(),
+        kind: if is_pull { "pull-request" } else { "issue" }.to_owned(),
+        reason: reason.to_owned(),
+        source: close.origin.name().to_owned(),
+        actor: close.actor.clone(),
+        outcome: if is_complete { "completed" } else { "unknown" }.to_owned(),
+        at: close.at,
+        ..Ended::default()
+    }
 }
 
 /// An agent on its graph's last node has often caused the close itself, and may finish its turn.

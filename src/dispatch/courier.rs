@@ -55,8 +55,7 @@ fn send(app: &App, parcel: &Parcel) -> Result<()> {
     match &parcel.outgoing {
         Outgoing::Comment { item, body } => {
             let receipt = marker::receipt(&parcel.key);
-            // GitHub's clock may be behind ours.
-            let since = parcel.accepted_at - Duration::from_secs(3600);
+            let since = parcel.accepted_at - marker::CLOCK_SLACK;
             if parcel.attempts == 0 || github.find_comment(item, &receipt, since)?.is_none() {
                 github.post_comment(item, &format!("{}{receipt}\n", marker::sign(body)))?;
             }

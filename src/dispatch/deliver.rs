@@ -172,12 +172,7 @@ impl<'a> Delivery<'a> {
             .map(|item| self.app.items().get(item))
             .transpose()?;
         let is_revoked = |row: &mut Row| {
-            let voice = decide::voice(
-                &config,
-                record.as_ref(),
-                row.activity.origin,
-                row.activity.actor.as_deref(),
-            );
+            let voice = decide::voice_of(&config, record.as_ref(), &row.activity);
             row.activity.body().is_some() && voice == Voice::Stranger
         };
         let mut revoked: Vec<Row> = queued.extract_if(.., is_revoked).collect();

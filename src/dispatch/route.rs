@@ -55,8 +55,7 @@ pub fn route(app: &App, row: &mut Row, here: &ItemRef) -> Result<()> {
 
 fn start_word(app: &App, activity: &Activity) -> Option<String> {
     let config = app.config();
-    let is_authorized = decide::voice(&config, None, activity.origin, activity.actor.as_deref())
-        == Voice::Authorized;
+    let is_authorized = decide::voice_of(&config, None, activity) == Voice::Authorized;
     match decide::reading(&config, activity) {
         Reading::Command(command) if is_authorized && decide::starts(&config, &command.word) => {
             Some(command.word)
@@ -110,22 +109,7 @@ fn link_named(
     if subject.closed || (!starting && sessions::tracked(app)?.is_empty()) {
         return Ok(Vec::new());
     }
-    let mut named = Vec::new();
-    let mut branch = subject.head.as_ref().map(|head| head.branch.clone());
-    if is_authorized {
-        named = app.github().closing_references(pull)?;
-        if branch.is_none() {
-            branch = app
-                .github()
-                .pull_request(pull)?
-                .head
-                .map(|head| head.branch);
-        }
-    }
-    named.extend(branch.and_then(|branch| pull.repo.item_named_by(&branch)));
-    named.extend(closing_keywords(pull, &subject.body));
-    named.retain(|item| item != pull && config.declares(&item.repo));
-
+    let named = named_items(app, pull, subject, is_authorized)?;
     let mut linked = Vec::new();
     for item in &named {
         if linked.contains(item) || !app.sessions().get(item)?.is_live() {
@@ -162,6 +146,32 @@ fn link_named(
         }
     }
     Ok(linked)
+}
+
+/// The declared items that a pull request names. Only an authorized author's costs requests.
+fn named_items(
+    app: &App,
+    pull: &ItemRef,
+    subject: &Subject,
+    is_authorized: bool,
+) -> Result<Vec<ItemRef>> {
+    let config = app.config();
+    let mut named = Vec::new();
+    let mut branch = subject.head.as_ref().map(|head| head.branch.clone());
+    if is_authorized {
+        named = app.github().closing_references(pull)?;
+        if branch.is_none() {
+            branch = app
+                .github()
+                .pull_request(pull)?
+                .head
+                .map(|head| head.branch);
+        }
+    }
+    named.extend(branch.and_then(|branch| pull.repo.item_named_by(&branch)));
+    named.extend(closing_keywords(pull, &subject.body));
+    named.retain(|item| item != pull && config.declares(&item.repo));
+    Ok(named)
 }
 
 /// An agent opens its pull requests under the token's login, which need not be authorized.

@@ -10,7 +10,7 @@ use crate::{agents, sessions};
 
 pub enum Slot {
     /// Hold this until the prompt is sent, from when the agent counts as working.
-    Free(Option<Lock>),
+    Free { _lock: Option<Lock> },
     /// `ahead` items come first.
     Taken { ahead: usize },
 }
@@ -18,7 +18,7 @@ pub enum Slot {
 /// Whether `session` may be given the prompt that begins with `first`.
 pub fn take(app: &App, session: &Target, first: &Row) -> Result<Slot> {
     let (Some(cap), Target::Item(_)) = (app.config().routing.max_sessions, session) else {
-        return Ok(Slot::Free(None));
+        return Ok(Slot::Free { _lock: None });
     };
     // An older row that is merely being handled keeps its place; one that is stuck doesn't.
     let comes_first = |other: &LaneSummary| {
@@ -54,7 +54,7 @@ pub fn take(app: &App, session: &Target, first: &Row) -> Result<Slot> {
         .collect();
     let ahead = ahead()?;
     Ok(match busy.contains(&session) || busy.len() + ahead < cap {
-        true => Slot::Free(Some(lock)),
+        true => Slot::Free { _lock: Some(lock) },
         false => Slot::Taken { ahead },
     })
 }

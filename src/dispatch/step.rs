@@ -66,33 +66,33 @@ pub fn fail(app: &App, rows: &mut [Row], error: &Error) -> Result<()> {
     }
     if let (false, Some(item)) = (will_retry, first.lane.item())
         && (first.session.is_some()
-            || decide::voice(
-                &config,
-                None,
-                first.activity.origin,
-                first.activity.actor.as_deref(),
-            ) == Voice::Authorized)
+            || decide::voice_of(&config, None, &first.activity) == Voice::Authorized)
     {
-        let notice = format!(
-            "I could not get {} message(s) to the agent in {attempts} tries: {}\n\nNothing is lost. Once the \
-             cause is mended, comment `{}` or run `the-loop inbox retry {}`.",
-            rows.len(),
-            text::code_span(&without_home(&error.message), 400),
-            decide::phrase(&config, "resume"),
-            item.short(),
-        );
-        comment(
-            app,
-            &format!(
-                "parked:{}:{}",
-                first.activity.key,
-                first.changed_at.millis()
-            ),
-            item,
-            notice,
-        )?;
+        say_parked(app, item, &first, rows.len(), error)?;
     }
     Ok(())
+}
+
+/// `first` is the row as it was before its last try.
+fn say_parked(app: &App, item: &ItemRef, first: &Row, count: usize, error: &Error) -> Result<()> {
+    let attempts = first.attempts + 1;
+    let notice = format!(
+        "I could not get {count} message(s) to the agent in {attempts} tries: {}\n\nNothing is lost. Once the \
+         cause is mended, comment `{}` or run `the-loop inbox retry {}`.",
+        text::code_span(&without_home(&error.message), 400),
+        decide::phrase(&app.config(), "resume"),
+        item.short(),
+    );
+    comment(
+        app,
+        &format!(
+            "parked:{}:{}",
+            first.activity.key,
+            first.changed_at.millis()
+        ),
+        item,
+        notice,
+    )
 }
 
 /// Puts a parked or unconfirmed row back where it was before it was tried.

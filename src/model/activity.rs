@@ -65,6 +65,13 @@ impl Activity {
         matches!(&self.kind, Kind::Comment(comment) if comment.edited)
     }
 
+    /// False too if the ingress did not see the item.
+    pub fn is_on_pull_request(&self) -> bool {
+        self.subject
+            .as_ref()
+            .is_some_and(|subject| subject.is_pull_request)
+    }
+
     pub fn url(&self) -> Option<&str> {
         match &self.kind {
             Kind::Comment(Comment { url, .. })
@@ -76,11 +83,11 @@ impl Activity {
 
     /// GitHub's name for this kind of event and its action, or ours where it has none.
     pub fn event_name(&self) -> (&'static str, &'static str) {
-        let is_pull = self
-            .subject
-            .as_ref()
-            .is_some_and(|subject| subject.is_pull_request);
-        let item = if is_pull { "pull_request" } else { "issues" };
+        let item = if self.is_on_pull_request() {
+            "pull_request"
+        } else {
+            "issues"
+        };
         match &self.kind {
             Kind::Comment(_) => ("issue_comment", "created"),
             Kind::Review(_) => ("pull_request_review", "submitted"),

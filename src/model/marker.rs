@@ -1,11 +1,16 @@
 //! How the-loop recognizes its own comments, which it posts under a person's login.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::Time;
 
 const OWN: &str = "<!-- the-loop:agent-comment -->";
 const SIGNATURE: &str = "🤖 _the-loop, autonomous comment_";
+
+/// How far back a search for a [`receipt`] reaches, since our clock may be ahead of GitHub's.
+pub const CLOCK_SLACK: Duration = Duration::from_secs(3600);
 
 /// Ends `body` with the visible signature and the hidden marker.
 pub fn sign(body: &str) -> String {

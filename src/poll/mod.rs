@@ -157,10 +157,7 @@ impl Scope<'_> {
     fn announce(&self, activity: &Activity) {
         let event = match activity.kind {
             Kind::Closed { merged } => {
-                let is_pull = activity
-                    .subject
-                    .as_ref()
-                    .is_some_and(|subject| subject.is_pull_request);
+                let is_pull = activity.is_on_pull_request();
                 Event::info("poll.closure_detected")
                     .with("state", if merged { "merged" } else { "closed" })
                     .with("kind", if is_pull { "pull-request" } else { "issue" })

@@ -1,6 +1,6 @@
 //! Sessions and work items as the CLI and the API show them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -182,79 +182,71 @@ pub struct Attention {
     pub at: Option<Time>,
 }
 
-pub fn attention(app: &App) -> Result<Vec<Attention>> {
-    let mut found = Vec::new();
-    let mut note = |item: &ItemRef, kind, detail: String, at| {
-        found.push(Attention {
+impl Attention {
+    fn new(
+        item: &ItemRef,
+        kind: &'static str,
+        detail: impl Into<String>,
+        at: Option<Time>,
+    ) -> Self {
+        Self {
             work_item: item.clone(),
             kind,
-            detail,
+            detail: detail.into(),
             at,
-        })
-    };
+        }
+    }
+}
+
+pub fn attention(app: &App) -> Result<Vec<Attention>> {
     let live = rows(app, super::live_records(app)?.collect())?;
-    for row in &live {
-        let statuses = [&row.own]
-            .into_iter()
-            .chain(&row.pull_requests)
-            .filter_map(|endpoint| endpoint.agent.as_ref());
-        for status in statuses {
-            match status.state {
-                AgentState::Waiting => note(
-                    &row.item,
-                    "awaiting-input",
-                    status.detail.clone(),
-                    status.since,
-                ),
-                AgentState::Blocked => note(
-                    &row.item,
-                    "agent-blocked",
-                    status.detail.clone(),
-                    status.since,
-                ),
-                _ => {}
-            }
-        }
-        if let Some(gate) = &row.gate {
-            note(
-                &row.item,
-                "gate",
-                format!("{}: {}", gate.node, gate.answer),
-                Some(gate.since),
-            );
-        }
-        if row.own.endpoint.status == SessionStatus::Paused {
-            let since = row.control.as_ref().map(|control| control.requested_at);
-            note(
-                &row.item,
-                "session-paused",
-                format!("paused; {} message(s) held", row.undelivered),
-                since,
-            );
+    let mut found: Vec<Attention> = live.iter().flat_map(needs).collect();
+    let has_session: HashSet<&ItemRef> = live.iter().map(|row| &row.item).collect();
+    for record in work_items(app)? {
+        if record.is_started() && !has_session.contains(&record.item) {
+            let detail = "started, but it has no session here";
+            found.push(Attention::new(
+                &record.item,
+                "armed-without-session",
+                detail,
+                None,
+            ));
         }
     }
-    let has_session: std::collections::HashSet<&ItemRef> =
-        live.iter().map(|row| &row.item).collect();
-    for record in work_items(app)?
-        .iter()
-        .filter(|record| record.is_started() && !has_session.contains(&record.item))
-    {
-        note(
-            &record.item,
-            "armed-without-session",
-            "started, but it has no session here".to_owned(),
-            None,
-        );
-    }
-    for parked in app
-        .db()
-        .summary()?
-        .into_iter()
-        .filter(|lane| lane.state == RowState::Parked)
-    {
-        if let Some(item) = parked.lane.item() {
-            note(item, "recent-error", parked.note, Some(parked.changed_at));
+    for rows in app.db().summary()? {
+        if let (RowState::Parked, Some(item)) = (rows.state, rows.lane.item()) {
+            let at = Some(rows.changed_at);
+            found.push(Attention::new(item, "recent-error", rows.note, at));
         }
     }
     Ok(found)
+}
+
+/// What one live session needs of a person.
+fn needs(row: &SessionRow) -> Vec<Attention> {
+    let mut found = Vec::new();
+    let endpoints = [&row.own].into_iter().chain(&row.pull_requests);
+    for status in endpoints.filter_map(|endpoint| endpoint.agent.as_ref()) {
+        let kind = match status.state {
+            AgentState::Waiting => "awaiting-input",
+            AgentState::Blocked => "agent-blocked",
+            _ => continue,
+        };
+        found.push(Attention::new(
+            &row.item,
+            kind,
+            &status.detail,
+            status.since,
+        ));
+    }
+    if let Some(gate) = &row.gate {
+        let detail = format!("{}: {}", gate.node, gate.answer);
+        found.push(Attention::new(&row.item, "gate", detail, Some(gate.since)));
+    }
+    if row.own.endpoint.status == SessionStatus::Paused {
+        let since = row.control.as_ref().map(|control| control.requested_at);
+        let detail = format!("paused; {} message(s) held", row.undelivered);
+        found.push(Attention::new(&row.item, "session-paused", detail, since));
+    }
+    found
 }

@@ -15,14 +15,12 @@ use std::time::Duration;
 
 pub use approval::{Approval, approved_text};
 pub use collaborators::{grant, revoke};
-pub use ending::{Closed, Ending, Kept, Reset, close, end, end_pull_request, reset};
+pub use ending::{Ending, Kept, close, end, end_pull_request, reset};
 pub use endpoints::{
     Linked, Registered, Registration, discover_pr, link, link_pr, open, register, set_status,
 };
 pub use instance::{InstanceReport, instance};
-pub use listing::{
-    Attention, EndpointRow, SessionRow, attention, list, one, work_item, work_items,
-};
+pub use listing::{EndpointRow, SessionRow, attention, list, one, work_item, work_items};
 pub use observe::observations;
 
 use crate::agents;

@@ -2,21 +2,20 @@
 //! done is left as it is, so running it again finishes what a failure interrupted.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
 use super::config_file;
 use super::first_config::FirstConfig;
+use super::tools::{ask, is_on_path, url_without_credentials};
 use crate::app::App;
-use crate::config::{CloneProtocol, Config, ConfigSource, env_file, resolved, text, web_host};
+use crate::config::{
+    Config, ConfigSource, env_file, host_in_environment, resolved, text, web_host,
+};
 use crate::github::GitHub;
 use crate::model::{Context, Error, ErrorKind, Repo, Result};
-use crate::process;
 use crate::store::file;
-
-const TOOL_DEADLINE: Duration = Duration::from_secs(15);
 
 pub struct Request {
     pub repositories: Vec<String>,
@@ -95,9 +94,7 @@ fn first_config(
     request: &Request,
     users: &[String],
 ) -> Result<(String, Config)> {
-    let host = std::env::var("GH_HOST")
-        .ok()
-        .filter(|host| !host.is_empty());
+    let host = host_in_environment();
     let api_host = request
         .api_url
         .as_deref()
@@ -127,7 +124,7 @@ fn first_config(
     } else {
         ".env".into()
     };
-    let uses_codex = !is_installed("claude") && is_installed("codex");
+    let uses_codex = !is_on_path("claude") && is_on_path("codex");
     let (api_url, graph) = (request.api_url.as_deref(), request.graph);
     let text = FirstConfig {
         env_file: &env_file,
@@ -200,14 +197,12 @@ fn find_token(config: &Config) -> Result<Token> {
         .iter()
         .find_map(|name| Some((config.secret(name)?, format!("${name}"))));
     let from_gh = || {
-        Some((
-            ask(
-                "gh",
-                &["auth", "token", "--hostname", config.default_host()],
-            )?
-            .into(),
-            "`gh auth token`".into(),
-        ))
+        let printed = ask(
+            "gh",
+            &["auth", "token", "--hostname", config.default_host()],
+        );
+        let token = printed.ok().filter(|token| !token.is_empty())?;
+        Some((token.into(), "`gh auth token`".into()))
     };
     let (value, origin) = in_environment.or_else(from_gh).ok_or_else(|| {
         let (name, host) = (names.join(" or "), config.default_host());
@@ -221,18 +216,6 @@ fn find_token(config: &Config) -> Result<Token> {
         origin,
         is_saved: false,
     })
-}
-
-/// What a tool prints, if it is installed and has an answer.
-fn ask(program: &str, args: &[&str]) -> Option<String> {
-    let output = process::run(
-        process::command(program).args(args).current_dir("/"),
-        b"",
-        TOOL_DEADLINE,
-    )
-    .ok()?;
-    Some(output.stdout.trim().to_string())
-        .filter(|answer| output.status.success() && !answer.is_empty())
 }
 
 fn owner_of(github: &GitHub, token: &Token) -> Result<String> {
@@ -327,10 +310,6 @@ fn create_labels(github: &GitHub, config: &Config, report: &impl Fn(Step)) {
     }
 }
 
-fn is_installed(program: &str) -> bool {
-    ask("sh", &["-c", r#"command -v "$0""#, program]).is_some()
-}
-
 fn missing_tools(config: &Config) -> Vec<String> {
     let mut warnings = Vec::new();
     let harness = config.default_harness();
@@ -338,21 +317,13 @@ fn missing_tools(config: &Config) -> Vec<String> {
     for program in ["tmux", "git"]
         .into_iter()
         .chain(agent)
-        .filter(|program| !is_installed(program))
+        .filter(|program| !is_on_path(program))
     {
         warnings.push(format!(
             "{program} is not on the PATH; install it, then run `the-loop init` again"
         ));
     }
-    let url = format!("https://{}", config.default_host());
-    let over_https = config.routing.workspace.clone_protocol == CloneProtocol::Https;
-    if over_https
-        && ask(
-            "git",
-            &["config", "--get-urlmatch", "credential.helper", &url],
-        )
-        .is_none()
-    {
+    if let Some(url) = url_without_credentials(config) {
         warnings.push(format!(
             "agents get no token, and git has no credentials for {url}, so they cannot push; \
              run `gh auth setup-git`, or set routing.workspace.cloneProtocol to ssh"

@@ -3,5 +3,6 @@
 pub mod config_file;
 mod first_config;
 mod init;
+pub mod tools;
 
 pub use init::{Request, Step, init};

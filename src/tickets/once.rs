@@ -15,8 +15,6 @@ const SPACE: &str = "ticket-writes-1";
 /// Without a key from the caller, the same words this soon after a success are taken for a retry.
 const RETRY_WINDOW: Duration = Duration::from_secs(300);
 const REMEMBERED: Duration = Duration::from_secs(86_400);
-/// How far our clock may be ahead of GitHub's.
-const CLOCK_SLACK: Duration = Duration::from_secs(3600);
 /// An earlier try may be in the middle of a search, a write and a second search.
 const LOCK_PATIENCE: Duration = Duration::from_secs(70);
 
@@ -76,7 +74,7 @@ impl Write<'_> {
         let look = || {
             find(
                 &marker::receipt(&attempt.id),
-                attempt.began_at - CLOCK_SLACK,
+                attempt.began_at - marker::CLOCK_SLACK,
             )
         };
         let found = if is_retry {

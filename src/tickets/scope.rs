@@ -31,12 +31,7 @@ pub fn declared_repo(app: &App, text: &str) -> Result<Repo> {
     let config = app.config();
     let repo = Repo::parse(text, config.default_host())?;
     require_declared(app, &repo)?;
-    Ok(config
-        .repositories
-        .iter()
-        .find(|declared| **declared == repo)
-        .cloned()
-        .unwrap_or(repo))
+    Ok(config.spelling_of(&repo).cloned().unwrap_or(repo))
 }
 
 pub fn declared_item(app: &App, text: &str) -> Result<ItemRef> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Review, strings};
 
-pub const PUBLIC_HOST: &str = "github.com";
+pub const PUBLIC_HOST: &str = crate::model::Repo::GITHUB_COM;
 pub const PUBLIC_API: &str = "https://api.github.com";
 
 section! {
@@ -40,17 +40,18 @@ impl GitHubIntegration {
             base.truncate(base.trim_end_matches('/').len());
             web_host(&review.url("integrations.github.api.baseUrl", base)?)
         });
-        let from_environment = || {
-            std::env::var("GH_HOST")
-                .ok()
-                .filter(|host| !host.is_empty())
-        };
-        let host = self.host.clone().or(api_host).or_else(from_environment);
+        let host = self.host.clone().or(api_host).or_else(host_in_environment);
         review.set_default_host(
             "integrations.github.host",
             host.as_deref().unwrap_or(PUBLIC_HOST),
         );
     }
+}
+
+pub fn host_in_environment() -> Option<String> {
+    std::env::var("GH_HOST")
+        .ok()
+        .filter(|host| !host.is_empty())
 }
 
 /// The host that people see for an API address. A proxy on loopback says nothing about it.

@@ -64,11 +64,11 @@ pub fn voice(
         (_, None | Some("")) => return Voice::Stranger,
         (_, Some(actor)) => actor,
     };
-    if if is_slack {
-        config.person_by_slack(actor).is_some()
-    } else {
-        config.authorizes(actor)
-    } {
+    let is_authorized = match is_slack {
+        true => config.person_by_slack(actor).is_some(),
+        false => config.authorizes(actor),
+    };
+    if is_authorized {
         return Voice::Authorized;
     }
     let mut granted = record.into_iter().flat_map(ItemRecord::collaborators);
@@ -78,6 +78,11 @@ pub fn voice(
         true => Voice::Collaborator,
         false => Voice::Stranger,
     }
+}
+
+/// The [`voice`] of whoever did it.
+pub fn voice_of(config: &Config, record: Option<&ItemRecord>, activity: &Activity) -> Voice {
+    voice(config, record, activity.origin, activity.actor.as_deref())
 }
 
 /// Every enabled keyword as `(word, phrase)`, the operator's own included.
@@ -150,12 +155,7 @@ pub fn decide(facts: &Facts, activity: &Activity) -> Decision {
     if let Some(reason) = screen(facts.config, activity) {
         return Decision::Block(reason);
     }
-    let voice = voice(
-        facts.config,
-        Some(facts.record),
-        activity.origin,
-        activity.actor.as_deref(),
-    );
+    let voice = voice_of(facts.config, Some(facts.record), activity);
     let authorized = voice == Voice::Authorized;
     let on_pull = activity.target.item() != Some(facts.item());
     match (&activity.kind, on_pull) {

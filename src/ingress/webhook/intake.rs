@@ -191,11 +191,7 @@ fn read(
 
 /// The repository as the config spells it, which after a rename is its former name.
 fn as_declared(app: &App, config: &Config, repo: &Repo) -> Result<Option<Repo>> {
-    match config
-        .repositories
-        .iter()
-        .find(|declared| *declared == repo)
-    {
+    match config.spelling_of(repo) {
         Some(declared) => Ok(Some(declared.clone())),
         None if config.declares(repo) => Ok(Some(repo.clone())),
         None => poll::former_name(app, repo),

@@ -78,11 +78,4 @@ impl Db {
             execute(transaction, sql, (space, key)).map(drop)
         })
     }
-
-    /// Adds one to a counter that [`Self::scan`] reads back as a number.
-    pub fn count(&self, space: &str, key: &str) -> Result<()> {
-        self.write(Durability::Process, |transaction| {
-            count(transaction, space, key, 1)
-        })
-    }
 }

@@ -11,8 +11,6 @@ use crate::store::lock::Lock;
 const SPACE: &str = "diagnosed-1";
 /// A first run on an old log must not flood a repository.
 const MOST_IN_ONE_RUN: usize = 5;
-/// How far our clock may be ahead of GitHub's.
-const CLOCK_SLACK: Duration = Duration::from_secs(3600);
 const LOCK_PATIENCE: Duration = Duration::from_secs(120);
 
 pub(super) fn filed_as(app: &App, group: &str) -> Result<Option<ItemRef>> {
@@ -33,20 +31,21 @@ pub fn file(app: &App, groups: &mut [Group]) -> Result<bool> {
     for group in unfiled.take(MOST_IN_ONE_RUN) {
         let (github, receipt) = (app.github(), marker::receipt(&group.id));
         // An earlier run may have filed it without hearing GitHub's answer.
-        let issue = match github.find_issue(&repo, &receipt, group.first_at - CLOCK_SLACK)? {
-            Some(issue) => issue,
-            None => {
-                let title = text::shorten(&title(group), 200);
-                let body = format!("{}{receipt}\n", marker::sign(&body(group)));
-                let issue = github.create_issue(&repo, &title, &body, &labels)?;
-                app.emit(
-                    Event::info("ticket.created")
-                        .item(&issue)
-                        .with("group", &group.id),
-                );
-                issue
-            }
-        };
+        let issue =
+            match github.find_issue(&repo, &receipt, group.first_at - marker::CLOCK_SLACK)? {
+                Some(issue) => issue,
+                None => {
+                    let title = text::shorten(&title(group), 200);
+                    let body = format!("{}{receipt}\n", marker::sign(&body(group)));
+                    let issue = github.create_issue(&repo, &title, &body, &labels)?;
+                    app.emit(
+                        Event::info("ticket.created")
+                            .item(&issue)
+                            .with("group", &group.id),
+                    );
+                    issue
+                }
+            };
         app.db().put(SPACE, &group.id, &issue)?;
         group.issue = Some(issue);
     }

@@ -1,18 +1,14 @@
 //! The programs that the daemons run: tmux, git and the agent's CLI.
 
-use std::ffi::OsStr;
-use std::time::Duration;
-
 use super::{Check, Finding, path_word, runs_in_unit, word};
-use crate::config::{CloneProtocol, Config};
+use crate::config::Config;
 use crate::model::{Result, text};
-use crate::{process, systemd};
+use crate::setup::tools::{ask, is_on_path, url_without_credentials};
 
 const TMUX: Check = Check("tmux");
 const GIT: Check = Check("git");
 const HARNESS: Check = Check("harness");
 
-const DEADLINE: Duration = Duration::from_secs(30);
 /// The first with `-D`, `-N` and `new-session -e`.
 const OLDEST_TMUX: (u32, u32) = (3, 2);
 
@@ -26,19 +22,12 @@ pub(super) fn check(config: &Config) -> Vec<Finding> {
     found
 }
 
-/// The first line that a program prints. Daemons run their tools outside their limits, too.
-fn ask(program: impl AsRef<OsStr>, args: &[&str]) -> Result<String> {
-    let mut command = process::command(&program);
-    let output = systemd::unconfined(command.args(args).current_dir("/"), b"", DEADLINE)?;
-    let answer = output.success(&program.as_ref().to_string_lossy())?;
+fn first_line(program: &str, args: &[&str]) -> Result<String> {
+    let answer = ask(program, args)?;
     Ok(text::one_line(
         answer.lines().next().unwrap_or_default(),
         200,
     ))
-}
-
-fn is_on_path(program: &str) -> bool {
-    ask("sh", &["-c", r#"command -v "$0""#, program]).is_ok()
 }
 
 /// The units keep the PATH that they were installed with, so a program may be hidden from them.
@@ -60,7 +49,7 @@ fn tmux() -> Finding {
     if !is_on_path("tmux") {
         return missing(TMUX, "tmux", INSTALL);
     }
-    match ask("tmux", &["-V"]) {
+    match first_line("tmux", &["-V"]) {
         Ok(said) if version(&said).is_some_and(|found| found < OLDEST_TMUX) => {
             let (major, minor) = OLDEST_TMUX;
             TMUX.problem(format!("{said} is older than {major}.{minor}"), INSTALL)
@@ -85,15 +74,12 @@ fn git(config: &Config) -> Finding {
     if !is_on_path(&program) {
         return missing(GIT, &program, INSTALL);
     }
-    let said = match ask(&*program, &["--version"]) {
+    let said = match first_line(&program, &["--version"]) {
         Ok(said) => said,
         Err(error) => return GIT.problem(error, INSTALL),
     };
-    let url = format!("https://{}", config.default_host());
-    let helper = ["config", "--get-urlmatch", "credential.helper", &url];
     if workspace.root.is_some()
-        && workspace.clone_protocol == CloneProtocol::Https
-        && !ask(&*program, &helper).is_ok_and(|helper| !helper.is_empty())
+        && let Some(url) = url_without_credentials(config)
     {
         let detail = format!("git has no credentials for {url}, so agents cannot push");
         return GIT.warning(detail, "gh auth setup-git");
@@ -123,7 +109,7 @@ fn harness(config: &Config) -> Finding {
     if !is_on_path(name) {
         return missing(HARNESS, name, install);
     }
-    match ask(name, &["--version"]) {
+    match first_line(name, &["--version"]) {
         Ok(said) => HARNESS.ok(format!("{name} {said}")),
         Err(error) => HARNESS.problem(error, install),
     }
