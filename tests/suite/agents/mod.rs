@@ -12,6 +12,7 @@ use rustix::process::{Pid, kill_process_group};
 use serde_json::Value;
 
 use crate::support::github::Item;
+use crate::support::services::{observed, session};
 use crate::support::*;
 
 /// Opens a labelled issue, and comments `the-loop start` on it.
@@ -51,30 +52,10 @@ fn pane(item: &Item) -> String {
     format!("={}:", tmux_name(item))
 }
 
-/// The item's row in `sessions list`.
-fn session(world: &World, item: &Item) -> Value {
-    let rows = world
-        .cli(&["sessions", "list", "--format", "json"])
-        .ok()
-        .json();
-    let mut rows = rows.as_array().unwrap().iter();
-    rows.find(|row| row["ref"] == item.to_string())
-        .cloned()
-        .unwrap_or_default()
-}
-
 #[track_caller]
 fn await_state(world: &World, item: &Item, state: &str) {
     let what = format!("the agent of {item} to be {state}");
     wait_for(&what, || session(world, item)["agent"]["state"] == state);
-}
-
-fn observation(world: &World, kind: &str) -> Option<Value> {
-    let status = world.status();
-    let mut observations = status["observations"].as_array().unwrap().iter();
-    observations
-        .find(|observation| observation["kind"] == kind)
-        .cloned()
 }
 
 fn pane_value(world: &World, pane: &str, format: &str) -> String {

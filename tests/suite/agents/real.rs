@@ -148,7 +148,7 @@ fn nothing_is_typed_into_a_start_up_dialog() {
             world.poll_once().ok();
             await_state(&world, &item, "blocked");
             tell(&world, &item, "Yes.");
-            let blocked = observation(&world, "agent-blocked").unwrap();
+            let blocked = observed(&world, "agent-blocked").unwrap();
             assert!(
                 blocked["detail"].as_str().unwrap().contains("dialog"),
                 "{blocked}"
@@ -252,7 +252,7 @@ fn a_comment_approves_no_command(world: &World, model: &Model, item: &Item) {
     tell(world, item, "[mock:run rm -rf precious]");
     await_state(world, item, "blocked");
     tell(world, item, "Yes, go ahead.");
-    let blocked = observation(world, "agent-blocked").unwrap();
+    let blocked = observed(world, "agent-blocked").unwrap();
     assert!(
         blocked["detail"].as_str().unwrap().contains("permission"),
         "{blocked}"

@@ -15,7 +15,7 @@ fn unit_of(pid: i32) -> String {
 fn each_agent_has_a_scope_with_its_limits() {
     in_sandbox(|| {
         let world = World::with("routing: {limits: {memoryMax: 1G, cpuQuota: 150%}}");
-        let direct = observation(&world, "limit-unenforced").unwrap();
+        let direct = observed(&world, "limit-unenforced").unwrap();
         assert_eq!(direct["fix"], "the-loop units install");
 
         world.cli(&["units", "install"]).ok();

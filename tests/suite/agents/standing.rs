@@ -172,7 +172,7 @@ fn bad_input_names_its_cause() {
 
     fs::create_dir_all(world.root.join("local/standing")).unwrap();
     fs::write(world.root.join("local/standing/triage.json"), "{torn").unwrap();
-    let damaged = observation(&world, "record-unreadable").unwrap();
+    let damaged = observed(&world, "record-unreadable").unwrap();
     assert_eq!(damaged["subject"], "standing:triage");
 
     fs::remove_file(world.bin.join("claude")).unwrap();

@@ -4,7 +4,7 @@ use super::*;
 
 #[track_caller]
 fn assert_observed(world: &World, kind: &str, words: &str) {
-    let found = wait_for(kind, || observation(world, kind));
+    let found = wait_for(kind, || observed(world, kind));
     assert!(found["detail"].as_str().unwrap().contains(words), "{found}");
 }
 
@@ -19,7 +19,7 @@ fn the_state_follows_the_agent_from_work_to_death() {
     assert_observed(&world, "agent-silent", "no progress");
     world.agent.release("a");
     await_state(&world, &item, "idle");
-    assert_eq!(observation(&world, "agent-silent"), None);
+    assert_eq!(observed(&world, "agent-silent"), None);
 
     tell(&world, &item, "[agent:error]");
     assert_observed(&world, "agent-blocked", "529 overloaded");

@@ -170,13 +170,13 @@ fn the_breaker_pauses_a_reply_loop_and_loses_nothing() {
     told(&w, &item, "reply loop");
     assert_eq!(w.agent.count("reply 3"), 0);
     assert_eq!(
-        observation(&w.status(), "reply-loop").unwrap()["subject"],
+        observed(&w, "reply-loop").unwrap()["subject"],
         item.to_string()
     );
 
     w.github.comment(&item, "alice", "the-loop resume");
     w.agent.wait_for_prompt("reply 3");
-    assert_eq!(observation(&w.status(), "reply-loop"), None);
+    assert_eq!(observed(&w, "reply-loop"), None);
 }
 
 #[test]

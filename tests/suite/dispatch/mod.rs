@@ -12,6 +12,7 @@ mod verbs;
 use serde_json::Value;
 
 use crate::support::github::Item;
+use crate::support::services::{observed, observed_in, session};
 use crate::support::*;
 
 const RECEIVER: &str = "webhooks: {ghWebhook: {enabled: true}}";
@@ -31,7 +32,7 @@ fn running(by: By, overlay: &str) -> World {
         world.configure(RECEIVER);
         world
             .github
-            .send_webhooks(&webhook_url(&world), WEBHOOK_SECRET);
+            .send_webhooks(&world.webhook_url(), WEBHOOK_SECRET);
     }
     if by == By::Webhook {
         world.configure("polling: {enabled: false}");
@@ -43,10 +44,6 @@ fn running(by: By, overlay: &str) -> World {
         });
     }
     world
-}
-
-fn webhook_url(world: &World) -> String {
-    format!("http://127.0.0.1:{}/gh-webhook", world.webhook_port)
 }
 
 fn use_workspaces(world: &World) {
@@ -88,20 +85,6 @@ fn told(world: &World, item: &Item, needle: &str) -> String {
     })
 }
 
-/// The item's row in `sessions list`, or null.
-fn session(world: &World, item: &Item) -> Value {
-    let rows = world
-        .cli(&["sessions", "list", "--format", "json"])
-        .ok()
-        .json();
-    let row = rows
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|row| row["ref"] == item.to_string());
-    row.cloned().unwrap_or_default()
-}
-
 fn inbox(world: &World) -> Vec<Value> {
     serde_json::from_value(
         world
@@ -110,13 +93,4 @@ fn inbox(world: &World) -> Vec<Value> {
             .json(),
     )
     .unwrap()
-}
-
-fn observation(status: &Value, kind: &str) -> Option<Value> {
-    status["observations"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|found| found["kind"] == kind)
-        .cloned()
 }

@@ -29,7 +29,7 @@ fn a_failing_delivery_is_parked_shown_and_retried_without_delaying_another_item(
             == 2
     });
     assert!(
-        observation(&w.status(), "delivery-parked").unwrap()["detail"]
+        observed(&w, "delivery-parked").unwrap()["detail"]
             .as_str()
             .unwrap()
             .contains("setup")
@@ -49,7 +49,7 @@ fn a_failing_delivery_is_parked_shown_and_retried_without_delaying_another_item(
     w.cli(&["inbox", "retry", "OCTO/app#2"]).ok();
     w.agent.wait_for_prompt("start kept");
     assert_eq!(w.agent.count("to be dropped"), 0);
-    assert_eq!(observation(&w.status(), "delivery-parked"), None);
+    assert_eq!(observed(&w, "delivery-parked"), None);
 }
 
 #[test]

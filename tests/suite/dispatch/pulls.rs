@@ -125,7 +125,7 @@ fn a_pull_request_in_another_repository_gets_a_session_of_its_own() {
     let remote = w.remote("octo/lib");
     w.git(&remote, &["branch", "feature"]);
     w.git(&remote, &["update-ref", "refs/pull/1/head", "feature"]);
-    w.github.send_webhooks(&webhook_url(&w), WEBHOOK_SECRET);
+    w.github.send_webhooks(&w.webhook_url(), WEBHOOK_SECRET);
     w.start();
     let item = started(&w);
     let pull = w

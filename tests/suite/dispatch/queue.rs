@@ -21,7 +21,7 @@ fn forty_items_under_a_cap_of_three_all_finish_in_order_across_a_restart() {
         session(&w, &items[39])["queuePosition"] == 37
     });
 
-    let queued = observation(&w.status(), "sessions-queued").unwrap();
+    let queued = observed(&w, "sessions-queued").unwrap();
     assert!(
         queued["detail"]
             .as_str()

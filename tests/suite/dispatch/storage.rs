@@ -60,7 +60,7 @@ fn receiving() -> (World, PathBuf) {
     let root = w.dir.join("state");
     fs::create_dir(&root).unwrap();
     w.configure(&format!("state: {{root: {root:?}}}"));
-    w.github.send_webhooks(&webhook_url(&w), WEBHOOK_SECRET);
+    w.github.send_webhooks(&w.webhook_url(), WEBHOOK_SECRET);
     (w, root)
 }
 
@@ -140,7 +140,7 @@ fn on_a_read_only_root_the_receiver_takes_nothing_and_everything_says_why() {
     let status = mounts.status(&w);
     assert_eq!(status["ok"], false);
     assert!(
-        observation(&status, "root-unwritable").is_some(),
+        observed_in(&status, "root-unwritable").is_some(),
         "{status}"
     );
 }
@@ -159,7 +159,7 @@ fn a_damaged_record_is_named_then_set_aside_and_the_agent_is_still_reached() {
     )
     .unwrap();
     assert!(
-        observation(&w.status(), "record-unreadable").unwrap()["detail"]
+        observed(&w, "record-unreadable").unwrap()["detail"]
             .as_str()
             .unwrap()
             .contains("is damaged")
@@ -170,7 +170,7 @@ fn a_damaged_record_is_named_then_set_aside_and_the_agent_is_still_reached() {
         set_aside_in(&w.root.join("local")),
         b"{\"version\": 2, \"work"
     );
-    assert!(observation(&w.status(), "file-set-aside").is_some());
+    assert!(observed(&w, "file-set-aside").is_some());
     assert_eq!(w.events("state.set_aside")[0]["level"], "error");
 }
 
@@ -201,5 +201,5 @@ fn a_damaged_database_is_named_then_set_aside_and_nothing_is_replayed() {
         (1, 1)
     );
     assert_eq!(set_aside_in(&w.root.join("local")), garbage.as_bytes());
-    assert!(observation(&w.status(), "file-set-aside").is_some());
+    assert!(observed(&w, "file-set-aside").is_some());
 }

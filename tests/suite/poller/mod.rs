@@ -8,6 +8,7 @@ mod trouble;
 
 use serde_json::{Value, json};
 
+use crate::support::services::observed;
 use crate::support::*;
 
 const APP: &str = "octo/app";
@@ -23,16 +24,6 @@ fn set_clock(w: &World, seconds_from_now: i64) {
 fn last_cycle(w: &World) -> Value {
     let heartbeat = std::fs::read(w.root.join("poll-status.json")).unwrap();
     serde_json::from_slice::<Value>(&heartbeat).unwrap()["lastCycle"].take()
-}
-
-fn observation(w: &World, kind: &str) -> Option<Value> {
-    let status = w.status();
-    status["observations"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|found| found["kind"] == kind)
-        .cloned()
 }
 
 #[test]

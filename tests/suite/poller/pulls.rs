@@ -152,7 +152,7 @@ fn a_token_that_cannot_read_checks_still_hears_everything_else() {
         ]
     );
     assert!(
-        observation(&w, "repository-failing").unwrap()["detail"]
+        observed(&w, "repository-failing").unwrap()["detail"]
             .as_str()
             .unwrap()
             .contains("token's rights")

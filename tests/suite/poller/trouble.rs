@@ -23,7 +23,7 @@ fn a_failing_repository_stops_no_other_and_catches_up_later() {
         .says("octo/flaky — listing failed, retried next cycle: issues of octo/flaky: GitHub 502: Bad Gateway")
         .says("octo/typo — listing failed, permanent");
     assert_eq!(
-        observation(&w, "repository-failing").unwrap()["subject"],
+        observed(&w, "repository-failing").unwrap()["subject"],
         "octo/flaky"
     );
 
@@ -97,7 +97,7 @@ fn a_renamed_repository_is_followed_and_keeps_its_refs() {
         .control("repo", json!({"name": APP, "rename": "acme/product"}));
     assert_eq!(w.poll_news(), ["octo/app#1 comment alice: hello"]);
     assert!(
-        observation(&w, "repository-renamed").unwrap()["detail"]
+        observed(&w, "repository-renamed").unwrap()["detail"]
             .as_str()
             .unwrap()
             .contains("acme/product")
@@ -131,7 +131,7 @@ fn both_rate_limits_silence_later_runs_until_they_end() {
         w.poll_once().exits(1).says("requests resume at");
         assert_eq!(w.github.requests().len(), 1, "{verb}");
         assert_eq!(
-            observation(&w, "github-throttled").unwrap()["subject"],
+            observed(&w, "github-throttled").unwrap()["subject"],
             "github.com"
         );
     }

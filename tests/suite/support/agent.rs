@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::wait::PATIENCE;
+
 const PROGRAM: &str = include_str!("../../tools/scripted-agent");
-const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Reads and steers every scripted agent that runs under one home folder.
 pub struct ScriptedAgent {
@@ -38,16 +39,11 @@ pub struct TakenPrompt {
     pub text: String,
     pub cwd: PathBuf,
     pub pid: i32,
-    pub pasted_at: f64,
-    pub submitted_at: f64,
-    #[serde(rename = "at")]
-    pub taken_at: f64,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Turn {
     pub item: String,
-    pub began_at: f64,
     #[serde(rename = "at")]
     pub ended_at: f64,
 }
@@ -55,7 +51,6 @@ pub struct Turn {
 /// A finished `[agent:run …]`, or the script for every prompt (`command` is `every-prompt`).
 #[derive(Debug, Clone, Deserialize)]
 pub struct Run {
-    pub item: String,
     pub command: String,
     /// Standard output and standard error together.
     pub output: String,
@@ -131,10 +126,6 @@ impl ScriptedAgent {
 
     pub fn turns(&self) -> Vec<Turn> {
         self.logged("turn")
-    }
-
-    pub fn runs(&self) -> Vec<Run> {
-        self.logged("run")
     }
 
     #[track_caller]

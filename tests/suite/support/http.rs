@@ -106,6 +106,10 @@ impl World {
         )
     }
 
+    pub fn webhook_url(&self) -> String {
+        format!("http://127.0.0.1:{}/gh-webhook", self.webhook_port)
+    }
+
     #[track_caller]
     pub fn get(&self, path: &str) -> Answer {
         Answer::to(http_client().get(self.url(path)))

@@ -1,4 +1,4 @@
-//! Reading what `status` says, and driving the sandbox's systemd.
+//! Reading what `status` and `sessions list` say, and driving the sandbox's systemd.
 
 use std::fs;
 use std::path::PathBuf;
@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
+use super::github::Item;
 use super::{Output, Process, World, run, wait_for};
 
 /// A service's row in `status`.
@@ -14,6 +15,15 @@ pub fn row(w: &World, service: &str) -> Value {
     let status = w.status();
     let mut rows = status["services"].as_array().unwrap().iter();
     rows.find(|row| row["service"] == service).unwrap().clone()
+}
+
+/// The item's row in `sessions list`, or null.
+#[track_caller]
+pub fn session(w: &World, item: &Item) -> Value {
+    let rows = w.cli(&["sessions", "list", "--format", "json"]).ok().json();
+    let mut rows = rows.as_array().unwrap().iter();
+    let row = rows.find(|row| row["ref"] == item.to_string());
+    row.cloned().unwrap_or_default()
 }
 
 /// The pid that holds a service's lock, once one does.
@@ -31,7 +41,11 @@ pub fn signal(pid: i32, signal: Signal) {
 /// The observation of this kind that `status` makes now.
 #[track_caller]
 pub fn observed(w: &World, kind: &str) -> Option<Value> {
-    let status = w.status();
+    observed_in(&w.status(), kind)
+}
+
+#[track_caller]
+pub fn observed_in(status: &Value, kind: &str) -> Option<Value> {
     status["observations"]
         .as_array()
         .unwrap()

@@ -15,10 +15,6 @@ use crate::support::*;
 const APP: &str = "octo/app";
 const ENABLED: &str = "webhooks: {ghWebhook: {enabled: true}}";
 
-fn hook_url(w: &World) -> String {
-    format!("http://127.0.0.1:{}/gh-webhook", w.webhook_port)
-}
-
 /// Starts the receiver, and has the local GitHub send to it.
 fn receive(w: &World, crash_at: &str) -> Process {
     let receiver = Process::spawn(
@@ -28,7 +24,7 @@ fn receive(w: &World, crash_at: &str) -> Process {
     wait_for("the receiver to listen", || {
         TcpStream::connect(("127.0.0.1", w.webhook_port)).is_ok()
     });
-    w.github.send_webhooks(&hook_url(w), WEBHOOK_SECRET);
+    w.github.send_webhooks(&w.webhook_url(), WEBHOOK_SECRET);
     receiver
 }
 
@@ -48,7 +44,7 @@ fn signature(body: &[u8]) -> String {
 
 fn post(w: &World, event: &str, id: &str, body: &str) -> Answer {
     let request = http_client()
-        .post(hook_url(w))
+        .post(w.webhook_url())
         .header("x-github-event", event)
         .header("x-github-delivery", id);
     Answer::to(

@@ -18,7 +18,7 @@ fn only_signed_posts_of_a_json_object_to_the_path_are_accepted() {
             request.header("x-hub-signature-256", signature)
         })
     };
-    let (url, good) = (hook_url(&w), signature(body.as_bytes()));
+    let (url, good) = (w.webhook_url(), signature(body.as_bytes()));
     for bad in [
         "",
         "sha256=",
@@ -109,7 +109,7 @@ fn without_a_secret_nothing_is_accepted() {
     w.set_env_file("THE_LOOP_GH_WEBHOOK_SECRET", "");
     let probe = || {
         http_client()
-            .get(hook_url(&w).replace("gh-webhook", "health"))
+            .get(w.webhook_url().replace("gh-webhook", "health"))
             .send()
     };
     wait_for("the receiver to notice", || {
