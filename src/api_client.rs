@@ -285,7 +285,7 @@ fn fields(input: &impl Serialize) -> Result<Map<String, Value>> {
 }
 
 /// A list repeats its name, and a null is left out.
-pub fn query_pairs(input: &Map<String, Value>) -> Vec<(&str, String)> {
+fn query_pairs(input: &Map<String, Value>) -> Vec<(&str, String)> {
     let mut pairs = Vec::new();
     for (name, value) in input {
         let values = value

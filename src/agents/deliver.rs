@@ -24,6 +24,7 @@ const ENTER_MISSED: Duration = Duration::from_secs(2);
 const OFFSET_MARGIN: u64 = 64 << 10;
 /// How far back to look for a prompt whose sending was not noted.
 const RECENT: u64 = 2 << 20;
+const EARLIER_PROMPT: &str = "it has not taken up the previous prompt yet";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Sending {
@@ -141,6 +142,10 @@ impl Sight {
 }
 
 impl Seat<'_> {
+    fn lock_typing(&self) -> Result<Lock> {
+        Lock::acquire(&typing_lock(&self.folder), Duration::from_secs(30))
+    }
+
     fn sight(&self) -> Result<Option<Sight>> {
         let Some((pane, screen)) = self.look()?.filter(|(pane, _)| !pane.dead) else {
             return Ok(None);
@@ -155,7 +160,7 @@ impl Seat<'_> {
 
     fn attempt(&self, prompt: &Prompt) -> Result<Sending> {
         let marker = prompt.marker();
-        let _typing = Lock::acquire(&typing_lock(&self.folder), Duration::from_secs(30))?;
+        let _typing = self.lock_typing()?;
         let Some(sight) = self.sight()? else {
             return Ok(Sending::Dead);
         };
@@ -260,7 +265,7 @@ impl Seat<'_> {
 
     /// `false` if the agent is dead.
     fn mend_missed_enter(&self) -> Result<bool> {
-        let _typing = Lock::acquire(&typing_lock(&self.folder), Duration::from_secs(30))?;
+        let _typing = self.lock_typing()?;
         let sight = self.sight()?;
         sight.map_or(Ok(false), |sight| {
             self.press_missed_enter(&sight).map(|_| true)
@@ -306,8 +311,6 @@ impl Seat<'_> {
         }
     }
 }
-
-const EARLIER_PROMPT: &str = "it has not taken up the previous prompt yet";
 
 fn changed() -> Sending {
     Sending::NotReady("its pane changed during the delivery".to_owned())

@@ -7,12 +7,9 @@ use serde::Serialize;
 
 use super::{Seat, with_panes};
 use crate::app::App;
-use crate::config::{CONFIG_VARIABLE, Config};
+use crate::config::{CONFIG_VARIABLE, Config, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE};
 use crate::model::{Agent, Result, Target};
 use crate::tmux::{self, Pane};
-
-const WORK_ITEM: &str = "THE_LOOP_WORK_ITEM";
-const INSTANCE: &str = "THE_LOOP_INSTANCE";
 
 type Variables = BTreeMap<String, String>;
 
@@ -20,7 +17,7 @@ type Variables = BTreeMap<String, String>;
 pub(super) fn for_pane(config: &Config, owner: &Target) -> Result<(BTreeSet<String>, Variables)> {
     let mut unset = tmux::withheld_names(config);
     // With TMUX set, an agent's own `tmux kill-server` would end every other agent.
-    unset.extend(["TMUX", "TMUX_PANE", WORK_ITEM, INSTANCE].map(String::from));
+    unset.extend(["TMUX", "TMUX_PANE", WORK_ITEM_VARIABLE, INSTANCE_VARIABLE].map(String::from));
     let mut set = config.session_passthrough()?;
     // The server may have outlived the login whose socket it inherited.
     if let Ok(socket) = std::env::var("SSH_AUTH_SOCK") {
@@ -33,10 +30,10 @@ pub(super) fn for_pane(config: &Config, owner: &Target) -> Result<(BTreeSet<Stri
     set.extend(
         owner
             .item()
-            .map(|item| (WORK_ITEM.to_owned(), item.to_string())),
+            .map(|item| (WORK_ITEM_VARIABLE.to_owned(), item.to_string())),
     );
     let instance = Some(&config.instance.name).filter(|name| !name.is_empty());
-    set.extend(instance.map(|name| (INSTANCE.to_owned(), name.clone())));
+    set.extend(instance.map(|name| (INSTANCE_VARIABLE.to_owned(), name.clone())));
     Ok((unset, set))
 }
 
@@ -134,8 +131,9 @@ fn differences(held: &Variables, passed: &Variables, withheld: &BTreeSet<String>
         .iter()
         .filter(|(name, value)| !is_current(name, value))
         .map(|(name, _)| name);
-    let is_given =
-        |name: &str| passed.contains_key(name) || [CONFIG_VARIABLE, INSTANCE].contains(&name);
+    let is_given = |name: &str| {
+        passed.contains_key(name) || [CONFIG_VARIABLE, INSTANCE_VARIABLE].contains(&name)
+    };
     let leaked = withheld
         .iter()
         .filter(|name| held.contains_key(*name) && !is_given(name));

@@ -159,7 +159,7 @@ impl Seat<'_> {
         })?;
         let (unset, mut set) = environment::for_pane(&self.config, owner)?;
         let path = set.remove("PATH").or_else(|| std::env::var("PATH").ok());
-        let mut path = path.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".to_owned());
+        let path = path.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".to_owned());
         let name = args.remove(0);
         let program = which(&name, &path, cwd).ok_or_else(|| {
             Error::failed(format!(
@@ -167,14 +167,7 @@ impl Seat<'_> {
                  install it, and under systemd run `the-loop units install` again"
             ))
         })?;
-        let found = which("the-loop", &path, cwd).and_then(|found| found.canonicalize().ok());
-        if let Some(folder) = the_loop
-            .parent()
-            .filter(|_| found.as_ref() != Some(&the_loop))
-        {
-            path = format!("{}:{path}", folder.display());
-        }
-        set.insert("PATH".to_owned(), path);
+        set.insert("PATH".to_owned(), leading_to(&the_loop, path, cwd));
         Ok(Order {
             program,
             args,
@@ -272,6 +265,17 @@ fn running_server(seat: &Seat, units: Option<&Units>) -> Result<Server> {
 fn the_loop() -> Result<PathBuf> {
     let running = std::env::current_exe().context(|| "find the running program")?;
     Ok(running.with_file_name("the-loop"))
+}
+
+/// `path`, with our folder in front unless `the-loop` already means this release's.
+fn leading_to(the_loop: &Path, path: String, cwd: &Path) -> String {
+    let found = which("the-loop", &path, cwd).and_then(|found| found.canonicalize().ok());
+    match the_loop.parent() {
+        Some(folder) if found.as_deref() != Some(the_loop) => {
+            format!("{}:{path}", folder.display())
+        }
+        _ => path,
+    }
 }
 
 fn which(name: &str, path: &str, cwd: &Path) -> Option<PathBuf> {

@@ -65,18 +65,13 @@ fn typed(schema: &Value, text: &str) -> Value {
     }
 }
 
-pub fn from_body(body: &[u8]) -> Result<Input, Mistake> {
+pub fn from_body(body: &[u8]) -> Result<Input, Vec<Mistake>> {
+    let mistake = |kind, message| Err(vec![Mistake::in_body(kind, message)]);
     match serde_json::from_slice(body) {
         Ok(Value::Object(input)) => Ok(input),
-        Ok(_) => Err(Mistake::in_body(
-            "object_type",
-            "the body must be a JSON object".into(),
-        )),
+        Ok(_) => mistake("object_type", "the body must be a JSON object".into()),
         Err(_) if body.is_empty() => Ok(Input::new()),
-        Err(error) => Err(Mistake::in_body(
-            "json_invalid",
-            format!("the body is not JSON: {error}"),
-        )),
+        Err(error) => mistake("json_invalid", format!("the body is not JSON: {error}")),
     }
 }
 

@@ -16,7 +16,7 @@ use prometheus_client::registry::Registry;
 use super::failure::{Failure, off_thread};
 use crate::app::App;
 use crate::model::{AgentState, Context, Result, Service, Time, VERSION};
-use crate::{agents, channels, fleet, github, health, sessions, standing};
+use crate::{agents, channels, fleet, github, health};
 
 const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -199,10 +199,7 @@ fn backlog(app: &App, sheet: &mut Sheet) -> Result<()> {
 
 fn sessions(app: &App, sheet: &mut Sheet) -> Result<()> {
     use AgentState::{Blocked, Dead, Idle, Starting, Waiting, Working};
-    let statuses = agents::statuses(
-        app,
-        &[sessions::agents(app)?, standing::agents(app)?].concat(),
-    )?;
+    let statuses = agents::statuses(app, &health::all_agents(app)?)?;
     let count = |state| {
         statuses
             .iter()

@@ -81,7 +81,7 @@ fn posted(
     headers: &HeaderMap,
     body: &[u8],
 ) -> Result<Input, Failure> {
-    let mut input = input::from_body(body).map_err(|mistake| vec![mistake])?;
+    let mut input = input::from_body(body)?;
     let instance =
         input::from_query(operation, uri.query().unwrap_or_default()).shift_remove("instance");
     let key = headers

@@ -128,6 +128,6 @@ fn cells(row: &Row, is_own: bool) -> [String; 8] {
     ]
 }
 
-fn shown_name(name: &str) -> &str {
+pub fn shown_name(name: &str) -> &str {
     if name.is_empty() { "(unnamed)" } else { name }
 }

@@ -32,7 +32,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::app::{App, EVENT_TARGET};
-use crate::config::{Config, ConfigSource, Severity};
+use crate::config::{Config, ConfigSource, Severity, WORK_ITEM_VARIABLE};
 use crate::model::{Error, ErrorKind, Result};
 use crate::{dispatch, process};
 
@@ -159,7 +159,7 @@ impl Command {
             self,
             Self::Start | Self::Status(_) | Self::Agent(_) | Self::Hook(_)
         );
-        !is_exempt && std::env::var_os("THE_LOOP_WORK_ITEM").is_none()
+        !is_exempt && std::env::var_os(WORK_ITEM_VARIABLE).is_none()
     }
 }
 

@@ -114,11 +114,7 @@ fn print(status: &Status) {
 }
 
 fn print_instance(instance: &InstanceReport) {
-    let name = if instance.name.is_empty() {
-        "(unnamed)"
-    } else {
-        &instance.name
-    };
+    let name = super::instances::shown_name(&instance.name);
     let (mode, declared, managed) = (
         instance.scope.mode,
         instance.scope.work_items.len(),

@@ -14,12 +14,11 @@ use serde::de::DeserializeOwned;
 use super::{Cli, current_branch, output, text_argument};
 use crate::api_client::ApiClient;
 use crate::app::App;
-use crate::config::CONFIG_VARIABLE;
+use crate::config::{CONFIG_VARIABLE, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE};
 use crate::github::MergeMethod;
 use crate::model::{Error, Result};
 use crate::tickets::{self, CloseReason, PullName};
 
-const WORK_ITEM_VARIABLE: &str = "THE_LOOP_WORK_ITEM";
 /// A verb is a few calls to GitHub, each with a deadline of its own.
 const DEADLINE: Duration = Duration::from_secs(100);
 
@@ -252,7 +251,7 @@ enum Way<'a> {
 impl<'a> Way<'a> {
     fn find(app: &'a App) -> Result<Self> {
         let config = app.config();
-        let in_session = [WORK_ITEM_VARIABLE, "THE_LOOP_INSTANCE", CONFIG_VARIABLE]
+        let in_session = [WORK_ITEM_VARIABLE, INSTANCE_VARIABLE, CONFIG_VARIABLE]
             .iter()
             .any(|name| variable(name).is_some());
         Ok(match ApiClient::connect(&config, DEADLINE)? {

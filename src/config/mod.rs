@@ -27,7 +27,9 @@ pub use layout::{Layout, resolved};
 pub use problem::{Problem, Rejected, Severity};
 use secrecy::SecretString;
 pub use sections::*;
-pub use source::{CONFIG_VARIABLE, ConfigSource, default_roots, home};
+pub use source::{
+    CONFIG_VARIABLE, ConfigSource, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE, default_roots, home,
+};
 
 use crate::model::Repo;
 

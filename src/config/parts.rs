@@ -22,6 +22,10 @@ impl Config {
         self.enabled(service) && (service != Service::Poller || self.polling.mode != PollMode::Once)
     }
 
+    pub fn is_cron_job(&self, service: Service) -> bool {
+        self.enabled(service) && !self.runs_as_daemon(service)
+    }
+
     /// Where the receiver listens, or for any other service the API.
     pub fn listen_address(&self, service: Service) -> Result<SocketAddr> {
         let webhook = &self.webhooks.gh_webhook;

@@ -6,6 +6,10 @@ use crate::model::{Error, Result};
 
 /// Names the config for a child process, so that it cannot pick another.
 pub const CONFIG_VARIABLE: &str = "THE_LOOP_CLI_CONFIG";
+/// Names the work item in its agent's pane, and in its checkout's setup command.
+pub const WORK_ITEM_VARIABLE: &str = "THE_LOOP_WORK_ITEM";
+/// Holds `instance.name` in an agent's pane.
+pub const INSTANCE_VARIABLE: &str = "THE_LOOP_INSTANCE";
 const FOLDER: &str = ".the-loop";
 const FILE: &str = "cli-config.yaml";
 

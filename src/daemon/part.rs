@@ -38,11 +38,7 @@ pub fn take_lock(app: &App, service: Service) -> Result<Option<Lock>> {
         && systemd::own_unit().is_none()
         && RunRecord::read(app, service).failure.is_none()
     {
-        record::failed(
-            app,
-            service,
-            &Error::failed(format!("pid {pid} was killed, or the machine went down")),
-        );
+        record::failed(app, service, &Error::failed(holder::why_abandoned(pid)));
     }
     Ok(Some(lock))
 }

@@ -87,8 +87,7 @@ impl Harness for Claude {
     }
 
     /// The input line is the glyph in the first column, between the rules around the cursor.
-    /// Prompts and answers
-    /// are shown indented, so no text in them can pass for it.
+    /// Prompts and answers are shown indented, so no text in them can pass for it.
     fn view(&self, screen: &Screen) -> View {
         let (lines, cursor) = (&screen.lines, screen.cursor.row);
         let is_rule = |line: &String| line.starts_with("──");

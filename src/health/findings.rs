@@ -67,7 +67,7 @@ fn about_holder(facts: &Facts, service: Service) -> Vec<Observation> {
     let Some(holder) = own
         .holder
         .as_ref()
-        .filter(|_| !verdict::is_cron_job(facts, service))
+        .filter(|_| !facts.config.is_cron_job(service))
     else {
         return Vec::new();
     };

@@ -73,3 +73,8 @@ impl std::fmt::Display for Holder {
 pub fn abandoned_by(pidfile: &Path) -> Option<u32> {
     fs::read_to_string(pidfile).ok()?.trim().parse().ok()
 }
+
+/// All that is known of the death that [`abandoned_by`] found.
+pub fn why_abandoned(pid: u32) -> String {
+    format!("pid {pid} was killed, or the machine went down")
+}

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::facts::{Facts, ServiceFacts};
+use super::holder::why_abandoned;
 use super::record::Failure;
 use crate::api_client::{Probe, own_url};
 use crate::model::{Service, Time, short_age};
@@ -84,7 +85,7 @@ pub fn rows(facts: &Facts) -> Vec<ServiceRow> {
 fn row(facts: &Facts, service: Service) -> ServiceRow {
     let (config, own) = (&facts.config, facts.of(service));
     let (enabled, state) = (config.enabled(service), state(facts, service));
-    let holder = own.holder.as_ref().filter(|_| !is_cron_job(facts, service));
+    let holder = own.holder.as_ref().filter(|_| !config.is_cron_job(service));
     let api = facts.of(Service::Api).holder.as_ref();
     let heartbeat = facts
         .heartbeat
@@ -128,14 +129,10 @@ fn row(facts: &Facts, service: Service) -> ServiceRow {
     }
 }
 
-pub(super) fn is_cron_job(facts: &Facts, service: Service) -> bool {
-    facts.config.enabled(service) && !facts.config.runs_as_daemon(service)
-}
-
 pub(super) fn state(facts: &Facts, service: Service) -> State {
     let own = facts.of(service);
     let up_if = |holds, state| if holds { state } else { State::Down };
-    if is_cron_job(facts, service) {
+    if facts.config.is_cron_job(service) {
         let is_due =
             |last| facts.now.since(last) <= interval(facts).saturating_mul(MISSED_INTERVALS);
         return up_if(
@@ -182,15 +179,12 @@ fn why_down(facts: &Facts, service: Service) -> String {
     let cause = (own.lock_error.clone())
         .or(recorded)
         .or(probed)
-        .or_else(|| overdue(facts).filter(|_| is_cron_job(facts, service)))
+        .or_else(|| overdue(facts).filter(|_| facts.config.is_cron_job(service)))
         .or_else(|| facts.units_error.clone())
         .or_else(|| failed_unit(own))
-        .or_else(|| {
-            own.abandoned_by
-                .map(|pid| format!("pid {pid} was killed, or the machine went down"))
-        })
+        .or_else(|| own.abandoned_by.map(why_abandoned))
         .or_else(|| own.fault.clone());
-    if is_cron_job(facts, service) {
+    if facts.config.is_cron_job(service) {
         return cause.unwrap_or_default();
     }
     let pidfile = facts.config.layout.pidfile(service);

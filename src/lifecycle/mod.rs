@@ -175,11 +175,10 @@ fn holders(app: &App, services: &[Service]) -> Result<Vec<Held>> {
     let config = app.config();
     let mut held = Vec::new();
     for &service in services {
-        let is_cron_job = config.enabled(service) && !config.runs_as_daemon(service);
         let holder = Holder::of(&app.layout().pidfile(service))?;
         held.extend(
             holder
-                .filter(|holder| !is_cron_job || holder.stranger().is_some())
+                .filter(|holder| !config.is_cron_job(service) || holder.stranger().is_some())
                 .map(|holder| (service, holder)),
         );
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::config::Config;
+use crate::config::{Config, WORK_ITEM_VARIABLE};
 
 /// Whether this is a work item's session, or descends from the tmux server on our socket.
 /// Unsetting a variable for one command therefore changes nothing.
@@ -15,7 +15,7 @@ pub fn is_agents(config: &Config) -> bool {
         let mut words = line.split(|byte| *byte == 0);
         words.any(|word| word == socket.as_os_str().as_bytes())
     };
-    std::env::var_os("THE_LOOP_WORK_ITEM").is_some_and(|item| !item.is_empty())
+    std::env::var_os(WORK_ITEM_VARIABLE).is_some_and(|item| !item.is_empty())
         || std::iter::successors(Some(std::process::id()), parent).any(is_our_server)
 }
 
