@@ -36,10 +36,12 @@ faults: setup ## Run the fault test at full size: 1,000 comments while processes
 	umask 022 && THE_LOOP_FAULT_COMMENTS=1000 \
 		cargo test --locked --test suite dispatch::faults::killing -- --show-output
 
-# Sharing the tests' target folder leaves only this crate to compile.
+# Cargo takes any earlier build of this crate for that commit's, so only the dependencies are kept.
 test-install: setup ## Install the last commit with `cargo install --git`, and run the main job
+	cargo clean --quiet --package the-loop --target-dir "$(TARGET)/from-git"
 	umask 022 && cargo install --debug --locked --force --git "file://$(CURDIR)" \
-		--rev "$$(git rev-parse HEAD)" --target-dir "$(TARGET)" --root "$(TARGET)/debug/installed"
+		--rev "$$(git rev-parse HEAD)" --target-dir "$(TARGET)/from-git" \
+		--root "$(TARGET)/debug/installed"
 	umask 022 && cargo test --locked --test from-git
 
 lint: setup ## Check the format, lints and types of every language
