@@ -4,6 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use super::*;
+use crate::support::services::{drop_in, row, systemctl};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -30,10 +31,6 @@ fn wait_told(slack: &Slack, count: usize) {
     wait_within(MINUTE, "an alert", || told(slack).len() >= count);
 }
 
-fn systemctl(w: &World, arguments: &[&str]) -> Output {
-    run(w.command("systemctl").arg("--user").args(arguments))
-}
-
 /// With the poller as the only service, no process is left to notice that it is down.
 fn lone_poller() -> (World, Slack) {
     let (w, slack) = alerting("");
@@ -46,17 +43,8 @@ fn lone_poller() -> (World, Slack) {
 fn under_systemd_a_poller_that_cannot_start_gives_one_alert_within_a_minute() {
     in_sandbox(|| {
         let (w, slack) = lone_poller();
-        let folder = w
-            .home
-            .join(".config/systemd/user/the-loop-poller.service.d");
-        fs::create_dir_all(&folder).unwrap();
-        let broken = folder.join("broken.conf");
-        fs::write(
-            &broken,
-            "[Service]\nExecStart=\nExecStart=/nonexistent/poller\n",
-        )
-        .unwrap();
-        systemctl(&w, &["daemon-reload"]).ok();
+        let unit = "the-loop-poller.service";
+        drop_in(&w, unit, "ExecStart=\nExecStart=/nonexistent/poller");
         systemctl(&w, &["start", "--no-block", "the-loop.target"]).ok();
         wait_told(&slack, 1);
         let deaths = || w.events("ingress.hosted_failed").len();
@@ -65,8 +53,7 @@ fn under_systemd_a_poller_that_cannot_start_gives_one_alert_within_a_minute() {
         assert_eq!(told(&slack), ["firing ingress-down poller"]);
         assert_eq!(slack.posts("poller: it keeps crashing").len(), 1);
 
-        fs::remove_file(broken).unwrap();
-        systemctl(&w, &["daemon-reload"]).ok();
+        drop_in(&w, unit, "");
         wait_for("the poller", || w.cli(&["status"]).code == 0);
         w.configure("alerts: {afterSeconds: 1}");
         slack.wait_post("poller has recovered");
@@ -108,12 +95,7 @@ fn under_systemd_a_stop_is_no_alert_and_a_config_that_no_longer_loads_is() {
 fn a_dead_ingress_is_told_by_another_and_silences_the_heartbeat() {
     let (w, slack) = alerting("afterSeconds: 3");
     let beats = || slack.hook("monitor").len();
-    let last_cycle = || {
-        w.status()["services"][2]["lastCycleAt"]
-            .as_str()
-            .unwrap()
-            .to_owned()
-    };
+    let last_cycle = || row(&w, "poller")["lastCycleAt"].clone();
     w.configure(&format!(
         "alerts: {{heartbeatUrl: '{}'}}\nwebhooks: {{ghWebhook: {{enabled: true}}}}",
         slack.hook_url("monitor")
@@ -126,7 +108,7 @@ fn a_dead_ingress_is_told_by_another_and_silences_the_heartbeat() {
     receiver.kill();
     slack.wait_post("gh-webhook: it is not running");
     wait_for("the refusal to show", || {
-        observation(&w, "alert-undelivered")
+        observed(&w, "alert-undelivered")
     });
     let silent = beats();
     slack.heal();
@@ -165,7 +147,7 @@ fn cron_pings_the_monitor_after_a_good_cycle_only() {
     w.github.heal();
     slack.refuse("monitor", "down");
     w.poll_once().ok();
-    let failing = observation(&w, "heartbeat-undelivered")
+    let failing = observed(&w, "heartbeat-undelivered")
         .unwrap()
         .to_string();
     assert!(

@@ -104,7 +104,7 @@ fn only_deleting_the_file_abandons_it_and_a_lost_answer_posts_once() {
     slack.refuse("chat.postMessage", "not_in_channel");
     ask(&w, &item, "Abandoned?", &[]);
     assert!(
-        observation(&w, "channel-backlog").unwrap()["fix"]
+        observed(&w, "channel-backlog").unwrap()["fix"]
             .to_string()
             .contains("invite the app")
     );
@@ -121,7 +121,7 @@ fn only_deleting_the_file_abandons_it_and_a_lost_answer_posts_once() {
     );
 
     fs::write(file(&w), "{\"pending\": {torn").unwrap();
-    assert!(observation(&w, "channel-backlog-unreadable").is_some());
+    assert!(observed(&w, "channel-backlog-unreadable").is_some());
     ask(&w, &item, "After the damage?", &[]);
     slack.wait_post("After the damage?");
     w.cli(&["status"]).says("undelivered.json.corrupt-");

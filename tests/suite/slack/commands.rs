@@ -36,7 +36,7 @@ fn a_kickoff_opens_one_issue_through_an_outage_and_a_kill() {
         &format!("{AT_BOT} bug: login fails\nOn Safari &amp; Edge."),
     );
     wait_for("the wait to show", || {
-        observation(&w, "slack-inbound-waiting")
+        observed(&w, "slack-inbound-waiting")
     });
     w.github.heal();
     doomed.wait();

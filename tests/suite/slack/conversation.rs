@@ -97,7 +97,7 @@ fn a_kill_at_any_step_and_a_downtime_lose_and_repeat_nothing() {
         survivor.terminate();
         wait_for("no socket", || slack.sockets().open == 0);
     }
-    assert!(observation(&w, "slack-unread").is_some());
+    assert!(observed(&w, "slack-unread").is_some());
 
     slack.heal();
     slack.control("set", json!({ "page_size": 2 }));
@@ -123,7 +123,7 @@ fn a_kill_at_any_step_and_a_downtime_lose_and_repeat_nothing() {
             "{text}"
         );
     }
-    assert_eq!(observation(&w, "slack-unread"), None);
+    assert_eq!(observed(&w, "slack-unread"), None);
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod socket;
 use serde_json::Value;
 
 use crate::support::github::Item;
+use crate::support::services::observed;
 use crate::support::slack::{Message, Slack};
 use crate::support::*;
 
@@ -25,9 +26,10 @@ fn world(settings: &str) -> (World, Slack) {
     (w, slack)
 }
 
-/// The same in socket mode, without the split check.
+/// The same in socket mode, without the split check or alerts in the channel.
 fn socket_world(settings: &str) -> (World, Slack) {
     let (w, slack) = world("read: {mode: socket, splitCheckBeats: 0}");
+    w.configure("alerts: {slack: false}");
     set(&w, settings);
     (w, slack)
 }
@@ -70,11 +72,6 @@ fn ask(w: &World, item: &Item, question: &str, more: &[&str]) {
 fn mirrored(w: &World, item: &Item, needle: &str) -> usize {
     let comments = w.github.bot_comments(item);
     comments.iter().filter(|body| body.contains(needle)).count()
-}
-
-fn observation(w: &World, kind: &str) -> Option<Value> {
-    let all = w.status()["observations"].as_array().unwrap().clone();
-    all.into_iter().find(|found| found["kind"] == kind)
 }
 
 fn dropped(w: &World, reason: &str) -> usize {

@@ -5,6 +5,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::*;
+use crate::support::services::{drop_in, pid_of, property, signal};
+use crate::support::slack::ALICE;
 
 #[track_caller]
 fn wait_openings(slack: &Slack, count: usize) -> Vec<usize> {
@@ -56,7 +58,7 @@ fn a_listener_that_cannot_connect_says_so_and_a_revoked_token_stops_it() {
     w.configure("polling: {enabled: false}\nservice: {enabled: false}");
     slack.refuse("apps.connections.open", "internal_error");
     let mut listener = w.daemon("the-loop-slack-listener");
-    let down = wait_for("an observation", || observation(&w, "slack-disconnected"));
+    let down = wait_for("an observation", || observed(&w, "slack-disconnected"));
     assert!(
         down["detail"]
             .as_str()
@@ -67,7 +69,7 @@ fn a_listener_that_cannot_connect_says_so_and_a_revoked_token_stops_it() {
     w.cli(&["status", "--strict"]).exits(1);
     slack.heal();
     wait_for("it to clear", || {
-        observation(&w, "slack-disconnected").is_none()
+        observed(&w, "slack-disconnected").is_none()
     });
 
     slack.control(
@@ -108,7 +110,7 @@ fn a_second_consumer_raises_the_warning_and_eight_clean_checks_clear_it() {
         .says("inbound may be split across two Socket Mode consumers — 1/2 heartbeats reached the listener within 2s (")
         .says("Evidence, not proof: Slack exposes no API that lists an app's connections.")
         .says("Stop every other process connected with this app-level token");
-    assert!(observation(&w, "slack-split").is_some());
+    assert!(observed(&w, "slack-split").is_some());
     listener.terminate();
     // With no listener here, the doctor opens a socket of its own.
     let doctor = w.cli(&["doctor", "slack", "--window", "1"]);
@@ -127,4 +129,35 @@ fn a_second_consumer_raises_the_warning_and_eight_clean_checks_clear_it() {
     assert_eq!(w.events("channel.split_cleared").len(), 1);
     listener.terminate();
     assert_eq!(slack.posts("heartbeat").len(), 0, "heartbeats are deleted");
+}
+
+#[test]
+fn under_systemd_the_watchdog_replaces_a_hung_listener_and_spares_an_idle_one() {
+    in_sandbox(|| {
+        let (w, slack) = socket_world("read: {pingSeconds: 1}");
+        w.configure(&format!("alerts: {{url: '{}'}}", slack.hook_url("alerts")));
+        let unit = "the-loop-slack-listener.service";
+        w.cli(&["units", "install"]).ok();
+        drop_in(&w, unit, "WatchdogSec=4");
+        w.start();
+        assert_eq!(property(&w, unit, "StatusText"), "connected to Slack");
+        let item = w.github.labelled_issue("octo/app", "alice");
+        w.github.comment(&item, "alice", "the-loop start");
+        let root = slack.wait_post("octo/app#1");
+        wait_for("three watchdog periods", || slack.sockets().pings >= 12);
+        assert_eq!(property(&w, unit, "NRestarts"), "0");
+
+        signal(pid_of(&w, "slack-listener"), Signal::STOP);
+        slack.reply(&root, ALICE, "Said to a hung listener.");
+        w.agent.wait_for_prompt("Said to a hung listener.");
+        assert_eq!(property(&w, unit, "NRestarts"), "1");
+        assert_eq!(slack.hook("alerts").len(), 0, "one death is no alert");
+
+        slack.control("set", json!({ "tokens": { "xoxb-local": "bot" } }));
+        slack.disconnect("refresh_requested");
+        let alert = wait_for("an alert", || slack.hook("alerts").pop());
+        assert!(alert["detail"].to_string().contains("invalid_auth"));
+        wait_for("the unit to fail", || property(&w, unit, "ActiveState") == "failed");
+        assert_eq!(w.agent.count("Said to a hung listener."), 1);
+    });
 }
