@@ -7,7 +7,7 @@ use super::bridge::Bridge;
 use super::{alerts, backlog, history, inbound};
 use crate::app::App;
 use crate::config::{Config, ReadMode};
-use crate::model::{Error, Event, Pulse, Result, Service, Stop};
+use crate::model::{Error, Event, Pulse, Result, Stop};
 use crate::store::lock::Lock;
 
 /// How soon a change of config is noticed.

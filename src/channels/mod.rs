@@ -15,7 +15,7 @@ pub mod threads;
 
 pub use bridge::Bridge;
 pub use chores::{chores, chores_once, poll_now};
-pub use outbound::{announce, deliver, wants};
+pub use outbound::{announce, deliver};
 
 use crate::app::App;
 use crate::config::{Config, ReadMode};

@@ -1,7 +1,7 @@
 //! A notice as a Slack message. Nothing here does I/O.
 
 use crate::config::{self, Grant, LongMessages, ReadMode, Verbosity};
-use crate::model::{Notice, Target, marker, text};
+use crate::model::{ItemRef, Notice, Target, Time, marker, text};
 use crate::slack::blocks::{Button, LONGEST_VALUE, Post};
 use crate::slack::format::{escape, link};
 
@@ -11,8 +11,8 @@ pub const DEFAULT: &str = "the-loop:default";
 /// Followed by a control word.
 pub const COMMAND: &str = "the-loop:command:";
 pub const PICK_REPOSITORY: &str = "the-loop:kickoff-repo";
-/// Followed by when the gate opened, which tells a press for an earlier gate from a fresh one.
-pub const GATE_OPENED: &str = "gate:";
+/// Opens the `block_id` of a gate's buttons.
+const GATE: &str = "gate:";
 
 const QUESTION: &str = "session.awaiting_input";
 /// What one message can hold, whatever `maxChars` says.
@@ -50,15 +50,27 @@ pub fn notice(settings: &config::Slack, notice: &Notice) -> Post {
         };
         post = post.note(&link(&notice.url, label));
     }
-    let block_id =
-        detail(notice, "opened").map_or("answers".to_owned(), |at| format!("{GATE_OPENED}{at}"));
-    post.buttons(&block_id, buttons(settings, notice))
+    post.buttons(&block_id(notice), buttons(settings, notice))
 }
 
 /// Under a new issue that nothing has started yet.
 pub fn start_button(settings: &config::Slack) -> Vec<Button> {
     let offered = offers(settings, Grant::Control);
     Vec::from_iter(offered.then(|| command_button("start", "Start")))
+}
+
+/// Says which gate the buttons answer: when it opened, and on which issue or pull request.
+fn block_id(notice: &Notice) -> String {
+    match (detail(notice, "opened"), notice.url.parse::<ItemRef>()) {
+        (Some(opened), Ok(ticket)) => format!("{GATE}{opened} {ticket}"),
+        _ => "answers".to_owned(),
+    }
+}
+
+/// The reverse of [`block_id`].
+pub fn gate_of(block_id: &str) -> Option<(Time, ItemRef)> {
+    let (opened, ticket) = block_id.strip_prefix(GATE)?.split_once(' ')?;
+    opened.parse().ok().zip(ticket.parse().ok())
 }
 
 pub fn detail<'a>(notice: &'a Notice, name: &str) -> Option<&'a str> {

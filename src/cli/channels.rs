@@ -10,7 +10,7 @@ use super::{Cli, doctor, output};
 use crate::app::App;
 use crate::channels::inbound::Counts;
 use crate::channels::{self, threads};
-use crate::config::{Grant, ReadMode, SUBSCRIBABLE};
+use crate::config::{Grant, ReadMode, SUBSCRIBABLE, yaml};
 use crate::model::{Context, Error, Result, Service};
 use crate::slack::manifest;
 use crate::store::{file, lock::Lock};
@@ -195,7 +195,7 @@ impl Manifest {
             _ if self.link => (manifest::creation_link(&document), ""),
             Syntax::Json => (format!("{document:#}"), "slack-app-manifest.json"),
             Syntax::Yaml => {
-                let yaml = serde_yaml::to_string(&document).context(|| "encode the manifest")?;
+                let yaml = yaml::encode(&document)?;
                 (yaml.trim_end().to_owned(), "slack-app-manifest.yaml")
             }
         };

@@ -6,7 +6,7 @@ use super::{Outcome, Turn, receipts, words};
 use crate::channels::render;
 use crate::config::Grant;
 use crate::model::keyword::{Command, Reading};
-use crate::model::{Activity, Event, Kind, Origin, Outgoing, Result, Target, Time, marker, text};
+use crate::model::{Activity, Event, Kind, Origin, Outgoing, Result, Target, marker, text};
 use crate::slack::wire::{Incoming, Press};
 use crate::{dispatch, graph, standing};
 
@@ -38,9 +38,10 @@ impl Turn<'_> {
         if !self.may_talk_to(target)? {
             return Ok(Self::UNAUTHORIZED);
         }
-        if self.is_stale(target, press)? {
-            return self.refuse("stale-button", "That question is no longer open.");
-        }
+        let Some(target) = &self.addressee(target, press)? else {
+            let why = "That question is no longer open, or another gate of this item comes first.";
+            return self.refuse("stale-button", why);
+        };
         match (
             press.action.as_str(),
             press.action.strip_prefix(render::COMMAND),
@@ -156,16 +157,17 @@ impl Turn<'_> {
         target.item().map_or(Ok(None), waiting)
     }
 
-    /// Whether a button belongs to a gate that has closed. It must not answer the next one.
-    fn is_stale(&self, target: &Target, press: &Press) -> Result<bool> {
-        let Some(opened) = press.block_id.strip_prefix(render::GATE_OPENED) else {
-            return Ok(false);
+    /// Whom a press answers: for a gate, its issue or pull request. `None` if that gate is not the
+    /// one that the item waits at, so that an old button never answers a later gate.
+    fn addressee(&self, owner: &Target, press: &Press) -> Result<Option<Target>> {
+        let Some((opened, ticket)) = render::gate_of(&press.block_id) else {
+            return Ok(Some(owner.clone()));
         };
-        let opened: Time = opened.parse()?;
-        let own_gate = self
-            .open_gate(target)?
-            .filter(|gate| gate.pull_request.is_none());
-        Ok(own_gate.is_none_or(|gate| gate.since.seconds() > opened.seconds()))
+        let is_open = self.open_gate(owner)?.is_some_and(|gate| {
+            gate.pull_request.as_ref().or(owner.item()) == Some(&ticket)
+                && gate.since.seconds() <= opened.seconds()
+        });
+        Ok(is_open.then(|| ticket.into()))
     }
 
     pub(super) fn keywords(&self) -> Vec<(String, String)> {

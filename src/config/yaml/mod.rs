@@ -10,6 +10,7 @@ pub use tree::Node;
 use yaml_edit::SyntaxKind;
 
 use super::problem::{Problem, Severity};
+use crate::model::Context;
 
 /// How deep maps and lists may nest.
 pub const MAX_DEPTH: usize = 32;
@@ -37,6 +38,11 @@ pub fn parse(file: &Path, text: &str) -> Result<Node, Problem> {
     node.apply_merges()
         .map_err(|message| refuse(message, None))?;
     Ok(node)
+}
+
+/// A value as a YAML document.
+pub fn encode(value: &impl serde::Serialize) -> crate::model::Result<String> {
+    serde_yaml::to_string(value).context(|| "encode YAML")
 }
 
 /// The parser takes quadratic time on open brackets, before any depth is reported to us.

@@ -269,9 +269,8 @@ fn a_standing_session_has_a_thread_of_its_own() {
     slack.wait_whisper(ALICE, "triage is not running");
 }
 
-#[test]
-fn a_gate_moves_only_by_its_grant_and_its_own_buttons() {
-    let (w, slack) = socket_world("subscribe: [decision-pending, work-item-complete]");
+/// Starts the suite with the graph on, and an agent on the ad-hoc loop.
+fn start_ad_hoc(w: &World) -> Item {
     w.remote("octo/app");
     let checkouts = w.dir.join("checkouts");
     w.configure(&format!(
@@ -281,6 +280,14 @@ fn a_gate_moves_only_by_its_grant_and_its_own_buttons() {
     let item = w.github.labelled_issue("octo/app", "alice");
     w.github.comment(&item, "alice", "the-loop do");
     w.start();
+    wait_for("an agent", || !w.agent.prompts().is_empty());
+    item
+}
+
+#[test]
+fn a_gate_moves_only_by_its_grant_and_its_own_buttons() {
+    let (w, slack) = socket_world("subscribe: [decision-pending, work-item-complete]");
+    let item = start_ad_hoc(&w);
     let gate = |round: usize| {
         let complete = format!("[agent:run the-loop graph complete {item}]");
         w.github.comment(&item, "alice", &complete);
@@ -293,7 +300,6 @@ fn a_gate_moves_only_by_its_grant_and_its_own_buttons() {
             .json()["currentNode"]
             .clone()
     };
-    wait_for("an agent", || !w.agent.prompts().is_empty());
 
     set(&w, EVERY_GRANT);
     w.wait_event("config.reloaded", |_| true);
@@ -313,4 +319,22 @@ fn a_gate_moves_only_by_its_grant_and_its_own_buttons() {
     assert_eq!(node(), "review");
     slack.press(&second, ALICE, "the-loop:approve");
     slack.wait_post("Complete");
+}
+
+#[test]
+fn a_pull_requests_gate_is_answered_by_its_button_in_the_items_thread() {
+    let (w, slack) = socket_world(&format!("subscribe: [pr-review-pending], {EVERY_GRANT}"));
+    w.configure("routing: {tmux: {sessionPerPr: always}}");
+    let item = start_ad_hoc(&w);
+    let propose = "git switch -qc fix && git commit -qm fix --allow-empty && git push -q origin HEAD \
+                   && the-loop pr create --title Fix --body Fix --base main";
+    w.github.comment(&item, "alice", &format!("[agent:run {propose}]"));
+    let pull = Item::new("octo/app", item.number + 1);
+    w.agent.wait_for_prompt(&format!("Assignment for {pull}"));
+    let force = ["graph", "force", "octo/app#1", "--pr", "2", "--to", "pr-approval"];
+    w.cli(&[&force[..], &["--reason", "Skip to the gate"]].concat()).ok();
+
+    slack.press(&slack.wait_post("A review is needed"), ALICE, "the-loop:approve");
+    w.agent.wait_for_prompt(&format!("Assignment for {pull}: complete"));
+    wait_for("the approval on the pull request", || mirrored(&w, &pull, "> approved") == 1);
 }
