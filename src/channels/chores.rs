@@ -15,7 +15,7 @@ const LONGEST_REST: Duration = Duration::from_secs(5);
 /// A long backlog is drained in slices, so that the other chores keep their times.
 const DRAIN_SLICE: Duration = Duration::from_secs(5);
 /// After this, `--once` leaves the rest of the backlog to its next run.
-const DRAIN_ONCE: Duration = Duration::from_secs(300);
+const DRAIN_ONCE: Duration = Duration::from_secs(30);
 const MINUTE: Duration = Duration::from_secs(60);
 
 struct Chore {

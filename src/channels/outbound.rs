@@ -65,7 +65,7 @@ pub(super) fn post_or_hold(
     }
 }
 
-/// The channel, by id or name, that a notice goes to. Notices keep their order within one.
+/// The channel, by id or name, that a notice goes to. A work item's keep their order there.
 pub(super) fn destination<'a>(config: &'a Config, notice: &'a Notice) -> &'a str {
     render::detail(notice, "channel").unwrap_or(&config.channels.slack.channel)
 }

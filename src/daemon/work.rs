@@ -23,8 +23,9 @@ pub fn serve(service: Service, host: &Host) -> Result<()> {
 /// One poll cycle and all that follows from it.
 pub fn cycle(app: &App) -> Result<()> {
     ingress::poller::once(app, || {
+        // GitHub's deliveries come first, so that they never wait for Slack.
+        let delivered = dispatch::sweep(app).and_then(|()| dispatch::finish(app));
         let chores = channels::chores_once(app);
-        dispatch::sweep(app)?;
-        dispatch::finish(app).and(chores)
+        delivered.and(dispatch::finish(app)).and(chores)
     })
 }

@@ -7,7 +7,8 @@ use super::record::CRASH_LOOP_SPAN;
 use super::verdict::{self, MISSED_INTERVALS};
 use crate::api_client::Probe;
 use crate::config::{Problem, Severity};
-use crate::model::{Observation, Service, short_age};
+use crate::model::{Observation, Service, Time, short_age};
+use crate::poll::Heartbeat;
 use crate::systemd::UnitNames;
 
 /// What one slow cycle may add to the intervals before it counts as stalled.
@@ -31,10 +32,12 @@ pub fn all(facts: &Facts) -> Vec<Observation> {
 fn stalled_cycle(facts: &Facts) -> Option<Observation> {
     facts.of(Service::Poller).holder.as_ref()?;
     let beat = facts.heartbeat.as_ref()?;
-    let silence = facts
-        .now
-        .since(beat.started_at.max(beat.last_cycle_at.unwrap_or_default()));
-    let interval = verdict::interval(facts);
+    stalled(beat, verdict::interval(facts), facts.now)
+}
+
+/// For a poller that is running.
+pub fn stalled(beat: &Heartbeat, interval: Duration, now: Time) -> Option<Observation> {
+    let silence = now.since(beat.started_at.max(beat.last_cycle_at.unwrap_or_default()));
     let allowed = interval
         .saturating_mul(MISSED_INTERVALS)
         .saturating_add(SLOW_CYCLE);

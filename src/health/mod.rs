@@ -16,6 +16,7 @@ mod verdict;
 
 pub use endpoint::{Health, Verdict, health};
 use facts::Facts;
+pub use findings::stalled;
 pub use readings::all_agents;
 pub use status::{Status, status};
 pub use verdict::{ServiceRow, State};

@@ -24,6 +24,15 @@ const SLACK_FAULT: [&str; 4] = [
     "service_unavailable",
     "request_timeout",
 ];
+/// Slack's words for a channel that takes no post at all.
+const CLOSED_CHANNEL: [&str; 6] = [
+    "channel_not_found",
+    "not_in_channel",
+    "is_archived",
+    "missing_scope",
+    "restricted_action",
+    "restricted_action_read_only_channel",
+];
 
 #[derive(Clone, Debug)]
 pub struct Failure {
@@ -61,6 +70,11 @@ impl Failure {
 
     pub fn is_passing(&self) -> bool {
         self.error.kind == ErrorKind::Unavailable
+    }
+
+    /// Whether any other post to the same channel would fail too.
+    pub fn is_channel_wide(&self) -> bool {
+        self.is_passing() || self.error.kind == ErrorKind::Config || self.is(&CLOSED_CHANNEL)
     }
 
     /// Whether the call may have taken effect all the same.

@@ -4,21 +4,25 @@ use std::time::Duration;
 
 use super::ledger::Trouble;
 use crate::app::App;
-use crate::channels::{backlog, link};
-use crate::health::record::RunRecord;
+use crate::channels::{backlog, history, inbound, link};
+use crate::config::ReadMode;
+use crate::health::record::{Failure, RunRecord};
 use crate::model::{Observation, Result, Service, Time, short_age};
 use crate::store::db::RowState;
 use crate::store::lock::Lock;
-use crate::{agents, poll, sessions, standing};
+use crate::{agents, health, poll, sessions, standing};
 
 /// Says that Slack refuses posts, so it goes only to `alerts.url`.
 pub const BACKLOG: &str = "channel-backlog";
 const INGRESS_DOWN: &str = "ingress-down";
+/// Deaths that make a crash loop, and the span that holds them, in units of `alerts.afterSeconds`.
+const LOOP_DEATHS: usize = 3;
+const LOOP_SPAN: u32 = 60;
 
 pub fn find(app: &App) -> Vec<Trouble> {
     let after = Duration::from_secs(app.config().alerts.after_seconds);
     let lasting = |patience| move |what| Trouble { what, patience };
-    let sources: [(&str, Result<Vec<Trouble>>); 4] = [
+    let sources: [(&str, Result<Vec<Trouble>>); 5] = [
         ("ingresses", ingresses(app, after)),
         (
             "agents",
@@ -29,8 +33,13 @@ pub fn find(app: &App) -> Vec<Trouble> {
             parked(app).map(|found| found.into_iter().map(lasting(Duration::ZERO)).collect()),
         ),
         (
+            "hearing",
+            deafness(app).map(|found| found.into_iter().map(lasting(after * 10)).collect()),
+        ),
+        (
             "slack",
-            slack(app).map(|found| found.into_iter().map(lasting(after * 10)).collect()),
+            backlog::ChannelDelivery::observe(app)
+                .map(|found| found.into_iter().map(lasting(after * 10)).collect()),
         ),
     ];
     // State that can't be read must neither silence the rest nor go untold.
@@ -64,9 +73,7 @@ fn ingress(app: &App, service: Service, after: Duration) -> Result<Option<Troubl
         let what = Observation::new(INGRESS_DOWN, service, detail, fix);
         Some(Trouble { what, patience })
     };
-    if let Some(deaths @ [.., last]) = record.crash_loop(now)
-        && now.since(last.at) < after * 4
-    {
+    if let Some(deaths @ [.., last]) = crash_loop(&record.recent_deaths, after * LOOP_SPAN, now) {
         let detail = format!(
             "it keeps crashing ({} times): {}",
             deaths.len(),
@@ -75,7 +82,7 @@ fn ingress(app: &App, service: Service, after: Duration) -> Result<Option<Troubl
         let fix = "the-loop events --type ingress.hosted_failed";
         return Ok(trouble(detail, fix, Duration::ZERO));
     }
-    if Lock::holder(&app.layout().pidfile(service))?.is_some() {
+    if is_running(app, service)? {
         return Ok(None);
     }
     Ok(match record.failure {
@@ -100,6 +107,14 @@ fn ingress(app: &App, service: Service, after: Duration) -> Result<Option<Troubl
             missed_runs(app, now).and_then(|detail| trouble(detail, "check the crontab", after))
         }
     })
+}
+
+/// The deaths within `span` of the last, if they are a loop. It ends after half of `span` without
+/// one, the longest even gap that counts as a loop, so a slow one is told only once.
+fn crash_loop(deaths: &[Failure], span: Duration, now: Time) -> Option<&[Failure]> {
+    let last = deaths.last()?.at;
+    let recent = &deaths[deaths.partition_point(|death| last.since(death.at) > span)..];
+    (recent.len() >= LOOP_DEATHS && now.since(last) <= span / 2).then_some(recent)
 }
 
 fn missed_runs(app: &App, now: Time) -> Option<String> {
@@ -129,10 +144,70 @@ fn parked(app: &App) -> Result<Vec<Observation>> {
     Ok(parked.collect())
 }
 
-fn slack(app: &App) -> Result<Vec<Observation>> {
-    let found = [
-        backlog::ChannelDelivery::observe(app)?,
-        link::observation(app)?,
-    ];
-    Ok(found.into_iter().flatten().collect())
+/// Why an ingress that is alive takes nothing in.
+pub fn deafness(app: &App) -> Result<Vec<Observation>> {
+    let config = app.config();
+    let mut found = Vec::from_iter(link::observation(app)?);
+    if config.enabled(Service::Poller) {
+        found.extend(deaf_poller(app)?);
+    }
+    for service in Service::INGRESSES {
+        if config.enabled(service) && is_running(app, service)? {
+            let own = RunRecord::read(app, service).troubles.into_iter();
+            found.extend(own.filter(|trouble| trouble.kind == "loop-stuck"));
+        }
+    }
+    let slack = &config.channels.slack;
+    if slack.enabled && matches!(slack.read.mode, ReadMode::Poll | ReadMode::Socket) {
+        found.extend(history::observation(app)?);
+        found.extend(inbound::queue::observation(app)?);
+    }
+    Ok(found)
+}
+
+fn deaf_poller(app: &App) -> Result<Option<Observation>> {
+    let Some(beat) = poll::heartbeat(app) else {
+        return Ok(None);
+    };
+    let config = app.config();
+    if is_running(app, Service::Poller)? {
+        let interval = Duration::from_secs(config.polling.interval_seconds);
+        if let Some(stalled) = health::stalled(&beat, interval, Time::now()) {
+            return Ok(Some(stalled));
+        }
+    } else if config.runs_as_daemon(Service::Poller) {
+        // It is down, which is told as such.
+        return Ok(None);
+    }
+    let cycle = &beat.last_cycle;
+    let cause = cycle.scopes_failed.first().filter(|_| cycle.is_blind());
+    Ok(cause.map(|cause| {
+        let detail = format!("no repository answers: {}", cause.error);
+        Observation::new("ingress-deaf", Service::Poller, detail, "the-loop doctor")
+    }))
+}
+
+fn is_running(app: &App, service: Service) -> Result<bool> {
+    Ok(Lock::holder(&app.layout().pidfile(service))?.is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_crash_loop_lasts_from_one_death_to_the_next() {
+        let is_loop = |times: [i64; 3], now| {
+            let deaths = times.map(|at| Failure {
+                at: Time::from_seconds(at),
+                reason: String::new(),
+                misconfigured: false,
+                invocation: None,
+            });
+            crash_loop(&deaths, Duration::from_secs(1800), Time::from_seconds(now)).is_some()
+        };
+        assert!(is_loop([0, 900, 1800], 2700));
+        assert!(!is_loop([0, 900, 1800], 2701));
+        assert!(!is_loop([0, 900, 1801], 1801));
+    }
 }

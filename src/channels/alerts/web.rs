@@ -45,7 +45,8 @@ pub fn post(bridge: &Bridge, url: &str, alert: &Alert) -> Result<()> {
     call("alerts.url", url, |http, url| http.post(url).json(&payload))
 }
 
-/// Tells an outside monitor that a cycle went well. It stays silent while any ingress is down.
+/// Tells an outside monitor that a cycle went well. It stays silent while any ingress is down
+/// or deaf.
 pub fn heartbeat(app: &App, pulse: &Pulse) {
     let pinged = ping(app, pulse);
     app.report(pinged, || Event::warning("alert.heartbeat_failed"));
@@ -58,7 +59,7 @@ fn ping(app: &App, pulse: &Pulse) -> Result<()> {
         return Ok(());
     };
     let after = Duration::from_secs(config.alerts.after_seconds);
-    if !troubles::ingresses(app, after)?.is_empty() {
+    if !troubles::ingresses(app, after)?.is_empty() || !troubles::deafness(app)?.is_empty() {
         return Ok(());
     }
     pulse.expect(DEADLINE);

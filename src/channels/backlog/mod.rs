@@ -11,6 +11,7 @@ pub use reading::{ChannelDelivery, reading};
 use super::bridge::{Attempt, Bridge};
 use super::outbound::{self, about, destination};
 use crate::app::App;
+use crate::config::Config;
 use crate::model::{Event, Notice, Result, Service, Time, text};
 use crate::slack::Failure;
 use crate::store::lock::Lock;
@@ -34,12 +35,13 @@ pub(super) fn hold(
 ) -> Result<()> {
     let mut entry = new_entry(notice, attempt, at, &failure.error.message);
     entry.maybe_posted |= failure.is_ambiguous();
+    entry.is_own_fault = !failure.is_channel_wide();
     let held = queue::update(app, |pending| Some(append(pending, entry)))?;
     held.into_iter().for_each(|event| app.emit(event));
     Ok(())
 }
 
-/// Keeps a notice if earlier ones wait for the same channel, and says whether it did.
+/// Keeps a notice if an earlier one holds it up, and says whether it did.
 pub(super) fn hold_behind_others(
     app: &App,
     notice: &Notice,
@@ -47,14 +49,28 @@ pub(super) fn hold_behind_others(
     at: Time,
 ) -> Result<bool> {
     let config = app.config();
-    let channel = destination(&config, notice);
     let held = queue::update(app, |pending| {
         let mut entries = pending.values();
-        let ahead = entries.find(|entry| destination(&config, &entry.event) == channel)?;
-        let entry = new_entry(notice, attempt, at, &ahead.last_error);
+        let ahead = entries.find(|entry| holds_up(&config, entry, notice))?;
+        let mut entry = new_entry(notice, attempt, at, &ahead.last_error);
+        entry.is_own_fault = ahead.is_own_fault;
         Some(append(pending, entry))
     })?;
     Ok(held.map(|event| app.emit(event)).is_some())
+}
+
+/// Whether `notice` must wait for `ahead`. An alert waits only for other alerts.
+fn holds_up(config: &Config, ahead: &Entry, notice: &Notice) -> bool {
+    let is_alert = |notice: &Notice| notice.event_type.starts_with("alert.");
+    destination(config, &ahead.event) == destination(config, notice)
+        && match ahead.is_own_fault {
+            true => share_a_thread(&ahead.event, notice),
+            false => !is_alert(notice) || is_alert(&ahead.event),
+        }
+}
+
+fn share_a_thread(one: &Notice, other: &Notice) -> bool {
+    !one.work_item.is_empty() && one.work_item == other.work_item
 }
 
 fn new_entry(notice: &Notice, attempt: Attempt, at: Time, error: &str) -> Entry {
@@ -79,8 +95,8 @@ fn append(pending: &mut Pending, entry: Entry) -> Event {
     event.with("pending", pending.len())
 }
 
-/// Posts what waits, oldest first. A refusal holds up only its own channel. Says whether it ran
-/// out of `budget` with more to do.
+/// Posts what waits, oldest first. A failure holds up only its own work item or channel. Says
+/// whether it ran out of `budget` with more to do.
 pub(super) fn drain(bridge: &Bridge, budget: Duration) -> Result<bool> {
     let (app, began) = (bridge.app, Instant::now());
     if !bridge.settings().enabled || queue::read(app).is_ok_and(|pending| pending.is_empty()) {
@@ -90,29 +106,40 @@ pub(super) fn drain(bridge: &Bridge, budget: Duration) -> Result<bool> {
     let Some(_draining) = Lock::try_acquire(&lock, Duration::ZERO)? else {
         return Ok(false);
     };
-    let mut refusing: Vec<String> = Vec::new();
+    let mut failed: Vec<(String, Entry)> = Vec::new();
     while !bridge.stop.is_requested() {
-        if began.elapsed() > budget {
-            return Ok(refusing.is_empty());
-        }
-        let is_open = |entry: &Entry| {
-            let channel = destination(&bridge.config, &entry.event);
-            !refusing.iter().any(|known| known == channel)
+        let is_open = |name: &str, entry: &Entry| {
+            !failed.iter().any(|(known, ahead)| {
+                known == name || holds_up(&bridge.config, ahead, &entry.event)
+            })
         };
-        let Some((name, entry)) = begin_next(app, is_open)? else {
+        let Some((name, mut entry)) = begin_next(app, is_open)? else {
             break;
         };
-        if !retry(bridge, &name, &entry)? {
-            refusing.push(destination(&bridge.config, &entry.event).to_owned());
+        match retry(bridge, &name, &entry)? {
+            Some(failure) => {
+                entry.is_own_fault = !failure.is_channel_wide();
+                failed.push((name, entry));
+            }
+            // Only after a success, or items that always fail could use up every turn.
+            None if began.elapsed() > budget => {
+                return Ok(failed.iter().all(|(_, entry)| entry.is_own_fault));
+            }
+            None => {}
         }
     }
     Ok(false)
 }
 
 /// Records a try before it is made, and returns the entry as it was.
-fn begin_next(app: &App, is_open: impl Fn(&Entry) -> bool) -> Result<Option<(String, Entry)>> {
+fn begin_next(
+    app: &App,
+    is_open: impl Fn(&str, &Entry) -> bool,
+) -> Result<Option<(String, Entry)>> {
     queue::update(app, |pending| {
-        let (name, entry) = pending.iter_mut().find(|(_, entry)| is_open(entry))?;
+        let (name, entry) = pending
+            .iter_mut()
+            .find(|(name, entry)| is_open(name, entry))?;
         let before = entry.clone();
         entry.attempts = entry.attempts.saturating_add(1);
         entry.last_attempt_at = Time::now().to_string();
@@ -121,8 +148,8 @@ fn begin_next(app: &App, is_open: impl Fn(&Entry) -> bool) -> Result<Option<(Str
     })
 }
 
-/// Says whether Slack took it.
-fn retry(bridge: &Bridge, name: &str, entry: &Entry) -> Result<bool> {
+/// Returns the failure, unless Slack took it.
+fn retry(bridge: &Bridge, name: &str, entry: &Entry) -> Result<Option<Failure>> {
     let app = bridge.app;
     let attempt = Attempt {
         key: if entry.key.is_empty() {
@@ -137,13 +164,18 @@ fn retry(bridge: &Bridge, name: &str, entry: &Entry) -> Result<bool> {
         let waited = Time::now().since(entry.at).as_secs();
         let late = about(Event::info("channel.delivered_late"), &entry.event);
         app.emit(late.with("waited_seconds", waited));
-        return Ok(true);
+        return Ok(None);
     };
     queue::update(app, |pending| {
         let stored = pending.get_mut(name)?;
         stored.last_error = text::one_line(&failure.error.message, 200);
         stored.maybe_posted = entry.maybe_posted || failure.is_ambiguous();
+        for (known, other) in pending.iter_mut() {
+            if known == name || share_a_thread(&other.event, &entry.event) {
+                other.is_own_fault = !failure.is_channel_wide();
+            }
+        }
         Some(())
     })?;
-    Ok(false)
+    Ok(Some(failure))
 }

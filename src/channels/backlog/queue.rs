@@ -39,6 +39,8 @@ pub struct Entry {
     pub key: String,
     /// A try may have posted it, so the next one looks first.
     pub maybe_posted: bool,
+    /// What keeps it here is its own thread or record, so other work items need not wait.
+    pub is_own_fault: bool,
 }
 
 pub fn read(app: &App) -> Result<Pending> {

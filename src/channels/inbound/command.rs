@@ -138,9 +138,16 @@ impl Turn<'_> {
         }
     }
 
+    /// Marked as handled first, so that a crash does not restart the session twice.
     fn control_standing(&self, verb: Verb, name: &str) -> Result<Outcome> {
+        queue::mark_handled(self.bridge.app, &self.heard.key())?;
         self.bridge.pulse.expect(STEP_DEADLINE);
-        let report = standing::control(self.bridge.app, verb, Some(name))?;
+        let report = match standing::control(self.bridge.app, verb, Some(name)) {
+            Ok(report) => report,
+            Err(error) if super::is_final(&error) => return Err(error),
+            // It will not be tried again, so the sender must hear of it.
+            Err(error) => return self.refuse("failed", &error.message),
+        };
         let line = |change: &standing::Change| {
             format!("{name}: {} {}", change.outcome.name(), change.detail)
         };

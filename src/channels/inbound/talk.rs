@@ -95,10 +95,7 @@ impl Turn<'_> {
         }
         let app = self.bridge.app;
         let key = match &self.heard.incoming {
-            // Whoever presses and however often, one message's buttons answer once.
-            Incoming::Press(Press { message, .. }) => {
-                format!("slack:{}:{}:pressed", message.channel, message.ts)
-            }
+            Incoming::Press(press) => press_key(press),
             _ => self.heard.key(),
         };
         let mirror = self.mirror(grant, &kind);
@@ -163,6 +160,10 @@ impl Turn<'_> {
         let Some((opened, ticket)) = render::gate_of(&press.block_id) else {
             return Ok(Some(owner.clone()));
         };
+        // A try that was cut short may have closed the gate itself, and still owes the mirror.
+        if self.heard.attempts > 1 && self.bridge.app.db().has_seen(&press_key(press))? {
+            return Ok(Some(ticket.into()));
+        }
         let is_open = self.open_gate(owner)?.is_some_and(|gate| {
             gate.pull_request.as_ref().or(owner.item()) == Some(&ticket)
                 && gate.since.seconds() <= opened.seconds()
@@ -173,6 +174,11 @@ impl Turn<'_> {
     pub(super) fn keywords(&self) -> Vec<(String, String)> {
         dispatch::keywords(&self.bridge.config)
     }
+}
+
+/// Whoever presses and however often, one message's buttons answer once.
+fn press_key(Press { message, .. }: &Press) -> String {
+    format!("slack:{}:{}:pressed", message.channel, message.ts)
 }
 
 fn message(text: &str, answers_gate: bool) -> Kind {

@@ -4,9 +4,10 @@
 mod connection;
 mod supervisor;
 
+use std::cell::RefCell;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, Scope};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use supervisor::Supervisor;
 
@@ -50,11 +51,12 @@ pub fn serve(host: &Host) -> Result<()> {
             Ok((counts?.waiting > 0).then_some(RETRY_GLANCE))
         });
         let caught_up = heard.clone();
-        let connected = worker(scope, host, "slack-reconcile", move |bridge| {
-            reconcile(bridge, &caught_up)
+        let last_check = RefCell::new(None);
+        let catch_up = worker(scope, host, "slack-reconcile", move |bridge| {
+            reconcile(bridge, &caught_up, &mut last_check.borrow_mut())
         });
         heard.ring();
-        let outcome = runtime.block_on(Supervisor::new(host, heard, connected).run());
+        let outcome = runtime.block_on(Supervisor::new(host, heard, catch_up).run());
         host.stop.request();
         // Its tasks hold bells, and a call in flight must not hold up the exit.
         runtime.shutdown_background();
@@ -62,14 +64,26 @@ pub fn serve(host: &Host) -> Result<()> {
     })
 }
 
-/// Catches up from history, then checks for a split. Returns the time until the next round.
-fn reconcile(bridge: &Bridge, heard: &Bell) -> Result<Option<Duration>> {
+/// Catches up from history, then checks for a split if the link is new or a check is due.
+/// Returns the time until the next round.
+fn reconcile(
+    bridge: &Bridge,
+    heard: &Bell,
+    last_check: &mut Option<(link::Link, Instant)>,
+) -> Result<Option<Duration>> {
     let seconds = bridge.settings().read.catch_up_seconds;
     let interval = (seconds > 0).then(|| Duration::from_secs(seconds));
     // `read` logs its own failure, and may have queued messages before it.
     let is_caught_up = history::read(bridge).is_ok();
     heard.ring();
-    if link::read(bridge.app)?.is_some_and(|link| link.connected) {
+    let is_due = |link: &link::Link| {
+        last_check.as_ref().is_none_or(|(checked, at)| {
+            checked != link || interval.is_some_and(|span| at.elapsed() >= span)
+        })
+    };
+    let due = link::read(bridge.app)?.filter(|link| link.connected && is_due(link));
+    if let Some(link) = due {
+        *last_check = Some((link, Instant::now()));
         split::check(bridge)?;
     }
     Ok(match is_caught_up {

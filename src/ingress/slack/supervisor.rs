@@ -11,7 +11,7 @@ use super::Bell;
 use super::connection::{Connection, News};
 use crate::channels::link;
 use crate::daemon::Host;
-use crate::model::{Context, Error, ErrorKind, Event, Pulse, Result, Stop};
+use crate::model::{Context, Error, ErrorKind, Event, Pulse, Result, Service, Stop};
 use crate::slack::socket::Socket;
 use crate::slack::{Answer, Client, Failure};
 
@@ -24,7 +24,7 @@ const TICK: Duration = Duration::from_secs(3);
 pub struct Supervisor<'a> {
     host: &'a Host,
     heard: Bell,
-    connected: Bell,
+    catch_up: Bell,
     /// The sockets that are open, by number, each with the signal that retires it.
     open: BTreeMap<u64, Stop>,
     /// The newest socket's number.
@@ -40,11 +40,11 @@ pub struct Supervisor<'a> {
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(host: &'a Host, heard: Bell, connected: Bell) -> Self {
+    pub fn new(host: &'a Host, heard: Bell, catch_up: Bell) -> Self {
         Self {
             host,
             heard,
-            connected,
+            catch_up,
             open: BTreeMap::new(),
             newest: 0,
             due: Some(Instant::now()),
@@ -125,11 +125,11 @@ impl<'a> Supervisor<'a> {
         };
         self.open.insert(self.newest, connection.replaced.clone());
         tokio::spawn(connection.run(socket));
-        self.connected.ring();
+        self.catch_up.ring();
     }
 
     fn dial_failed(&mut self, failure: Failure) -> Result<()> {
-        if failure.error.kind == ErrorKind::Config {
+        if failure.error.kind == ErrorKind::Config && !self.lacks_token() {
             let variable = &self.host.app.config().channels.slack.app_token_env;
             return Err(Error::config(format!(
                 "Slack refuses the app-level token ({}); set a valid one in {variable}",
@@ -138,6 +138,8 @@ impl<'a> Supervisor<'a> {
         }
         self.show_down(&failure.error);
         self.need_socket(failure.retry_after.unwrap_or_default());
+        // Without a socket, history is the only way to hear.
+        self.catch_up.ring();
         Ok(())
     }
 
@@ -153,9 +155,14 @@ impl<'a> Supervisor<'a> {
 
     /// A new token is tried at once, beside the socket that the old one opened.
     fn follow_config(&mut self) {
-        if self.dialling.is_none() && self.client().1 != self.fingerprint {
+        if self.dialling.is_none() && !self.lacks_token() && self.client().1 != self.fingerprint {
             (self.due, self.dials) = (Some(Instant::now()), 0);
         }
+    }
+
+    /// As while the env file is being rewritten. `status` shows it as `config-fault`.
+    fn lacks_token(&self) -> bool {
+        self.host.app.config().fault(Service::Slack).is_some()
     }
 
     fn need_socket(&mut self, at_least: Duration) {

@@ -155,6 +155,13 @@ impl Db {
         })
     }
 
+    /// Whether an activity with this key has been accepted.
+    pub fn has_seen(&self, key: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM seen WHERE key = ?";
+        let found = self.read(|connection| all(connection, sql, [digest(key)], |_| Ok(())))?;
+        Ok(!found.is_empty())
+    }
+
     pub fn row(&self, id: i64) -> Result<Option<Row>> {
         Ok(self
             .read(|connection| {

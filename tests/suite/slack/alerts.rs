@@ -56,6 +56,7 @@ fn under_systemd_a_poller_that_cannot_start_gives_one_alert_within_a_minute() {
         drop_in(&w, unit, "");
         wait_for("the poller", || w.cli(&["status"]).code == 0);
         w.configure("alerts: {afterSeconds: 1}");
+        wait_told(&slack, 2);
         slack.wait_post("poller has recovered");
         assert_eq!(
             told(&slack),
@@ -107,9 +108,7 @@ fn a_dead_ingress_is_told_by_another_and_silences_the_heartbeat() {
     slack.refuse("alerts", "down");
     receiver.kill();
     slack.wait_post("gh-webhook: it is not running");
-    wait_for("the refusal to show", || {
-        observed(&w, "alert-undelivered")
-    });
+    wait_for("the refusal to show", || observed(&w, "alert-undelivered"));
     let silent = beats();
     slack.heal();
     wait_told(&slack, 1);
@@ -147,9 +146,7 @@ fn cron_pings_the_monitor_after_a_good_cycle_only() {
     w.github.heal();
     slack.refuse("monitor", "down");
     w.poll_once().ok();
-    let failing = observed(&w, "heartbeat-undelivered")
-        .unwrap()
-        .to_string();
+    let failing = observed(&w, "heartbeat-undelivered").unwrap().to_string();
     assert!(
         failing.contains("503") && !failing.contains(&monitor),
         "the address may be a secret"
@@ -192,4 +189,44 @@ fn a_parked_delivery_is_told() {
         told(&slack),
         ["firing", "resolved"].map(|s| format!("{s} delivery-parked {item}"))
     );
+}
+
+#[test]
+fn a_poller_that_runs_but_hears_nothing_is_told() {
+    let (w, slack) = alerting("afterSeconds: 1");
+    set(&w, "read: {intervalSeconds: 1}");
+    w.github.outage();
+    slack.refuse("conversations.history", "token_revoked");
+    let _poller = w.daemon("the-loop-poller");
+    wait_told(&slack, 2);
+    w.github.heal();
+    slack.heal();
+    wait_told(&slack, 4);
+    let mut all = told(&slack);
+    all.sort();
+    let expected = [
+        "firing ingress-deaf poller",
+        "firing slack-unread slack",
+        "resolved ingress-deaf poller",
+        "resolved slack-unread slack",
+    ];
+    assert_eq!(all, expected);
+}
+
+#[test]
+fn a_listener_that_never_connects_reads_history_and_silences_the_heartbeat() {
+    let (w, slack) = alerting("afterSeconds: 1");
+    set(&w, "read: {mode: socket, splitCheckBeats: 0}");
+    w.configure("polling: {enabled: false}\nservice: {enabled: false}");
+    let monitor = slack.hook_url("monitor");
+    w.configure(&format!("alerts: {{heartbeatUrl: '{monitor}'}}"));
+    slack.refuse("apps.connections.open", "internal_error");
+    let _listener = w.daemon("the-loop-slack-listener");
+    wait_told(&slack, 1);
+    assert_eq!(told(&slack), ["firing slack-disconnected slack-listener"]);
+    assert_eq!(slack.hook("monitor").len(), 0);
+    assert!(!slack.calls("conversations.history").is_empty());
+
+    slack.heal();
+    wait_within(MINUTE, "a heartbeat", || !slack.hook("monitor").is_empty());
 }

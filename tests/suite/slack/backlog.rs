@@ -126,3 +126,40 @@ fn only_deleting_the_file_abandons_it_and_a_lost_answer_posts_once() {
     slack.wait_post("After the damage?");
     w.cli(&["status"]).says("undelivered.json.corrupt-");
 }
+
+#[test]
+fn a_refused_thread_holds_up_only_its_own_item() {
+    let (w, slack) = world("");
+    let ((one, _), (other, _)) = (started(&w, &slack), started(&w, &slack));
+    let refuse_threads = || slack.refuse("chat.postMessage", "cannot_reply_to_message");
+    refuse_threads();
+    ask(&w, &one, "First?", &[]);
+    ask(&w, &one, "Second?", &[]);
+    slack.heal();
+    ask(&w, &other, "Unhindered?", &[]);
+    assert_eq!(questions(&slack), ["Unhindered?"]);
+    assert_eq!(pending(&w), 2);
+
+    refuse_threads();
+    ask(&w, &other, "Third?", &[]);
+    let tries = || slack.calls("chat.postMessage").len();
+    let before = tries();
+    w.poll_once().ok();
+    assert_eq!(tries() - before, 2, "one try for each item");
+    slack.heal();
+    w.poll_once().ok();
+    assert_eq!(questions(&slack)[1..], ["First?", "Second?", "Third?"]);
+}
+
+#[test]
+fn an_alert_does_not_queue_behind_the_backlog() {
+    let (w, slack) = world("");
+    let (item, _) = started(&w, &slack);
+    slack.refuse("chat.postMessage", "not_in_channel");
+    ask(&w, &item, "Waiting?", &[]);
+    slack.heal();
+    w.configure("service: {hostIngresses: false}\nalerts: {afterSeconds: 1}");
+    let _api = w.start_api();
+    slack.wait_post("poller: it is not running");
+    assert_eq!(pending(&w), 1);
+}

@@ -35,9 +35,7 @@ fn a_kickoff_opens_one_issue_through_an_outage_and_a_kill() {
         ALICE,
         &format!("{AT_BOT} bug: login fails\nOn Safari &amp; Edge."),
     );
-    wait_for("the wait to show", || {
-        observed(&w, "slack-inbound-waiting")
-    });
+    wait_for("the wait to show", || observed(&w, "slack-inbound-waiting"));
     w.github.heal();
     doomed.wait();
 

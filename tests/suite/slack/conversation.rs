@@ -328,13 +328,30 @@ fn a_pull_requests_gate_is_answered_by_its_button_in_the_items_thread() {
     let item = start_ad_hoc(&w);
     let propose = "git switch -qc fix && git commit -qm fix --allow-empty && git push -q origin HEAD \
                    && the-loop pr create --title Fix --body Fix --base main";
-    w.github.comment(&item, "alice", &format!("[agent:run {propose}]"));
+    w.github
+        .comment(&item, "alice", &format!("[agent:run {propose}]"));
     let pull = Item::new("octo/app", item.number + 1);
     w.agent.wait_for_prompt(&format!("Assignment for {pull}"));
-    let force = ["graph", "force", "octo/app#1", "--pr", "2", "--to", "pr-approval"];
-    w.cli(&[&force[..], &["--reason", "Skip to the gate"]].concat()).ok();
+    let force = [
+        "graph",
+        "force",
+        "octo/app#1",
+        "--pr",
+        "2",
+        "--to",
+        "pr-approval",
+    ];
+    w.cli(&[&force[..], &["--reason", "Skip to the gate"]].concat())
+        .ok();
 
-    slack.press(&slack.wait_post("A review is needed"), ALICE, "the-loop:approve");
-    w.agent.wait_for_prompt(&format!("Assignment for {pull}: complete"));
-    wait_for("the approval on the pull request", || mirrored(&w, &pull, "> approved") == 1);
+    slack.press(
+        &slack.wait_post("A review is needed"),
+        ALICE,
+        "the-loop:approve",
+    );
+    w.agent
+        .wait_for_prompt(&format!("Assignment for {pull}: complete"));
+    wait_for("the approval on the pull request", || {
+        mirrored(&w, &pull, "> approved") == 1
+    });
 }

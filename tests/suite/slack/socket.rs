@@ -157,7 +157,25 @@ fn under_systemd_the_watchdog_replaces_a_hung_listener_and_spares_an_idle_one() 
         slack.disconnect("refresh_requested");
         let alert = wait_for("an alert", || slack.hook("alerts").pop());
         assert!(alert["detail"].to_string().contains("invalid_auth"));
-        wait_for("the unit to fail", || property(&w, unit, "ActiveState") == "failed");
+        wait_for("the unit to fail", || {
+            property(&w, unit, "ActiveState") == "failed"
+        });
         assert_eq!(w.agent.count("Said to a hung listener."), 1);
     });
+}
+
+#[test]
+fn a_token_that_is_blank_for_a_while_does_not_end_the_listener() {
+    let (w, slack) = socket_world("read: {pingSeconds: 1}");
+    let mut listener = listen(&w, &slack);
+    w.set_env_file("THE_LOOP_SLACK_APP_TOKEN", "");
+    let before = slack.sockets().pings;
+    wait_for("eight pings", || slack.sockets().pings >= before + 8);
+    slack.disconnect("too_many_websockets");
+    wait_for("the link to drop", || observed(&w, "slack-disconnected"));
+
+    w.set_env_file("THE_LOOP_SLACK_APP_TOKEN", "xapp-local");
+    wait_openings(&slack, 2);
+    assert!(slack.command("help").contains("What you can do"));
+    assert!(listener.is_running());
 }
