@@ -270,7 +270,7 @@ fn a_standing_session_has_a_thread_of_its_own() {
 }
 
 /// Starts the suite with the graph on, and an agent on the ad-hoc loop.
-fn start_ad_hoc(w: &World) -> Item {
+fn start_in_graph(w: &World, commands: &[&str]) -> Item {
     w.remote("octo/app");
     let checkouts = w.dir.join("checkouts");
     w.configure(&format!(
@@ -278,8 +278,12 @@ fn start_ad_hoc(w: &World) -> Item {
         checkouts.display()
     ));
     let item = w.github.labelled_issue("octo/app", "alice");
-    w.github.comment(&item, "alice", "the-loop do");
     w.start();
+    for (round, command) in commands.iter().enumerate() {
+        let asked = || mirrored(w, &item, "**Waiting for you:") >= round;
+        wait_for("a gate", asked);
+        w.github.comment(&item, "alice", command);
+    }
     wait_for("an agent", || !w.agent.prompts().is_empty());
     item
 }
@@ -287,7 +291,7 @@ fn start_ad_hoc(w: &World) -> Item {
 #[test]
 fn a_gate_moves_only_by_its_grant_and_its_own_buttons() {
     let (w, slack) = socket_world("subscribe: [decision-pending, work-item-complete]");
-    let item = start_ad_hoc(&w);
+    let item = start_in_graph(&w, &["the-loop do"]);
     let gate = |round: usize| {
         let complete = format!("[agent:run the-loop graph complete {item}]");
         w.github.comment(&item, "alice", &complete);
@@ -325,7 +329,11 @@ fn a_gate_moves_only_by_its_grant_and_its_own_buttons() {
 fn a_pull_requests_gate_is_answered_by_its_button_in_the_items_thread() {
     let (w, slack) = socket_world(&format!("subscribe: [pr-review-pending], {EVERY_GRANT}"));
     w.configure("routing: {tmux: {sessionPerPr: always}}");
-    let item = start_ad_hoc(&w);
+    let item = start_in_graph(&w, &["the-loop start", "the-loop execute"]);
+    // Only there does a pull request get a loop of its own.
+    let skip = ["graph", "force", "octo/app#1", "--to", "implementation"];
+    w.cli(&[&skip[..], &["--reason", "Skip the specs"]].concat())
+        .ok();
     let propose = "git switch -qc fix && git commit -qm fix --allow-empty && git push -q origin HEAD \
                    && the-loop pr create --title Fix --body Fix --base main";
     w.github
