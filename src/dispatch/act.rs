@@ -193,6 +193,7 @@ fn converse(app: &App, row: &mut Row, item: &ItemRef, authorized: bool) -> Resul
             step::comment(app, &format!("refused:{}", row.activity.key), on, reply)?;
         }
     }
+    commands::take_over(app, row, item)?;
     let may_answer = authorized
         && !row.activity.is_edited()
         && !matches!(

@@ -312,3 +312,20 @@ fn a_gate_approves_only_text_that_was_shown_and_is_skipped_when_there_is_none() 
             .contains("status: approved")
     );
 }
+
+#[test]
+fn an_item_that_the_python_release_left_at_its_first_gate_still_waits_there() {
+    let world = graph_world("");
+    let item = world.started_with("the-loop start");
+    world.await_gate(&item, "phase-selection", 1);
+    // That release keeps the control record and the checkout's state file, and nothing else.
+    std::fs::remove_file(world.root.join("local/github-octo-app-1.json")).unwrap();
+    std::fs::remove_dir_all(world.root.join("local/graph")).unwrap();
+
+    world.say_and_poll(&item, "a chance remark");
+    assert_eq!(world.node_of(&item), "phase-selection");
+    assert!(world.agent.starts().is_empty());
+    world.say_and_poll(&item, "the-loop execute");
+    world.agent.wait_for_prompt("a chance remark");
+    assert_eq!(world.node_of(&item), "requirements-definition");
+}
