@@ -9,13 +9,13 @@ use super::{Seat, with_panes};
 use crate::app::App;
 use crate::config::{CONFIG_VARIABLE, Config, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE};
 use crate::model::{Agent, Result, Target};
-use crate::tmux::{self, Pane};
+use crate::tmux::Pane;
 
 type Variables = BTreeMap<String, String>;
 
 /// The names to remove from what the pane inherits, and the variables to add.
 pub(super) fn for_pane(config: &Config, owner: &Target) -> Result<(BTreeSet<String>, Variables)> {
-    let mut unset = tmux::withheld_names(config);
+    let mut unset = config.withheld_names();
     // With TMUX set, an agent's own `tmux kill-server` would end every other agent.
     unset.extend(["TMUX", "TMUX_PANE", WORK_ITEM_VARIABLE, INSTANCE_VARIABLE].map(String::from));
     let mut set = config.session_passthrough()?;
@@ -79,7 +79,7 @@ pub(super) fn compare(
     config: &Config,
     seats: &[(Seat, Option<Pane>)],
 ) -> Result<SessionEnvironment> {
-    let (passed, withheld) = (config.session_passthrough()?, tmux::withheld_names(config));
+    let (passed, withheld) = (config.session_passthrough()?, config.withheld_names());
     let row = |(seat, pane): &(Seat, Option<Pane>)| {
         let pid = pane.as_ref().filter(|pane| !pane.dead).map(|pane| pane.pid);
         let stale = pid

@@ -34,6 +34,14 @@ impl Config {
         filled(self.env_file.values.get(name)?.expose_secret())
     }
 
+    /// The variables that no agent or hook may inherit: credentials, and whatever the env file sets.
+    pub fn withheld_names(&self) -> BTreeSet<String> {
+        let mut names = self.env_file_names();
+        names.extend(self.credential_names().iter().cloned());
+        names.retain(|name| !["PATH", "HOME"].contains(&name.as_str()));
+        names
+    }
+
     pub fn github_token(&self) -> Option<SecretString> {
         self.integrations
             .github

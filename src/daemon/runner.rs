@@ -300,7 +300,11 @@ impl Runner {
             let Some(left) = grace.checked_sub(began.elapsed()) else {
                 break;
             };
-            match self.wakeups.next(left) {
+            let wakeup = self.wakeups.next(left);
+            if let Wakeup::Ended(_, Err(error)) | Wakeup::ChoreEnded(_, Err(error)) = &wakeup {
+                tracing::warn!("while stopping: {error}");
+            }
+            match wakeup {
                 Wakeup::Ended(service, _) => self
                     .take(service)
                     .into_iter()

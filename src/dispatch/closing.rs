@@ -29,13 +29,17 @@ pub fn close(
     let is_complete = merged || graph::is_complete(app, item)?;
     let ended = ended_by(&row.activity, merged, is_complete);
     // Anyone may close their own issue, so only an authorized closer erases the session.
+    let usual = Ending::stop(app);
     let kept = sessions::end(
         app,
         item,
         if authorized {
-            Ending::CLEANUP
+            Ending {
+                checkout: usual.checkout,
+                ..Ending::CLEANUP
+            }
         } else {
-            Ending::stop(app)
+            usual
         },
     )?;
     finish(app, row, item, "closed", &kept)?;

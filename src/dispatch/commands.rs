@@ -3,7 +3,9 @@
 use super::{act, breaker, closing, decide, gaps, inbox, prompt, step};
 use crate::app::App;
 use crate::model::keyword::Command;
-use crate::model::{Activity, Error, ErrorKind, Event, ItemRef, Kind, Origin, PullHead, Result, Subject};
+use crate::model::{
+    Activity, Error, ErrorKind, Event, ItemRef, Kind, Origin, PullHead, Result, Subject,
+};
 use crate::sessions::{self, Approval, Ending, Kept};
 use crate::store::db::Row;
 use crate::store::records::{Control, SessionStatus};
@@ -78,13 +80,23 @@ fn start(app: &App, row: &mut Row, item: &ItemRef, word: &str) -> Result<&'stati
 }
 
 /// Gives the item a checkout and puts it on its graph, which keeps its state there.
-fn arm(app: &App, item: &ItemRef, head: Option<&PullHead>, word: &str, cause: &Activity) -> Result<()> {
+fn arm(
+    app: &App,
+    item: &ItemRef,
+    head: Option<&PullHead>,
+    word: &str,
+    cause: &Activity,
+) -> Result<()> {
     let checkout = workspaces::prepare(app, item, head)?;
     graph::arm(app, item, &checkout, word, cause)?;
     sessions::open(app, item)?;
     app.sessions().update(item, |record| {
-        let unplaced = record.endpoint_mut(item).filter(|own| own.harness_session_id.is_empty());
-        unplaced.into_iter().for_each(|own| own.cwd.clone_from(&checkout));
+        let unplaced = record
+            .endpoint_mut(item)
+            .filter(|own| own.harness_session_id.is_empty());
+        unplaced
+            .into_iter()
+            .for_each(|own| own.cwd.clone_from(&checkout));
         Ok(())
     })
 }
@@ -96,11 +108,25 @@ pub fn take_over(app: &App, row: &Row, item: &ItemRef) -> Result<()> {
     if !config.routing.graph.enabled || app.sessions().get(item)?.own().is_some() {
         return Ok(());
     }
-    let word = app.items().get(item)?.control.map(|control| control.command);
-    let word = word.as_deref().filter(|word| decide::starts(&config, word)).unwrap_or("start");
+    let word = app
+        .items()
+        .get(item)?
+        .control
+        .map(|control| control.command);
+    let word = word
+        .as_deref()
+        .filter(|word| decide::starts(&config, word))
+        .unwrap_or("start");
     let head = app.github().subject(item)?.and_then(|subject| subject.head);
-    let nothing_said = Kind::Instruction { text: String::new() };
-    let cause = Activity::keyed(row.activity.key.clone(), item, Origin::Internal, nothing_said);
+    let nothing_said = Kind::Instruction {
+        text: String::new(),
+    };
+    let cause = Activity::keyed(
+        row.activity.key.clone(),
+        item,
+        Origin::Internal,
+        nothing_said,
+    );
     arm(app, item, head.as_ref(), word, &cause)
 }
 

@@ -80,12 +80,16 @@ fn keep_house_until(app: &App, stop: &Stop) {
     app.nudge();
 }
 
+/// Every chore is tried, whichever of them fails.
 fn keep_house(app: &App) -> Result<()> {
-    graph::resume(app)?;
-    app.db().prune(Time::now())?;
-    app.items().refresh_summary()?;
-    app.sessions().refresh_summary()?;
-    app.items().refresh_index()
+    let chores = [
+        graph::resume(app),
+        app.db().prune(Time::now()),
+        app.items().refresh_summary(),
+        app.sessions().refresh_summary(),
+        app.items().refresh_index(),
+    ];
+    chores.into_iter().collect()
 }
 
 /// Wakes every lane that is due, for [`finish`] to drain. `--once` does this.

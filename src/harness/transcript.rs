@@ -46,14 +46,20 @@ impl Content {
 
 /// The lines from a byte offset on; none if there is no such file. The first may be a part of one.
 pub fn lines(path: &Path, from: u64) -> Result<impl Iterator<Item = String> + use<>> {
+    Ok(try_lines(path, from)?.map_while(io::Result::ok))
+}
+
+fn try_lines(path: &Path, from: u64) -> Result<impl Iterator<Item = io::Result<String>> + use<>> {
     let open = || -> io::Result<_> {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(from))?;
         Ok(BufReader::with_capacity(1 << 16, file).split(b'\n'))
     };
     let lines = absent_is_none(open()).map_err(|error| io_error("read", path, &error))?;
-    let lines = lines.into_iter().flatten().map_while(io::Result::ok);
-    Ok(lines.map(|line| String::from_utf8_lossy(&line).into_owned()))
+    Ok(lines
+        .into_iter()
+        .flatten()
+        .map(|line| Ok(String::from_utf8_lossy(&line?).into_owned())))
 }
 
 pub fn size(path: &Path) -> u64 {
@@ -62,7 +68,16 @@ pub fn size(path: &Path) -> u64 {
 
 /// Whether a prompt that holds `needle` comes after the byte offset.
 pub fn has_prompt(format: &dyn Format, path: &Path, from: u64, needle: &str) -> Result<bool> {
-    let candidates = lines(path, from)?.filter(|line| line.contains(needle));
-    let mut prompts = candidates.filter_map(|line| format.prompt(&line));
-    Ok(prompts.any(|prompt| prompt.contains(needle)))
+    for line in try_lines(path, from)? {
+        // "No" leads to a resend, so a failed read must not pass for the end.
+        let line = line.map_err(|error| io_error("read", path, &error))?;
+        if line.contains(needle)
+            && format
+                .prompt(&line)
+                .is_some_and(|prompt| prompt.contains(needle))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

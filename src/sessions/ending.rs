@@ -149,10 +149,9 @@ pub fn close(app: &App, item: &ItemRef, keep_tmux: Option<bool>) -> Result<Close
         }),
     )?;
     app.items().update(item, |record| {
-        record
-            .control
-            .iter_mut()
-            .for_each(|control| control.command = "stop".to_owned());
+        if let Some(control) = &mut record.control {
+            (control.command, control.source) = ("stop".to_owned(), "cli".to_owned());
+        }
         Ok(())
     })?;
     app.wake(&item.into());

@@ -3,7 +3,6 @@
 mod pane;
 mod typing;
 
-use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
@@ -105,7 +104,7 @@ fn new_server(config: &Config) -> Result<Command> {
     check_owner(&socket)?;
     let mut command = client(&socket);
     command.args(["-f", "/dev/null"]).current_dir("/");
-    for name in withheld_names(config) {
+    for name in config.withheld_names() {
         command.env_remove(name);
     }
     for (name, _) in std::env::vars_os() {
@@ -114,14 +113,6 @@ fn new_server(config: &Config) -> Result<Command> {
         }
     }
     Ok(command)
-}
-
-/// The variables that no pane may inherit: credentials, and whatever the env file sets.
-pub fn withheld_names(config: &Config) -> BTreeSet<String> {
-    let mut names = config.env_file_names();
-    names.extend(config.credential_names().iter().cloned());
-    names.retain(|name| !["PATH", "HOME"].contains(&name.as_str()));
-    names
 }
 
 /// Anyone can make a folder in `/tmp`, and a server there would be given our prompts.

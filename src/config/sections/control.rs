@@ -112,12 +112,36 @@ impl Keywords {
 }
 
 impl Control {
+    /// Every keyword as `(word, phrase)`, the operator's own included.
+    pub fn phrases(&self) -> impl Iterator<Item = (String, String)> {
+        let built_in = self
+            .keywords
+            .phrases()
+            .map(|(word, phrase)| (word.to_owned(), phrase.to_owned()));
+        let own = self.commands.iter().map(|(word, command)| {
+            (
+                word.clone(),
+                command
+                    .keyword
+                    .clone()
+                    .unwrap_or_else(|| format!("the-loop {word}")),
+            )
+        });
+        built_in.chain(own)
+    }
+
     pub(super) fn settle(&self, review: &mut Review) {
         let mut taken = BTreeMap::new();
-        for (word, phrase) in self.keywords.phrases() {
-            if let Some(other) = taken.insert(phrase.to_lowercase(), word) {
+        for (word, phrase) in self.phrases().filter(|(_, phrase)| !phrase.is_empty()) {
+            let earlier = taken.insert(phrase.to_lowercase(), word.clone());
+            if let Some(other) = earlier.filter(|other| *other != word) {
+                let section = if self.commands.contains_key(&word) {
+                    "commands"
+                } else {
+                    "keywords"
+                };
                 review.error(
-                    &format!("routing.control.keywords.{word}"),
+                    &format!("routing.control.{section}.{word}"),
                     format!("`{phrase}` is also the keyword for `{other}`"),
                     "give each command a keyword of its own",
                 );

@@ -88,20 +88,7 @@ pub fn voice_of(config: &Config, record: Option<&ItemRecord>, activity: &Activit
 /// Every enabled keyword as `(word, phrase)`, the operator's own included.
 pub fn keywords(config: &Config) -> Vec<(String, String)> {
     let control = &config.routing.control;
-    let built_in = control
-        .keywords
-        .phrases()
-        .map(|(word, phrase)| (word.to_owned(), phrase.to_owned()));
-    let own = control.commands.iter().map(|(word, command)| {
-        (
-            word.clone(),
-            command
-                .keyword
-                .clone()
-                .unwrap_or_else(|| format!("the-loop {word}")),
-        )
-    });
-    built_in.chain(own).filter(|_| control.enabled).collect()
+    control.phrases().filter(|_| control.enabled).collect()
 }
 
 /// What to type for a word.

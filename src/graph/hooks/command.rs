@@ -119,11 +119,7 @@ impl Invocation {
         shell
             .args(["-c", &self.command.run])
             .current_dir(&self.checkout);
-        for name in config
-            .credential_names()
-            .iter()
-            .chain(&config.env_file_names())
-        {
+        for name in config.withheld_names() {
             shell.env_remove(name);
         }
         shell.envs(config.session_passthrough()?);

@@ -258,3 +258,16 @@ fn a_new_start_takes_up_the_open_pull_requests_and_a_stop_claims_no_false_delive
         .check_run(&pull, "test", "failure", "after the new start");
     w.agent.wait_for_prompt("after the new start");
 }
+
+#[test]
+fn keep_checkout_on_close_holds_whoever_closes() {
+    let w = running(
+        By::Webhook,
+        "routing: {workspace: {keepCheckoutOnClose: true}}",
+    );
+    use_workspaces(&w);
+    let item = started(&w);
+    w.github.close(&item, "alice");
+    w.wait_event("work_item.ended", |_| true);
+    assert!(w.agent.starts()[0].cwd.join("README.md").exists());
+}
