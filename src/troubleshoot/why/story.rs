@@ -82,6 +82,9 @@ fn in_words(reason: &str) -> &str {
         "awaiting-start" => "the item had not been started",
         "session-closed" => "the session was closed first",
         "already-processed" => "it had been handled before",
+        "nothing-to-say" => "it holds nothing for the agent",
+        "ci-not-actionable" => "it needs no action",
+        "ci-autofix-exhausted" => "that check has used up routing.ci.maxAttempts",
         other => other.trim_end_matches('.'),
     }
 }
