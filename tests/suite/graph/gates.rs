@@ -128,6 +128,8 @@ fn an_approval_covers_one_commit_and_can_be_taken_back() {
     assert_eq!(world.node_of(&item), "complete");
 
     world.say_and_poll(&item, "approved");
+    let another_commit = ["pr", "merge", &pull.to_string(), "--sha", &"0".repeat(40)];
+    world.cli(&another_commit).exits(1).says("the approved commit is");
     world.configure("routing: {authorizedUsers: [carol]}");
     wait_for("alice's approval to lapse", || {
         world.get("/api/v1/config").body.contains("carol")

@@ -186,32 +186,3 @@ fn merge_needs_the_setting_a_managed_pull_request_and_the_expected_head() {
     }
     assert_eq!(github.issue(&pane.item)["state"], "closed");
 }
-
-#[test]
-fn with_the_graph_on_only_the_commit_that_an_authorized_person_approved_is_merged() {
-    let (pane, pull) = with_pull(&[]);
-    let (w, github) = (&pane.w, &pane.w.github);
-    w.configure("{routing: {graph: {enabled: true}}, polling: {enabled: true, mode: once}}");
-    w.poll_once().ok();
-    let approve = |login| {
-        github.review(&pull, login, "APPROVE", "approved", &[]);
-        w.poll_once().ok();
-    };
-    approve("mallory");
-    pane.run(&["pr", "merge", "2"])
-        .exits(1)
-        .says("no approval is on record");
-    approve("alice");
-    w.wait_event("graph.merge_approved", |_| true);
-    let sha = github.push(&pull);
-    pane.run(&["pr", "merge", "2"])
-        .exits(1)
-        .says("pushed to after");
-    approve("alice");
-    w.wait_event("graph.merge_approved", |event| event["commit"] == sha);
-    pane.run(&["pr", "merge", "2", "--sha", &"0".repeat(40)])
-        .exits(1)
-        .says("the approved commit is");
-    pane.run(&["pr", "merge", "2"]).ok();
-    assert_eq!(github.pull(&pull)["merged"], true);
-}
