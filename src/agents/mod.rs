@@ -21,7 +21,7 @@ pub use deliver::{Sending, Trace, await_confirmation, send, trace};
 pub use end::{end, forget};
 pub use environment::{SessionEnvironment, Verdict, environment_report};
 pub use launch::{launch, relaunch};
-pub use observe::observations;
+pub use observe::{examine, observations};
 pub use state::{note_question, status, statuses};
 
 use crate::app::App;

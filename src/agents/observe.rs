@@ -3,18 +3,24 @@
 use std::time::Duration;
 
 use super::journal::Journal;
-use super::{Seat, environment, scope, with_panes};
+use super::{Seat, SessionEnvironment, environment, scope, with_panes};
 use crate::app::App;
 use crate::model::{Agent, AgentState, AgentStatus, Observation, Result, Target, Time, short_age};
 
 /// Agents that are blocked, dead, silent or on a stale environment, and limits that don't hold.
 pub fn observations(app: &App, agents: &[Agent]) -> Result<Vec<Observation>> {
+    Ok(examine(app, agents)?.0)
+}
+
+/// The observations and the environment report, from one call to tmux.
+pub fn examine(app: &App, agents: &[Agent]) -> Result<(Vec<Observation>, SessionEnvironment)> {
     let mut found = scope::observations(&app.config())?;
     let seats = with_panes(app, agents)?;
     for (seat, pane) in &seats {
         found.extend(seat.observation(seat.status(pane.as_ref())?)?);
     }
-    for row in environment::compare(&app.config(), &seats)?.sessions {
+    let environment = environment::compare(&app.config(), &seats)?;
+    for row in &environment.sessions {
         if !row.stale.is_empty() {
             let detail = format!(
                 "its agent runs with a stale environment: {}",
@@ -28,7 +34,7 @@ pub fn observations(app: &App, agents: &[Agent]) -> Result<Vec<Observation>> {
             ));
         }
     }
-    Ok(found)
+    Ok((found, environment))
 }
 
 impl Seat<'_> {

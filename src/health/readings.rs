@@ -24,28 +24,24 @@ pub fn all_agents(app: &App) -> Result<Vec<Agent>> {
 
 pub fn observations(app: &App) -> Vec<Observation> {
     let app = &app.snapshot();
-    observations_with(app, || all_agents(app))
+    std::thread::scope(|scope| {
+        let agents = Reading::begin(scope, "agents", || {
+            agents::observations(app, &all_agents(app)?)
+        });
+        let mut found = besides_agents(app);
+        let reported = agents.take(&mut found);
+        found.extend(reported.unwrap_or_default());
+        found
+    })
 }
 
-/// For a caller that needs the agents too, as listing them reads every session's record.
-pub fn observations_with(
-    app: &App,
-    list_agents: impl FnOnce() -> Result<Vec<Agent>> + Send,
-) -> Vec<Observation> {
+/// The observations that take only the disk to find.
+pub fn besides_agents(app: &App) -> Vec<Observation> {
     let mut found = Vec::new();
-    std::thread::scope(|scope| {
-        let mut begun: Vec<_> = SOURCES
-            .iter()
-            .map(|(name, source)| Reading::begin(scope, name, || source(app)))
-            .collect();
-        begun.push(Reading::begin(scope, "agents", || {
-            agents::observations(app, &list_agents()?)
-        }));
-        for reading in begun {
-            let reported = reading.take(&mut found);
-            found.extend(reported.unwrap_or_default());
-        }
-    });
+    for (name, source) in SOURCES {
+        let reported = noting(name, source(app), &mut found);
+        found.extend(reported.unwrap_or_default());
+    }
     found
 }
 

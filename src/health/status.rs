@@ -1,7 +1,6 @@
 //! The one report behind `the-loop status`.
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -49,23 +48,22 @@ pub struct Status {
 
 pub fn status(app: &App) -> Status {
     let app = &app.snapshot();
-    let all_agents = LazyLock::new(|| readings::all_agents(app));
     std::thread::scope(|scope| {
+        let agents = Reading::begin(scope, "agents", || {
+            agents::examine(app, &readings::all_agents(app)?)
+        });
         let instance = Reading::begin(scope, "instance", || sessions::instance(app));
         let fleet = Reading::begin(scope, "fleet", || fleet::survey(app));
-        let reported = Reading::begin(scope, "observations", || {
-            Ok(readings::observations_with(app, || all_agents.clone()))
-        });
+        let reported = Reading::begin(scope, "observations", || Ok(readings::besides_agents(app)));
         let standing = Reading::begin(scope, "standing sessions", || standing::list(app));
-        let environment = Reading::begin(scope, "sessions", || {
-            agents::environment_report(app, &all_agents.clone()?)
-        });
 
         let facts = Facts::gather(app, probe(app));
         let services = verdict::rows(&facts);
         let mut observations = findings::all(&facts);
         let reported = reported.take(&mut observations);
         observations.extend(reported.unwrap_or_default());
+        let (of_agents, session_environment) = agents.take(&mut observations).unzip();
+        observations.extend(of_agents.unwrap_or_default());
         let standing = standing.take(&mut observations);
         let fleet = fleet.take(&mut observations);
         observations.extend(fleet.iter().flat_map(Fleet::observations));
@@ -74,7 +72,7 @@ pub fn status(app: &App) -> Status {
                 && standing_is_fine(app, standing.as_deref()),
             services,
             standing_sessions: standing.unwrap_or_default(),
-            session_environment: environment.take(&mut observations),
+            session_environment,
             slack_split: readings::noting("slack", split::reading(app), &mut observations),
             channel_delivery: readings::noting(
                 "channels",

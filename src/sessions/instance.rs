@@ -39,10 +39,11 @@ pub struct Managed {
 pub fn instance(app: &App) -> Result<InstanceReport> {
     let config = app.config();
     let declared = config.instance.scope.work_items.clone();
+    // The items first, so that the agents' reader surveys the sessions meanwhile.
+    let commanded = Vec::from_iter(app.items().survey()?.items(Mark::Commanded).cloned());
     let live: Vec<ItemRef> = super::live_records(app)?
         .map(|record| record.item)
         .collect();
-    let commanded = Vec::from_iter(app.items().survey()?.items(Mark::Commanded).cloned());
     let session_count = live.len();
 
     let mut managed: BTreeMap<(String, u64), Managed> = BTreeMap::new();
