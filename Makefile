@@ -7,7 +7,7 @@ export THE_LOOP_TEST_DEPS
 export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PREFIX)/bin
 export PREFIX
 
-.PHONY: help deb test-install run test faults lint format setup
+.PHONY: help deb test-install run test faults bench soak lint format setup
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST)
@@ -43,6 +43,18 @@ test-install: setup ## Install the last commit with `cargo install --git`, and r
 		--rev "$$(git rev-parse HEAD)" --target-dir "$(TARGET)/from-git" \
 		--root "$(TARGET)/debug/installed"
 	umask 022 && cargo test --locked --test from-git
+
+BENCH = python3 -B tests/bench --ours "$(TARGET)/release"
+
+bench: ## Measure this release beside the Python one, or only ONLY="status poll"
+	@tests/tools/setup bench
+	cargo build --locked --release
+	@$(BENCH) --python "$(THE_LOOP_TEST_DEPS)/py/bin" $(ONLY)
+
+soak: ## Send 100,000 webhooks, and fail if memory, open files or the state root grow
+	@tests/tools/setup bench
+	cargo build --locked --release
+	@$(BENCH) soak
 
 lint: setup ## Check the format, lints and types of every language
 	.ci/lint
