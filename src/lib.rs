@@ -38,17 +38,17 @@ pub use cli::main as cli_main;
 use model::Service;
 
 pub fn api_main() -> ExitCode {
-    daemon::main(Service::Api)
+    daemon::main(Service::Api, daemon::serve_any)
 }
 
 pub fn poller_main() -> ExitCode {
-    daemon::main(Service::Poller)
+    daemon::main(Service::Poller, |_, host| ingress::poller::serve(host))
 }
 
 pub fn webhook_main() -> ExitCode {
-    daemon::main(Service::Webhook)
+    daemon::main(Service::Webhook, |_, host| ingress::webhook::serve(host))
 }
 
 pub fn slack_main() -> ExitCode {
-    daemon::main(Service::Slack)
+    daemon::main(Service::Slack, |_, host| ingress::slack::serve(host))
 }

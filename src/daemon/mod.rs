@@ -20,6 +20,8 @@ pub use host::Host;
 use logging::Audience;
 use runner::{Ending, Runner};
 use wakeups::Wakeups;
+use work::Serve;
+pub use work::serve_any;
 
 use crate::app::App;
 use crate::config::{Config, ConfigSource};
@@ -67,7 +69,7 @@ pub fn command(service: Service) -> clap::Command {
     command.mut_arg("once", |once| once.hide(service != Service::Poller))
 }
 
-pub fn main(service: Service) -> ExitCode {
+pub fn main(service: Service, serve: Serve) -> ExitCode {
     memory::share_heaps();
     let mut command = command(service);
     let arguments = Arguments::from_arg_matches(&command.get_matches_mut())
@@ -85,7 +87,7 @@ pub fn main(service: Service) -> ExitCode {
     } else {
         Audience::Operator
     });
-    match run(service, &arguments) {
+    match run(service, serve, &arguments) {
         Ok(Ending::Stopped) => ExitCode::SUCCESS,
         Ok(Ending::Disabled) => EXIT_DISABLED.into(),
         Err(error) => {
@@ -100,7 +102,7 @@ pub fn main(service: Service) -> ExitCode {
     }
 }
 
-fn run(service: Service, arguments: &Arguments) -> Result<Ending> {
+fn run(service: Service, serve: Serve, arguments: &Arguments) -> Result<Ending> {
     let source = ConfigSource::locate(arguments.config.as_deref())?;
     if arguments.once {
         return once::run(&open(Config::load(&source)?, service)).map(|()| Ending::Stopped);
@@ -120,7 +122,7 @@ fn run(service: Service, arguments: &Arguments) -> Result<Ending> {
         return Ok(Ending::Stopped);
     };
     let has_socket = socket.is_some();
-    match Runner::new(app, service, wakeups, arguments.detached).run(socket) {
+    match Runner::new(app, service, serve, wakeups, arguments.detached).run(socket) {
         // Its next run is the one that says what is wrong with the config.
         Ok(Ending::Disabled) if has_socket => Ok(Ending::Stopped),
         Err(error) if has_socket => Err(Error::failed(error.message)),

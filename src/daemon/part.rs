@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use super::host::Host;
 use super::wakeups::{Waker, Wakeup};
-use super::work;
+use super::work::Serve;
 use crate::app::App;
 use crate::health::holder::{self, Holder};
 use crate::health::record::{self, RunRecord};
@@ -76,11 +76,11 @@ impl Part {
         })
     }
 
-    pub fn launch(&self, waker: &Waker) -> Result<()> {
+    pub fn launch(&self, serve: Serve, waker: &Waker) -> Result<()> {
         let (service, host) = (self.service, self.host.clone());
         waker.spawn(
             service.name(),
-            move || work::serve(service, &host),
+            move || serve(service, &host),
             move |outcome| Wakeup::Ended(service, outcome),
         )
     }

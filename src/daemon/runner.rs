@@ -32,6 +32,7 @@ pub struct Runner {
     app: App,
     /// The service whose program this is. Any other part is hosted, and may fail alone.
     own: Service,
+    serve: work::Serve,
     parts: Vec<Part>,
     wakeups: Wakeups,
     chores: Chores,
@@ -52,12 +53,19 @@ struct Chores {
 }
 
 impl Runner {
-    pub fn new(app: App, own: Service, wakeups: Wakeups, detached: bool) -> Self {
+    pub fn new(
+        app: App,
+        own: Service,
+        serve: work::Serve,
+        wakeups: Wakeups,
+        detached: bool,
+    ) -> Self {
         let (fitted, seen) = (app.config(), app.config());
         let (parts, chores) = Default::default();
         Self {
             app,
             own,
+            serve,
             parts,
             wakeups,
             chores,
@@ -101,7 +109,7 @@ impl Runner {
         for service in self.hosted(&self.fitted.clone()) {
             self.host(service, "startup");
         }
-        self.parts[0].launch(&waker)?;
+        self.parts[0].launch(self.serve, &waker)?;
         for (name, chore) in work::CHORES {
             let (app, stop, pulse) = (
                 self.app.clone(),
@@ -130,7 +138,7 @@ impl Runner {
     fn host(&mut self, service: Service, cause: &'static str) {
         let waker = &self.wakeups.waker;
         let part = Part::claim(&self.app, service, None, waker, cause);
-        match part.and_then(|part| part.launch(waker).map(|()| part)) {
+        match part.and_then(|part| part.launch(self.serve, waker).map(|()| part)) {
             Ok(part) => self.parts.push(part),
             Err(error) => record::failed(&self.app, service, &error),
         }

@@ -11,7 +11,11 @@ type Chore = fn(&App, &Stop, &Pulse) -> Result<()>;
 pub const CHORES: [(&str, Chore); 2] =
     [("dispatch", dispatch::work), ("channels", channels::chores)];
 
-pub fn serve(service: Service, host: &Host) -> Result<()> {
+/// Runs a part. Each program brings its own, so that it links no part that it never runs.
+pub type Serve = fn(Service, &Host) -> Result<()>;
+
+/// For the API, which may host the ingresses.
+pub fn serve_any(service: Service, host: &Host) -> Result<()> {
     match service {
         Service::Api => crate::api::serve(host),
         Service::Poller => ingress::poller::serve(host),

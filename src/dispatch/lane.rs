@@ -11,24 +11,25 @@ use crate::store::db::{Row, RowState};
 
 /// How many rows are decided before what they queued is sent.
 const ROWS_PER_PASS: u32 = 200;
-/// How long a busy lane lets rows gather, so that a flood is decided in few passes.
-pub const GATHER: Duration = Duration::from_millis(25);
+/// How long a flooded lane lets rows gather, so that they are decided in few passes.
+const GATHER: Duration = Duration::from_millis(100);
 
 /// Drains the lane unless someone else is doing so, who will then see our rows too.
 pub fn drain(app: &App, lane: &Target, patience: Duration) -> Result<()> {
     // Looking again after the unlock catches a row whose sender found the lane locked.
-    let mut passes = 0_u64;
-    while passes == 0 || next_due(&app.db().undecided(lane, 1)?).is_some() {
-        passes += 1;
-        if passes > 2 {
-            std::thread::sleep(GATHER);
-        }
-        let Some(_lane) = sessions::try_lock(app, lane, patience)? else {
+    let mut first = true;
+    while std::mem::take(&mut first) || next_due(&app.db().undecided(lane, 1)?).is_some() {
+        let Some(lock) = sessions::try_lock(app, lane, patience)? else {
             return Ok(());
         };
         app.refresh();
-        decide_new(app, lane)?;
+        let dropped = decide_new(app, lane)?;
         deliver::deliver(app, lane)?;
+        drop(lock);
+        // A pass that was nearly full has more waiting already.
+        if (2..ROWS_PER_PASS as usize / 2).contains(&dropped) {
+            std::thread::sleep(GATHER);
+        }
     }
     Ok(())
 }
@@ -65,7 +66,8 @@ fn is_only_talk(app: &App, row: &Row) -> bool {
         )
 }
 
-fn decide_new(app: &App, lane: &Target) -> Result<()> {
+/// Returns the length of the run of dropped rows that it ended with.
+fn decide_new(app: &App, lane: &Target) -> Result<usize> {
     let mut rows = app.db().undecided(lane, ROWS_PER_PASS)?;
     if let (false, Some(item)) = (rows.is_empty(), lane.item()) {
         let damage = [
@@ -103,5 +105,5 @@ fn decide_new(app: &App, lane: &Target) -> Result<()> {
         rows.iter_mut().for_each(|row| row.due_at = Some(due));
         app.db().save(&rows)?;
     }
-    Ok(())
+    Ok(unsaved.len())
 }

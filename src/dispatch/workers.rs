@@ -15,6 +15,8 @@ use crate::store::db::{Destination, RowState};
 const MOST_THREADS: usize = 64;
 const IDLE_SWEEP: Duration = Duration::from_secs(1);
 const BUSY_SWEEP: Duration = Duration::from_millis(100);
+/// Under a flood, this spares a thread and a lock for each row.
+const LANE_PAUSE: Duration = Duration::from_millis(25);
 const HOUSEKEEPING: Duration = Duration::from_secs(20);
 /// A stop waits this long for steps in progress. Any that it cuts short are taken up again.
 const STOP_GRACE: Duration = Duration::from_millis(300);
@@ -30,7 +32,7 @@ pub fn work(app: &App, stop: &Stop, pulse: &Pulse) -> Result<()> {
     let (keeper, until) = (app.clone(), stop.clone());
     thread::spawn(move || keep_house_until(&keeper, &until));
     let mut pool = Pool {
-        pause: lane::GATHER,
+        pause: LANE_PAUSE,
         ..Pool::default()
     };
     let mut trouble = Trouble::default();

@@ -66,15 +66,15 @@ pub fn glance(app: &App) -> Vec<Row> {
 }
 
 fn with_own_row(app: &App, members: Vec<Row>) -> Result<Fleet> {
-    let (config, own) = (app.config(), sessions::instance(app)?);
+    let (config, (managed_count, session_count)) = (app.config(), sessions::counts(app)?);
     let own = Row {
         name: config.instance.name.clone(),
         url: own_url(&config),
         state: State::Live,
         version: VERSION.to_owned(),
         mode: config.instance.scope.mode.to_string(),
-        managed_count: own.managed.len(),
-        session_count: own.session_count,
+        managed_count,
+        session_count,
         probed_at: Time::now(),
         detail: None,
     };

@@ -4,15 +4,16 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use super::{Error, Result, as_text};
 
 /// A repository, written `[host/]owner/name`. Every part is safe as one path component.
 #[derive(Clone, Debug)]
 pub struct Repo {
-    host: String,
-    owner: String,
-    name: String,
+    host: Arc<str>,
+    owner: Arc<str>,
+    name: Arc<str>,
 }
 
 impl Repo {
@@ -23,9 +24,9 @@ impl Repo {
             return Err(not_a_repo(&format!("{host}/{owner}/{name}")));
         }
         Ok(Self {
-            host: host.to_ascii_lowercase(),
-            owner: owner.to_owned(),
-            name: name.to_owned(),
+            host: host.to_ascii_lowercase().into(),
+            owner: owner.into(),
+            name: name.into(),
         })
     }
 
@@ -60,7 +61,7 @@ impl Repo {
     }
 
     pub fn url(&self) -> String {
-        format!("https://{}/{}/{}", self.host, self.owner, self.name)
+        ["https:/", self.host(), self.owner(), self.name()].join("/")
     }
 
     pub fn item(&self, number: u64) -> ItemRef {
@@ -90,9 +91,15 @@ impl Repo {
         self.to_string().to_ascii_lowercase()
     }
 
-    fn folded(&self) -> impl Iterator<Item = u8> + '_ {
-        [&self.host, &self.owner, &self.name]
+    fn parts(&self) -> [&str; 3] {
+        [self.host(), self.owner(), self.name()]
+    }
+
+    /// Its bytes in lower case, after the first `skipped` parts.
+    fn folded(&self, skipped: usize) -> impl Iterator<Item = u8> + '_ {
+        self.parts()
             .into_iter()
+            .skip(skipped)
             .flat_map(|part| part.bytes().chain([b'/']))
             .map(|byte| byte.to_ascii_lowercase())
     }
@@ -137,7 +144,11 @@ impl Eq for Repo {}
 
 impl Ord for Repo {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.folded().cmp(other.folded())
+        let (own, theirs) = (self.parts(), other.parts());
+        match (0..own.len()).find(|&part| own[part] != theirs[part]) {
+            Some(part) => self.folded(part).cmp(other.folded(part)),
+            None => Ordering::Equal,
+        }
     }
 }
 
@@ -149,13 +160,13 @@ impl PartialOrd for Repo {
 
 impl Hash for Repo {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.folded().for_each(|byte| state.write_u8(byte));
+        self.folded(0).for_each(|byte| state.write_u8(byte));
     }
 }
 
 impl fmt::Display for Repo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.host != Self::GITHUB_COM {
+        if self.host() != Self::GITHUB_COM {
             write!(f, "{}/", self.host)?;
         }
         write!(f, "{}/{}", self.owner, self.name)

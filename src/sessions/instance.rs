@@ -1,7 +1,5 @@
 //! Who this instance is, and which work items it answers for.
 
-use std::collections::BTreeMap;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -37,41 +35,57 @@ pub struct Managed {
 }
 
 pub fn instance(app: &App) -> Result<InstanceReport> {
-    let config = app.config();
-    let declared = config.instance.scope.work_items.clone();
-    // The items first, so that the agents' reader surveys the sessions meanwhile.
-    let commanded = Vec::from_iter(app.items().survey()?.items(Mark::Commanded).cloned());
-    let live: Vec<ItemRef> = super::live_records(app)?
-        .map(|record| record.item)
-        .collect();
-    let session_count = live.len();
-
-    let mut managed: BTreeMap<(String, u64), Managed> = BTreeMap::new();
-    let sources = [
-        ("declared", declared.clone()),
-        ("session", live),
-        ("control", commanded),
-    ];
-    for (source, items) in sources {
-        for item in items {
-            let row = managed.entry((item.repo.key(), item.number));
-            row.or_insert_with(|| Managed {
-                url: item.url(),
-                item,
-                sources: Vec::new(),
-            })
-            .sources
-            .push(source);
-        }
-    }
+    let (config, claims) = (app.config(), Claims::read(app)?);
+    let row = |claims: &[Claim]| Managed {
+        item: claims[0].0.clone(),
+        sources: claims.iter().map(|(_, source)| *source).collect(),
+        url: claims[0].0.url(),
+    };
     Ok(InstanceReport {
         name: config.instance.name.clone(),
         role: config.instance.role,
         scope: ScopeReport {
             mode: config.instance.scope.mode,
-            work_items: declared,
+            work_items: config.instance.scope.work_items.clone(),
         },
-        managed: managed.into_values().collect(),
-        session_count,
+        managed: claims.by_item().map(row).collect(),
+        session_count: claims.session_count,
     })
+}
+
+/// How many items the instance manages, and how many of them have a session.
+pub fn counts(app: &App) -> Result<(usize, usize)> {
+    let claims = Claims::read(app)?;
+    Ok((claims.by_item().count(), claims.session_count))
+}
+
+/// An item, and one reason why it is managed.
+type Claim = (ItemRef, &'static str);
+
+struct Claims {
+    in_order: Vec<Claim>,
+    session_count: usize,
+}
+
+impl Claims {
+    fn read(app: &App) -> Result<Self> {
+        // The items first, so that the agents' reader surveys the sessions meanwhile.
+        let (items, config) = (app.items().survey()?, app.config());
+        let live = Vec::from_iter(super::live_records(app)?.map(|record| (record.item, "session")));
+        let session_count = live.len();
+        let declared = config.instance.scope.work_items.iter();
+        let commanded = items.items(Mark::Commanded);
+        let mut in_order = Vec::from_iter(declared.map(|item| (item.clone(), "declared")));
+        in_order.extend(live);
+        in_order.extend(commanded.map(|item| (item.clone(), "control")));
+        in_order.sort_by(|one, other| one.0.cmp(&other.0));
+        Ok(Self {
+            in_order,
+            session_count,
+        })
+    }
+
+    fn by_item(&self) -> impl Iterator<Item = &[Claim]> {
+        self.in_order.chunk_by(|one, other| one.0 == other.0)
+    }
 }

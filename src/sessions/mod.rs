@@ -19,7 +19,7 @@ pub use ending::{Ending, Kept, close, end, end_pull_request, reset};
 pub use endpoints::{
     Linked, Registered, Registration, discover_pr, link, link_pr, open, register, set_status,
 };
-pub use instance::{InstanceReport, instance};
+pub use instance::{InstanceReport, counts, instance};
 pub use listing::{EndpointRow, SessionRow, attention, list, one, work_item, work_items};
 pub use observe::observations;
 

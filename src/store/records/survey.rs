@@ -4,8 +4,7 @@
 //! that it had. A survey compares those for every file, so a hand edit or damage is always seen,
 //! and a summary that is missing, old or damaged costs only time.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -15,7 +14,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Record, Records, in_order, is_record_name};
-use crate::model::{Error, ItemRef, Result, Time, locked};
+use crate::model::{Error, ItemRef, Repo, Result, Time, locked};
 use crate::store::file;
 
 /// Raise it when a mark's meaning, or what counts as a sound record, changes.
@@ -61,15 +60,17 @@ impl Stamp {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Summary<'a> {
     version: u32,
+    repositories: Vec<Repo>,
     #[serde(borrow)]
     files: Vec<SummaryRow<'a>>,
 }
 
+/// A file's name and stamp, its item as an index into `repositories` and a number, and its marks.
 #[derive(Serialize, Deserialize)]
-struct SummaryRow<'a>(&'a str, Stamp, Cow<'a, ItemRef>, Marks);
+struct SummaryRow<'a>(&'a str, Stamp, usize, u64, Marks);
 
 struct Sound {
     name: String,
@@ -93,6 +94,22 @@ impl Survey {
     pub fn items(&self, mark: Mark) -> impl Iterator<Item = &ItemRef> {
         let marked = self.sound.iter().filter(move |file| file.marks.has(mark));
         marked.map(|file| &file.item)
+    }
+
+    fn summary(&self) -> Summary<'_> {
+        let repositories = BTreeSet::from_iter(self.sound.iter().map(|file| &file.item.repo));
+        let repositories = Vec::from_iter(repositories.into_iter().cloned());
+        let rows = self.sound.iter().filter_map(|file| {
+            let repo = repositories.binary_search(&file.item.repo).ok()?;
+            let (stamp, number) = (file.stamp?, file.item.number);
+            Some(SummaryRow(&file.name, stamp, repo, number, file.marks))
+        });
+        let files = rows.collect();
+        Summary {
+            version: VERSION,
+            repositories,
+            files,
+        }
     }
 }
 
@@ -125,15 +142,7 @@ impl<R: Record> Records<R> {
         }
         let survey = self.survey_afresh()?;
         if !survey.is_summarised {
-            let rows = survey.sound.iter().filter_map(|file| {
-                let item = Cow::Borrowed(&file.item);
-                Some(SummaryRow(&file.name, file.stamp?, item, file.marks))
-            });
-            let summary = Summary {
-                version: VERSION,
-                files: rows.collect(),
-            };
-            let text = serde_json::to_vec(&summary).expect("it holds only text and numbers");
+            let text = serde_json::to_vec(&survey.summary()).expect("it is text and numbers");
             file::write(&self.summary, &text)?;
         }
         let is_whole = survey.sound.iter().all(|file| file.stamp.is_some());
@@ -155,7 +164,8 @@ impl<R: Record> Records<R> {
         let (mut survey, mut has_news, now) = (Survey::default(), false, Time::now());
         for entry in entries.into_iter().flatten() {
             let entry = entry.map_err(failed)?;
-            let name = entry.file_name().to_string_lossy().into_owned();
+            let name = entry.file_name().into_string();
+            let name = name.unwrap_or_else(|odd| odd.to_string_lossy().into_owned());
             if !is_record_name(&name) {
                 survey.others.push(name);
                 continue;
@@ -164,9 +174,7 @@ impl<R: Record> Records<R> {
             let plain = entry.metadata().ok().filter(Metadata::is_file);
             let stamp = plain.and_then(|file| Stamp::settled(&file, now));
             let (item, marks) = match known.remove(name.as_str()) {
-                Some(SummaryRow(_, then, item, marks)) if Some(then) == stamp => {
-                    (item.into_owned(), marks)
-                }
+                Some((then, item, marks)) if Some(then) == stamp => (item, marks),
                 _ => match self.read(&name) {
                     Some(Ok(record)) => {
                         has_news |= stamp.is_some();
@@ -191,9 +199,16 @@ impl<R: Record> Records<R> {
     }
 }
 
-fn summarised(text: &str) -> HashMap<&str, SummaryRow<'_>> {
+fn summarised(text: &str) -> HashMap<&str, (Stamp, ItemRef, Marks)> {
     let summary = serde_json::from_str::<Summary>(text).ok();
-    let current = summary.filter(|summary| summary.version == VERSION);
-    let rows = current.map(|summary| summary.files).unwrap_or_default();
-    rows.into_iter().map(|row| (row.0, row)).collect()
+    let summary = summary
+        .filter(|summary| summary.version == VERSION)
+        .unwrap_or_default();
+    let mut known = HashMap::with_capacity(summary.files.len());
+    for SummaryRow(name, stamp, repo, number, marks) in summary.files {
+        if let Some(repo) = summary.repositories.get(repo) {
+            known.insert(name, (stamp, repo.item(number), marks));
+        }
+    }
+    known
 }

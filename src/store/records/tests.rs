@@ -46,11 +46,11 @@ fn a_summary_spares_reads_and_hides_no_edit_or_damage() {
     let started = r#"{"ref":"github:octo/app#1","control":{"command":"start"}}"#;
     let live = || Vec::from_iter(records.survey().unwrap().items(Mark::Live).cloned());
     fs::write(&path, started).unwrap();
-    summarise(&records, "octo/app#1");
+    summarise(&records, "app-1.json");
     let summary = fs::read_to_string(&records.summary).unwrap();
 
-    fs::write(&records.summary, summary.replace("app#1", "app#2")).unwrap();
-    assert_eq!(live(), [item("octo/app#2")], "the file itself is not read");
+    fs::write(&records.summary, summary.replace("octo/app", "octo/lib")).unwrap();
+    assert_eq!(live(), [item("octo/lib#1")], "the file itself is not read");
     fs::write(&records.summary, "{torn").unwrap();
     assert_eq!(live(), [item("octo/app#1")]);
     fs::write(&records.summary, summary).unwrap();
@@ -64,7 +64,7 @@ fn a_summary_spares_reads_and_hides_no_edit_or_damage() {
         .unwrap();
     note(&records, "octo/app#3", "later");
     let stale = fs::read(&records.summary).unwrap();
-    summarise(&records, "octo/app#3");
+    summarise(&records, "app-3.json");
     fs::write(&records.summary, stale).unwrap();
     assert_eq!(live(), []);
 
@@ -76,10 +76,10 @@ fn a_summary_spares_reads_and_hides_no_edit_or_damage() {
 fn a_record_from_another_process_is_found_in_any_letter_case_after_a_miss() {
     let (_dir, records) = scratch();
     note(&records, "octo/lib#1", "other");
-    summarise(&records, "octo/lib#1");
+    summarise(&records, "lib-1.json");
     assert_eq!(noted(&records, "octo/app#1"), None);
     note(&records.frozen(), "Octo/App#1", "new");
-    summarise(&records, "Octo/App#1");
+    summarise(&records, "App-1.json");
     assert_eq!(noted(&records, "octo/app#1").as_deref(), Some("new"));
 }
 
