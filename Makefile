@@ -6,6 +6,8 @@ THE_LOOP_TEST_DEPS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/the-loop/test-deps
 export THE_LOOP_TEST_DEPS
 export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PREFIX)/bin
 export PREFIX
+# Most tests spend their time waiting on a process.
+export RUST_TEST_THREADS ?= 3
 
 .PHONY: help deb test-install run test faults bench soak lint format setup
 
