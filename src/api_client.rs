@@ -178,28 +178,16 @@ impl ApiClient {
 
     /// Asks who is there, so it names no instance.
     pub fn describe(&self, deadline: Duration) -> Result<Value> {
-        self.read(
-            self.request(Method::GET, "/instance")
-                .timeout(deadline)
-                .send(),
-        )?
-        .into_result()
+        self.read(self.request(Method::GET, "/instance").timeout(deadline).send())?.into_result()
     }
 
     pub fn quick_health(&self, deadline: Duration) -> Result<Value> {
-        self.read(
-            self.request(Method::GET, QUICK_HEALTH)
-                .timeout(deadline)
-                .send(),
-        )?
-        .into_result()
+        self.read(self.request(Method::GET, QUICK_HEALTH).timeout(deadline).send())?.into_result()
     }
 
     /// Opens the event stream. The client's deadline then applies to each read.
     pub fn stream(&self, input: &Map<String, Value>, cursor: Option<u64>) -> Result<Response> {
-        let mut request = self
-            .request(Method::GET, "/stream")
-            .query(&query_pairs(input));
+        let mut request = self.request(Method::GET, "/stream").query(&query_pairs(input));
         if let Some(cursor) = cursor {
             request = request.header("last-event-id", cursor);
         }
@@ -210,9 +198,7 @@ impl ApiClient {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let request = self
-            .http
-            .request(method, format!("{}{PREFIX}{path}", self.base));
+        let request = self.http.request(method, format!("{}{PREFIX}{path}", self.base));
         match &self.token {
             Some(token) => request.bearer_auth(token.expose_secret()),
             None => request,
@@ -231,11 +217,7 @@ impl ApiClient {
         let body = serde_json::from_slice(&bytes).map_err(|_| {
             Error::failed(format!("{} answered {status}, and not in JSON", self.base))
         })?;
-        Ok(Reply {
-            status,
-            total,
-            body,
-        })
+        Ok(Reply { status, total, body })
     }
 }
 
@@ -250,9 +232,7 @@ impl Reply {
 
     /// The operation's own error, with its kind.
     pub fn into_error(self) -> Error {
-        let named = ERROR_KINDS
-            .iter()
-            .find(|(_, name)| self.body["kind"] == *name);
+        let named = ERROR_KINDS.iter().find(|(_, name)| self.body["kind"] == *name);
         let kind = match (named, self.status.as_u16()) {
             (Some((kind, _)), _) => *kind,
             (None, 400 | 413 | 422) => ErrorKind::Invalid,
@@ -288,15 +268,11 @@ fn fields(input: &impl Serialize) -> Result<Map<String, Value>> {
 fn query_pairs(input: &Map<String, Value>) -> Vec<(&str, String)> {
     let mut pairs = Vec::new();
     for (name, value) in input {
-        let values = value
-            .as_array()
-            .map_or(std::slice::from_ref(value), Vec::as_slice);
+        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         for value in values.iter().filter(|value| !value.is_null()) {
             pairs.push((
                 name.as_str(),
-                value
-                    .as_str()
-                    .map_or_else(|| value.to_string(), str::to_owned),
+                value.as_str().map_or_else(|| value.to_string(), str::to_owned),
             ));
         }
     }

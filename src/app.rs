@@ -54,19 +54,11 @@ impl App {
             events: EventLog::new(layout.event_log(), config.event_log.enabled),
             db: Db::new(layout.inbox_db()),
             layout,
-            current: Mutex::new(Current {
-                config: Arc::new(config),
-                github: None,
-                rejected: None,
-            }),
+            current: Mutex::new(Current { config: Arc::new(config), github: None, rejected: None }),
             lanes: Bell::default(),
             outbox: Default::default(),
         };
-        Self {
-            shared: Arc::new(shared),
-            items: Arc::new(items),
-            sessions: Arc::new(sessions),
-        }
+        Self { shared: Arc::new(shared), items: Arc::new(items), sessions: Arc::new(sessions) }
     }
 
     /// For one report: all its parts share one survey of the records.
@@ -100,27 +92,17 @@ impl App {
         let mut current = locked(&self.shared.current);
         let loaded = Config::load(current.config.source()).and_then(|config| {
             if config.layout.root() != self.layout().root() {
-                return Err(Error::config(
-                    "state.root has changed; run `the-loop restart`",
-                ));
+                return Err(Error::config("state.root has changed; run `the-loop restart`"));
             }
             Ok(config)
         });
         match loaded {
             Ok(config) => {
-                *current = Current {
-                    config: Arc::new(config),
-                    github: None,
-                    rejected: None,
-                };
+                *current = Current { config: Arc::new(config), github: None, rejected: None };
                 self.emit(Event::info("config.reloaded").with("path", &current.config.path));
             }
             Err(error) => {
-                if current
-                    .rejected
-                    .as_ref()
-                    .is_none_or(|known| known.message != error.message)
-                {
+                if current.rejected.as_ref().is_none_or(|known| known.message != error.message) {
                     self.emit(Event::error("config.reload_failed").because(&error));
                 }
                 current.rejected = Some(error);
@@ -187,9 +169,7 @@ impl App {
 
     /// Emits `event` with the error, if `outcome` is one. For work whose caller can do no more.
     pub fn report<T>(&self, outcome: Result<T>, event: impl FnOnce() -> Event) -> Option<T> {
-        outcome
-            .map_err(|error| self.emit(event().because(&error)))
-            .ok()
+        outcome.map_err(|error| self.emit(event().because(&error))).ok()
     }
 
     /// Commits activities and entries together, then wakes this process's dispatcher.
@@ -260,9 +240,7 @@ impl<T: Default + PartialEq> Bell<T> {
     fn take(&self, patience: Duration) -> T {
         let waited = self
             .rung
-            .wait_timeout_while(locked(&self.value), patience, |value| {
-                *value == T::default()
-            });
+            .wait_timeout_while(locked(&self.value), patience, |value| *value == T::default());
         std::mem::take(&mut waited.unwrap_or_else(PoisonError::into_inner).0)
     }
 }

@@ -19,14 +19,9 @@ pub fn is_loopback(url: &Url) -> bool {
 }
 
 /// reqwest panics without a TLS provider. A second call finds one installed, which is fine.
-#[expect(
-    deprecated,
-    reason = "aws-lc, the other provider, would need cmake and double the build"
-)]
+#[expect(deprecated, reason = "aws-lc, the other provider, would need cmake and double the build")]
 pub fn install_tls() {
-    rustls::crypto::ring::default_provider()
-        .install_default()
-        .ok();
+    rustls::crypto::ring::default_provider().install_default().ok();
 }
 
 /// A blocking client for the service at `base`, on which every call ends within `deadline`.

@@ -38,18 +38,11 @@ impl Output {
         if self.status.success() {
             return Ok(self.stdout);
         }
-        let said = if self.stderr.trim().is_empty() {
-            &self.stdout
-        } else {
-            &self.stderr
-        };
+        let said = if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr };
         let mut last: Vec<&str> = said.trim().lines().rev().take(4).collect();
         last.reverse();
         let said = text::one_line(&last.join(" "), 600);
-        Err(Error::failed(format!(
-            "{what} failed ({}): {said}",
-            self.status
-        )))
+        Err(Error::failed(format!("{what} failed ({}): {said}", self.status)))
     }
 }
 
@@ -66,19 +59,13 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
 /// A background process that keeps the pipes open doesn't hold this up.
 pub fn run(command: &mut Command, input: &[u8], deadline: Duration) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut child = command
-        .process_group(0)
-        .spawn()
-        .map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => Error::failed(format!(
-                "cannot run {program}: {error}; install it or put it on the PATH"
-            )),
-            _ => Error::failed(format!("cannot run {program}: {error}")),
-        })?;
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.process_group(0).spawn().map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => Error::failed(format!(
+            "cannot run {program}: {error}; install it or put it on the PATH"
+        )),
+        _ => Error::failed(format!("cannot run {program}: {error}")),
+    })?;
     let streams = exchange(&mut child, input, Instant::now() + deadline);
     if !matches!(streams, Ok(Some(_))) {
         // This fails only if the group has ended by itself meanwhile.
@@ -92,11 +79,7 @@ pub fn run(command: &mut Command, input: &[u8], deadline: Duration) -> Result<Ou
         )));
     };
     let [stdout, stderr] = streams.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Ok(Output {
-        status,
-        stdout,
-        stderr,
-    })
+    Ok(Output { status, stdout, stderr })
 }
 
 /// Standard output and error once the child has exited, or `None` at the deadline.
@@ -107,10 +90,7 @@ fn exchange(
 ) -> io::Result<Option<[Vec<u8>; 2]>> {
     let exit = pidfd_open(Pid::from_child(child), PidfdFlags::empty())?;
     let mut stdin = non_blocking(child.stdin.take())?;
-    let mut pipes = [
-        non_blocking(child.stdout.take())?,
-        non_blocking(child.stderr.take())?,
-    ];
+    let mut pipes = [non_blocking(child.stdout.take())?, non_blocking(child.stderr.take())?];
     let mut streams = [Vec::new(), Vec::new()];
     loop {
         let exited = child.try_wait()?.is_some();
@@ -126,12 +106,7 @@ fn exchange(
         };
         let mut waits = vec![PollFd::new(&exit, PollFlags::IN)];
         waits.extend(stdin.iter().map(|pipe| PollFd::new(pipe, PollFlags::OUT)));
-        waits.extend(
-            pipes
-                .iter()
-                .flatten()
-                .map(|pipe| PollFd::new(pipe, PollFlags::IN)),
-        );
+        waits.extend(pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)));
         match poll(&mut waits, Timespec::try_from(left).ok().as_ref()) {
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
             Err(error) => return Err(error.into()),
@@ -194,17 +169,12 @@ mod tests {
     #[test]
     fn a_failure_carries_the_last_words() {
         let output = shell("echo no >&2; exit 3", b"", Duration::from_secs(60)).unwrap();
-        assert_eq!(
-            output.success("it").unwrap_err().message,
-            "it failed (exit status: 3): no"
-        );
+        assert_eq!(output.success("it").unwrap_err().message, "it failed (exit status: 3): no");
     }
 
     #[test]
     fn the_deadline_ends_a_hung_child() {
-        let error = shell("sleep 600", b"", Duration::from_millis(50))
-            .err()
-            .unwrap();
+        let error = shell("sleep 600", b"", Duration::from_millis(50)).err().unwrap();
         assert!(error.message.contains("did not finish"), "{error}");
     }
 }

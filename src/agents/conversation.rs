@@ -67,28 +67,18 @@ impl Seat<'_> {
 
     /// The conversations that may be its own, the newest first.
     pub(super) fn conversations(&self) -> Result<Vec<Conversation>> {
-        let Agent {
-            conversation: id,
-            cwd,
-            ..
-        } = self.agent;
+        let Agent { conversation: id, cwd, .. } = self.agent;
         // With another id in the session record, someone has registered another conversation.
         let applies = |record: &Record| id.is_empty() || record.known_as.contains(id);
         let Some(record) = Record::read(&self.folder)?.filter(applies) else {
             let is_plain = self.names_conversation() && !id.starts_with('-') && !id.contains('/');
-            return Ok(Vec::from_iter(
-                is_plain.then(|| self.harness.find(id, cwd)).flatten(),
-            ));
+            return Ok(Vec::from_iter(is_plain.then(|| self.harness.find(id, cwd)).flatten()));
         };
         let located = |known: Conversation| match known.transcript {
             Some(_) => Some(known),
             None => self.harness.find(&known.id, cwd),
         };
-        Ok([record.current]
-            .into_iter()
-            .chain(record.earlier)
-            .filter_map(located)
-            .collect())
+        Ok([record.current].into_iter().chain(record.earlier).filter_map(located).collect())
     }
 
     /// The CLIs refuse to resume a conversation in which nothing was said.
@@ -106,17 +96,11 @@ impl Seat<'_> {
     }
 
     pub(super) fn transcript_path(&self) -> Result<Option<PathBuf>> {
-        Ok(self
-            .conversations()?
-            .into_iter()
-            .find_map(|known| known.transcript))
+        Ok(self.conversations()?.into_iter().find_map(|known| known.transcript))
     }
 
     pub(super) fn transcript_size(&self) -> Result<u64> {
-        Ok(self
-            .transcript_path()?
-            .as_deref()
-            .map_or(0, transcript::size))
+        Ok(self.transcript_path()?.as_deref().map_or(0, transcript::size))
     }
 
     /// Whether a transcript has this marker in a prompt after the byte offset.
@@ -124,16 +108,8 @@ impl Seat<'_> {
         let Some(format) = self.harness.format() else {
             return Ok(false);
         };
-        for path in self
-            .conversations()?
-            .into_iter()
-            .filter_map(|known| known.transcript)
-        {
-            let from = if offset <= transcript::size(&path) {
-                offset
-            } else {
-                0
-            };
+        for path in self.conversations()?.into_iter().filter_map(|known| known.transcript) {
+            let from = if offset <= transcript::size(&path) { offset } else { 0 };
             if transcript::has_prompt(format, &path, from, marker)? {
                 return Ok(true);
             }
@@ -150,9 +126,7 @@ pub fn placeholder_id() -> String {
 /// Whether [`super::launch`] would resume, and not start anew.
 pub fn has_conversation(app: &App, agent: &Agent) -> Result<bool> {
     let seat = Seat::new(app, agent);
-    Ok(seat
-        .to_resume(seat.look()?.map(|(pane, _)| pane).as_ref())?
-        .is_some())
+    Ok(seat.to_resume(seat.look()?.map(|(pane, _)| pane).as_ref())?.is_some())
 }
 
 /// The tokens that its conversation has used, if its transcript tells.
@@ -183,10 +157,7 @@ pub fn transcript(app: &App, agent: &Agent, tail: usize) -> Result<Transcript> {
     let saved = conversations
         .find_map(|known| Some((known.id, known.transcript.filter(|path| path.exists())?)));
     let (id, path) = saved.ok_or_else(|| {
-        Error::not_found(format!(
-            "{} has kept no transcript for {}",
-            agent.harness, agent.owner
-        ))
+        Error::not_found(format!("{} has kept no transcript for {}", agent.harness, agent.owner))
     })?;
     let (mut total_lines, mut last) = (0, VecDeque::new());
     for line in transcript::lines(&path, 0)? {
@@ -204,9 +175,6 @@ pub fn transcript(app: &App, agent: &Agent, tail: usize) -> Result<Transcript> {
         total_lines,
         truncated: last.len() < total_lines,
         // The CLI may be in the middle of the last line.
-        entries: last
-            .iter()
-            .filter_map(|line| serde_json::from_str(line).ok())
-            .collect(),
+        entries: last.iter().filter_map(|line| serde_json::from_str(line).ok()).collect(),
     })
 }

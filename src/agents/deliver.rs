@@ -60,9 +60,7 @@ pub fn send(app: &App, agent: &Agent, prompt: &Prompt) -> Result<Sending> {
         let sending = seat.attempt(prompt)?;
         let is_settling = || -> Result<bool> {
             let journal = Journal::read(&seat.folder)?;
-            Ok(journal
-                .latest()
-                .is_some_and(|latest| is_within(latest.at, SETTLING)))
+            Ok(journal.latest().is_some_and(|latest| is_within(latest.at, SETTLING)))
         };
         if !matches!(sending, Sending::NotReady(_)) || !is_settling()? {
             return Ok(sending);
@@ -151,11 +149,7 @@ impl Seat<'_> {
             return Ok(None);
         };
         let (view, journal) = (self.harness.view(&screen), Journal::read(&self.folder)?);
-        Ok(Some(Sight {
-            pane,
-            view,
-            journal,
-        }))
+        Ok(Some(Sight { pane, view, journal }))
     }
 
     fn attempt(&self, prompt: &Prompt) -> Result<Sending> {
@@ -166,13 +160,7 @@ impl Seat<'_> {
         };
         if sight.pane.marks.is_sent(marker) {
             if sight.journal.offset_of(marker).is_none() {
-                Journal::add(
-                    &self.folder,
-                    Event::Sent {
-                        marker: marker.to_owned(),
-                        offset: 0,
-                    },
-                )?;
+                Journal::add(&self.folder, Event::Sent { marker: marker.to_owned(), offset: 0 })?;
             }
             return Ok(Sending::Sent);
         }
@@ -202,9 +190,7 @@ impl Seat<'_> {
             _ if self.press_missed_enter(sight)? => return Ok(Some(EARLIER_PROMPT.to_owned())),
             (None, Input::Draft) => "its input line holds text that was not submitted".to_owned(),
             _ => {
-                return Ok(self
-                    .awaits_earlier_prompt(sight)?
-                    .then(|| EARLIER_PROMPT.to_owned()));
+                return Ok(self.awaits_earlier_prompt(sight)?.then(|| EARLIER_PROMPT.to_owned()));
             }
         };
         if !sight.journal.turn().obstructed {
@@ -229,9 +215,7 @@ impl Seat<'_> {
 
     fn paste(&self, pane: &Pane, prompt: &Prompt) -> Result<bool> {
         let write = || -> std::io::Result<_> {
-            let mut text = tempfile::Builder::new()
-                .prefix("paste-")
-                .tempfile_in(&self.folder)?;
+            let mut text = tempfile::Builder::new().prefix("paste-").tempfile_in(&self.folder)?;
             text.write_all(prompt.text().as_bytes())?;
             Ok(text)
         };
@@ -253,13 +237,7 @@ impl Seat<'_> {
             return Ok(changed());
         }
         crash_point("submitted");
-        Journal::add(
-            &self.folder,
-            Event::Sent {
-                marker: marker.to_owned(),
-                offset: size,
-            },
-        )?;
+        Journal::add(&self.folder, Event::Sent { marker: marker.to_owned(), offset: size })?;
         Ok(Sending::Sent)
     }
 
@@ -267,19 +245,13 @@ impl Seat<'_> {
     fn mend_missed_enter(&self) -> Result<bool> {
         let _typing = self.lock_typing()?;
         let sight = self.sight()?;
-        sight.map_or(Ok(false), |sight| {
-            self.press_missed_enter(&sight).map(|_| true)
-        })
+        sight.map_or(Ok(false), |sight| self.press_missed_enter(&sight).map(|_| true))
     }
 
     /// Presses Enter only on seeing a prompt of ours left in the input line, with no dialog
     /// about and nobody at the keyboard.
     fn press_missed_enter(&self, sight: &Sight) -> Result<bool> {
-        let Sight {
-            pane,
-            view,
-            journal,
-        } = sight;
+        let Sight { pane, view, journal } = sight;
         if view.input != Input::Draft || pane.attached || sight.dialog().is_some() {
             return Ok(false);
         }

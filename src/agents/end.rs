@@ -35,11 +35,7 @@ pub fn end(app: &App, agent: &Agent, keep_pane: bool) -> Result<()> {
             pane.remove_session()?;
         }
     }
-    scope::stop(
-        Record::read(&seat.folder)?
-            .and_then(|record| record.scope)
-            .as_deref(),
-    )
+    scope::stop(Record::read(&seat.folder)?.and_then(|record| record.scope).as_deref())
 }
 
 /// Ends the agent and removes its pane and our notes on it. The CLI's transcript is not ours.
@@ -48,9 +44,7 @@ pub fn forget(app: &App, agent: &Agent) -> Result<()> {
     seat.check_name()?;
     end(app, agent, false)?;
     let removed = file::absent_is_none(std::fs::remove_dir_all(&seat.folder));
-    removed
-        .map(drop)
-        .map_err(|error| file::io_error("remove", &seat.folder, &error))
+    removed.map(drop).map_err(|error| file::io_error("remove", &seat.folder, &error))
 }
 
 impl Seat<'_> {
@@ -64,10 +58,7 @@ impl Seat<'_> {
         }
         let began = Instant::now();
         let mut pause = Duration::from_millis(2);
-        while self
-            .look()?
-            .is_some_and(|(now, _)| !now.dead && now.pid == pane.pid)
-        {
+        while self.look()?.is_some_and(|(now, _)| !now.dead && now.pid == pane.pid) {
             if began.elapsed() >= patience {
                 return Ok(false);
             }

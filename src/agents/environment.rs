@@ -23,15 +23,8 @@ pub(super) fn for_pane(config: &Config, owner: &Target) -> Result<(BTreeSet<Stri
     if let Ok(socket) = std::env::var("SSH_AUTH_SOCK") {
         set.entry("SSH_AUTH_SOCK".to_owned()).or_insert(socket);
     }
-    set.insert(
-        CONFIG_VARIABLE.to_owned(),
-        config.path.to_string_lossy().into_owned(),
-    );
-    set.extend(
-        owner
-            .item()
-            .map(|item| (WORK_ITEM_VARIABLE.to_owned(), item.to_string())),
-    );
+    set.insert(CONFIG_VARIABLE.to_owned(), config.path.to_string_lossy().into_owned());
+    set.extend(owner.item().map(|item| (WORK_ITEM_VARIABLE.to_owned(), item.to_string())));
     let instance = Some(&config.instance.name).filter(|name| !name.is_empty());
     set.extend(instance.map(|name| (INSTANCE_VARIABLE.to_owned(), name.clone())));
     Ok((unset, set))
@@ -82,9 +75,7 @@ pub(super) fn compare(
     let (passed, withheld) = (config.session_passthrough()?, config.withheld_names());
     let row = |(seat, pane): &(Seat, Option<Pane>)| {
         let pid = pane.as_ref().filter(|pane| !pane.dead).map(|pane| pane.pid);
-        let stale = pid
-            .and_then(held_by)
-            .map(|held| differences(&held, &passed, &withheld));
+        let stale = pid.and_then(held_by).map(|held| differences(&held, &passed, &withheld));
         let verdict = match (pid, &stale) {
             (None, _) => Verdict::NotRunning,
             (_, None) => Verdict::Unverified,
@@ -115,9 +106,7 @@ fn held_by(pid: i32) -> Option<Variables> {
     let block = std::fs::read(format!("/proc/{pid}/environ")).ok()?;
     let block = String::from_utf8_lossy(&block);
     let pairs = block.split('\0').filter_map(|pair| pair.split_once('='));
-    let held: Variables = pairs
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .collect();
+    let held: Variables = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
     held.contains_key(CONFIG_VARIABLE).then_some(held)
 }
 
@@ -127,15 +116,11 @@ fn differences(held: &Variables, passed: &Variables, withheld: &BTreeSet<String>
         Some(path) if name == "PATH" => path.ends_with(value.as_str()),
         held => held == Some(value),
     };
-    let changed = passed
-        .iter()
-        .filter(|(name, value)| !is_current(name, value))
-        .map(|(name, _)| name);
+    let changed =
+        passed.iter().filter(|(name, value)| !is_current(name, value)).map(|(name, _)| name);
     let is_given = |name: &str| {
         passed.contains_key(name) || [CONFIG_VARIABLE, INSTANCE_VARIABLE].contains(&name)
     };
-    let leaked = withheld
-        .iter()
-        .filter(|name| held.contains_key(*name) && !is_given(name));
+    let leaked = withheld.iter().filter(|name| held.contains_key(*name) && !is_given(name));
     changed.chain(leaked).cloned().collect()
 }

@@ -44,10 +44,7 @@ pub fn become_agent(folder: &Path) -> Result<()> {
     for name in &order.unset {
         command.env_remove(name);
     }
-    command
-        .args(&order.args)
-        .envs(&order.set)
-        .current_dir(&order.cwd);
+    command.args(&order.args).envs(&order.set).current_dir(&order.cwd);
     Err(command.exec()).context(|| format!("start {}", order.program.display()))
 }
 
@@ -71,13 +68,7 @@ pub fn record(folder: &Path, payload: &[u8]) -> Result<()> {
     if matches!(event, Event::Opened | Event::Submitted { .. })
         && let Some(id) = payload.session_id
     {
-        Record::follow(
-            folder,
-            Conversation {
-                id,
-                transcript: payload.transcript_path,
-            },
-        )?;
+        Record::follow(folder, Conversation { id, transcript: payload.transcript_path })?;
     }
     let opens_dialog = matches!(event, Event::Permission { .. });
     Journal::add(folder, event)?;
@@ -94,17 +85,13 @@ impl Payload {
         let line = |text: &Option<String>| text::one_line(text.as_deref().unwrap_or_default(), 200);
         Some(match self.hook_event_name.as_str() {
             "SessionStart" => Event::Opened,
-            "UserPromptSubmit" => Event::Submitted {
-                markers: markers_in(self.prompt.as_deref().unwrap_or_default()),
-            },
+            "UserPromptSubmit" => {
+                Event::Submitted { markers: markers_in(self.prompt.as_deref().unwrap_or_default()) }
+            }
             "PostToolUse" | "PostToolUseFailure" => Event::ToolDone,
-            "PermissionRequest" => Event::Permission {
-                tool: line(&self.tool_name),
-            },
+            "PermissionRequest" => Event::Permission { tool: line(&self.tool_name) },
             "Stop" | "Interrupt" => Event::TurnEnded,
-            "StopFailure" => Event::Failed {
-                error: line(&self.last_assistant_message),
-            },
+            "StopFailure" => Event::Failed { error: line(&self.last_assistant_message) },
             _ => return None,
         })
     }
@@ -114,11 +101,7 @@ impl Payload {
 fn markers_in(prompt: &str) -> Vec<String> {
     let after_each = prompt.split("[delivery ").skip(1);
     let markers = after_each.filter_map(|rest| Some(rest.split_once(']')?.0));
-    markers
-        .filter(|marker| marker.len() <= 64)
-        .take(3)
-        .map(str::to_owned)
-        .collect()
+    markers.filter(|marker| marker.len() <= 64).take(3).map(str::to_owned).collect()
 }
 
 #[cfg(test)]
@@ -130,9 +113,6 @@ mod tests {
     fn the_marker_is_found_whatever_the_body_says() {
         let marker = Prompt::fresh_marker();
         let prompt = Prompt::new(&marker, &"[delivery x] ".repeat(9));
-        assert_eq!(
-            markers_in(&format!("<pasted_content>\n{}", prompt.text()))[0],
-            marker
-        );
+        assert_eq!(markers_in(&format!("<pasted_content>\n{}", prompt.text()))[0], marker);
     }
 }

@@ -100,26 +100,15 @@ impl Journal {
         let bytes = file::read(&path(folder))?.unwrap_or_default();
         // A line may be torn by a full disk, or be of a kind that a later release added.
         let lines = bytes.split(|byte| *byte == b'\n');
-        Ok(Self(
-            lines
-                .filter_map(|line| serde_json::from_slice(line).ok())
-                .collect(),
-        ))
+        Ok(Self(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()))
     }
 
     pub fn add(folder: &Path, event: Event) -> Result<()> {
         let path = path(folder);
-        let line = encode(&[Entry {
-            at: Time::now().millis(),
-            event,
-        }])?;
+        let line = encode(&[Entry { at: Time::now().millis(), event }])?;
         let _lock = Lock::acquire(&folder.join("journal.lock"), Duration::from_secs(10))?;
         let append = || {
-            let mut file = OpenOptions::new()
-                .append(true)
-                .create(true)
-                .mode(0o600)
-                .open(&path)?;
+            let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(&path)?;
             file.write_all(&line)?;
             file.metadata()
         };
@@ -169,16 +158,12 @@ impl Journal {
     }
 
     pub fn latest(&self) -> Option<Latest<'_>> {
-        self.this_run()
-            .iter()
-            .rev()
-            .find_map(|entry| match &entry.event {
-                Event::Launched { marker } | Event::Sent { marker, .. } => Some(Latest {
-                    marker,
-                    at: Time::from_millis(entry.at),
-                }),
-                _ => None,
-            })
+        self.this_run().iter().rev().find_map(|entry| match &entry.event {
+            Event::Launched { marker } | Event::Sent { marker, .. } => {
+                Some(Latest { marker, at: Time::from_millis(entry.at) })
+            }
+            _ => None,
+        })
     }
 
     /// When the process was launched, if no hook has spoken since.
@@ -190,9 +175,7 @@ impl Journal {
                 Event::Launched { .. } | Event::Relaunched | Event::Sent { .. } | Event::Obstructed
             )
         };
-        run.first()
-            .filter(|_| run.iter().all(is_ours))
-            .map(|entry| Time::from_millis(entry.at))
+        run.first().filter(|_| run.iter().all(is_ours)).map(|entry| Time::from_millis(entry.at))
     }
 
     pub fn turn(&self) -> Turn {
@@ -220,9 +203,7 @@ impl Entry {
 impl Turn {
     fn follow(&mut self, entry: &Entry) {
         let at = Time::from_millis(entry.at);
-        let phase = self
-            .phase_after(&entry.event)
-            .unwrap_or_else(|| self.phase.clone());
+        let phase = self.phase_after(&entry.event).unwrap_or_else(|| self.phase.clone());
         if phase != self.phase || self.since.is_none() {
             self.since = Some(at);
         }
@@ -257,11 +238,7 @@ impl Turn {
             }
             Event::TurnEnded => {
                 self.running = std::mem::take(&mut self.queued);
-                Some(if self.running || self.awaited {
-                    Phase::Working
-                } else {
-                    Phase::Idle
-                })
+                Some(if self.running || self.awaited { Phase::Working } else { Phase::Idle })
             }
             Event::Failed { error } => {
                 (self.queued, self.running) = (false, false);
@@ -295,57 +272,31 @@ mod tests {
     use super::*;
 
     fn sent(marker: &str) -> Event {
-        Event::Sent {
-            marker: marker.into(),
-            offset: 7,
-        }
+        Event::Sent { marker: marker.into(), offset: 7 }
     }
 
     fn submitted(marker: &str) -> Event {
-        Event::Submitted {
-            markers: vec![marker.into()],
-        }
+        Event::Submitted { markers: vec![marker.into()] }
     }
 
     fn phase(events: &[Event]) -> Phase {
-        let entries = events.iter().map(|event| Entry {
-            at: 0,
-            event: event.clone(),
-        });
+        let entries = events.iter().map(|event| Entry { at: 0, event: event.clone() });
         Journal(entries.collect()).turn().phase
     }
 
     #[test]
     fn a_queued_prompt_keeps_the_agent_working_past_the_end_of_a_turn() {
         let two = [submitted("a"), submitted("b")];
-        assert_eq!(
-            phase(&[&two[..], &[Event::TurnEnded]].concat()),
-            Phase::Working
-        );
-        assert_eq!(
-            phase(&[&two[..], &[Event::TurnEnded, Event::TurnEnded]].concat()),
-            Phase::Idle
-        );
-        assert_eq!(
-            phase(&[&two[..], &[Event::ToolDone, Event::TurnEnded]].concat()),
-            Phase::Idle
-        );
+        assert_eq!(phase(&[&two[..], &[Event::TurnEnded]].concat()), Phase::Working);
+        assert_eq!(phase(&[&two[..], &[Event::TurnEnded, Event::TurnEnded]].concat()), Phase::Idle);
+        assert_eq!(phase(&[&two[..], &[Event::ToolDone, Event::TurnEnded]].concat()), Phase::Idle);
     }
 
     #[test]
     fn a_late_note_of_sending_starts_no_turn() {
-        assert_eq!(
-            phase(&[submitted("a"), sent("b"), Event::TurnEnded]),
-            Phase::Working
-        );
-        assert_eq!(
-            phase(&[submitted("a"), Event::TurnEnded, sent("a")]),
-            Phase::Idle
-        );
-        assert_eq!(
-            phase(&[submitted("a"), Event::TurnEnded, sent("b")]),
-            Phase::Working
-        );
+        assert_eq!(phase(&[submitted("a"), sent("b"), Event::TurnEnded]), Phase::Working);
+        assert_eq!(phase(&[submitted("a"), Event::TurnEnded, sent("a")]), Phase::Idle);
+        assert_eq!(phase(&[submitted("a"), Event::TurnEnded, sent("b")]), Phase::Working);
     }
 
     #[test]
@@ -353,10 +304,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let folder = folder.path();
         std::fs::write(path(folder), "{\"at\":1,\"eve").unwrap();
-        for event in [sent("a"), submitted("a")]
-            .into_iter()
-            .chain(vec![Event::ToolDone; 2000])
-        {
+        for event in [sent("a"), submitted("a")].into_iter().chain(vec![Event::ToolDone; 2000]) {
             Journal::add(folder, event).unwrap();
         }
         assert!(path(folder).metadata().unwrap().len() <= LARGEST);

@@ -42,18 +42,12 @@ fn start(app: &App, agent: &Agent, prompt: Option<&Prompt>) -> Result<String> {
         let is_repeat = prompt.is_some_and(|prompt| pane.marks.is_sent(prompt.marker()));
         let record = Record::read(&seat.folder)?.filter(|_| is_repeat);
         let running = || Error::refused(format!("the agent of {} is already running", agent.owner));
-        return record
-            .and_then(|mut record| record.known_as.pop())
-            .ok_or_else(running);
+        return record.and_then(|mut record| record.known_as.pop()).ok_or_else(running);
     }
     let mut record = seat.next_record(app, last_pane.as_ref(), prompt.is_some())?;
     let order = seat.order(&record, prompt)?;
     if let Err(error) = seat.harness.pre_answer(&agent.cwd) {
-        app.emit(
-            Event::warning("session.trust_failed")
-                .item(&agent.owner)
-                .because(&error),
-        );
+        app.emit(Event::warning("session.trust_failed").item(&agent.owner).because(&error));
     }
 
     let units = Units::installed(&seat.config)?;
@@ -74,11 +68,7 @@ impl Seat<'_> {
         }
         if let Some(pane) = last_pane.filter(|pane| pane.has_failed())
             && let Some(launched) = Journal::read(&self.folder)?.unopened_since()
-            && pane
-                .died_at
-                .unwrap_or(pane.active_at)
-                .since(launched)
-                .as_secs_f64()
+            && pane.died_at.unwrap_or(pane.active_at).since(launched).as_secs_f64()
                 < settings.resume_probe_seconds
             && Record::read(&self.folder)?.is_some_and(|record| record.resumed)
         {
@@ -88,30 +78,18 @@ impl Seat<'_> {
     }
 
     fn next_record(&self, app: &App, last_pane: Option<&Pane>, has_prompt: bool) -> Result<Record> {
-        let Agent {
-            owner,
-            harness,
-            conversation,
-            ..
-        } = self.agent;
+        let Agent { owner, harness, conversation, .. } = self.agent;
         let (resumed, earlier) = match (self.to_resume(last_pane)?, has_prompt) {
             (Some(resumed), _) => (Some(resumed), None),
             (None, true) => (None, self.resumable()?),
             (None, false) => {
                 let nothing =
                     format!("{owner} has no conversation to resume; the next message starts one");
-                (
-                    Some(self.resumable()?.ok_or_else(|| Error::refused(nothing))?),
-                    None,
-                )
+                (Some(self.resumable()?.ok_or_else(|| Error::refused(nothing))?), None)
             }
         };
         if earlier.is_some() && self.config.routing.tmux.resume_on_respawn {
-            app.emit(
-                Event::warning("session.resume_failed")
-                    .item(owner)
-                    .with("harness", harness),
-            );
+            app.emit(Event::warning("session.resume_failed").item(owner).with("harness", harness));
         }
         let current = resumed.clone().unwrap_or_else(|| Conversation {
             id: uuid::Uuid::new_v4().to_string(),
@@ -128,26 +106,14 @@ impl Seat<'_> {
     }
 
     fn order(&self, record: &Record, prompt: Option<&Prompt>) -> Result<Order> {
-        let Agent {
-            cwd,
-            harness,
-            owner,
-            ..
-        } = self.agent;
+        let Agent { cwd, harness, owner, .. } = self.agent;
         if !cwd.is_dir() {
-            let missing = format!(
-                "{}, the folder of {owner}, does not exist; create it",
-                cwd.display()
-            );
+            let missing =
+                format!("{}, the folder of {owner}, does not exist; create it", cwd.display());
             return Err(Error::failed(missing));
         }
         let the_loop = the_loop()?;
-        let hook = [
-            &the_loop.to_string_lossy(),
-            "hook",
-            "event",
-            &self.folder.to_string_lossy(),
-        ];
+        let hook = [&the_loop.to_string_lossy(), "hook", "event", &self.folder.to_string_lossy()];
         let prompt = prompt.map(|prompt| self.as_argument(prompt)).transpose()?;
         let mut args = self.harness.command(&Start {
             agent: self.agent,
@@ -168,13 +134,7 @@ impl Seat<'_> {
             ))
         })?;
         set.insert("PATH".to_owned(), leading_to(&the_loop, path, cwd));
-        Ok(Order {
-            program,
-            args,
-            cwd: cwd.clone(),
-            unset,
-            set,
-        })
+        Ok(Order { program, args, cwd: cwd.clone(), unset, set })
     }
 
     fn as_argument(&self, prompt: &Prompt) -> Result<Prompt> {
@@ -183,10 +143,8 @@ impl Seat<'_> {
         }
         let path = self.folder.join("first-prompt.txt");
         file::write(&path, prompt.text().as_bytes())?;
-        let pointer = format!(
-            "This message is too long to show. Read all of it in {}",
-            path.display()
-        );
+        let pointer =
+            format!("This message is too long to show. Read all of it in {}", path.display());
         Ok(Prompt::new(prompt.marker(), &pointer))
     }
 
@@ -204,17 +162,11 @@ impl Seat<'_> {
             "launch".into(),
             OsString::from(&self.folder),
         ]);
-        let offset = record
-            .current
-            .transcript
-            .as_deref()
-            .map_or(0, transcript::size);
+        let offset = record.current.transcript.as_deref().map_or(0, transcript::size);
         let existing = server.look(&self.agent.name)?.map(|(pane, _)| pane);
 
         file::write_json(&Record::path(&self.folder), record)?;
-        let launched = marker.map(|marker| journal::Event::Launched {
-            marker: marker.to_owned(),
-        });
+        let launched = marker.map(|marker| journal::Event::Launched { marker: marker.to_owned() });
         Journal::add(&self.folder, launched.unwrap_or(journal::Event::Relaunched))?;
         file::write_json(&Order::path(&self.folder), order)?;
         let spawn = Spawn {
@@ -229,10 +181,7 @@ impl Seat<'_> {
             return Err(error);
         }
         crash_point("launched");
-        let sent = marker.map(|marker| journal::Event::Sent {
-            marker: marker.to_owned(),
-            offset,
-        });
+        let sent = marker.map(|marker| journal::Event::Sent { marker: marker.to_owned(), offset });
         sent.map_or(Ok(()), |sent| Journal::add(&self.folder, sent))
     }
 }

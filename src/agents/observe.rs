@@ -22,10 +22,8 @@ pub fn examine(app: &App, agents: &[Agent]) -> Result<(Vec<Observation>, Session
     let environment = environment::compare(&app.config(), &seats)?;
     for row in &environment.sessions {
         if !row.stale.is_empty() {
-            let detail = format!(
-                "its agent runs with a stale environment: {}",
-                row.stale.join(", ")
-            );
+            let detail =
+                format!("its agent runs with a stale environment: {}", row.stale.join(", "));
             found.push(Observation::new(
                 "stale-environment",
                 &row.owner,
@@ -67,10 +65,7 @@ impl Seat<'_> {
             return Ok(None);
         };
         let written = transcript.metadata().and_then(|file| file.modified());
-        let unwritten = written
-            .ok()
-            .and_then(|at| at.elapsed().ok())
-            .unwrap_or_default();
+        let unwritten = written.ok().and_then(|at| at.elapsed().ok()).unwrap_or_default();
         let unheard = Time::now().since(Journal::read(&self.folder)?.turn().heard_at);
         let limit = Duration::from_secs(self.config.routing.limits.silence_seconds);
         Ok(Some(unwritten.min(unheard)).filter(|silence| *silence > limit))

@@ -20,16 +20,9 @@ fn limits(config: &Config) -> impl Iterator<Item = Limit<'_>> {
         ("memoryMax", "MemoryMax", "memory", &set.memory_max),
         ("cpuQuota", "CPUQuota", "cpu", &set.cpu_quota),
     ];
-    limits
-        .into_iter()
-        .filter_map(|(key, property, controller, value)| {
-            Some(Limit {
-                key,
-                property,
-                controller,
-                value: value.as_deref()?,
-            })
-        })
+    limits.into_iter().filter_map(|(key, property, controller, value)| {
+        Some(Limit { key, property, controller, value: value.as_deref()? })
+    })
 }
 
 impl Limit<'_> {
@@ -38,11 +31,7 @@ impl Limit<'_> {
         let uid = rustix::process::getuid().as_raw();
         let manager = format!("/sys/fs/cgroup/user.slice/user-{uid}.slice/user@{uid}.service");
         let listed = std::fs::read_to_string(format!("{manager}/cgroup.controllers"));
-        listed.is_ok_and(|listed| {
-            listed
-                .split_whitespace()
-                .any(|name| name == self.controller)
-        })
+        listed.is_ok_and(|listed| listed.split_whitespace().any(|name| name == self.controller))
     }
 }
 
@@ -86,10 +75,7 @@ pub fn observations(config: &Config) -> Result<Vec<Observation>> {
     let mut found = Vec::new();
     for limit in limits(config) {
         let (why, fix) = if Units::installed(config)?.is_none() {
-            (
-                "only systemd enforces it".to_owned(),
-                "the-loop units install".to_owned(),
-            )
+            ("only systemd enforces it".to_owned(), "the-loop units install".to_owned())
         } else if !limit.is_enforced() {
             let controller = limit.controller;
             (
@@ -99,10 +85,7 @@ pub fn observations(config: &Config) -> Result<Vec<Observation>> {
         } else {
             continue;
         };
-        let detail = format!(
-            "agents run without {}={}: {why}",
-            limit.property, limit.value
-        );
+        let detail = format!("agents run without {}={}: {why}", limit.property, limit.value);
         found.push(Observation::new(
             "limit-unenforced",
             format!("routing.limits.{}", limit.key),

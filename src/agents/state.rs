@@ -24,10 +24,7 @@ pub fn status(app: &App, agent: &Agent) -> Result<AgentStatus> {
 /// The status of each agent, in order.
 pub fn statuses(app: &App, agents: &[Agent]) -> Result<Vec<AgentStatus>> {
     let found = with_panes(app, agents)?;
-    found
-        .iter()
-        .map(|(seat, pane)| seat.status(pane.as_ref()))
-        .collect()
+    found.iter().map(|(seat, pane)| seat.status(pane.as_ref())).collect()
 }
 
 /// Notes the agent's question, so that once idle it counts as waiting for the answer.
@@ -97,19 +94,11 @@ fn death(pane: Option<&Pane>) -> Result<AgentStatus> {
     };
     if pane.has_failed() {
         let screen = pane.last_words()?;
-        if let Some(words) = screen
-            .upwards()
-            .find(|line| !line.starts_with("Pane is dead"))
-        {
+        if let Some(words) = screen.upwards().find(|line| !line.starts_with("Pane is dead")) {
             detail = format!("{detail}: {}", text::one_line(words, 200));
         }
     }
-    Ok(AgentStatus {
-        state,
-        since: pane.died_at,
-        detail,
-        in_turn: false,
-    })
+    Ok(AgentStatus { state, since: pane.died_at, detail, in_turn: false })
 }
 
 struct Facts {
@@ -155,29 +144,19 @@ impl Facts {
                 ..is(AgentState::Blocked, since)
             };
         }
-        let resting = if turn.asked {
-            AgentState::Waiting
-        } else {
-            AgentState::Idle
-        };
+        let resting = if turn.asked { AgentState::Waiting } else { AgentState::Idle };
         match turn.phase {
             Phase::Idle if self.has_hooks => is(resting, turn.since),
             Phase::Starting if self.has_hooks => is(AgentState::Starting, turn.since),
             Phase::Resuming
-                if self
-                    .view
-                    .as_ref()
-                    .is_some_and(|view| view.input == Input::Hidden) =>
+                if self.view.as_ref().is_some_and(|view| view.input == Input::Hidden) =>
             {
                 is(AgentState::Starting, turn.since)
             }
             Phase::Resuming => is(resting, turn.since),
             _ if self.is_working() => {
-                let began = if self.has_hooks {
-                    turn.since
-                } else {
-                    turn.since.map(|_| turn.heard_at)
-                };
+                let began =
+                    if self.has_hooks { turn.since } else { turn.since.map(|_| turn.heard_at) };
                 is(AgentState::Working, began)
             }
             // No hook tells of Escape in Claude Code, or of anything in a harness without hooks.
@@ -198,28 +177,26 @@ impl Facts {
         let turn = &self.turn;
         let age = self.now.since(turn.heard_at);
         let is_stuck = turn.obstructed && self.is_quiet();
-        Some(
-            match (&turn.phase, self.view.as_ref().map(|view| &view.input)) {
-                (Phase::Permission(tool), Some(Input::Dialog(_) | Input::Hidden)) => {
-                    format!("it asks for permission to use {tool}")
-                }
-                (_, Some(Input::Dialog(question))) => format!("it is at a dialog: {question}"),
-                (Phase::Failed(error), _) => format!("its last turn failed: {error}"),
-                (Phase::Starting, _) if self.has_hooks => {
-                    let late = format!("it has not taken its first prompt in {}", short_age(age));
-                    return (age > LONGEST_START).then_some(late);
-                }
-                (Phase::Resuming, Some(Input::Hidden)) if age > LONGEST_START => {
-                    "it shows no input line".into()
-                }
-                (_, Some(Input::Draft)) if is_stuck => {
-                    "its input line holds text that was not submitted".into()
-                }
-                (Phase::Resuming, _) => return None,
-                (_, Some(Input::Hidden)) if is_stuck => "it shows no input line".into(),
-                _ => return None,
-            },
-        )
+        Some(match (&turn.phase, self.view.as_ref().map(|view| &view.input)) {
+            (Phase::Permission(tool), Some(Input::Dialog(_) | Input::Hidden)) => {
+                format!("it asks for permission to use {tool}")
+            }
+            (_, Some(Input::Dialog(question))) => format!("it is at a dialog: {question}"),
+            (Phase::Failed(error), _) => format!("its last turn failed: {error}"),
+            (Phase::Starting, _) if self.has_hooks => {
+                let late = format!("it has not taken its first prompt in {}", short_age(age));
+                return (age > LONGEST_START).then_some(late);
+            }
+            (Phase::Resuming, Some(Input::Hidden)) if age > LONGEST_START => {
+                "it shows no input line".into()
+            }
+            (_, Some(Input::Draft)) if is_stuck => {
+                "its input line holds text that was not submitted".into()
+            }
+            (Phase::Resuming, _) => return None,
+            (_, Some(Input::Hidden)) if is_stuck => "it shows no input line".into(),
+            _ => return None,
+        })
     }
 }
 
@@ -244,40 +221,22 @@ mod tests {
 
     #[test]
     fn an_interrupted_turn_ends_although_no_hook_says_so() {
-        assert_eq!(
-            after(1, Phase::Working, Input::Empty, false),
-            AgentState::Working
-        );
-        assert_eq!(
-            after(9, Phase::Working, Input::Empty, true),
-            AgentState::Working
-        );
-        assert_eq!(
-            after(9, Phase::Working, Input::Empty, false),
-            AgentState::Idle
-        );
+        assert_eq!(after(1, Phase::Working, Input::Empty, false), AgentState::Working);
+        assert_eq!(after(9, Phase::Working, Input::Empty, true), AgentState::Working);
+        assert_eq!(after(9, Phase::Working, Input::Empty, false), AgentState::Idle);
     }
 
     #[test]
     fn a_permission_blocks_only_while_its_dialog_is_open() {
         let asked = || Phase::Permission("Bash".into());
-        assert_eq!(
-            after(9, asked(), Input::Dialog("Proceed?".into()), false),
-            AgentState::Blocked
-        );
+        assert_eq!(after(9, asked(), Input::Dialog("Proceed?".into()), false), AgentState::Blocked);
         assert_eq!(after(9, asked(), Input::Empty, true), AgentState::Working);
         assert_eq!(after(9, asked(), Input::Empty, false), AgentState::Idle);
     }
 
     #[test]
     fn a_start_that_never_ends_is_blocked() {
-        assert_eq!(
-            after(9, Phase::Starting, Input::Hidden, false),
-            AgentState::Starting
-        );
-        assert_eq!(
-            after(99, Phase::Starting, Input::Hidden, false),
-            AgentState::Blocked
-        );
+        assert_eq!(after(9, Phase::Starting, Input::Hidden, false), AgentState::Starting);
+        assert_eq!(after(99, Phase::Starting, Input::Hidden, false), AgentState::Blocked);
     }
 }

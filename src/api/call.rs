@@ -27,11 +27,7 @@ pub fn perform(
     mut input: Input,
     surface: Surface,
 ) -> Result<Answer, Failure> {
-    let place = if matches!(surface, Surface::Query) {
-        "query"
-    } else {
-        "body"
-    };
+    let place = if matches!(surface, Surface::Query) { "query" } else { "body" };
     let mistakes = input::check(operation, &mut input, place);
     if !mistakes.is_empty() {
         return Err(mistakes.into());
@@ -44,29 +40,20 @@ pub fn perform(
                 Event::info("api.request").with("path", operation.path)
             }
         };
-        let status = outcome
-            .as_ref()
-            .map_or_else(|failure| failure.status, |_| StatusCode::OK);
+        let status = outcome.as_ref().map_or_else(|failure| failure.status, |_| StatusCode::OK);
         app.emit(event.with("status", status.as_u16()));
     }
-    outcome.map_err(|failure| {
-        if operation.shape == Shape::Report {
-            failure.reported()
-        } else {
-            failure
-        }
-    })
+    outcome.map_err(
+        |failure| {
+            if operation.shape == Shape::Report { failure.reported() } else { failure }
+        },
+    )
 }
 
 fn route(app: &App, operation: &Operation, mut input: Input) -> Result<Answer, Failure> {
     let config = app.config();
-    let named = input
-        .shift_remove("instance")
-        .filter(|_| operation.reach != Reach::OnlyHere);
-    let named = named
-        .as_ref()
-        .and_then(Value::as_str)
-        .filter(|name| !name.is_empty());
+    let named = input.shift_remove("instance").filter(|_| operation.reach != Reach::OnlyHere);
+    let named = named.as_ref().and_then(Value::as_str).filter(|name| !name.is_empty());
     let is_manager = fleet::is_manager(&config);
     let own = config.instance.label();
     let name = match (named, operation.reach) {
@@ -116,21 +103,18 @@ fn proxy(
 fn holder(app: &App, operation: &Operation, input: &Input) -> Result<String, Failure> {
     let given = |field: &str| input.get(field)?.as_str().filter(|text| !text.is_empty());
     let own = app.config().instance.label().to_owned();
-    let (subject, found) = match (
-        operation.reach,
-        given("name"),
-        given("workItem").or(given("ref")),
-    ) {
-        (Reach::StandingHolder, Some(name), _) => (name, fleet::holders_of_standing(app, name)?),
-        (Reach::ItemHolder, _, Some(item)) => (item, fleet::holders_of_item(app, item)?),
-        _ => return Ok(own),
-    };
+    let (subject, found) =
+        match (operation.reach, given("name"), given("workItem").or(given("ref"))) {
+            (Reach::StandingHolder, Some(name), _) => {
+                (name, fleet::holders_of_standing(app, name)?)
+            }
+            (Reach::ItemHolder, _, Some(item)) => (item, fleet::holders_of_item(app, item)?),
+            _ => return Ok(own),
+        };
     let Holders { mut names, silent } = found;
     if names.len() > 1 {
-        let detail = format!(
-            "{subject} is held by {}; choose one with `instance`",
-            names.join(" and ")
-        );
+        let detail =
+            format!("{subject} is held by {}; choose one with `instance`", names.join(" and "));
         return Err(Failure::new(StatusCode::CONFLICT, detail).with("candidates", names));
     }
     match (names.pop(), silent.first()) {
@@ -153,36 +137,24 @@ fn merge(app: &App, operation: &Operation, mut input: Input) -> Result<Answer, F
     input.shift_remove("offset");
     input.insert("limit".into(), page.end().unwrap_or(0).into());
     let own = operation.run(app, input.clone())?;
-    let mut parts = vec![(
-        app.config().instance.label().to_owned(),
-        own.total,
-        own.body,
-    )];
+    let mut parts = vec![(app.config().instance.label().to_owned(), own.total, own.body)];
     let mut left_out = Vec::new();
     for (name, reply) in fleet::ask_all(app, operation.path, &input) {
         match reply {
-            Ok(Reply {
-                status,
-                total,
-                body,
-            }) if status.is_success() && body.is_array() => parts.push((name, total, body)),
+            Ok(Reply { status, total, body }) if status.is_success() && body.is_array() => {
+                parts.push((name, total, body))
+            }
             _ => left_out.push(name),
         }
     }
     let (mut rows, mut total) = (Vec::new(), 0);
     for (name, count, mut body) in parts {
         stamp(&mut body, &name);
-        let part = body
-            .as_array_mut()
-            .ok_or_else(|| Error::failed("a list has no rows"))?;
+        let part = body.as_array_mut().ok_or_else(|| Error::failed("a list has no rows"))?;
         total += count.unwrap_or(part.len());
         rows.append(part);
     }
-    let answer = if is_log {
-        page.cut_from_end(rows)
-    } else {
-        page.cut(total, rows)
-    };
+    let answer = if is_log { page.cut_from_end(rows) } else { page.cut(total, rows) };
     Ok(Answer { left_out, ..answer })
 }
 

@@ -17,10 +17,7 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self {
-            status,
-            body: json!({ "detail": detail.into() }),
-        }
+        Self { status, body: json!({ "detail": detail.into() }) }
     }
 
     pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
@@ -32,11 +29,8 @@ impl Failure {
 
     /// Adds what the Python release's clients print, and exit with.
     pub fn reported(self) -> Self {
-        let exit_code = if matches!(self.body["kind"].as_str(), Some("invalid" | "config")) {
-            2
-        } else {
-            1
-        };
+        let exit_code =
+            if matches!(self.body["kind"].as_str(), Some("invalid" | "config")) { 2 } else { 1 };
         let messages = json!([{"stream": "err", "text": self.text()}]);
         self.with("exitCode", exit_code).with("messages", messages)
     }
@@ -68,20 +62,14 @@ impl From<Error> for Failure {
             ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             ErrorKind::Failed => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        let kind = ERROR_KINDS
-            .iter()
-            .find(|(kind, _)| *kind == error.kind)
-            .map(|(_, name)| *name);
+        let kind = ERROR_KINDS.iter().find(|(kind, _)| *kind == error.kind).map(|(_, name)| *name);
         Self::new(status, error.message).with("kind", kind)
     }
 }
 
 impl From<Vec<Mistake>> for Failure {
     fn from(mistakes: Vec<Mistake>) -> Self {
-        Self {
-            status: StatusCode::UNPROCESSABLE_ENTITY,
-            body: json!({ "detail": mistakes }),
-        }
+        Self { status: StatusCode::UNPROCESSABLE_ENTITY, body: json!({ "detail": mistakes }) }
     }
 }
 

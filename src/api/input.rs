@@ -23,12 +23,7 @@ pub struct Mistake {
 
 impl Mistake {
     pub fn in_body(kind: &str, msg: String) -> Self {
-        Self {
-            kind: kind.to_owned(),
-            loc: vec!["body".into()],
-            msg,
-            input: Value::Null,
-        }
+        Self { kind: kind.to_owned(), loc: vec!["body".into()], msg, input: Value::Null }
     }
 }
 
@@ -94,12 +89,7 @@ pub fn check(operation: &Operation, input: &mut Input, place: &str) -> Vec<Mista
             }
             _ => return None,
         };
-        Some(Mistake {
-            kind,
-            loc: vec![place.to_owned(), name.clone()],
-            msg,
-            input: sent,
-        })
+        Some(Mistake { kind, loc: vec![place.to_owned(), name.clone()], msg, input: sent })
     };
     operation.fields().filter_map(mistake).collect()
 }
@@ -108,10 +98,7 @@ pub fn check(operation: &Operation, input: &mut Input, place: &str) -> Vec<Mista
 fn types(schema: &Value) -> impl Iterator<Item = &str> {
     let named = &schema["type"];
     let several = named.as_array().into_iter().flatten();
-    several
-        .chain([named])
-        .filter_map(Value::as_str)
-        .filter(|name| *name != "null")
+    several.chain([named]).filter_map(Value::as_str).filter(|name| *name != "null")
 }
 
 fn fits(schema: &Value, value: &Value) -> bool {

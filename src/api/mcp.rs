@@ -33,10 +33,7 @@ const INSTRUCTIONS: &str = "the-loop runs coding agents on GitHub issues and pul
 
 pub async fn handle(State(app): State<App>, request: Request) -> Result<Response, Failure> {
     if !app.config().service.mcp.enabled {
-        return Err(Failure::new(
-            StatusCode::NOT_FOUND,
-            "MCP is off; set service.mcp.enabled",
-        ));
+        return Err(Failure::new(StatusCode::NOT_FOUND, "MCP is off; set service.mcp.enabled"));
     }
     // The guard has checked Host and Origin, against the config.
     let config = StreamableHttpServerConfig::default()
@@ -65,9 +62,7 @@ impl ServerHandler for Tools {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(
-            offered().map(describe).collect(),
-        ))
+        Ok(ListToolsResult::with_all_items(offered().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -77,13 +72,10 @@ impl ServerHandler for Tools {
     ) -> Result<CallToolResponse, ErrorData> {
         let unknown =
             || ErrorData::invalid_params(format!("there is no tool {}", request.name), None);
-        let operation = offered()
-            .find(|operation| operation.name == request.name)
-            .ok_or_else(unknown)?;
-        let (app, input) = (
-            self.0.clone(),
-            input_of(operation, request.arguments.unwrap_or_default()),
-        );
+        let operation =
+            offered().find(|operation| operation.name == request.name).ok_or_else(unknown)?;
+        let (app, input) =
+            (self.0.clone(), input_of(operation, request.arguments.unwrap_or_default()));
         let result =
             match off_thread(move || call::perform(&app, operation, input, Surface::Mcp)).await {
                 Ok(answer) => CallToolResult::structured(structured(answer)),
@@ -99,23 +91,14 @@ fn offered() -> impl Iterator<Item = &'static Operation> {
 
 fn describe(operation: &Operation) -> Tool {
     let names = || operation.fields().map(|(name, _)| name);
-    let properties: Input = operation
-        .fields()
-        .map(|(name, schema)| (snake_case(name), schema.clone()))
-        .collect();
-    let required = names()
-        .filter(|name| operation.requires(name))
-        .map(|name| snake_case(name))
-        .collect();
-    let schema = [
-        ("type", "object".into()),
-        ("properties", properties.into()),
-        ("required", required),
-    ];
-    let schema: Input = schema
-        .into_iter()
-        .map(|(keyword, value)| (keyword.to_owned(), value))
-        .collect();
+    let properties: Input =
+        operation.fields().map(|(name, schema)| (snake_case(name), schema.clone())).collect();
+    let required =
+        names().filter(|name| operation.requires(name)).map(|name| snake_case(name)).collect();
+    let schema =
+        [("type", "object".into()), ("properties", properties.into()), ("required", required)];
+    let schema: Input =
+        schema.into_iter().map(|(keyword, value)| (keyword.to_owned(), value)).collect();
     Tool::new(operation.name, operation.summary, schema)
         .with_annotations(ToolAnnotations::new().read_only(!operation.changes_state))
 }
@@ -126,9 +109,8 @@ fn input_of(operation: &Operation, mut arguments: Input) -> Input {
         arguments.entry("limit").or_insert(DEFAULT_PAGE.into());
     }
     let given = |(name, _): (&String, &Value)| {
-        let value = arguments
-            .shift_remove(&snake_case(name))
-            .or_else(|| arguments.shift_remove(name))?;
+        let value =
+            arguments.shift_remove(&snake_case(name)).or_else(|| arguments.shift_remove(name))?;
         Some((name.clone(), value))
     };
     operation.fields().filter_map(given).collect()
@@ -157,10 +139,7 @@ fn structured(answer: Answer) -> Value {
 
 fn snake_case(name: &str) -> String {
     let letters = name.chars().flat_map(|letter| {
-        [
-            letter.is_ascii_uppercase().then_some('_'),
-            Some(letter.to_ascii_lowercase()),
-        ]
+        [letter.is_ascii_uppercase().then_some('_'), Some(letter.to_ascii_lowercase())]
     });
     letters.flatten().collect()
 }

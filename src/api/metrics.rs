@@ -41,21 +41,13 @@ pub async fn handle(State(app): State<App>) -> Result<Response, Failure> {
 /// One reading that fails costs only its own figures, and is itself a figure.
 fn scrape(app: &App) -> Result<String> {
     let mut sheet = Sheet(Registry::with_prefix("the_loop"));
-    sheet.gauge(
-        "build_info",
-        "The release that runs",
-        [(label("version", VERSION), 1)],
-    );
+    sheet.gauge("build_info", "The release that runs", [(label("version", VERSION), 1)]);
     let failures = READINGS.map(|(name, read)| {
         let outcome = read(app, &mut sheet)
             .inspect_err(|error| tracing::warn!("cannot measure {name}: {error}"));
         (label("reading", name), outcome.is_err().into())
     });
-    sheet.gauge(
-        "reading_failed",
-        "Whether a group of figures could not be read",
-        failures,
-    );
+    sheet.gauge("reading_failed", "Whether a group of figures could not be read", failures);
     let mut page = String::new();
     text::encode(&mut page, &sheet.0).context(|| "encode the metrics")?;
     Ok(page)
@@ -68,9 +60,7 @@ impl Sheet {
     fn gauge(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (Labels, u64)>) {
         let family = Family::<Labels, Gauge>::default();
         for (labels, value) in samples {
-            family
-                .get_or_create(&labels)
-                .inc_by(value.try_into().unwrap_or(i64::MAX));
+            family.get_or_create(&labels).inc_by(value.try_into().unwrap_or(i64::MAX));
         }
         self.0.register(name, help, family);
     }
@@ -107,8 +97,7 @@ fn ingresses(app: &App, sheet: &mut Sheet) -> Result<()> {
     let mut rows = health::services(app);
     rows.retain(|row| row.service != Service::Api);
     let each = |value: fn(&health::ServiceRow) -> u64| {
-        rows.iter()
-            .map(move |row| (label("ingress", row.service), value(row)))
+        rows.iter().map(move |row| (label("ingress", row.service), value(row)))
     };
     sheet.gauge(
         "ingress_enabled",
@@ -125,9 +114,7 @@ fn ingresses(app: &App, sheet: &mut Sheet) -> Result<()> {
         "Deaths since the ingress was last stopped on purpose",
         each(|row| row.restarts),
     );
-    let poller = rows
-        .iter()
-        .find(|row| row.service == Service::Poller && row.enabled);
+    let poller = rows.iter().find(|row| row.service == Service::Poller && row.enabled);
     if let Some(last_cycle) = poller.and_then(|row| row.last_cycle_at.parse().ok()) {
         sheet.single(
             "poll_last_cycle_age_seconds",
@@ -142,14 +129,8 @@ fn ingresses(app: &App, sheet: &mut Sheet) -> Result<()> {
 }
 
 fn observations(app: &App, sheet: &mut Sheet) -> Result<()> {
-    let kinds = health::observations(app)
-        .into_iter()
-        .map(|found| (label("kind", found.kind), 1));
-    sheet.gauge(
-        "observations",
-        "What `the-loop status` reports as wrong, by kind",
-        kinds,
-    );
+    let kinds = health::observations(app).into_iter().map(|found| (label("kind", found.kind), 1));
+    sheet.gauge("observations", "What `the-loop status` reports as wrong, by kind", kinds);
     Ok(())
 }
 
@@ -157,10 +138,7 @@ fn inbox(app: &App, sheet: &mut Sheet) -> Result<()> {
     let lanes = app.db().summary()?;
     let none =
         ["new", "queued", "waiting", "held", "unconfirmed", "parked"].map(|state| (state, 0));
-    let depths = lanes
-        .iter()
-        .map(|lane| (lane.state.name(), lane.count.into()))
-        .chain(none);
+    let depths = lanes.iter().map(|lane| (lane.state.name(), lane.count.into())).chain(none);
     sheet.gauge(
         "inbox_depth",
         "Accepted activities that are not finished",
@@ -171,48 +149,27 @@ fn inbox(app: &App, sheet: &mut Sheet) -> Result<()> {
     sheet.counter(
         "deliveries",
         "Finished activities, by how they ended",
-        results
-            .into_iter()
-            .map(|(result, count)| (label("result", result), count)),
+        results.into_iter().map(|(result, count)| (label("result", result), count)),
     );
     Ok(())
 }
 
 fn backlog(app: &App, sheet: &mut Sheet) -> Result<()> {
     let queues = [
-        (
-            label("queue", "outbox"),
-            app.db().outbox_summary()?.pending.into(),
-        ),
-        (
-            label("queue", "channels"),
-            channels::backlog::reading(app)?.pending as u64,
-        ),
+        (label("queue", "outbox"), app.db().outbox_summary()?.pending.into()),
+        (label("queue", "channels"), channels::backlog::reading(app)?.pending as u64),
     ];
-    sheet.gauge(
-        "backlog",
-        "Comments and notices that wait to go out",
-        queues,
-    );
+    sheet.gauge("backlog", "Comments and notices that wait to go out", queues);
     Ok(())
 }
 
 fn sessions(app: &App, sheet: &mut Sheet) -> Result<()> {
     use AgentState::{Blocked, Dead, Idle, Starting, Waiting, Working};
     let statuses = agents::statuses(app, &health::all_agents(app)?)?;
-    let count = |state| {
-        statuses
-            .iter()
-            .filter(|status| status.state == state)
-            .count() as u64
-    };
+    let count = |state| statuses.iter().filter(|status| status.state == state).count() as u64;
     let states = [Starting, Working, Idle, Waiting, Blocked, Dead]
         .map(|state| (label("state", state.name()), count(state)));
-    sheet.gauge(
-        "sessions",
-        "Agents of live sessions, standing ones included",
-        states,
-    );
+    sheet.gauge("sessions", "Agents of live sessions, standing ones included", states);
     Ok(())
 }
 
@@ -220,19 +177,11 @@ fn quotas(app: &App, sheet: &mut Sheet) -> Result<()> {
     let mut quotas = github::quotas(&app.config())?;
     quotas.retain(|quota| quota.limit > 0);
     let labels = |quota: &github::Quota| {
-        [
-            label("host", &quota.host),
-            label("resource", &quota.resource),
-        ]
-        .concat()
+        [label("host", &quota.host), label("resource", &quota.resource)].concat()
     };
     // Once its window has passed a quota is whole again, though no answer has said so yet.
     let left = |quota: &github::Quota| {
-        if quota.reset_at < Time::now() {
-            quota.limit
-        } else {
-            quota.remaining
-        }
+        if quota.reset_at < Time::now() { quota.limit } else { quota.remaining }
     };
     sheet.gauge(
         "github_quota_remaining",
@@ -249,16 +198,9 @@ fn quotas(app: &App, sheet: &mut Sheet) -> Result<()> {
 
 /// Waits only briefly: a hung member must not make the scrape itself time out.
 fn members(app: &App, sheet: &mut Sheet) -> Result<()> {
-    let live = fleet::glance(app).into_iter().map(|row| {
-        (
-            label("member", row.name),
-            (row.state == fleet::State::Live).into(),
-        )
-    });
-    sheet.gauge(
-        "member_live",
-        "On a manager, whether a member answered its last probe",
-        live,
-    );
+    let live = fleet::glance(app)
+        .into_iter()
+        .map(|row| (label("member", row.name), (row.state == fleet::State::Live).into()));
+    sheet.gauge("member_live", "On a manager, whether a member answered its last probe", live);
     Ok(())
 }

@@ -30,10 +30,7 @@ use crate::dispatch;
 use crate::model::{Event, Result, Service, Stop};
 use stream::Streams;
 
-const LIMITS: Limits = Limits {
-    body_bytes: 2 << 20,
-    connections: 128,
-};
+const LIMITS: Limits = Limits { body_bytes: 2 << 20, connections: 128 };
 
 /// Serves until it is stopped or, where systemd holds the port, until it is idle.
 pub fn serve(host: &Host) -> Result<()> {
@@ -43,9 +40,7 @@ pub fn serve(host: &Host) -> Result<()> {
     host.status(&format!("serving {}", own_url(&config)));
     host.ready();
     app.emit(
-        Event::info("service.started")
-            .with("host", address.ip())
-            .with("port", address.port()),
+        Event::info("service.started").with("host", address.ip()).with("port", address.port()),
     );
     let may_exit = |quiet| host.socket_activated() && is_idle(app, quiet);
     http::serve_until_idle(
@@ -70,10 +65,7 @@ fn router(app: &App, stop: &Stop) -> Router {
         .route("/api/openapi.json", get(openapi::handle))
         .route("/metrics", get(metrics::handle))
         .route("/mcp", any(mcp::handle))
-        .route(
-            stream::PATH,
-            get(move |uri, headers| streams.handle(uri, headers)),
-        )
+        .route(stream::PATH, get(move |uri, headers| streams.handle(uri, headers)))
         .fallback(rest::handle)
         .with_state(app.clone())
         .merge(dashboard::router())

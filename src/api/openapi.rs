@@ -87,11 +87,7 @@ fn parameter(name: &str, required: bool, schema: &Value) -> Value {
             choices.retain(|choice| !choice.is_null() && choice != "null");
         }
     }
-    if let Some([only]) = schema
-        .get("type")
-        .and_then(Value::as_array)
-        .map(Vec::as_slice)
-    {
+    if let Some([only]) = schema.get("type").and_then(Value::as_array).map(Vec::as_slice) {
         schema["type"] = only.clone();
     }
     let description = schema.shift_remove("description").unwrap_or("".into());
@@ -106,17 +102,9 @@ fn success(operation: &Operation, types: &mut SchemaGenerator) -> Value {
     if operation.is_stamped && operation.reach != Reach::OnlyHere {
         parts.push(reference("Stamped"));
     }
-    let one = if parts.len() == 1 {
-        parts.remove(0)
-    } else {
-        json!({ "allOf": parts })
-    };
+    let one = if parts.len() == 1 { parts.remove(0) } else { json!({ "allOf": parts }) };
     let is_rows = matches!(operation.shape, Shape::List | Shape::Log);
-    let schema = if is_rows {
-        json!({"type": "array", "items": one})
-    } else {
-        one
-    };
+    let schema = if is_rows { json!({"type": "array", "items": one}) } else { one };
     let mut success =
         json!({"description": "OK", "content": {"application/json": {"schema": schema}}});
     let header = |description, kind| json!({"description": description, "schema": {"type": kind}});
@@ -179,14 +167,10 @@ fn shared_schemas(types: &mut SchemaGenerator) -> Map<String, Value> {
         },
         "required": ["detail"],
     });
-    [
-        ("Printed", printed),
-        ("Stamped", stamped),
-        ("Failure", failure),
-    ]
-    .map(|(name, schema)| (name.to_owned(), schema))
-    .into_iter()
-    .collect()
+    [("Printed", printed), ("Stamped", stamped), ("Failure", failure)]
+        .map(|(name, schema)| (name.to_owned(), schema))
+        .into_iter()
+        .collect()
 }
 
 fn describe_stream() -> Value {

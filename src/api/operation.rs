@@ -78,21 +78,11 @@ pub struct Draft {
 }
 
 pub fn get(path: &'static str, name: &'static str, summary: &'static str) -> Draft {
-    Draft {
-        method: Method::GET,
-        path,
-        name,
-        summary,
-    }
+    Draft { method: Method::GET, path, name, summary }
 }
 
 pub fn post(path: &'static str, name: &'static str, summary: &'static str) -> Draft {
-    Draft {
-        method: Method::POST,
-        path,
-        name,
-        summary,
-    }
+    Draft { method: Method::POST, path, name, summary }
 }
 
 /// The input of an operation that takes none.
@@ -136,15 +126,13 @@ impl Draft {
             let (rows, total) = run(app, decode(input)?, page)?;
             Ok(page.answer(encode(&rows)?, total))
         };
-        self.erase::<I, O>(Shape::List, Box::new(run))
-            .reach(Reach::Everywhere)
+        self.erase::<I, O>(Shape::List, Box::new(run)).reach(Reach::Everywhere)
     }
 
     /// For the latest records of a log. `run` applies `limit` and `offset` itself, from the end.
     pub fn tails<I: Request, O: Reply>(self, run: fn(&App, I) -> Result<Vec<O>>) -> Operation {
         let run = move |app: &App, input| encode(&run(app, decode(input)?)?).map(Answer::of);
-        self.erase::<I, O>(Shape::Log, Box::new(run))
-            .reach(Reach::Everywhere)
+        self.erase::<I, O>(Shape::Log, Box::new(run)).reach(Reach::Everywhere)
     }
 
     fn erase<I: Request, O: Reply>(self, shape: Shape, run: Run) -> Operation {
@@ -173,26 +161,17 @@ impl Operation {
 
     /// Offers it over MCP too.
     pub fn tool(self) -> Self {
-        Self {
-            is_tool: true,
-            ..self
-        }
+        Self { is_tool: true, ..self }
     }
 
     /// For an answer that has an `instance` of its own.
     pub fn unstamped(self) -> Self {
-        Self {
-            is_stamped: false,
-            ..self
-        }
+        Self { is_stamped: false, ..self }
     }
 
     /// For a POST that only reads.
     pub fn read_only(self) -> Self {
-        Self {
-            changes_state: false,
-            ..self
-        }
+        Self { changes_state: false, ..self }
     }
 
     pub fn run(&self, app: &App, input: Input) -> Result<Answer> {
@@ -219,17 +198,11 @@ impl Operation {
 
     /// Each field's name and schema.
     pub fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.input_schema()["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
+        self.input_schema()["properties"].as_object().into_iter().flatten()
     }
 
     pub fn requires(&self, field: &str) -> bool {
-        let required = self
-            .input_schema()
-            .get("required")
-            .and_then(Value::as_array);
+        let required = self.input_schema().get("required").and_then(Value::as_array);
         required.is_some_and(|names| names.iter().any(|name| name == field))
     }
 }
@@ -244,9 +217,6 @@ fn encode(answer: &impl Serialize) -> Result<Value> {
 
 fn with_messages(mut answer: Value, text: &str) -> Value {
     answer["exitCode"] = 0.into();
-    answer["messages"] = text
-        .lines()
-        .map(|line| json!({"stream": "out", "text": line}))
-        .collect();
+    answer["messages"] = text.lines().map(|line| json!({"stream": "out", "text": line})).collect();
     answer
 }

@@ -17,10 +17,7 @@ pub struct Answer {
 
 impl Answer {
     pub fn of(body: Value) -> Self {
-        Self {
-            body,
-            ..Self::default()
-        }
+        Self { body, ..Self::default() }
     }
 }
 
@@ -36,24 +33,16 @@ impl Page {
     pub fn of(input: &Input, default_limit: usize) -> Self {
         let number = |field| usize::try_from(input.get(field)?.as_u64()?).ok();
         let limit = Some(number("limit").unwrap_or(default_limit)).filter(|limit| *limit > 0);
-        Self {
-            offset: number("offset").unwrap_or(0),
-            limit: limit.unwrap_or(usize::MAX),
-        }
+        Self { offset: number("offset").unwrap_or(0), limit: limit.unwrap_or(usize::MAX) }
     }
 
     /// The index after its last row, unless it has no end.
     pub fn end(self) -> Option<usize> {
-        self.offset
-            .checked_add(self.limit)
-            .filter(|end| *end < usize::MAX)
+        self.offset.checked_add(self.limit).filter(|end| *end < usize::MAX)
     }
 
     pub fn select<T>(self, rows: impl IntoIterator<Item = T>) -> Vec<T> {
-        rows.into_iter()
-            .skip(self.offset)
-            .take(self.limit)
-            .collect()
+        rows.into_iter().skip(self.offset).take(self.limit).collect()
     }
 
     /// `rows` are this page's.

@@ -26,32 +26,19 @@ pub async fn handle(
     body: Bytes,
 ) -> Result<Response, Failure> {
     let path = uri.path().strip_prefix(PREFIX);
-    let at_path: Vec<_> = routes::all()
-        .iter()
-        .filter(|operation| Some(operation.path) == path)
-        .collect();
-    let method = if method == Method::HEAD {
-        Method::GET
-    } else {
-        method
-    };
+    let at_path: Vec<_> =
+        routes::all().iter().filter(|operation| Some(operation.path) == path).collect();
+    let method = if method == Method::HEAD { Method::GET } else { method };
     let Some(&operation) = at_path.iter().find(|operation| operation.method == method) else {
         return Ok(no_route(&at_path));
     };
     let (input, surface) = match method {
-        Method::GET => (
-            input::from_query(operation, uri.query().unwrap_or_default()),
-            Surface::Query,
-        ),
+        Method::GET => {
+            (input::from_query(operation, uri.query().unwrap_or_default()), Surface::Query)
+        }
         _ => (posted(operation, &uri, &headers, &body)?, Surface::Body),
     };
-    off_thread(move || {
-        Ok(respond(
-            call::perform(&app, operation, input, surface)?,
-            &uri,
-        ))
-    })
-    .await
+    off_thread(move || Ok(respond(call::perform(&app, operation, input, surface)?, &uri))).await
 }
 
 fn no_route(at_path: &[&Operation]) -> Response {
@@ -62,15 +49,10 @@ fn no_route(at_path: &[&Operation]) -> Response {
         )
         .into_response();
     }
-    let methods: Vec<_> = at_path
-        .iter()
-        .map(|operation| operation.method.as_str())
-        .collect();
+    let methods: Vec<_> = at_path.iter().map(|operation| operation.method.as_str()).collect();
     let allowed = methods.join(", ");
-    let failure = Failure::new(
-        StatusCode::METHOD_NOT_ALLOWED,
-        format!("this route takes {allowed}"),
-    );
+    let failure =
+        Failure::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {allowed}"));
     ([(header::ALLOW, allowed)], failure).into_response()
 }
 
@@ -84,9 +66,7 @@ fn posted(
     let mut input = input::from_body(body)?;
     let instance =
         input::from_query(operation, uri.query().unwrap_or_default()).shift_remove("instance");
-    let key = headers
-        .get(KEY_HEADER)
-        .map(|key| String::from_utf8_lossy(key.as_bytes()).into());
+    let key = headers.get(KEY_HEADER).map(|key| String::from_utf8_lossy(key.as_bytes()).into());
     for (field, value) in [("instance", instance), (KEY_FIELD, key)] {
         if let Some(value) = value
             && input.get(field).is_none_or(|given| given.is_null())
@@ -107,9 +87,7 @@ fn respond(answer: Answer, uri: &Uri) -> Response {
     ];
     for (name, value) in headers {
         if let Some(Ok(value)) = value.map(HeaderValue::try_from) {
-            response
-                .headers_mut()
-                .insert(HeaderName::from_static(name), value);
+            response.headers_mut().insert(HeaderName::from_static(name), value);
         }
     }
     response

@@ -23,12 +23,8 @@ const LONGEST_TURN: Duration = Duration::from_secs(6);
 /// How far this machine's clock may be ahead of Slack's.
 const CLOCK_SKEW: Duration = Duration::from_secs(600);
 /// Slack's words for a message whose layout it will never take.
-const BAD_LAYOUT: [&str; 4] = [
-    "invalid_blocks",
-    "invalid_blocks_format",
-    "msg_blocks_too_long",
-    "msg_too_long",
-];
+const BAD_LAYOUT: [&str; 4] =
+    ["invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long"];
 
 /// Holds the config as it was when made, so make one for each piece of work.
 pub struct Bridge<'a> {
@@ -167,10 +163,7 @@ impl<'a> Bridge<'a> {
     }
 
     fn set_pace(&self, channel: &str, busy_until: Time, held_until: Time) -> Result<()> {
-        let pace = Pace {
-            busy_until: busy_until.millis(),
-            held_until: held_until.millis(),
-        };
+        let pace = Pace { busy_until: busy_until.millis(), held_until: held_until.millis() };
         self.app.db().put(PACE, channel, &pace)
     }
 

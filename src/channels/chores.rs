@@ -162,7 +162,5 @@ fn poll(bridge: &Bridge) -> Result<()> {
 }
 
 fn report<T>(app: &App, chore: &str, outcome: Result<T>) -> Option<T> {
-    app.report(outcome, || {
-        Event::error("channel.chore_failed").with("chore", chore)
-    })
+    app.report(outcome, || Event::error("channel.chore_failed").with("chore", chore))
 }

@@ -84,14 +84,10 @@ pub fn credentials(app: &App) -> Vec<Finding> {
         findings.push(Mark::Unknown.says("Slack did not list the token's scopes"));
         return findings;
     };
-    let missing = SCOPES
-        .iter()
-        .filter(|(scope, _)| !granted.iter().any(|s| s == scope));
+    let missing = SCOPES.iter().filter(|(scope, _)| !granted.iter().any(|s| s == scope));
     findings.extend(missing.map(|(scope, purpose)| {
         let fix = remedy("missing_scope");
-        Mark::Problem.says(format!(
-            "the scope {scope} is missing, for {purpose}; {fix}"
-        ))
+        Mark::Problem.says(format!("the scope {scope} is missing, for {purpose}; {fix}"))
     }));
     if findings.len() == 1 {
         findings.push(Mark::Ok.says(format!("it has all {} scopes", SCOPES.len())));
@@ -104,9 +100,7 @@ fn channels(bridge: &Bridge) -> Result<Vec<Finding>> {
     let central = format!("the channel {}", settings.channel);
     let mut findings = vec![membership(bridge).unwrap_or_else(|failure| failed(&central, failure))];
     if let Some(binding) = threads::list(app)?.pop() {
-        let threads::Thread {
-            channel, thread, ..
-        } = &binding.thread;
+        let threads::Thread { channel, thread, .. } = &binding.thread;
         findings.push(match bridge.slack.replies(channel, thread, "") {
             Err(failure) if failure.is(&["not_allowed_token_type"]) => {
                 Mark::Problem.says("the bot may not read threads; set channels.slack.userTokenEnv")
@@ -118,18 +112,13 @@ fn channels(bridge: &Bridge) -> Result<Vec<Finding>> {
         });
     }
     let people = bridge.config.routing.authorized_users.iter();
-    findings.push(
-        match people.filter(|person| person.slack.is_some()).count() {
-            0 => Mark::Problem
-                .says("nobody is heard; add `slack: MEMBER_ID` in routing.authorizedUsers"),
-            count => Mark::Ok.says(format!("{count} member(s) are authorized")),
-        },
-    );
-    findings.extend(
-        backlog::reading(app)?
-            .line()
-            .map(|line| Mark::Problem.says(line)),
-    );
+    findings.push(match people.filter(|person| person.slack.is_some()).count() {
+        0 => {
+            Mark::Problem.says("nobody is heard; add `slack: MEMBER_ID` in routing.authorizedUsers")
+        }
+        count => Mark::Ok.says(format!("{count} member(s) are authorized")),
+    });
+    findings.extend(backlog::reading(app)?.line().map(|line| Mark::Problem.says(line)));
     Ok(findings)
 }
 
@@ -152,9 +141,7 @@ fn membership(bridge: &Bridge) -> Answer<Finding> {
 fn consumers(bridge: &Bridge, heartbeats: Heartbeats) -> Result<Vec<Finding>> {
     let (app, mode) = (bridge.app, bridge.settings().read.mode);
     if mode != ReadMode::Socket {
-        return Ok(vec![
-            Mark::Ok.says(format!("read.mode is {mode}, which uses no socket")),
-        ]);
+        return Ok(vec![Mark::Ok.says(format!("read.mode is {mode}, which uses no socket"))]);
     }
     let is_running = Lock::holder(&app.layout().pidfile(Service::Slack))?.is_some();
     let mut findings = vec![match link::observation(app)? {
@@ -179,10 +166,8 @@ fn judge(check: Check) -> Vec<Finding> {
     let mut findings = vec![match check.verdict {
         Verdict::Ok => Mark::Ok.says(summary),
         Verdict::Unverifiable => Mark::Unknown.says(format!("not checked: {}", check.reason)),
-        Verdict::SplitSuspected => Mark::Problem.says(format!(
-            "{summary}: there may be a second consumer. {}",
-            split::REMEDY
-        )),
+        Verdict::SplitSuspected => Mark::Problem
+            .says(format!("{summary}: there may be a second consumer. {}", split::REMEDY)),
     }];
     if check.other_connections > 0 {
         let others = check.other_connections;
@@ -217,10 +202,7 @@ fn measure_on_own_socket(bridge: &Bridge, heartbeats: Heartbeats) -> Result<Chec
         let panicked = |_| Error::failed("the heartbeat check panicked");
         measuring.join().map_err(panicked)?
     })?;
-    Ok(Check {
-        other_connections,
-        ..check
-    })
+    Ok(Check { other_connections, ..check })
 }
 
 async fn receive(app: &App, socket: &mut Socket) -> Result<()> {

@@ -68,10 +68,7 @@ fn read_channels(bridge: &Bridge) -> Answer<usize> {
         let channel = binding.thread.channel.clone();
         channels.entry(channel).or_default().push(binding.thread);
     }
-    let reader = Reader {
-        bridge,
-        slack: bridge.slack.patient(RATE_LIMIT_PATIENCE),
-    };
+    let reader = Reader { bridge, slack: bridge.slack.patient(RATE_LIMIT_PATIENCE) };
     let read = |(channel, threads): (&String, &Vec<Thread>)| reader.channel(channel, threads);
     let outcomes: Vec<_> = channels.iter().map(read).collect();
     outcomes.into_iter().sum()
@@ -148,10 +145,7 @@ impl Reader<'_> {
         }
         let is_new = |message: &&Message| cursor.as_ref().is_some_and(|at| message.ts > *at);
         let new = messages.iter().filter(is_new).map(|message| {
-            Incoming::Message(Message {
-                channel: channel.to_owned(),
-                ..message.clone()
-            })
+            Incoming::Message(Message { channel: channel.to_owned(), ..message.clone() })
         });
         let moved = Entry::new(CURSORS, key, &newest)?;
         queue::add(self.bridge.app, new, vec![moved])

@@ -34,19 +34,13 @@ pub fn read(app: &App) -> Result<Option<Link>> {
 
 pub fn connected(app: &App, others: u32) -> Result<()> {
     app.emit(Event::info("channel.connected").with("other_connections", others));
-    let link = Link {
-        connected: true,
-        others,
-        ..fresh()
-    };
+    let link = Link { connected: true, others, ..fresh() };
     app.db().put(SPACE, KEY, &link)
 }
 
 /// A failure that repeats is logged once.
 pub fn disconnected(app: &App, error: &Error) -> Result<()> {
-    let mut link = read(app)?
-        .filter(|link| !link.connected)
-        .unwrap_or_else(fresh);
+    let mut link = read(app)?.filter(|link| !link.connected).unwrap_or_else(fresh);
     if link.error == error.message {
         return Ok(());
     }
@@ -56,12 +50,7 @@ pub fn disconnected(app: &App, error: &Error) -> Result<()> {
 }
 
 fn fresh() -> Link {
-    Link {
-        pid: std::process::id(),
-        id: nonce(),
-        since: Time::now(),
-        ..Link::default()
-    }
+    Link { pid: std::process::id(), id: nonce(), since: Time::now(), ..Link::default() }
 }
 
 pub(super) fn observation(app: &App) -> Result<Option<Observation>> {

@@ -103,9 +103,7 @@ pub(super) fn post(bridge: &Bridge, notice: &Notice, attempt: Attempt) -> Answer
 
 pub(super) fn about(event: Event, notice: &Notice) -> Event {
     let work_item = Some(&notice.work_item).filter(|name| !name.is_empty());
-    event
-        .with("work_item", work_item)
-        .with("event_type", &notice.event_type)
+    event.with("work_item", work_item).with("event_type", &notice.event_type)
 }
 
 /// A thread in a channel that is no longer the destination gives way to a new one.

@@ -43,11 +43,7 @@ pub fn notice(settings: &config::Slack, notice: &Notice) -> Post {
         post = post.note(&escape(&text::one_line(&facts, 500)));
     }
     if !notice.url.is_empty() && notice.url.len() < 500 {
-        let label = if shown == whole {
-            "Open on GitHub"
-        } else {
-            "Read all of it on GitHub"
-        };
+        let label = if shown == whole { "Open on GitHub" } else { "Read all of it on GitHub" };
         post = post.note(&link(&notice.url, label));
     }
     post.buttons(&block_id(notice), buttons(settings, notice))
@@ -123,11 +119,7 @@ fn digest(whole: &str, limit: usize) -> String {
     let surplus = last.chars().count().saturating_sub(limit / 2);
     let ending: String = last.chars().skip(surplus).collect();
     let opening = text::shorten(whole, limit - ending.chars().count() - "\n```\n\n".len());
-    let fence = if opening.matches("```").count() % 2 == 1 {
-        "\n```"
-    } else {
-        ""
-    };
+    let fence = if opening.matches("```").count() % 2 == 1 { "\n```" } else { "" };
     format!("{opening}{fence}\n\n{ending}")
 }
 

@@ -76,10 +76,7 @@ pub struct SlackSplit {
 /// A damaged file reads as no check yet; the next check sets it aside.
 pub fn reading(app: &App) -> Result<SlackSplit> {
     let tally = match file::inspect_json::<Tally>(&app.layout().slack_split())? {
-        Stored::Sound(tally) => Some(Tally {
-            suspected: tally.recent_shortfalls() > 0,
-            ..tally
-        }),
+        Stored::Sound(tally) => Some(Tally { suspected: tally.recent_shortfalls() > 0, ..tally }),
         Stored::Absent | Stored::Damaged(_) => None,
     };
     Ok(SlackSplit { tally })
@@ -113,12 +110,7 @@ impl SlackSplit {
 
     pub(super) fn observation(&self) -> Option<Observation> {
         let detail = self.lines().into_iter().next()?;
-        Some(Observation::new(
-            "slack-split",
-            "slack-listener",
-            detail,
-            REMEDY,
-        ))
+        Some(Observation::new("slack-split", "slack-listener", detail, REMEDY))
     }
 }
 
@@ -157,13 +149,10 @@ impl Tally {
         };
         self.checks += 1;
         self.recent.push(check.verdict);
-        self.recent
-            .drain(..self.recent.len().saturating_sub(CHECKS_KEPT));
+        self.recent.drain(..self.recent.len().saturating_sub(CHECKS_KEPT));
         self.suspected = self.recent_shortfalls() > 0;
         event.map(|event| {
-            let event = event
-                .with("beats", check.beats)
-                .with("echoed", check.echoed);
+            let event = event.with("beats", check.beats).with("echoed", check.echoed);
             event.with("other_connections", check.other_connections)
         })
     }
@@ -271,10 +260,7 @@ mod tests {
     use super::*;
 
     fn add(tally: &mut Tally, verdict: Verdict) -> Option<&'static str> {
-        let check = Check {
-            verdict,
-            ..Check::default()
-        };
+        let check = Check { verdict, ..Check::default() };
         tally.add(check).map(|event| event.name)
     }
 

@@ -64,12 +64,8 @@ pub fn of(app: &App, target: &Target) -> Result<Option<Thread>> {
 }
 
 pub fn list(app: &App) -> Result<Vec<Binding>> {
-    let binding = |work_item, thread, is_live| Binding {
-        work_item,
-        thread,
-        listen: "all",
-        is_live,
-    };
+    let binding =
+        |work_item, thread, is_live| Binding { work_item, thread, listen: "all", is_live };
     let mut bindings = Vec::new();
     for record in app.items().list()?.records {
         let ended = record.ended.as_ref();

@@ -90,10 +90,7 @@ fn status(app: &App, probe: bool) -> Result<()> {
     };
     let people = config.routing.authorized_users.iter();
     let members: Vec<&str> = people.filter_map(|p| p.slack.as_deref()).collect();
-    row(
-        "slack",
-        if slack.enabled { "enabled" } else { "disabled" }.into(),
-    );
+    row("slack", if slack.enabled { "enabled" } else { "disabled" }.into());
     row("channel", or_none(&slack.channel));
     row("bot token", token(&slack.bot_token_env));
     row("app token", token(&slack.app_token_env));
@@ -103,14 +100,8 @@ fn status(app: &App, probe: bool) -> Result<()> {
     let own = slack.subscribe.iter().map(String::as_str);
     let own = own.filter(|name| !SUBSCRIBABLE.contains(name));
     let events = SUBSCRIBABLE.into_iter().chain(own);
-    ticks(
-        "subscribe",
-        events.map(|name| (name, slack.subscribes(name))),
-    );
-    ticks(
-        "publish",
-        Grant::ALL.map(|grant| (grant.name(), slack.grants(grant))),
-    );
+    ticks("subscribe", events.map(|name| (name, slack.subscribes(name))));
+    ticks("publish", Grant::ALL.map(|grant| (grant.name(), slack.grants(grant))));
     for found in channels::observations(app)? {
         row("warning", format!("{} — {}", found.detail, found.fix));
     }
@@ -146,21 +137,12 @@ fn list(app: &App, work_item: Option<&str>, json: bool) -> Result<()> {
         let (name, t) = (binding.work_item.to_string(), binding.thread);
         [name, t.channel, t.thread, t.opened, t.origin, t.permalink]
     });
-    output::table(
-        ["WORK ITEM", "CHANNEL", "THREAD", "OPENED", "ORIGIN", "LINK"],
-        rows,
-    );
+    output::table(["WORK ITEM", "CHANNEL", "THREAD", "OPENED", "ORIGIN", "LINK"], rows);
     Ok(())
 }
 
 fn poll(app: &App) -> Result<()> {
-    let Counts {
-        processed,
-        delivered,
-        created,
-        dropped,
-        waiting,
-    } = channels::poll_now(app)?;
+    let Counts { processed, delivered, created, dropped, waiting } = channels::poll_now(app)?;
     dispatch::finish(app)?;
     channels::inbound::settle(&channels::Bridge::unwatched(app))?;
     output::line(format!(

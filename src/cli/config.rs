@@ -58,21 +58,12 @@ fn check(cli: &Cli, strict: bool, format: Format) -> Result<ExitCode> {
         Ok(config) => (true, [config.warnings.clone(), config.gaps()].concat()),
         Err(rejected) => (false, rejected.0),
     };
-    let checked = Checked {
-        exists: source.path.exists(),
-        path: source.path,
-        ok,
-        problems,
-    };
+    let checked = Checked { exists: source.path.exists(), path: source.path, ok, problems };
     match format {
         Format::Json => output::json(&checked)?,
         Format::Text => print(&checked),
     }
-    Ok(if ok {
-        exit_unless(!strict || checked.problems.is_empty())
-    } else {
-        ExitCode::from(2)
-    })
+    Ok(if ok { exit_unless(!strict || checked.problems.is_empty()) } else { ExitCode::from(2) })
 }
 
 fn print(checked: &Checked) {

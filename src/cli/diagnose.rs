@@ -24,9 +24,7 @@ pub struct Command {
 impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let app = cli.app()?;
-        let since = self
-            .since
-            .map(|text| Filter::parse_since(&text, Time::now()));
+        let since = self.since.map(|text| Filter::parse_since(&text, Time::now()));
         let mut groups = diagnose::groups(app, since.transpose()?)?;
         let is_wanted = !self.dry_run && !groups.is_empty();
         // The report is worth having even if filing it fails.
@@ -52,29 +50,15 @@ impl Command {
 fn print(groups: &[Group]) {
     let failures: usize = groups.iter().map(|group| group.count).sum();
     let kinds = groups.len();
-    output::line(format!(
-        "the-loop {VERSION}: {failures} failure(s) in {kinds} group(s)"
-    ));
+    output::line(format!("the-loop {VERSION}: {failures} failure(s) in {kinds} group(s)"));
     for group in groups {
-        let Group {
-            id,
-            count,
-            work_items,
-            first_at,
-            last_at,
-            ..
-        } = group;
+        let Group { id, count, work_items, first_at, last_at, .. } = group;
         let event = paint(Tone::Strong, &group.event);
-        output::line(format!(
-            "\n{event}  {count} time(s), {work_items} work item(s)  [{id}]"
-        ));
+        output::line(format!("\n{event}  {count} time(s), {work_items} work item(s)  [{id}]"));
         if !group.message.is_empty() {
             output::line(format!("  {}", group.message));
         }
-        output::line(paint(
-            Tone::Quiet,
-            format!("  from {first_at} to {last_at}"),
-        ));
+        output::line(paint(Tone::Quiet, format!("  from {first_at} to {last_at}")));
         if let Some(issue) = &group.issue {
             output::line(format!("  filed as {}", issue.url()));
         }

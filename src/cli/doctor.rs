@@ -95,9 +95,7 @@ impl Slack {
         let sections = doctor::examine(cli.app()?, heartbeats)?;
         match self.format {
             Format::Json => output::json(&sections)?,
-            Format::Text => sections
-                .iter()
-                .for_each(|s| print_section(s.name, &s.findings)),
+            Format::Text => sections.iter().for_each(|s| print_section(s.name, &s.findings)),
         }
         let mut findings = sections.iter().flat_map(|section| &section.findings);
         Ok(exit_unless(findings.all(|f| f.mark != Mark::Problem)))

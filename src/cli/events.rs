@@ -97,10 +97,7 @@ impl Command {
             printer.print_after(&log, &filter, log.start()?)?
         } else {
             let batch = log.latest(&filter, self.limit)?;
-            batch
-                .records
-                .iter()
-                .for_each(|(record, _)| printer.print(record));
+            batch.records.iter().for_each(|(record, _)| printer.print(record));
             batch.cursor
         };
         while self.follow && !output::is_closed() {
@@ -141,10 +138,7 @@ impl Command {
             Ok(target) if target.item().is_none() || self.file.is_some() => Ok(target.to_string()),
             _ => cli.app()?.parse_item(text).map(|item| item.to_string()),
         };
-        let since = self
-            .since
-            .as_deref()
-            .map(|text| Filter::parse_since(text, Time::now()));
+        let since = self.since.as_deref().map(|text| Filter::parse_since(text, Time::now()));
         Ok(Filter {
             work_items: self.work_item.iter().map(item).collect::<Result<_>>()?,
             delivery_id: self.delivery_id.clone(),
@@ -180,10 +174,7 @@ impl Printer {
             Format::Json => output::line("["),
             Format::Jsonl => {}
         }
-        Self {
-            format,
-            is_first: true,
-        }
+        Self { format, is_first: true }
     }
 
     fn print(&mut self, record: &Record) {
@@ -213,10 +204,7 @@ impl Printer {
                 }
                 None => {}
             }
-            batch
-                .records
-                .iter()
-                .for_each(|(record, _)| self.print(record));
+            batch.records.iter().for_each(|(record, _)| self.print(record));
             cursor = batch.cursor;
             if !batch.more || output::is_closed() {
                 return Ok(cursor);

@@ -29,8 +29,6 @@ impl Hook {
             }
         };
         // Other kinds exit with 2, which tells the agent's CLI to block the prompt or the tool.
-        outcome
-            .map(|()| ExitCode::SUCCESS)
-            .map_err(|error| Error::failed(error.message))
+        outcome.map(|()| ExitCode::SUCCESS).map_err(|error| Error::failed(error.message))
     }
 }

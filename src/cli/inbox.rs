@@ -44,13 +44,11 @@ pub struct Choice {
 
 impl Choice {
     fn chosen(&self, app: &App) -> Result<Chosen> {
-        Ok(
-            match self.which.as_deref().map(|which| (which.parse(), which)) {
-                None => Chosen::All,
-                Some((Ok(id), _)) => Chosen::Row(id),
-                Some((_, name)) => Chosen::Lane(app.parse_target(name)?),
-            },
-        )
+        Ok(match self.which.as_deref().map(|which| (which.parse(), which)) {
+            None => Chosen::All,
+            Some((Ok(id), _)) => Chosen::Row(id),
+            Some((_, name)) => Chosen::Lane(app.parse_target(name)?),
+        })
     }
 }
 
@@ -58,12 +56,7 @@ impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let app = cli.app()?;
         let (verb, rows) = match self {
-            Self::List {
-                item,
-                all,
-                limit,
-                format,
-            } => {
+            Self::List { item, all, limit, format } => {
                 let lane = item.map(|item| app.parse_target(&item)).transpose()?;
                 print(&inbox::list(app, lane.as_ref(), all, limit)?, format)?;
                 return Ok(ExitCode::SUCCESS);
@@ -88,11 +81,7 @@ fn print(rows: &[InboxRow], format: Format) -> Result<()> {
             row.state.name().to_owned(),
             short_age(Time::now().since(row.accepted_at)),
             row.actor.clone().unwrap_or_default(),
-            if row.excerpt.is_empty() {
-                row.kind.to_owned()
-            } else {
-                row.excerpt.clone()
-            },
+            if row.excerpt.is_empty() { row.kind.to_owned() } else { row.excerpt.clone() },
             row.note.clone(),
         ]
     };

@@ -30,24 +30,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
-        let Self {
-            repositories,
-            graph,
-            users,
-            api_url,
-            no_start,
-        } = self;
+        let Self { repositories, graph, users, api_url, no_start } = self;
         let source = cli.config_source()?;
-        let app = setup::init(
-            &source,
-            &Request {
-                repositories,
-                users,
-                api_url,
-                graph,
-            },
-            &print,
-        )?;
+        let app = setup::init(&source, &Request { repositories, users, api_url, graph }, &print)?;
         if no_start {
             output::line("\nTo run it: the-loop units install && the-loop start");
         } else {
@@ -78,14 +63,9 @@ fn print_next_steps(config: &Config) {
     let issues = config
         .repositories
         .first()
-        .map_or("your repository".into(), |repo| {
-            format!("{}/issues", repo.url())
-        });
-    let people: Vec<&str> = routing
-        .authorized_users
-        .iter()
-        .filter_map(|person| person.github.as_deref())
-        .collect();
+        .map_or("your repository".into(), |repo| format!("{}/issues", repo.url()));
+    let people: Vec<&str> =
+        routing.authorized_users.iter().filter_map(|person| person.github.as_deref()).collect();
     output::line(format!("\n{}", paint(Tone::Strong, "Next:")));
     output::line(format!(
         "  1. Label an issue \"{}\": {issues}",

@@ -35,25 +35,10 @@ impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let app = cli.app()?;
         match self {
-            Self::List {
-                format: Format::Json,
-            } => output::json(&fleet::survey(app)?)?,
-            Self::List {
-                format: Format::Text,
-            } => print_table(&fleet::survey(app)?),
-            Self::Register {
-                name,
-                url,
-                token_env,
-            } => {
-                let done = fleet::register(
-                    app,
-                    Member {
-                        name,
-                        url,
-                        token_env,
-                    },
-                )?;
+            Self::List { format: Format::Json } => output::json(&fleet::survey(app)?)?,
+            Self::List { format: Format::Text } => print_table(&fleet::survey(app)?),
+            Self::Register { name, url, token_env } => {
+                let done = fleet::register(app, Member { name, url, token_env })?;
                 output::line(format!(
                     "registered {} in {}",
                     done.instance,
@@ -62,10 +47,7 @@ impl Command {
             }
             Self::Unregister { name } => {
                 let done = fleet::unregister(app, &name)?;
-                output::line(format!(
-                    "unregistered {name} from {}",
-                    done.saved.path.display()
-                ));
+                output::line(format!("unregistered {name} from {}", done.saved.path.display()));
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -78,11 +60,7 @@ pub fn print_section(fleet: &Fleet) {
         return;
     }
     let count = fleet.members().len();
-    let live = fleet
-        .members()
-        .iter()
-        .filter(|row| row.state == State::Live)
-        .count();
+    let live = fleet.members().iter().filter(|row| row.state == State::Live).count();
     let name = shown_name(&fleet.name);
     output::line(format!(
         "instances   {name} [manager] — this instance + {count} registered, {live} of {count} live"
@@ -91,26 +69,13 @@ pub fn print_section(fleet: &Fleet) {
 }
 
 fn print_table(fleet: &Fleet) {
-    let rows = fleet
-        .instances
-        .iter()
-        .enumerate()
-        .map(|(index, row)| cells(row, index == 0));
-    output::table(
-        [
-            "name", "url", "state", "version", "mode", "managed", "sessions", "",
-        ],
-        rows,
-    );
+    let rows = fleet.instances.iter().enumerate().map(|(index, row)| cells(row, index == 0));
+    output::table(["name", "url", "state", "version", "mode", "managed", "sessions", ""], rows);
 }
 
 fn cells(row: &Row, is_own: bool) -> [String; 8] {
     let if_live = |value: &dyn ToString| {
-        if row.state == State::Live {
-            value.to_string()
-        } else {
-            "—".into()
-        }
+        if row.state == State::Live { value.to_string() } else { "—".into() }
     };
     [
         shown_name(&row.name).into(),
@@ -120,11 +85,7 @@ fn cells(row: &Row, is_own: bool) -> [String; 8] {
         if_live(&row.mode),
         if_live(&row.managed_count),
         if_live(&row.session_count),
-        if is_own {
-            "(this instance)".into()
-        } else {
-            row.detail.clone().unwrap_or_default()
-        },
+        if is_own { "(this instance)".into() } else { row.detail.clone().unwrap_or_default() },
     ]
 }
 

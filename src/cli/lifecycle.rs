@@ -19,10 +19,7 @@ pub struct Restart {
 
 pub fn start(app: &App) -> Result<ExitCode> {
     output::line(format!("the-loop {VERSION}"));
-    app.config()
-        .warnings
-        .iter()
-        .for_each(|warning| output::note(format!("warning: {warning}")));
+    app.config().warnings.iter().for_each(|warning| output::note(format!("warning: {warning}")));
     let report = lifecycle::start(app)?;
     print(&report);
     print_supervision(&report);
@@ -61,11 +58,7 @@ fn print(report: &Report) {
             _ => Tone::Good,
         };
         let outcome = output::paint(tone, format!("{:15}", row.outcome.name()));
-        let enabled = if row.enabled {
-            "[enabled]"
-        } else {
-            "[disabled]"
-        };
+        let enabled = if row.enabled { "[enabled]" } else { "[disabled]" };
         let detail = text::one_line(&row.detail, 1000);
         output::line(format!("{:14}  {outcome} {enabled}  {detail}", row.service).trim_end());
     }
@@ -75,28 +68,22 @@ fn print(report: &Report) {
             output::line("standing sessions:");
             super::standing::print_rows(standing);
         }
-        Err(error) => output::line(format!(
-            "standing sessions: {}",
-            output::paint(Tone::Bad, error)
-        )),
+        Err(error) => {
+            output::line(format!("standing sessions: {}", output::paint(Tone::Bad, error)))
+        }
     }
 }
 
 fn print_supervision(report: &Report) {
-    let is_up = |outcome| {
-        matches!(
-            outcome,
-            Outcome::Started | Outcome::Hosted | Outcome::AlreadyRunning
-        )
-    };
+    let is_up =
+        |outcome| matches!(outcome, Outcome::Started | Outcome::Hosted | Outcome::AlreadyRunning);
     if !report.services.iter().any(|row| is_up(row.outcome)) {
         return;
     }
     output::line(match &report.target {
-        Some(target) => output::paint(
-            Tone::Quiet,
-            format!("systemd supervises these, as {target}"),
-        ),
+        Some(target) => {
+            output::paint(Tone::Quiet, format!("systemd supervises these, as {target}"))
+        }
         None => output::paint(
             Tone::Warn,
             "nothing supervises these; `the-loop units install` has systemd restart them",

@@ -30,20 +30,13 @@ pub fn services() -> impl TypedValueParser<Value = Service> {
 
 impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
-        let request = Request {
-            service: self.service,
-            lines: self.lines,
-            follow: self.follow,
-        };
+        let request = Request { service: self.service, lines: self.lines, follow: self.follow };
         let found = match cli.app() {
             Ok(app) => logs::find(&app.config(), &request)?,
             // A config that is broken is the very time to read the logs.
             Err(error) => {
                 output::note(format!("warning: {error}"));
-                logs::find(
-                    &Config::from_bytes(&cli.config_source()?, Some(b""))?,
-                    &request,
-                )?
+                logs::find(&Config::from_bytes(&cli.config_source()?, Some(b""))?, &request)?
             }
         };
         let mut reader = match found {

@@ -19,12 +19,7 @@ pub struct Completions {
 impl Completions {
     pub fn run(self) -> Result<ExitCode> {
         let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut Arguments::command(),
-            "the-loop",
-            &mut script,
-        );
+        clap_complete::generate(self.shell, &mut Arguments::command(), "the-loop", &mut script);
         // For bash, clap_complete spells a name with a hyphen in two ways, which never match.
         let script = String::from_utf8_lossy(&script).replace("the__subcmd__loop", "the__loop");
         output::line(script.trim_end());

@@ -155,10 +155,8 @@ impl Command {
 
     /// Some commands show them anyway, and an agent can do nothing about them.
     fn warns_of_unknown_keys(&self) -> bool {
-        let is_exempt = matches!(
-            self,
-            Self::Start | Self::Status(_) | Self::Agent(_) | Self::Hook(_)
-        );
+        let is_exempt =
+            matches!(self, Self::Start | Self::Status(_) | Self::Agent(_) | Self::Hook(_));
         !is_exempt && std::env::var_os(WORK_ITEM_VARIABLE).is_none()
     }
 }
@@ -218,26 +216,18 @@ fn exit_code(error: &Error) -> ExitCode {
 }
 
 pub fn exit_unless(ok: bool) -> ExitCode {
-    if ok {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    }
+    if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// Events have their log; other warnings have only this terminal.
 fn show_warnings() {
-    let shown = Targets::new()
-        .with_default(LevelFilter::WARN)
-        .with_target(EVENT_TARGET, LevelFilter::OFF);
+    let shown =
+        Targets::new().with_default(LevelFilter::WARN).with_target(EVENT_TARGET, LevelFilter::OFF);
     let stderr = tracing_subscriber::fmt::layer()
         .without_time()
         .with_target(false)
         .with_writer(std::io::stderr);
-    tracing_subscriber::registry()
-        .with(shown)
-        .with(stderr)
-        .init();
+    tracing_subscriber::registry().with(shown).with(stderr).init();
 }
 
 /// Text given by a flag or by its `-file` twin, where `-` is standard input.

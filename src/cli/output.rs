@@ -43,9 +43,7 @@ pub fn note(text: impl Display) {
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {
-    serde_json::to_string_pretty(value)
-        .context(|| "encode the output")
-        .map(line)
+    serde_json::to_string_pretty(value).context(|| "encode the output").map(line)
 }
 
 #[derive(Clone, Copy)]
@@ -78,24 +76,15 @@ pub fn paint(tone: Tone, text: impl Display) -> String {
 
 /// Prints aligned columns. Cells may hold outside text, so each is cleaned and kept to one line.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
-    let rows: Vec<[String; N]> = rows
-        .into_iter()
-        .map(|row| row.map(|cell| text::one_line(&cell, 200)))
-        .collect();
+    let rows: Vec<[String; N]> =
+        rows.into_iter().map(|row| row.map(|cell| text::one_line(&cell, 200))).collect();
     let header = header.map(str::to_owned);
-    let width = |column: usize| {
-        rows.iter()
-            .chain([&header])
-            .map(|row| row[column].chars().count())
-            .max()
-    };
+    let width =
+        |column: usize| rows.iter().chain([&header]).map(|row| row[column].chars().count()).max();
     let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
     let aligned = |row: &[String; N]| {
-        let cells: Vec<String> = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}"))
-            .collect();
+        let cells: Vec<String> =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
         cells.join("  ").trim_end().to_owned()
     };
     line(paint(Tone::Strong, aligned(&header)));

@@ -81,12 +81,7 @@ pub struct Item {
 
 impl Item {
     fn parse(&self, app: &App) -> Result<ItemRef> {
-        app.parse_item(
-            self.item
-                .as_ref()
-                .or(self.work_item.as_ref())
-                .map_or("", String::as_str),
-        )
+        app.parse_item(self.item.as_ref().or(self.work_item.as_ref()).map_or("", String::as_str))
     }
 }
 
@@ -201,11 +196,7 @@ impl Command {
                 let error = sessions::attach_command(app, &item.parse(app)?, read_only)?.exec();
                 return Err(Error::failed(format!("cannot run tmux: {error}")));
             }
-            Self::Close {
-                item,
-                keep_tmux,
-                kill_tmux,
-            } => {
+            Self::Close { item, keep_tmux, kill_tmux } => {
                 output::line(sessions::close(
                     app,
                     &item.parse(app)?,
@@ -221,27 +212,16 @@ impl Command {
 
 impl Control {
     fn run(self, app: &App, word: &str) -> Result<()> {
-        command(
-            app,
-            &self.item.parse(app)?,
-            keyword::Command::new(word),
-            &self.record,
-        )
+        command(app, &self.item.parse(app)?, keyword::Command::new(word), &self.record)
     }
 }
 
 impl Collaborators {
     pub fn run(self, cli: &Cli, word: &str) -> Result<ExitCode> {
         let app = cli.app()?;
-        let mentions: Vec<String> = self
-            .logins
-            .iter()
-            .map(|login| format!("@{}", login.trim_start_matches('@')))
-            .collect();
-        let said = keyword::Command {
-            word: word.to_owned(),
-            rest: mentions.join(" "),
-        };
+        let mentions: Vec<String> =
+            self.logins.iter().map(|login| format!("@{}", login.trim_start_matches('@'))).collect();
+        let said = keyword::Command { word: word.to_owned(), rest: mentions.join(" ") };
         command(app, &app.parse_item(&self.work_item)?, said, &self.record)
             .map(|()| ExitCode::SUCCESS)
     }
@@ -262,23 +242,12 @@ fn command(app: &App, item: &ItemRef, command: keyword::Command, record: &Record
 
 impl Register {
     fn run(self, app: &App) -> Result<()> {
-        let Self {
-            item,
-            harness,
-            harness_session_id,
-            cwd,
-            force,
-        } = self;
+        let Self { item, harness, harness_session_id, cwd, force } = self;
         let cwd = std::path::absolute(&cwd).context(|| format!("find {}", cwd.display()))?;
         sessions::register(
             app,
             &item.parse(app)?,
-            Registration {
-                harness,
-                harness_session_id,
-                cwd,
-                force,
-            },
+            Registration { harness, harness_session_id, cwd, force },
         )
         .map(output::line)
     }
@@ -287,9 +256,9 @@ impl Register {
 impl LinkPr {
     fn run(self, app: &App) -> Result<()> {
         let item = self.item.parse(app)?;
-        let repo = self.repository.map_or(Ok(item.repo.clone()), |repo| {
-            Repo::parse(&repo, item.repo.host())
-        })?;
+        let repo = self
+            .repository
+            .map_or(Ok(item.repo.clone()), |repo| Repo::parse(&repo, item.repo.host()))?;
         let pull = match (self.pull_request, self.branch) {
             (Some(pull), _) => app.parse_item_in(&repo, &pull)?,
             (None, branch) => {
@@ -302,16 +271,10 @@ impl LinkPr {
 }
 
 fn list(app: &App, status: Option<&str>, format: Format) -> Result<()> {
-    let statuses = [
-        SessionStatus::Active,
-        SessionStatus::Paused,
-        SessionStatus::Closed,
-    ];
+    let statuses = [SessionStatus::Active, SessionStatus::Paused, SessionStatus::Closed];
     let (rows, _) = sessions::list(
         app,
-        statuses
-            .into_iter()
-            .find(|known| Some(known.name()) == status),
+        statuses.into_iter().find(|known| Some(known.name()) == status),
         0,
         usize::MAX,
     )?;
@@ -329,15 +292,7 @@ fn list(app: &App, status: Option<&str>, format: Format) -> Result<()> {
         Format::Json => output::json(&rows)?,
         Format::Text if rows.is_empty() => output::line("no sessions"),
         Format::Text => output::table(
-            [
-                "WORK ITEM",
-                "STATUS",
-                "HARNESS",
-                "AGENT",
-                "FOR",
-                "TOKENS",
-                "WAITS FOR",
-            ],
+            ["WORK ITEM", "STATUS", "HARNESS", "AGENT", "FOR", "TOKENS", "WAITS FOR"],
             rows.iter().flat_map(lines),
         ),
     }
@@ -356,11 +311,8 @@ fn cells(name: String, row: &EndpointRow, waits_for: String) -> [String; 7] {
         .as_ref()
         .and_then(|agent| agent.since)
         .map(|since| short_age(Time::now().since(since)));
-    let detail = row
-        .agent
-        .as_ref()
-        .map(|agent| agent.detail.clone())
-        .filter(|_| waits_for.is_empty());
+    let detail =
+        row.agent.as_ref().map(|agent| agent.detail.clone()).filter(|_| waits_for.is_empty());
     let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     [
         name,
@@ -374,15 +326,8 @@ fn cells(name: String, row: &EndpointRow, waits_for: String) -> [String; 7] {
 }
 
 fn reset(app: &App, items: &Items) -> Result<()> {
-    let named = items
-        .named()
-        .map(|item| app.parse_item(item))
-        .collect::<Result<_>>()?;
-    for item in if items.all {
-        sessions::known_items(app)?
-    } else {
-        named
-    } {
+    let named = items.named().map(|item| app.parse_item(item)).collect::<Result<_>>()?;
+    for item in if items.all { sessions::known_items(app)? } else { named } {
         let reset = sessions::reset(app, &item, items.dry_run)?;
         output::line(match (reset.found, items.dry_run) {
             (false, _) => format!("nothing is recorded of {item}"),
@@ -398,26 +343,21 @@ fn reset(app: &App, items: &Items) -> Result<()> {
 }
 
 fn restart(app: &App, items: &Items, format: Format) -> Result<ExitCode> {
-    let named = items
-        .named()
-        .map(|name| app.parse_target(name))
-        .collect::<Result<Vec<_>>>()?;
+    let named = items.named().map(|name| app.parse_target(name)).collect::<Result<Vec<_>>>()?;
     let rows = dispatch::restart(app, &named, items.dry_run)?;
     match format {
         Format::Json => output::json(&rows)?,
         Format::Text if rows.is_empty() => output::line("no agent is running"),
         Format::Text => {
             let cells = rows.iter().map(|row| {
-                [
-                    row.session.to_string(),
-                    row.outcome.name().to_owned(),
-                    row.detail.clone(),
-                ]
+                [row.session.to_string(), row.outcome.name().to_owned(), row.detail.clone()]
             });
             output::table(["SESSION", "OUTCOME", "DETAIL"], cells);
         }
     }
-    Ok(exit_unless(!rows.iter().any(|row| {
-        matches!(row.outcome, RestartOutcome::Stale | RestartOutcome::Failed)
-    })))
+    Ok(exit_unless(
+        !rows
+            .iter()
+            .any(|row| matches!(row.outcome, RestartOutcome::Stale | RestartOutcome::Failed)),
+    ))
 }

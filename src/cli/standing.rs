@@ -121,25 +121,12 @@ impl Create {
 
 /// A line for each session, as `start` and `stop` print them too.
 pub fn print_rows(report: &Report) {
-    let width = report
-        .sessions
-        .iter()
-        .map(|change| change.session.name.len())
-        .max()
-        .unwrap_or(0);
+    let width = report.sessions.iter().map(|change| change.session.name.len()).max().unwrap_or(0);
     for change in &report.sessions {
-        let tone = if change.outcome == Outcome::Failed {
-            Tone::Bad
-        } else {
-            Tone::Good
-        };
+        let tone = if change.outcome == Outcome::Failed { Tone::Bad } else { Tone::Good };
         let outcome = output::paint(tone, format!("{:15}", change.outcome.name()));
         output::line(
-            format!(
-                "{:width$}  {outcome} {}",
-                change.session.name, change.detail
-            )
-            .trim_end(),
+            format!("{:width$}  {outcome} {}", change.session.name, change.detail).trim_end(),
         );
     }
 }
@@ -152,11 +139,7 @@ fn list(app: &App, format: Format) -> Result<ExitCode> {
         output::line("no standing sessions; add one with `the-loop standing create NAME`");
     } else {
         let rows = sessions.into_iter().map(|session| {
-            let state = if session.running {
-                session.agent_state.name()
-            } else {
-                "not running"
-            };
+            let state = if session.running { session.agent_state.name() } else { "not running" };
             let folder = session.cwd.display().to_string();
             [
                 session.name,
@@ -167,17 +150,7 @@ fn list(app: &App, format: Format) -> Result<ExitCode> {
                 session.description,
             ]
         });
-        output::table(
-            [
-                "name",
-                "state",
-                "origin",
-                "harness",
-                "folder",
-                "description",
-            ],
-            rows,
-        );
+        output::table(["name", "state", "origin", "harness", "folder", "description"], rows);
     }
     Ok(ExitCode::SUCCESS)
 }

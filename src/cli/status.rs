@@ -32,9 +32,7 @@ impl Command {
             Format::Json => output::json(&status)?,
             Format::Text => print(&status),
         }
-        Ok(exit_unless(
-            status.ok && (!self.strict || status.observations.is_empty()),
-        ))
+        Ok(exit_unless(status.ok && (!self.strict || status.observations.is_empty())))
     }
 }
 
@@ -44,13 +42,7 @@ fn labelled(label: impl Display, text: impl Display) {
 
 /// A line under a service's. It may quote GitHub or Slack, so it is cleaned.
 fn beneath(label: &str, text: impl Display) {
-    labelled(
-        "",
-        format!(
-            "{label:11} {}",
-            text::one_line(&text.to_string(), LONGEST_DETAIL)
-        ),
-    );
+    labelled("", format!("{label:11} {}", text::one_line(&text.to_string(), LONGEST_DETAIL)));
 }
 
 fn print(status: &Status) {
@@ -61,33 +53,21 @@ fn print(status: &Status) {
     for rival in &status.conflicting_roots {
         labelled(
             "conflict",
-            format!(
-                "{} also holds a poller heartbeat — reporting on {root}",
-                rival.display()
-            ),
+            format!("{} also holds a poller heartbeat — reporting on {root}", rival.display()),
         );
     }
     status.instance.iter().for_each(print_instance);
-    status
-        .instances
-        .iter()
-        .for_each(super::instances::print_section);
+    status.instances.iter().for_each(super::instances::print_section);
     status.services.iter().for_each(print_service);
     // The listener's row is the last.
     for line in status.slack_split.iter().flat_map(|split| split.lines()) {
         labelled("", text::one_line(&line, LONGEST_DETAIL));
     }
-    if let Some(line) = status
-        .channel_delivery
-        .as_ref()
-        .and_then(|backlog| backlog.line())
-    {
+    if let Some(line) = status.channel_delivery.as_ref().and_then(|backlog| backlog.line()) {
         labelled("channels", text::one_line(&line, LONGEST_DETAIL));
     }
-    if let Some(environment) = status
-        .session_environment
-        .as_ref()
-        .filter(|environment| environment.stale > 0)
+    if let Some(environment) =
+        status.session_environment.as_ref().filter(|environment| environment.stale > 0)
     {
         let (stale, running) = (environment.stale, environment.running);
         labelled(
@@ -103,11 +83,7 @@ fn print(status: &Status) {
     for session in &status.standing_sessions {
         labelled(
             &session.name,
-            format!(
-                "{} [{}]",
-                liveness(session.running, session.required),
-                session.origin
-            ),
+            format!("{} [{}]", liveness(session.running, session.required), session.origin),
         );
     }
     print_observations(&status.observations);
@@ -115,15 +91,9 @@ fn print(status: &Status) {
 
 fn print_instance(instance: &InstanceReport) {
     let name = super::instances::shown_name(&instance.name);
-    let (mode, declared, managed) = (
-        instance.scope.mode,
-        instance.scope.work_items.len(),
-        instance.managed.len(),
-    );
-    labelled(
-        "instance",
-        format!("{name} [{mode}] — {declared} declared, {managed} managed"),
-    );
+    let (mode, declared, managed) =
+        (instance.scope.mode, instance.scope.work_items.len(), instance.managed.len());
+    labelled("instance", format!("{name} [{mode}] — {declared} declared, {managed} managed"));
 }
 
 fn liveness(running: bool, required: bool) -> String {
@@ -174,20 +144,12 @@ fn headline(row: &ServiceRow) -> String {
     } else {
         output::paint(Tone::Bad, "unresponsive")
     };
-    let mcp = if row.mcp.as_ref().is_some_and(|mcp| !mcp.enabled) {
-        ", MCP disabled"
-    } else {
-        ""
-    };
+    let mcp = if row.mcp.as_ref().is_some_and(|mcp| !mcp.enabled) { ", MCP disabled" } else { "" };
     format!("{state} [{setting}] — {url}, {answer}{mcp}")
 }
 
 fn print_progress(row: &ServiceRow) {
-    let age = |time: &str| {
-        time.parse()
-            .ok()
-            .map(|time| short_age(Time::now().since(time)))
-    };
+    let age = |time: &str| time.parse().ok().map(|time| short_age(Time::now().since(time)));
     if let Some(age) = age(&row.started_at).filter(|_| row.running) {
         beneath("started:", format!("{} ({age} ago)", row.started_at));
     }
@@ -195,51 +157,26 @@ fn print_progress(row: &ServiceRow) {
         let has_heartbeat = row.interval_seconds.is_some();
         return beneath(
             "last cycle:",
-            if has_heartbeat {
-                "none recorded yet"
-            } else {
-                "unknown — no heartbeat recorded"
-            },
+            if has_heartbeat { "none recorded yet" } else { "unknown — no heartbeat recorded" },
         );
     };
-    let stopped = if row.state == State::Down {
-        ", before it stopped"
-    } else {
-        ""
-    };
+    let stopped = if row.state == State::Down { ", before it stopped" } else { "" };
     beneath(
         "last cycle:",
-        format!(
-            "{} ({age} ago{stopped}) — {}",
-            row.last_cycle_at,
-            counters(cycle)
-        ),
+        format!("{} ({age} ago{stopped}) — {}", row.last_cycle_at, counters(cycle)),
     );
     for failed in &cycle.scopes_failed {
-        let prospect = if failed.permanent {
-            "permanent"
-        } else {
-            "retried next cycle"
-        };
+        let prospect = if failed.permanent { "permanent" } else { "retried next cycle" };
         beneath(
             "degraded:",
-            format!(
-                "{} — listing failed, {prospect}: {}",
-                failed.scope, failed.error
-            ),
+            format!("{} — listing failed, {prospect}: {}", failed.scope, failed.error),
         );
     }
     for skipped in &cycle.scopes_skipped {
-        beneath(
-            "degraded:",
-            format!("{} — {}", skipped.scope, skipped.error),
-        );
+        beneath("degraded:", format!("{} — {}", skipped.scope, skipped.error));
     }
     if cycle.is_blind() {
-        beneath(
-            "degraded:",
-            "no repository was polled — nothing new can arrive until one answers",
-        );
+        beneath("degraded:", "no repository was polled — nothing new can arrive until one answers");
     }
 }
 
@@ -248,20 +185,14 @@ fn counters(cycle: &Cycle) -> String {
         "{} item(s), {} spawn(s), {} comment(s) forwarded",
         cycle.items_seen, cycle.spawns, cycle.comments_forwarded
     );
-    for (count, what) in [
-        (cycle.closures, "closed"),
-        (cycle.failures, "gave up"),
-        (cycle.errors, "error(s)"),
-    ] {
+    for (count, what) in
+        [(cycle.closures, "closed"), (cycle.failures, "gave up"), (cycle.errors, "error(s)")]
+    {
         if count > 0 {
             said += &format!(", {count} {what}");
         }
     }
-    said + if cycle.interrupted {
-        ", interrupted"
-    } else {
-        ""
-    }
+    said + if cycle.interrupted { ", interrupted" } else { "" }
 }
 
 fn print_observations(observations: &[Observation]) {
@@ -276,10 +207,7 @@ fn print_observations(observations: &[Observation]) {
             clean(&found.subject),
             clean(&found.detail)
         ));
-        output::line(output::paint(
-            Tone::Quiet,
-            format!("    fix: {}", clean(&found.fix)),
-        ));
+        output::line(output::paint(Tone::Quiet, format!("    fix: {}", clean(&found.fix))));
     }
     if observations.len() > OBSERVATIONS_SHOWN {
         output::line(format!(

@@ -215,9 +215,7 @@ impl WorkItem {
 
     fn required(self) -> Result<String> {
         self.named().ok_or_else(|| {
-            Error::invalid(format!(
-                "{WORK_ITEM_VARIABLE} is not set here, so name the work item"
-            ))
+            Error::invalid(format!("{WORK_ITEM_VARIABLE} is not set here, so name the work item"))
         })
     }
 }
@@ -230,10 +228,7 @@ impl Body {
 
 impl Pull {
     fn name(self) -> PullName {
-        PullName {
-            pull_request: self.pull_request,
-            work_item: self.item.named(),
-        }
+        PullName { pull_request: self.pull_request, work_item: self.item.named() }
     }
 }
 
@@ -312,13 +307,7 @@ impl Verb {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let way = Way::find(cli.app()?)?;
         match self {
-            Self::Ask(Ask {
-                item,
-                question,
-                question_file,
-                summary,
-                default,
-            }) => {
+            Self::Ask(Ask { item, question, question_file, summary, default }) => {
                 let question = text_argument(question, question_file.as_deref())?;
                 let request = tickets::AskRequest {
                     item: item.required()?,
@@ -352,17 +341,11 @@ impl Ticket {
     fn run(self, way: &Way) -> Result<()> {
         match self {
             Self::Show { ticket } => {
-                let request = tickets::TicketRequest {
-                    item: WorkItem { work_item: ticket }.required()?,
-                };
+                let request =
+                    tickets::TicketRequest { item: WorkItem { work_item: ticket }.required()? };
                 way.get("/work-items/ticket", tickets::show, request)
             }
-            Self::Create {
-                repository,
-                title,
-                body,
-                labels,
-            } => {
+            Self::Create { repository, title, body, labels } => {
                 let request = tickets::NewTicket {
                     repository,
                     title,
@@ -372,16 +355,9 @@ impl Ticket {
                 };
                 way.post("/work-items/tickets", tickets::create, request)
             }
-            Self::Close {
-                ticket,
-                reason,
-                item,
-            } => {
-                let request = tickets::CloseRequest {
-                    item: ticket,
-                    reason,
-                    work_item: item.named(),
-                };
+            Self::Close { ticket, reason, item } => {
+                let request =
+                    tickets::CloseRequest { item: ticket, reason, work_item: item.named() };
                 way.post("/work-items/tickets/close", tickets::close, request)
             }
         }
@@ -391,15 +367,7 @@ impl Ticket {
 impl Pr {
     fn run(self, way: &Way) -> Result<()> {
         match self {
-            Self::Create(CreatePull {
-                item,
-                title,
-                body,
-                head,
-                base,
-                repository,
-                draft,
-            }) => {
+            Self::Create(CreatePull { item, title, body, head, base, repository, draft }) => {
                 let head = head.map_or_else(current_branch, Ok)?;
                 let request = tickets::NewPullRequest {
                     item: item.required()?,
@@ -416,11 +384,7 @@ impl Pr {
                 way.get("/pull-requests/status", tickets::pull_status, pull.name())
             }
             Self::Ready(pull) => way.post("/pull-requests/ready", tickets::mark_ready, pull.name()),
-            Self::Checks {
-                pull: Pull { pull_request, item },
-                failing,
-                log_lines,
-            } => {
+            Self::Checks { pull: Pull { pull_request, item }, failing, log_lines } => {
                 let request = tickets::ChecksRequest {
                     pull_request,
                     work_item: item.named(),
@@ -429,43 +393,19 @@ impl Pr {
                 };
                 way.get("/pull-requests/checks", tickets::pull_checks, request)
             }
-            Self::Threads {
-                pull: Pull { pull_request, item },
-                all,
-            } => {
-                let request = tickets::ThreadsRequest {
-                    pull_request,
-                    work_item: item.named(),
-                    all,
-                };
+            Self::Threads { pull: Pull { pull_request, item }, all } => {
+                let request =
+                    tickets::ThreadsRequest { pull_request, work_item: item.named(), all };
                 way.get("/pull-requests/threads", tickets::pull_threads, request)
             }
-            Self::ResolveThread {
-                pull: Pull { pull_request, item },
-                thread,
-            } => {
-                let request = tickets::ResolveRequest {
-                    pull_request,
-                    work_item: item.named(),
-                    thread,
-                };
-                way.post(
-                    "/pull-requests/threads/resolve",
-                    tickets::resolve_thread,
-                    request,
-                )
+            Self::ResolveThread { pull: Pull { pull_request, item }, thread } => {
+                let request =
+                    tickets::ResolveRequest { pull_request, work_item: item.named(), thread };
+                way.post("/pull-requests/threads/resolve", tickets::resolve_thread, request)
             }
-            Self::Merge {
-                pull: Pull { pull_request, item },
-                method,
-                sha,
-            } => {
-                let request = tickets::MergeRequest {
-                    pull_request,
-                    work_item: item.named(),
-                    method,
-                    sha,
-                };
+            Self::Merge { pull: Pull { pull_request, item }, method, sha } => {
+                let request =
+                    tickets::MergeRequest { pull_request, work_item: item.named(), method, sha };
                 way.post("/pull-requests/merge", tickets::merge, request)
             }
         }

@@ -57,10 +57,7 @@ impl Command {
             }
             Self::Ended { service } => {
                 let told = |name| std::env::var(name).unwrap_or_default();
-                let end = RunEnd {
-                    result: told("SERVICE_RESULT"),
-                    status: told("EXIT_STATUS"),
-                };
+                let end = RunEnd { result: told("SERVICE_RESULT"), status: told("EXIT_STATUS") };
                 lifecycle::run_ended(&cli.config_source()?, service, &end)?;
             }
         }

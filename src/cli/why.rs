@@ -34,10 +34,7 @@ fn print(why: &Why) {
     output::line(paint(Tone::Strong, heading));
     output::line(tidy(&why.state));
     for wait in &why.waits_for {
-        output::line(paint(
-            Tone::Warn,
-            format!("It waits for {}", tidy(&wait.what)),
-        ));
+        output::line(paint(Tone::Warn, format!("It waits for {}", tidy(&wait.what))));
         if !wait.next.is_empty() {
             output::line(format!("  next: {}", tidy(&wait.next)));
         }
@@ -47,10 +44,6 @@ fn print(why: &Why) {
     }
     for happening in &why.happened {
         let age = format!("{:>4} ago", short_age(Time::now().since(happening.at)));
-        output::line(format!(
-            "{}  {}",
-            paint(Tone::Quiet, age),
-            tidy(&happening.what)
-        ));
+        output::line(format!("{}  {}", paint(Tone::Quiet, age), tidy(&happening.what)));
     }
 }

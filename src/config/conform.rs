@@ -26,9 +26,7 @@ pub fn conform(node: &Node, schema: &Value, key: &str, review: &mut Review) -> O
             let is_optional = kinds(schema).any(|kind| kind == "null");
             let read = match kind {
                 _ if is_optional && spelling.trim().is_empty() => return None,
-                "boolean" => boolean(spelling)
-                    .map(Value::from)
-                    .ok_or("true or false".into()),
+                "boolean" => boolean(spelling).map(Value::from).ok_or("true or false".into()),
                 "string" => text(spelling, schema, key),
                 _ => number(value, spelling, schema, key),
             };
@@ -40,11 +38,7 @@ pub fn conform(node: &Node, schema: &Value, key: &str, review: &mut Review) -> O
         }
         (Some(kind), _) => {
             let (wanted, fix) = wanted_instead(kind, node, schema);
-            review.error(
-                key,
-                format!("expected {wanted}, found {}", shown(node, key)),
-                fix,
-            );
+            review.error(key, format!("expected {wanted}, found {}", shown(node, key)), fix);
             None
         }
     }
@@ -66,11 +60,7 @@ fn branch_for<'a>(node: &Node, schema: &'a Value) -> &'a Value {
     };
     let is_map = matches!(node, Node::Map(_));
     let fits = |branch: &&Value| branch["type"] != "null" && (branch["type"] == "object") == is_map;
-    branches
-        .iter()
-        .find(fits)
-        .or(branches.first())
-        .unwrap_or(schema)
+    branches.iter().find(fits).or(branches.first()).unwrap_or(schema)
 }
 
 fn shown(node: &Node, key: &str) -> String {
@@ -85,22 +75,14 @@ fn shown(node: &Node, key: &str) -> String {
 }
 
 fn wanted_instead(kind: &str, node: &Node, schema: &Value) -> (&'static str, String) {
-    let first_key = schema["properties"]
-        .as_object()
-        .and_then(|keys| keys.keys().next());
+    let first_key = schema["properties"].as_object().and_then(|keys| keys.keys().next());
     match (kind, node) {
         ("object", _) => {
             let example = first_key.map_or("name", String::as_str);
-            (
-                "a map",
-                format!("write its keys indented below it, such as `{example}: …`"),
-            )
+            ("a map", format!("write its keys indented below it, such as `{example}: …`"))
         }
         ("string", Node::Map(_)) => ("text", "put quotes around a value that holds `: `".into()),
-        ("string", _) => (
-            "text",
-            "give one value, in quotes if it starts with `[`".into(),
-        ),
+        ("string", _) => ("text", "give one value, in quotes if it starts with `[`".into()),
         ("boolean", _) => ("true or false", "give one of the two".into()),
         _ => ("a number", "give one number".into()),
     }
@@ -108,17 +90,11 @@ fn wanted_instead(kind: &str, node: &Node, schema: &Value) -> (&'static str, Str
 
 fn object(entries: &[(String, Node)], schema: &Value, key: &str, review: &mut Review) -> Value {
     let key_of = |name: &str| {
-        if key.is_empty() {
-            name.to_string()
-        } else {
-            format!("{key}.{name}")
-        }
+        if key.is_empty() { name.to_string() } else { format!("{key}.{name}") }
     };
     let mut object = Map::new();
     for (name, node) in entries {
-        let open = schema
-            .get("additionalProperties")
-            .filter(|open| **open != false);
+        let open = schema.get("additionalProperties").filter(|open| **open != false);
         match schema["properties"].get(name).or(open) {
             Some(schema) => object.extend(
                 conform(node, schema, &key_of(name), review).map(|value| (name.clone(), value)),
@@ -126,21 +102,9 @@ fn object(entries: &[(String, Node)], schema: &Value, key: &str, review: &mut Re
             None => unknown(name, schema, &key_of(name), review),
         }
     }
-    for name in schema["required"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-    {
-        if !entries
-            .iter()
-            .any(|(written, node)| written == name && *node != Node::Null)
-        {
-            review.error(
-                &key_of(name),
-                "is missing",
-                format!("add `{name}` to this entry"),
-            );
+    for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        if !entries.iter().any(|(written, node)| written == name && *node != Node::Null) {
+            review.error(&key_of(name), "is missing", format!("add `{name}` to this entry"));
         }
     }
     Value::Object(object)
@@ -149,11 +113,7 @@ fn object(entries: &[(String, Node)], schema: &Value, key: &str, review: &mut Re
 fn unknown(name: &str, schema: &Value, key: &str, review: &mut Review) {
     // To YAML this is a key of the block above, so a whole block would silently lose its keys.
     if name.starts_with(|c: char| c.is_whitespace() && !c.is_ascii()) {
-        return review.error(
-            key,
-            "is indented with non-breaking spaces",
-            "use plain spaces",
-        );
+        return review.error(key, "is indented with non-breaking spaces", "use plain spaces");
     }
     // `x-` keys hold anchors for merging, as in other tools.
     if name.starts_with("x-") || review.has_enough_warnings() {
@@ -162,10 +122,7 @@ fn unknown(name: &str, schema: &Value, key: &str, review: &mut Review) {
     if let Some(instead) = unimplemented::instead_of(key) {
         return review.unimplemented(key, instead);
     }
-    let siblings = schema["properties"]
-        .as_object()
-        .into_iter()
-        .flat_map(Map::keys);
+    let siblings = schema["properties"].as_object().into_iter().flat_map(Map::keys);
     // `{key:value}` without its space arrives as one key.
     let fix = match (
         homes_of(name, review.schema(), "").as_slice(),
@@ -182,12 +139,8 @@ fn unknown(name: &str, schema: &Value, key: &str, review: &mut Review) {
 fn nearest<'a>(written: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
     let written = fold(written.get(..64).unwrap_or(written));
-    let scored = known.map(|name| {
-        (
-            strsim::normalized_damerau_levenshtein(&written, &fold(name)),
-            name,
-        )
-    });
+    let scored =
+        known.map(|name| (strsim::normalized_damerau_levenshtein(&written, &fold(name)), name));
     let (score, name) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
     (score >= 0.5).then_some(name)
 }
@@ -225,11 +178,7 @@ fn list(items: &[Node], schema: &Value, key: &str, review: &mut Review) -> Value
         }
         // A bad entry keeps its place, so that problems in later ones get the right index.
         let stand_in = || {
-            if schema["type"] == "object" {
-                Map::new().into()
-            } else {
-                "".into()
-            }
+            if schema["type"] == "object" { Map::new().into() } else { "".into() }
         };
         conform(item, schema, &key, review).unwrap_or_else(stand_in)
     };
@@ -276,22 +225,14 @@ fn text(spelling: &str, schema: &Value, key: &str) -> Result<Value, String> {
         if spelling.starts_with(['“', '‘']) && spelling.ends_with(['”', '’']) {
             return Err("straight quotes around it".into());
         }
-        return Ok(if is_argument(key) {
-            spelling
-        } else {
-            spelling.trim()
-        }
-        .into());
+        return Ok(if is_argument(key) { spelling } else { spelling.trim() }.into());
     };
     let words = || words.iter().filter_map(Value::as_str);
     let for_boolean = boolean(spelling).and_then(|on| schema[format!("x-when-{on}")].as_str());
-    let word = words()
-        .find(|word| word.eq_ignore_ascii_case(spelling.trim()))
-        .or(for_boolean);
+    let word = words().find(|word| word.eq_ignore_ascii_case(spelling.trim())).or(for_boolean);
     word.map(Value::from).ok_or_else(|| {
-        let words: Vec<_> = words()
-            .map(|word| if word.is_empty() { "\"\"" } else { word })
-            .collect();
+        let words: Vec<_> =
+            words().map(|word| if word.is_empty() { "\"\"" } else { word }).collect();
         format!("one of {}", words.join(", "))
     })
 }
@@ -299,21 +240,12 @@ fn text(spelling: &str, schema: &Value, key: &str) -> Result<Value, String> {
 fn number(value: &Value, spelling: &str, schema: &Value, key: &str) -> Result<Value, String> {
     let whole = kinds(schema).any(|kind| kind == "integer");
     let least = schema["minimum"].as_f64().unwrap_or(0.0);
-    let widest = if key.ends_with("Seconds") {
-        MOST_SECONDS
-    } else {
-        f64::from(u32::MAX)
-    };
+    let widest = if key.ends_with("Seconds") { MOST_SECONDS } else { f64::from(u32::MAX) };
     let most = schema["maximum"].as_f64().unwrap_or(widest);
-    let read = value
-        .as_f64()
-        .or_else(|| spelling.trim().replace('_', "").parse().ok());
+    let read = value.as_f64().or_else(|| spelling.trim().replace('_', "").parse().ok());
     match read.filter(|number| (least..=most).contains(number)) {
         Some(number) if number.fract() == 0.0 => Ok((number as i64).into()),
         Some(number) if !whole => Ok(number.into()),
-        _ => Err(format!(
-            "a {}number from {least} to {most}",
-            if whole { "whole " } else { "" }
-        )),
+        _ => Err(format!("a {}number from {least} to {most}", if whole { "whole " } else { "" })),
     }
 }

@@ -21,20 +21,13 @@ pub struct Patched {
 /// The file as JSON, as it was written: no defaults, and not validated.
 pub fn document(source: &ConfigSource, bytes: &[u8]) -> Result<Value> {
     let document = parse(source, &decode(source, bytes)?)?;
-    Ok(if document.is_null() {
-        Map::new().into()
-    } else {
-        document
-    })
+    Ok(if document.is_null() { Map::new().into() } else { document })
 }
 
 /// Replaces the values that may hold a secret, for showing a document to someone else.
 pub fn hide_secrets(document: &mut Value) {
     for pointer in ["/alerts/url", "/alerts/heartbeatUrl", "/hooks", "/critics"] {
-        if let Some(value) = document
-            .pointer_mut(pointer)
-            .filter(|value| !value.is_null())
-        {
+        if let Some(value) = document.pointer_mut(pointer).filter(|value| !value.is_null()) {
             *value = HIDDEN.into();
         }
     }
@@ -70,11 +63,7 @@ pub fn apply(source: &ConfigSource, bytes: &[u8], patch: &Value) -> Result<Patch
         text = text.replace('\n', "\r\n");
     }
     Config::from_bytes(source, Some(text.as_bytes())).map_err(refusal)?;
-    Ok(Patched {
-        text,
-        document,
-        changed,
-    })
+    Ok(Patched { text, document, changed })
 }
 
 fn decode(source: &ConfigSource, bytes: &[u8]) -> Result<String, Rejected> {
@@ -96,11 +85,8 @@ fn merge(
         match value {
             Value::Null => changed.extend(into.shift_remove(name).map(|_| key)),
             Value::Object(patch) => {
-                let mut inner = into
-                    .get(name)
-                    .and_then(Value::as_object)
-                    .cloned()
-                    .unwrap_or_default();
+                let mut inner =
+                    into.get(name).and_then(Value::as_object).cloned().unwrap_or_default();
                 let before = changed.len();
                 merge(&mut inner, patch, &format!("{key}."), changed);
                 if changed.len() > before {
@@ -130,17 +116,11 @@ fn validate(source: &ConfigSource, old: &[u8], new: &Value) -> Result<()> {
         Severity::Warning => false,
         _ => !known.iter().any(|old| old.key == problem.key),
     });
-    if found.is_empty() {
-        Ok(())
-    } else {
-        Err(refusal(Rejected(found)))
-    }
+    if found.is_empty() { Ok(()) } else { Err(refusal(Rejected(found))) }
 }
 
 fn refusal(rejected: Rejected) -> Error {
-    rejected
-        .as_invalid_input()
-        .during("the config was not changed")
+    rejected.as_invalid_input().during("the config was not changed")
 }
 
 fn rewrite(text: &str, old: &Map<String, Value>, new: &Map<String, Value>) -> Option<String> {
@@ -151,9 +131,7 @@ fn rewrite(text: &str, old: &Map<String, Value>, new: &Map<String, Value>) -> Op
         None => {
             let mapping = Mapping::new();
             edit_map(&mapping, old, new)?;
-            format!("{}\n{mapping}", text.trim_end())
-                .trim_start()
-                .to_string()
+            format!("{}\n{mapping}", text.trim_end()).trim_start().to_string()
         }
     };
     if !text.ends_with('\n') {
@@ -166,10 +144,7 @@ fn edit_map(mapping: &Mapping, old: &Map<String, Value>, new: &Map<String, Value
     for name in old.keys().filter(|name| !new.contains_key(*name)) {
         mapping.remove(name);
     }
-    for (name, value) in new
-        .iter()
-        .filter(|(name, value)| old.get(*name) != Some(value))
-    {
+    for (name, value) in new.iter().filter(|(name, value)| old.get(*name) != Some(value)) {
         match (mapping.get(name), old.get(name), value) {
             (Some(YamlNode::Mapping(inner)), Some(Value::Object(old)), Value::Object(new))
                 if !new.is_empty() =>
@@ -194,34 +169,27 @@ fn edit_map(mapping: &Mapping, old: &Map<String, Value>, new: &Map<String, Value
 /// Entries that stay keep their own lines, and so their comments.
 fn edit_list(list: &Sequence, old: &[Value], new: &[Value]) -> Option<()> {
     let mut to_add = new.iter().peekable();
-    let gone: Vec<usize> = (0..old.len())
-        .filter(|&index| to_add.next_if_eq(&&old[index]).is_none())
-        .collect();
+    let gone: Vec<usize> =
+        (0..old.len()).filter(|&index| to_add.next_if_eq(&&old[index]).is_none()).collect();
     for value in to_add {
         list.push(node(value)?);
     }
-    gone.into_iter()
-        .rev()
-        .try_for_each(|index| list.remove(index).map(drop))
+    gone.into_iter().rev().try_for_each(|index| list.remove(index).map(drop))
 }
 
 fn node(value: &Value) -> Option<YamlNode> {
-    Document::from_str(&format!("value: {}", flow(value)))
-        .ok()?
-        .get("value")
+    Document::from_str(&format!("value: {}", flow(value))).ok()?.get("value")
 }
 
 /// One line of YAML that means `value` to a YAML 1.1 reader too.
 fn flow(value: &Value) -> String {
     match value {
-        Value::Array(items) => format!(
-            "[{}]",
-            items.iter().map(flow).collect::<Vec<_>>().join(", ")
-        ),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", "))
+        }
         Value::Object(entries) => {
-            let entries = entries
-                .iter()
-                .map(|(name, value)| format!("{}: {}", scalar(name), flow(value)));
+            let entries =
+                entries.iter().map(|(name, value)| format!("{}: {}", scalar(name), flow(value)));
             format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
         }
         Value::String(text) => scalar(text),
@@ -231,13 +199,10 @@ fn flow(value: &Value) -> String {
 
 /// Text as a YAML scalar, in quotes unless it is a plain word or path.
 pub fn scalar(text: &str) -> String {
-    let reserved = [
-        "true", "false", "yes", "no", "on", "off", "null", "y", "n", "inf", "nan", "infinity",
-    ];
+    let reserved =
+        ["true", "false", "yes", "no", "on", "off", "null", "y", "n", "inf", "nan", "infinity"];
     let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
         && !reserved.contains(&text.to_ascii_lowercase().as_str());
     if is_plain {
         return text.to_string();

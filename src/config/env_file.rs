@@ -42,17 +42,11 @@ pub fn is_name(name: &str) -> bool {
 
 /// The line that sets `name` to exactly `value`.
 pub fn line(name: &str, value: &str) -> String {
-    if value
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "_-./:".contains(c))
-    {
+    if value.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:".contains(c)) {
         return format!("{name}={value}\n");
     }
-    let escaped = value
-        .replace('\\', "\\\\")
-        .replace('"', "\\\"")
-        .replace('\n', "\\n")
-        .replace('\r', "\\r");
+    let escaped =
+        value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r");
     format!("{name}=\"{escaped}\"\n")
 }
 
@@ -65,9 +59,7 @@ fn assignment(line: &str) -> Result<Option<(&str, String)>, Skipped> {
     if line.is_empty() || line.starts_with('#') {
         return Ok(None);
     }
-    let (left, right) = line
-        .split_once('=')
-        .ok_or(("it has no `=`", "write it as NAME=value"))?;
+    let (left, right) = line.split_once('=').ok_or(("it has no `=`", "write it as NAME=value"))?;
     let name = match left.trim_end().split_once(char::is_whitespace) {
         Some((word, name)) if word.eq_ignore_ascii_case("export") => name.trim_start(),
         _ => left.trim_end(),
@@ -79,16 +71,11 @@ fn assignment(line: &str) -> Result<Option<(&str, String)>, Skipped> {
 }
 
 fn value(written: &str) -> Result<String, Skipped> {
-    const UNCLOSED: Skipped = (
-        "its quote is not closed",
-        "close it, and write a line break as \\n in double quotes",
-    );
+    const UNCLOSED: Skipped =
+        ("its quote is not closed", "close it, and write a line break as \\n in double quotes");
     let trimmed = written.trim_start();
     let (value, rest) = if let Some(quoted) = trimmed.strip_prefix('\'') {
-        quoted
-            .split_once('\'')
-            .map(|(value, rest)| (value.to_string(), rest))
-            .ok_or(UNCLOSED)?
+        quoted.split_once('\'').map(|(value, rest)| (value.to_string(), rest)).ok_or(UNCLOSED)?
     } else if let Some(quoted) = trimmed.strip_prefix('"') {
         unescape(quoted).ok_or(UNCLOSED)?
     } else if trimmed.starts_with(['“', '”', '‘', '’']) {
@@ -97,16 +84,13 @@ fn value(written: &str) -> Result<String, Skipped> {
         let comment = written
             .match_indices('#')
             .find(|(at, _)| written[..*at].ends_with(char::is_whitespace));
-        return Ok(written[..comment.map_or(written.len(), |(at, _)| at)]
-            .trim()
-            .to_string());
+        return Ok(written[..comment.map_or(written.len(), |(at, _)| at)].trim().to_string());
     };
     match rest.trim_start().chars().next() {
         None | Some('#') => Ok(value),
-        Some(_) => Err((
-            "text follows the closing quote",
-            "put the whole value in one pair of quotes",
-        )),
+        Some(_) => {
+            Err(("text follows the closing quote", "put the whole value in one pair of quotes"))
+        }
     }
 }
 

@@ -31,11 +31,7 @@ impl Layout {
         let usual = Self::new(&settings.state.root);
         let pidfile = &settings.webhooks.gh_webhook.pidfile;
         Self {
-            sessions_dir: settings
-                .routing
-                .registry_dir
-                .clone()
-                .unwrap_or(usual.sessions_dir),
+            sessions_dir: settings.routing.registry_dir.clone().unwrap_or(usual.sessions_dir),
             event_log: settings.event_log.path.clone().unwrap_or(usual.event_log),
             webhook_pidfile: pidfile.clone().unwrap_or(usual.webhook_pidfile),
             root: usual.root,
@@ -174,11 +170,7 @@ impl Layout {
             return inside;
         }
         let user = rustix::process::getuid().as_raw();
-        format!(
-            "/tmp/the-loop-{user}/{}.tmux",
-            digest(&root.to_string_lossy())
-        )
-        .into()
+        format!("/tmp/the-loop-{user}/{}.tmux", digest(&root.to_string_lossy())).into()
     }
 }
 

@@ -24,7 +24,7 @@ impl Config {
         if bytes.is_none() && source.named {
             let fix = "check the path, or create it with `the-loop init OWNER/REPO`";
             return Err(
-                Problem::new(Severity::Error, path, "the config file does not exist", fix).into(),
+                Problem::new(Severity::Error, path, "the config file does not exist", fix).into()
             );
         }
         Self::from_bytes(source, bytes.as_deref())

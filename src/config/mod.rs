@@ -78,9 +78,7 @@ impl Config {
     fn person(&self, id_of: fn(&Person) -> &Option<String>, id: &str) -> Option<&Person> {
         let mut people = self.routing.authorized_users.iter();
         people.find(|person| {
-            id_of(person)
-                .as_ref()
-                .is_some_and(|known| known.eq_ignore_ascii_case(id))
+            id_of(person).as_ref().is_some_and(|known| known.eq_ignore_ascii_case(id))
         })
     }
 
@@ -102,13 +100,8 @@ impl Config {
     /// The REST address of a GitHub host, without a trailing slash.
     pub fn api_base(&self, host: &str) -> String {
         // An Enterprise config may still carry the public address, as the old template wrote it.
-        let configured = self
-            .integrations
-            .github
-            .api
-            .base_url
-            .as_ref()
-            .filter(|base| *base != PUBLIC_API);
+        let configured =
+            self.integrations.github.api.base_url.as_ref().filter(|base| *base != PUBLIC_API);
         match configured {
             Some(base) if host.eq_ignore_ascii_case(&self.default_host) => base.clone(),
             _ if host.eq_ignore_ascii_case(PUBLIC_HOST) => PUBLIC_API.into(),
@@ -119,9 +112,7 @@ impl Config {
 
     /// A declared or built-in harness, with its arguments filled in.
     pub fn harness(&self, name: &str) -> Option<&Harness> {
-        self.harnesses
-            .iter()
-            .find(|harness| harness.name.eq_ignore_ascii_case(name))
+        self.harnesses.iter().find(|harness| harness.name.eq_ignore_ascii_case(name))
     }
 
     pub fn default_harness(&self) -> &Harness {
@@ -134,8 +125,5 @@ impl Config {
 pub fn schema() -> serde_json::Value {
     let settings =
         schemars::generate::SchemaSettings::draft2020_12().with(|s| s.inline_subschemas = true);
-    settings
-        .into_generator()
-        .into_root_schema_for::<Settings>()
-        .to_value()
+    settings.into_generator().into_root_schema_for::<Settings>().to_value()
 }

@@ -36,14 +36,9 @@ impl Config {
         if host == "localhost" {
             return Ok((Ipv4Addr::LOCALHOST, port).into());
         }
-        let found = (host, port)
-            .to_socket_addrs()
-            .ok()
-            .and_then(|mut all| all.next());
+        let found = (host, port).to_socket_addrs().ok().and_then(|mut all| all.next());
         found.ok_or_else(|| {
-            Error::config(format!(
-                "the host {host} of {service} has no address; use an IP address"
-            ))
+            Error::config(format!("the host {host} of {service} has no address; use an IP address"))
         })
     }
 
@@ -63,12 +58,9 @@ impl Config {
     /// A token that this process lacks. Every daemon drains the shared inbox and outbox, so each needs all.
     pub fn missing_token(&self) -> Option<String> {
         let slack = &self.channels.slack;
-        let github = self
-            .lacks_github_token()
-            .filter(|_| !self.repositories.is_empty());
+        let github = self.lacks_github_token().filter(|_| !self.repositories.is_empty());
         github.or_else(|| {
-            self.lacks("Slack bot token", &slack.bot_token_env)
-                .filter(|_| slack.enabled)
+            self.lacks("Slack bot token", &slack.bot_token_env).filter(|_| slack.enabled)
         })
     }
 
@@ -78,19 +70,12 @@ impl Config {
             Problem::new(Severity::Warning, &self.path, message, fix).at_key(key)
         };
         let mut gaps = Vec::new();
-        for service in Service::ALL
-            .into_iter()
-            .filter(|service| self.enabled(*service))
-        {
+        for service in Service::ALL.into_iter().filter(|service| self.enabled(*service)) {
             gaps.extend(
-                self.fault(service)
-                    .map(|fault| gap("", &format!("{service} cannot run"), &fault)),
+                self.fault(service).map(|fault| gap("", &format!("{service} cannot run"), &fault)),
             );
         }
-        if !Service::INGRESSES
-            .into_iter()
-            .any(|ingress| self.enabled(ingress))
-        {
+        if !Service::INGRESSES.into_iter().any(|ingress| self.enabled(ingress)) {
             return gaps;
         }
         let routing = &self.routing;
@@ -129,9 +114,7 @@ impl Config {
 
     fn lacks_github_token(&self) -> Option<String> {
         let names = self.integrations.github.api.token_env.join(" or ");
-        self.github_token()
-            .is_none()
-            .then(|| self.how_to_set("GitHub token", &names))
+        self.github_token().is_none().then(|| self.how_to_set("GitHub token", &names))
     }
 
     fn exposure_fault(&self) -> Option<String> {
@@ -153,9 +136,7 @@ impl Config {
     }
 
     fn lacks(&self, what: &str, name: &str) -> Option<String> {
-        self.secret(name)
-            .is_none()
-            .then(|| self.how_to_set(what, name))
+        self.secret(name).is_none().then(|| self.how_to_set(what, name))
     }
 
     fn how_to_set(&self, what: &str, names: &str) -> String {

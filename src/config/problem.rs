@@ -40,14 +40,7 @@ impl Problem {
         fix: impl Into<String>,
     ) -> Self {
         let (message, fix) = (printable(&message.into()), fix.into());
-        Self {
-            severity,
-            file: file.to_path_buf(),
-            line: None,
-            key: String::new(),
-            message,
-            fix,
-        }
+        Self { severity, file: file.to_path_buf(), line: None, key: String::new(), message, fix }
     }
 
     pub(super) fn at_line(self, line: Option<usize>) -> Self {
@@ -55,10 +48,7 @@ impl Problem {
     }
 
     pub(super) fn at_key(self, key: &str) -> Self {
-        Self {
-            key: printable(key),
-            ..self
-        }
+        Self { key: printable(key), ..self }
     }
 
     /// The key, what is wrong and the fix.
@@ -69,12 +59,7 @@ impl Problem {
 
     pub(super) fn unreadable(file: &Path, error: &std::io::Error) -> Self {
         let message = format!("cannot be read: {error}");
-        Self::new(
-            Severity::Error,
-            file,
-            message,
-            "check the path, its owner and its mode",
-        )
+        Self::new(Severity::Error, file, message, "check the path, its owner and its mode")
     }
 
     pub(super) fn not_text(file: &Path, why: NotText) -> Self {
@@ -130,16 +115,8 @@ impl From<Problem> for Rejected {
 
 impl fmt::Display for Rejected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let errors = self
-            .0
-            .iter()
-            .filter(|problem| problem.severity == Severity::Error);
-        f.write_str(
-            &errors
-                .map(Problem::to_string)
-                .collect::<Vec<_>>()
-                .join("\n"),
-        )
+        let errors = self.0.iter().filter(|problem| problem.severity == Severity::Error);
+        f.write_str(&errors.map(Problem::to_string).collect::<Vec<_>>().join("\n"))
     }
 }
 

@@ -49,11 +49,7 @@ impl<'a> Review<'a> {
         let usable = self.errors.is_empty();
         self.errors.append(&mut self.warnings);
         self.errors.sort_by_key(|problem| problem.line);
-        if usable {
-            Ok(self.errors)
-        } else {
-            Err(Rejected(self.errors))
-        }
+        if usable { Ok(self.errors) } else { Err(Rejected(self.errors)) }
     }
 
     pub(super) fn schema(&self) -> &'a Value {
@@ -65,11 +61,7 @@ impl<'a> Review<'a> {
     }
 
     fn report(&mut self, severity: Severity, key: &str, message: String, fix: String) {
-        let found = if severity == Severity::Error {
-            &mut self.errors
-        } else {
-            &mut self.warnings
-        };
+        let found = if severity == Severity::Error { &mut self.errors } else { &mut self.warnings };
         // A value that could not be read fails later checks too; the first reason is the real one.
         let covers =
             |earlier: &Problem| earlier.key == key || key.starts_with(&format!("{}.", earlier.key));
@@ -100,15 +92,12 @@ impl<'a> Review<'a> {
 
     /// Whether the file sets this dotted key.
     pub fn is_written(&self, key: &str) -> bool {
-        let found = key
-            .split('.')
-            .try_fold(self.document, |node, step| match node {
-                Node::Map(entries) => entries
-                    .iter()
-                    .find(|(name, _)| name == step)
-                    .map(|(_, node)| node),
-                _ => None,
-            });
+        let found = key.split('.').try_fold(self.document, |node, step| match node {
+            Node::Map(entries) => {
+                entries.iter().find(|(name, _)| name == step).map(|(_, node)| node)
+            }
+            _ => None,
+        });
         found.is_some_and(|node| *node != Node::Null)
     }
 
@@ -183,15 +172,9 @@ impl<'a> Review<'a> {
 
     /// Checks a web address. Never repeats it: it may hold a secret.
     pub fn url(&mut self, key: &str, text: &str) -> Option<url::Url> {
-        let url = url::Url::parse(text)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         if url.is_none() {
-            self.error(
-                key,
-                "this is not a web address",
-                "write it like https://host/path",
-            );
+            self.error(key, "this is not a web address", "write it like https://host/path");
         }
         url
     }
@@ -209,10 +192,7 @@ impl<'a> Review<'a> {
     }
 
     pub fn set_default_host(&mut self, key: &str, host: &str) {
-        let host = host
-            .trim_start_matches("https://")
-            .trim_end_matches('/')
-            .to_ascii_lowercase();
+        let host = host.trim_start_matches("https://").trim_end_matches('/').to_ascii_lowercase();
         match Repo::parse(&format!("{host}/owner/repo"), PUBLIC_HOST) {
             Ok(_) => self.default_host = host,
             Err(_) => self.error(

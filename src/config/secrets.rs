@@ -24,9 +24,7 @@ impl Config {
     pub fn secret(&self, name: &str) -> Option<SecretString> {
         let in_environment = std::env::var(name).ok().and_then(|value| filled(&value));
         let as_credential = || filled(self.systemd_credentials.get(name)?.expose_secret());
-        in_environment
-            .or_else(as_credential)
-            .or_else(|| self.saved_secret(name))
+        in_environment.or_else(as_credential).or_else(|| self.saved_secret(name))
     }
 
     /// The value in the env file alone.
@@ -43,12 +41,7 @@ impl Config {
     }
 
     pub fn github_token(&self) -> Option<SecretString> {
-        self.integrations
-            .github
-            .api
-            .token_env
-            .iter()
-            .find_map(|name| self.secret(name))
+        self.integrations.github.api.token_env.iter().find_map(|name| self.secret(name))
     }
 
     /// The variables that no agent may hold.
@@ -65,10 +58,7 @@ impl Config {
     pub fn session_passthrough(&self) -> Result<BTreeMap<String, String>> {
         let (file, _) = read_env_file(self.env.file.as_deref()).map_err(Rejected::from)?;
         let current = |name: &String| {
-            let in_file = file
-                .values
-                .get(name)
-                .map(|value| value.expose_secret().to_string());
+            let in_file = file.values.get(name).map(|value| value.expose_secret().to_string());
             Some((name.clone(), in_file.or_else(|| std::env::var(name).ok())?))
         };
         let names = self.env.session_passthrough.iter();
@@ -80,9 +70,7 @@ impl Config {
 }
 
 fn filled(value: &str) -> Option<SecretString> {
-    Some(value.trim())
-        .filter(|value| !value.is_empty())
-        .map(SecretString::from)
+    Some(value.trim()).filter(|value| !value.is_empty()).map(SecretString::from)
 }
 
 /// The env file and its bytes. A missing one is only a warning: the environment may have it all.
@@ -99,13 +87,7 @@ pub(super) fn read_env_file(path: Option<&Path>) -> Result<(EnvFile, Option<Vec<
                 "the env file does not exist",
                 "create it, or remove `env.file`",
             );
-            Ok((
-                EnvFile {
-                    warnings: vec![missing],
-                    ..EnvFile::default()
-                },
-                None,
-            ))
+            Ok((EnvFile { warnings: vec![missing], ..EnvFile::default() }, None))
         }
     }
 }
@@ -117,17 +99,13 @@ pub(super) fn credential_names(document: &serde_json::Value) -> BTreeSet<String>
             serde_json::Value::String(name) if is_credential => {
                 names.extend([name.trim().to_string()])
             }
-            serde_json::Value::Array(items) => items
-                .iter()
-                .for_each(|item| collect(item, is_credential, names)),
+            serde_json::Value::Array(items) => {
+                items.iter().for_each(|item| collect(item, is_credential, names))
+            }
             serde_json::Value::Object(entries) => {
                 for (key, value) in entries {
                     let key = key.to_ascii_lowercase();
-                    collect(
-                        value,
-                        key.ends_with("tokenenv") || key.ends_with("secretenv"),
-                        names,
-                    );
+                    collect(value, key.ends_with("tokenenv") || key.ends_with("secretenv"), names);
                 }
             }
             _ => {}

@@ -29,10 +29,7 @@ impl ConfigSource {
             return Self::named(path);
         }
         let in_folder = |dir: PathBuf| dir.join(FOLDER).join(FILE);
-        let here = std::env::current_dir()
-            .ok()
-            .map(in_folder)
-            .filter(|path| path.exists());
+        let here = std::env::current_dir().ok().map(in_folder).filter(|path| path.exists());
         let path = here.or_else(|| home().map(in_folder)).ok_or_else(|| {
             Error::config("there is no home folder to look for the config in; pass --config FILE")
         })?;
@@ -49,10 +46,7 @@ impl ConfigSource {
             std::env::current_dir()
                 .map_err(|error| refuse(format!("no working directory: {error}")))?
         };
-        Ok(Self {
-            path: absolute(&base, path).map_err(|why| refuse(why.into()))?,
-            named: true,
-        })
+        Ok(Self { path: absolute(&base, path).map_err(|why| refuse(why.into()))?, named: true })
     }
 
     pub fn dir(&self) -> &Path {
@@ -62,9 +56,7 @@ impl ConfigSource {
     /// What relative paths start from: the folder that holds `.the-loop/`, else the file's own.
     pub fn base_dir(&self) -> &Path {
         let dir = self.dir();
-        dir.parent()
-            .filter(|_| dir.ends_with(FOLDER))
-            .unwrap_or(dir)
+        dir.parent().filter(|_| dir.ends_with(FOLDER)).unwrap_or(dir)
     }
 }
 
@@ -75,11 +67,7 @@ pub fn home() -> Option<PathBuf> {
 
 /// The state roots that a process started with no config would use.
 pub fn default_roots() -> Vec<PathBuf> {
-    let mut roots: Vec<_> = std::env::current_dir()
-        .ok()
-        .into_iter()
-        .chain(home())
-        .collect();
+    let mut roots: Vec<_> = std::env::current_dir().ok().into_iter().chain(home()).collect();
     roots.dedup();
     roots.into_iter().map(|dir| dir.join(FOLDER)).collect()
 }
@@ -87,9 +75,7 @@ pub fn default_roots() -> Vec<PathBuf> {
 /// Joins `path` to `base`, with `~` expanded and without `.` or `..`.
 pub(super) fn absolute(base: &Path, path: &Path) -> Result<PathBuf, &'static str> {
     let joined = match path.strip_prefix("~") {
-        Ok(rest) => home()
-            .ok_or("there is no home folder for `~` to stand for")?
-            .join(rest),
+        Ok(rest) => home().ok_or("there is no home folder for `~` to stand for")?.join(rest),
         Err(_) if path.as_os_str().as_encoded_bytes().starts_with(b"~") => {
             return Err("`~user` is not expanded");
         }

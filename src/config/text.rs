@@ -16,9 +16,7 @@ pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
         other => other?,
     };
     let mut bytes = Vec::new();
-    File::open(path)?
-        .take(MAX_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)?;
+    File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
 }
 
@@ -49,10 +47,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
         message: "the file is not UTF-8 text".into(),
         fix: "save it as UTF-8",
     })?;
-    Ok(text
-        .trim_start_matches('\u{feff}')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n"))
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn utf8(bytes: &[u8]) -> Result<String, Option<usize>> {

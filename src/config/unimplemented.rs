@@ -3,10 +3,7 @@
 /// Each key, with `[]` for any list entry, and what happens instead.
 pub const KEYS: &[(&str, &str)] = &[
     ("channels.jira", "Jira is not supported"),
-    (
-        "channels.slack.room",
-        "each item gets a thread, never a room",
-    ),
+    ("channels.slack.room", "each item gets a thread, never a room"),
     ("critics", "no critic runners are started"),
     ("gateway", "each instance runs its own ingresses"),
     ("hooks", "lifecycle hooks are not run"),
@@ -14,64 +11,26 @@ pub const KEYS: &[(&str, &str)] = &[
     ("polling.sources[].projects", "Jira is not supported"),
     ("reviews", "review rounds are not counted"),
     ("routing.authorizedUsers[].jira", "Jira is not supported"),
-    (
-        "routing.control.keywords.add-channel",
-        "each item gets a thread, never a room",
-    ),
-    (
-        "routing.control.keywords.remove-channel",
-        "each item gets a thread, never a room",
-    ),
-    (
-        "routing.dedupCacheSize",
-        "duplicates are recognised on disk, without a limit",
-    ),
+    ("routing.control.keywords.add-channel", "each item gets a thread, never a room"),
+    ("routing.control.keywords.remove-channel", "each item gets a thread, never a room"),
+    ("routing.dedupCacheSize", "duplicates are recognised on disk, without a limit"),
     ("routing.dispatchTimeoutSeconds", "see `routing.delivery`"),
-    (
-        "routing.graph.hooks",
-        "Python hooks are not run; a graph of your own can run commands",
-    ),
-    (
-        "routing.harnessPlugins",
-        "the prompts need no plugin, so none is installed",
-    ),
-    (
-        "routing.maxConcurrentDispatches",
-        "each item is delivered to on its own thread",
-    ),
-    (
-        "routing.webTerminal",
-        "use the dashboard or `the-loop sessions attach`",
-    ),
-    (
-        "routing.workspace.defaultHost",
-        "see `integrations.github.host`",
-    ),
+    ("routing.graph.hooks", "Python hooks are not run; a graph of your own can run commands"),
+    ("routing.harnessPlugins", "the prompts need no plugin, so none is installed"),
+    ("routing.maxConcurrentDispatches", "each item is delivered to on its own thread"),
+    ("routing.webTerminal", "use the dashboard or `the-loop sessions attach`"),
+    ("routing.workspace.defaultHost", "see `integrations.github.host`"),
     ("selfDiagnosis.harness", "`diagnose` runs no agent"),
-    (
-        "selfDiagnosis.intervalSeconds",
-        "`diagnose` runs only when you call it",
-    ),
-    (
-        "selfDiagnosis.maxIssuesPerDay",
-        "`diagnose` runs only when you call it",
-    ),
-    (
-        "selfDiagnosis.maxRetries",
-        "`diagnose` runs only when you call it",
-    ),
+    ("selfDiagnosis.intervalSeconds", "`diagnose` runs only when you call it"),
+    ("selfDiagnosis.maxIssuesPerDay", "`diagnose` runs only when you call it"),
+    ("selfDiagnosis.maxRetries", "`diagnose` runs only when you call it"),
     ("selfDiagnosis.model", "`diagnose` runs no agent"),
     ("selfDiagnosis.timeoutSeconds", "`diagnose` runs no agent"),
-    (
-        "service.autoStart",
-        "the CLI works without the API, and starts nothing by itself",
-    ),
+    ("service.autoStart", "the CLI works without the API, and starts nothing by itself"),
 ];
 
 /// What happens instead of `key`, if it is one of them.
 pub fn instead_of(key: &str) -> Option<&'static str> {
     let any_entry = key.replace(|c: char| c.is_ascii_digit(), "");
-    KEYS.iter()
-        .find(|(known, _)| *known == any_entry)
-        .map(|(_, instead)| *instead)
+    KEYS.iter().find(|(known, _)| *known == any_entry).map(|(_, instead)| *instead)
 }

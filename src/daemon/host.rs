@@ -60,9 +60,7 @@ impl Host {
     /// The socket that systemd passed, or else a new one on `address`.
     pub fn listener(&self, address: impl ToSocketAddrs + Display) -> Result<TcpListener> {
         if let Some(socket) = &self.socket {
-            return socket
-                .try_clone()
-                .context(|| "share the socket from systemd");
+            return socket.try_clone().context(|| "share the socket from systemd");
         }
         TcpListener::bind(&address).map_err(|error| {
             let fix = match error.kind() {
@@ -93,10 +91,6 @@ impl Pulses {
 
     pub fn late(&self) -> Vec<String> {
         let pulses = locked(&self.0);
-        pulses
-            .iter()
-            .filter(|(_, pulse)| pulse.is_late())
-            .map(|(name, _)| name.clone())
-            .collect()
+        pulses.iter().filter(|(_, pulse)| pulse.is_late()).map(|(name, _)| name.clone()).collect()
     }
 }

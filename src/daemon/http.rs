@@ -157,11 +157,7 @@ impl Server {
         };
         let visit = Visit {
             server: self.clone(),
-            peer: Peer {
-                remote,
-                local,
-                uid: Arc::default(),
-            },
+            peer: Peer { remote, local, uid: Arc::default() },
             asked: Notify::new(),
             _place: place,
         };
@@ -174,12 +170,8 @@ impl Server {
         mut body: Incoming,
     ) -> Result<(Vec<u8>, Option<SemaphorePermit<'_>>), Response> {
         let limit = self.limits.body_bytes;
-        let too_large = || {
-            refusal(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                &format!("the body is over {limit} bytes"),
-            )
-        };
+        let too_large =
+            || refusal(StatusCode::PAYLOAD_TOO_LARGE, &format!("the body is over {limit} bytes"));
         let announced = body.size_hint().exact();
         if announced.is_some_and(|size| size > limit as u64) {
             return Err(too_large());
@@ -188,10 +180,7 @@ impl Server {
         let (mut bytes, mut share) = (Vec::new(), None);
         while let Some(frame) = body.frame().await {
             let frame = frame.map_err(|error| {
-                refusal(
-                    StatusCode::BAD_REQUEST,
-                    &format!("cannot read the body: {error}"),
-                )
+                refusal(StatusCode::BAD_REQUEST, &format!("cannot read the body: {error}"))
             })?;
             let data = frame.into_data().unwrap_or_default();
             let size = bytes.len() + data.len();
@@ -263,9 +252,7 @@ impl Visit {
         let closing = async {
             self.server.closing.requested().await;
             // hyper drops a connection that is shut down before its first request.
-            timeout(LATECOMER_DEADLINE, self.asked.notified())
-                .await
-                .is_ok()
+            timeout(LATECOMER_DEADLINE, self.asked.notified()).await.is_ok()
         };
         let ended = tokio::select! {
             ended = connection.as_mut() => ended,
@@ -292,11 +279,8 @@ impl Visit {
             }
         };
         head.extensions.insert(self.peer.clone());
-        let Ok(response) = self
-            .server
-            .router
-            .call(Request::from_parts(head, Body::from(body)))
-            .await;
+        let Ok(response) =
+            self.server.router.call(Request::from_parts(head, Body::from(body))).await;
         response
     }
 }

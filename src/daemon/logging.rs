@@ -15,19 +15,16 @@ pub enum Audience {
 }
 
 pub fn start(audience: Audience) {
-    let journal = notify::logs_to_journal()
-        .then(tracing_journald::layer)
-        .and_then(Result::ok)
-        .map(|journal| {
+    let journal = notify::logs_to_journal().then(tracing_journald::layer).and_then(Result::ok).map(
+        |journal| {
             let priorities = PriorityMappings {
                 info: Priority::Informational,
                 debug: Priority::Debug,
                 ..PriorityMappings::new()
             };
-            journal
-                .with_field_prefix(None)
-                .with_priority_mappings(priorities)
-        });
+            journal.with_field_prefix(None).with_priority_mappings(priorities)
+        },
+    );
     let shown = Targets::new().with_default(LevelFilter::WARN);
     let shown = match audience {
         Audience::Nobody if journal.is_none() => shown.with_target(EVENT_TARGET, LevelFilter::OFF),
@@ -46,9 +43,5 @@ pub fn start(audience: Audience) {
         .fmt_fields(message_only)
         .with_writer(std::io::stderr);
     let stderr = journal.is_none().then_some(stderr);
-    tracing_subscriber::registry()
-        .with(shown)
-        .with(journal)
-        .with(stderr)
-        .init();
+    tracing_subscriber::registry().with(shown).with(journal).with(stderr).init();
 }

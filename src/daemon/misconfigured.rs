@@ -20,10 +20,7 @@ use crate::model::{Context, Error, Pulse, Result, Service, Stop, locked};
 use crate::systemd::notify;
 
 const RECHECK: Duration = Duration::from_millis(500);
-const LIMITS: Limits = Limits {
-    body_bytes: 1 << 20,
-    connections: 16,
-};
+const LIMITS: Limits = Limits { body_bytes: 1 << 20, connections: 16 };
 
 #[derive(Clone)]
 struct Fault {
@@ -33,20 +30,15 @@ struct Fault {
 }
 
 fn examine(source: &ConfigSource, service: Service) -> Result<App, Fault> {
-    let app = super::open(
-        Config::load(source).map_err(|error| Fault { error, app: None })?,
-        service,
-    );
+    let app =
+        super::open(Config::load(source).map_err(|error| Fault { error, app: None })?, service);
     let config = app.config();
     let why = match config.fault(service) {
         _ if !config.enabled(service) => format!("{service} is disabled in the config"),
         Some(fault) => fault,
         None => return Ok(app),
     };
-    Err(Fault {
-        error: Error::config(why),
-        app: Some(app),
-    })
+    Err(Fault { error: Error::config(why), app: Some(app) })
 }
 
 /// Returns once the config is usable, or `None` if asked to stop before then.
@@ -61,20 +53,11 @@ pub fn await_usable(
         Err(fault) => fault,
     };
     announce(source, service, &fault);
-    let (current, stop, pulse) = (
-        Arc::new(Mutex::new(fault)),
-        Stop::default(),
-        Pulse::default(),
-    );
+    let (current, stop, pulse) = (Arc::new(Mutex::new(fault)), Stop::default(), Pulse::default());
     let server = {
-        let socket = socket
-            .try_clone()
-            .context(|| "share the socket from systemd")?;
-        let (router, stop, pulse) = (
-            router(source, service, current.clone()),
-            stop.clone(),
-            pulse.clone(),
-        );
+        let socket = socket.try_clone().context(|| "share the socket from systemd")?;
+        let (router, stop, pulse) =
+            (router(source, service, current.clone()), stop.clone(), pulse.clone());
         std::thread::spawn(move || http::serve(socket, router, LIMITS, &stop, &pulse))
     };
     notify::ready();
@@ -94,9 +77,7 @@ pub fn await_usable(
     }
     notify::status("");
     stop.request();
-    server
-        .join()
-        .unwrap_or_else(|_| Err(Error::failed("the HTTP server panicked")))?;
+    server.join().unwrap_or_else(|_| Err(Error::failed("the HTTP server panicked")))?;
     Ok(usable)
 }
 
@@ -134,10 +115,9 @@ fn router(source: &ConfigSource, service: Service, current: Arc<Mutex<Fault>>) -
         let Fault { error, app } = locked(&seen).clone();
         let health =
             tokio::task::spawn_blocking(move || Health::misconfigured(&path, app.as_ref(), &error));
-        health.await.map_or_else(
-            |error| refuse(&error.to_string()),
-            |health| Json(health).into_response(),
-        )
+        health
+            .await
+            .map_or_else(|error| refuse(&error.to_string()), |health| Json(health).into_response())
     };
     Router::new()
         .route("/api/v1/health", get(health))

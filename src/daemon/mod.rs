@@ -51,19 +51,12 @@ struct Arguments {
 /// The command line of a service's program.
 pub fn command(service: Service) -> clap::Command {
     let (name, about) = match service {
-        Service::Api => (
-            "the-loop-api",
-            "Serves the-loop's API, MCP endpoint and dashboard",
-        ),
-        Service::Webhook => (
-            "the-loop-gh-webhook",
-            "Receives GitHub's webhooks for the-loop",
-        ),
+        Service::Api => ("the-loop-api", "Serves the-loop's API, MCP endpoint and dashboard"),
+        Service::Webhook => ("the-loop-gh-webhook", "Receives GitHub's webhooks for the-loop"),
         Service::Poller => ("the-loop-poller", "Polls GitHub for the-loop"),
-        Service::Slack => (
-            "the-loop-slack-listener",
-            "Listens to Slack for the-loop, over Socket Mode",
-        ),
+        Service::Slack => {
+            ("the-loop-slack-listener", "Listens to Slack for the-loop, over Socket Mode")
+        }
     };
     let command = Arguments::command().name(name).about(about);
     command.mut_arg("once", |once| once.hide(service != Service::Poller))
@@ -76,10 +69,7 @@ pub fn main(service: Service, serve: Serve) -> ExitCode {
         .unwrap_or_else(|error| error.exit());
     if arguments.once && service != Service::Poller {
         command
-            .error(
-                clap::error::ErrorKind::UnknownArgument,
-                "only the-loop-poller takes --once",
-            )
+            .error(clap::error::ErrorKind::UnknownArgument, "only the-loop-poller takes --once")
             .exit();
     }
     logging::start(if arguments.once || arguments.detached {
@@ -131,12 +121,5 @@ fn run(service: Service, serve: Serve, arguments: &Arguments) -> Result<Ending> 
 }
 
 fn open(config: Config, service: Service) -> App {
-    App::open(
-        config,
-        if service == Service::Poller {
-            "poll"
-        } else {
-            service.name()
-        },
-    )
+    App::open(config, if service == Service::Poller { "poll" } else { service.name() })
 }

@@ -66,14 +66,7 @@ impl Part {
     ) -> Result<Self> {
         let lock = take_lock(app, service)?.ok_or_else(|| lock_is_taken(app, service))?;
         let host = Host::new(app.clone(), service, socket, waker.clone());
-        Ok(Self {
-            service,
-            host,
-            is_ready: false,
-            cause,
-            lock,
-            troubles: Vec::new(),
-        })
+        Ok(Self { service, host, is_ready: false, cause, lock, troubles: Vec::new() })
     }
 
     pub fn launch(&self, serve: Serve, waker: &Waker) -> Result<()> {
@@ -156,9 +149,7 @@ impl Part {
         };
         stopped.into_iter().for_each(|event| app.emit(event));
         app.emit(
-            Event::info("ingress.hosted_stopped")
-                .with("ingress", service)
-                .with("reason", reason),
+            Event::info("ingress.hosted_stopped").with("ingress", service).with("reason", reason),
         );
     }
 }

@@ -85,10 +85,7 @@ impl Runner {
             notify::ready();
             return Ok(Ending::Disabled);
         }
-        self.fitted
-            .warnings
-            .iter()
-            .for_each(|warning| tracing::warn!("{warning}"));
+        self.fitted.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let ending = self.start(socket).and_then(|()| self.supervise());
         notify::stopping();
         if let Err(error) = &ending {
@@ -103,19 +100,15 @@ impl Runner {
 
     fn start(&mut self, socket: Option<TcpListener>) -> Result<()> {
         let waker = self.wakeups.waker.clone();
-        self.parts
-            .push(Part::claim(&self.app, self.own, socket, &waker, "startup")?);
+        self.parts.push(Part::claim(&self.app, self.own, socket, &waker, "startup")?);
         // Hosted parts take their locks first, so that the first answer of `/health` is true.
         for service in self.hosted(&self.fitted.clone()) {
             self.host(service, "startup");
         }
         self.parts[0].launch(self.serve, &waker)?;
         for (name, chore) in work::CHORES {
-            let (app, stop, pulse) = (
-                self.app.clone(),
-                self.chores.stop.clone(),
-                self.chores.pulses.add(name),
-            );
+            let (app, stop, pulse) =
+                (self.app.clone(), self.chores.stop.clone(), self.chores.pulses.add(name));
             waker.spawn(
                 name,
                 move || chore(&app, &stop, &pulse),
@@ -256,9 +249,7 @@ impl Runner {
         } else if !self.was_stuck {
             notify::status(&format!("stuck: {}", all_stuck.join(", ")));
             self.app.emit(
-                Event::warning("ingress.stuck")
-                    .with("ingress", self.own)
-                    .with("loops", all_stuck),
+                Event::warning("ingress.stuck").with("ingress", self.own).with("loops", all_stuck),
             );
         }
         self.was_stuck = is_stuck;
@@ -284,10 +275,7 @@ impl Runner {
             }
         }
         for service in self.hosted(&config) {
-            if !matches!(
-                Lock::holder(&self.app.layout().pidfile(service)),
-                Ok(Some(_))
-            ) {
+            if !matches!(Lock::holder(&self.app.layout().pidfile(service)), Ok(Some(_))) {
                 self.host(service, "reload");
             }
         }
@@ -300,11 +288,7 @@ impl Runner {
         let began = Instant::now();
         while !self.parts.is_empty() || self.chores.running > 0 {
             let is_server = |part: &Part| matches!(part.service, Service::Api | Service::Webhook);
-            let grace = if self.parts.iter().any(is_server) {
-                SERVER_GRACE
-            } else {
-                WORK_GRACE
-            };
+            let grace = if self.parts.iter().any(is_server) { SERVER_GRACE } else { WORK_GRACE };
             let Some(left) = grace.checked_sub(began.elapsed()) else {
                 break;
             };
@@ -313,31 +297,23 @@ impl Runner {
                 tracing::warn!("while stopping: {error}");
             }
             match wakeup {
-                Wakeup::Ended(service, _) => self
-                    .take(service)
-                    .into_iter()
-                    .for_each(|part| part.finish("shutdown")),
+                Wakeup::Ended(service, _) => {
+                    self.take(service).into_iter().for_each(|part| part.finish("shutdown"))
+                }
                 Wakeup::ChoreEnded(..) => self.chores.running -= 1,
                 _ => {}
             }
         }
-        self.parts
-            .drain(..)
-            .for_each(|part| part.finish("shutdown"));
+        self.parts.drain(..).for_each(|part| part.finish("shutdown"));
     }
 }
 
 /// The one fault that ends a running part: a receiver without a secret accepts nothing, so it must
 /// count as down. The others keep their place and recover when the config does.
 fn misfit(config: &Config, service: Service) -> Option<Error> {
-    config
-        .fault(service)
-        .filter(|_| service == Service::Webhook)
-        .map(Error::config)
+    config.fault(service).filter(|_| service == Service::Webhook).map(Error::config)
 }
 
 fn unasked(outcome: Result<()>) -> Error {
-    outcome
-        .err()
-        .unwrap_or_else(|| Error::failed("its loop ended although nobody stopped it"))
+    outcome.err().unwrap_or_else(|| Error::failed("its loop ended although nobody stopped it"))
 }

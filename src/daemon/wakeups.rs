@@ -35,17 +35,11 @@ impl Waker {
         ended: impl FnOnce(Result<()>) -> Wakeup + Send + 'static,
     ) -> Result<()> {
         let waker = self.clone();
-        let thread = std::thread::Builder::new()
-            .name(name.to_owned())
-            .spawn(move || {
-                let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-                waker.send(ended(
-                    outcome.unwrap_or_else(|panic| Err(panicked(panic.as_ref()))),
-                ));
-            });
-        thread
-            .map(drop)
-            .context(|| format!("start the {name} thread"))
+        let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || {
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+            waker.send(ended(outcome.unwrap_or_else(|panic| Err(panicked(panic.as_ref())))));
+        });
+        thread.map(drop).context(|| format!("start the {name} thread"))
     }
 }
 

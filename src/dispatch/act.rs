@@ -36,11 +36,7 @@ fn decide_and_act(app: &App, row: &mut Row) -> Result<()> {
         return Ok(());
     }
     let (record, session) = (app.items().get(&item)?, app.sessions().get(&item)?);
-    let facts = Facts {
-        config: &config,
-        record: &record,
-        session: &session,
-    };
+    let facts = Facts { config: &config, record: &record, session: &session };
     let voice = decide::voice_of(&config, Some(&record), &row.activity);
     if voice != Voice::Stranger && !complete(app, row, voice)? {
         ignore(app, row, "work-item-not-found");
@@ -74,12 +70,9 @@ fn decide_and_act(app: &App, row: &mut Row) -> Result<()> {
 fn handle_standing(app: &App, row: &mut Row) -> Result<()> {
     let config = app.config();
     match decide::voice_of(&config, None, &row.activity) {
-        Voice::Authorized => queue(
-            app,
-            row,
-            row.lane.clone(),
-            prompt::words(&config, &row.activity),
-        ),
+        Voice::Authorized => {
+            queue(app, row, row.lane.clone(), prompt::words(&config, &row.activity))
+        }
         _ => {
             block(app, row, "unauthorized-actor");
             Ok(())
@@ -137,21 +130,13 @@ fn is_tampered_with(app: &App, row: &Row) -> Result<bool> {
 }
 
 fn block(app: &App, row: &mut Row, reason: &'static str) {
-    let level = if reason == "self-authored" {
-        Level::Debug
-    } else {
-        Level::Warning
-    };
+    let level = if reason == "self-authored" { Level::Debug } else { Level::Warning };
     app.emit(step::about(Event::new(level, "routing.dropped"), row).with("reason", reason));
     step::finish(row, format!("dropped: {reason}"));
 }
 
 pub fn ignore(app: &App, row: &mut Row, reason: &str) {
-    let level = if row.activity.body().is_some() {
-        Level::Info
-    } else {
-        Level::Debug
-    };
+    let level = if row.activity.body().is_some() { Level::Info } else { Level::Debug };
     app.emit(step::about(Event::new(level, "dispatch.dropped"), row).with("reason", reason));
     step::finish(row, format!("dropped: {reason}"));
 }
@@ -174,10 +159,7 @@ pub fn refuse(app: &App, row: &mut Row, word: &str, reason: &str, why: &str) -> 
             .with("command", word)
             .with("reason", reason),
     );
-    step::finish(
-        row,
-        format!("refused: {}", if why.is_empty() { reason } else { why }),
-    );
+    step::finish(row, format!("refused: {}", if why.is_empty() { reason } else { why }));
     Ok(())
 }
 
@@ -196,29 +178,15 @@ fn converse(app: &App, row: &mut Row, item: &ItemRef, authorized: bool) -> Resul
     commands::take_over(app, row, item)?;
     let may_answer = authorized
         && !row.activity.is_edited()
-        && !matches!(
-            row.activity.kind,
-            Kind::Message {
-                answers_gate: false,
-                ..
-            }
-        );
-    let verdict = if may_answer {
-        graph::hear(app, item, &row.activity)?
-    } else {
-        None
-    };
+        && !matches!(row.activity.kind, Kind::Message { answers_gate: false, .. });
+    let verdict = if may_answer { graph::hear(app, item, &row.activity)? } else { None };
     let mut text = prompt::words(&config, &row.activity);
     text.extend(verdict.map(|verdict| format!("\n\n{verdict}")));
     if let (true, Some(body)) = (row.activity.origin.is_github(), row.activity.body()) {
         let mut notice = Notice::new("comment.human", item, body);
-        (notice.source, notice.url) = (
-            "github".to_owned(),
-            row.activity.url().unwrap_or_default().to_owned(),
-        );
-        notice
-            .actor
-            .insert("github".to_owned(), row.activity.actor.clone().into());
+        (notice.source, notice.url) =
+            ("github".to_owned(), row.activity.url().unwrap_or_default().to_owned());
+        notice.actor.insert("github".to_owned(), row.activity.actor.clone().into());
         step::notify(app, &row.activity.key, notice)?;
     }
     queue_for_item(app, row, item, text)
@@ -231,24 +199,15 @@ pub fn queue_for_item(app: &App, row: &mut Row, item: &ItemRef, text: String) ->
         sessions::open(app, item)?;
     }
     let has_own_agent = |on: &&ItemRef| {
-        record
-            .endpoint(on)
-            .is_some_and(|pull| pull.is_live() && !pull.tmux_target.is_empty())
+        record.endpoint(on).is_some_and(|pull| pull.is_live() && !pull.tmux_target.is_empty())
     };
-    let session = row
-        .activity
-        .target
-        .item()
-        .filter(has_own_agent)
-        .unwrap_or(item);
+    let session = row.activity.target.item().filter(has_own_agent).unwrap_or(item);
     queue(app, row, session.into(), text)
 }
 
 fn queue(app: &App, row: &mut Row, session: Target, text: String) -> Result<()> {
     // New words must not overtake parked ones, so those get another try with them.
-    inbox::revive(app, &row.lane, |parked| {
-        parked.session.as_ref() == Some(&session)
-    })?;
+    inbox::revive(app, &row.lane, |parked| parked.session.as_ref() == Some(&session))?;
     step::react(app, row, &app.config().routing.reactions.started)?;
     (row.session, row.text, row.attempts) = (Some(session), Some(text), 0);
     step::wait(row, RowState::Queued, Duration::ZERO, "");
@@ -277,12 +236,8 @@ fn edit(app: &App, row: &mut Row, item: &ItemRef, authorized: bool) -> Result<()
             prompt::ticket(&config, &edited)
         );
         let text = Kind::Instruction { text };
-        let told = Activity::keyed(
-            format!("told:{}", row.activity.key),
-            item,
-            Origin::Internal,
-            text,
-        );
+        let told =
+            Activity::keyed(format!("told:{}", row.activity.key), item, Origin::Internal, text);
         app.accept(&[told], &[])?;
         Approval::of(edited).save(app, item)?;
         step::finish(row, "passed on");
@@ -290,23 +245,13 @@ fn edit(app: &App, row: &mut Row, item: &ItemRef, authorized: bool) -> Result<()
     }
     approval.edited_by_outsider |= !authorized;
     approval.save(app, item)?;
-    let started = app
-        .items()
-        .get(item)?
-        .control
-        .map(|control| control.note)
-        .unwrap_or_default();
+    let started = app.items().get(item)?.control.map(|control| control.note).unwrap_or_default();
     let notice = format!(
         "The title or description has changed since the start. The agent keeps working from the text as it \
          stood; comment `{}` to approve the new text.",
         decide::phrase(&config, "start")
     );
-    step::comment(
-        app,
-        &format!("withheld:{}:{started}", item.key()),
-        item,
-        notice,
-    )?;
+    step::comment(app, &format!("withheld:{}:{started}", item.key()), item, notice)?;
     app.emit(step::about(Event::warning("work_item.edit_withheld"), row));
     step::finish(row, "withheld: edited after the start");
     Ok(())

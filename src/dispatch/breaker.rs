@@ -41,12 +41,7 @@ pub fn trips(app: &App, rows: &[Row]) -> Result<bool> {
         "I paused this item: {why}. New comments are held, not lost. Comment `{}` to go on.",
         decide::phrase(&config, "resume")
     );
-    step::comment(
-        app,
-        &format!("breaker:{}", rows[0].activity.key),
-        item,
-        notice,
-    )?;
+    step::comment(app, &format!("breaker:{}", rows[0].activity.key), item, notice)?;
     let control = Control {
         item: item.to_string(),
         command: "pause".to_owned(),
@@ -58,9 +53,7 @@ pub fn trips(app: &App, rows: &[Row]) -> Result<bool> {
     };
     commands::pause(app, item, control)?;
     app.emit(
-        Event::warning("dispatch.breaker_tripped")
-            .item(item)
-            .with("prompts", limit.max_deliveries),
+        Event::warning("dispatch.breaker_tripped").item(item).with("prompts", limit.max_deliveries),
     );
     Ok(true)
 }

@@ -37,19 +37,14 @@ impl Budget {
             _ if known.is_none() => self.failures.push((sha.to_owned(), key.to_owned())),
             _ => {}
         }
-        if index as u32 == allowed {
-            Verdict::Escalate
-        } else {
-            Verdict::Attempt(index as u32 + 1)
-        }
+        if index as u32 == allowed { Verdict::Escalate } else { Verdict::Attempt(index as u32 + 1) }
     }
 }
 
 pub fn judge(app: &App, row: &mut Row, item: &ItemRef) -> Result<()> {
-    let (Kind::Check(check), Some(pull)) = (
-        row.activity.kind.clone(),
-        row.activity.target.item().cloned(),
-    ) else {
+    let (Kind::Check(check), Some(pull)) =
+        (row.activity.kind.clone(), row.activity.target.item().cloned())
+    else {
         return Ok(());
     };
     let ci = app.config().routing.ci.clone();
@@ -59,25 +54,17 @@ pub fn judge(app: &App, row: &mut Row, item: &ItemRef) -> Result<()> {
     if check.passed() && budgets.remove(&name).is_some() {
         app.db().put(SPACE, &pull.key(), &budgets)?;
     }
-    let is_closed = app
-        .sessions()
-        .get(item)?
-        .endpoint(&pull)
-        .is_some_and(|endpoint| !endpoint.is_live());
+    let is_closed =
+        app.sessions().get(item)?.endpoint(&pull).is_some_and(|endpoint| !endpoint.is_live());
     if !check.failed() || !ci.autofix || is_closed {
         act::ignore(app, row, "ci-not-actionable");
         return Ok(());
     }
     let verdict =
-        budgets
-            .entry(name)
-            .or_default()
-            .spend(&check.sha, &row.activity.key, ci.max_attempts);
+        budgets.entry(name).or_default().spend(&check.sha, &row.activity.key, ci.max_attempts);
     app.db().put(SPACE, &pull.key(), &budgets)?;
     let about = |event| {
-        let event = step::about(event, row)
-            .with("check", &check.name)
-            .with("head_sha", &check.sha);
+        let event = step::about(event, row).with("check", &check.name).with("head_sha", &check.sha);
         event.with("max_attempts", ci.max_attempts)
     };
     match verdict {
@@ -109,17 +96,8 @@ fn escalate(app: &App, row: &Row, item: &ItemRef, pull: &ItemRef, check: &Check)
         pull.short(),
         app.config().routing.ci.max_attempts,
     );
-    step::comment(
-        app,
-        &format!("escalated:{}", row.activity.key),
-        pull,
-        notice.clone(),
-    )?;
-    step::notify(
-        app,
-        &row.activity.key,
-        Notice::new("conflict-escalated", item, notice),
-    )
+    step::comment(app, &format!("escalated:{}", row.activity.key), pull, notice.clone())?;
+    step::notify(app, &row.activity.key, Notice::new("conflict-escalated", item, notice))
 }
 
 pub fn forget(app: &App, pull: &ItemRef) -> Result<()> {
@@ -134,27 +112,12 @@ mod tests {
     #[test]
     fn each_commit_costs_one_attempt_and_there_is_one_escalation() {
         let mut budget = Budget::default();
-        let reports = [
-            ("a", "1"),
-            ("a", "1"),
-            ("a", "2"),
-            ("b", "3"),
-            ("c", "4"),
-            ("c", "5"),
-            ("d", "6"),
-        ];
+        let reports =
+            [("a", "1"), ("a", "1"), ("a", "2"), ("b", "3"), ("c", "4"), ("c", "5"), ("d", "6")];
         let verdicts = reports.map(|(sha, key)| budget.spend(sha, key, 2));
         assert_eq!(
             verdicts,
-            [
-                Attempt(1),
-                Attempt(1),
-                Known,
-                Attempt(2),
-                Escalate,
-                Known,
-                Exhausted
-            ]
+            [Attempt(1), Attempt(1), Known, Attempt(2), Escalate, Known, Exhausted]
         );
     }
 }

@@ -33,24 +33,13 @@ pub fn close(
     let kept = sessions::end(
         app,
         item,
-        if authorized {
-            Ending {
-                checkout: usual.checkout,
-                ..Ending::CLEANUP
-            }
-        } else {
-            usual
-        },
+        if authorized { Ending { checkout: usual.checkout, ..Ending::CLEANUP } } else { usual },
     )?;
     finish(app, row, item, "closed", &kept)?;
     step::notify(
         app,
         &row.activity.key,
-        Notice::new(
-            "work-item.closed",
-            item,
-            format!("{} is {}.", item.short(), ended.state),
-        ),
+        Notice::new("work-item.closed", item, format!("{} is {}.", item.short(), ended.state)),
     )?;
     gaps::forget(app, item)?;
     checks::forget(app, item)?;
@@ -100,9 +89,7 @@ fn is_finishing(app: &App, row: &Row, item: &ItemRef) -> Result<bool> {
         return Ok(false);
     }
     let started: Vec<_> = app.sessions().get(item)?.agents().collect();
-    Ok(agents::statuses(app, &started)?
-        .iter()
-        .any(|status| status.state == AgentState::Working))
+    Ok(agents::statuses(app, &started)?.iter().any(|status| status.state == AgentState::Working))
 }
 
 pub fn close_pull(app: &App, row: &mut Row, item: &ItemRef, merged: bool) -> Result<()> {
@@ -147,12 +134,7 @@ pub fn finish(app: &App, row: &mut Row, item: &ItemRef, effect: &str, kept: &[Ke
             "I kept the checkout at {place}, so that no work is lost: {}.",
             text::code_span(why, 400)
         );
-        step::comment(
-            app,
-            &format!("kept:{}:{index}", row.activity.key),
-            item,
-            notice,
-        )?;
+        step::comment(app, &format!("kept:{}:{index}", row.activity.key), item, notice)?;
         outcome = format!("{outcome}: kept {} ({why})", path.display());
     }
     step::finish(row, outcome);

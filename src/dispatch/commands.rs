@@ -91,12 +91,8 @@ fn arm(
     graph::arm(app, item, &checkout, word, cause)?;
     sessions::open(app, item)?;
     app.sessions().update(item, |record| {
-        let unplaced = record
-            .endpoint_mut(item)
-            .filter(|own| own.harness_session_id.is_empty());
-        unplaced
-            .into_iter()
-            .for_each(|own| own.cwd.clone_from(&checkout));
+        let unplaced = record.endpoint_mut(item).filter(|own| own.harness_session_id.is_empty());
+        unplaced.into_iter().for_each(|own| own.cwd.clone_from(&checkout));
         Ok(())
     })
 }
@@ -108,35 +104,18 @@ pub fn take_over(app: &App, row: &Row, item: &ItemRef) -> Result<()> {
     if !config.routing.graph.enabled || app.sessions().get(item)?.own().is_some() {
         return Ok(());
     }
-    let word = app
-        .items()
-        .get(item)?
-        .control
-        .map(|control| control.command);
-    let word = word
-        .as_deref()
-        .filter(|word| decide::starts(&config, word))
-        .unwrap_or("start");
+    let word = app.items().get(item)?.control.map(|control| control.command);
+    let word = word.as_deref().filter(|word| decide::starts(&config, word)).unwrap_or("start");
     let head = app.github().subject(item)?.and_then(|subject| subject.head);
-    let nothing_said = Kind::Instruction {
-        text: String::new(),
-    };
-    let cause = Activity::keyed(
-        row.activity.key.clone(),
-        item,
-        Origin::Internal,
-        nothing_said,
-    );
+    let nothing_said = Kind::Instruction { text: String::new() };
+    let cause = Activity::keyed(row.activity.key.clone(), item, Origin::Internal, nothing_said);
     arm(app, item, head.as_ref(), word, &cause)
 }
 
 /// The item as its starter saw it. Read later than that, an outsider's text must be unchanged.
 fn subject_to_approve(app: &App, row: &Row, item: &ItemRef) -> Result<Subject> {
     let activity = &row.activity;
-    let seen = activity
-        .subject
-        .clone()
-        .filter(|_| activity.target.item() == Some(item));
+    let seen = activity.subject.clone().filter(|_| activity.target.item() == Some(item));
     let is_from_that_moment = seen.is_some() && activity.origin == Origin::Webhook;
     let mut subject = match seen {
         Some(subject) => subject,
@@ -146,10 +125,7 @@ fn subject_to_approve(app: &App, row: &Row, item: &ItemRef) -> Result<Subject> {
             .ok_or_else(|| Error::refused(format!("{} does not exist", item.short())))?,
     };
     if subject.closed {
-        return Err(Error::refused(format!(
-            "{} is closed; reopen it first",
-            item.short()
-        )));
+        return Err(Error::refused(format!("{} is closed; reopen it first", item.short())));
     }
     if subject.is_pull_request && subject.head.is_none() {
         subject.head = app.github().pull_request(item)?.head;
@@ -172,20 +148,15 @@ pub fn pause(app: &App, item: &ItemRef, control: Control) -> Result<()> {
 }
 
 fn resume(app: &App, row: &Row, item: &ItemRef) -> Result<&'static str> {
-    let was_paused = app
-        .sessions()
-        .get(item)?
-        .own()
-        .is_some_and(|own| own.status == SessionStatus::Paused);
+    let was_paused =
+        app.sessions().get(item)?.own().is_some_and(|own| own.status == SessionStatus::Paused);
     let is_repeat = app
         .items()
         .get(item)?
         .control
         .is_some_and(|control| control.note == decide::cause(&row.activity));
     if !was_paused && !is_repeat && inbox::revive(app, &item.into(), |_| true)? == 0 {
-        return Err(Error::refused(
-            "the session is not paused, and no message is parked",
-        ));
+        return Err(Error::refused("the session is not paused, and no message is parked"));
     }
     record(app, item, control(app, row, item, "resume"))?;
     go_on(app, item)?;
@@ -210,11 +181,8 @@ fn stop(
 ) -> Result<&'static str> {
     record(app, item, control(app, row, item, word))?;
     *kept = sessions::end(app, item, ending)?;
-    let event = if ending.record {
-        Event::info("session.cleaned")
-    } else {
-        Event::info("session.closed")
-    };
+    let event =
+        if ending.record { Event::info("session.cleaned") } else { Event::info("session.closed") };
     app.emit(event.item(item));
     Ok(if ending.record { "cleaned" } else { "stopped" })
 }
@@ -240,11 +208,7 @@ fn control(app: &App, row: &Row, item: &ItemRef, word: &str) -> Control {
 }
 
 fn source(row: &Row) -> &'static str {
-    if row.activity.origin.is_github() {
-        "comment"
-    } else {
-        row.activity.origin.name()
-    }
+    if row.activity.origin.is_github() { "comment" } else { row.activity.origin.name() }
 }
 
 fn actor(app: &App, row: &Row) -> String {

@@ -65,15 +65,9 @@ fn send(app: &App, parcel: &Parcel) -> Result<()> {
             Ok(())
         }
         Outgoing::Reaction { item, on, content } => github.react(item, on, content),
-        Outgoing::Labels {
-            item,
-            add,
-            replacing,
-        } => {
+        Outgoing::Labels { item, add, replacing } => {
             let is_replaced = |label: &&String| {
-                replacing
-                    .as_ref()
-                    .is_some_and(|prefix| label.starts_with(prefix))
+                replacing.as_ref().is_some_and(|prefix| label.starts_with(prefix))
                     && !add.contains(label)
             };
             github
@@ -96,16 +90,9 @@ fn failed(app: &App, parcel: &Parcel, error: &Error) -> Result<()> {
         Outgoing::Notice(notice) => (None, Some(&notice.text), false),
     };
     let is_final = is_courtesy
-        || matches!(
-            error.kind,
-            ErrorKind::NotFound | ErrorKind::Refused | ErrorKind::Invalid
-        );
-    let about = |event: Event| {
-        event
-            .with("work_item", item)
-            .because(error)
-            .with("attempt", attempts)
-    };
+        || matches!(error.kind, ErrorKind::NotFound | ErrorKind::Refused | ErrorKind::Invalid);
+    let about =
+        |event: Event| event.with("work_item", item).because(error).with("attempt", attempts);
     if !is_final || attempts < TRIES_WHEN_REFUSED {
         app.emit(about(if is_courtesy {
             Event::debug("outbox.failed")
@@ -116,17 +103,13 @@ fn failed(app: &App, parcel: &Parcel, error: &Error) -> Result<()> {
             Duration::from_secs(app.config().routing.delivery.retry_seconds),
             attempts,
         );
-        return app
-            .db()
-            .postpone_parcel(parcel, Time::now() + delay, &error.message);
+        return app.db().postpone_parcel(parcel, Time::now() + delay, &error.message);
     }
     if is_courtesy {
         app.emit(about(Event::warning("reaction.failed")));
     } else {
         app.emit(
-            about(Event::error("outbox.abandoned"))
-                .with("body", body)
-                .with("will_retry", false),
+            about(Event::error("outbox.abandoned")).with("body", body).with("will_retry", false),
         );
         super::observe::note_abandoned(app, item, error)?;
     }

@@ -22,12 +22,8 @@ const TRANSCRIPT_PATIENCE: Duration = Duration::from_secs(6 * 3600);
 const SOON: Duration = Duration::from_millis(250);
 
 pub fn deliver(app: &App, lane: &Target) -> Result<()> {
-    let mut sessions: Vec<Target> = app
-        .db()
-        .decided(lane)?
-        .into_iter()
-        .filter_map(|row| row.session)
-        .collect();
+    let mut sessions: Vec<Target> =
+        app.db().decided(lane)?.into_iter().filter_map(|row| row.session).collect();
     sessions.sort();
     sessions.dedup();
     for session in &sessions {
@@ -69,15 +65,7 @@ impl<'a> Delivery<'a> {
         let awaits_parked_start =
             agent.is_none() && rows.iter().any(|row| row.state == RowState::Parked);
         rows.retain(|row| row.session.as_ref() == Some(session));
-        Ok(Self {
-            app,
-            lane,
-            session,
-            status,
-            agent,
-            rows,
-            awaits_parked_start,
-        })
+        Ok(Self { app, lane, session, status, agent, rows, awaits_parked_start })
     }
 
     /// Takes one step, and says whether another may follow at once.
@@ -85,9 +73,8 @@ impl<'a> Delivery<'a> {
         if self.status == SessionStatus::Closed {
             return self.abandon().map(|()| false);
         }
-        let all = std::mem::take(&mut self.rows)
-            .into_iter()
-            .filter(|row| row.state != RowState::Parked);
+        let all =
+            std::mem::take(&mut self.rows).into_iter().filter(|row| row.state != RowState::Parked);
         let (mut under_way, mut queued): (Vec<Row>, Vec<Row>) =
             all.partition(|row| row.marker.is_some());
         under_way.sort_by(|one, other| one.marker.cmp(&other.marker));
@@ -107,9 +94,7 @@ impl<'a> Delivery<'a> {
         };
         let is_backing_off = first.attempts > 0 && first.due_at > Some(Time::now());
         if let Some(until) = blocked_until.or(first.due_at.filter(|_| is_backing_off)) {
-            queued
-                .iter_mut()
-                .for_each(|row| row.due_at = row.due_at.max(Some(until)));
+            queued.iter_mut().for_each(|row| row.due_at = row.due_at.max(Some(until)));
             return self.app.db().save(&queued).map(|()| false);
         }
         if let Some(why) = self.reason_to_hold(&queued)? {
@@ -166,19 +151,13 @@ impl<'a> Delivery<'a> {
             return Ok(());
         }
         let config = self.app.config();
-        let record = self
-            .lane
-            .item()
-            .map(|item| self.app.items().get(item))
-            .transpose()?;
+        let record = self.lane.item().map(|item| self.app.items().get(item)).transpose()?;
         let is_revoked = |row: &mut Row| {
             let voice = decide::voice_of(&config, record.as_ref(), &row.activity);
             row.activity.body().is_some() && voice == Voice::Stranger
         };
         let mut revoked: Vec<Row> = queued.extract_if(.., is_revoked).collect();
-        revoked
-            .iter_mut()
-            .for_each(|row| act::ignore(self.app, row, "unauthorized-actor"));
+        revoked.iter_mut().for_each(|row| act::ignore(self.app, row, "unauthorized-actor"));
         self.app.db().save(&revoked)
     }
 
@@ -268,21 +247,14 @@ impl<'a> Delivery<'a> {
             let notice = format!(
                 "This is queued: {cap} agent(s) may work at once, and {ahead} item(s) come first. It goes on by itself."
             );
-            step::comment(
-                self.app,
-                &format!("queued:{}", batch[0].activity.key),
-                item,
-                notice,
-            )?;
+            step::comment(self.app, &format!("queued:{}", batch[0].activity.key), item, notice)?;
         } else {
             self.app
                 .emit(step::about(Event::info("session.queued"), &batch[0]).with("ahead", ahead));
         }
         let delay = if ahead < 2 * cap { SOON } else { 8 * SOON };
         let why = format!("waits for one of {cap} place(s), behind {ahead} item(s)");
-        batch
-            .iter_mut()
-            .for_each(|row| step::wait(row, RowState::Waiting, delay, &why));
+        batch.iter_mut().for_each(|row| step::wait(row, RowState::Waiting, delay, &why));
         Ok(None)
     }
 
@@ -294,11 +266,7 @@ impl<'a> Delivery<'a> {
             row.marker.take_if(|_| !is_begun);
             step::wait(
                 row,
-                if is_begun {
-                    RowState::Sending
-                } else {
-                    RowState::Queued
-                },
+                if is_begun { RowState::Sending } else { RowState::Queued },
                 delay,
                 why,
             );
@@ -321,11 +289,8 @@ impl<'a> Delivery<'a> {
     /// Finds out what became of a prompt, and moves its rows on.
     fn follow(&mut self, batch: &mut [Row]) -> Result<()> {
         let app = self.app;
-        let (state, since, marker) = (
-            batch[0].state,
-            batch[0].changed_at,
-            batch[0].marker.clone().unwrap_or_default(),
-        );
+        let (state, since, marker) =
+            (batch[0].state, batch[0].changed_at, batch[0].marker.clone().unwrap_or_default());
         if state == RowState::Sending
             && batch[0].attempts > 0
             && batch[0].due_at > Some(Time::now())
@@ -338,15 +303,13 @@ impl<'a> Delivery<'a> {
         }
         let age = Time::now().since(since);
         let mut set = |state, note| {
-            batch
-                .iter_mut()
-                .for_each(|row| step::wait(row, state, patience(since), note))
+            batch.iter_mut().for_each(|row| step::wait(row, state, patience(since), note))
         };
         match trace {
             Trace::Confirmed if age < TRANSCRIPT_PATIENCE => set(RowState::Confirmed, ""),
-            Trace::Confirmed | Trace::Recorded => batch
-                .iter_mut()
-                .for_each(|row| step::finish(row, "delivered")),
+            Trace::Confirmed | Trace::Recorded => {
+                batch.iter_mut().for_each(|row| step::finish(row, "delivered"))
+            }
             Trace::Absent if is_dead && state == RowState::Sending => release(batch),
             Trace::Absent if is_dead => {
                 release(batch);
@@ -367,10 +330,7 @@ impl<'a> Delivery<'a> {
                     "it was typed, but the agent has not said that it took it",
                 );
                 if state != RowState::Unconfirmed {
-                    app.emit(step::about(
-                        Event::warning("dispatch.unconfirmed"),
-                        &batch[0],
-                    ));
+                    app.emit(step::about(Event::warning("dispatch.unconfirmed"), &batch[0]));
                 }
             }
             _ => set(RowState::Sent, ""),
@@ -391,11 +351,8 @@ impl<'a> Delivery<'a> {
     }
 
     fn death(&self) -> Result<Error> {
-        let status = self
-            .agent
-            .as_ref()
-            .map(|agent| agents::status(self.app, agent))
-            .transpose()?;
+        let status =
+            self.agent.as_ref().map(|agent| agents::status(self.app, agent)).transpose()?;
         let how = status.map(|status| status.detail).unwrap_or_default();
         Ok(Error::failed(format!(
             "the agent ended before the prompt entered its conversation ({how})"

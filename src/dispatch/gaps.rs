@@ -28,15 +28,7 @@ pub fn begin(app: &App, row: &Row, item: &ItemRef, subject: &Subject) -> Result<
         }
         _ => (subject.comment_count, 0),
     };
-    app.db().put(
-        SPACE,
-        &item.key(),
-        &Thread {
-            count,
-            last_id,
-            last_at: row.activity.at,
-        },
-    )
+    app.db().put(SPACE, &item.key(), &Thread { count, last_id, last_at: row.activity.at })
 }
 
 /// Puts back what happened after a start but arrived before it, and so found no session.
@@ -50,13 +42,9 @@ pub fn recall_overtakers(app: &App, start: &Row) -> Result<bool> {
         (row.activity.at.seconds(), id)
     };
     let found_no_session = |row: &Row| {
-        [
-            "dropped: awaiting-start",
-            "dropped: collaborator-no-spawn",
-            "refused: ",
-        ]
-        .iter()
-        .any(|outcome| row.note.starts_with(outcome))
+        ["dropped: awaiting-start", "dropped: collaborator-no-spawn", "refused: "]
+            .iter()
+            .any(|outcome| row.note.starts_with(outcome))
     };
     let mut rows = app.db().rows(Some(&start.lane), true, 200)?;
     rows.retain(|row| {
@@ -93,14 +81,10 @@ pub fn fill(app: &App, row: &Row) -> Result<bool> {
         // Late is better than stuck: if GitHub can't say, the poller brings them afterwards.
         let fetched = app.github().comments_since(item, thread.last_at);
         let mut missed = app
-            .report(fetched, || {
-                Event::warning("dispatch.gap_unfilled").item(item)
-            })
+            .report(fetched, || Event::warning("dispatch.gap_unfilled").item(item))
             .unwrap_or_default();
         missed.retain(|other| matches!(&other.kind, Kind::Comment(other) if (thread.last_id + 1..comment.id).contains(&other.id)));
-        missed
-            .iter_mut()
-            .for_each(|other| other.origin = Origin::Poll);
+        missed.iter_mut().for_each(|other| other.origin = Origin::Poll);
         app.accept(&missed, &[])?;
         // Another ingress may have stored them meanwhile, so the lane is read again either way.
         found = !missed.is_empty();

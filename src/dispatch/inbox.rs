@@ -50,12 +50,7 @@ pub fn list(
     finished_too: bool,
     limit: u32,
 ) -> Result<Vec<InboxRow>> {
-    Ok(app
-        .db()
-        .rows(lane, finished_too, limit)?
-        .iter()
-        .map(InboxRow::from)
-        .collect())
+    Ok(app.db().rows(lane, finished_too, limit)?.iter().map(InboxRow::from).collect())
 }
 
 /// Which rows a command means.
@@ -91,10 +86,7 @@ pub fn retry(app: &App, chosen: &Chosen) -> Result<Vec<InboxRow>> {
 pub fn discard(app: &App, chosen: &Chosen) -> Result<Vec<InboxRow>> {
     change(app, chosen, |row| {
         if row.state == RowState::Done {
-            return Err(Error::refused(format!(
-                "row {} is finished already",
-                row.id
-            )));
+            return Err(Error::refused(format!("row {} is finished already", row.id)));
         }
         step::finish(row, "dropped: by the operator");
         app.emit(step::about(Event::info("inbox.dropped"), row));
@@ -107,11 +99,8 @@ fn change(
     chosen: &Chosen,
     mut each: impl FnMut(&mut Row) -> Result<()>,
 ) -> Result<Vec<InboxRow>> {
-    let missing = |id| {
-        Error::not_found(format!(
-            "the inbox has no row {id}; see `the-loop inbox list`"
-        ))
-    };
+    let missing =
+        |id| Error::not_found(format!("the inbox has no row {id}; see `the-loop inbox list`"));
     let lanes = match chosen {
         Chosen::Row(id) => vec![app.db().row(*id)?.ok_or_else(|| missing(id))?.lane],
         Chosen::Lane(lane) => vec![lane.clone()],
@@ -139,12 +128,7 @@ fn change(
 }
 
 fn parked(app: &App, lane: &Target) -> Result<Vec<Row>> {
-    Ok(app
-        .db()
-        .decided(lane)?
-        .into_iter()
-        .filter(|row| row.state == RowState::Parked)
-        .collect())
+    Ok(app.db().decided(lane)?.into_iter().filter(|row| row.state == RowState::Parked).collect())
 }
 
 /// Gives a lane's parked rows a fresh budget, and says how many there were. The caller holds its lock.

@@ -60,20 +60,15 @@ fn is_only_talk(app: &App, row: &Row) -> bool {
     control.enabled
         && control.require_start_command
         && matches!(row.activity.kind, Kind::Comment(_))
-        && matches!(
-            decide::reading(&config, &row.activity),
-            Reading::Conversation
-        )
+        && matches!(decide::reading(&config, &row.activity), Reading::Conversation)
 }
 
 /// Returns the length of the run of dropped rows that it ended with.
 fn decide_new(app: &App, lane: &Target) -> Result<usize> {
     let mut rows = app.db().undecided(lane, ROWS_PER_PASS)?;
     if let (false, Some(item)) = (rows.is_empty(), lane.item()) {
-        let damage = [
-            app.items().set_aside_if_damaged(item)?,
-            app.sessions().set_aside_if_damaged(item)?,
-        ];
+        let damage =
+            [app.items().set_aside_if_damaged(item)?, app.sessions().set_aside_if_damaged(item)?];
         for error in damage.into_iter().flatten() {
             app.emit(Event::error("state.set_aside").item(item).because(&error));
         }

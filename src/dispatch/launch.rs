@@ -26,11 +26,7 @@ pub fn prepare(app: &App, lane: &Target, session: &Target, known: Option<Agent>)
             let briefing = (!agents::has_conversation(app, &agent)?)
                 .then(|| standing::briefing(app, name))
                 .transpose()?;
-            Ok(Launch {
-                agent,
-                briefing,
-                is_first: false,
-            })
+            Ok(Launch { agent, briefing, is_first: false })
         }
         _ => Err(Error::not_found(format!("{session} is not running"))),
     }
@@ -46,12 +42,7 @@ fn prepare_item(app: &App, item: &ItemRef, of: &ItemRef, is_first: bool) -> Resu
         .cloned()
         .ok_or_else(|| Error::not_found(format!("{of} has no session")))?;
     // A registered conversation lives in a folder of the operator's choosing.
-    let root = config
-        .routing
-        .workspace
-        .root
-        .as_ref()
-        .and_then(|root| root.canonicalize().ok());
+    let root = config.routing.workspace.root.as_ref().and_then(|root| root.canonicalize().ok());
     if is_first || !endpoint.cwd.is_dir() || root.is_some_and(|root| endpoint.cwd.starts_with(root))
     {
         endpoint.cwd = workspaces::prepare(app, of, subject(app, of)?.head.as_ref())?;
@@ -75,24 +66,15 @@ fn prepare_item(app: &App, item: &ItemRef, of: &ItemRef, is_first: bool) -> Resu
             graph::context(app, item, of)?,
         )?),
     };
-    Ok(Launch {
-        agent,
-        briefing,
-        is_first,
-    })
+    Ok(Launch { agent, briefing, is_first })
 }
 
 fn choose_harness(app: &App, item: &ItemRef, endpoint: &mut Endpoint) -> Result<()> {
     let (config, choices) = (app.config(), graph::choices(app, item)?);
-    let harness = choices
-        .harness
-        .and_then(|name| config.harness(&name))
-        .unwrap_or(config.default_harness());
+    let harness =
+        choices.harness.and_then(|name| config.harness(&name)).unwrap_or(config.default_harness());
     (endpoint.harness, endpoint.harness_args) = (harness.name.clone(), harness.args.clone());
-    endpoint.model = choices
-        .model
-        .or(harness.default_model.clone())
-        .unwrap_or_default();
+    endpoint.model = choices.model.or(harness.default_model.clone()).unwrap_or_default();
     endpoint.effort = choices.effort.unwrap_or_default();
     endpoint.harness_session_id = agents::placeholder_id();
     Ok(())
@@ -114,16 +96,10 @@ fn subject(app: &App, of: &ItemRef) -> Result<Subject> {
 impl Launch {
     /// Starts the agent on `body`, and returns it as it now is.
     pub fn start(self, app: &App, first: &Row, marker: &str, body: &str) -> Result<Agent> {
-        let Self {
-            mut agent,
-            briefing,
-            is_first,
-        } = self;
+        let Self { mut agent, briefing, is_first } = self;
         let resumed = briefing.is_none();
-        let text = briefing.map_or_else(
-            || body.to_owned(),
-            |briefing| format!("{briefing}\n\n{body}"),
-        );
+        let text =
+            briefing.map_or_else(|| body.to_owned(), |briefing| format!("{briefing}\n\n{body}"));
         // The record comes first, so that no pane exists which a crash could leave unknown.
         remember(app, &first.lane, &agent)?;
         agent.conversation = agents::launch(app, &agent, &Prompt::new(marker, &text))?;
@@ -164,14 +140,8 @@ pub fn announce(app: &App, item: &ItemRef, of: &ItemRef, endpoint: &Endpoint) ->
     let config = app.config();
     let key = format!("started:{}:{}", of.key(), endpoint.created_at.seconds());
     let instance = Some(&config.instance.name).filter(|name| !name.is_empty());
-    let place = instance
-        .map(|name| format!(" on `{name}`"))
-        .unwrap_or_default();
-    let started = format!(
-        "A {} session{place} is working on {}.",
-        endpoint.harness,
-        of.short()
-    );
+    let place = instance.map(|name| format!(" on `{name}`")).unwrap_or_default();
+    let started = format!("A {} session{place} is working on {}.", endpoint.harness, of.short());
     if config.routing.announce.enabled {
         let how = format!(
             "Comments here reach it. To watch it: `the-loop sessions attach {}`.",

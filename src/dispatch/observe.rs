@@ -42,18 +42,11 @@ pub fn observations(app: &App) -> Result<Vec<Observation>> {
                 rows.count,
                 short_age(overdue)
             );
-            found.push(Observation::new(
-                "inbox-stalled",
-                &rows.lane,
-                detail,
-                "the-loop start",
-            ));
+            found.push(Observation::new("inbox-stalled", &rows.lane, detail, "the-loop start"));
         }
     }
-    let queue: Vec<&LaneSummary> = summary
-        .iter()
-        .filter(|rows| rows.state == RowState::Waiting)
-        .collect();
+    let queue: Vec<&LaneSummary> =
+        summary.iter().filter(|rows| rows.state == RowState::Waiting).collect();
     if let Some(first) = queue.first() {
         let waited = short_age(now.since(first.changed_at));
         let detail = format!(
@@ -78,10 +71,9 @@ fn stuck(rows: &LaneSummary, now: Time) -> Option<Observation> {
         standing => standing.to_string(),
     };
     let (kind, fix) = match rows.state {
-        RowState::Parked => (
-            "delivery-parked",
-            format!("mend the cause, then `the-loop inbox retry {name}`"),
-        ),
+        RowState::Parked => {
+            ("delivery-parked", format!("mend the cause, then `the-loop inbox retry {name}`"))
+        }
         RowState::Unconfirmed => {
             let id = rows.first_id;
             (
@@ -112,16 +104,11 @@ fn stuck(rows: &LaneSummary, now: Time) -> Option<Observation> {
 fn outbox(app: &App, now: Time, patience: Duration) -> Result<Vec<Observation>> {
     let mut found = Vec::new();
     let outbox = app.db().outbox_summary()?;
-    if let Some(waited) = outbox
-        .oldest
-        .map(|oldest| now.since(oldest))
-        .filter(|waited| *waited > patience)
+    if let Some(waited) =
+        outbox.oldest.map(|oldest| now.since(oldest)).filter(|waited| *waited > patience)
     {
         let (why, fix) = match outbox.error.as_str() {
-            "" => (
-                "not tried yet",
-                "check that a daemon runs: `the-loop status`",
-            ),
+            "" => ("not tried yet", "check that a daemon runs: `the-loop status`"),
             error => (
                 error,
                 "they are tried again by themselves; check the token with `the-loop doctor`",
@@ -136,11 +123,8 @@ fn outbox(app: &App, now: Time, patience: Duration) -> Result<Vec<Observation>> 
     }
     let abandoned = app.db().get::<Abandoned>("outbox", "abandoned")?;
     if let Some(last) = abandoned.filter(|last| now.since(last.at) < ABANDONED_SHOWN) {
-        let detail = format!(
-            "a post was given up {} ago: {}",
-            short_age(now.since(last.at)),
-            last.error
-        );
+        let detail =
+            format!("a post was given up {} ago: {}", short_age(now.since(last.at)), last.error);
         found.push(Observation::new(
             "post-abandoned",
             last.subject,
@@ -156,10 +140,6 @@ pub(super) fn note_abandoned(app: &App, item: Option<&ItemRef>, error: &Error) -
     app.db().put(
         "outbox",
         "abandoned",
-        &Abandoned {
-            at: Time::now(),
-            subject,
-            error: error.message.clone(),
-        },
+        &Abandoned { at: Time::now(), subject, error: error.message.clone() },
     )
 }

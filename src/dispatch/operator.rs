@@ -36,10 +36,8 @@ pub fn control(
 ) -> Result<Controlled> {
     let verb = command.word.clone();
     let said = format!("{} {}", decide::phrase(&app.config(), &verb), command.rest);
-    let row = submit(
-        app,
-        Activity::local(item, Origin::Operator, Kind::Command(command)).by(actor),
-    )?;
+    let row =
+        submit(app, Activity::local(item, Origin::Operator, Kind::Command(command)).by(actor))?;
     let (effect, output) = match (row.state, row.note.split_once(": ")) {
         (RowState::Done, Some(("refused" | "dropped", why))) => {
             return Err(Error::refused(format!("cannot {verb} {item}: {why}")));
@@ -48,10 +46,9 @@ pub fn control(
         (RowState::Done, None) if row.session.is_none() => {
             (row.note.as_str(), format!("{} {item}", row.note))
         }
-        (RowState::New | RowState::Queued | RowState::Waiting | RowState::Held, _) => (
-            "queued",
-            format!("accepted {verb} for {item}: {}", waits_for(&row)),
-        ),
+        (RowState::New | RowState::Queued | RowState::Waiting | RowState::Held, _) => {
+            ("queued", format!("accepted {verb} for {item}: {}", waits_for(&row)))
+        }
         _ => ("started", format!("started {item}")),
     };
     if comment {
@@ -62,12 +59,7 @@ pub fn control(
         );
         step::comment(app, &row.activity.key, item, record)?;
     }
-    Ok(Controlled {
-        verb,
-        work_item: item.clone(),
-        effect: effect.to_owned(),
-        output,
-    })
+    Ok(Controlled { verb, work_item: item.clone(), effect: effect.to_owned(), output })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -101,10 +93,7 @@ pub fn reply(
             )));
         }
     }
-    let kind = Kind::Message {
-        text: words.to_owned(),
-        answers_gate: false,
-    };
+    let kind = Kind::Message { text: words.to_owned(), answers_gate: false };
     let row = submit(app, Activity::local(item, Origin::Operator, kind).by(actor))?;
     if comment {
         let record = format!(
@@ -115,16 +104,8 @@ pub fn reply(
         step::comment(app, &row.activity.key, item, record)?;
     }
     let delivered = !row.state.is_undelivered();
-    let detail = if delivered {
-        String::new()
-    } else {
-        waits_for(&row).to_owned()
-    };
-    Ok(Replied {
-        work_item: item.clone(),
-        delivered,
-        detail,
-    })
+    let detail = if delivered { String::new() } else { waits_for(&row).to_owned() };
+    Ok(Replied { work_item: item.clone(), delivered, detail })
 }
 
 /// Accepts an activity, drains its lane, and returns its row as it then is.
@@ -138,11 +119,8 @@ fn submit(app: &App, activity: Activity) -> Result<Row> {
         let row = app.db().row(id)?.ok_or_else(lost)?;
         // A command on a linked pull request is obeyed in its work item's lane.
         let is_copy = |other: &Row| other.id > id && other.activity.key == activity.key;
-        let routed = row
-            .note
-            .starts_with("routed")
-            .then(|| app.db().rows(None, true, 200))
-            .transpose()?;
+        let routed =
+            row.note.starts_with("routed").then(|| app.db().rows(None, true, 200)).transpose()?;
         match routed.into_iter().flatten().find(is_copy) {
             Some(copy) => (id, drained) = (copy.id, copy.lane),
             None if row.attempts > 0 && row.state.is_undelivered() => {
@@ -157,11 +135,7 @@ fn submit(app: &App, activity: Activity) -> Result<Row> {
 }
 
 fn waits_for(row: &Row) -> &str {
-    if row.note.is_empty() {
-        "it waits its turn"
-    } else {
-        &row.note
-    }
+    if row.note.is_empty() { "it waits its turn" } else { &row.note }
 }
 
 impl fmt::Display for Controlled {

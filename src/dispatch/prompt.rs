@@ -43,11 +43,8 @@ pub fn briefing(
         ),
     };
     let (ticket, phase) = (ticket(config, subject), phase.unwrap_or_default());
-    let task = if phase.is_empty() {
-        task
-    } else {
-        format!("Your work item is {}. {phase}", of.short())
-    };
+    let task =
+        if phase.is_empty() { task } else { format!("Your work item is {}. {phase}", of.short()) };
     let values = [
         ("task", task.as_str()),
         ("ticket", &ticket),
@@ -83,9 +80,7 @@ pub fn ticket(config: &Config, subject: &Subject) -> String {
 /// Who did it, by a name that people know.
 pub fn speaker(config: &Config, activity: &Activity) -> String {
     let actor = activity.actor.as_deref().unwrap_or("someone");
-    let person = config
-        .person_by_slack(actor)
-        .filter(|_| activity.origin == Origin::Slack);
+    let person = config.person_by_slack(actor).filter(|_| activity.origin == Origin::Slack);
     let known = person.and_then(|person| person.github.as_deref().or(person.name.as_deref()));
     one_line(known.unwrap_or(actor), 60)
 }
@@ -93,16 +88,8 @@ pub fn speaker(config: &Config, activity: &Activity) -> String {
 /// One activity, as the agent reads it.
 pub fn words(config: &Config, activity: &Activity) -> String {
     let who = speaker(config, activity);
-    let on = activity
-        .target
-        .item()
-        .map(ItemRef::short)
-        .unwrap_or_default();
-    let by = if activity.origin == Origin::Slack {
-        "in Slack"
-    } else {
-        "as the operator"
-    };
+    let on = activity.target.item().map(ItemRef::short).unwrap_or_default();
+    let by = if activity.origin == Origin::Slack { "in Slack" } else { "as the operator" };
     match &activity.kind {
         Kind::Comment(comment) => format!(
             "{who} commented on {on} ({}):\n{}",
@@ -113,10 +100,7 @@ pub fn words(config: &Config, activity: &Activity) -> String {
         Kind::Message { text, .. } => format!("{who} wrote {by}:\n{}", quote(text)),
         Kind::Command(command) => {
             let said = format!("{} {}", command.word, command.rest);
-            format!(
-                "{who} gave a command for {on} {by}:\n{}",
-                quote(said.trim())
-            )
+            format!("{who} gave a command for {on} {by}:\n{}", quote(said.trim()))
         }
         Kind::Instruction { text } => text.clone(),
         _ => format!("{who} armed {on}. Begin the work."),
@@ -134,10 +118,7 @@ fn reviewed(who: &str, on: &str, review: &Review) -> String {
         text = format!("{text}\n{}", quote(&review.body));
     }
     for comment in review.comments.iter().flatten() {
-        let line = comment
-            .line
-            .map(|line| format!(", line {line}"))
-            .unwrap_or_default();
+        let line = comment.line.map(|line| format!(", line {line}")).unwrap_or_default();
         text.push_str(&format!(
             "\n\nOn {}{line}:\n{}",
             code_span(&comment.path, 300),
@@ -167,12 +148,7 @@ pub fn failed_check(pull: &ItemRef, check: &Check, attempt: u32, allowed: u32) -
 
 /// The rows of one prompt, each through `routing.promptTemplate` if there is one.
 pub fn batch(config: &Config, rows: &[Row]) -> Result<String> {
-    let template = config
-        .routing
-        .prompt_template
-        .as_deref()
-        .map(read_template)
-        .transpose()?;
+    let template = config.routing.prompt_template.as_deref().map(read_template).transpose()?;
     let part = |row: &Row| {
         let (text, activity) = (row.text.as_deref().unwrap_or_default(), &row.activity);
         let (Some(template), Some(item)) = (&template, row.lane.item()) else {
@@ -195,10 +171,7 @@ pub fn batch(config: &Config, rows: &[Row]) -> Result<String> {
 
 fn read_template(path: &Path) -> Result<String> {
     std::fs::read_to_string(path).map_err(|error| {
-        Error::config(format!(
-            "cannot read the prompt template {}: {error}",
-            path.display()
-        ))
+        Error::config(format!("cannot read the prompt template {}: {error}", path.display()))
     })
 }
 
@@ -213,14 +186,8 @@ fn render(config: &Config, template: &str, item: &ItemRef, values: &[(&str, &str
         ("repository", &repository),
         ("interaction_directive", directive),
     ];
-    let blank = [
-        "event",
-        "action",
-        "delivery_id",
-        "event_source",
-        "graph_context",
-    ]
-    .map(|name| (name, ""));
+    let blank =
+        ["event", "action", "delivery_id", "event_source", "graph_context"].map(|name| (name, ""));
     substitute(template, &[values, &always, &blank].concat())
 }
 

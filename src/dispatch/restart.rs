@@ -52,23 +52,14 @@ pub struct Restarted {
 
 /// Restarts the agents of these items, or with none named every agent, standing ones included.
 pub fn restart(app: &App, named: &[Target], dry_run: bool) -> Result<Vec<Restarted>> {
-    let mut all: Vec<(Target, Agent)> = standing::agents(app)?
-        .into_iter()
-        .map(|agent| (agent.owner.clone(), agent))
-        .collect();
+    let mut all: Vec<(Target, Agent)> =
+        standing::agents(app)?.into_iter().map(|agent| (agent.owner.clone(), agent)).collect();
     for record in app.sessions().list()?.records {
-        all.extend(
-            record
-                .agents()
-                .map(|agent| (Target::from(&record.item), agent)),
-        );
+        all.extend(record.agents().map(|agent| (Target::from(&record.item), agent)));
     }
     let means =
         |name: &Target, (lane, agent): &(Target, Agent)| name == lane || *name == agent.owner;
-    if let Some(unknown) = named
-        .iter()
-        .find(|name| !all.iter().any(|found| means(name, found)))
-    {
+    if let Some(unknown) = named.iter().find(|name| !all.iter().any(|found| means(name, found))) {
         return Err(Error::not_found(format!(
             "{unknown} has no agent; see `the-loop sessions list`"
         )));
@@ -77,12 +68,7 @@ pub fn restart(app: &App, named: &[Target], dry_run: bool) -> Result<Vec<Restart
     let restart_one = |(lane, agent): (Target, Agent)| {
         let (outcome, detail) = replace(app, &lane, agent.clone(), !named.is_empty(), dry_run)
             .unwrap_or_else(|error| (RestartOutcome::Failed, error.message));
-        Restarted {
-            session: agent.owner,
-            tmux_target: agent.name,
-            outcome,
-            detail,
-        }
+        Restarted { session: agent.owner, tmux_target: agent.name, outcome, detail }
     };
     Ok(all.into_iter().map(restart_one).collect())
 }
@@ -101,16 +87,10 @@ fn replace(
             return Ok((RestartOutcome::Skipped, "it is not running".to_owned()));
         }
         _ if !agents::has_conversation(app, &agent)? => {
-            return Ok((
-                RestartOutcome::Skipped,
-                "it has no conversation to resume".to_owned(),
-            ));
+            return Ok((RestartOutcome::Skipped, "it has no conversation to resume".to_owned()));
         }
         _ if dry_run => {
-            return Ok((
-                RestartOutcome::WouldRestart,
-                format!("it is {}", before.name()),
-            ));
+            return Ok((RestartOutcome::WouldRestart, format!("it is {}", before.name())));
         }
         _ => agents::end(app, &agent, true)?,
     }
@@ -120,22 +100,14 @@ fn replace(
             "You were restarted in the middle of a turn. Check how far you had come, and go on."
                 .to_owned();
         app.accept(
-            &[Activity::local(
-                agent.owner.clone(),
-                Origin::Internal,
-                Kind::Instruction { text },
-            )],
+            &[Activity::local(agent.owner.clone(), Origin::Internal, Kind::Instruction { text })],
             &[],
         )?;
     }
     app.wake(lane);
     agent.conversation = agents::relaunch(app, &agent)?;
     launch::remember(app, lane, &agent)?;
-    app.emit(
-        Event::info("session.restarted")
-            .item(lane)
-            .with("tmux_target", &agent.name),
-    );
+    app.emit(Event::info("session.restarted").item(lane).with("tmux_target", &agent.name));
     verify(app, &agent)
 }
 
@@ -147,27 +119,16 @@ fn verify(app: &App, agent: &Agent) -> Result<(RestartOutcome, String)> {
         status = agents::status(app, agent)?;
     }
     if status.state == AgentState::Dead {
-        return Err(Error::failed(format!(
-            "it ended at once: {}",
-            status.detail
-        )));
+        return Err(Error::failed(format!("it ended at once: {}", status.detail)));
     }
     let report = agents::environment_report(app, std::slice::from_ref(agent))?;
-    Ok(
-        match report
-            .sessions
-            .first()
-            .map(|row| (row.verdict, row.stale.join(", ")))
-        {
-            Some((Verdict::Stale, names)) => (
-                RestartOutcome::Stale,
-                format!("it still differs in {names}"),
-            ),
-            Some((Verdict::Unverified, _)) => (
-                RestartOutcome::Unverified,
-                "its environment can't be read".to_owned(),
-            ),
-            _ => (RestartOutcome::Restarted, String::new()),
-        },
-    )
+    Ok(match report.sessions.first().map(|row| (row.verdict, row.stale.join(", "))) {
+        Some((Verdict::Stale, names)) => {
+            (RestartOutcome::Stale, format!("it still differs in {names}"))
+        }
+        Some((Verdict::Unverified, _)) => {
+            (RestartOutcome::Unverified, "its environment can't be read".to_owned())
+        }
+        _ => (RestartOutcome::Restarted, String::new()),
+    })
 }

@@ -16,10 +16,7 @@ use crate::store::db::Row;
 pub fn route(app: &App, row: &mut Row, here: &ItemRef) -> Result<()> {
     let activity = &row.activity;
     if activity.target != row.lane
-        || activity
-            .subject
-            .as_ref()
-            .is_some_and(|subject| !subject.is_pull_request)
+        || activity.subject.as_ref().is_some_and(|subject| !subject.is_pull_request)
     {
         return Ok(());
     }
@@ -29,10 +26,7 @@ pub fn route(app: &App, row: &mut Row, here: &ItemRef) -> Result<()> {
     }
     let start = start_word(app, activity);
     // A review is of the pull request itself, and a command is for the session that it is given in.
-    let is_command = matches!(
-        decide::reading(&app.config(), activity),
-        Reading::Command(_)
-    );
+    let is_command = matches!(decide::reading(&app.config(), activity), Reading::Command(_));
     let is_personal = is_live_here && (is_command || !activity.origin.is_github());
     if start.as_deref() == Some("review") || is_personal {
         return Ok(());
@@ -75,18 +69,10 @@ fn place_check(app: &App, row: &mut Row, item: &ItemRef) -> Result<()> {
     if is_pull || row.activity.subject.is_some() {
         return Ok(());
     }
-    for (pull, _) in app
-        .sessions()
-        .get(item)?
-        .pull_requests()
-        .filter(|(_, endpoint)| endpoint.is_live())
+    for (pull, _) in
+        app.sessions().get(item)?.pull_requests().filter(|(_, endpoint)| endpoint.is_live())
     {
-        if app
-            .github()
-            .pull_request(pull)?
-            .head
-            .is_some_and(|head| head.sha == check.sha)
-        {
+        if app.github().pull_request(pull)?.head.is_some_and(|head| head.sha == check.sha) {
             row.activity.target = pull.into();
             return Ok(());
         }
@@ -115,33 +101,20 @@ fn link_named(
         if linked.contains(item) || !app.sessions().get(item)?.is_live() {
             continue;
         }
-        let has_voice = decide::voice(
-            &config,
-            Some(&app.items().get(item)?),
-            Origin::Webhook,
-            author,
-        ) != Voice::Stranger;
+        let has_voice =
+            decide::voice(&config, Some(&app.items().get(item)?), Origin::Webhook, author)
+                != Voice::Stranger;
         if has_voice || is_our_own(app, author)? {
             sessions::link(app, item, pull)?;
             linked.push(item.clone());
         } else {
-            let dropped = Event::warning("routing.linkage_dropped")
-                .item(item)
-                .with("pull_request", pull);
-            app.emit(
-                dropped
-                    .with("reason", "unauthorized-actor")
-                    .with("actor", author),
-            );
+            let dropped =
+                Event::warning("routing.linkage_dropped").item(item).with("pull_request", pull);
+            app.emit(dropped.with("reason", "unauthorized-actor").with("actor", author));
         }
     }
     for item in named.iter().filter(|_| starting && is_authorized) {
-        if linked.is_empty()
-            && app
-                .github()
-                .issue(item)?
-                .is_some_and(|issue| !issue.is_closed())
-        {
+        if linked.is_empty() && app.github().issue(item)?.is_some_and(|issue| !issue.is_closed()) {
             linked.push(item.clone());
         }
     }
@@ -161,11 +134,7 @@ fn named_items(
     if is_authorized {
         named = app.github().closing_references(pull)?;
         if branch.is_none() {
-            branch = app
-                .github()
-                .pull_request(pull)?
-                .head
-                .map(|head| head.branch);
+            branch = app.github().pull_request(pull)?.head.map(|head| head.branch);
         }
     }
     named.extend(branch.and_then(|branch| pull.repo.item_named_by(&branch)));
@@ -202,11 +171,7 @@ fn closing_keywords(pull: &ItemRef, body: &str) -> Vec<ItemRef> {
         (_, other) => ItemRef::parse(other?.as_str(), pull.repo.host()).ok(),
     };
     // GitHub itself links at most ten; a longer list would only cost requests.
-    CLOSING
-        .captures_iter(body)
-        .filter_map(item)
-        .take(10)
-        .collect()
+    CLOSING.captures_iter(body).filter_map(item).take(10).collect()
 }
 
 #[cfg(test)]
@@ -218,13 +183,7 @@ mod tests {
         let pull: ItemRef = "octo/app#9".parse().unwrap();
         let body = "Fixes #1, closes: GH-2. RESOLVED octo/lib#3\nfix https://github.com/octo/app/issues/4, \
                     see #5, prefixes #6, fixes #7b";
-        let named: Vec<String> = closing_keywords(&pull, body)
-            .iter()
-            .map(ItemRef::short)
-            .collect();
-        assert_eq!(
-            named,
-            ["octo/app#1", "octo/app#2", "octo/lib#3", "octo/app#4"]
-        );
+        let named: Vec<String> = closing_keywords(&pull, body).iter().map(ItemRef::short).collect();
+        assert_eq!(named, ["octo/app#1", "octo/app#2", "octo/lib#3", "octo/app#4"]);
     }
 }

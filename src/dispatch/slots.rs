@@ -30,13 +30,8 @@ pub fn take(app: &App, session: &Target, first: &Row) -> Result<Slot> {
             && (other.state == RowState::Waiting || is_on_its_way)
     };
     let ahead = || -> Result<usize> {
-        let lanes: std::collections::HashSet<Target> = app
-            .db()
-            .summary()?
-            .into_iter()
-            .filter(comes_first)
-            .map(|other| other.lane)
-            .collect();
+        let lanes: std::collections::HashSet<Target> =
+            app.db().summary()?.into_iter().filter(comes_first).map(|other| other.lane).collect();
         Ok(lanes.len())
     };
     let far_back = ahead()?;

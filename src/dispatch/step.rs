@@ -26,9 +26,7 @@ pub fn wait(row: &mut Row, state: RowState, delay: Duration, note: &str) {
 }
 
 pub fn backoff(first: Duration, attempts: u32) -> Duration {
-    first
-        .saturating_mul(1 << attempts.saturating_sub(1).min(16))
-        .min(LONGEST_BACKOFF.max(first))
+    first.saturating_mul(1 << attempts.saturating_sub(1).min(16)).min(LONGEST_BACKOFF.max(first))
 }
 
 /// Counts a failure against rows that were tried together: they back off, or are parked.
@@ -41,10 +39,7 @@ pub fn fail(app: &App, rows: &mut [Row], error: &Error) -> Result<()> {
     let is_outage = error.kind == ErrorKind::Unavailable
         && Time::now().since(first.accepted_at) < OUTAGE_PATIENCE;
     let will_retry = attempts < config.routing.delivery.max_attempts || is_outage;
-    let delay = backoff(
-        Duration::from_secs(config.routing.delivery.retry_seconds),
-        attempts,
-    );
+    let delay = backoff(Duration::from_secs(config.routing.delivery.retry_seconds), attempts);
     let failed = if will_retry {
         Event::warning("dispatch.failed")
     } else {
@@ -85,11 +80,7 @@ fn say_parked(app: &App, item: &ItemRef, first: &Row, count: usize, error: &Erro
     );
     comment(
         app,
-        &format!(
-            "parked:{}:{}",
-            first.activity.key,
-            first.changed_at.millis()
-        ),
+        &format!("parked:{}:{}", first.activity.key, first.changed_at.millis()),
         item,
         notice,
     )
@@ -97,11 +88,7 @@ fn say_parked(app: &App, item: &ItemRef, first: &Row, count: usize, error: &Erro
 
 /// Puts a parked or unconfirmed row back where it was before it was tried.
 pub fn requeue(row: &mut Row) {
-    let state = if row.session.is_some() {
-        RowState::Queued
-    } else {
-        RowState::New
-    };
+    let state = if row.session.is_some() { RowState::Queued } else { RowState::New };
     wait(row, state, Duration::ZERO, "");
     // With its marker it is first looked for in the pane, where a part of it may be.
     if row.marker.is_some() {
@@ -119,10 +106,7 @@ pub fn about(event: Event, row: &Row) -> Event {
         .with("action", Some(action).filter(|action| !action.is_empty()))
         .with("delivery_id", &row.activity.delivery_id)
         .with("actor", &row.activity.actor)
-        .with(
-            "pull_request",
-            Some(&row.activity.target).filter(|target| **target != row.lane),
-        )
+        .with("pull_request", Some(&row.activity.target).filter(|target| **target != row.lane))
 }
 
 /// Reacts to the row's comment, if it is one.
@@ -132,11 +116,7 @@ pub fn react(app: &App, row: &Row, content: &str) -> Result<()> {
             if app.config().routing.reactions.enabled && !content.is_empty() =>
         {
             let (item, on) = (item.clone(), Reactable::Comment(comment.id));
-            app.post(Outgoing::Reaction {
-                item,
-                on,
-                content: content.to_owned(),
-            })
+            app.post(Outgoing::Reaction { item, on, content: content.to_owned() })
         }
         _ => Ok(()),
     }
@@ -144,13 +124,7 @@ pub fn react(app: &App, row: &Row, content: &str) -> Result<()> {
 
 /// Comments on a ticket, once for this key.
 pub fn comment(app: &App, key: &str, item: &ItemRef, body: String) -> Result<()> {
-    app.post_once(
-        key,
-        Outgoing::Comment {
-            item: item.clone(),
-            body,
-        },
-    )
+    app.post_once(key, Outgoing::Comment { item: item.clone(), body })
 }
 
 /// Tells the channels that subscribe, once for this key.

@@ -31,27 +31,19 @@ pub fn work(app: &App, stop: &Stop, pulse: &Pulse) -> Result<()> {
     }
     let (keeper, until) = (app.clone(), stop.clone());
     thread::spawn(move || keep_house_until(&keeper, &until));
-    let mut pool = Pool {
-        pause: LANE_PAUSE,
-        ..Pool::default()
-    };
+    let mut pool = Pool { pause: LANE_PAUSE, ..Pool::default() };
     let mut trouble = Trouble::default();
     let mut next_sweep = Instant::now();
     while !stop.is_requested() {
         pulse.expect(Duration::from_secs(15));
         pool.add(app.woken_lanes(next_sweep.saturating_duration_since(Instant::now())));
         if Instant::now() >= next_sweep {
-            let due = trouble
-                .note(app, app.db().due_lanes(Time::now() + IDLE_SWEEP))
-                .unwrap_or_default();
+            let due =
+                trouble.note(app, app.db().due_lanes(Time::now() + IDLE_SWEEP)).unwrap_or_default();
             let is_idle = due.is_empty() && pool.running.is_empty();
             next_sweep = Instant::now() + if is_idle { IDLE_SWEEP } else { BUSY_SWEEP };
             let now = Time::now();
-            pool.add(
-                due.into_iter()
-                    .filter(|(_, due)| *due <= now)
-                    .map(|(lane, _)| lane),
-            );
+            pool.add(due.into_iter().filter(|(_, due)| *due <= now).map(|(lane, _)| lane));
         }
 
         pool.run(app);
@@ -96,13 +88,8 @@ fn keep_house(app: &App) -> Result<()> {
 
 /// Wakes every lane that is due, for [`finish`] to drain. `--once` does this.
 pub fn sweep(app: &App) -> Result<()> {
-    app.db()
-        .due_lanes(Time::now())?
-        .iter()
-        .for_each(|(lane, _)| app.wake(lane));
-    Destination::ALL
-        .into_iter()
-        .for_each(|to| app.note_post(to));
+    app.db().due_lanes(Time::now())?.iter().for_each(|(lane, _)| app.wake(lane));
+    Destination::ALL.into_iter().for_each(|to| app.note_post(to));
     keep_house(app)
 }
 
@@ -111,11 +98,7 @@ pub fn finish(app: &App) -> Result<()> {
     let mut pool = Pool::default();
     loop {
         // Asked first, so that a lane which the last thread woke is not missed.
-        let patience = if pool.is_running() {
-            IDLE_SWEEP
-        } else {
-            Duration::ZERO
-        };
+        let patience = if pool.is_running() { IDLE_SWEEP } else { Duration::ZERO };
         pool.add(app.woken_lanes(patience));
         if patience.is_zero() && pool.waiting.is_empty() {
             break;
@@ -123,9 +106,7 @@ pub fn finish(app: &App) -> Result<()> {
         pool.run(app);
     }
     let deadline = Instant::now() + FINISH_BUDGET;
-    let posted = Destination::ALL
-        .into_iter()
-        .filter(|to| app.await_post(*to, Duration::ZERO));
+    let posted = Destination::ALL.into_iter().filter(|to| app.await_post(*to, Duration::ZERO));
     Vec::from_iter(posted)
         .into_iter()
         .try_for_each(|to| courier::carry(app, to, || Instant::now() < deadline))
@@ -133,12 +114,7 @@ pub fn finish(app: &App) -> Result<()> {
 
 /// Whether work is pending that will move by itself, so that an idle process should stay for it.
 pub fn is_busy(app: &App) -> Result<bool> {
-    let moves = |state| {
-        !matches!(
-            state,
-            RowState::Held | RowState::Parked | RowState::Unconfirmed
-        )
-    };
+    let moves = |state| !matches!(state, RowState::Held | RowState::Parked | RowState::Unconfirmed);
     Ok(app.db().summary()?.iter().any(|lane| moves(lane.state))
         || app.db().outbox_summary()?.pending > 0)
 }
@@ -194,10 +170,7 @@ impl Pool {
 
 fn drain_or_rest(app: &App, lane: &Target) {
     let drained = lane::drain(app, lane, Duration::ZERO);
-    if app
-        .report(drained, || Event::error("dispatch.stalled").item(lane))
-        .is_none()
-    {
+    if app.report(drained, || Event::error("dispatch.stalled").item(lane)).is_none() {
         // The rows could not even be postponed, so holding the thread is their backoff.
         thread::sleep(Duration::from_secs(2));
     }

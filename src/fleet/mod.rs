@@ -86,11 +86,7 @@ fn with_own_row(app: &App, members: Vec<Row>) -> Result<Fleet> {
 }
 
 pub fn member(config: &Config, name: &str) -> Result<Member> {
-    let found = config
-        .instance
-        .members()
-        .iter()
-        .find(|member| member.name == name);
+    let found = config.instance.members().iter().find(|member| member.name == name);
     found.cloned().ok_or_else(|| {
         let own = config.instance.label();
         Error::not_found(format!(
@@ -145,11 +141,7 @@ pub fn ask_all(
     let replies = probe::in_parallel(members, probe::deadline(&config), move |member| {
         call(&app, member, Method::GET, path, input.clone())
     });
-    members
-        .iter()
-        .map(|member| member.name.clone())
-        .zip(replies)
-        .collect()
+    members.iter().map(|member| member.name.clone()).zip(replies).collect()
 }
 
 pub struct Holders {
@@ -165,17 +157,11 @@ pub fn holders_of_item(app: &App, text: &str) -> Result<Holders> {
     }
     // A bare number means something only to the operation, which also explains a malformed ref.
     let Ok(item) = app.parse_item(text) else {
-        return Ok(Holders {
-            names: Vec::new(),
-            silent: Vec::new(),
-        });
+        return Ok(Holders { names: Vec::new(), silent: Vec::new() });
     };
     let wanted = item.to_string();
-    let is_it = |row: &Value| {
-        row["ref"]
-            .as_str()
-            .is_some_and(|held| held.eq_ignore_ascii_case(&wanted))
-    };
+    let is_it =
+        |row: &Value| row["ref"].as_str().is_some_and(|held| held.eq_ignore_ascii_case(&wanted));
     let manages = |reply: &Reply| Some(reply.body["managed"].as_array()?.iter().any(is_it));
     let here = sessions::is_managed(app, &item)?;
     let managers = holders(app, here, ask_all(app, "/instance", &Map::new()), manages);
@@ -185,12 +171,7 @@ pub fn holders_of_item(app: &App, text: &str) -> Result<Holders> {
     // A linked pull request is in no instance's list, but its work item's session holds it.
     let here = !sessions::owners_of(app, &item)?.is_empty();
     let input = Map::from_iter([("ref".to_owned(), wanted.clone().into())]);
-    Ok(holders(
-        app,
-        here,
-        ask_all(app, "/sessions/one", &input),
-        was_found,
-    ))
+    Ok(holders(app, here, ask_all(app, "/sessions/one", &input), was_found))
 }
 
 /// `None` if the member's answer says neither yes nor no.
@@ -206,12 +187,7 @@ pub fn holders_of_standing(app: &App, name: &str) -> Result<Holders> {
     };
     let input = Map::from_iter([("name".to_owned(), name.into())]);
 
-    Ok(holders(
-        app,
-        here,
-        ask_all(app, "/standing-sessions/one", &input),
-        was_found,
-    ))
+    Ok(holders(app, here, ask_all(app, "/standing-sessions/one", &input), was_found))
 }
 
 fn holders(
@@ -221,10 +197,7 @@ fn holders(
     holds: impl Fn(&Reply) -> Option<bool>,
 ) -> Holders {
     let own = here.then(|| app.config().instance.label().to_owned());
-    let mut holders = Holders {
-        names: Vec::from_iter(own),
-        silent: Vec::new(),
-    };
+    let mut holders = Holders { names: Vec::from_iter(own), silent: Vec::new() };
     for (name, reply) in replies {
         match reply.ok().as_ref().and_then(&holds) {
             Some(true) => holders.names.push(name),

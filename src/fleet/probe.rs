@@ -73,17 +73,10 @@ impl Row {
 
     pub fn observation(&self) -> Option<Observation> {
         let (name, state) = (&self.name, self.state.name());
-        let fix = format!(
-            "check the API at {}, or `the-loop instances unregister {name}`",
-            self.url
-        );
+        let fix =
+            format!("check the API at {}, or `the-loop instances unregister {name}`", self.url);
         let detail = format!("{name} is {state}: {}", self.detail.as_ref()?);
-        Some(Observation::new(
-            &format!("instance-{state}"),
-            name,
-            detail,
-            fix,
-        ))
+        Some(Observation::new(&format!("instance-{state}"), name, detail, fix))
     }
 }
 
@@ -110,31 +103,19 @@ pub fn in_parallel<T: Send + 'static>(
         outcome
     };
     let outcomes: Vec<_> = members.iter().map(start).collect();
-    let late = |_| {
-        Err(Error::unavailable(format!(
-            "it did not answer within {deadline:?}"
-        )))
-    };
+    let late = |_| Err(Error::unavailable(format!("it did not answer within {deadline:?}")));
     outcomes
         .iter()
         .map(|outcome| {
-            outcome
-                .recv_timeout(end.saturating_duration_since(Instant::now()))
-                .unwrap_or_else(late)
+            outcome.recv_timeout(end.saturating_duration_since(Instant::now())).unwrap_or_else(late)
         })
         .collect()
 }
 
 pub fn afresh(config: &std::sync::Arc<Config>, members: &[Member]) -> Vec<Row> {
     let shared = config.clone();
-    let rows = in_parallel(members, deadline(config), move |member| {
-        probe(&shared, member)
-    });
-    members
-        .iter()
-        .zip(rows)
-        .map(|(member, row)| or_unreachable(member, row))
-        .collect()
+    let rows = in_parallel(members, deadline(config), move |member| probe(&shared, member));
+    members.iter().zip(rows).map(|(member, row)| or_unreachable(member, row)).collect()
 }
 
 fn or_unreachable(member: &Member, row: Result<Row>) -> Row {
@@ -160,11 +141,7 @@ fn probe(config: &Config, member: &Member) -> Result<Row> {
     let it = Described::deserialize(client.describe(deadline)?)
         .context(|| "its answer is not an instance's")?;
     if it.name != member.name {
-        return Ok(Row::down(
-            member,
-            State::Mismatched,
-            &format!("it calls itself {:?}", it.name),
-        ));
+        return Ok(Row::down(member, State::Mismatched, &format!("it calls itself {:?}", it.name)));
     }
     if it.role != "worker" {
         return Ok(Row::down(
@@ -197,11 +174,7 @@ static KNOWN: Mutex<BTreeMap<String, Known>> = Mutex::new(BTreeMap::new());
 /// Reuses probes that are younger than `probeIntervalSeconds`.
 pub fn recent(app: &App, members: &[Member]) -> Vec<Row> {
     let rows = look_up(app, members, deadline(&app.config()));
-    members
-        .iter()
-        .zip(rows)
-        .map(|(member, row)| or_unreachable(member, row))
-        .collect()
+    members.iter().zip(rows).map(|(member, row)| or_unreachable(member, row)).collect()
 }
 
 pub fn at_hand(app: &App, members: &[Member]) -> Vec<Row> {
@@ -217,9 +190,7 @@ fn look_up(app: &App, members: &[Member], deadline: Duration) -> Vec<Result<Row>
 
 fn recall(app: &App, member: &Member) -> Option<Row> {
     let mut all = locked(&KNOWN);
-    let known = all
-        .get_mut(&member.name)
-        .filter(|known| known.member == *member)?;
+    let known = all.get_mut(&member.name).filter(|known| known.member == *member)?;
     if known.at.elapsed() >= seconds(app.config().instance.manager.probe_interval_seconds) {
         if !known.was_slow {
             return None;
@@ -234,23 +205,13 @@ fn recall(app: &App, member: &Member) -> Option<Row> {
 fn refresh(app: &App, member: &Member) -> Row {
     let started = Instant::now();
     let row = or_unreachable(member, probe(&app.config(), member));
-    remember(
-        app,
-        member,
-        &row,
-        row.state != State::Live && started.elapsed() > SLOW,
-    );
+    remember(app, member, &row, row.state != State::Live && started.elapsed() > SLOW);
     row
 }
 
 /// Notes that a call found a member gone before a probe did, and names it in the error.
 pub fn lost(app: &App, member: &Member, error: Error) -> Error {
-    remember(
-        app,
-        member,
-        &Row::down(member, State::Unreachable, &error.message),
-        false,
-    );
+    remember(app, member, &Row::down(member, State::Unreachable, &error.message), false);
     error.during(format!("{} is unreachable", member.name))
 }
 
@@ -258,12 +219,7 @@ fn remember(app: &App, member: &Member, row: &Row, was_slow: bool) {
     let mut all = locked(&KNOWN);
     all.insert(
         member.name.clone(),
-        Known {
-            member: member.clone(),
-            row: row.clone(),
-            at: Instant::now(),
-            was_slow,
-        },
+        Known { member: member.clone(), row: row.clone(), at: Instant::now(), was_slow },
     );
     app.report(log_change(app, row), || {
         Event::error("instance.state_unsaved").with("member", &row.name)
@@ -279,11 +235,6 @@ fn log_change(app: &App, row: &Row) -> Result<()> {
         State::Unreachable => Event::warning("instance.unreachable"),
         State::Mismatched => Event::warning("instance.mismatched"),
     };
-    app.emit(
-        event
-            .with("member", &row.name)
-            .with("url", &row.url)
-            .with("detail", &row.detail),
-    );
+    app.emit(event.with("member", &row.name).with("url", &row.url).with("detail", &row.detail));
     app.db().put(SPACE, &row.name, &row.state)
 }

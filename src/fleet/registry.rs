@@ -19,11 +19,7 @@ pub struct Registration {
 
 /// Saving the config checks the name and the address.
 pub fn register(app: &App, member: Member) -> Result<Registration> {
-    let Member {
-        name,
-        url,
-        token_env,
-    } = member;
+    let Member { name, url, token_env } = member;
     let mut entry = json!({"name": name, "url": url.trim_end_matches('/')});
     if let Some(variable) = token_env {
         entry["tokenEnv"] = variable.into();
@@ -41,11 +37,7 @@ pub fn register(app: &App, member: Member) -> Result<Registration> {
         Ok(())
     })?;
     if registration.saved.written {
-        app.emit(
-            Event::info("instance.registered")
-                .with("member", &name)
-                .with("url", &url),
-        );
+        app.emit(Event::info("instance.registered").with("member", &name).with("url", &url));
     }
     Ok(registration)
 }
@@ -57,12 +49,7 @@ pub fn unregister(app: &App, name: &str) -> Result<Registration> {
                 "{name:?} is not registered; `the-loop instances list` shows who is"
             ))
         };
-        members.remove(
-            members
-                .iter()
-                .position(|known| known["name"] == name)
-                .ok_or_else(unknown)?,
-        );
+        members.remove(members.iter().position(|known| known["name"] == name).ok_or_else(unknown)?);
         Ok(())
     })?;
     app.emit(Event::info("instance.unregistered").with("member", name));
@@ -75,20 +62,13 @@ fn edit(
     change: impl FnOnce(&mut Vec<Value>) -> Result<()>,
 ) -> Result<Registration> {
     if !super::is_manager(&app.config()) {
-        return Err(Error::invalid(
-            "only a manager has members; set instance.role to manager",
-        ));
+        return Err(Error::invalid("only a manager has members; set instance.role to manager"));
     }
     let saved = config_file::update(app, |document| {
-        let mut members = document["instance"]["manager"]["instances"]
-            .as_array()
-            .cloned()
-            .unwrap_or_default();
+        let mut members =
+            document["instance"]["manager"]["instances"].as_array().cloned().unwrap_or_default();
         change(&mut members)?;
         Ok(json!({"instance": {"manager": {"instances": members}}}))
     })?;
-    Ok(Registration {
-        saved,
-        instance: name.to_owned(),
-    })
+    Ok(Registration { saved, instance: name.to_owned() })
 }

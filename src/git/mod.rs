@@ -21,12 +21,8 @@ use crate::systemd;
 const WITH_TOKEN: &str = r#"IFS= read -r THE_LOOP_GIT_TOKEN; export THE_LOOP_GIT_TOKEN; exec "$@""#;
 const CREDENTIAL_HELPER: &str = r#"!f() { test "$1" != get || printf 'username=x-access-token\npassword=%s\n' "$THE_LOOP_GIT_TOKEN"; }; f"#;
 /// Set when we are called from a git hook; they would point git at that repository.
-const FOREIGN_VARIABLES: [&str; 4] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-];
+const FOREIGN_VARIABLES: [&str; 4] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
 /// git, set up to reach one repository.
 pub struct Git<'a> {
@@ -57,43 +53,27 @@ impl<'a> Git<'a> {
     pub fn reach(&self) -> Result<()> {
         let mut command = self.command(true);
         command.args(["ls-remote", "--", &self.url(), "HEAD"]);
-        self.finish(command, true)?
-            .success(&format!("git ls-remote {}", self.url()))
-            .map(drop)
+        self.finish(command, true)?.success(&format!("git ls-remote {}", self.url())).map(drop)
     }
 
     /// Clones without checking files out.
     pub fn clone_to(&self, dir: &Path) -> Result<()> {
         let mut command = self.command(true);
         command
-            .args([
-                "clone",
-                "--quiet",
-                "--no-checkout",
-                "--origin=origin",
-                "--",
-                &self.url(),
-            ])
+            .args(["clone", "--quiet", "--no-checkout", "--origin=origin", "--", &self.url()])
             .arg(dir);
-        self.finish(command, true)?
-            .success(&format!("git clone {}", self.url()))
-            .map(drop)
+        self.finish(command, true)?.success(&format!("git clone {}", self.url())).map(drop)
     }
 
     /// Brings `origin/*` and `origin/HEAD` up to date.
     pub fn fetch(&self, dir: &Path) -> Result<()> {
         // The refs of deleted branches prove that their commits were pushed, so they stay
         // unless one is in the way of a new name.
-        if !self
-            .attempt(dir, &["fetch", "--quiet", "origin"], true)?
-            .status
-            .success()
-        {
+        if !self.attempt(dir, &["fetch", "--quiet", "origin"], true)?.status.success() {
             self.online(dir, &["fetch", "--quiet", "--prune", "origin"])?;
         }
         // This fails for a repository without commits, which `resolves` then shows.
-        self.attempt(dir, &["remote", "set-head", "origin", "--auto"], true)
-            .map(drop)
+        self.attempt(dir, &["remote", "set-head", "origin", "--auto"], true).map(drop)
     }
 
     /// Fetches a pull request's head, wherever its branch lives, and returns the local ref.
@@ -101,12 +81,7 @@ impl<'a> Git<'a> {
         let local = format!("refs/remotes/pull/{number}");
         self.online(
             dir,
-            &[
-                "fetch",
-                "--quiet",
-                "origin",
-                &format!("+refs/pull/{number}/head:{local}"),
-            ],
+            &["fetch", "--quiet", "origin", &format!("+refs/pull/{number}/head:{local}")],
         )?;
         Ok(local)
     }
@@ -125,18 +100,15 @@ impl<'a> Git<'a> {
 
     /// Leaves the current branch without touching a file, so that a worktree may have it.
     pub fn detach(&self, dir: &Path) -> Result<()> {
-        self.offline(dir, &["update-ref", "--no-deref", "HEAD", "HEAD"])
-            .map(drop)
+        self.offline(dir, &["update-ref", "--no-deref", "HEAD", "HEAD"]).map(drop)
     }
 
     pub fn delete_branch(&self, dir: &Path, branch: &str) -> Result<()> {
-        self.offline(dir, &["branch", "--quiet", "-D", "--", branch])
-            .map(drop)
+        self.offline(dir, &["branch", "--quiet", "-D", "--", branch]).map(drop)
     }
 
     fn offline<A: AsRef<OsStr>>(&self, dir: &Path, args: &[A]) -> Result<String> {
-        self.attempt(dir, args, false)?
-            .success(&describe(dir, args))
+        self.attempt(dir, args, false)?.success(&describe(dir, args))
     }
 
     /// For a command that may talk to the remote; with Git LFS, a checkout does.
@@ -167,18 +139,9 @@ impl<'a> Git<'a> {
             command.args(["-c", &helper, "-c", &format!("{helper}{CREDENTIAL_HELPER}")]);
         }
         // An agent can write the hooks of its checkout, and they must not see the token.
-        command.args([
-            "-c",
-            "core.hooksPath=/dev/null",
-            "-c",
-            "core.fsmonitor=false",
-        ]);
-        for name in self
-            .config
-            .credential_names()
-            .iter()
-            .map(String::as_str)
-            .chain(FOREIGN_VARIABLES)
+        command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]);
+        for name in
+            self.config.credential_names().iter().map(String::as_str).chain(FOREIGN_VARIABLES)
         {
             command.env_remove(name);
         }
@@ -193,19 +156,14 @@ impl<'a> Git<'a> {
     }
 
     fn finish(&self, mut command: Command, online: bool) -> Result<Output> {
-        let input = self
-            .token(online)
-            .map(|token| format!("{}\n", token.expose_secret()));
+        let input = self.token(online).map(|token| format!("{}\n", token.expose_secret()));
         let deadline = Duration::from_secs(self.config.routing.workspace.timeout_seconds);
         systemd::unconfined(&mut command, input.unwrap_or_default().as_bytes(), deadline)
     }
 }
 
 fn describe<A: AsRef<OsStr>>(dir: &Path, args: &[A]) -> String {
-    let verb = args
-        .first()
-        .map(|verb| verb.as_ref().to_string_lossy())
-        .unwrap_or_default();
+    let verb = args.first().map(|verb| verb.as_ref().to_string_lossy()).unwrap_or_default();
     format!("git {verb} in {}", dir.display())
 }
 
@@ -246,11 +204,8 @@ mod tests {
     #[test]
     fn an_origin_is_recognised_in_every_form() {
         let repo = "octo/app".parse().unwrap();
-        for url in [
-            "https://github.com/Octo/App.git\n",
-            "work:octo/app",
-            "file:///r/octo/app.git/",
-        ] {
+        for url in ["https://github.com/Octo/App.git\n", "work:octo/app", "file:///r/octo/app.git/"]
+        {
             assert!(leads_to(url, &repo), "{url}");
         }
         for url in ["", "https://github.com/not-octo/app", "work:octo/app2"] {
@@ -261,22 +216,10 @@ mod tests {
     #[test]
     fn clone_urls_follow_the_host_and_the_protocol() {
         let url = |repo: &str, protocol| clone_url(&repo.parse().unwrap(), protocol);
-        assert_eq!(
-            url("octo/app", CloneProtocol::Https),
-            "https://github.com/octo/app.git"
-        );
-        assert_eq!(
-            url("octo/app", CloneProtocol::Ssh),
-            "git@github.com:octo/app.git"
-        );
+        assert_eq!(url("octo/app", CloneProtocol::Https), "https://github.com/octo/app.git");
+        assert_eq!(url("octo/app", CloneProtocol::Ssh), "git@github.com:octo/app.git");
         let enterprise = "ghe.example:8443/octo/app";
-        assert_eq!(
-            url(enterprise, CloneProtocol::Https),
-            "https://ghe.example:8443/octo/app.git"
-        );
-        assert_eq!(
-            url(enterprise, CloneProtocol::Ssh),
-            "git@ghe.example:octo/app.git"
-        );
+        assert_eq!(url(enterprise, CloneProtocol::Https), "https://ghe.example:8443/octo/app.git");
+        assert_eq!(url(enterprise, CloneProtocol::Ssh), "git@ghe.example:octo/app.git");
     }
 }

@@ -18,17 +18,9 @@ impl Git<'_> {
             ".",
         ];
         let mut args = status.map(String::from).to_vec();
-        args.extend(
-            except
-                .iter()
-                .map(|name| format!(":(exclude,glob)**/{name}")),
-        );
+        args.extend(except.iter().map(|name| format!(":(exclude,glob)**/{name}")));
         let listing = self.offline(dir, &args)?;
-        Ok(listing
-            .lines()
-            .filter_map(|line| line.get(3..))
-            .map(String::from)
-            .collect())
+        Ok(listing.lines().filter_map(|line| line.get(3..)).map(String::from).collect())
     }
 
     /// How many commits of `revisions` the clone has never seen on a remote.
@@ -55,19 +47,8 @@ impl Git<'_> {
         revisions: &[&str],
         pushed: &[&str],
     ) -> Result<HashSet<String>> {
-        let args = [
-            &["rev-list"],
-            revisions,
-            &["--not", "--remotes"],
-            pushed,
-            &["--"],
-        ]
-        .concat();
-        Ok(self
-            .offline(dir, &args)?
-            .lines()
-            .map(String::from)
-            .collect())
+        let args = [&["rev-list"], revisions, &["--not", "--remotes"], pushed, &["--"]].concat();
+        Ok(self.offline(dir, &args)?.lines().map(String::from).collect())
     }
 
     /// The branches and detached commits that this checkout has switched away from.
@@ -95,16 +76,8 @@ impl Git<'_> {
             return Ok(false);
         }
         let own_commits = "git rev-list -n 1 --all --not --remotes --tags";
-        let found = self.offline(
-            dir,
-            &[
-                "submodule",
-                "--quiet",
-                "foreach",
-                "--recursive",
-                own_commits,
-            ],
-        )?;
+        let found =
+            self.offline(dir, &["submodule", "--quiet", "foreach", "--recursive", own_commits])?;
         Ok(!found.trim().is_empty())
     }
 }

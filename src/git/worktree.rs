@@ -44,12 +44,8 @@ impl Git<'_> {
     pub fn worktrees(&self, dir: &Path) -> Result<Vec<Worktree>> {
         let listing = self.offline(dir, &["worktree", "list", "--porcelain"])?;
         let read = |entry: &str| {
-            let field = |name| {
-                entry
-                    .lines()
-                    .find_map(|line| line.strip_prefix(name))
-                    .map(String::from)
-            };
+            let field =
+                |name| entry.lines().find_map(|line| line.strip_prefix(name)).map(String::from);
             Some(Worktree {
                 path: field("worktree ")?.into(),
                 commit: field("HEAD ").filter(|commit| commit.bytes().any(|digit| digit != b'0')),
@@ -62,9 +58,8 @@ impl Git<'_> {
     /// Replaces a stale record of the same path, locked or not. Other records are never pruned:
     /// one may be all that holds a deleted checkout's commits.
     pub fn add_worktree(&self, clone: &Path, path: &Path, head: &Head) -> Result<()> {
-        let mut args = ["worktree", "add", "--quiet", "--force", "--force"]
-            .map(OsStr::new)
-            .to_vec();
+        let mut args =
+            ["worktree", "add", "--quiet", "--force", "--force"].map(OsStr::new).to_vec();
         args.push(path.as_os_str());
         args.extend(head.arguments().into_iter().map(OsStr::new));
         self.online(clone, &args).map(drop)
@@ -73,19 +68,14 @@ impl Git<'_> {
     /// Drops the record of a worktree whose folder is gone.
     pub fn forget_worktree(&self, clone: &Path, path: &Path) -> Result<()> {
         let args = ["worktree", "remove", "--force", "--force"].map(OsStr::new);
-        self.offline(clone, &[&args[..], &[path.as_os_str()]].concat())
-            .map(drop)
+        self.offline(clone, &[&args[..], &[path.as_os_str()]].concat()).map(drop)
     }
 
     /// Reconnects a worktree and its clone after both were moved. The caller checks the outcome.
     pub fn repair_worktree(&self, clone: &Path, path: &Path) -> Result<()> {
         self.attempt(
             clone,
-            &[
-                OsStr::new("worktree"),
-                OsStr::new("repair"),
-                path.as_os_str(),
-            ],
+            &[OsStr::new("worktree"), OsStr::new("repair"), path.as_os_str()],
             false,
         )
         .map(drop)

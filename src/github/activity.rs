@@ -17,20 +17,12 @@ pub struct Translator {
 
 impl Translator {
     pub fn new(repo: &Repo, issue: &Issue, origin: Origin) -> Self {
-        Self {
-            item: repo.item(issue.number),
-            origin,
-            subject: Some(issue.subject(repo)),
-        }
+        Self { item: repo.item(issue.number), origin, subject: Some(issue.subject(repo)) }
     }
 
     /// For an item of which only the number is known.
     pub fn bare(item: ItemRef, origin: Origin) -> Self {
-        Self {
-            item,
-            origin,
-            subject: None,
-        }
+        Self { item, origin, subject: None }
     }
 
     fn activity(&self, key: String, actor: Option<&str>, at: Time, kind: Kind) -> Activity {
@@ -69,37 +61,21 @@ impl Translator {
         });
         let key = self.key_by_id("comment", comment.id);
         let activity = self.activity(key, comment.author.as_deref(), comment.created_at, kind);
-        Activity {
-            delivery_id: format!("poll-comment-{}", comment.node_id),
-            ..activity
-        }
+        Activity { delivery_id: format!("poll-comment-{}", comment.node_id), ..activity }
     }
 
     pub fn review(&self, review: &PullReview, comments: Option<&[ReviewComment]>) -> Activity {
-        let (key, at) = (
-            self.key_by_id("review", review.id),
-            review.submitted_at.unwrap_or_else(Time::now),
-        );
-        let activity = self.activity(
-            key,
-            review.author.as_deref(),
-            at,
-            Kind::Review(review.with(comments)),
-        );
-        Activity {
-            delivery_id: format!("poll-comment-{}", review.node_id),
-            ..activity
-        }
+        let (key, at) =
+            (self.key_by_id("review", review.id), review.submitted_at.unwrap_or_else(Time::now));
+        let activity =
+            self.activity(key, review.author.as_deref(), at, Kind::Review(review.with(comments)));
+        Activity { delivery_id: format!("poll-comment-{}", review.node_id), ..activity }
     }
 
     /// One inline comment stands for its whole review, which is read before it is delivered.
     pub(super) fn part_of_review(&self, comment: &ReviewComment) -> Option<Activity> {
         let id = comment.pull_request_review_id?;
-        let kind = Kind::Review(Review {
-            id,
-            url: comment.html_url.clone(),
-            ..Review::default()
-        });
+        let kind = Kind::Review(Review { id, url: comment.html_url.clone(), ..Review::default() });
         Some(self.activity(
             self.key_by_id("review", id),
             comment.author.as_deref(),
@@ -125,12 +101,7 @@ impl Translator {
     /// An item that already had its labels when polling began. Its author answers for them.
     pub fn found_labeled(&self, issue: &Issue) -> Activity {
         let key = self.key_by_time("found", issue.created_at);
-        self.activity(
-            key,
-            issue.author.as_deref(),
-            issue.created_at,
-            Kind::Labeled,
-        )
+        self.activity(key, issue.author.as_deref(), issue.created_at, Kind::Labeled)
     }
 
     pub(super) fn edited(&self, issue: &Issue, actor: Option<&str>) -> Activity {
@@ -149,9 +120,7 @@ impl Translator {
             self.key_by_time("closed", at),
             actor,
             at,
-            Kind::Closed {
-                merged: issue.is_merged(),
-            },
+            Kind::Closed { merged: issue.is_merged() },
         )
     }
 

@@ -26,15 +26,8 @@ impl Answer {
         let (status, headers, mut body) =
             (response.status(), response.headers().clone(), Vec::new());
         match response.take(LARGEST_ANSWER).read_to_end(&mut body) {
-            Ok(_) => Ok(Self {
-                status,
-                headers,
-                body,
-                moved: false,
-            }),
-            Err(error) => Err(Error::unavailable(format!(
-                "GitHub's answer broke off: {error}"
-            ))),
+            Ok(_) => Ok(Self { status, headers, body, moved: false }),
+            Err(error) => Err(Error::unavailable(format!("GitHub's answer broke off: {error}"))),
         }
     }
 
@@ -67,11 +60,7 @@ impl Answer {
     }
 
     pub fn check(&self) -> Result<()> {
-        if self.status.is_success() {
-            Ok(())
-        } else {
-            Err(self.error())
-        }
+        if self.status.is_success() { Ok(()) } else { Err(self.error()) }
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
@@ -82,26 +71,20 @@ impl Answer {
     /// GitHub's own words, with those of each validation error.
     pub fn message(&self) -> String {
         let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
-        let details = body["errors"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|error| {
-                match (
-                    error.as_str().or(error["message"].as_str()),
-                    error["field"].as_str(),
-                    error["code"].as_str(),
-                ) {
-                    (Some(message), ..) => message.to_owned(),
-                    (None, field, code) => {
-                        format!("{} {}", field.unwrap_or_default(), code.unwrap_or_default())
-                    }
+        let details = body["errors"].as_array().into_iter().flatten().map(|error| {
+            match (
+                error.as_str().or(error["message"].as_str()),
+                error["field"].as_str(),
+                error["code"].as_str(),
+            ) {
+                (Some(message), ..) => message.to_owned(),
+                (None, field, code) => {
+                    format!("{} {}", field.unwrap_or_default(), code.unwrap_or_default())
                 }
-            });
-        let headline = body["message"]
-            .as_str()
-            .or(self.status.canonical_reason())
-            .unwrap_or_default();
+            }
+        });
+        let headline =
+            body["message"].as_str().or(self.status.canonical_reason()).unwrap_or_default();
         let parts: Vec<String> = [headline.to_owned()].into_iter().chain(details).collect();
         text::one_line(&parts.join(": "), 300)
     }
@@ -109,9 +92,9 @@ impl Answer {
     pub fn error(&self) -> Error {
         let said = format!("GitHub {}: {}", self.status.as_u16(), self.message());
         match self.status.as_u16() {
-            401 => Error::config(format!(
-                "{said}; the token is wrong or has expired, so replace it"
-            )),
+            401 => {
+                Error::config(format!("{said}; the token is wrong or has expired, so replace it"))
+            }
             403 => Error::refused(format!("{said}; check the token's rights")),
             404 | 410 => Error::not_found(said),
             408 | 500.. => Error::unavailable(said),
@@ -123,9 +106,7 @@ impl Answer {
 
 fn next_link(header: &str) -> Option<&str> {
     let mut links = header.split('<').filter_map(|link| link.split_once('>'));
-    links
-        .find(|(_, about)| about.contains("rel=\"next\""))
-        .map(|(address, _)| address)
+    links.find(|(_, about)| about.contains("rel=\"next\"")).map(|(address, _)| address)
 }
 
 #[cfg(test)]

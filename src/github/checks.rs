@@ -24,9 +24,7 @@ impl GitHub {
             check_runs: Vec<CheckRun>,
         }
         let request = self.on_repo(Method::GET, repo, &["commits", sha, "check-runs"])?;
-        request
-            .unless(etag)
-            .all_changed(|page: Page| page.check_runs)
+        request.unless(etag).all_changed(|page: Page| page.check_runs)
     }
 
     /// The latest status of each context; `None` if the list still has that ETag.
@@ -50,11 +48,7 @@ impl GitHub {
             return Ok(None);
         }
         let log = self
-            .on_repo(
-                Method::GET,
-                repo,
-                &["actions", "jobs", &run.id.to_string(), "logs"],
-            )?
+            .on_repo(Method::GET, repo, &["actions", "jobs", &run.id.to_string(), "logs"])?
             .download()?;
         let mut tail = VecDeque::new();
         for line in BufReader::new(log).split(b'\n') {
@@ -64,13 +58,8 @@ impl GitHub {
             }
         }
         let cleaned = |line: &Vec<u8>| {
-            text::shorten(
-                &text::clean(String::from_utf8_lossy(line).trim_end()),
-                LONGEST_LOG_LINE,
-            )
+            text::shorten(&text::clean(String::from_utf8_lossy(line).trim_end()), LONGEST_LOG_LINE)
         };
-        Ok(Some(
-            tail.iter().map(cleaned).collect::<Vec<_>>().join("\n"),
-        ))
+        Ok(Some(tail.iter().map(cleaned).collect::<Vec<_>>().join("\n")))
     }
 }

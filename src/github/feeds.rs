@@ -45,25 +45,18 @@ impl Feed {
         }
     }
 
-    fn address(
-        self,
-    ) -> (
-        &'static [&'static str],
-        &'static [(&'static str, &'static str)],
-    ) {
+    fn address(self) -> (&'static [&'static str], &'static [(&'static str, &'static str)]) {
         const EVERY_ITEM: &[(&str, &str)] =
             &[("state", "all"), ("sort", "updated"), ("direction", "desc")];
         match self {
             Self::Items => (&["issues"], EVERY_ITEM),
             Self::Pulls => (&["pulls"], EVERY_ITEM),
-            Self::Comments => (
-                &["issues", "comments"],
-                &[("sort", "created"), ("direction", "desc")],
-            ),
-            Self::InlineComments => (
-                &["pulls", "comments"],
-                &[("sort", "updated"), ("direction", "desc")],
-            ),
+            Self::Comments => {
+                (&["issues", "comments"], &[("sort", "created"), ("direction", "desc")])
+            }
+            Self::InlineComments => {
+                (&["pulls", "comments"], &[("sort", "updated"), ("direction", "desc")])
+            }
             Self::Events => (&["issues", "events"], &[]),
         }
     }
@@ -88,10 +81,7 @@ impl GitHub {
             ),
             None => self.on_repo(Method::GET, repo, path),
         };
-        let mut request = request?
-            .query(query)
-            .query(&[("per_page", PAGE_SIZE)])
-            .unless(etag);
+        let mut request = request?.query(query).query(&[("per_page", PAGE_SIZE)]).unless(etag);
         if let Some(next) = next {
             request.follow(next)?;
         }

@@ -32,10 +32,7 @@ impl GitHub {
         struct User {
             login: String,
         }
-        Ok(self
-            .request(Method::GET, &self.shared.default_host, &["user"])?
-            .json::<User>()?
-            .login)
+        Ok(self.request(Method::GET, &self.shared.default_host, &["user"])?.json::<User>()?.login)
     }
 
     pub fn repository(&self, repo: &Repo) -> Result<Repository> {
@@ -74,10 +71,7 @@ impl GitHub {
             return Err(Error::not_found(format!("GitHub has no {}", item.short())));
         }
         let mut edited = false;
-        for time in [
-            &found["lastEditedAt"],
-            &found["timelineItems"]["nodes"][0]["createdAt"],
-        ] {
+        for time in [&found["lastEditedAt"], &found["timelineItems"]["nodes"][0]["createdAt"]] {
             let time: Option<Time> = time.as_str().map(str::parse).transpose()?;
             edited |= time.is_some_and(|time| time.seconds() >= since.seconds());
         }
@@ -95,11 +89,8 @@ impl GitHub {
     /// The open items that have all of `labels`.
     pub fn labelled(&self, repo: &Repo, labels: &[String], pulls_only: bool) -> Result<Vec<Issue>> {
         // The filter is a comma-separated list, so a name with a comma can't go in it.
-        let filter: Vec<&str> = labels
-            .iter()
-            .map(String::as_str)
-            .filter(|name| !name.contains(','))
-            .collect();
+        let filter: Vec<&str> =
+            labels.iter().map(String::as_str).filter(|name| !name.contains(',')).collect();
         let request = match pulls_only {
             true => self.on_repo(Method::GET, repo, &["pulls"])?,
             false => self
@@ -120,20 +111,15 @@ impl GitHub {
         labels: &[String],
     ) -> Result<ItemRef> {
         let fields = json!({ "title": title, "body": body, "labels": labels });
-        let issue: Issue = self
-            .on_repo(Method::POST, repo, &["issues"])?
-            .body(fields)
-            .json()?;
+        let issue: Issue = self.on_repo(Method::POST, repo, &["issues"])?.body(fields).json()?;
         Ok(repo.item(issue.number))
     }
 
     /// The issue whose body holds `needle`, among those updated at or after `since`.
     pub fn find_issue(&self, repo: &Repo, needle: &str, since: Time) -> Result<Option<ItemRef>> {
         let query = [("state", "all"), ("since", &since.to_string())];
-        let issues: Vec<Issue> = self
-            .on_repo(Method::GET, repo, &["issues"])?
-            .query(&query)
-            .all()?;
+        let issues: Vec<Issue> =
+            self.on_repo(Method::GET, repo, &["issues"])?.query(&query).all()?;
         Ok(issues
             .iter()
             .find(|issue| issue.body.contains(needle))
@@ -161,12 +147,9 @@ impl GitHub {
     pub fn comments_since(&self, item: &ItemRef, since: Time) -> Result<Vec<Activity>> {
         let translator = Translator::bare(item.clone(), Origin::Poll);
         let comments = self.comments(item, Some(since))?;
-        let written = comments
-            .iter()
-            .filter(|comment| comment.created_at.seconds() >= since.seconds());
-        Ok(written
-            .map(|comment| translator.comment(comment, None))
-            .collect())
+        let written =
+            comments.iter().filter(|comment| comment.created_at.seconds() >= since.seconds());
+        Ok(written.map(|comment| translator.comment(comment, None)).collect())
     }
 
     /// After `ErrorKind::Unavailable` the comment may exist all the same: see [`Self::find_comment`].
@@ -187,9 +170,7 @@ impl GitHub {
             .comments(item, Some(since))?
             .into_iter()
             .find(|comment| comment.body.contains(needle));
-        Ok(found.map(|comment| Posted {
-            url: comment.html_url,
-        }))
+        Ok(found.map(|comment| Posted { url: comment.html_url }))
     }
 
     /// Reacting twice in the same way leaves one reaction.
@@ -214,10 +195,7 @@ impl GitHub {
 
     /// A label that the item doesn't have counts as removed.
     pub fn remove_label(&self, item: &ItemRef, label: &str) -> Result<()> {
-        match self
-            .on_item(Method::DELETE, "issues", item, &["labels", label])?
-            .done()
-        {
+        match self.on_item(Method::DELETE, "issues", item, &["labels", label])?.done() {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(()),
             other => other,
         }
@@ -241,10 +219,8 @@ impl GitHub {
 impl Issue {
     /// GitHub compares label names without letter case.
     pub fn has_labels(&self, names: &[String]) -> bool {
-        names.iter().all(|name| {
-            self.labels
-                .iter()
-                .any(|label| label.name.eq_ignore_ascii_case(name))
-        })
+        names
+            .iter()
+            .all(|name| self.labels.iter().any(|label| label.name.eq_ignore_ascii_case(name)))
     }
 }

@@ -47,11 +47,7 @@ struct Stored {
 
 /// What any process last stored. Makes no request.
 pub fn quotas(config: &Config) -> Result<Vec<Quota>> {
-    Limits::new(
-        Some(config.layout.github_limits()),
-        config.github_token().as_ref(),
-    )
-    .stored()
+    Limits::new(Some(config.layout.github_limits()), config.github_token().as_ref()).stored()
 }
 
 pub(super) struct Limits {
@@ -63,11 +59,7 @@ pub(super) struct Limits {
 impl Limits {
     pub fn new(path: Option<PathBuf>, token: Option<&SecretString>) -> Self {
         let fingerprint = token.map(|token| digest(token.expose_secret())[..8].to_owned());
-        Self {
-            path,
-            fingerprint: fingerprint.unwrap_or_default(),
-            known: Mutex::default(),
-        }
+        Self { path, fingerprint: fingerprint.unwrap_or_default(), known: Mutex::default() }
     }
 
     fn stored(&self) -> Result<Vec<Quota>> {
@@ -87,10 +79,7 @@ impl Limits {
         let mut known = locked(&self.known);
         for quota in stored {
             let key = (quota.host.clone(), quota.resource.clone());
-            if known
-                .get(&key)
-                .is_none_or(|own| own.paused_until < quota.paused_until)
-            {
+            if known.get(&key).is_none_or(|own| own.paused_until < quota.paused_until) {
                 known.insert(key, quota);
             }
         }
@@ -121,9 +110,7 @@ impl Limits {
     ) -> Result<()> {
         let now = Time::now();
         let mut known = locked(&self.known);
-        let quota = known
-            .entry((host.to_owned(), resource.to_owned()))
-            .or_default();
+        let quota = known.entry((host.to_owned(), resource.to_owned())).or_default();
         (quota.host, quota.resource) = (host.to_owned(), resource.to_owned());
         quota.update(headers, refused, now);
         let (paused, reason) = (quota.paused_until > now, quota.pause_reason());
@@ -149,26 +136,16 @@ impl Limits {
         }
         file::write_json(
             path,
-            &Stored {
-                version: FORMAT,
-                fingerprint: self.fingerprint.clone(),
-                quotas,
-            },
+            &Stored { version: FORMAT, fingerprint: self.fingerprint.clone(), quotas },
         )
     }
 }
 
 impl Quota {
     pub fn pause_reason(&self) -> String {
-        let limit = if self.secondary {
-            "secondary rate limit was hit"
-        } else {
-            "rate limit is used up"
-        };
-        format!(
-            "{}'s {limit}; requests resume at {}",
-            self.host, self.paused_until
-        )
+        let limit =
+            if self.secondary { "secondary rate limit was hit" } else { "rate limit is used up" };
+        format!("{}'s {limit}; requests resume at {}", self.host, self.paused_until)
     }
 
     fn update(&mut self, headers: &HeaderMap, refused: bool, now: Time) {
@@ -211,10 +188,7 @@ mod tests {
     use super::*;
 
     fn headers(pairs: &[(&'static str, &'static str)]) -> HeaderMap {
-        pairs
-            .iter()
-            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
-            .collect()
+        pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
     }
 
     #[test]
@@ -240,9 +214,6 @@ mod tests {
         ]);
         let mut quota = Quota::default();
         quota.update(&spent, false, Time::from_seconds(9000));
-        assert_eq!(
-            (quota.paused_until, quota.secondary),
-            (Time::from_seconds(9030), false)
-        );
+        assert_eq!((quota.paused_until, quota.secondary), (Time::from_seconds(9030), false));
     }
 }

@@ -63,10 +63,7 @@ struct Watch {
 
 impl Endpoint {
     fn new(base: impl ToString) -> Self {
-        Self {
-            base: base.to_string().trim_end_matches('/').to_owned(),
-            client: OnceLock::new(),
-        }
+        Self { base: base.to_string().trim_end_matches('/').to_owned(), client: OnceLock::new() }
     }
 }
 
@@ -99,22 +96,13 @@ impl GitHub {
     }
 
     fn from(shared: Shared) -> Self {
-        Self {
-            shared: Arc::new(shared),
-            watch: None,
-        }
+        Self { shared: Arc::new(shared), watch: None }
     }
 
     /// The same client, announcing each request's deadline to `pulse`.
     pub fn watched(&self, pulse: &Pulse) -> Self {
-        let watch = Watch {
-            pulse: pulse.clone(),
-            calls: Mutex::new(0),
-        };
-        Self {
-            shared: self.shared.clone(),
-            watch: Some(Arc::new(watch)),
-        }
+        let watch = Watch { pulse: pulse.clone(), calls: Mutex::new(0) };
+        Self { shared: self.shared.clone(), watch: Some(Arc::new(watch)) }
     }
 
     /// Stores the latest quota readings where [`quotas`] finds them.

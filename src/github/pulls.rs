@@ -101,21 +101,8 @@ struct CommentNode {
 
 impl From<ThreadNode> for Thread {
     fn from(node: ThreadNode) -> Self {
-        let ThreadNode {
-            id,
-            is_resolved,
-            is_outdated,
-            path,
-            line,
-            comments,
-        } = node;
-        let comment = |CommentNode {
-                           id,
-                           author,
-                           body,
-                           created_at,
-                           url,
-                       }| ThreadComment {
+        let ThreadNode { id, is_resolved, is_outdated, path, line, comments } = node;
+        let comment = |CommentNode { id, author, body, created_at, url }| ThreadComment {
             id,
             author,
             body,
@@ -135,14 +122,12 @@ impl From<ThreadNode> for Thread {
 
 impl GitHub {
     pub fn pull(&self, item: &ItemRef) -> Result<PullRequest> {
-        self.on_item(Method::GET, "pulls", item, &[])?
-            .optional()?
-            .ok_or_else(|| {
-                Error::not_found(format!(
-                    "GitHub 404: {} is not a pull request that the token can read",
-                    item.short()
-                ))
-            })
+        self.on_item(Method::GET, "pulls", item, &[])?.optional()?.ok_or_else(|| {
+            Error::not_found(format!(
+                "GitHub 404: {} is not a pull request that the token can read",
+                item.short()
+            ))
+        })
     }
 
     /// A pull request with its head branch.
@@ -156,9 +141,7 @@ impl GitHub {
         item: &ItemRef,
         etag: Option<&str>,
     ) -> Result<Option<Tagged<PullRequest>>> {
-        self.on_item(Method::GET, "pulls", item, &[])?
-            .unless(etag)
-            .changed()
+        self.on_item(Method::GET, "pulls", item, &[])?.unless(etag).changed()
     }
 
     /// The open pull requests into `repo` from a branch of `head_owner`'s copy.
@@ -168,21 +151,14 @@ impl GitHub {
         head_owner: &str,
         branch: &str,
     ) -> Result<Vec<ItemRef>> {
-        let query = [
-            ("state", "open"),
-            ("head", &format!("{head_owner}:{branch}")),
-        ];
-        let pulls: Vec<PullRequest> = self
-            .on_repo(Method::GET, repo, &["pulls"])?
-            .query(&query)
-            .all()?;
+        let query = [("state", "open"), ("head", &format!("{head_owner}:{branch}"))];
+        let pulls: Vec<PullRequest> =
+            self.on_repo(Method::GET, repo, &["pulls"])?.query(&query).all()?;
         Ok(pulls.iter().map(|pull| repo.item(pull.number)).collect())
     }
 
     pub fn create_pull(&self, repo: &Repo, pull: &NewPull) -> Result<PullRequest> {
-        self.on_repo(Method::POST, repo, &["pulls"])?
-            .body(json!(pull))
-            .json()
+        self.on_repo(Method::POST, repo, &["pulls"])?.body(json!(pull)).json()
     }
 
     /// Merges only if the head is still `sha`, and returns the merge commit.
@@ -192,10 +168,7 @@ impl GitHub {
             sha: String,
         }
         let request = self.on_item(Method::PUT, "pulls", item, &["merge"])?;
-        Ok(request
-            .body(json!({ "merge_method": method, "sha": sha }))
-            .json::<Merged>()?
-            .sha)
+        Ok(request.body(json!({ "merge_method": method, "sha": sha })).json::<Merged>()?.sha)
     }
 
     /// The submitted reviews, oldest first; `None` if the list still has that ETag.
@@ -204,9 +177,7 @@ impl GitHub {
         item: &ItemRef,
         etag: Option<&str>,
     ) -> Result<Option<Tagged<Vec<PullReview>>>> {
-        let request = self
-            .on_item(Method::GET, "pulls", item, &["reviews"])?
-            .unless(etag);
+        let request = self.on_item(Method::GET, "pulls", item, &["reviews"])?.unless(etag);
         let mut reviews = request.all_changed(|page: Vec<PullReview>| page)?;
         if let Some(reviews) = &mut reviews {
             reviews.value.retain(|review| review.submitted_at.is_some());
@@ -215,23 +186,18 @@ impl GitHub {
     }
 
     pub fn reviews(&self, item: &ItemRef) -> Result<Vec<PullReview>> {
-        Ok(self
-            .reviews_if_changed(item, None)?
-            .map(|reviews| reviews.value)
-            .unwrap_or_default())
+        Ok(self.reviews_if_changed(item, None)?.map(|reviews| reviews.value).unwrap_or_default())
     }
 
     /// The inline comments of every review.
     pub fn inline_comments(&self, item: &ItemRef) -> Result<Vec<ReviewComment>> {
-        self.on_item(Method::GET, "pulls", item, &["comments"])?
-            .all()
+        self.on_item(Method::GET, "pulls", item, &["comments"])?.all()
     }
 
     /// One review with all of its inline comments.
     pub fn review(&self, item: &ItemRef, id: u64) -> Result<Review> {
-        let review: PullReview = self
-            .on_item(Method::GET, "pulls", item, &["reviews", &id.to_string()])?
-            .json()?;
+        let review: PullReview =
+            self.on_item(Method::GET, "pulls", item, &["reviews", &id.to_string()])?.json()?;
         // The review's own list of comments leaves out their line numbers.
         let mut comments = self.inline_comments(item)?;
         comments.retain(|comment| comment.pull_request_review_id == Some(id));
@@ -246,10 +212,7 @@ impl GitHub {
         }
         let page: Connection<Node> =
             self.connection(item, CLOSING, "closingIssuesReferences", None)?;
-        page.nodes
-            .iter()
-            .map(|node| ItemRef::parse(&node.url, item.repo.host()))
-            .collect()
+        page.nodes.iter().map(|node| ItemRef::parse(&node.url, item.repo.host())).collect()
     }
 
     pub fn threads(&self, item: &ItemRef) -> Result<Vec<Thread>> {
@@ -258,10 +221,8 @@ impl GitHub {
             let page: Connection<ThreadNode> =
                 self.connection(item, THREADS, "reviewThreads", after)?;
             threads.extend(page.nodes.into_iter().map(Thread::from));
-            after = page
-                .page_info
-                .filter(|info| info.has_next_page)
-                .and_then(|info| info.end_cursor);
+            after =
+                page.page_info.filter(|info| info.has_next_page).and_then(|info| info.end_cursor);
             if after.is_none() {
                 return Ok(threads);
             }
@@ -269,14 +230,12 @@ impl GitHub {
     }
 
     pub fn resolve_thread(&self, repo: &Repo, thread: &str) -> Result<()> {
-        self.graphql::<IgnoredAny>(repo.host(), RESOLVE, json!({ "id": thread }))
-            .map(drop)
+        self.graphql::<IgnoredAny>(repo.host(), RESOLVE, json!({ "id": thread })).map(drop)
     }
 
     /// Takes a pull request out of draft.
     pub fn mark_ready(&self, repo: &Repo, pull: &PullRequest) -> Result<()> {
-        self.graphql::<IgnoredAny>(repo.host(), READY, json!({ "id": pull.node_id }))
-            .map(drop)
+        self.graphql::<IgnoredAny>(repo.host(), READY, json!({ "id": pull.node_id })).map(drop)
     }
 
     fn connection<T: serde::de::DeserializeOwned>(
@@ -289,10 +248,7 @@ impl GitHub {
         let variables = json!({ "owner": item.repo.owner(), "name": item.repo.name(), "number": item.number, "after": after });
         let data: Value = self.graphql(item.repo.host(), query, variables)?;
         Connection::deserialize(&data["repository"]["pullRequest"][field]).map_err(|error| {
-            Error::failed(format!(
-                "reading GitHub's {field} of {}: {error}",
-                item.short()
-            ))
+            Error::failed(format!("reading GitHub's {field} of {}: {error}", item.short()))
         })
     }
 }

@@ -59,10 +59,7 @@ mod tests {
     #[test]
     fn an_expiry_has_a_named_or_a_numeric_zone() {
         for header in ["2027-01-31 09:00:00 UTC", "2027-01-31 10:00:00 +0100"] {
-            assert_eq!(
-                expiry_time(header).unwrap().to_string(),
-                "2027-01-31T09:00:00Z"
-            );
+            assert_eq!(expiry_time(header).unwrap().to_string(), "2027-01-31T09:00:00Z");
         }
     }
 }

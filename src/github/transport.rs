@@ -49,18 +49,8 @@ impl GitHub {
             ))
         };
         let mut url = Url::parse(base).map_err(|_| bad_base())?;
-        url.path_segments_mut()
-            .map_err(|()| bad_base())?
-            .pop_if_empty()
-            .extend(segments);
-        Ok(Request {
-            github: self,
-            host,
-            method,
-            url,
-            body: None,
-            etag: None,
-        })
+        url.path_segments_mut().map_err(|()| bad_base())?.pop_if_empty().extend(segments);
+        Ok(Request { github: self, host, method, url, body: None, etag: None })
     }
 
     /// A request under `/repos/OWNER/NAME`.
@@ -70,11 +60,7 @@ impl GitHub {
         repo: &'a Repo,
         rest: &[&str],
     ) -> Result<Request<'a>> {
-        self.request(
-            method,
-            repo.host(),
-            &[&["repos", repo.owner(), repo.name()], rest].concat(),
-        )
+        self.request(method, repo.host(), &[&["repos", repo.owner(), repo.name()], rest].concat())
     }
 
     /// A request under `issues/N` or `pulls/N`, as `kind` says.
@@ -85,11 +71,7 @@ impl GitHub {
         item: &'a ItemRef,
         rest: &[&str],
     ) -> Result<Request<'a>> {
-        self.on_repo(
-            method,
-            &item.repo,
-            &[&[kind, &item.number.to_string()], rest].concat(),
-        )
+        self.on_repo(method, &item.repo, &[&[kind, &item.number.to_string()], rest].concat())
     }
 
     pub(super) fn graphql<T: DeserializeOwned>(
@@ -111,14 +93,10 @@ impl GitHub {
             message: String,
         }
         let mut request = self.request(Method::POST, host, &["graphql"])?;
-        let path = request
-            .url
-            .path()
-            .replace("/api/v3/graphql", "/api/graphql");
+        let path = request.url.path().replace("/api/v3/graphql", "/api/graphql");
         request.url.set_path(&path);
-        let reply: Reply = request
-            .body(json!({ "query": query, "variables": variables }))
-            .json()?;
+        let reply: Reply =
+            request.body(json!({ "query": query, "variables": variables })).json()?;
         let Some(problem) = reply.errors.first() else {
             return serde_json::from_value(reply.data).context(|| "reading GitHub's answer");
         };
@@ -142,9 +120,7 @@ impl GitHub {
             return Ok(client);
         }
         // reqwest's own policy would turn a redirected POST into a GET.
-        let built = net::client(url, DEADLINE)
-            .redirect(redirect::Policy::none())
-            .build();
+        let built = net::client(url, DEADLINE).redirect(redirect::Policy::none()).build();
         let client = built.context(|| "setting up the GitHub client")?;
         Ok(slot.get_or_init(|| client))
     }
@@ -196,11 +172,7 @@ impl<'a> Request<'a> {
 
     /// Aims at an address that GitHub gave, which must be GitHub's own: the token goes with it.
     pub fn follow(&mut self, address: &str) -> Result<()> {
-        let next = self
-            .url
-            .join(address)
-            .ok()
-            .filter(|next| next.origin() == self.url.origin());
+        let next = self.url.join(address).ok().filter(|next| next.origin() == self.url.origin());
         let elsewhere = || {
             Error::failed(format!(
                 "GitHub pointed outside {}; check integrations.github.api.baseUrl",
@@ -217,18 +189,15 @@ impl<'a> Request<'a> {
         for _ in 0..=MOST_REDIRECTS {
             let mut answer = self.send_once()?;
             answer.moved = moved;
-            let Some(location) = answer
-                .header("location")
-                .filter(|_| answer.status.is_redirection())
+            let Some(location) =
+                answer.header("location").filter(|_| answer.status.is_redirection())
             else {
                 return Ok(answer);
             };
             moved |= matches!(answer.status.as_u16(), 301 | 308);
             self.follow(location)?;
         }
-        Err(Error::failed(
-            "GitHub keeps redirecting; check integrations.github.api.baseUrl",
-        ))
+        Err(Error::failed("GitHub keeps redirecting; check integrations.github.api.baseUrl"))
     }
 
     fn send_once(&self) -> Result<Answer> {
@@ -253,12 +222,7 @@ impl<'a> Request<'a> {
         limits.admit(self.host, resource)?;
         let answer =
             github.within_deadline(|| Answer::read(request.send().map_err(unanswered)?))?;
-        limits.note(
-            self.host,
-            resource,
-            &answer.headers,
-            answer.is_rate_limited(),
-        )?;
+        limits.note(self.host, resource, &answer.headers, answer.is_rate_limited())?;
         Ok(answer)
     }
 
@@ -286,18 +250,12 @@ impl<'a> Request<'a> {
         if answer.status == StatusCode::NOT_MODIFIED {
             return Ok(None);
         }
-        Ok(Some(Tagged {
-            value: answer.json()?,
-            etag: answer.etag(),
-        }))
+        Ok(Some(Tagged { value: answer.json()?, etag: answer.etag() }))
     }
 
     /// Every page of a list.
     pub fn all<T: DeserializeOwned>(self) -> Result<Vec<T>> {
-        Ok(self
-            .all_changed(|page: Vec<T>| page)?
-            .map(|list| list.value)
-            .unwrap_or_default())
+        Ok(self.all_changed(|page: Vec<T>| page)?.map(|list| list.value).unwrap_or_default())
     }
 
     /// Every page of a list, or `None` if it is unchanged. An ETag covers one page, so a list
@@ -333,13 +291,10 @@ impl<'a> Request<'a> {
             self.follow(renamed)?;
             answer = self.send_once()?;
         }
-        let url = answer
-            .header("location")
-            .and_then(|location| self.url.join(location).ok());
+        let url = answer.header("location").and_then(|location| self.url.join(location).ok());
         let url = url.ok_or_else(|| answer.error())?;
-        let client = net::client(&url, DEADLINE)
-            .build()
-            .context(|| "setting up the GitHub client")?;
+        let client =
+            net::client(&url, DEADLINE).build().context(|| "setting up the GitHub client")?;
         client
             .get(url)
             .timeout(DEADLINE)
@@ -360,14 +315,8 @@ mod tests {
     #[test]
     fn the_token_goes_only_to_the_configured_api() {
         let github = GitHub::with_token("github.com", "http://127.0.0.1:9/api/v3", "secret".into());
-        assert!(
-            github
-                .request(Method::GET, "other.example", &["user"])
-                .is_err()
-        );
-        let mut request = github
-            .request(Method::GET, "github.com", &["labels", "a/b c"])
-            .unwrap();
+        assert!(github.request(Method::GET, "other.example", &["user"]).is_err());
+        let mut request = github.request(Method::GET, "github.com", &["labels", "a/b c"]).unwrap();
         assert_eq!(request.url.path(), "/api/v3/labels/a%2Fb%20c");
         assert!(request.follow("http://127.0.0.1:10/user").is_err());
         assert!(request.follow("/api/v3/repositories/1").is_ok());

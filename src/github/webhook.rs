@@ -81,10 +81,7 @@ impl<'a> Payload<'a> {
         if json.trim_ascii_start().first() != Some(&b'{') {
             return Err(Error::invalid("the payload is not a JSON object"));
         }
-        Ok(Self {
-            json,
-            envelope: read(json)?,
-        })
+        Ok(Self { json, envelope: read(json)? })
     }
 
     pub fn action(&self) -> Option<&str> {
@@ -94,27 +91,16 @@ impl<'a> Payload<'a> {
     /// The repository, on the host of its own address.
     pub fn repo(&self, default_host: &str) -> Option<Repo> {
         let place = self.envelope.repository.as_ref()?;
-        let by_url = place
-            .html_url
-            .as_deref()
-            .and_then(|url| Repo::parse(url, default_host).ok());
-        Repo::parse(
-            place.full_name.as_deref()?,
-            by_url.as_ref().map_or(default_host, Repo::host),
-        )
-        .ok()
+        let by_url = place.html_url.as_deref().and_then(|url| Repo::parse(url, default_host).ok());
+        Repo::parse(place.full_name.as_deref()?, by_url.as_ref().map_or(default_host, Repo::host))
+            .ok()
     }
 
     /// The pull request, if `event` gives it a new head or ends it.
     pub fn moved_pull(&self, event: &str) -> Result<Option<Issue>> {
         let moves = event == "pull_request"
-            && matches!(
-                self.action(),
-                Some("opened" | "reopened" | "synchronize" | "closed")
-            );
-        moves
-            .then(|| Ok(read::<ItemChanged>(self.json)?.issue))
-            .transpose()
+            && matches!(self.action(), Some("opened" | "reopened" | "synchronize" | "closed"));
+        moves.then(|| Ok(read::<ItemChanged>(self.json)?.issue)).transpose()
     }
 
     /// What `event` means for `repo`. Editing or deleting a comment or a review means nothing.
@@ -126,17 +112,10 @@ impl<'a> Payload<'a> {
                 vec![about(&issue).comment(&comment, issue.comments)]
             }
             ("pull_request_review", "submitted") | ("pull_request_review_comment", "created") => {
-                let Reviewed {
-                    pull_request,
-                    review,
-                    comment,
-                } = read(self.json)?;
+                let Reviewed { pull_request, review, comment } = read(self.json)?;
                 let translator = Translator::new(repo, &pull_request, Origin::Webhook);
                 let whole = review.map(|review| translator.review(&review, None));
-                whole
-                    .or_else(|| translator.part_of_review(&comment?))
-                    .into_iter()
-                    .collect()
+                whole.or_else(|| translator.part_of_review(&comment?)).into_iter().collect()
             }
             (
                 "issues" | "pull_request",
@@ -152,10 +131,8 @@ impl<'a> Payload<'a> {
 
     fn item_change(&self, repo: &Repo, action: &str) -> Result<Activity> {
         let ItemChanged { issue, label } = read(self.json)?;
-        let (translator, sender) = (
-            Translator::new(repo, &issue, Origin::Webhook),
-            self.envelope.sender.as_deref(),
-        );
+        let (translator, sender) =
+            (Translator::new(repo, &issue, Origin::Webhook), self.envelope.sender.as_deref());
         Ok(match action {
             "opened" => translator.opened(&issue),
             "labeled" => translator.labeled(
@@ -182,10 +159,7 @@ impl<'a> Payload<'a> {
             items = pulls_at(&run.head_sha)?;
         }
         if items.is_empty() {
-            let branch = run
-                .check_suite
-                .as_ref()
-                .and_then(|suite| suite.head_branch.as_deref());
+            let branch = run.check_suite.as_ref().and_then(|suite| suite.head_branch.as_deref());
             items.extend(branch.and_then(|branch| repo.item_named_by(branch)));
         }
         Ok(for_each(items, |translator| translator.check_run(&run)))
@@ -197,22 +171,17 @@ impl<'a> Payload<'a> {
         let mut items = pulls_at(&sha)?;
         if items.is_empty() {
             // The list holds every branch that contains the commit, not only those that end in it.
-            let mut ending = branches
-                .iter()
-                .filter(|branch| branch.commit.sha.as_ref() == Some(&sha));
+            let mut ending =
+                branches.iter().filter(|branch| branch.commit.sha.as_ref() == Some(&sha));
             items.extend(ending.find_map(|branch| repo.item_named_by(&branch.name)));
         }
-        Ok(for_each(items, |translator| {
-            translator.status(&status, &sha)
-        }))
+        Ok(for_each(items, |translator| translator.status(&status, &sha)))
     }
 }
 
 /// One commit can head several pull requests, and each is owed its result.
 fn for_each(items: Vec<ItemRef>, result: impl Fn(Translator) -> Option<Activity>) -> Vec<Activity> {
-    let translators = items
-        .into_iter()
-        .map(|item| Translator::bare(item, Origin::Webhook));
+    let translators = items.into_iter().map(|item| Translator::bare(item, Origin::Webhook));
     let mut activities: Vec<Activity> = translators.filter_map(result).collect();
     for activity in activities.iter_mut().skip(1) {
         activity.key = format!("{}:{}", activity.key, activity.target.key());

@@ -45,9 +45,7 @@ pub(super) use request;
 
 /// Clients of the Python release send `""` for what they leave out.
 pub fn given(text: &Option<String>) -> Option<&str> {
-    text.as_deref()
-        .map(str::trim)
-        .filter(|text| !text.is_empty())
+    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
 /// A request's naming of a loop, checked, and not yet tied to a checkout.
@@ -79,14 +77,10 @@ impl Address {
             }
         };
         if let Some(item) = item.as_ref().filter(|item| SpecId::of(item) != id) {
-            return Err(Error::invalid(format!(
-                "{work_item} and {item} are different work items"
-            )));
+            return Err(Error::invalid(format!("{work_item} and {item} are different work items")));
         }
         if pr == Some(0) || (pr.is_none() && pr_repo.is_some()) {
-            return Err(Error::invalid(
-                "name the pull request by its number, with `pr`",
-            ));
+            return Err(Error::invalid("name the pull request by its number, with `pr`"));
         }
         let pr_repo = pr_repo.map(|repo| Repo::parse(repo, app.config().default_host()));
         Ok(Self {
@@ -116,22 +110,15 @@ impl Address {
             (self.pr_repo.as_ref()).filter(|repo| item.is_none_or(|item| item.repo != **repo));
         if let Some(record) = record {
             let item = record.item.clone();
-            let pull = self
-                .pr
-                .map(|number| foreign.unwrap_or(&item.repo).item(number));
-            if pull
-                .as_ref()
-                .is_none_or(|pull| record.pulls.iter().any(|it| it.pull == *pull))
-            {
+            let pull = self.pr.map(|number| foreign.unwrap_or(&item.repo).item(number));
+            if pull.as_ref().is_none_or(|pull| record.pulls.iter().any(|it| it.pull == *pull)) {
                 return Ok(Home::Record(Owner { item, pull }));
             }
         }
         Ok(Home::File {
             id: self.id.clone(),
             is_pull: self.pr.is_some(),
-            folder: self
-                .pr
-                .map_or(folder.clone(), |number| folder.pull(number, foreign)),
+            folder: self.pr.map_or(folder.clone(), |number| folder.pull(number, foreign)),
         })
     }
 
@@ -144,11 +131,7 @@ impl Address {
         }
         let Some(item) = &self.item else {
             self.item = self.session_in(app, &checkout)?;
-            return if self.item.is_some() {
-                self.home_to_change(app, repo)
-            } else {
-                Ok(home)
-            };
+            return if self.item.is_some() { self.home_to_change(app, repo) } else { Ok(home) };
         };
         match Record::read(app, item)? {
             Some(record) if self.pr.is_some() && record.is_in(&checkout) => {
@@ -186,12 +169,8 @@ pub fn checkout_of(app: &App, item: &ItemRef) -> Result<Option<PathBuf>> {
         return Ok(Some(record.folder.checkout().to_owned()));
     }
     let session = app.sessions().get(item)?;
-    let own = session
-        .own()
-        .filter(|own| own.is_live() || own.cwd.is_dir());
-    Ok(own
-        .map(|own| own.cwd.clone())
-        .filter(|cwd| cwd.is_absolute()))
+    let own = session.own().filter(|own| own.is_live() || own.cwd.is_dir());
+    Ok(own.map(|own| own.cwd.clone()).filter(|cwd| cwd.is_absolute()))
 }
 
 /// The work items that have a folder in a checkout.

@@ -47,13 +47,7 @@ fn update(
     change(&mut approvals)?;
     match approvals.is_empty() {
         true => file::remove(&path),
-        false => file::write_json(
-            &path,
-            &Approvals {
-                version: 1,
-                approvals,
-            },
-        ),
+        false => file::write_json(&path, &Approvals { version: 1, approvals }),
     }
 }
 
@@ -67,19 +61,14 @@ pub fn grant(
 ) -> Result<()> {
     update(app, item, |approvals| {
         // Heard again after a crash, it must not come to cover a later push.
-        if approvals
-            .iter()
-            .any(|approval| approval.key == activity.key)
-        {
+        if approvals.iter().any(|approval| approval.key == activity.key) {
             return Ok(());
         }
         for pull in tickets {
             let Some(commit) = approved_commit(app, pull, activity)? else {
                 continue;
             };
-            let event = Event::info("graph.merge_approved")
-                .item(item)
-                .with("pull_request", pull);
+            let event = Event::info("graph.merge_approved").item(item).with("pull_request", pull);
             app.emit(event.with("actor", by).with("commit", &commit));
             approvals.retain(|approval| approval.pull_request != *pull);
             approvals.push(Approval {
@@ -111,11 +100,7 @@ fn approved_commit(app: &App, ticket: &ItemRef, activity: &Activity) -> Result<O
             Ok(review.commit.clone())
         }
         (_, Some(subject)) if is_there && !subject.is_pull_request => Ok(None),
-        _ => Ok(app
-            .github()
-            .subject(ticket)?
-            .and_then(|it| it.head)
-            .map(|head| head.sha)),
+        _ => Ok(app.github().subject(ticket)?.and_then(|it| it.head).map(|head| head.sha)),
     }
 }
 
@@ -139,9 +124,7 @@ pub fn merge_approved(app: &App, item: &ItemRef, pull: &ItemRef) -> Result<Optio
     let refuse = |why: String| Error::refused(format!("{pull} may not be merged: {why}"));
     let no_loop = || refuse(format!("{item} has no loop here, so a person merges"));
     let record = Record::read(app, item)?.ok_or_else(no_loop)?;
-    let run = record
-        .pull_run(app, pull)?
-        .map_or_else(|| record.own_run(app), Ok)?;
+    let run = record.pull_run(app, pull)?.map_or_else(|| record.own_run(app), Ok)?;
     if let Some(why) = objection(&run) {
         return Err(refuse(why));
     }
@@ -151,9 +134,8 @@ pub fn merge_approved(app: &App, item: &ItemRef, pull: &ItemRef) -> Result<Optio
     let is_authorized = |by: &str| config.authorizes(by) || config.person_by_slack(by).is_some();
     let mut approvals = stored.approvals.into_iter();
     let approval = approvals.find(|it| it.pull_request == *pull && is_authorized(&it.by));
-    let Approval {
-        commit, by, review, ..
-    } = approval.ok_or_else(|| refuse(format!("no approval is on record; {again}")))?;
+    let Approval { commit, by, review, .. } =
+        approval.ok_or_else(|| refuse(format!("no approval is on record; {again}")))?;
     if let Some(id) = review
         && app.github().review(pull, id)?.state != ReviewState::Approved
     {
@@ -162,24 +144,14 @@ pub fn merge_approved(app: &App, item: &ItemRef, pull: &ItemRef) -> Result<Optio
     let head = app.github().pull_request(pull)?.head;
     match head.is_some_and(|head| head.sha == commit) {
         true => Ok(Some(commit)),
-        false => Err(refuse(format!(
-            "it was pushed to after {by} approved {commit:.7}; {again}"
-        ))),
+        false => Err(refuse(format!("it was pushed to after {by} approved {commit:.7}; {again}"))),
     }
 }
 
 fn objection(run: &Run) -> Option<String> {
-    let mut gates = run
-        .graph
-        .nodes
-        .iter()
-        .filter(|node| node.approves_merge)
-        .peekable();
+    let mut gates = run.graph.nodes.iter().filter(|node| node.approves_merge).peekable();
     if run.graph.guest && gates.peek().is_none() {
-        return Some(format!(
-            "{} leaves merging to the repository's maintainers",
-            run.graph.name
-        ));
+        return Some(format!("{} leaves merging to the repository's maintainers", run.graph.name));
     }
     let here = run.graph.position(&run.state.current_node);
     let ahead =

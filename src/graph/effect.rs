@@ -63,11 +63,9 @@ impl Pending {
                 return channels::announce(app, &self.key, notice.clone());
             }
             Effect::Post(outgoing) => return app.post_once(&self.key, outgoing.clone()),
-            Effect::Feedback {
-                folder,
-                file,
-                entry,
-            } => edit(folder, file, |text| with_feedback(text, &self.key, entry)),
+            Effect::Feedback { folder, file, entry } => {
+                edit(folder, file, |text| with_feedback(text, &self.key, entry))
+            }
             Effect::Lock { folder, file, by } => edit(folder, file, |text| {
                 let approved = markdown::with_front_matter(text, "status", "approved");
                 markdown::with_front_matter(&approved, "approvedBy", &format!("[{by:?}]"))

@@ -22,9 +22,7 @@ pub const PULL_LOOPS: &str = "pr-loops";
 pub fn is_plain_name(name: &str) -> bool {
     name.len() <= 100
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
 /// A directory that was seen to exist. A [`Folder`] can only be had from one, so a path that
@@ -36,15 +34,9 @@ impl Checkout {
     /// `None` if there is no directory there.
     pub fn resolve(path: &Path) -> Result<Option<Self>> {
         if !path.is_absolute() {
-            return Err(Error::invalid(
-                "repo must be the absolute path of a checkout",
-            ));
+            return Err(Error::invalid("repo must be the absolute path of a checkout"));
         }
-        Ok(path
-            .canonicalize()
-            .ok()
-            .filter(|path| path.is_dir())
-            .map(Self))
+        Ok(path.canonicalize().ok().filter(|path| path.is_dir()).map(Self))
     }
 
     pub fn require(path: &Path) -> Result<Self> {
@@ -64,13 +56,8 @@ impl Checkout {
                 "the spec directory {spec_dir:?} leads out of the checkout; use a relative path without `..`"
             )));
         }
-        let names = Path::new(spec_dir)
-            .components()
-            .filter(|part| *part != Component::CurDir);
-        Ok(Folder {
-            checkout: self.0.clone(),
-            relative: names.collect(),
-        })
+        let names = Path::new(spec_dir).components().filter(|part| *part != Component::CurDir);
+        Ok(Folder { checkout: self.0.clone(), relative: names.collect() })
     }
 }
 
@@ -115,18 +102,12 @@ impl Folder {
 
     /// `path` must be names that a listing of this folder gave.
     pub fn below(&self, path: &str) -> Self {
-        Self {
-            checkout: self.checkout.clone(),
-            relative: self.relative.join(path),
-        }
+        Self { checkout: self.checkout.clone(), relative: self.relative.join(path) }
     }
 
     /// The same place in another checkout.
     pub fn within(&self, checkout: &Checkout) -> Self {
-        Self {
-            checkout: checkout.0.clone(),
-            relative: self.relative.clone(),
-        }
+        Self { checkout: checkout.0.clone(), relative: self.relative.clone() }
     }
 
     pub fn checkout(&self) -> &Path {
@@ -148,10 +129,7 @@ impl Folder {
 
     /// Whether there is nothing at this folder's place.
     pub fn is_blank(&self) -> bool {
-        self.checkout
-            .join(&self.relative)
-            .symlink_metadata()
-            .is_err()
+        self.checkout.join(&self.relative).symlink_metadata().is_err()
     }
 
     /// A repository can hold links, and one of them must not take a read or a write elsewhere.
@@ -160,9 +138,7 @@ impl Folder {
         let mut inside = path.ancestors().take_while(|part| *part != self.checkout);
         let escapes = |part: &Path| {
             part.is_symlink()
-                && !part
-                    .canonicalize()
-                    .is_ok_and(|real| real.starts_with(&self.checkout))
+                && !part.canonicalize().is_ok_and(|real| real.starts_with(&self.checkout))
         };
         match inside.find(|part| escapes(part)) {
             Some(link) => Err(Error::refused(format!(
@@ -175,11 +151,7 @@ impl Folder {
 
     pub fn names(&self) -> Result<Vec<String>> {
         let dir = self.contained("")?;
-        let mut names = if dir.is_dir() {
-            file::list(&dir)?
-        } else {
-            Vec::new()
-        };
+        let mut names = if dir.is_dir() { file::list(&dir)? } else { Vec::new() };
         names.retain(|name| dir.join(name).is_dir());
         names.sort_by_key(|name| (name.len(), name.clone()));
         Ok(names)
@@ -196,10 +168,7 @@ impl Folder {
     /// The files of `a.md|b.md` that exist, each with its text.
     pub fn read_any<'a>(&self, names: &'a str) -> Result<Vec<(&'a str, String)>> {
         let read = |name| Ok(self.read(name)?.map(|text| (name, text)));
-        names
-            .split('|')
-            .filter_map(|name| read(name).transpose())
-            .collect()
+        names.split('|').filter_map(|name| read(name).transpose()).collect()
     }
 
     /// Replaces a file and keeps its mode.
@@ -211,9 +180,8 @@ impl Folder {
         let before =
             absent_is_none(path.metadata()).map_err(|error| io_error("read", &path, &error))?;
         file::write(&path, text.as_bytes())?;
-        let restored = before.map_or(Ok(()), |before| {
-            fs::set_permissions(&path, before.permissions())
-        });
+        let restored =
+            before.map_or(Ok(()), |before| fs::set_permissions(&path, before.permissions()));
         restored.map_err(|error| io_error("write", &path, &error))
     }
 
@@ -257,10 +225,7 @@ impl Folder {
             return Ok(None);
         }
         let lock = Lock::acquire(&self.contained(LOCK_FILE)?, LOCK_PATIENCE)?;
-        Ok(Some(StateFile {
-            folder: self,
-            _lock: lock,
-        }))
+        Ok(Some(StateFile { folder: self, _lock: lock }))
     }
 }
 

@@ -41,10 +41,7 @@ impl<'a> Utterance<'a> {
             Origin::Operator | Origin::Internal => None,
         };
         let body = match &activity.kind {
-            Kind::Message {
-                answers_gate: false,
-                ..
-            } => None,
+            Kind::Message { answers_gate: false, .. } => None,
             Kind::Command(command) => Some(command.rest.as_str()),
             _ => activity.body(),
         };
@@ -72,10 +69,7 @@ impl<'a> Utterance<'a> {
         if let Kind::Command(command) = &self.activity.kind {
             return (command.word == "execute").then(|| command.rest.clone());
         }
-        let keyword = [(
-            "execute".to_owned(),
-            wording::execute_keyword(config).to_owned(),
-        )];
+        let keyword = [("execute".to_owned(), wording::execute_keyword(config).to_owned())];
         match keyword::read(self.body, &keyword) {
             Reading::Command(command) => Some(command.rest),
             _ => None,
@@ -134,22 +128,13 @@ fn merge_scope(run: &Run, item: &ItemRef, said: &Utterance) -> Vec<ItemRef> {
         Some(node) => (node.terminal, node.gate().is_some()),
         None => (false, true),
     };
-    let approves = said
-        .outcome_at(GateKind::Approval)
-        .is_some_and(answer::approves);
+    let approves = said.outcome_at(GateKind::Approval).is_some_and(answer::approves);
     if approves && (is_about_spec || is_early(run, said)) {
         return Vec::new();
     }
-    let linked = run
-        .state
-        .pull_requests
-        .iter()
-        .filter(|linked| linked.is_open());
+    let linked = run.state.pull_requests.iter().filter(|linked| linked.is_open());
     let linked = linked.filter(|_| ticket == item && (is_last_word || !approves));
-    linked
-        .map(|linked| linked.pull.clone())
-        .chain([ticket.clone()])
-        .collect()
+    linked.map(|linked| linked.pull.clone()).chain([ticket.clone()]).collect()
 }
 
 fn weigh_for_merge(app: &App, item: &ItemRef, tickets: &[ItemRef], said: &Utterance) -> Result<()> {
@@ -190,9 +175,7 @@ fn listen(app: &App, run: &mut Run, said: &Utterance) -> Result<Option<String>> 
     Ok(match taken {
         Ok(outcome) => {
             let next = &run.state.current_node;
-            Some(format!(
-                "This answers the gate {node}: {outcome}. The loop is now at {next}."
-            ))
+            Some(format!("This answers the gate {node}: {outcome}. The loop is now at {next}."))
         }
         Err(why) => {
             run.comment(wording::reminder(
@@ -209,16 +192,8 @@ fn listen(app: &App, run: &mut Run, said: &Utterance) -> Result<Option<String>> 
 type Taken = Result<&'static str, String>;
 
 pub fn take(run: &mut Run, said: &Utterance, outcome: &'static str) -> Taken {
-    let text = if outcome == answer::SELECTED {
-        ""
-    } else {
-        said.body.trim()
-    };
-    let answer = Answer {
-        outcome,
-        by: said.by.clone(),
-        text: text.to_owned(),
-    };
+    let text = if outcome == answer::SELECTED { "" } else { said.body.trim() };
+    let answer = Answer { outcome, by: said.by.clone(), text: text.to_owned() };
     let node = run.node().map_err(|error| error.message)?.clone();
     let shown = run.state.visit(&node.id).shown;
     if answer::approves(outcome) && !shown.is_empty() && shown != hooks::subjects_digest(run, &node)
@@ -250,17 +225,9 @@ fn select(app: &App, run: &mut Run, said: &Utterance, rest: &str) -> Result<Take
     if ticks.is_empty() {
         ticks = checklist(app, run)?;
     }
-    ticks.extend(
-        selection::left_out(rest)
-            .into_iter()
-            .map(|token| (token, false)),
-    );
-    let frozen = selection::freeze(
-        (&run.config, &run.graph, &run.state),
-        &ticks,
-        &said.by,
-        Time::now(),
-    );
+    ticks.extend(selection::left_out(rest).into_iter().map(|token| (token, false)));
+    let frozen =
+        selection::freeze((&run.config, &run.graph, &run.state), &ticks, &said.by, Time::now());
     let before = match frozen {
         Ok(frozen) => std::mem::replace(&mut run.state, frozen),
         Err(why) => return Ok(Err(why)),
@@ -288,11 +255,8 @@ fn checklist(app: &App, run: &Run) -> Result<Ticks> {
     });
     if !comments.is_empty() {
         let us = github.viewer()?;
-        comments.retain(|it| {
-            it.author
-                .as_ref()
-                .is_some_and(|author| author.eq_ignore_ascii_case(&us))
-        });
+        comments
+            .retain(|it| it.author.as_ref().is_some_and(|author| author.eq_ignore_ascii_case(&us)));
     }
     Ok(match comments.last() {
         Some(newest) => selection::ticks_in(&newest.body),
@@ -312,15 +276,8 @@ fn remind_once(app: &App, run: &Run, gate: GateKind, said: &Utterance) -> Result
     let (item, node) = (owner.ticket().clone(), &run.state.current_node);
     let visit = run.state.visit(node);
     let opened = visit.entered_at.0.unwrap_or_default();
-    let key = format!(
-        "graph-reminder:{}:{node}:{}:{opened}",
-        item.key(),
-        visit.attempts
-    );
-    let body = wording::reminder(
-        run,
-        gate,
-        "That was read as conversation, so this is still open.",
-    );
+    let key = format!("graph-reminder:{}:{node}:{}:{opened}", item.key(), visit.attempts);
+    let body =
+        wording::reminder(run, gate, "That was read as conversation, so this is still open.");
     app.post_once(&key, Outgoing::Comment { item, body })
 }

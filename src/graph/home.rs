@@ -24,11 +24,7 @@ pub enum Home {
     /// An item of this instance: the trusted record counts, and the state file is its copy.
     Record(Owner),
     /// Any other checkout, such as CI's: the state file is all there is.
-    File {
-        id: SpecId,
-        folder: Folder,
-        is_pull: bool,
-    },
+    File { id: SpecId, folder: Folder, is_pull: bool },
 }
 
 /// What came of running a node's exit chain.
@@ -43,21 +39,10 @@ impl Home {
     pub fn read(&self, app: &App) -> Result<Run> {
         match self {
             Self::Record(owner) => run_in(app, Record::read(app, &owner.item)?.as_ref(), owner),
-            Self::File {
-                id,
-                folder,
-                is_pull,
-            } => {
+            Self::File { id, folder, is_pull } => {
                 let state = folder.read_state()?.unwrap_or_else(|| State::new("", ""));
-                let state = State {
-                    work_item: id.as_str().to_owned(),
-                    ..state
-                };
-                let usual = if *is_pull {
-                    PULL_REQUEST_LOOP
-                } else {
-                    WORK_ITEM_LOOP
-                };
+                let state = State { work_item: id.as_str().to_owned(), ..state };
+                let usual = if *is_pull { PULL_REQUEST_LOOP } else { WORK_ITEM_LOOP };
                 let mut run = Run::open(app.config(), state, usual, folder.clone())?;
                 run.unfinished_pulls = unfinished_below(app, &folder.below(PULL_LOOPS), true)?;
                 Ok(run)
@@ -72,9 +57,7 @@ impl Home {
                 let mut run = run_in(app, record.as_ref(), owner)?;
                 run.settle();
                 let value = change(&mut run)?;
-                record
-                    .as_mut()
-                    .map_or(Ok(()), |record| record.keep(app, run))?;
+                record.as_mut().map_or(Ok(()), |record| record.keep(app, run))?;
                 Ok(value)
             }),
             Self::File { id, folder, .. } => {
@@ -97,18 +80,12 @@ impl Home {
     /// take long, so the loop isn't locked meanwhile: a verdict that comes too late is dropped.
     pub fn attempt(&self, app: &App, seen: &Run, claimant: Option<&str>) -> Result<Attempt> {
         let node = seen.node()?;
-        let attempt = |status, verdict| Attempt {
-            node: node.id.clone(),
-            status,
-            verdict,
-        };
+        let attempt = |status, verdict| Attempt { node: node.id.clone(), status, verdict };
         let busy = |why| attempt(Status::Busy, Verdict::saying(Status::Busy, why));
         let name = digest(&seen.folder.state_path().to_string_lossy());
         let lock = app.layout().lock(&format!("graph-attempt-{name}"));
         let Some(_alone) = Lock::try_acquire(&lock, Lock::OUTLAST_PROBES)? else {
-            return Ok(busy(
-                "this node's checks are running already; wait for their result",
-            ));
+            return Ok(busy("this node's checks are running already; wait for their result"));
         };
         let began = Instant::now();
         let (verdict, effects) = hooks::judge(seen, node, Occasion::Claim);
@@ -124,10 +101,7 @@ impl Home {
                 ));
             }
             if let Some(by) = claimant.filter(|_| node.gate().is_none()) {
-                let claim = Completion {
-                    at: Time::now().into(),
-                    by: by.to_owned(),
-                };
+                let claim = Completion { at: Time::now().into(), by: by.to_owned() };
                 run.state.completions.insert(node.id.clone(), claim);
                 if may_have_left && !verdict.status.is_met() {
                     run.tell(wording::late_verdict(node, &verdict));

@@ -41,11 +41,7 @@ pub fn arm(
     let Some(folder) = place(app, item, checkout)? else {
         let (path, repo) = (checkout.display(), &item.repo);
         let why = format!("{path} is not a checkout of {repo}; set routing.workspace.root");
-        app.emit(
-            Event::warning("graph.skipped")
-                .item(item)
-                .with("reason", why),
-        );
+        app.emit(Event::warning("graph.skipped").item(item).with("reason", why));
         return Ok(());
     };
     let wanted = definition::loop_for_word(&config, word);
@@ -94,26 +90,16 @@ fn found_in(app: &App, item: &ItemRef, folder: Folder, wanted: &str) -> Result<R
     let fits = |state: &State| {
         state.graph == wanted || (wanted == WORK_ITEM_LOOP && is_known(&state.graph))
     };
-    let is_issue = || {
-        Ok::<_, Error>(
-            app.github()
-                .issue(item)?
-                .is_some_and(|it| !it.is_pull_request()),
-        )
-    };
+    let is_issue =
+        || Ok::<_, Error>(app.github().issue(item)?.is_some_and(|it| !it.is_pull_request()));
     if !folder.is_blank() && !Rail::was_cleaned_up(&app.items().get(item)?) && is_issue()? {
-        let found = app.report(folder.read_state(), || {
-            Event::warning("graph.hook_degraded").item(item)
-        });
+        let found =
+            app.report(folder.read_state(), || Event::warning("graph.hook_degraded").item(item));
         if let Some(state) = found.flatten().filter(fits) {
             return Record::adopt(app, item, folder, state);
         }
     }
-    Ok(Record::new(
-        item,
-        folder,
-        State::new(SpecId::of(item).as_str(), wanted),
-    ))
+    Ok(Record::new(item, folder, State::new(SpecId::of(item).as_str(), wanted)))
 }
 
 fn start(app: &App, record: &mut Record, wanted: &str, activity: &Activity) -> Result<Run> {
@@ -127,10 +113,7 @@ fn start(app: &App, record: &mut Record, wanted: &str, activity: &Activity) -> R
         && run.state.current_node != CLEANUP;
     if (run.is_finished() && !resumes) || changed_mind {
         let pull_requests = std::mem::take(&mut record.state.pull_requests);
-        record.state = State {
-            pull_requests,
-            ..State::new(&record.state.work_item, wanted)
-        };
+        record.state = State { pull_requests, ..State::new(&record.state.work_item, wanted) };
         run = record.own_run(app)?;
     }
     let was_under_way = run.current().is_some();
@@ -139,10 +122,7 @@ fn start(app: &App, record: &mut Record, wanted: &str, activity: &Activity) -> R
     if answer_with(&mut run, activity) {
         // The question that was answered needn't be asked.
         let is_question = |effect: &Effect| {
-            matches!(
-                effect,
-                Effect::Post(Outgoing::Comment { .. } | Outgoing::Notice(_))
-            )
+            matches!(effect, Effect::Post(Outgoing::Comment { .. } | Outgoing::Notice(_)))
         };
         let rest = run.effects.split_off(announced);
         run.effects.retain(|effect| !is_question(effect));
@@ -175,18 +155,12 @@ fn answer_with(run: &mut Run, activity: &Activity) -> bool {
         return false;
     };
     let phrases = definition::words_for(&run.config, &run.graph.name);
-    let keywords: Vec<_> = phrases
-        .into_iter()
-        .map(|phrase| (String::new(), phrase))
-        .collect();
+    let keywords: Vec<_> = phrases.into_iter().map(|phrase| (String::new(), phrase)).collect();
     let rest = match (&activity.kind, keyword::read(said.body, &keywords)) {
         (Kind::Comment(_) | Kind::Review(_), Reading::Command(command)) => command.rest,
         _ => said.body.to_owned(),
     };
-    let said = Utterance {
-        body: &rest,
-        ..said
-    };
+    let said = Utterance { body: &rest, ..said };
     answer::read(gate, &rest, None)
         .is_some_and(|outcome| hearing::take(run, &said, outcome).is_ok())
 }
@@ -207,13 +181,8 @@ pub fn pr_linked(
     Record::amend(app, item, |record| {
         list(record, pull, "open");
         let session = app.sessions().get(item)?;
-        let has_agent = session
-            .endpoint(pull)
-            .is_some_and(|it| !it.tmux_target.is_empty());
-        let is_awaited = record
-            .own_run(app)?
-            .current()
-            .is_some_and(Node::awaits_pulls);
+        let has_agent = session.endpoint(pull).is_some_and(|it| !it.tmux_target.is_empty());
+        let is_awaited = record.own_run(app)?.current().is_some_and(Node::awaits_pulls);
         if has_agent && is_awaited && !record.pulls.iter().any(|it| it.pull == *pull) {
             record.pulls.push(PullLoop {
                 pull: pull.clone(),
@@ -272,11 +241,7 @@ pub fn pr_closed(app: &App, item: &ItemRef, pull: &ItemRef, merged: bool) -> Res
         let graph = run.graph.clone();
         if let Some(end) = graph.nodes.iter().find(|node| node.terminal) {
             let reason = "the pull request was merged".to_owned();
-            let audit = Force {
-                reason,
-                actor: "the-loop".into(),
-                ..Force::default()
-            };
+            let audit = Force { reason, actor: "the-loop".into(), ..Force::default() };
             step::force(&graph, &mut run.state, end, audit, Time::now());
             run.note(Event::info("graph.completed").with("node", &end.id));
         }
@@ -290,10 +255,7 @@ pub fn cleanup(app: &App, item: &ItemRef) -> Result<()> {
     let ended = Record::amend(app, item, |record| {
         let mut run = record.own_run(app)?;
         let graph = run.graph.clone();
-        if let Some(node) = graph
-            .node(CLEANUP)
-            .filter(|_| run.state.current_node != CLEANUP)
-        {
+        if let Some(node) = graph.node(CLEANUP).filter(|_| run.state.current_node != CLEANUP) {
             let moved = step::enter(&mut run.state, node, Time::now());
             run.react(vec![moved]);
         }
@@ -303,11 +265,7 @@ pub fn cleanup(app: &App, item: &ItemRef) -> Result<()> {
     match ended {
         // A graph that can no longer be loaded must not make its item impossible to clean up.
         Err(error) if error.kind == ErrorKind::Config => {
-            app.emit(
-                Event::warning("graph.hook_degraded")
-                    .item(item)
-                    .because(&error),
-            );
+            app.emit(Event::warning("graph.hook_degraded").item(item).because(&error));
         }
         ended => ended?,
     }
@@ -320,12 +278,7 @@ pub fn resume(app: &App) -> Result<()> {
     if !is_on(app) {
         return Ok(());
     }
-    for Record {
-        item,
-        unfinished_since,
-        ..
-    } in Record::flagged(app)?
-    {
+    for Record { item, unfinished_since, .. } in Record::flagged(app)? {
         let finished = match unfinished_since {
             Some(_) => Record::change(app, &item, |_| Ok(())),
             None => Ok(()),

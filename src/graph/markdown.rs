@@ -138,9 +138,7 @@ pub fn with_front_matter(text: &str, key: &str, value: &str) -> String {
     let line = format!("{key}: {value}");
     match fields.iter().position(|line| value_of(line, key).is_some()) {
         Some(at) => {
-            let continued = fields[at + 1..]
-                .iter()
-                .take_while(|line| line.starts_with([' ', '-']));
+            let continued = fields[at + 1..].iter().take_while(|line| line.starts_with([' ', '-']));
             let end = at + continued.count();
             fields.splice(at..=end, [line.as_str()]);
         }
@@ -209,9 +207,6 @@ mod tests {
     fn broken_diagrams_are_found() {
         let faults = |code: &str| diagram_faults(&format!("```mermaid\n{code}\n```\n")).len();
         assert_eq!(["", "a --> b", "graph TD\na[`x`]"].map(faults), [1, 1, 1]);
-        assert_eq!(
-            ["%% c\ngraph TD\na", "graph TD\na[\"`x`\"]"].map(faults),
-            [0, 0]
-        );
+        assert_eq!(["%% c\ngraph TD\na", "graph TD\na[\"`x`\"]"].map(faults), [0, 0]);
     }
 }

@@ -23,18 +23,9 @@ pub fn observations(app: &App) -> Result<Vec<Observation>> {
     if !config.routing.graph.enabled {
         return Ok(found);
     }
-    let started = config
-        .routing
-        .control
-        .commands
-        .values()
-        .map(|command| &command.graph);
-    let mut names: Vec<&String> = config
-        .graphs
-        .iter()
-        .map(|own| &own.name)
-        .chain(started)
-        .collect();
+    let started = config.routing.control.commands.values().map(|command| &command.graph);
+    let mut names: Vec<&String> =
+        config.graphs.iter().map(|own| &own.name).chain(started).collect();
     names.sort();
     names.dedup();
     for name in names {
@@ -47,10 +38,7 @@ pub fn observations(app: &App) -> Result<Vec<Observation>> {
         if !app.items().get(&record.item)?.is_started() {
             continue;
         }
-        if record
-            .unfinished_since
-            .is_some_and(|since| Time::now().since(since) > OVERDUE)
-        {
+        if record.unfinished_since.is_some_and(|since| Time::now().since(since) > OVERDUE) {
             let detail = "its loop moved, and the agent or the ticket has not been told";
             found.push(Observation::new(
                 "graph-step-unfinished",
@@ -82,50 +70,34 @@ fn stalled(app: &App) -> Result<Vec<Observation>> {
         return Ok(Vec::new());
     }
     let sessions = app.sessions().list()?.records;
-    let active = sessions.iter().filter(|it| {
-        it.own()
-            .is_some_and(|own| own.status == SessionStatus::Active)
-    });
-    let (items, started): (Vec<&ItemRef>, Vec<Agent>) = active
-        .flat_map(|it| it.agents().map(|agent| (&it.item, agent)))
-        .unzip();
+    let active = sessions
+        .iter()
+        .filter(|it| it.own().is_some_and(|own| own.status == SessionStatus::Active));
+    let (items, started): (Vec<&ItemRef>, Vec<Agent>) =
+        active.flat_map(|it| it.agents().map(|agent| (&it.item, agent))).unzip();
     let patience = Duration::from_secs(app.config().routing.graph.stalled_after_seconds);
     let inbox = app.db().summary()?;
     let mut found = Vec::new();
-    for ((item, agent), status) in items
-        .iter()
-        .zip(&started)
-        .zip(agents::statuses(app, &started)?)
+    for ((item, agent), status) in items.iter().zip(&started).zip(agents::statuses(app, &started)?)
     {
         let idle = status.since.filter(|_| status.state == AgentState::Idle);
-        let Some(idle) = idle
-            .map(|since| Time::now().since(since))
-            .filter(|idle| *idle >= patience)
+        let Some(idle) =
+            idle.map(|since| Time::now().since(since)).filter(|idle| *idle >= patience)
         else {
             continue;
         };
         let lane = Target::from(*item);
-        if inbox
-            .iter()
-            .any(|rows| rows.lane == lane && rows.state.is_undelivered())
-        {
+        if inbox.iter().any(|rows| rows.lane == lane && rows.state.is_undelivered()) {
             continue;
         }
         let runs = Record::read(app, item)?.and_then(|record| record.runs(app).ok());
         let is_theirs =
             |run: &Run| run.owner.as_ref().map(|owner| owner.ticket()) == agent.owner.item();
-        if let Some(run) = runs
-            .into_iter()
-            .flatten()
-            .find(is_theirs)
-            .filter(is_owed_a_claim)
-        {
+        if let Some(run) = runs.into_iter().flatten().find(is_theirs).filter(is_owed_a_claim) {
             let (age, node) = (short_age(idle), &run.state.current_node);
             let detail = format!("its agent has been idle for {age} and has not finished {node}");
-            let fix = format!(
-                "tell it to go on in a comment, or run {}",
-                wording::verb(&run, "advance")
-            );
+            let fix =
+                format!("tell it to go on in a comment, or run {}", wording::verb(&run, "advance"));
             found.push(Observation::new("graph-stalled", &agent.owner, detail, fix));
         }
     }
@@ -133,8 +105,6 @@ fn stalled(app: &App) -> Result<Vec<Observation>> {
 }
 
 fn is_owed_a_claim(run: &Run) -> bool {
-    let is_agents = run
-        .current()
-        .is_some_and(|node| node.actor == Actor::Agent && !node.terminal);
+    let is_agents = run.current().is_some_and(|node| node.actor == Actor::Agent && !node.terminal);
     is_agents && run.state.parked.is_none()
 }

@@ -41,10 +41,7 @@ pub struct Choices {
 /// The item's own loop first. A loop at a former node is shown where it will go on.
 fn runs(app: &App, item: &ItemRef) -> Result<Vec<Run>> {
     let record = Record::read(app, item)?;
-    let mut runs = record
-        .map(|record| record.runs(app))
-        .transpose()?
-        .unwrap_or_default();
+    let mut runs = record.map(|record| record.runs(app)).transpose()?.unwrap_or_default();
     runs.iter_mut().for_each(Run::settle);
     Ok(runs)
 }
@@ -72,28 +69,21 @@ pub fn waiting(app: &App, item: &ItemRef) -> Result<Option<Gate>> {
 
 /// Whether an opening gate is unanswered, so that an agent would have nothing to do.
 pub fn holds_spawn(app: &App, item: &ItemRef) -> Result<bool> {
-    Ok(runs(app, item)?
-        .first()
-        .is_some_and(Run::is_at_opening_gate))
+    Ok(runs(app, item)?.first().is_some_and(Run::is_at_opening_gate))
 }
 
 /// Whether the loop has ended, and its agent may be wrapping up.
 pub fn on_last_node(app: &App, item: &ItemRef) -> Result<bool> {
     let is_wrapping_up =
         |run: &Run| run.is_finished() && run.state.current_node != definition::CLEANUP;
-    Ok(loadable_runs(app, item)?
-        .first()
-        .is_some_and(is_wrapping_up))
+    Ok(loadable_runs(app, item)?.first().is_some_and(is_wrapping_up))
 }
 
 /// Whether the loop reached its end, even if it has been cleaned up since.
 pub fn is_complete(app: &App, item: &ItemRef) -> Result<bool> {
     Ok(loadable_runs(app, item)?.first().is_some_and(|run| {
-        let mut ends = run
-            .graph
-            .nodes
-            .iter()
-            .filter(|node| node.terminal && node.id != definition::CLEANUP);
+        let mut ends =
+            run.graph.nodes.iter().filter(|node| node.terminal && node.id != definition::CLEANUP);
         ends.any(|node| run.state.visit(&node.id).attempts > 0)
     }))
 }
@@ -104,19 +94,13 @@ pub fn choices(app: &App, item: &ItemRef) -> Result<Choices> {
     };
     let config = app.config();
     Ok(Choices {
-        harness: config
-            .harness(&state.harness)
-            .map(|harness| harness.name.clone()),
+        harness: config.harness(&state.harness).map(|harness| harness.name.clone()),
         model: config
             .models
             .iter()
             .map(|model| model.name.clone())
             .find(|name| *name == state.model),
-        effort: config
-            .effort
-            .iter()
-            .map(ToString::to_string)
-            .find(|name| *name == state.effort),
+        effort: config.effort.iter().map(ToString::to_string).find(|name| *name == state.effort),
         session_per_pr: SESSIONS_PER_PR
             .into_iter()
             .find(|it| it.to_string() == state.session_per_pr),
@@ -125,11 +109,7 @@ pub fn choices(app: &App, item: &ItemRef) -> Result<Choices> {
 
 /// For the first prompt of the agent that works for `session`, which is `item` or one of its pull requests.
 pub fn context(app: &App, item: &ItemRef, session: &ItemRef) -> Result<Option<String>> {
-    let is_theirs = |run: &Run| {
-        run.owner
-            .as_ref()
-            .is_some_and(|owner| owner.ticket() == session)
-    };
+    let is_theirs = |run: &Run| run.owner.as_ref().is_some_and(|owner| owner.ticket() == session);
     Ok(runs(app, item)?.into_iter().find(is_theirs).map(|run| {
         format!(
             "This work follows {} and is at {}. Each step comes to you as an assignment: do that \
@@ -196,10 +176,8 @@ impl Rail {
         Self {
             graph: graph.name.clone(),
             current_node: state.current_node.clone(),
-            parked: (state.parked.clone()).map(|parked| Parked {
-                reason: text::one_line(&parked.reason, 200),
-                ..parked
-            }),
+            parked: (state.parked.clone())
+                .map(|parked| Parked { reason: text::one_line(&parked.reason, 200), ..parked }),
             answer: run.gate(),
             nodes: stops.collect(),
         }

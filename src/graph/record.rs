@@ -89,16 +89,11 @@ impl Record {
         let own = session
             .own()
             .filter(|own| own.is_live() && own.agent(item).is_some() && own.cwd.is_absolute());
-        let Some(checkout) = own
-            .map(|own| Checkout::resolve(&own.cwd))
-            .transpose()?
-            .flatten()
+        let Some(checkout) = own.map(|own| Checkout::resolve(&own.cwd)).transpose()?.flatten()
         else {
             return Ok(None);
         };
-        let folder = checkout
-            .specs(&app.config().routing.graph.spec_dir)?
-            .item(&SpecId::of(item));
+        let folder = checkout.specs(&app.config().routing.graph.spec_dir)?.item(&SpecId::of(item));
         match folder.read_state() {
             Ok(Some(state)) if Git::new(&app.config(), &item.repo).is_clone(checkout.path())? => {
                 Self::adopt(app, item, folder, state).map(Some)
@@ -112,25 +107,15 @@ impl Record {
     pub fn adopt(app: &App, item: &ItemRef, folder: Folder, mut state: State) -> Result<Self> {
         SpecId::of(item).as_str().clone_into(&mut state.work_item);
         // Whoever wrote the file must not be able to put words in a person's mouth.
-        state
-            .decisions
-            .values_mut()
-            .for_each(|decision| decision.text.clear());
+        state.decisions.values_mut().for_each(|decision| decision.text.clear());
         let session = app.sessions().get(item)?;
         let mut record = Self::new(item, folder, state);
-        for (pull, endpoint) in session
-            .pull_requests()
-            .filter(|(_, it)| it.cwd.is_absolute())
-        {
+        for (pull, endpoint) in session.pull_requests().filter(|(_, it)| it.cwd.is_absolute()) {
             let folder = record.pull_folder(pull);
             if let Some((state, own)) = folder.read_state()?.zip(Checkout::resolve(&endpoint.cwd)?)
             {
                 let (pull, folder) = (pull.clone(), folder.within(&own));
-                record.pulls.push(PullLoop {
-                    pull,
-                    folder,
-                    state,
-                });
+                record.pulls.push(PullLoop { pull, folder, state });
             }
         }
         Ok(record)
@@ -139,21 +124,15 @@ impl Record {
     /// The stored records of items with this number, in any repository.
     pub fn numbered(app: &App, number: u64) -> Result<Vec<Self>> {
         let (dir, ending) = (app.layout().graph_dir(), format!("-{number}.json"));
-        let names = file::list(&dir)?
-            .into_iter()
-            .filter(|name| name.ends_with(&ending));
-        names
-            .filter_map(|name| Self::at(&dir.join(name)).transpose())
-            .collect()
+        let names = file::list(&dir)?.into_iter().filter(|name| name.ends_with(&ending));
+        names.filter_map(|name| Self::at(&dir.join(name)).transpose()).collect()
     }
 
     /// The records with a step to finish or a loop that is stuck, found without reading the rest.
     pub fn flagged(app: &App) -> Result<Vec<Self>> {
         let names = file::list(&flags_dir(app))?.into_iter();
         let paths = names.map(|name| app.layout().graph_dir().join(format!("{name}.json")));
-        paths
-            .filter_map(|path| Self::at(&path).transpose())
-            .collect()
+        paths.filter_map(|path| Self::at(&path).transpose()).collect()
     }
 
     pub fn is_in(&self, checkout: &Checkout) -> bool {
@@ -174,12 +153,8 @@ impl Record {
     }
 
     pub fn own_run(&self, app: &App) -> Result<Run> {
-        let mut run = Run::open(
-            app.config(),
-            self.state.clone(),
-            WORK_ITEM_LOOP,
-            self.folder.clone(),
-        )?;
+        let mut run =
+            Run::open(app.config(), self.state.clone(), WORK_ITEM_LOOP, self.folder.clone())?;
         run.owner = Some(Owner::item(&self.item));
         for pull in &self.pulls {
             if !self.open_pull(app, pull)?.is_finished() {
@@ -201,16 +176,9 @@ impl Record {
     }
 
     fn open_pull(&self, app: &App, it: &PullLoop) -> Result<Run> {
-        let mut run = Run::open(
-            app.config(),
-            it.state.clone(),
-            PULL_REQUEST_LOOP,
-            it.folder.clone(),
-        )?;
-        run.owner = Some(Owner {
-            item: self.item.clone(),
-            pull: Some(it.pull.clone()),
-        });
+        let mut run =
+            Run::open(app.config(), it.state.clone(), PULL_REQUEST_LOOP, it.folder.clone())?;
+        run.owner = Some(Owner { item: self.item.clone(), pull: Some(it.pull.clone()) });
         run.state_path = self.pull_folder(&it.pull).state_path();
         Ok(run)
     }
@@ -224,8 +192,7 @@ impl Record {
         let state = inner.map_or(&mut self.state, |inner| &mut inner.state);
         let is_changed = *state != run.state || !run.effects.is_empty();
         *state = run.state;
-        self.pending
-            .extend(run.effects.into_iter().map(Pending::from));
+        self.pending.extend(run.effects.into_iter().map(Pending::from));
         self.events.extend(run.events);
         if is_changed {
             self.touch();
@@ -263,8 +230,7 @@ impl Record {
 
     pub fn remember(&mut self, key: &str, line: Option<String>) {
         self.heard.push((key.to_owned(), line));
-        self.heard
-            .drain(..self.heard.len().saturating_sub(ANSWERS_KEPT));
+        self.heard.drain(..self.heard.len().saturating_sub(ANSWERS_KEPT));
         self.touch();
     }
 
@@ -322,21 +288,13 @@ impl Record {
             None => Ok(()),
         };
         let mut copies = vec![copy(&self.folder, &self.state)];
-        copies.extend(
-            self.pulls
-                .iter()
-                .map(|it| copy(&self.pull_folder(&it.pull), &it.state)),
-        );
+        copies.extend(self.pulls.iter().map(|it| copy(&self.pull_folder(&it.pull), &it.state)));
         copies.extend(run.graph.guest.then(|| self.folder.keep_out_of_commits()));
         for copied in copies {
-            app.report(copied, || {
-                Event::warning("graph.hook_degraded").item(&self.item)
-            });
+            app.report(copied, || Event::warning("graph.hook_degraded").item(&self.item));
         }
         let rail = Rail::of(&run);
-        app.items().update(&self.item, |portable| {
-            portable.set_section(Rail::SECTION, Some(rail))
-        })
+        app.items().update(&self.item, |portable| portable.set_section(Rail::SECTION, Some(rail)))
     }
 
     /// Like [`Self::change`], and does nothing for an item that has no loop.
@@ -376,16 +334,11 @@ fn known_format(record: Option<Record>, path: &Path) -> Result<Option<Record>> {
 }
 
 fn lock(app: &App, item: &ItemRef) -> Result<Lock> {
-    Lock::acquire(
-        &app.layout().lock(&format!("graph-{}", item.unique_slug())),
-        PATIENCE,
-    )
+    Lock::acquire(&app.layout().lock(&format!("graph-{}", item.unique_slug())), PATIENCE)
 }
 
 fn path(app: &App, item: &ItemRef) -> PathBuf {
-    app.layout()
-        .graph_dir()
-        .join(format!("{}.json", item.unique_slug()))
+    app.layout().graph_dir().join(format!("{}.json", item.unique_slug()))
 }
 
 fn flags_dir(app: &App) -> PathBuf {

@@ -72,10 +72,7 @@ pub struct Archived {
 impl Report {
     /// The nodes up to and including the current one.
     pub fn reached(&self) -> &[NodeReport] {
-        let current = self
-            .nodes
-            .iter()
-            .position(|row| row.node == self.current_node);
+        let current = self.nodes.iter().position(|row| row.node == self.current_node);
         &self.nodes[..current.map_or(self.nodes.len(), |index| index + 1)]
     }
 }
@@ -107,11 +104,7 @@ pub fn check(app: &App, request: &CheckRequest) -> Result<Report> {
     };
     let report = report_on(app, &address, &checkout, request.recompute);
     // It may have gone while it was being read.
-    if checkout.path().is_dir() {
-        report
-    } else {
-        Ok(unresolved)
-    }
+    if checkout.path().is_dir() { report } else { Ok(unresolved) }
 }
 
 fn report_on(app: &App, address: &Address, checkout: &Checkout, recompute: bool) -> Result<Report> {
@@ -165,10 +158,9 @@ fn row(run: &Run, node: &Node) -> NodeReport {
         _ => None,
     };
     let verdict = match skipped {
-        Some(why) => Verdict {
-            outcome: Some(SKIPPED.into()),
-            ..Verdict::saying(Status::Skip, why)
-        },
+        Some(why) => {
+            Verdict { outcome: Some(SKIPPED.into()), ..Verdict::saying(Status::Skip, why) }
+        }
         None => {
             let passed = Some(visit.outcome.as_str()).filter(|_| was_left && !visit.forced);
             hooks::judge(run, node, Occasion::Check { passed }).0
@@ -180,25 +172,16 @@ fn row(run: &Run, node: &Node) -> NodeReport {
 /// Whether the loop took an edge from a node before this one to a node after it.
 fn is_bypassed(run: &Run, node: &Node) -> bool {
     let here = run.graph.position(&node.id);
-    run.graph
-        .nodes
-        .iter()
-        .take(here.unwrap_or(0))
-        .any(|earlier| {
-            let next = run
-                .graph
-                .successor(&earlier.id, &run.state.visit(&earlier.id).outcome);
-            next.is_some_and(|next| run.graph.position(&next.id) > here)
-        })
+    run.graph.nodes.iter().take(here.unwrap_or(0)).any(|earlier| {
+        let next = run.graph.successor(&earlier.id, &run.state.visit(&earlier.id).outcome);
+        next.is_some_and(|next| run.graph.position(&next.id) > here)
+    })
 }
 
 fn archived(app: &App, item: &ItemRef) -> Result<Option<Archived>> {
     Ok(app.items().get(item)?.ended.map(|ended| Archived {
         item: item.clone(),
-        detail: format!(
-            "ended {} ({}); no state file is left",
-            ended.at, ended.reason
-        ),
+        detail: format!("ended {} ({}); no state file is left", ended.at, ended.reason),
         outcome: ended.outcome,
         state: ended.state,
         reason: ended.reason,
@@ -209,15 +192,10 @@ fn archived(app: &App, item: &ItemRef) -> Result<Option<Archived>> {
 
 /// The current node's assignment, or what its gate waits for.
 pub fn assignment(app: &App, request: &CheckRequest) -> Result<String> {
-    let home = request
-        .address(app)?
-        .home(app, &Checkout::require(&request.repo)?)?;
+    let home = request.address(app)?.home(app, &Checkout::require(&request.repo)?)?;
     let mut run = home.read(app)?;
     if !run.state.has_begun() {
-        return Err(Error::not_found(format!(
-            "{} has not been started",
-            run.state.work_item
-        )));
+        return Err(Error::not_found(format!("{} has not been started", run.state.work_item)));
     }
     run.settle();
     Ok(wording::next(&run, run.node()?))

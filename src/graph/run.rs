@@ -38,10 +38,7 @@ pub struct Owner {
 
 impl Owner {
     pub fn item(item: &ItemRef) -> Self {
-        Self {
-            item: item.clone(),
-            pull: None,
-        }
+        Self { item: item.clone(), pull: None }
     }
 
     /// Where its comments go, and whose agent gets its assignments.
@@ -140,9 +137,8 @@ impl Run {
             match moved {
                 Move::Entered { node } => self.enter(&node),
                 Move::Left { node, outcome } => {
-                    let event = Event::info("graph.advanced")
-                        .with("node", node)
-                        .with("outcome", outcome);
+                    let event =
+                        Event::info("graph.advanced").with("node", node).with("outcome", outcome);
                     self.note(event.with("to", &self.state.current_node));
                 }
                 Move::Skipped { node } => {
@@ -150,23 +146,17 @@ impl Run {
                 }
                 Move::Parked { node, reason } => {
                     self.note(
-                        Event::info("graph.parked")
-                            .with("node", node)
-                            .with("reason", reason),
+                        Event::info("graph.parked").with("node", node).with("reason", reason),
                     );
                 }
                 Move::Blocked { node, reason } => {
                     self.note(
-                        Event::info("graph.blocked")
-                            .with("node", node)
-                            .with("reason", reason),
+                        Event::info("graph.blocked").with("node", node).with("reason", reason),
                     );
                 }
                 Move::NoEdge { node, outcome } => {
                     self.note(
-                        Event::warning("graph.no_edge")
-                            .with("node", node)
-                            .with("outcome", outcome),
+                        Event::warning("graph.no_edge").with("node", node).with("outcome", outcome),
                     );
                 }
                 Move::Escalated { node, reason } => {
@@ -174,9 +164,7 @@ impl Run {
                     let reason = text::one_line(&reason, 600);
                     self.notify("conflict-escalated", format!("Stuck at {node}: {reason}"));
                     self.note(
-                        Event::warning("graph.escalated")
-                            .with("node", node)
-                            .with("reason", reason),
+                        Event::warning("graph.escalated").with("node", node).with("reason", reason),
                     );
                 }
             }
@@ -189,11 +177,7 @@ impl Run {
         if let Some(gate) = node.gate() {
             let reason = wording::waiting_for(&self.config, gate);
             step::park(&mut self.state, &reason, Time::now());
-            self.note(
-                Event::info("graph.parked")
-                    .with("node", id)
-                    .with("reason", reason),
-            );
+            self.note(Event::info("graph.parked").with("node", id).with("reason", reason));
         }
         hooks::enter(self, node);
         if node.terminal && id != definition::CLEANUP {
@@ -212,8 +196,7 @@ impl Run {
 
     pub fn comment(&mut self, body: String) {
         let item = self.owner.as_ref().map(|owner| owner.ticket().clone());
-        self.effects
-            .extend(item.map(|item| Effect::Post(Outgoing::Comment { item, body })));
+        self.effects.extend(item.map(|item| Effect::Post(Outgoing::Comment { item, body })));
     }
 
     pub fn tell(&mut self, text: String) {

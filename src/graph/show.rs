@@ -57,15 +57,9 @@ pub fn show(app: &App, request: &ShowRequest) -> Result<Shown> {
     let spec_root = given(&request.spec_dir).unwrap_or(&config.routing.graph.spec_dir);
     Checkout::require(&request.repo)?.specs(spec_root)?;
     if request.pr.is_none() && given(&request.pr_repo).is_some() {
-        return Err(Error::invalid(
-            "name the pull request by its number, with `pr`",
-        ));
+        return Err(Error::invalid("name the pull request by its number, with `pr`"));
     }
-    let usual = if request.pr.is_some() {
-        PULL_REQUEST_LOOP
-    } else {
-        WORK_ITEM_LOOP
-    };
+    let usual = if request.pr.is_some() { PULL_REQUEST_LOOP } else { WORK_ITEM_LOOP };
     let graph = definition::named(&config, given(&request.graph).unwrap_or(usual))
         .map_err(|error| Error::invalid(error.message))?;
     Ok(Shown {
@@ -86,16 +80,9 @@ pub fn loops(app: &App) -> Vec<Loop> {
         Loop {
             name: name.to_owned(),
             keywords: definition::words_for(&config, name),
-            description: graph
-                .as_ref()
-                .map(|graph| graph.description.clone())
-                .unwrap_or_default(),
+            description: graph.as_ref().map(|graph| graph.description.clone()).unwrap_or_default(),
             guest: graph.as_ref().is_ok_and(|graph| graph.guest),
-            path: config
-                .graphs
-                .iter()
-                .find(|own| own.name == name)
-                .map(|own| own.path.clone()),
+            path: config.graphs.iter().find(|own| own.name == name).map(|own| own.path.clone()),
             error: graph.err().map(|error| error.message),
         }
     };
@@ -112,12 +99,7 @@ impl Shown {
     /// A flowchart in which gates are hexagons. Skipping a node is drawn only where it leads
     /// somewhere else than doing it.
     pub fn mermaid(&self) -> String {
-        let index = |id: &str| {
-            self.nodes
-                .iter()
-                .position(|node| node.id == id)
-                .unwrap_or(0)
-        };
+        let index = |id: &str| self.nodes.iter().position(|node| node.id == id).unwrap_or(0);
         let mut lines = vec!["flowchart TD".to_owned()];
         for (number, node) in self.nodes.iter().enumerate() {
             let (open, close) = match node.actor {
@@ -140,11 +122,7 @@ impl Shown {
                 SKIPPED => "-.->|skipped|".to_owned(),
                 outcome => format!("-->|\"{}\"|", outcome.replace('"', "#quot;")),
             };
-            lines.push(format!(
-                "    n{} {arrow} n{}",
-                index(&edge.from),
-                index(&edge.to)
-            ));
+            lines.push(format!("    n{} {arrow} n{}", index(&edge.from), index(&edge.to)));
         }
         lines.join("\n")
     }

@@ -52,18 +52,11 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn pass() -> Self {
-        Self {
-            status: Status::Pass,
-            outcome: None,
-            messages: Vec::new(),
-        }
+        Self { status: Status::Pass, outcome: None, messages: Vec::new() }
     }
 
     pub fn outcome(outcome: &str) -> Self {
-        Self {
-            outcome: Some(outcome.to_owned()),
-            ..Self::pass()
-        }
+        Self { outcome: Some(outcome.to_owned()), ..Self::pass() }
     }
 
     pub fn saying(status: Status, message: impl Into<String>) -> Self {
@@ -73,11 +66,7 @@ impl Verdict {
     /// A pass if nothing was found, else `status`.
     pub fn unless(status: Status, messages: Vec<String>) -> Self {
         Self {
-            status: if messages.is_empty() {
-                Status::Pass
-            } else {
-                status
-            },
+            status: if messages.is_empty() { Status::Pass } else { status },
             outcome: None,
             messages,
         }
@@ -85,10 +74,7 @@ impl Verdict {
 
     /// Each message's first line. A command's output is for whoever asked, and is never stored.
     pub fn reason(&self) -> String {
-        let firsts = self
-            .messages
-            .iter()
-            .filter_map(|message| message.lines().next());
+        let firsts = self.messages.iter().filter_map(|message| message.lines().next());
         firsts.collect::<Vec<_>>().join("; ")
     }
 
@@ -173,16 +159,11 @@ fn leave(
 pub fn arrive<'a>(graph: &'a Graph, state: &mut State, mut node: &'a Node, now: Time) -> Vec<Move> {
     let mut moves = Vec::new();
     // This ends because a valid graph's `skipped` edges all lead ahead.
-    while let Some(next) = graph
-        .successor(&node.id, SKIPPED)
-        .filter(|_| state.is_skipped(node))
-    {
+    while let Some(next) = graph.successor(&node.id, SKIPPED).filter(|_| state.is_skipped(node)) {
         let visit = state.visit_mut(&node.id);
         visit.outcome = SKIPPED.to_owned();
         (visit.entered_at, visit.exited_at) = (now.into(), now.into());
-        moves.push(Move::Skipped {
-            node: node.id.clone(),
-        });
+        moves.push(Move::Skipped { node: node.id.clone() });
         node = next;
     }
     moves.push(enter(state, node, now));
@@ -201,9 +182,7 @@ pub fn enter(state: &mut State, node: &Node, now: Time) -> Move {
     if !node.phase.is_empty() {
         state.phase.clone_from(&node.phase);
     }
-    Move::Entered {
-        node: node.id.clone(),
-    }
+    Move::Entered { node: node.id.clone() }
 }
 
 /// Begins a loop that hasn't, and moves on from a node that the graph no longer has.
@@ -231,13 +210,9 @@ pub fn force(
         if !state.is_skipped(node) && !node.terminal {
             state.visit_mut(&node.id).forced = true;
             if node.gate().is_some() {
-                audit
-                    .warnings
-                    .push(format!("nobody answered the gate {}", node.id));
+                audit.warnings.push(format!("nobody answered the gate {}", node.id));
             } else if node.required {
-                audit
-                    .warnings
-                    .push(format!("{} is required and was not done", node.id));
+                audit.warnings.push(format!("{} is required and was not done", node.id));
             }
         }
     }
@@ -262,11 +237,8 @@ pub fn skip_empty_gates(
     declaration: &Declaration,
 ) -> Vec<String> {
     let is_unwritten = |file: &String| {
-        let mut producers = graph
-            .nodes
-            .iter()
-            .filter(|node| node.produces.contains(file))
-            .peekable();
+        let mut producers =
+            graph.nodes.iter().filter(|node| node.produces.contains(file)).peekable();
         producers.peek().is_some() && producers.all(|node| state.is_skipped(node))
     };
     let is_empty = |gate: &&Node| {
@@ -278,21 +250,13 @@ pub fn skip_empty_gates(
             && gate.subjects().next().is_some()
             && gate.subjects().all(is_unwritten)
     };
-    let ids: Vec<String> = graph
-        .nodes
-        .iter()
-        .filter(is_empty)
-        .map(|gate| gate.id.clone())
-        .collect();
+    let ids: Vec<String> =
+        graph.nodes.iter().filter(is_empty).map(|gate| gate.id.clone()).collect();
     let reason = "nothing is written for it to approve".to_owned();
     let skip = |id: &String| {
         (
             id.clone(),
-            Declaration {
-                token: id.clone(),
-                reason: reason.clone(),
-                ..declaration.clone()
-            },
+            Declaration { token: id.clone(), reason: reason.clone(), ..declaration.clone() },
         )
     };
     state.skips.extend(ids.iter().map(skip));
@@ -345,15 +309,10 @@ mod tests {
     #[test]
     fn a_pass_hops_over_skipped_and_unchosen_nodes_and_keeps_the_phase() {
         let (graph, mut state) = at("design");
-        state
-            .skips
-            .insert("test-planning".into(), Declaration::default());
+        state.skips.insert("test-planning".into(), Declaration::default());
         let (status, moves) = apply(&graph, &mut state, Verdict::pass());
         assert_eq!((status, moves.len()), (Status::Pass, 4));
-        assert_eq!(
-            (&*state.current_node, &*state.phase),
-            ("design-approval", "design")
-        );
+        assert_eq!((&*state.current_node, &*state.phase), ("design-approval", "design"));
         assert_eq!(state.visit("design-critic-review").outcome, SKIPPED);
     }
 
@@ -382,10 +341,7 @@ mod tests {
     fn an_outcome_without_an_edge_escalates_and_stays() {
         let (graph, mut state) = at("design");
         let (status, _) = apply(&graph, &mut state, Verdict::outcome("sideways"));
-        assert_eq!(
-            (status, &*state.current_node),
-            (Status::Escalated, "design")
-        );
+        assert_eq!((status, &*state.current_node), (Status::Escalated, "design"));
     }
 
     #[test]

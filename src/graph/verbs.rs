@@ -120,10 +120,7 @@ pub fn complete(app: &App, request: &CompleteRequest) -> Result<Claim> {
         reason: reason.to_owned(),
     };
     if !stored.state.has_begun() {
-        let message = format!(
-            "{} has not been started in this checkout",
-            stored.state.work_item
-        );
+        let message = format!("{} has not been started in this checkout", stored.state.work_item);
         return Ok(unheard(&stored, Status::Refused, "not-started", message));
     }
     let run = settled(app, &home)?;
@@ -134,25 +131,16 @@ pub fn complete(app: &App, request: &CompleteRequest) -> Result<Claim> {
     }
     if node != current {
         let message = format!("the loop is at {current}, not at {node}");
-        return Ok(
-            match run.graph.position(node) < run.graph.position(current) {
-                true => unheard(&run, Status::Noop, "already-past", message),
-                false => unheard(&run, Status::Refused, "not-current", message),
-            },
-        );
+        return Ok(match run.graph.position(node) < run.graph.position(current) {
+            true => unheard(&run, Status::Noop, "already-past", message),
+            false => unheard(&run, Status::Refused, "not-current", message),
+        });
     }
     let attempt = home.attempt(app, &run, Some(&actor(&request.actor)))?;
     Ok(claim(attempt, &home.drive(app)?))
 }
 
-fn claim(
-    Attempt {
-        node,
-        status,
-        verdict,
-    }: Attempt,
-    after: &Run,
-) -> Claim {
+fn claim(Attempt { node, status, verdict }: Attempt, after: &Run) -> Claim {
     let ended_here = after.is_finished() && after.state.current_node == node;
     let moved = status == Status::Pass && !ended_here;
     let mut messages = verdict.messages.clone();
@@ -187,11 +175,7 @@ fn settled(app: &App, home: &Home) -> Result<Run> {
 /// Runs the current node's exit chain once.
 pub fn advance(app: &App, request: &AdvanceRequest) -> Result<NodeReport> {
     let home = request.address(app)?.home_to_change(app, &request.repo)?;
-    let Attempt {
-        node,
-        status,
-        verdict,
-    } = home.attempt(app, &settled(app, &home)?, None)?;
+    let Attempt { node, status, verdict } = home.attempt(app, &settled(app, &home)?, None)?;
     Ok(NodeReport::new(&home.drive(app)?, &node, status, verdict))
 }
 
@@ -201,34 +185,14 @@ pub fn force(app: &App, request: &ForceRequest) -> Result<Forced> {
     let (reason, actor) = (reason(&request.reason)?, actor(&request.actor));
     let forced = home.change(app, |run| {
         let graph = run.graph.clone();
-        let to = graph
-            .node(&request.to_node)
-            .ok_or_else(|| no_such_node(run, &request.to_node))?;
-        let audit = Force {
-            reason,
-            actor,
-            ..Force::default()
-        };
+        let to = graph.node(&request.to_node).ok_or_else(|| no_such_node(run, &request.to_node))?;
+        let audit = Force { reason, actor, ..Force::default() };
         let (audit, moved) = step::force(&graph, &mut run.state, to, audit, Time::now());
-        let event = Event::warning("graph.forced")
-            .with("from", &audit.from)
-            .with("to", &audit.to);
-        run.note(
-            event
-                .with("actor", &audit.actor)
-                .with("reason", &audit.reason),
-        );
-        let what = format!(
-            "forced this from {} to `{}`",
-            text::code_span(&audit.from, 100),
-            audit.to
-        );
-        run.comment(audit_comment(
-            &audit.actor,
-            &what,
-            &audit.reason,
-            &audit.warnings,
-        ));
+        let event = Event::warning("graph.forced").with("from", &audit.from).with("to", &audit.to);
+        run.note(event.with("actor", &audit.actor).with("reason", &audit.reason));
+        let what =
+            format!("forced this from {} to `{}`", text::code_span(&audit.from, 100), audit.to);
+        run.comment(audit_comment(&audit.actor, &what, &audit.reason, &audit.warnings));
         run.react(vec![moved]);
         Ok(Forced {
             work_item: run.state.work_item.clone(),
@@ -252,12 +216,7 @@ pub fn skip(app: &App, request: &SkipRequest) -> Result<Skipped> {
         let (graph, at) = (run.graph.clone(), Time::now().into());
         let (mut declared, mut rejected, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         for token in &request.nodes {
-            let mut reject = |why| {
-                rejected.push(Rejected {
-                    token: token.clone(),
-                    why,
-                })
-            };
+            let mut reject = |why| rejected.push(Rejected { token: token.clone(), why });
             let Some(nodes) = graph.expand(token) else {
                 reject(format!("{} has no such node or skip set", graph.name));
                 continue;
@@ -267,27 +226,17 @@ pub fn skip(app: &App, request: &SkipRequest) -> Result<Skipped> {
                     reject(why);
                 } else if !declared.contains(&node.id) {
                     let (via, token) = ("cli".into(), token.clone());
-                    let skip = Declaration {
-                        via,
-                        token,
-                        by: by.clone(),
-                        reason: reason.clone(),
-                        at,
-                    };
+                    let skip =
+                        Declaration { via, token, by: by.clone(), reason: reason.clone(), at };
                     run.state.skips.insert(node.id.clone(), skip);
                     warnings.extend(
-                        node.gate()
-                            .map(|_| format!("nobody will answer the gate {}", node.id)),
+                        node.gate().map(|_| format!("nobody will answer the gate {}", node.id)),
                     );
                     declared.push(node.id.clone());
                 }
             }
         }
-        if let Some(first) = declared
-            .first()
-            .and_then(|id| run.state.skips.get(id))
-            .cloned()
-        {
+        if let Some(first) = declared.first().and_then(|id| run.state.skips.get(id)).cloned() {
             declared.extend(step::skip_empty_gates(&graph, &mut run.state, &first));
             let event = Event::info("graph.skips_declared").with("nodes", &declared);
             run.note(event.with("actor", &by).with("reason", &reason));
@@ -299,13 +248,7 @@ pub fn skip(app: &App, request: &SkipRequest) -> Result<Skipped> {
             ));
         }
         let work_item = run.state.work_item.clone();
-        Ok(Skipped {
-            work_item,
-            declared,
-            rejected,
-            reason,
-            warnings,
-        })
+        Ok(Skipped { work_item, declared, rejected, reason, warnings })
     })
 }
 
@@ -313,23 +256,13 @@ pub fn skip(app: &App, request: &SkipRequest) -> Result<Skipped> {
 /// rejected leaves the list as it was.
 pub fn repos(app: &App, request: &ReposRequest) -> Result<Repos> {
     let home = request.address(app)?.home_to_change(app, &request.repo)?;
-    let (config, asked) = (
-        app.config(),
-        request.repositories.as_deref().unwrap_or_default(),
-    );
+    let (config, asked) = (app.config(), request.repositories.as_deref().unwrap_or_default());
     if request.clear && !asked.is_empty() {
-        return Err(Error::invalid(
-            "either name repositories or clear them, not both",
-        ));
+        return Err(Error::invalid("either name repositories or clear them, not both"));
     }
     let (mut wanted, mut rejected) = (Vec::new(), Vec::new());
     for token in asked {
-        let mut reject = |why| {
-            rejected.push(Rejected {
-                token: token.clone(),
-                why,
-            })
-        };
+        let mut reject = |why| rejected.push(Rejected { token: token.clone(), why });
         match Repo::parse(token, config.default_host()) {
             Err(error) => reject(error.message),
             Ok(repo) if !config.declares(&repo) => {
@@ -351,12 +284,7 @@ pub fn repos(app: &App, request: &ReposRequest) -> Result<Repos> {
     home.change(app, |run| {
         let declared: Vec<String> = wanted.iter().map(Repo::to_string).collect();
         let previous = Some(std::mem::replace(&mut run.state.repos, declared.clone()));
-        Ok(Repos {
-            work_item: run.state.work_item.clone(),
-            declared,
-            rejected,
-            previous,
-        })
+        Ok(Repos { work_item: run.state.work_item.clone(), declared, rejected, previous })
     })
 }
 
@@ -378,9 +306,6 @@ fn no_such_node(run: &Run, id: &str) -> Error {
 
 fn audit_comment(actor: &str, what: &str, reason: &str, warnings: &[String]) -> String {
     let (actor, reason) = (text::code_span(actor, 100), text::code_span(reason, 1000));
-    let warnings: String = warnings
-        .iter()
-        .map(|warning| format!("\n- {warning}"))
-        .collect();
+    let warnings: String = warnings.iter().map(|warning| format!("\n- {warning}")).collect();
     format!("{actor} {what}: {reason}\n{warnings}")
 }

@@ -65,11 +65,7 @@ pub fn request(run: &Run, node: &Node, gate: GateKind) -> String {
 }
 
 fn open_pulls(run: &Run) -> String {
-    let open = run
-        .state
-        .pull_requests
-        .iter()
-        .filter(|linked| linked.is_open());
+    let open = run.state.pull_requests.iter().filter(|linked| linked.is_open());
     let names: Vec<String> = open.map(|linked| linked.pull.short()).collect();
     match names.is_empty() {
         true => String::new(),
@@ -79,12 +75,7 @@ fn open_pulls(run: &Run) -> String {
 
 fn checklist(run: &Run) -> String {
     let execute = execute_keyword(&run.config);
-    let sets: Vec<String> = run
-        .graph
-        .skip_sets
-        .keys()
-        .map(|set| format!("`{set}`"))
-        .collect();
+    let sets: Vec<String> = run.graph.skip_sets.keys().map(|set| format!("`{set}`")).collect();
     let sets = match sets.is_empty() {
         true => String::new(),
         false => format!(" or sets ({})", sets.join(", ")),
@@ -113,9 +104,7 @@ pub fn selected(run: &Run) -> String {
 /// For a channel.
 pub fn notice(run: &Run, node: &Node) -> String {
     let on = run.owner.as_ref().and_then(|owner| owner.pull.as_ref());
-    let on = on
-        .map(|pull| format!(" on {}", pull.short()))
-        .unwrap_or_default();
+    let on = on.map(|pull| format!(" on {}", pull.short())).unwrap_or_default();
     match node.gate() {
         Some(gate) => {
             let how = how_to_answer(&run.config, gate);
@@ -128,10 +117,7 @@ pub fn notice(run: &Run, node: &Node) -> String {
 /// For someone whose comment was not taken as an answer.
 pub fn reminder(run: &Run, gate: GateKind, why: &str) -> String {
     let how = how_to_answer(&run.config, gate);
-    format!(
-        "**{REQUEST_HEADING} {}**\n\n{why} To answer, {how}.",
-        run.state.current_node
-    )
+    format!("**{REQUEST_HEADING} {}**\n\n{why} To answer, {how}.", run.state.current_node)
 }
 
 pub fn escalation(run: &Run, reason: &str) -> String {
@@ -158,18 +144,11 @@ pub fn verb(run: &Run, verb: &str) -> String {
     let Some(owner) = &run.owner else {
         return format!("the-loop graph {verb} {}", run.state.work_item);
     };
-    let pull = owner
-        .pull
-        .as_ref()
-        .map(|pull| match pull.repo == owner.item.repo {
-            true => format!(" --pr {}", pull.number),
-            false => format!(" --pr {} --pr-repo {}", pull.number, pull.repo),
-        });
-    format!(
-        "the-loop graph {verb} '{}'{}",
-        owner.item,
-        pull.unwrap_or_default()
-    )
+    let pull = owner.pull.as_ref().map(|pull| match pull.repo == owner.item.repo {
+        true => format!(" --pr {}", pull.number),
+        false => format!(" --pr {} --pr-repo {}", pull.number, pull.repo),
+    });
+    format!("the-loop graph {verb} '{}'{}", owner.item, pull.unwrap_or_default())
 }
 
 /// What happens at the node where a loop stands.
@@ -217,11 +196,7 @@ fn standing_orders(run: &Run) -> String {
         let applies = is_owed || matches!(gate.gate()?, GateKind::Goal | GateKind::Brief);
         (applies && !decision.text.is_empty()).then(|| {
             let by = text::one_line(&decision.by, 60);
-            format!(
-                "At {}, {by} said:\n{}",
-                gate.id,
-                text::quote(&decision.text)
-            )
+            format!("At {}, {by} said:\n{}", gate.id, text::quote(&decision.text))
         })
     });
     paragraphs(said)
@@ -235,10 +210,8 @@ fn criteria(run: &Run, node: &Node) -> String {
             for file in rules.files(run, node) {
                 let mut line = run.folder.shown(&file.replace('|', " or "));
                 if !rules.sections.is_empty() {
-                    line += &format!(
-                        ", with text under each heading: {}",
-                        rules.sections.join("; ")
-                    );
+                    line +=
+                        &format!(", with text under each heading: {}", rules.sections.join("; "));
                 }
                 if rules.checkmarks.is_some() {
                     line += ", and no checkbox left unticked";
@@ -264,8 +237,5 @@ fn criteria(run: &Run, node: &Node) -> String {
 
 fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
     let parts = parts.into_iter().map(|part| part.trim_end().to_owned());
-    parts
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n\n")
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

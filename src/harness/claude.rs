@@ -36,33 +36,19 @@ impl Harness for Claude {
         let operators = take_settings(&mut args, &agent.cwd)?;
         file::write_json(&settings, &self.settings(operators, start)?)?;
 
-        let which = if start.resume {
-            "--resume"
-        } else {
-            "--session-id"
-        };
+        let which = if start.resume { "--resume" } else { "--session-id" };
         let settings = settings.to_string_lossy();
         let first = ["claude", "--settings", &settings, which, start.conversation];
         let mut argv = Vec::from(first.map(str::to_owned));
         argv.extend(args);
         for (flag, value) in [("--model", &agent.model), ("--effort", &agent.effort)] {
-            argv.extend(
-                value
-                    .iter()
-                    .flat_map(|value| [flag.to_owned(), value.clone()]),
-            );
+            argv.extend(value.iter().flat_map(|value| [flag.to_owned(), value.clone()]));
         }
         let asks_on_ticket = self.config.routing.interaction.mode == InteractionMode::WorkItem;
         if asks_on_ticket && agent.owner.item().is_some() {
             argv.push("--disallowedTools=AskUserQuestion".to_owned());
         }
-        argv.extend(
-            start
-                .prompt
-                .iter()
-                .flat_map(|prompt| ["--", prompt])
-                .map(str::to_owned),
-        );
+        argv.extend(start.prompt.iter().flat_map(|prompt| ["--", prompt]).map(str::to_owned));
         Ok(argv)
     }
 
@@ -74,12 +60,8 @@ impl Harness for Claude {
     fn find(&self, id: &str, cwd: &Path) -> Option<Conversation> {
         let folder = self.own_folder().unwrap_or_else(|| home().join(".claude"));
         let projects = folder.join("projects");
-        let expected = cwd
-            .to_string_lossy()
-            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let candidates = [projects.join(expected)]
-            .into_iter()
-            .chain(entries(&projects));
+        let expected = cwd.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let candidates = [projects.join(expected)].into_iter().chain(entries(&projects));
         let mut paths = candidates.map(|project| project.join(format!("{id}.jsonl")));
         let transcript = Some(paths.find(|path| path.is_file())?);
         let id = id.to_owned();
@@ -91,17 +73,9 @@ impl Harness for Claude {
     fn view(&self, screen: &Screen) -> View {
         let (lines, cursor) = (&screen.lines, screen.cursor.row);
         let is_rule = |line: &String| line.starts_with("──");
-        let row = lines
-            .iter()
-            .take(cursor)
-            .rposition(is_rule)
-            .map(|rule| rule + 1);
+        let row = lines.iter().take(cursor).rposition(is_rule).map(|rule| rule + 1);
         let is_closed = lines.iter().skip(cursor + 1).any(is_rule);
-        view_of_tui(
-            screen,
-            '❯',
-            row.filter(|&row| is_closed && lines[row].starts_with('❯')),
-        )
+        view_of_tui(screen, '❯', row.filter(|&row| is_closed && lines[row].starts_with('❯')))
     }
 
     fn format(&self) -> Option<&dyn Format> {
@@ -160,9 +134,7 @@ fn take_settings(args: &mut Vec<String>, cwd: &Path) -> Result<Map<String, Value
         Some((_, value)) => value.to_owned(),
         None if at < args.len() => args.remove(at),
         None => {
-            return Err(Error::config(
-                "--settings in the harness's args needs a value",
-            ));
+            return Err(Error::config("--settings in the harness's args needs a value"));
         }
     };
     if value.trim_start().starts_with('{') {
@@ -209,9 +181,9 @@ impl Format for Claude {
     fn prompt(&self, line: &str) -> Option<String> {
         match serde_json::from_str(line).ok()? {
             Entry::User { message } => Some(message.content.text()),
-            Entry::Attachment {
-                attachment: Attachment::QueuedCommand { prompt },
-            } => Some(prompt.text()),
+            Entry::Attachment { attachment: Attachment::QueuedCommand { prompt } } => {
+                Some(prompt.text())
+            }
             Entry::Assistant { .. } => None,
         }
     }
@@ -220,15 +192,11 @@ impl Format for Claude {
     fn tokens(&self, lines: &mut dyn Iterator<Item = String>) -> u64 {
         let mut answers = HashMap::new();
         for line in lines.filter(|line| line.contains("\"usage\"")) {
-            if let Ok(Entry::Assistant {
-                message: Answer { id, usage },
-            }) = serde_json::from_str(&line)
+            if let Ok(Entry::Assistant { message: Answer { id, usage } }) =
+                serde_json::from_str(&line)
             {
-                let parts = [
-                    usage.input_tokens,
-                    usage.cache_creation_input_tokens,
-                    usage.output_tokens,
-                ];
+                let parts =
+                    [usage.input_tokens, usage.cache_creation_input_tokens, usage.output_tokens];
                 answers.insert(id, parts.into_iter().flatten().sum::<u64>());
             }
         }

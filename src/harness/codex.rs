@@ -47,32 +47,11 @@ impl Harness for Codex {
         argv.extend(start.resume.then(|| "resume".to_owned()));
         // Otherwise the turn runs in a shared server that outlives the pane and its limits.
         argv.push("--no-daemon".to_owned());
-        argv.extend(
-            agent
-                .args
-                .iter()
-                .filter(|arg| *arg != "--no-daemon")
-                .cloned(),
-        );
-        argv.extend(
-            settings
-                .into_iter()
-                .flat_map(|setting| ["-c".to_owned(), setting]),
-        );
-        argv.extend(
-            agent
-                .model
-                .iter()
-                .flat_map(|model| ["--model".to_owned(), model.clone()]),
-        );
+        argv.extend(agent.args.iter().filter(|arg| *arg != "--no-daemon").cloned());
+        argv.extend(settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]));
+        argv.extend(agent.model.iter().flat_map(|model| ["--model".to_owned(), model.clone()]));
         argv.extend(start.resume.then(|| start.conversation.to_owned()));
-        argv.extend(
-            start
-                .prompt
-                .iter()
-                .flat_map(|prompt| ["--", prompt])
-                .map(str::to_owned),
-        );
+        argv.extend(start.prompt.iter().flat_map(|prompt| ["--", prompt]).map(str::to_owned));
         Ok(argv)
     }
 
@@ -80,20 +59,12 @@ impl Harness for Codex {
         let folder =
             folder_from(&self.config, "CODEX_HOME").unwrap_or_else(|| home().join(".codex"));
         let days = entries(&folder.join("sessions")).flat_map(|year| entries(&year));
-        let rollouts = days
-            .flat_map(|month| entries(&month))
-            .flat_map(|day| entries(&day));
+        let rollouts = days.flat_map(|month| entries(&month)).flat_map(|day| entries(&day));
         let mut rollouts: Vec<_> = rollouts.collect();
         rollouts.sort();
         let ending = format!("-{id}.jsonl");
-        match rollouts
-            .iter()
-            .find(|path| path.to_string_lossy().ends_with(&ending))
-        {
-            Some(path) => Some(Conversation {
-                id: id.to_owned(),
-                transcript: Some(path.clone()),
-            }),
+        match rollouts.iter().find(|path| path.to_string_lossy().ends_with(&ending)) {
+            Some(path) => Some(Conversation { id: id.to_owned(), transcript: Some(path.clone()) }),
             None => rollouts.iter().rev().find_map(|path| tagged(path, id, cwd)),
         }
     }
@@ -101,16 +72,8 @@ impl Harness for Codex {
     /// Dialogs use the same glyph for their choices, but hide the cursor. The input line is
     /// already drawn while Codex loads, when a dialog may still follow.
     fn view(&self, screen: &Screen) -> View {
-        if screen
-            .lines
-            .iter()
-            .take(6)
-            .any(|line| line == "     loading")
-        {
-            return View {
-                input: Input::Hidden,
-                busy: false,
-            };
+        if screen.lines.iter().take(6).any(|line| line == "     loading") {
+            return View { input: Input::Hidden, busy: false };
         }
         let above = screen.lines.iter().take(screen.cursor.row + 1);
         let row = above.enumerate().rfind(|(_, line)| line.starts_with('›'));
@@ -128,10 +91,7 @@ fn hook_settings(command: &str) -> Vec<String> {
     let mut settings = Vec::new();
     let mut trusted = Vec::new();
     for (event, key, timeout) in HOOKS {
-        let hook = format!(
-            "{{type=\"command\",command={},timeout={timeout}}}",
-            quoted(command)
-        );
+        let hook = format!("{{type=\"command\",command={},timeout={timeout}}}", quoted(command));
         settings.push(format!("hooks.{event}=[{{hooks=[{hook}]}}]"));
         let hash = trust_hash(key, command, timeout);
         let place = format!("/<session-flags>/config.toml:{key}:0:0");
@@ -144,9 +104,7 @@ fn hook_settings(command: &str) -> Vec<String> {
 /// Codex hashes a hook's definition as compact JSON with sorted keys.
 fn trust_hash(event: &str, command: &str, timeout: u32) -> String {
     let hook = json!({ "async": false, "command": command, "timeout": timeout, "type": "command" });
-    hex::encode(Sha256::digest(
-        json!({ "event_name": event, "hooks": [hook] }).to_string(),
-    ))
+    hex::encode(Sha256::digest(json!({ "event_name": event, "hooks": [hook] }).to_string()))
 }
 
 /// A JSON string is also a TOML string.
@@ -157,32 +115,21 @@ fn quoted(text: &str) -> String {
 /// The Python release recorded an id of its own, which it wrote into the first prompt.
 fn tagged(path: &Path, id: &str, cwd: &Path) -> Option<Conversation> {
     let mut lines = transcript::lines(path, 0).ok()?;
-    let Entry::SessionMeta {
-        id: native,
-        cwd: began_in,
-    } = serde_json::from_str(&lines.next()?).ok()?
+    let Entry::SessionMeta { id: native, cwd: began_in } =
+        serde_json::from_str(&lines.next()?).ok()?
     else {
         return None;
     };
     let tag = format!("[the-loop conversation: {id}]");
     let is_ours = Path::new(&began_in) == cwd && lines.take(40).any(|line| line.contains(&tag));
-    is_ours.then(|| Conversation {
-        id: native,
-        transcript: Some(path.to_owned()),
-    })
+    is_ours.then(|| Conversation { id: native, transcript: Some(path.to_owned()) })
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", content = "payload", rename_all = "snake_case")]
 enum Entry {
-    SessionMeta {
-        id: String,
-        cwd: String,
-    },
-    ResponseItem {
-        role: String,
-        content: transcript::Content,
-    },
+    SessionMeta { id: String, cwd: String },
+    ResponseItem { role: String, content: transcript::Content },
     EventMsg(Happening),
 }
 

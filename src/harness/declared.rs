@@ -20,15 +20,9 @@ pub struct Declared {
 impl Harness for Declared {
     fn command(&self, start: &Start) -> Result<Vec<String>> {
         let line = self.entry.as_ref().and_then(|entry| {
-            if start.resume {
-                entry.resume.as_deref()
-            } else {
-                entry.start.as_deref()
-            }
+            if start.resume { entry.resume.as_deref() } else { entry.start.as_deref() }
         });
-        let words = line
-            .and_then(shlex::split)
-            .filter(|words| !words.is_empty());
+        let words = line.and_then(shlex::split).filter(|words| !words.is_empty());
         let mut words = words.ok_or_else(|| {
             Error::config(format!(
                 "the harness `{}` cannot host a session; give it a `start` line under `harnesses`",
@@ -46,17 +40,11 @@ impl Harness for Declared {
 
     fn find(&self, id: &str, _cwd: &Path) -> Option<Conversation> {
         self.entry.as_ref()?.resume.as_ref()?;
-        Some(Conversation {
-            id: id.to_owned(),
-            transcript: None,
-        })
+        Some(Conversation { id: id.to_owned(), transcript: None })
     }
 
     fn view(&self, screen: &Screen) -> View {
-        let line = screen
-            .lines
-            .get(screen.cursor.row)
-            .map_or("", String::as_str);
+        let line = screen.lines.get(screen.cursor.row).map_or("", String::as_str);
         let ready = self.entry.as_ref().and_then(|entry| entry.ready.as_deref());
         let is_ready = match ready.and_then(|pattern| Regex::new(pattern).ok()) {
             Some(pattern) => pattern.is_match(line),

@@ -50,9 +50,7 @@ pub fn named(config: Arc<Config>, name: &str) -> Box<dyn Harness> {
     match (name, entry.and_then(|entry| entry.start.as_ref())) {
         ("claude", None) => Box::new(claude::Claude { config }),
         ("codex", None) => Box::new(codex::Codex { config }),
-        _ => Box::new(declared::Declared {
-            entry: entry.cloned(),
-        }),
+        _ => Box::new(declared::Declared { entry: entry.cloned() }),
     }
 }
 
@@ -105,10 +103,7 @@ fn view_of_tui(screen: &Screen, glyph: char, input_row: Option<usize>) -> View {
         None if screen.upwards().take(12).any(is_choice) => Input::Dialog(question(screen)),
         None => Input::Hidden,
     };
-    let busy = screen
-        .upwards()
-        .take(10)
-        .any(|line| line.contains("esc to interrupt"));
+    let busy = screen.upwards().take(10).any(|line| line.contains("esc to interrupt"));
     View { input, busy }
 }
 
@@ -119,10 +114,7 @@ fn question(screen: &Screen) -> String {
 
 /// A folder that the agent's environment names by `variable`.
 fn folder_from(config: &Config, variable: &str) -> Option<PathBuf> {
-    let passed = config
-        .session_passthrough()
-        .ok()
-        .and_then(|mut passed| passed.remove(variable));
+    let passed = config.session_passthrough().ok().and_then(|mut passed| passed.remove(variable));
     let value = passed.or_else(|| std::env::var(variable).ok());
     value.filter(|value| !value.is_empty()).map(PathBuf::from)
 }

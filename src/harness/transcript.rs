@@ -56,10 +56,7 @@ fn try_lines(path: &Path, from: u64) -> Result<impl Iterator<Item = io::Result<S
         Ok(BufReader::with_capacity(1 << 16, file).split(b'\n'))
     };
     let lines = absent_is_none(open()).map_err(|error| io_error("read", path, &error))?;
-    Ok(lines
-        .into_iter()
-        .flatten()
-        .map(|line| Ok(String::from_utf8_lossy(&line?).into_owned())))
+    Ok(lines.into_iter().flatten().map(|line| Ok(String::from_utf8_lossy(&line?).into_owned())))
 }
 
 pub fn size(path: &Path) -> u64 {
@@ -72,9 +69,7 @@ pub fn has_prompt(format: &dyn Format, path: &Path, from: u64, needle: &str) -> 
         // "No" leads to a resend, so a failed read must not pass for the end.
         let line = line.map_err(|error| io_error("read", path, &error))?;
         if line.contains(needle)
-            && format
-                .prompt(&line)
-                .is_some_and(|prompt| prompt.contains(needle))
+            && format.prompt(&line).is_some_and(|prompt| prompt.contains(needle))
         {
             return Ok(true);
         }

@@ -23,9 +23,8 @@ pub fn folders(config: &Config, cwd: &Path) -> Vec<String> {
     let root =
         root.filter(|root| trust.scope == TrustScope::WorkspaceRoot && cwd.starts_with(root));
     let folders = [cwd].into_iter().chain(root).filter(|_| trust.enabled);
-    let mut folders: Vec<_> = folders
-        .map(|folder| real(folder).to_string_lossy().into_owned())
-        .collect();
+    let mut folders: Vec<_> =
+        folders.map(|folder| real(folder).to_string_lossy().into_owned()).collect();
     folders.dedup();
     folders
 }
@@ -44,12 +43,8 @@ pub fn add_to_claude_state(path: &Path, folders: &[String]) -> Result<()> {
 
 /// The state with the folders trusted, or `None` if they already are.
 fn with_trust(path: &Path, folders: &[String]) -> Result<Option<Map<String, Value>>> {
-    let misshapen = || {
-        Error::failed(format!(
-            "{} has an unknown form of `projects`",
-            path.display()
-        ))
-    };
+    let misshapen =
+        || Error::failed(format!("{} has an unknown form of `projects`", path.display()));
     let mut state: Map<String, Value> = file::read_json(path)?.unwrap_or_default();
     let projects = state.entry("projects").or_insert(json!({}));
     let projects = projects.as_object_mut().ok_or_else(misshapen)?;
@@ -103,15 +98,8 @@ mod tests {
     #[test]
     fn racing_writers_keep_each_others_folders_and_the_users_keys() {
         let home = tempfile::tempdir().unwrap();
-        let (link, target) = (
-            home.path().join(".claude.json"),
-            home.path().join("dotfile"),
-        );
-        fs::write(
-            &target,
-            r#"{"theme":"dark","projects":{"/0":{"cost":0.25}}}"#,
-        )
-        .unwrap();
+        let (link, target) = (home.path().join(".claude.json"), home.path().join("dotfile"));
+        fs::write(&target, r#"{"theme":"dark","projects":{"/0":{"cost":0.25}}}"#).unwrap();
         std::os::unix::fs::symlink(&target, &link).unwrap();
         std::thread::scope(|threads| {
             for n in 0..8 {
@@ -121,10 +109,7 @@ mod tests {
         });
         let state: Value = file::read_json(&target).unwrap().unwrap();
         assert_eq!(state["theme"], "dark");
-        assert_eq!(
-            state["projects"]["/0"],
-            json!({ "cost": 0.25, ACCEPTED: true })
-        );
+        assert_eq!(state["projects"]["/0"], json!({ "cost": 0.25, ACCEPTED: true }));
         assert_eq!(state["projects"].as_object().unwrap().len(), 8);
         assert!(link.is_symlink());
     }

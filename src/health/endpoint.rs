@@ -53,16 +53,10 @@ pub fn health(app: &App, with_observations: bool) -> Health {
     if with_observations {
         observations = findings::all(&facts);
         observations.extend(readings::observations(app));
-        observations
-            .iter_mut()
-            .for_each(|found| found.detail = without_pids(&found.detail));
+        observations.iter_mut().for_each(|found| found.detail = without_pids(&found.detail));
     }
     Health {
-        status: if rows.iter().all(|row| row.is_fine()) {
-            Verdict::Ok
-        } else {
-            Verdict::Degraded
-        },
+        status: if rows.iter().all(|row| row.is_fine()) { Verdict::Ok } else { Verdict::Degraded },
         version: VERSION.into(),
         config_path: facts.config.path.clone(),
         state_root: app.layout().root().to_owned(),
@@ -114,11 +108,7 @@ fn without_pids(detail: &str) -> String {
         return detail.to_owned();
     }
     let anonymous = |found: &regex_lite::Captures| {
-        if found.get(1).is_some() {
-            ""
-        } else {
-            "a process"
-        }
+        if found.get(1).is_some() { "" } else { "a process" }
     };
     PID.replace_all(detail, anonymous).into_owned()
 }

@@ -53,10 +53,7 @@ impl Facts {
         let config = app.config();
         let layout = app.layout();
         let installed = Units::installed(&config);
-        let units = installed
-            .as_ref()
-            .ok()
-            .and_then(|units| Some((**units.as_ref()?).clone()));
+        let units = installed.as_ref().ok().and_then(|units| Some((**units.as_ref()?).clone()));
         let usurper = Units::usurping(&config).ok().flatten();
         let mut facts = Self {
             now: Time::now(),
@@ -64,9 +61,7 @@ impl Facts {
                 .map(|service| ServiceFacts::gather(app, service, units.as_ref())),
             heartbeat: poll::heartbeat(app),
             probe,
-            usurper: usurper
-                .filter(|_| units.is_none())
-                .map(|units| units.setting.config),
+            usurper: usurper.filter(|_| units.is_none()).map(|units| units.setting.config),
             units,
             units_error: installed.err().map(|error| error.message),
             rival_roots: rival_roots(layout),
@@ -88,10 +83,7 @@ impl Facts {
         let astray =
             |service: &Service| self.config.runs_as_daemon(*service) && !self.of(*service).in_unit;
         let astray: Vec<_> = Service::ALL.into_iter().filter(astray).collect();
-        let asked: Vec<_> = astray
-            .iter()
-            .flat_map(|service| names.all_of(*service))
-            .collect();
+        let asked: Vec<_> = astray.iter().flat_map(|service| names.all_of(*service)).collect();
         if asked.is_empty() {
             return;
         }
@@ -100,9 +92,7 @@ impl Facts {
                 for service in astray {
                     let facts = &mut self.services[service as usize];
                     facts.unit = states.remove(&names.service(service));
-                    facts.socket = names
-                        .socket(service)
-                        .and_then(|socket| states.remove(&socket));
+                    facts.socket = names.socket(service).and_then(|socket| states.remove(&socket));
                 }
             }
             Err(error) => self.units_error = Some(error.message),
@@ -119,15 +109,10 @@ impl ServiceFacts {
         };
         let unit = units.map(|units| units.service(service));
         let unit = unit.filter(|unit| {
-            holder
-                .as_ref()
-                .is_some_and(|holder| systemd::runs_in(holder.pid, unit))
+            holder.as_ref().is_some_and(|holder| systemd::runs_in(holder.pid, unit))
         });
         Self {
-            abandoned_by: holder
-                .is_none()
-                .then(|| holder::abandoned_by(&pidfile))
-                .flatten(),
+            abandoned_by: holder.is_none().then(|| holder::abandoned_by(&pidfile)).flatten(),
             holder,
             lock_error,
             record: RunRecord::read(app, service),
@@ -158,13 +143,10 @@ fn unwritable(layout: &Layout) -> Option<(PathBuf, String)> {
         layout.inbox_db(),
         layout.event_log(),
     ];
-    written
-        .iter()
-        .map(|path| nearest_existing(path))
-        .find_map(|path| {
-            let refusal = rustix::fs::access(path, Access::WRITE_OK).err()?;
-            Some((path.to_owned(), refusal.to_string()))
-        })
+    written.iter().map(|path| nearest_existing(path)).find_map(|path| {
+        let refusal = rustix::fs::access(path, Access::WRITE_OK).err()?;
+        Some((path.to_owned(), refusal.to_string()))
+    })
 }
 
 fn nearest_existing(path: &Path) -> &Path {

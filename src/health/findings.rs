@@ -38,9 +38,7 @@ fn stalled_cycle(facts: &Facts) -> Option<Observation> {
 /// For a poller that is running.
 pub fn stalled(beat: &Heartbeat, interval: Duration, now: Time) -> Option<Observation> {
     let silence = now.since(beat.started_at.max(beat.last_cycle_at.unwrap_or_default()));
-    let allowed = interval
-        .saturating_mul(MISSED_INTERVALS)
-        .saturating_add(SLOW_CYCLE);
+    let allowed = interval.saturating_mul(MISSED_INTERVALS).saturating_add(SLOW_CYCLE);
     let detail = format!(
         "no cycle has finished for {}, although one is due every {}",
         short_age(silence),
@@ -67,11 +65,7 @@ fn crash_loop(facts: &Facts, service: Service) -> Option<Observation> {
 
 fn about_holder(facts: &Facts, service: Service) -> Vec<Observation> {
     let own = facts.of(service);
-    let Some(holder) = own
-        .holder
-        .as_ref()
-        .filter(|_| !facts.config.is_cron_job(service))
-    else {
+    let Some(holder) = own.holder.as_ref().filter(|_| !facts.config.is_cron_job(service)) else {
         return Vec::new();
     };
     let finding = |kind, detail: String, fix: &str| Observation::new(kind, service, detail, fix);
@@ -126,12 +120,7 @@ fn about_units(facts: &Facts) -> Vec<Observation> {
         )
     });
     let unknown = facts.units_error.iter().map(|why| {
-        Observation::new(
-            "systemd-unreachable",
-            "systemd",
-            why,
-            "loginctl enable-linger",
-        )
+        Observation::new("systemd-unreachable", "systemd", why, "loginctl enable-linger")
     });
     usurped.chain(unknown).collect()
 }
@@ -156,55 +145,33 @@ fn about_root(facts: &Facts) -> Vec<Observation> {
             fix,
         )
     });
-    let full = facts
-        .free_bytes
-        .filter(|free| *free < LOW_DISK_BYTES)
-        .map(|free| {
-            Observation::new(
-                "disk-full",
-                &root,
-                format!("its disk has {} MiB free", free >> 20),
-                "free some space on that disk",
-            )
-        });
+    let full = facts.free_bytes.filter(|free| *free < LOW_DISK_BYTES).map(|free| {
+        Observation::new(
+            "disk-full",
+            &root,
+            format!("its disk has {} MiB free", free >> 20),
+            "free some space on that disk",
+        )
+    });
     rivals.chain(unwritable).chain(full).collect()
 }
 
 fn about_config(facts: &Facts) -> Vec<Observation> {
     // A gap without a key is a missing secret, which this process may lack although the daemon has it.
-    let gaps = facts
-        .config
-        .gaps()
-        .into_iter()
-        .filter(|gap| !gap.key.is_empty());
+    let gaps = facts.config.gaps().into_iter().filter(|gap| !gap.key.is_empty());
     let finding = |problem: Problem| {
         let kind = if problem.severity == Severity::Unimplemented {
             "config-unimplemented"
         } else {
             "config-warning"
         };
-        let line = problem
-            .line
-            .map(|line| format!(":{line}"))
-            .unwrap_or_default();
+        let line = problem.line.map(|line| format!(":{line}")).unwrap_or_default();
         let detail = if problem.key.is_empty() {
             problem.message
         } else {
             format!("{}: {}", problem.key, problem.message)
         };
-        Observation::new(
-            kind,
-            format!("{}{line}", problem.file.display()),
-            detail,
-            problem.fix,
-        )
+        Observation::new(kind, format!("{}{line}", problem.file.display()), detail, problem.fix)
     };
-    facts
-        .config
-        .warnings
-        .iter()
-        .cloned()
-        .chain(gaps)
-        .map(finding)
-        .collect()
+    facts.config.warnings.iter().cloned().chain(gaps).map(finding).collect()
 }

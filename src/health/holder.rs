@@ -28,11 +28,7 @@ impl Holder {
                 .as_ref()
                 .and_then(|link| link.to_str()?.strip_suffix(DELETED))
                 .map(PathBuf::from);
-            Self {
-                pid,
-                replaced: original.is_some(),
-                program: original.or(link),
-            }
+            Self { pid, replaced: original.is_some(), program: original.or(link) }
         }))
     }
 
@@ -51,12 +47,8 @@ impl Holder {
         let Some(wanted) = identity(pidfile) else {
             return false;
         };
-        let open = fs::read_dir(format!("/proc/{}/fd", self.pid))
-            .into_iter()
-            .flatten()
-            .flatten();
-        open.map(|descriptor| identity(&descriptor.path()))
-            .any(|open| open == Some(wanted))
+        let open = fs::read_dir(format!("/proc/{}/fd", self.pid)).into_iter().flatten().flatten();
+        open.map(|descriptor| identity(&descriptor.path())).any(|open| open == Some(wanted))
     }
 }
 

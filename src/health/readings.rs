@@ -25,9 +25,8 @@ pub fn all_agents(app: &App) -> Result<Vec<Agent>> {
 pub fn observations(app: &App) -> Vec<Observation> {
     let app = &app.snapshot();
     std::thread::scope(|scope| {
-        let agents = Reading::begin(scope, "agents", || {
-            agents::observations(app, &all_agents(app)?)
-        });
+        let agents =
+            Reading::begin(scope, "agents", || agents::observations(app, &all_agents(app)?));
         let mut found = besides_agents(app);
         let reported = agents.take(&mut found);
         found.extend(reported.unwrap_or_default());
@@ -57,17 +56,12 @@ impl<'scope, T: Send + 'scope> Reading<'scope, T> {
         subject: &'static str,
         read: impl FnOnce() -> Result<T> + Send + 'scope,
     ) -> Self {
-        Self {
-            subject,
-            thread: scope.spawn(read),
-        }
+        Self { subject, thread: scope.spawn(read) }
     }
 
     pub fn take(self, observations: &mut Vec<Observation>) -> Option<T> {
-        let outcome = self
-            .thread
-            .join()
-            .unwrap_or_else(|_| Err(Error::failed("reading it crashed")));
+        let outcome =
+            self.thread.join().unwrap_or_else(|_| Err(Error::failed("reading it crashed")));
         noting(self.subject, outcome, observations)
     }
 }
@@ -79,9 +73,7 @@ pub fn noting<T>(
     observations: &mut Vec<Observation>,
 ) -> Option<T> {
     if let Err(error) = &outcome
-        && observations
-            .iter()
-            .all(|known| known.detail != error.message)
+        && observations.iter().all(|known| known.detail != error.message)
     {
         observations.push(Observation::new(
             "unreadable",

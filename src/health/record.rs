@@ -46,28 +46,19 @@ pub struct Failure {
 impl RunRecord {
     /// A record only adds detail, so one that can't be read says nothing.
     pub fn read(app: &App, service: Service) -> Self {
-        file::read_json(&app.layout().run_record(service))
-            .ok()
-            .flatten()
-            .unwrap_or_default()
+        file::read_json(&app.layout().run_record(service)).ok().flatten().unwrap_or_default()
     }
 
     /// The recent deaths, oldest first, if there are enough for a crash loop.
     pub fn crash_loop(&self, now: Time) -> Option<&[Failure]> {
-        let old = self
-            .recent_deaths
-            .partition_point(|death| now.since(death.at) > CRASH_LOOP_SPAN);
+        let old = self.recent_deaths.partition_point(|death| now.since(death.at) > CRASH_LOOP_SPAN);
         Some(&self.recent_deaths[old..]).filter(|recent| recent.len() >= CRASH_LOOP_DEATHS)
     }
 
     /// Whether the run that systemd is cleaning up after recorded its own failure.
     pub fn covers_this_run(&self) -> bool {
         let run = invocation();
-        run.is_some()
-            && self
-                .failure
-                .as_ref()
-                .is_some_and(|failure| failure.invocation == run)
+        run.is_some() && self.failure.as_ref().is_some_and(|failure| failure.invocation == run)
     }
 }
 
@@ -76,9 +67,7 @@ fn invocation() -> Option<String> {
 }
 
 pub fn failure_event(service: Service, error: &Error) -> Event {
-    Event::error("ingress.hosted_failed")
-        .with("ingress", service)
-        .with("reason", &error.message)
+    Event::error("ingress.hosted_failed").with("ingress", service).with("reason", &error.message)
 }
 
 /// Records that a service did not start, or ended without being asked to.
@@ -93,9 +82,7 @@ pub fn failed(app: &App, service: Service, error: &Error) {
         if !failure.misconfigured {
             record.death_count += 1;
             record.recent_deaths.push(failure.clone());
-            record
-                .recent_deaths
-                .drain(..record.recent_deaths.len().saturating_sub(DEATHS_KEPT));
+            record.recent_deaths.drain(..record.recent_deaths.len().saturating_sub(DEATHS_KEPT));
         }
         record.failure = Some(failure.clone());
         record.troubles.clear();
@@ -104,9 +91,7 @@ pub fn failed(app: &App, service: Service, error: &Error) {
 }
 
 pub fn serving(app: &App, service: Service) {
-    change(app, service, |record| {
-        (record.failure, record.troubles) = (None, Vec::new())
-    });
+    change(app, service, |record| (record.failure, record.troubles) = (None, Vec::new()));
 }
 
 pub fn troubled(app: &App, service: Service, troubles: &[Observation]) {
@@ -138,11 +123,5 @@ fn rewrite(app: &App, service: Service, edit: impl Fn(&mut RunRecord)) -> Result
     if record == RunRecord::default() {
         return file::remove(&path);
     }
-    file::write_json(
-        &path,
-        &RunRecord {
-            version: FORMAT,
-            ..record
-        },
-    )
+    file::write_json(&path, &RunRecord { version: FORMAT, ..record })
 }

@@ -49,9 +49,8 @@ pub struct Status {
 pub fn status(app: &App) -> Status {
     let app = &app.snapshot();
     std::thread::scope(|scope| {
-        let agents = Reading::begin(scope, "agents", || {
-            agents::examine(app, &readings::all_agents(app)?)
-        });
+        let agents =
+            Reading::begin(scope, "agents", || agents::examine(app, &readings::all_agents(app)?));
         let instance = Reading::begin(scope, "instance", || sessions::instance(app));
         let fleet = Reading::begin(scope, "fleet", || fleet::survey(app));
         let reported = Reading::begin(scope, "observations", || Ok(readings::besides_agents(app)));
@@ -93,12 +92,7 @@ pub fn status(app: &App) -> Status {
 
 fn probe(app: &App) -> Option<Probe> {
     let config = app.config();
-    let is_running = || {
-        matches!(
-            Lock::holder(&app.layout().pidfile(Service::Api)),
-            Ok(Some(_))
-        )
-    };
+    let is_running = || matches!(Lock::holder(&app.layout().pidfile(Service::Api)), Ok(Some(_)));
     (config.enabled(Service::Api) || is_running())
         .then(|| ApiClient::probe(&config, PROBE_DEADLINE))
 }
@@ -106,9 +100,7 @@ fn probe(app: &App) -> Option<Probe> {
 fn standing_is_fine(app: &App, sessions: Option<&[Standing]>) -> bool {
     let declared = &app.config().standing_sessions;
     match sessions {
-        Some(sessions) => sessions
-            .iter()
-            .all(|session| session.running || !session.required),
+        Some(sessions) => sessions.iter().all(|session| session.running || !session.required),
         None => !declared.enabled || declared.sessions.iter().all(|session| !session.auto_start),
     }
 }

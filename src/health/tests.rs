@@ -42,10 +42,7 @@ fn facts(polling: &str) -> Facts {
 }
 
 fn held() -> Option<Holder> {
-    Some(Holder {
-        pid: 7,
-        ..Holder::default()
-    })
+    Some(Holder { pid: 7, ..Holder::default() })
 }
 
 fn heartbeat(started: u64, last_cycle: u64) -> Option<Heartbeat> {
@@ -58,10 +55,7 @@ fn heartbeat(started: u64, last_cycle: u64) -> Option<Heartbeat> {
 }
 
 fn kinds(facts: &Facts) -> Vec<String> {
-    findings::all(facts)
-        .into_iter()
-        .map(|found| found.kind)
-        .collect()
+    findings::all(facts).into_iter().map(|found| found.kind).collect()
 }
 
 #[test]
@@ -87,11 +81,7 @@ fn a_cycle_is_stalled_only_after_both_the_start_and_the_last_cycle_are_old() {
     facts.services[POLLER].holder = held();
     for (started, last_cycle, stalled) in [(900, 240, false), (900, 241, true), (5, 900, false)] {
         facts.heartbeat = heartbeat(started, last_cycle);
-        assert_eq!(
-            kinds(&facts) == ["cycle-stalled"],
-            stalled,
-            "{started} {last_cycle}"
-        );
+        assert_eq!(kinds(&facts) == ["cycle-stalled"], stalled, "{started} {last_cycle}");
         assert!(verdict::rows(&facts)[POLLER].is_fine());
     }
 }

@@ -87,10 +87,7 @@ fn row(facts: &Facts, service: Service) -> ServiceRow {
     let (enabled, state) = (config.enabled(service), state(facts, service));
     let holder = own.holder.as_ref().filter(|_| !config.is_cron_job(service));
     let api = facts.of(Service::Api).holder.as_ref();
-    let heartbeat = facts
-        .heartbeat
-        .as_ref()
-        .filter(|_| service == Service::Poller);
+    let heartbeat = facts.heartbeat.as_ref().filter(|_| service == Service::Poller);
     let is_api = service == Service::Api;
     ServiceRow {
         service,
@@ -99,9 +96,7 @@ fn row(facts: &Facts, service: Service) -> ServiceRow {
         running: holder.is_some(),
         pid: holder.map_or(0, |holder| holder.pid),
         hosted: !is_api
-            && holder
-                .zip(api)
-                .is_some_and(|(holder, api)| holder.pid == api.pid && api.pid != 0),
+            && holder.zip(api).is_some_and(|(holder, api)| holder.pid == api.pid && api.pid != 0),
         detail: if enabled && state == State::Down {
             why_down(facts, service)
         } else {
@@ -112,9 +107,7 @@ fn row(facts: &Facts, service: Service) -> ServiceRow {
         unit: own.unit.clone(),
         pidfile: config.layout.pidfile(service),
         logfile: config.layout.log_file(service),
-        started_at: heartbeat
-            .map(|beat| beat.started_at.to_string())
-            .unwrap_or_default(),
+        started_at: heartbeat.map(|beat| beat.started_at.to_string()).unwrap_or_default(),
         last_cycle_at: heartbeat
             .and_then(|beat| Some(beat.last_cycle_at?.to_string()))
             .unwrap_or_default(),
@@ -122,10 +115,7 @@ fn row(facts: &Facts, service: Service) -> ServiceRow {
         last_cycle: heartbeat.map(|beat| beat.last_cycle.clone()),
         url: is_api.then(|| own_url(config)),
         healthy: is_api.then(|| own.holder.is_some() && matches!(facts.probe, Some(Probe::Ours))),
-        mcp: is_api.then_some(Mcp {
-            enabled: config.service.mcp.enabled,
-            path: "/mcp",
-        }),
+        mcp: is_api.then_some(Mcp { enabled: config.service.mcp.enabled, path: "/mcp" }),
     }
 }
 
@@ -135,24 +125,15 @@ pub(super) fn state(facts: &Facts, service: Service) -> State {
     if facts.config.is_cron_job(service) {
         let is_due =
             |last| facts.now.since(last) <= interval(facts).saturating_mul(MISSED_INTERVALS);
-        return up_if(
-            last_cycle_at(facts).map_or(own.holder.is_some(), is_due),
-            State::Scheduled,
-        );
+        return up_if(last_cycle_at(facts).map_or(own.holder.is_some(), is_due), State::Scheduled);
     }
     if service != Service::Api || facts.units.is_none() {
         return up_if(own.holder.is_some(), State::Running);
     }
     match &facts.probe {
-        Some(probe) => up_if(
-            own.holder.is_some() && matches!(probe, Probe::Ours),
-            State::Running,
-        ),
+        Some(probe) => up_if(own.holder.is_some() && matches!(probe, Probe::Ours), State::Running),
         None if own.holder.is_some() => State::Running,
-        None => up_if(
-            own.socket.as_ref().is_some_and(UnitState::is_active),
-            State::Listening,
-        ),
+        None => up_if(own.socket.as_ref().is_some_and(UnitState::is_active), State::Listening),
     }
 }
 
@@ -169,11 +150,7 @@ fn why_down(facts: &Facts, service: Service) -> String {
     let own = facts.of(service);
     let recorded = own.record.failure.as_ref();
     let recorded = recorded.map(|failure| {
-        format!(
-            "{} ({} ago)",
-            failure.reason,
-            short_age(facts.now.since(failure.at))
-        )
+        format!("{} ({} ago)", failure.reason, short_age(facts.now.since(failure.at)))
     });
     let probed = probe_problem(facts).filter(|_| service == Service::Api);
     let cause = (own.lock_error.clone())
@@ -188,11 +165,7 @@ fn why_down(facts: &Facts, service: Service) -> String {
         return cause.unwrap_or_default();
     }
     let pidfile = facts.config.layout.pidfile(service);
-    let free = format!(
-        "{} is true but nothing holds {}",
-        switch(service),
-        pidfile.display()
-    );
+    let free = format!("{} is true but nothing holds {}", switch(service), pidfile.display());
     match cause {
         Some(cause) if own.holder.is_some() => cause,
         Some(cause) => format!("{free}: {cause}"),
@@ -213,16 +186,13 @@ pub(super) fn probe_problem(facts: &Facts) -> Option<String> {
     let url = own_url(&facts.config);
     match facts.probe.as_ref()? {
         Probe::Ours => None,
-        Probe::Absent => facts
-            .of(Service::Api)
-            .holder
-            .as_ref()
-            .map(|_| format!("nothing listens at {url}")),
+        Probe::Absent => {
+            facts.of(Service::Api).holder.as_ref().map(|_| format!("nothing listens at {url}"))
+        }
         Probe::Silent(why) => Some(why.clone()),
-        Probe::Foreign(root) => Some(format!(
-            "the API at {url} is someone else's: it serves {}",
-            root.display()
-        )),
+        Probe::Foreign(root) => {
+            Some(format!("the API at {url} is someone else's: it serves {}", root.display()))
+        }
     }
 }
 
@@ -237,18 +207,7 @@ fn overdue(facts: &Facts) -> Option<String> {
 }
 
 fn failed_unit(own: &ServiceFacts) -> Option<String> {
-    let unit = own
-        .socket
-        .iter()
-        .chain(&own.unit)
-        .find(|unit| unit.result != "success")?;
-    let hint = if unit.result == "resources" {
-        "; is its port taken?"
-    } else {
-        ""
-    };
-    Some(format!(
-        "{} is {} ({}){hint}",
-        unit.name, unit.active_state, unit.result
-    ))
+    let unit = own.socket.iter().chain(&own.unit).find(|unit| unit.result != "success")?;
+    let hint = if unit.result == "resources" { "; is its port taken?" } else { "" };
+    Some(format!("{} is {} ({}){hint}", unit.name, unit.active_state, unit.result))
 }

@@ -34,15 +34,9 @@ pub fn once(app: &App, deliver: impl FnOnce() -> Result<()>) -> Result<()> {
     let delivered = deliver();
     let cycle = progress.record(outcome)?;
     if cycle.is_blind() {
-        let causes: Vec<&str> = cycle
-            .scopes_failed
-            .iter()
-            .map(|trouble| trouble.error.as_str())
-            .collect();
-        return Err(Error::unavailable(format!(
-            "no repository answered: {}",
-            causes.join("; ")
-        )));
+        let causes: Vec<&str> =
+            cycle.scopes_failed.iter().map(|trouble| trouble.error.as_str()).collect();
+        return Err(Error::unavailable(format!("no repository answered: {}", causes.join("; "))));
     }
     delivered.inspect(|()| alerts::heartbeat(app, &Pulse::default()))
 }
@@ -62,21 +56,12 @@ fn rest(app: &App, stop: &Stop, pulse: &Pulse) -> bool {
 }
 
 fn status_line(cycle: &Cycle) -> String {
-    let Cycle {
-        scopes_polled,
-        items_seen,
-        comments_forwarded,
-        ..
-    } = cycle;
+    let Cycle { scopes_polled, items_seen, comments_forwarded, .. } = cycle;
     let polled = format!(
         "polled {scopes_polled} repositories: {items_seen} item(s), {comments_forwarded} new comment(s)"
     );
     match &cycle.scopes_failed[..] {
         [] => polled,
-        [first, ..] => format!(
-            "{polled}; {} failing: {}",
-            cycle.scopes_failed.len(),
-            first.error
-        ),
+        [first, ..] => format!("{polled}; {} failing: {}", cycle.scopes_failed.len(), first.error),
     }
 }

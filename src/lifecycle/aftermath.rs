@@ -78,10 +78,7 @@ pub fn failed_without_config(source: &ConfigSource, service: Service, error: &Er
 /// A single death is left to its successor, since the restart waits for this.
 pub fn alert_if_lasting(app: &App, service: Service) {
     let record = RunRecord::read(app, service);
-    let is_for_good = record
-        .failure
-        .as_ref()
-        .is_some_and(|failure| failure.misconfigured);
+    let is_for_good = record.failure.as_ref().is_some_and(|failure| failure.misconfigured);
     if is_for_good || record.crash_loop(Time::now()).is_some() {
         app.report(alerts::check(app), || Event::error("alert.undelivered"));
     }

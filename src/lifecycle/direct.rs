@@ -27,23 +27,13 @@ const LOG_BYTES: u64 = 4 << 20;
 /// Starts those of `wanted` that are down, all at once, and waits for each one's word.
 pub fn start(app: &App, wanted: &[Service]) -> Result<Excuses> {
     let running = holders(app, wanted)?;
-    let down = wanted
-        .iter()
-        .copied()
-        .filter(|service| running.iter().all(|(up, _)| up != service));
+    let down = wanted.iter().copied().filter(|service| running.iter().all(|(up, _)| up != service));
     let down: Vec<_> = down.collect();
     // An API that is running already takes in nobody new, so an ingress then runs on its own.
     let is_hosting = down.contains(&Service::Api) && app.config().service.host_ingresses;
-    let programs = if is_hosting {
-        &[Service::Api]
-    } else {
-        &down[..]
-    };
+    let programs = if is_hosting { &[Service::Api] } else { &down[..] };
 
-    let children: Vec<_> = programs
-        .iter()
-        .map(|&service| (service, spawn(app, service)))
-        .collect();
+    let children: Vec<_> = programs.iter().map(|&service| (service, spawn(app, service))).collect();
     let deadline = Instant::now() + START_DEADLINE;
     let mut excuses = Excuses::new();
     for (service, child) in children {
@@ -66,12 +56,8 @@ fn spawn(app: &App, service: Service) -> Result<Child> {
     let name = format!("the-loop-{}", service.stem());
     let mut command = programs::command(&name, &app.config())?;
     let log = open_log(&app.layout().log_file(service))?;
-    let child = command
-        .arg("--detached")
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(log)
-        .spawn();
+    let child =
+        command.arg("--detached").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log).spawn();
     child.context(|| format!("cannot run {}", command.get_program().display()))
 }
 
@@ -81,11 +67,7 @@ pub fn open_log(path: &Path) -> Result<File> {
         std::fs::rename(path, file::with_suffix(path, ".1"))
             .map_err(|error| file::io_error("rotate", path, &error))?;
     }
-    let opened = File::options()
-        .append(true)
-        .create(true)
-        .mode(0o600)
-        .open(path);
+    let opened = File::options().append(true).create(true).mode(0o600).open(path);
     opened.map_err(|error| file::io_error("write", path, &error))
 }
 
@@ -95,17 +77,11 @@ fn await_ready(mut child: Child, deadline: Instant, log: &Path) -> Result<()> {
     let has_spoken = becomes_readable(&pipe, deadline);
     if has_spoken && pipe.read(&mut [0; 16]).context(|| "wait for the daemon")? == 0 {
         let status = child.wait().context(|| "wait for the daemon")?;
-        return Err(Error::failed(format!(
-            "it ended at once ({status}); see {}",
-            log.display()
-        )));
+        return Err(Error::failed(format!("it ended at once ({status}); see {}", log.display())));
     }
     reap_later(child);
     has_spoken.then_some(()).ok_or_else(|| {
-        Error::failed(format!(
-            "it is not ready after {START_DEADLINE:?}; see {}",
-            log.display()
-        ))
+        Error::failed(format!("it is not ready after {START_DEADLINE:?}; see {}", log.display()))
     })
 }
 

@@ -10,10 +10,7 @@ use crate::systemd::{self, Units, systemctl};
 pub fn start(app: &App, units: &Units, wanted: &[Service]) -> Result<()> {
     take_over(app, units)?;
     units::refresh(app, units)?;
-    let mut names: Vec<_> = wanted
-        .iter()
-        .flat_map(|service| units.to_start(*service))
-        .collect();
+    let mut names: Vec<_> = wanted.iter().flat_map(|service| units.to_start(*service)).collect();
     let config = app.config();
     if Service::ALL
         .iter()
@@ -33,10 +30,7 @@ pub fn start(app: &App, units: &Units, wanted: &[Service]) -> Result<()> {
 pub fn restart(app: &App, units: &Units, before: &[Held]) -> Result<Vec<Row>> {
     take_over(app, units)?;
     units::refresh(app, units)?;
-    run_jobs(
-        "try-restart",
-        &STOP_ORDER.map(|service| units.service(service)),
-    )?;
+    run_jobs("try-restart", &STOP_ORDER.map(|service| units.service(service)))?;
     Ok(report::stopped(app, &STOP_ORDER, before, &Excuses::new()))
 }
 
@@ -47,10 +41,7 @@ pub fn stop_target(units: &Units) -> Result<()> {
 pub fn stop(units: &Units, services: &[Service]) -> Result<()> {
     systemctl(
         &["stop"],
-        &services
-            .iter()
-            .flat_map(|service| units.all_of(*service))
-            .collect::<Vec<_>>(),
+        &services.iter().flat_map(|service| units.all_of(*service)).collect::<Vec<_>>(),
     )
 }
 

@@ -22,12 +22,7 @@ use crate::standing;
 use crate::store::lock::Lock;
 use crate::systemd::{self, Units};
 
-const STOP_ORDER: [Service; 4] = [
-    Service::Poller,
-    Service::Webhook,
-    Service::Slack,
-    Service::Api,
-];
+const STOP_ORDER: [Service; 4] = [Service::Poller, Service::Webhook, Service::Slack, Service::Api];
 /// Long enough for another `start`, `stop` or `restart` to finish.
 const TURN_PATIENCE: Duration = Duration::from_secs(90);
 
@@ -102,11 +97,7 @@ impl<'a> Turn<'a> {
     fn to_start(app: &'a App) -> Result<Self> {
         programs::require_config(&app.config())?;
         let turn = Self::take(app)?;
-        match turn
-            .before
-            .iter()
-            .find(|(_, holder)| holder.stranger().is_some())
-        {
+        match turn.before.iter().find(|(_, holder)| holder.stranger().is_some()) {
             None => Ok(turn),
             Some((service, holder)) => Err(Error::refused(format!(
                 "{holder} holds {}, and two of us must not share one state root; stop it first with `the-loop stop`",
@@ -116,29 +107,20 @@ impl<'a> Turn<'a> {
     }
 
     fn held(&self, services: &[Service]) -> Vec<Held> {
-        self.before
-            .iter()
-            .filter(|(service, _)| services.contains(service))
-            .cloned()
-            .collect()
+        self.before.iter().filter(|(service, _)| services.contains(service)).cloned().collect()
     }
 
     fn start(&self, services: &[Service], running: &[Held]) -> Result<Vec<Row>> {
         let config = self.app.config();
-        let wanted: Vec<_> = services
-            .iter()
-            .copied()
-            .filter(|service| config.runs_as_daemon(*service))
-            .collect();
+        let wanted: Vec<_> =
+            services.iter().copied().filter(|service| config.runs_as_daemon(*service)).collect();
         let excuses = match &self.units {
             Some(units) => {
                 managed::start(self.app, units, &wanted).map(|()| report::Excuses::new())?
             }
             None => direct::start(self.app, &wanted)?,
         };
-        Ok(report::started(
-            self.app, services, running, &excuses, self.began,
-        ))
+        Ok(report::started(self.app, services, running, &excuses, self.began))
     }
 
     fn stop(&self, services: &[Service]) -> Result<Vec<Row>> {
@@ -161,12 +143,7 @@ impl<'a> Turn<'a> {
     fn report(&self, services: Vec<Row>, standing: Result<standing::Report>) -> Report {
         let ok = standing.as_ref().is_ok_and(|standing| standing.ok)
             && services.iter().all(|row| !row.outcome.is_failure());
-        Report {
-            target: self.units.as_ref().map(|units| units.target()),
-            services,
-            standing,
-            ok,
-        }
+        Report { target: self.units.as_ref().map(|units| units.target()), services, standing, ok }
     }
 }
 

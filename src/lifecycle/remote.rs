@@ -65,11 +65,7 @@ pub fn control(app: &App, daemon: Service, verb: Verb) -> Result<Control> {
         exit_code: rows.iter().any(|row| row.outcome.is_failure()).into(),
         output: rows
             .iter()
-            .map(|row| {
-                format!("{} {}", row.outcome.name(), row.detail)
-                    .trim_end()
-                    .to_owned()
-            })
+            .map(|row| format!("{} {}", row.outcome.name(), row.detail).trim_end().to_owned())
             .collect(),
     })
 }
@@ -98,21 +94,12 @@ pub fn schedule_restart(app: &App) -> Result<ScheduledRestart> {
     } else {
         logfile = app.layout().logs_dir().join("restart.out");
         let log = || direct::open_log(&logfile);
-        let child = restart
-            .stdin(Stdio::null())
-            .stdout(log()?)
-            .stderr(log()?)
-            .process_group(0)
-            .spawn();
+        let child =
+            restart.stdin(Stdio::null()).stdout(log()?).stderr(log()?).process_group(0).spawn();
         let child = child.context(|| "cannot run `the-loop restart`")?;
         pid = child.id();
         direct::reap_later(child);
     }
     app.emit(Event::info("restart.scheduled"));
-    Ok(ScheduledRestart {
-        scheduled: true,
-        pid,
-        with_upgrade: false,
-        logfile,
-    })
+    Ok(ScheduledRestart { scheduled: true, pid, with_upgrade: false, logfile })
 }

@@ -69,9 +69,7 @@ pub(super) fn started(
     began: Time,
 ) -> Vec<Row> {
     let config = app.config();
-    let rows = health::services(app)
-        .into_iter()
-        .filter(|row| services.contains(&row.service));
+    let rows = health::services(app).into_iter().filter(|row| services.contains(&row.service));
     let judge = |row: ServiceRow| {
         let was_running = running
             .iter()
@@ -85,12 +83,7 @@ pub(super) fn started(
             State::Running if row.hosted => (Outcome::Hosted, whereabouts(&row)),
             State::Running => (Outcome::Started, whereabouts(&row)),
         };
-        Row {
-            service: row.service,
-            enabled: row.enabled,
-            outcome,
-            detail,
-        }
+        Row { service: row.service, enabled: row.enabled, outcome, detail }
     };
     rows.map(judge).collect()
 }
@@ -99,10 +92,7 @@ fn left_alone(config: &Config, row: &ServiceRow) -> (Outcome, String) {
     if row.running {
         return (
             Outcome::Disabled,
-            format!(
-                "still running as pid {}; `the-loop restart` ends it",
-                row.pid
-            ),
+            format!("still running as pid {}; `the-loop restart` ends it", row.pid),
         );
     }
     if row.service == Service::Slack && config.channels.slack.enabled {
@@ -121,10 +111,7 @@ fn listening(config: &Config, row: &ServiceRow) -> (Outcome, String) {
         Some(fault) => (Outcome::Misconfigured, fault),
         None => (
             Outcome::Started,
-            format!(
-                "{}, woken by its first request",
-                row.url.as_deref().unwrap_or_default()
-            ),
+            format!("{}, woken by its first request", row.url.as_deref().unwrap_or_default()),
         ),
     }
 }
@@ -132,11 +119,7 @@ fn listening(config: &Config, row: &ServiceRow) -> (Outcome, String) {
 fn failed(app: &App, row: &ServiceRow, excuse: Option<&String>, began: Time) -> (Outcome, String) {
     // A record keeps whole seconds.
     let is_fresh = |failure: &&record::Failure| failure.at.seconds() >= began.seconds();
-    match row
-        .failure
-        .as_ref()
-        .filter(|failure| failure.misconfigured || is_fresh(failure))
-    {
+    match row.failure.as_ref().filter(|failure| failure.misconfigured || is_fresh(failure)) {
         Some(failure) if failure.misconfigured => (Outcome::Misconfigured, failure.reason.clone()),
         Some(failure) => (Outcome::Failed, failure.reason.clone()),
         None if !app.config().runs_as_daemon(row.service) => (Outcome::Failed, row.detail.clone()),
@@ -170,12 +153,7 @@ pub(super) fn stopped(
             (None, Some((_, holder))) => (Outcome::Stopped, holder.to_string()),
             (None, None) => (Outcome::NotRunning, String::new()),
         };
-        Row {
-            service,
-            enabled: config.enabled(service),
-            outcome,
-            detail,
-        }
+        Row { service, enabled: config.enabled(service), outcome, detail }
     };
     services.iter().map(judge).collect()
 }

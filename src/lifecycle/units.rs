@@ -27,24 +27,14 @@ pub struct Installed {
 /// The units as `install` would write them.
 pub fn print(config: &Config) -> Result<Vec<UnitFile>> {
     let programs = programs::folder()?;
-    let setting = Setting {
-        config: config.path.clone(),
-        path: search_path(&programs),
-        programs,
-    };
-    systemd::render(
-        config,
-        &UnitNames::of_instance(&config.instance.name),
-        &setting,
-    )
+    let setting = Setting { config: config.path.clone(), path: search_path(&programs), programs };
+    systemd::render(config, &UnitNames::of_instance(&config.instance.name), &setting)
 }
 
 /// A unit's own PATH lacks `~/.local/bin` and the like, so the units get this shell's.
 fn search_path(programs: &std::path::Path) -> String {
-    let (inherited, programs) = (
-        std::env::var("PATH").unwrap_or_default(),
-        programs.to_string_lossy(),
-    );
+    let (inherited, programs) =
+        (std::env::var("PATH").unwrap_or_default(), programs.to_string_lossy());
     let mut folders = Vec::new();
     for folder in inherited.split(':').chain([&*programs]).chain(SYSTEM_PATH) {
         if folder.starts_with('/') && !folders.contains(&folder) {
@@ -88,12 +78,7 @@ fn unseen_secrets(config: &Config) -> Vec<String> {
     let only_here = |name: &&String| {
         std::env::var_os(name).is_some_and(|value| !value.is_empty()) && !in_file.contains(*name)
     };
-    config
-        .credential_names()
-        .iter()
-        .filter(only_here)
-        .cloned()
-        .collect()
+    config.credential_names().iter().filter(only_here).cloned().collect()
 }
 
 /// Stops and removes this config's units, and returns their names. The agents' tmux goes on.
@@ -114,9 +99,7 @@ pub fn uninstall(app: &App) -> Result<Vec<String>> {
         .into_iter()
         .map(|unit| unit.name)
         .collect();
-    names
-        .iter()
-        .try_for_each(|name| file::remove(&folder.join(name)))?;
+    names.iter().try_for_each(|name| file::remove(&folder.join(name)))?;
     if has_manager {
         systemctl(&["daemon-reload"], &[])?;
     }
@@ -159,18 +142,15 @@ fn write(app: &App, names: &UnitNames, wanted: &[UnitFile]) -> Result<Vec<String
     let written: Vec<_> = changed.into_iter().map(|unit| unit.name).collect();
     if is_update {
         // A socket keeps its old address until it is started anew.
-        let (kept, dropped): (Vec<_>, Vec<_>) = Service::ALL
-            .into_iter()
-            .partition(|service| config.runs_as_daemon(*service));
+        let (kept, dropped): (Vec<_>, Vec<_>) =
+            Service::ALL.into_iter().partition(|service| config.runs_as_daemon(*service));
         let moved: Vec<_> = kept
             .into_iter()
             .filter_map(|service| names.socket(service))
             .filter(|socket| written.contains(socket))
             .collect();
-        let dropped: Vec<_> = dropped
-            .into_iter()
-            .flat_map(|service| names.all_of(service))
-            .collect();
+        let dropped: Vec<_> =
+            dropped.into_iter().flat_map(|service| names.all_of(service)).collect();
         for (verb, units) in [("stop", dropped), ("try-restart", moved)] {
             if !units.is_empty() {
                 systemctl(&[verb], &units)?;
@@ -191,9 +171,7 @@ pub fn boot(app: &App) -> Result<standing::Report> {
     if let Some(units) = Units::installed(&config)?
         && refresh(app, &units)?
     {
-        let wanted = Service::ALL
-            .into_iter()
-            .filter(|service| config.runs_as_daemon(*service));
+        let wanted = Service::ALL.into_iter().filter(|service| config.runs_as_daemon(*service));
         let wanted: Vec<_> = wanted.flat_map(|service| units.to_start(service)).collect();
         if !wanted.is_empty() {
             systemctl(&["start", "--no-block"], &wanted)?;

@@ -67,9 +67,7 @@ impl Activity {
 
     /// False too if the ingress did not see the item.
     pub fn is_on_pull_request(&self) -> bool {
-        self.subject
-            .as_ref()
-            .is_some_and(|subject| subject.is_pull_request)
+        self.subject.as_ref().is_some_and(|subject| subject.is_pull_request)
     }
 
     pub fn url(&self) -> Option<&str> {
@@ -83,11 +81,7 @@ impl Activity {
 
     /// GitHub's name for this kind of event and its action, or ours where it has none.
     pub fn event_name(&self) -> (&'static str, &'static str) {
-        let item = if self.is_on_pull_request() {
-            "pull_request"
-        } else {
-            "issues"
-        };
+        let item = if self.is_on_pull_request() { "pull_request" } else { "issues" };
         match &self.kind {
             Kind::Comment(_) => ("issue_comment", "created"),
             Kind::Review(_) => ("pull_request_review", "submitted"),
@@ -134,11 +128,7 @@ impl Origin {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(
-    tag = "type",
-    rename_all = "kebab-case",
-    rename_all_fields = "camelCase"
-)]
+#[serde(tag = "type", rename_all = "kebab-case", rename_all_fields = "camelCase")]
 pub enum Kind {
     /// A newly created comment. Edits and deletions are not activities.
     Comment(Comment),
@@ -238,13 +228,7 @@ pub enum CheckKind {
 
 impl Check {
     pub fn failed(&self) -> bool {
-        let failing = [
-            "failure",
-            "error",
-            "timed_out",
-            "action_required",
-            "startup_failure",
-        ];
+        let failing = ["failure", "error", "timed_out", "action_required", "startup_failure"];
         failing.contains(&self.conclusion.as_str())
     }
 

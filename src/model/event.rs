@@ -28,11 +28,7 @@ pub struct Event {
 
 impl Event {
     pub fn new(level: Level, name: &'static str) -> Self {
-        Self {
-            name,
-            level,
-            fields: Map::new(),
-        }
+        Self { name, level, fields: Map::new() }
     }
 
     pub fn debug(name: &'static str) -> Self {

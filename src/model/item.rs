@@ -23,11 +23,7 @@ impl Repo {
         if !is_host(host) || !is_name(owner) || !is_name(name) {
             return Err(not_a_repo(&format!("{host}/{owner}/{name}")));
         }
-        Ok(Self {
-            host: host.to_ascii_lowercase().into(),
-            owner: owner.into(),
-            name: name.into(),
-        })
+        Ok(Self { host: host.to_ascii_lowercase().into(), owner: owner.into(), name: name.into() })
     }
 
     /// Reads `[host/]owner/name` or a repository's URL; without a host it is on `default_host`.
@@ -65,25 +61,16 @@ impl Repo {
     }
 
     pub fn item(&self, number: u64) -> ItemRef {
-        ItemRef {
-            repo: self.clone(),
-            number,
-        }
+        ItemRef { repo: self.clone(), number }
     }
 
     /// The issue that a branch such as `fix/issue-7` names.
     pub fn item_named_by(&self, branch: &str) -> Option<ItemRef> {
-        branch
-            .to_ascii_lowercase()
-            .split("issue")
-            .skip(1)
-            .find_map(|rest| {
-                let digits = rest
-                    .strip_prefix(['-', '/'])?
-                    .split(|c: char| !c.is_ascii_digit())
-                    .next()?;
-                item_number(digits).map(|number| self.item(number))
-            })
+        branch.to_ascii_lowercase().split("issue").skip(1).find_map(|rest| {
+            let digits =
+                rest.strip_prefix(['-', '/'])?.split(|c: char| !c.is_ascii_digit()).next()?;
+            item_number(digits).map(|number| self.item(number))
+        })
     }
 
     /// The same text for every spelling of this repository.
@@ -106,9 +93,7 @@ impl Repo {
 }
 
 fn not_a_repo(text: &str) -> Error {
-    Error::invalid(format!(
-        "{text:?} is not a repository; write owner/name or host/owner/name"
-    ))
+    Error::invalid(format!("{text:?} is not a repository; write owner/name or host/owner/name"))
 }
 
 fn is_name(part: &str) -> bool {
@@ -209,11 +194,7 @@ impl ItemRef {
 
     fn from_short(text: &str, default_host: &str) -> Option<Self> {
         let (repo, number) = text.rsplit_once('#')?;
-        Some(
-            Repo::parse(repo, default_host)
-                .ok()?
-                .item(item_number(number)?),
-        )
+        Some(Repo::parse(repo, default_host).ok()?.item(item_number(number)?))
     }
 
     fn from_url(url: &str) -> Option<Self> {
@@ -223,11 +204,8 @@ impl ItemRef {
         };
         let host = without_prefix(host, "www.").unwrap_or(host);
         let repo = Repo::new(host, owner, name).ok()?;
-        matches!(
-            kind.to_ascii_lowercase().as_str(),
-            "issues" | "pull" | "pulls"
-        )
-        .then_some(repo.item(item_number(number)?))
+        matches!(kind.to_ascii_lowercase().as_str(), "issues" | "pull" | "pulls")
+            .then_some(repo.item(item_number(number)?))
     }
 
     /// `[host/]owner/repo#N`, as people write it.
@@ -248,23 +226,14 @@ impl ItemRef {
     /// `github-[host-]owner-repo-N`. Two items can share one (`a-b/c`, `a/b-c`), so whatever
     /// is named after it must check for that, and fall back to [`Self::unique_slug`].
     pub fn slug(&self) -> String {
-        format!(
-            "github-{}-{}",
-            self.repo.to_string().replace(['/', ':'], "-"),
-            self.number
-        )
+        format!("github-{}-{}", self.repo.to_string().replace(['/', ':'], "-"), self.number)
     }
 
     /// A slug that no other item has, in one spelling whatever the ref's letter case.
     pub fn unique_slug(&self) -> String {
         let repo = self.repo.key();
         let hash = super::digest(&repo);
-        format!(
-            "github-{}-{}-{}",
-            repo.replace(['/', ':'], "-"),
-            &hash[..8],
-            self.number
-        )
+        format!("github-{}-{}-{}", repo.replace(['/', ':'], "-"), &hash[..8], self.number)
     }
 }
 
@@ -385,16 +354,9 @@ mod tests {
 
     #[test]
     fn malformed_refs_are_refused() {
-        for text in [
-            "",
-            "#1",
-            "octo/app",
-            "octo/app#0",
-            "octo/app#+1",
-            "../app#1",
-            "a/b/c#1",
-            "a b/c#1",
-        ] {
+        for text in
+            ["", "#1", "octo/app", "octo/app#0", "octo/app#+1", "../app#1", "a/b/c#1", "a b/c#1"]
+        {
             assert!(text.parse::<ItemRef>().is_err(), "{text}");
         }
     }

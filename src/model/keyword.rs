@@ -13,10 +13,7 @@ pub struct Command {
 
 impl Command {
     pub fn new(word: &str) -> Self {
-        Self {
-            word: word.to_owned(),
-            rest: String::new(),
-        }
+        Self { word: word.to_owned(), rest: String::new() }
     }
 }
 
@@ -43,10 +40,7 @@ pub fn read(body: &str, keywords: &[(String, String)]) -> Reading {
         }
     }
     match words.len() {
-        1 => Reading::Command(Command {
-            word: word.to_owned(),
-            rest: rest.trim().to_owned(),
-        }),
+        1 => Reading::Command(Command { word: word.to_owned(), rest: rest.trim().to_owned() }),
         _ => Reading::Ambiguous(words),
     }
 }
@@ -73,13 +67,9 @@ mod tests {
     use crate::model::seeded;
 
     fn keywords() -> Vec<(String, String)> {
-        [
-            ("start", "the-loop start"),
-            ("stop", "the-loop stop"),
-            ("do", ""),
-        ]
-        .map(|(word, keyword)| (word.to_owned(), keyword.to_owned()))
-        .into()
+        [("start", "the-loop start"), ("stop", "the-loop stop"), ("do", "")]
+            .map(|(word, keyword)| (word.to_owned(), keyword.to_owned()))
+            .into()
     }
 
     fn word(body: &str) -> Option<String> {
@@ -91,11 +81,9 @@ mod tests {
 
     #[test]
     fn a_keyword_must_open_the_body_and_end_there() {
-        for body in [
-            "the-loop start",
-            " \nThe-Loop START, please",
-            "the-loop start\nthe-loop start",
-        ] {
+        for body in
+            ["the-loop start", " \nThe-Loop START, please", "the-loop start\nthe-loop start"]
+        {
             assert_eq!(word(body).as_deref(), Some("start"), "{body}");
         }
         for body in [
@@ -113,10 +101,7 @@ mod tests {
     #[test]
     fn two_different_keywords_run_neither() {
         let reading = read("the-loop stop\r\n the-loop start", &keywords());
-        assert_eq!(
-            reading,
-            Reading::Ambiguous(vec!["stop".into(), "start".into()])
-        );
+        assert_eq!(reading, Reading::Ambiguous(vec!["stop".into(), "start".into()]));
     }
 
     proptest! {

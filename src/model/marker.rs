@@ -25,10 +25,7 @@ pub fn receipt(key: &str) -> String {
 /// A hidden line that says which bus event a comment records. `actor` maps services to ids.
 pub fn envelope(event_type: &str, source: &str, actor: &serde_json::Value) -> String {
     let fields = json!({ "actor": actor, "source": source, "ts": Time::now(), "type": event_type });
-    format!(
-        "<!-- the-loop:event {} -->",
-        fields.to_string().replace('>', "\\u003e")
-    )
+    format!("<!-- the-loop:event {} -->", fields.to_string().replace('>', "\\u003e"))
 }
 
 /// Whether the-loop wrote this. A person who quotes such a comment, or shows the marker in
@@ -66,15 +63,7 @@ mod tests {
 
     #[test]
     fn whatever_we_sign_is_ours() {
-        for body in [
-            "done",
-            "```\nunclosed",
-            "> quoted",
-            "```\na\n```",
-            "`",
-            "~~~\n```\n~~~",
-            "",
-        ] {
+        for body in ["done", "```\nunclosed", "> quoted", "```\na\n```", "`", "~~~\n```\n~~~", ""] {
             assert!(is_own(&sign(body)), "{body}");
         }
         assert!(is_own(&format!("inline {OWN}")));
@@ -94,9 +83,6 @@ mod tests {
 
     #[test]
     fn unsigning_leaves_the_words() {
-        assert_eq!(
-            unsigned(&format!("{}{}", sign("a\nb"), receipt("k"))),
-            "a\nb"
-        );
+        assert_eq!(unsigned(&format!("{}{}", sign("a\nb"), receipt("k"))), "a\nb");
     }
 }

@@ -8,14 +8,13 @@ use serde_json::{Map, Value};
 use super::{ItemRef, Target};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(
-    tag = "type",
-    rename_all = "kebab-case",
-    rename_all_fields = "camelCase"
-)]
+#[serde(tag = "type", rename_all = "kebab-case", rename_all_fields = "camelCase")]
 pub enum Outgoing {
     /// The outbox signs it as the-loop's own and posts it once.
-    Comment { item: ItemRef, body: String },
+    Comment {
+        item: ItemRef,
+        body: String,
+    },
     Reaction {
         item: ItemRef,
         on: Reactable,

@@ -33,10 +33,7 @@ impl Stop {
     /// Sleeps for `span` or until a stop is requested, and says whether one was.
     pub fn wait(&self, span: Duration) -> bool {
         let requested = locked(&self.0.requested);
-        let waited = self
-            .0
-            .threads
-            .wait_timeout_while(requested, span, |requested| !*requested);
+        let waited = self.0.threads.wait_timeout_while(requested, span, |requested| !*requested);
         *waited.unwrap_or_else(PoisonError::into_inner).0
     }
 

@@ -43,23 +43,14 @@ pub fn quote(text: &str) -> String {
     let lines: Vec<String> = clean(text)
         .trim_matches('\n')
         .split('\n')
-        .map(|line| {
-            if line.is_empty() {
-                ">".to_owned()
-            } else {
-                format!("> {line}")
-            }
-        })
+        .map(|line| if line.is_empty() { ">".to_owned() } else { format!("> {line}") })
         .collect();
     lines.join("\n")
 }
 
 /// One line of at most `limit` characters, for tables, status lines and error messages.
 pub fn one_line(text: &str, limit: usize) -> String {
-    shorten(
-        &clean(text).split_whitespace().collect::<Vec<_>>().join(" "),
-        limit,
-    )
+    shorten(&clean(text).split_whitespace().collect::<Vec<_>>().join(" "), limit)
 }
 
 /// At most `limit` characters, ending in `…` if any were cut.
@@ -67,10 +58,7 @@ pub fn shorten(text: &str, limit: usize) -> String {
     if text.chars().nth(limit).is_none() {
         return text.to_owned();
     }
-    text.chars()
-        .take(limit.saturating_sub(1))
-        .chain(['…'])
-        .collect()
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
 /// Outside text as a Markdown code span, in which it can't mention, link or hide anything.
@@ -87,19 +75,13 @@ mod tests {
 
     #[test]
     fn cleaning_keeps_words_and_drops_controls() {
-        assert_eq!(
-            clean("a\r\nb\rc\td\x1b[201~\u{200b}\u{202e}é\0"),
-            "a\nb\nc\td[201~é"
-        );
+        assert_eq!(clean("a\r\nb\rc\td\x1b[201~\u{200b}\u{202e}é\0"), "a\nb\nc\td[201~é");
     }
 
     #[test]
     fn mentions_are_defused_and_addresses_are_not() {
         let defused = defuse_mentions("@/etc/passwd and @\"a b\", me@example.org, \\@x");
-        assert_eq!(
-            defused,
-            "\\@/etc/passwd and \\@\"a b\", me@example.org, \\@x"
-        );
+        assert_eq!(defused, "\\@/etc/passwd and \\@\"a b\", me@example.org, \\@x");
     }
 
     #[test]

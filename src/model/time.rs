@@ -45,11 +45,7 @@ impl Time {
     }
 
     fn timestamp(self) -> Timestamp {
-        let limit = if self.0 < 0 {
-            Timestamp::MIN
-        } else {
-            Timestamp::MAX
-        };
+        let limit = if self.0 < 0 { Timestamp::MIN } else { Timestamp::MAX };
         Timestamp::from_millisecond(self.0).unwrap_or(limit)
     }
 }

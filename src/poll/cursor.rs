@@ -88,10 +88,7 @@ impl Cursor {
         struct Part {
             moved: Option<Moved>,
         }
-        Ok(app
-            .db()
-            .get::<Part>(SPACE, &repo.key())?
-            .and_then(|part| part.moved))
+        Ok(app.db().get::<Part>(SPACE, &repo.key())?.and_then(|part| part.moved))
     }
 
     pub fn entry(&self, repo: &Repo) -> Result<Entry> {
@@ -101,11 +98,8 @@ impl Cursor {
 
 /// The declared repository that polling has found renamed to `repo`.
 pub fn former_name(app: &App, repo: &Repo) -> Result<Option<Repo>> {
-    for declared in app
-        .config()
-        .repositories
-        .iter()
-        .filter(|declared| declared.host() == repo.host())
+    for declared in
+        app.config().repositories.iter().filter(|declared| declared.host() == repo.host())
     {
         if Cursor::moved_to(app, declared)?
             .is_some_and(|moved| moved.name.eq_ignore_ascii_case(&repo.full_name()))

@@ -71,17 +71,9 @@ impl Source<'_> {
         if self.walk(feed, window, first, &mut rows)? > 1 {
             self.walk(feed, window, page(None)?, &mut rows)?;
         }
-        let (new, old): (Vec<T>, _) = rows
-            .into_values()
-            .partition(|row| window.is_new(row.mark()));
+        let (new, old): (Vec<T>, _) = rows.into_values().partition(|row| window.is_new(row.mark()));
         after.advance(new.iter().map(Row::mark));
-        Ok(Batch {
-            new,
-            old,
-            window: after,
-            moved,
-            server_time,
-        })
+        Ok(Batch { new, old, window: after, moved, server_time })
     }
 
     /// Follows `page` until the rows are old, and returns how many pages that took.
@@ -95,16 +87,12 @@ impl Source<'_> {
         let mut pages = 1;
         loop {
             let listed = page.rows.unwrap_or_default();
-            let goes_on = listed
-                .last()
-                .is_some_and(|row| window.continues_below(row.mark()));
+            let goes_on = listed.last().is_some_and(|row| window.continues_below(row.mark()));
             rows.extend(listed.into_iter().map(|row| (row.mark(), row)));
             let Some(next) = page.next.filter(|_| goes_on) else {
                 return Ok(pages);
             };
-            page = self
-                .github
-                .feed(self.repo, self.id, feed, None, Some(&next))?;
+            page = self.github.feed(self.repo, self.id, feed, None, Some(&next))?;
             pages += 1;
         }
     }

@@ -8,18 +8,15 @@ use crate::model::{Observation, Result, Time};
 
 pub fn observations(app: &App) -> Result<Vec<Observation>> {
     let config = app.config();
-    let mut found: Vec<Observation> = github::quotas(&config)?
-        .iter()
-        .filter_map(throttling)
-        .collect();
+    let mut found: Vec<Observation> =
+        github::quotas(&config)?.iter().filter_map(throttling).collect();
     if !config.polling.enabled {
         return Ok(found);
     }
     let failed = heartbeat(app).unwrap_or_default().last_cycle.scopes_failed;
     for repo in &config.repositories {
-        if let Some(trouble) = failed
-            .iter()
-            .find(|trouble| trouble.scope.eq_ignore_ascii_case(&repo.to_string()))
+        if let Some(trouble) =
+            failed.iter().find(|trouble| trouble.scope.eq_ignore_ascii_case(&repo.to_string()))
         {
             let fix = match trouble.permanent {
                 true => "check the name in `repositories` and the token's rights",
@@ -27,22 +24,13 @@ pub fn observations(app: &App) -> Result<Vec<Observation>> {
                     "it is retried every cycle; if it lasts, check the network and GitHub's status"
                 }
             };
-            found.push(Observation::new(
-                "repository-failing",
-                repo,
-                &trouble.error,
-                fix,
-            ));
+            found.push(Observation::new("repository-failing", repo, &trouble.error, fix));
         }
         if let Some(moved) = Cursor::moved_to(app, repo)? {
-            let detail = format!(
-                "is now {}; its items keep their refs under the declared name",
-                moved.name
-            );
-            let fix = format!(
-                "once its sessions have finished, write {} in `repositories`",
-                moved.name
-            );
+            let detail =
+                format!("is now {}; its items keep their refs under the declared name", moved.name);
+            let fix =
+                format!("once its sessions have finished, write {} in `repositories`", moved.name);
             found.push(Observation::new("repository-renamed", repo, detail, fix));
         }
     }
@@ -53,12 +41,7 @@ fn throttling(quota: &Quota) -> Option<Observation> {
     let fix = "nothing is lost meanwhile; if it recurs, raise polling.intervalSeconds or give the-loop an account of its own";
     let now = Time::now();
     if quota.paused_until > now {
-        return Some(Observation::new(
-            "github-throttled",
-            &quota.host,
-            quota.pause_reason(),
-            fix,
-        ));
+        return Some(Observation::new("github-throttled", &quota.host, quota.pause_reason(), fix));
     }
     let detail = || {
         format!(

@@ -12,10 +12,7 @@ use crate::store::file;
 pub struct Heartbeat {
     pub started_at: Time,
     /// Written as `""` until a cycle has ended.
-    #[serde(
-        serialize_with = "time_or_empty",
-        deserialize_with = "readable_or_none"
-    )]
+    #[serde(serialize_with = "time_or_empty", deserialize_with = "readable_or_none")]
     #[schemars(with = "String")]
     pub last_cycle_at: Option<Time>,
     pub interval_seconds: u64,

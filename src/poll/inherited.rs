@@ -37,13 +37,9 @@ impl Inherited {
     /// Also returns what could not be read; an item without its memory falls back on its times.
     pub fn read(layout: &Layout, records: &[ItemRecord]) -> (Self, Vec<crate::model::Error>) {
         let mut inherited = Self::default();
-        let mut errors: Vec<_> = records
-            .iter()
-            .filter_map(|record| inherited.add(record).err())
-            .collect();
-        inherited
-            .0
-            .retain(|_, memory| memory.seen_comments.is_some());
+        let mut errors: Vec<_> =
+            records.iter().filter_map(|record| inherited.add(record).err()).collect();
+        inherited.0.retain(|_, memory| memory.seen_comments.is_some());
         if !inherited.0.is_empty() {
             errors.extend(inherited.add_clocks(layout).err());
         }
@@ -53,23 +49,14 @@ impl Inherited {
     fn add(&mut self, record: &ItemRecord) -> Result<()> {
         let pulls: BTreeMap<ItemRef, Option<Memory>> =
             record.section("pullRequests")?.unwrap_or_default();
-        self.0.extend(
-            pulls
-                .into_iter()
-                .filter_map(|(pull, memory)| Some((pull, memory?))),
-        );
-        self.0.extend(
-            record
-                .section("poll")?
-                .map(|memory| (record.item.clone(), memory)),
-        );
+        self.0.extend(pulls.into_iter().filter_map(|(pull, memory)| Some((pull, memory?))));
+        self.0.extend(record.section("poll")?.map(|memory| (record.item.clone(), memory)));
         Ok(())
     }
 
     fn add_clocks(&mut self, layout: &Layout) -> Result<()> {
-        for (name, clock) in file::read_json::<Clocks>(&layout.poll_clocks())?
-            .unwrap_or_default()
-            .clocks
+        for (name, clock) in
+            file::read_json::<Clocks>(&layout.poll_clocks())?.unwrap_or_default().clocks
         {
             // The file also has clocks for other trackers' items.
             if let Some(memory) = name.parse().ok().and_then(|item| self.0.get_mut(&item)) {
@@ -86,24 +73,16 @@ impl Inherited {
 
 impl Memory {
     fn saw(&self, said: &Said) -> bool {
-        self.seen_comments
-            .iter()
-            .any(|seen| said.node_ids.iter().any(|id| seen.contains(id)))
+        self.seen_comments.iter().any(|seen| said.node_ids.iter().any(|id| seen.contains(id)))
     }
 
     /// The list of ids may have been cut short, so nothing older than its newest is owed.
     pub fn keep_unseen(&self, past: &mut Vec<Said>) {
-        let newest_seen = past
-            .iter()
-            .filter(|said| self.saw(said))
-            .map(|said| said.activity.at)
-            .max();
+        let newest_seen =
+            past.iter().filter(|said| self.saw(said)).map(|said| said.activity.at).max();
         past.retain(|said| {
             let at = Some(said.activity.at);
-            let failed = said
-                .node_ids
-                .iter()
-                .any(|id| self.comment_attempts.contains_key(id));
+            let failed = said.node_ids.iter().any(|id| self.comment_attempts.contains_key(id));
             // It never listed a review without words, so only the clock can tell.
             let is_recent = if said.node_ids.is_empty() {
                 at > self.polled_at.max(newest_seen)
@@ -118,11 +97,7 @@ impl Memory {
         let Kind::Check(check) = &result.kind else {
             return false;
         };
-        let kind = if check.kind == CheckKind::Status {
-            "status"
-        } else {
-            "check-run"
-        };
+        let kind = if check.kind == CheckKind::Status { "status" } else { "check-run" };
         self.ci_seen.get(&format!("{kind}:{}", check.name))
             == Some(&format!("{}:{}", check.sha, check.conclusion))
     }

@@ -29,24 +29,13 @@ impl<'a> Interest<'a> {
         let records = app.items().marked(&[Mark::Live, Mark::Inherited])?;
         let mut tracked = BTreeMap::new();
         for record in records.iter().filter(|record| record.is_started()) {
-            let started_at = record
-                .control
-                .as_ref()
-                .map(|control| control.requested_at)
-                .unwrap_or_default();
-            tracked.insert(
-                record.item.clone(),
-                Tracked {
-                    started_at,
-                    ..Tracked::default()
-                },
-            );
+            let started_at =
+                record.control.as_ref().map(|control| control.requested_at).unwrap_or_default();
+            tracked.insert(record.item.clone(), Tracked { started_at, ..Tracked::default() });
         }
         for session in app.sessions().marked(&[Mark::Live])? {
-            for (item, endpoint) in session
-                .endpoints
-                .iter()
-                .filter(|(_, endpoint)| endpoint.is_live())
+            for (item, endpoint) in
+                session.endpoints.iter().filter(|(_, endpoint)| endpoint.is_live())
             {
                 let asked_at = tracked
                     .get(item)
@@ -59,11 +48,7 @@ impl<'a> Interest<'a> {
                 tracked.insert(item.clone(), live);
             }
         }
-        Ok(Self {
-            config,
-            tracked,
-            records,
-        })
+        Ok(Self { config, tracked, records })
     }
 
     pub fn tracked(&self, item: &ItemRef) -> Option<&Tracked> {
@@ -78,11 +63,7 @@ impl<'a> Interest<'a> {
     fn sources(&self, pull_requests: bool) -> impl Iterator<Item = &PollSource> {
         let sources = self.config.polling.sources.iter();
         sources.filter(move |source| {
-            if pull_requests {
-                source.monitor.pull_requests
-            } else {
-                source.monitor.issues
-            }
+            if pull_requests { source.monitor.pull_requests } else { source.monitor.issues }
         })
     }
 
@@ -103,12 +84,7 @@ impl<'a> Interest<'a> {
     }
 
     pub fn label_sets(&self) -> Vec<Vec<String>> {
-        self.config
-            .polling
-            .sources
-            .iter()
-            .map(|source| self.labels(source).to_vec())
-            .collect()
+        self.config.polling.sources.iter().map(|source| self.labels(source).to_vec()).collect()
     }
 
     /// Whether the item is open and has every label of some source.

@@ -68,10 +68,7 @@ pub fn cycle(app: &App, stop: &Stop, pulse: &Pulse) -> Result<Cycle> {
         keywords,
     };
 
-    let (waiting, cycle) = (
-        Mutex::new(config.repositories.iter()),
-        Mutex::new(Cycle::default()),
-    );
+    let (waiting, cycle) = (Mutex::new(config.repositories.iter()), Mutex::new(Cycle::default()));
     let next = || locked(&waiting).next().filter(|_| !stop.is_requested());
     let work = || {
         while let Some(repo) = next() {
@@ -90,12 +87,8 @@ pub fn cycle(app: &App, stop: &Stop, pulse: &Pulse) -> Result<Cycle> {
 
     let mut cycle = std::mem::take(&mut *locked(&cycle));
     cycle.interrupted = stop.is_requested();
-    cycle
-        .scopes_failed
-        .sort_by_key(|trouble| trouble.scope.clone());
-    cycle
-        .scopes_skipped
-        .sort_by_key(|trouble| trouble.scope.clone());
+    cycle.scopes_failed.sort_by_key(|trouble| trouble.scope.clone());
+    cycle.scopes_skipped.sort_by_key(|trouble| trouble.scope.clone());
     Ok(cycle)
 }
 
@@ -104,25 +97,15 @@ impl Scope<'_> {
         let before = Cursor::load(self.app, repo)?;
         let mut visit = Visit::begin(self, repo, before.clone())?;
         visit.run();
-        let Visit {
-            cursor,
-            found,
-            failures,
-            answered,
-            ..
-        } = visit;
+        let Visit { cursor, found, failures, answered, .. } = visit;
 
         let mut accepted = Vec::new();
         if !found.is_empty() {
             crash_point("received");
             let ids = self.app.accept(&found, &[cursor.entry(repo)?])?;
             crash_point("committed");
-            accepted.extend(
-                found
-                    .iter()
-                    .zip(ids)
-                    .filter_map(|(activity, id)| id.map(|_| activity)),
-            );
+            accepted
+                .extend(found.iter().zip(ids).filter_map(|(activity, id)| id.map(|_| activity)));
         } else if before.as_ref() != Some(&cursor) {
             self.app.accept(&[], &[cursor.entry(repo)?])?;
         }
@@ -133,11 +116,7 @@ impl Scope<'_> {
         };
         let mut cycle = locked(cycle);
         cycle.scopes_polled += u64::from(answered);
-        cycle.items_seen += if answered {
-            cursor.labelled.len() as u64
-        } else {
-            0
-        };
+        cycle.items_seen += if answered { cursor.labelled.len() as u64 } else { 0 };
         cycle.comments_forwarded += count(is_spoken);
         cycle.closures += count(|activity| matches!(activity.kind, Kind::Closed { .. }));
         cycle.fail(repo, &failures);
@@ -162,10 +141,8 @@ impl Scope<'_> {
                     .with("state", if merged { "merged" } else { "closed" })
                     .with("kind", if is_pull { "pull-request" } else { "issue" })
             }
-            _ if is_spoken(activity) => Event::info("poll.comment_forwarded").with(
-                "comment_id",
-                activity.delivery_id.strip_prefix("poll-comment-"),
-            ),
+            _ if is_spoken(activity) => Event::info("poll.comment_forwarded")
+                .with("comment_id", activity.delivery_id.strip_prefix("poll-comment-")),
             _ => return,
         };
         self.app.emit(
@@ -185,10 +162,8 @@ impl Cycle {
     /// One line for each repository: its first error is the cause, and the rest mostly echo it.
     fn fail(&mut self, repo: &Repo, errors: &[Error]) {
         let Some(error) = errors.first() else { return };
-        let permanent = matches!(
-            error.kind,
-            ErrorKind::NotFound | ErrorKind::Refused | ErrorKind::Config
-        );
+        let permanent =
+            matches!(error.kind, ErrorKind::NotFound | ErrorKind::Refused | ErrorKind::Config);
         self.errors += 1;
         self.scopes_failed.push(ScopeTrouble {
             scope: repo.to_string(),

@@ -30,31 +30,22 @@ impl<'a> Progress<'a> {
             ..kept
         };
         heartbeat.write(app)?;
-        let repositories: Vec<String> = config
-            .repositories
-            .iter()
-            .map(ToString::to_string)
-            .collect();
+        let repositories: Vec<String> =
+            config.repositories.iter().map(ToString::to_string).collect();
         app.emit(
             Event::info("poller.started")
                 .with("interval_seconds", heartbeat.interval_seconds)
                 .with("sources", [format!("github {}", repositories.join(", "))])
                 .with("once", once),
         );
-        Ok(Self {
-            app,
-            heartbeat,
-            previous,
-            agents: agents(app)?,
-        })
+        Ok(Self { app, heartbeat, previous, agents: agents(app)? })
     }
 
     /// Records a cycle's end. One that could not even begin counts against every repository.
     pub fn record(&mut self, outcome: Result<Cycle>) -> Result<&Cycle> {
         let mut cycle = outcome.unwrap_or_else(|error| self.failed(&error));
         if let Err(error) = self.add_deliveries(&mut cycle) {
-            self.app
-                .emit(Event::warning("poll.item_error").because(&error));
+            self.app.emit(Event::warning("poll.item_error").because(&error));
             cycle.errors += 1;
         }
         self.heartbeat.last_cycle_at = Some(Time::now());
@@ -81,21 +72,15 @@ impl<'a> Progress<'a> {
         let agents = agents(self.app)?;
         cycle.spawns = agents.difference(&self.agents).count() as u64;
         self.agents = agents;
-        let parked = self
-            .app
-            .db()
-            .summary()?
-            .into_iter()
-            .filter(|lane| lane.state == RowState::Parked);
+        let parked =
+            self.app.db().summary()?.into_iter().filter(|lane| lane.state == RowState::Parked);
         cycle.failures = parked.map(|lane| u64::from(lane.count)).sum();
         Ok(())
     }
 
     fn announce_changes(&self, cycle: &Cycle) {
         let about = |event: Event, trouble: &ScopeTrouble| {
-            event
-                .with("scope", &trouble.scope)
-                .with("error", &trouble.error)
+            event.with("scope", &trouble.scope).with("error", &trouble.error)
         };
         for trouble in cycle
             .scopes_failed
@@ -119,8 +104,7 @@ impl<'a> Progress<'a> {
         }
         if !cycle.interrupted {
             for scope in degraded(&self.previous).difference(&degraded(cycle)) {
-                self.app
-                    .emit(Event::info("poll.scope_recovered").with("scope", scope));
+                self.app.emit(Event::info("poll.scope_recovered").with("scope", scope));
             }
         }
     }
@@ -138,10 +122,7 @@ impl<'a> Progress<'a> {
             .with("closures", cycle.closures)
             .with("errors", Some(errors).filter(|errors| !errors.is_empty()))
             .with("scopes_polled", cycle.scopes_polled)
-            .with(
-                "scopes_degraded",
-                Some(degraded(cycle)).filter(|scopes| !scopes.is_empty()),
-            );
+            .with("scopes_degraded", Some(degraded(cycle)).filter(|scopes| !scopes.is_empty()));
         if cycle.spawns + cycle.comments_forwarded + cycle.closures + cycle.errors == 0 {
             event.level = Level::Debug;
         }
@@ -160,13 +141,8 @@ fn degraded(cycle: &Cycle) -> BTreeSet<&str> {
 
 /// Each live session that has an agent, told from an earlier one of the same item by its age.
 fn agents(app: &App) -> Result<BTreeSet<(String, Time)>> {
-    let endpoints = app
-        .sessions()
-        .marked(&[Mark::Live])?
-        .into_iter()
-        .flat_map(|record| record.endpoints);
+    let endpoints =
+        app.sessions().marked(&[Mark::Live])?.into_iter().flat_map(|record| record.endpoints);
     let started = endpoints.filter(|(item, endpoint)| endpoint.agent(item).is_some());
-    Ok(started
-        .map(|(item, endpoint)| (item.key(), endpoint.created_at))
-        .collect())
+    Ok(started.map(|(item, endpoint)| (item.key(), endpoint.created_at)).collect())
 }

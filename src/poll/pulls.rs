@@ -15,10 +15,8 @@ impl Visit<'_> {
         if !self.interest().monitors_pulls() {
             return;
         }
-        for (number, _) in self
-            .interest()
-            .tracked_in(self.repo)
-            .filter(|(_, tracked)| tracked.is_linked_pull)
+        for (number, _) in
+            self.interest().tracked_in(self.repo).filter(|(_, tracked)| tracked.is_linked_pull)
         {
             self.pull_cursor(number, floor);
         }
@@ -75,18 +73,11 @@ impl Visit<'_> {
     }
 
     fn read_head(&mut self, item: &ItemRef, cursor: &mut PullCursor) -> Result<()> {
-        let Some(pull) = self
-            .scope
-            .github
-            .pull_if_changed(item, cursor.etag.as_deref())?
-        else {
+        let Some(pull) = self.scope.github.pull_if_changed(item, cursor.etag.as_deref())? else {
             return Ok(());
         };
         if cursor.ci.sha != pull.value.head_sha() {
-            cursor.ci = CiCursor {
-                sha: pull.value.head_sha().to_owned(),
-                ..CiCursor::default()
-            };
+            cursor.ci = CiCursor { sha: pull.value.head_sha().to_owned(), ..CiCursor::default() };
         }
         cursor.etag = pull.etag;
         self.issues.insert(item.number, pull.value);
@@ -94,26 +85,19 @@ impl Visit<'_> {
     }
 
     fn take_reviews(&mut self, item: &ItemRef, cursor: &mut PullCursor) -> Result<()> {
-        let Some(mut listed) = self
-            .scope
-            .github
-            .reviews_if_changed(item, cursor.reviews.etag.as_deref())?
+        let Some(mut listed) =
+            self.scope.github.reviews_if_changed(item, cursor.reviews.etag.as_deref())?
         else {
             return Ok(());
         };
-        listed
-            .value
-            .retain(|review| cursor.reviews.is_new(mark(review)));
+        listed.value.retain(|review| cursor.reviews.is_new(mark(review)));
         // At first sight the survey has already picked the reviews that are owed.
         if !listed.value.is_empty() && !self.first_sight {
-            let pull = self
-                .issue(item.number)?
-                .filter(|pull| self.interest().hears(self.repo, pull));
+            let pull =
+                self.issue(item.number)?.filter(|pull| self.interest().hears(self.repo, pull));
             if let Some(pull) = pull {
-                let (translator, inline) = (
-                    self.translator_with_head(&pull)?,
-                    self.scope.github.inline_comments(item)?,
-                );
+                let (translator, inline) =
+                    (self.translator_with_head(&pull)?, self.scope.github.inline_comments(item)?);
                 let whole = |review| translator.review(review, Some(&comments_of(review, &inline)));
                 self.found.extend(listed.value.iter().map(whole));
             }
@@ -134,23 +118,14 @@ impl Visit<'_> {
         // A token may be allowed one of the two systems and not the other.
         let runs = runs.map(|changed| {
             let Some(runs) = changed else { return };
-            self.pass_on(
-                item,
-                ci,
-                runs.value
-                    .iter()
-                    .filter_map(|run| translator.check_run(run)),
-            );
+            self.pass_on(item, ci, runs.value.iter().filter_map(|run| translator.check_run(run)));
             ci.runs_etag = runs.etag;
         });
         if let Some(statuses) = statuses? {
             self.pass_on(
                 item,
                 ci,
-                statuses
-                    .value
-                    .iter()
-                    .filter_map(|status| translator.status(status, &sha)),
+                statuses.value.iter().filter_map(|status| translator.status(status, &sha)),
             );
             ci.statuses_etag = statuses.etag;
         }

@@ -27,10 +27,7 @@ impl Visit<'_> {
         }
         let mut labelled = BTreeMap::new();
         for labels in &label_sets {
-            let listed = self
-                .scope
-                .github
-                .labelled(self.repo, labels, !self.lists_issues());
+            let listed = self.scope.github.labelled(self.repo, labels, !self.lists_issues());
             let listed =
                 listed.map_err(|error| error.during(format!("labelled items of {}", self.repo)))?;
             labelled.extend(
@@ -41,9 +38,7 @@ impl Visit<'_> {
             );
         }
         self.issues.extend(labelled.clone());
-        self.cursor
-            .labelled
-            .retain(|number| labelled.contains_key(number));
+        self.cursor.labelled.retain(|number| labelled.contains_key(number));
         for issue in labelled.values() {
             if !self.has_history(issue) {
                 self.found.push(self.translator(issue).found_labeled(issue));
@@ -62,11 +57,7 @@ impl Visit<'_> {
         if !self.interest().is_labelled(issue) {
             self.cursor.labelled.remove(&issue.number);
         } else if !self.cursor.labelled.contains(&issue.number) {
-            if self
-                .interest()
-                .tracked(&self.repo.item(issue.number))
-                .is_none()
-            {
+            if self.interest().tracked(&self.repo.item(issue.number)).is_none() {
                 self.take_past(issue)?;
             }
             if issue.is_pull_request() {
@@ -79,18 +70,14 @@ impl Visit<'_> {
 
     /// A tracked item may have been spoken to, or closed, while nobody was polling.
     fn catch_up(&mut self, number: u64) -> Result<()> {
-        let Some(issue) = self
-            .issue(number)?
-            .filter(|issue| self.interest().hears(self.repo, issue))
+        let Some(issue) =
+            self.issue(number)?.filter(|issue| self.interest().hears(self.repo, issue))
         else {
             return Ok(());
         };
         self.take_past(&issue)?;
         if issue.is_closed() {
-            self.found.push(
-                self.translator(&issue)
-                    .closed(&issue, issue.closed_by.as_deref()),
-            );
+            self.found.push(self.translator(&issue).closed(&issue, issue.closed_by.as_deref()));
         } else if issue.is_pull_request() {
             self.pull_cursor(number, self.cursor.baseline);
         }
@@ -107,12 +94,8 @@ impl Visit<'_> {
         let record = record.as_ref();
         let tracked = self.interest().tracked(item);
         let times = [
-            record
-                .and_then(|record| record.control.as_ref())
-                .map(|control| control.requested_at),
-            record
-                .and_then(|record| record.ended.as_ref())
-                .map(|ended| ended.at),
+            record.and_then(|record| record.control.as_ref()).map(|control| control.requested_at),
+            record.and_then(|record| record.ended.as_ref()).map(|ended| ended.at),
             tracked.map(|tracked| tracked.last_event_at.unwrap_or(tracked.started_at)),
         ];
         times.into_iter().flatten().max()
@@ -122,11 +105,8 @@ impl Visit<'_> {
         let item = self.repo.item(issue.number);
         let (tracked, acted) = (self.interest().tracked(&item), self.last_acted_on(&item));
         let is_current = |polled: Time| acted.is_none_or(|acted| acted <= polled + MEMORY_OUTLIVED);
-        let memory = self
-            .scope
-            .inherited
-            .of(&item)
-            .filter(|memory| memory.polled_at.is_none_or(is_current));
+        let memory =
+            self.scope.inherited.of(&item).filter(|memory| memory.polled_at.is_none_or(is_current));
         let mut past = self
             .read_past(issue, &item, tracked.is_some() || memory.is_some())
             .map_err(|error| error.during(item.short()))?;
@@ -134,12 +114,7 @@ impl Visit<'_> {
             (Some(memory), _) => memory.keep_unseen(&mut past),
             // The inbox knows this item, so it will turn away whatever it has had before.
             (None, Some(tracked))
-                if !self
-                    .scope
-                    .app
-                    .db()
-                    .rows(Some(&(&item).into()), true, 1)?
-                    .is_empty() =>
+                if !self.scope.app.db().rows(Some(&(&item).into()), true, 1)?.is_empty() =>
             {
                 past.retain(|said| said.activity.at.seconds() >= tracked.started_at.seconds());
             }
@@ -148,48 +123,32 @@ impl Visit<'_> {
                 past.retain(|said| acted.is_none() && self.is_authorized_command(&said.activity))
             }
         }
-        self.found
-            .extend(past.into_iter().map(|said| said.activity));
+        self.found.extend(past.into_iter().map(|said| said.activity));
         Ok(())
     }
 
     fn read_past(&mut self, issue: &Issue, item: &ItemRef, reviews_too: bool) -> Result<Vec<Said>> {
         let (github, translator) = (self.scope.github, self.translator(issue));
-        let comments = if issue.comments == Some(0) {
-            Vec::new()
-        } else {
-            github.comments(item, None)?
-        };
+        let comments =
+            if issue.comments == Some(0) { Vec::new() } else { github.comments(item, None)? };
         let said = |comment| Said {
             activity: translator.comment(comment, None),
             node_ids: vec![comment.node_id.clone()],
         };
         let mut past: Vec<Said> = comments.iter().map(said).collect();
-        let mut reviews = if issue.is_pull_request() {
-            github.reviews(item)?
-        } else {
-            Vec::new()
-        };
+        let mut reviews = if issue.is_pull_request() { github.reviews(item)? } else { Vec::new() };
         reviews.retain(|review| {
             reviews_too || self.is_authorized_command(&translator.review(review, None))
         });
         if !reviews.is_empty() {
-            let (translator, inline) = (
-                self.translator_with_head(issue)?,
-                github.inline_comments(item)?,
-            );
+            let (translator, inline) =
+                (self.translator_with_head(issue)?, github.inline_comments(item)?);
             for review in &reviews {
                 let comments = comments_of(review, &inline);
                 let own_id = (!review.body.is_empty()).then(|| review.node_id.clone());
-                let node_ids = comments
-                    .iter()
-                    .map(|comment| comment.node_id.clone())
-                    .chain(own_id)
-                    .collect();
-                past.push(Said {
-                    activity: translator.review(review, Some(&comments)),
-                    node_ids,
-                });
+                let node_ids =
+                    comments.iter().map(|comment| comment.node_id.clone()).chain(own_id).collect();
+                past.push(Said { activity: translator.review(review, Some(&comments)), node_ids });
             }
         }
         Ok(past)
@@ -197,16 +156,9 @@ impl Visit<'_> {
 
     fn is_authorized_command(&self, activity: &Activity) -> bool {
         let config = self.scope.config;
-        let is_command = |body| {
-            matches!(
-                keyword::read(body, &self.scope.keywords),
-                Reading::Command(_)
-            )
-        };
-        activity
-            .actor
-            .as_deref()
-            .is_some_and(|actor| config.authorizes(actor))
+        let is_command =
+            |body| matches!(keyword::read(body, &self.scope.keywords), Reading::Command(_));
+        activity.actor.as_deref().is_some_and(|actor| config.authorizes(actor))
             && activity.body().is_some_and(is_command)
     }
 }

@@ -107,13 +107,9 @@ impl<'a> Visit<'a> {
     }
 
     fn learn(&mut self, repository: &Repository) {
-        let renamed = !repository
-            .full_name
-            .eq_ignore_ascii_case(&self.repo.full_name());
-        self.cursor.moved = renamed.then(|| Moved {
-            id: repository.id,
-            name: repository.full_name.clone(),
-        });
+        let renamed = !repository.full_name.eq_ignore_ascii_case(&self.repo.full_name());
+        self.cursor.moved =
+            renamed.then(|| Moved { id: repository.id, name: repository.full_name.clone() });
         if self.cursor.issues_disabled && repository.has_issues {
             self.cursor.listed_for = None;
         }
@@ -128,11 +124,7 @@ impl<'a> Visit<'a> {
     }
 
     fn read_items(&mut self) -> Result<Batch<Issue>> {
-        let feed = if self.lists_issues() {
-            Feed::Items
-        } else {
-            Feed::Pulls
-        };
+        let feed = if self.lists_issues() { Feed::Items } else { Feed::Pulls };
         let batch = self.source().read(feed, &self.cursor.items);
         match &batch {
             Ok(batch) if batch.moved => self.step(Self::probe),
@@ -173,11 +165,8 @@ impl<'a> Visit<'a> {
                 self.note_labels(issue)?;
             }
         }
-        self.cursor.highest_number = self
-            .issues
-            .keys()
-            .copied()
-            .fold(self.cursor.highest_number, u64::max);
+        self.cursor.highest_number =
+            self.issues.keys().copied().fold(self.cursor.highest_number, u64::max);
         self.cursor.items = batch.window;
         Ok(())
     }
@@ -191,21 +180,14 @@ impl<'a> Visit<'a> {
     }
 
     fn take_comments(&mut self, batch: Batch<IssueComment>) -> Result<()> {
-        for comment in batch
-            .new
-            .iter()
-            .filter(|_| !self.first_sight)
-            .collect::<Vec<_>>()
-        {
+        for comment in batch.new.iter().filter(|_| !self.first_sight).collect::<Vec<_>>() {
             let Some(number) = comment.item_number() else {
                 continue;
             };
-            if let Some(issue) = self
-                .issue(number)?
-                .filter(|issue| self.interest().hears(self.repo, issue))
+            if let Some(issue) =
+                self.issue(number)?.filter(|issue| self.interest().hears(self.repo, issue))
             {
-                self.found
-                    .push(self.translator(&issue).comment(comment, None));
+                self.found.push(self.translator(&issue).comment(comment, None));
             }
         }
         self.cursor.comments = batch.window;
@@ -216,33 +198,19 @@ impl<'a> Visit<'a> {
     /// an item that was closed by mistake and reopened keeps its session.
     fn take_events(&mut self, batch: Batch<IssueEvent>) -> Result<()> {
         let mut turns = BTreeMap::new();
-        for event in batch
-            .new
-            .iter()
-            .filter(|_| !self.first_sight)
-            .collect::<Vec<_>>()
-        {
+        for event in batch.new.iter().filter(|_| !self.first_sight).collect::<Vec<_>>() {
             let Some(issue) = &event.issue else { continue };
-            let listed = self
-                .issues
-                .entry(issue.number)
-                .or_insert_with(|| issue.clone())
-                .clone();
+            let listed = self.issues.entry(issue.number).or_insert_with(|| issue.clone()).clone();
             self.note_labels(&listed)?;
             // The list was read later, but perhaps from a replica that lags behind this event.
-            let issue = if listed.updated_at > issue.updated_at {
-                listed
-            } else {
-                issue.clone()
-            };
+            let issue = if listed.updated_at > issue.updated_at { listed } else { issue.clone() };
             if !self.interest().hears(self.repo, &issue) {
                 continue;
             }
             let (translator, actor) = (self.translator(&issue), event.actor.as_deref());
             match (event.event.as_str(), &event.label, issue.is_closed()) {
                 ("labeled", Some(label), false) => {
-                    self.found
-                        .push(translator.labeled(&label.name, actor, event.created_at))
+                    self.found.push(translator.labeled(&label.name, actor, event.created_at))
                 }
                 ("closed" | "merged", _, true) => {
                     drop(turns.insert(issue.number, translator.closed(&issue, actor)))
@@ -271,10 +239,7 @@ impl<'a> Visit<'a> {
     }
 
     pub fn pull_cursor(&mut self, number: u64, floor: Time) -> &mut PullCursor {
-        let fresh = || PullCursor {
-            reviews: Window::from(floor),
-            ..PullCursor::default()
-        };
+        let fresh = || PullCursor { reviews: Window::from(floor), ..PullCursor::default() };
         self.cursor.pulls.entry(number).or_insert_with(fresh)
     }
 
@@ -288,17 +253,11 @@ impl<'a> Visit<'a> {
     pub fn issue(&mut self, number: u64) -> Result<Option<Issue>> {
         if !self.issues.contains_key(&number) {
             let item = self.repo.item(number);
-            let issue = self
-                .scope
-                .github
-                .issue(&item)
-                .map_err(|error| error.during(item.short()))?;
+            let issue =
+                self.scope.github.issue(&item).map_err(|error| error.during(item.short()))?;
             // A transferred issue answers from its new repository, under another number.
-            self.issues.extend(
-                issue
-                    .filter(|issue| issue.number == number)
-                    .map(|issue| (number, issue)),
-            );
+            self.issues
+                .extend(issue.filter(|issue| issue.number == number).map(|issue| (number, issue)));
         }
         Ok(self.issues.get(&number).cloned())
     }
@@ -314,11 +273,7 @@ impl<'a> Visit<'a> {
             return Ok(self.translator(known));
         }
         let item = self.repo.item(issue.number);
-        let pull = self
-            .scope
-            .github
-            .pull(&item)
-            .map_err(|error| error.during(item.short()))?;
+        let pull = self.scope.github.pull(&item).map_err(|error| error.during(item.short()))?;
         let translator = self.translator(&pull);
         self.issues.insert(pull.number, pull);
         Ok(translator)

@@ -26,10 +26,7 @@ pub struct Window {
 
 impl Window {
     pub fn from(floor: Time) -> Self {
-        Self {
-            floor,
-            ..Self::default()
-        }
+        Self { floor, ..Self::default() }
     }
 
     pub fn is_new(&self, mark: Mark) -> bool {
@@ -45,15 +42,8 @@ impl Window {
     pub fn advance(&mut self, marks: impl IntoIterator<Item = Mark>) {
         self.seen.extend(marks);
         let newest = self.seen.last().map(|mark| mark.0 - OVERLAP);
-        let crowded = self
-            .seen
-            .iter()
-            .nth_back(MOST_REMEMBERED)
-            .map(|mark| mark.0);
-        self.floor = [newest, crowded]
-            .into_iter()
-            .flatten()
-            .fold(self.floor, Time::max);
+        let crowded = self.seen.iter().nth_back(MOST_REMEMBERED).map(|mark| mark.0);
+        self.floor = [newest, crowded].into_iter().flatten().fold(self.floor, Time::max);
         self.seen = self.seen.split_off(&(self.floor, 0));
     }
 }

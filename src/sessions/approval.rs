@@ -18,10 +18,7 @@ pub struct Approval {
 
 impl Approval {
     pub fn of(subject: Subject) -> Self {
-        Self {
-            subject,
-            edited_by_outsider: false,
-        }
+        Self { subject, edited_by_outsider: false }
     }
 
     pub fn load(app: &App, item: &ItemRef) -> Result<Option<Self>> {
@@ -62,11 +59,7 @@ pub fn approved_text(app: &App, item: &ItemRef, subject: &mut Subject) -> Result
 
 /// The Python release kept no copy of what was approved, so only GitHub knows if it has changed.
 fn withhold_unknown(app: &App, item: &ItemRef, subject: &mut Subject) -> Result<bool> {
-    let started = app
-        .items()
-        .get(item)?
-        .lifecycle
-        .and_then(|lifecycle| lifecycle.started_at);
+    let started = app.items().get(item)?.lifecycle.and_then(|lifecycle| lifecycle.started_at);
     let trusted = Approval::of(subject.clone()).is_trusted(&app.config());
     match started {
         Some(started) if !trusted && app.github().edited_since(item, started)? => {

@@ -23,12 +23,7 @@ pub struct Ending {
 }
 
 impl Ending {
-    pub const CLEANUP: Self = Self {
-        agent: true,
-        pane: true,
-        checkout: true,
-        record: true,
-    };
+    pub const CLEANUP: Self = Self { agent: true, pane: true, checkout: true, record: true };
 
     /// What the config says a stop or a close takes.
     pub fn stop(app: &App) -> Self {
@@ -60,11 +55,7 @@ pub fn end(app: &App, item: &ItemRef, ending: Ending) -> Result<Vec<Kept>> {
     if ending.record {
         graph::cleanup(app, item)?;
     }
-    for (of, endpoint) in record
-        .endpoints
-        .iter()
-        .filter(|_| ending.checkout && ending.agent)
-    {
+    for (of, endpoint) in record.endpoints.iter().filter(|_| ending.checkout && ending.agent) {
         kept.extend(release(app, of, endpoint)?);
     }
     if ending.record {
@@ -82,13 +73,7 @@ pub fn end_pull_request(app: &App, item: &ItemRef, pull: &ItemRef) -> Result<Vec
     let ending = Ending::stop(app);
     end_agent(app, pull, &endpoint, ending)?;
     app.sessions().update(item, |record| {
-        record.set_endpoint(
-            pull,
-            Endpoint {
-                status: SessionStatus::Closed,
-                ..endpoint.clone()
-            },
-        );
+        record.set_endpoint(pull, Endpoint { status: SessionStatus::Closed, ..endpoint.clone() });
         Ok(())
     })?;
     match ending.checkout && ending.agent {
@@ -129,16 +114,8 @@ pub struct Closed {
 /// Closes an item's session and keeps its checkout. Without `keep_tmux`, the config decides.
 pub fn close(app: &App, item: &ItemRef, keep_tmux: Option<bool>) -> Result<Closed> {
     let _lane = super::lock(app, &item.into())?;
-    let closed = app
-        .sessions()
-        .get(item)?
-        .own()
-        .ok_or_else(|| no_session(item))?
-        .is_live();
-    let usual = Ending {
-        checkout: false,
-        ..Ending::stop(app)
-    };
+    let closed = app.sessions().get(item)?.own().ok_or_else(|| no_session(item))?.is_live();
+    let usual = Ending { checkout: false, ..Ending::stop(app) };
     end(
         app,
         item,
@@ -156,10 +133,7 @@ pub fn close(app: &App, item: &ItemRef, keep_tmux: Option<bool>) -> Result<Close
     })?;
     app.wake(&item.into());
     app.emit(Event::info("session.closed").item(item));
-    Ok(Closed {
-        work_item: item.clone(),
-        closed,
-    })
+    Ok(Closed { work_item: item.clone(), closed })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -183,11 +157,7 @@ pub fn reset(app: &App, item: &ItemRef, dry_run: bool) -> Result<Reset> {
         app.wake(&item.into());
         app.emit(Event::info("session.reset").item(item));
     }
-    Ok(Reset {
-        work_item: item.clone(),
-        found,
-        kept,
-    })
+    Ok(Reset { work_item: item.clone(), found, kept })
 }
 
 impl fmt::Display for Closed {

@@ -22,10 +22,7 @@ const SUSPENDED: &str = "suspendedPullRequests";
 pub fn open(app: &App, item: &ItemRef) -> Result<()> {
     let _naming = naming_lock(app)?;
     app.sessions().update(item, |record| {
-        let mut own = record
-            .own()
-            .cloned()
-            .unwrap_or_else(|| fresh(app, String::new()));
+        let mut own = record.own().cloned().unwrap_or_else(|| fresh(app, String::new()));
         own.status = SessionStatus::Active;
         if own.tmux_target.is_empty() {
             own.tmux_target = tmux_name(app, item)?;
@@ -50,17 +47,12 @@ pub fn open(app: &App, item: &ItemRef) -> Result<()> {
 /// Pausing or resuming an item does the same to its open pull requests.
 pub fn set_status(app: &App, item: &ItemRef, status: SessionStatus) -> Result<()> {
     app.sessions().update(item, |record| {
-        let open = record
-            .pull_requests()
-            .filter(|(_, endpoint)| endpoint.is_live());
+        let open = record.pull_requests().filter(|(_, endpoint)| endpoint.is_live());
         let open: Vec<String> = open.map(|(pull, _)| pull.to_string()).collect();
         if status == SessionStatus::Closed && !open.is_empty() {
             record.sections.insert(SUSPENDED.to_owned(), open.into());
         }
-        let live = record
-            .endpoints
-            .iter_mut()
-            .filter(|(_, endpoint)| endpoint.is_live());
+        let live = record.endpoints.iter_mut().filter(|(_, endpoint)| endpoint.is_live());
         live.for_each(|(_, endpoint)| endpoint.status = status);
         Ok(())
     })
@@ -68,12 +60,7 @@ pub fn set_status(app: &App, item: &ItemRef, status: SessionStatus) -> Result<()
 
 fn fresh(app: &App, tmux_target: String) -> Endpoint {
     let harness = app.config().default_harness().name.clone();
-    Endpoint {
-        harness,
-        tmux_target,
-        created_at: Time::now(),
-        ..Endpoint::default()
-    }
+    Endpoint { harness, tmux_target, created_at: Time::now(), ..Endpoint::default() }
 }
 
 /// Held from choosing a tmux name until the record that claims it is written.
@@ -100,9 +87,8 @@ fn tmux_name(app: &App, item: &ItemRef) -> Result<String> {
 /// Links a pull request to a live item, or reopens the link. Says whether it is new.
 pub fn link(app: &App, item: &ItemRef, pull: &ItemRef) -> Result<bool> {
     let config = app.config();
-    let policy = graph::choices(app, item)?
-        .session_per_pr
-        .unwrap_or(config.routing.tmux.session_per_pr);
+    let policy =
+        graph::choices(app, item)?.session_per_pr.unwrap_or(config.routing.tmux.session_per_pr);
     let wants_own_session = match policy {
         SessionPerPr::Always => true,
         SessionPerPr::CrossRepository => pull.repo != item.repo,
@@ -110,11 +96,7 @@ pub fn link(app: &App, item: &ItemRef, pull: &ItemRef) -> Result<bool> {
     };
     let naming = naming_lock(app)?;
     let is_new = app.sessions().update(item, |record| {
-        let own = record
-            .own()
-            .filter(|own| own.is_live())
-            .ok_or_else(|| no_session(item))?
-            .clone();
+        let own = record.own().filter(|own| own.is_live()).ok_or_else(|| no_session(item))?.clone();
         if let Some(known) = record.endpoint_mut(pull) {
             known.status = own.status;
             return Ok(false);
@@ -122,29 +104,15 @@ pub fn link(app: &App, item: &ItemRef, pull: &ItemRef) -> Result<bool> {
         // Two agents must not share a folder, so a session of its own needs a workspace.
         let endpoint = match wants_own_session && config.routing.workspace.root.is_some() {
             true => fresh(app, tmux_name(app, pull)?),
-            false => Endpoint {
-                harness: own.harness,
-                cwd: own.cwd,
-                ..fresh(app, String::new())
-            },
+            false => Endpoint { harness: own.harness, cwd: own.cwd, ..fresh(app, String::new()) },
         };
-        record.set_endpoint(
-            pull,
-            Endpoint {
-                status: own.status,
-                ..endpoint
-            },
-        );
+        record.set_endpoint(pull, Endpoint { status: own.status, ..endpoint });
         Ok(true)
     })?;
     drop(naming);
     graph::pr_linked(app, item, pull, None)?;
     if is_new {
-        app.emit(
-            Event::info("session.pr_linked")
-                .item(item)
-                .with("pull_request", pull),
-        );
+        app.emit(Event::info("session.pr_linked").item(item).with("pull_request", pull));
     }
     Ok(is_new)
 }
@@ -164,9 +132,7 @@ pub struct Linked {
 pub fn link_pr(app: &App, item: &ItemRef, pull: &ItemRef, label: bool) -> Result<Linked> {
     let config = app.config();
     if pull == item {
-        return Err(Error::invalid(format!(
-            "{item} can't be its own pull request"
-        )));
+        return Err(Error::invalid(format!("{item} can't be its own pull request")));
     }
     if !config.declares(&pull.repo) {
         return Err(Error::refused(format!(
@@ -175,24 +141,11 @@ pub fn link_pr(app: &App, item: &ItemRef, pull: &ItemRef, label: bool) -> Result
         )));
     }
     let linked = link(app, item, pull)?;
-    let labels = if label {
-        config.routing.auto_execute_labels.clone()
-    } else {
-        Vec::new()
-    };
+    let labels = if label { config.routing.auto_execute_labels.clone() } else { Vec::new() };
     if label {
-        app.post(Outgoing::Labels {
-            item: pull.clone(),
-            add: labels.clone(),
-            replacing: None,
-        })?;
+        app.post(Outgoing::Labels { item: pull.clone(), add: labels.clone(), replacing: None })?;
     }
-    Ok(Linked {
-        work_item: item.clone(),
-        pull_request: pull.clone(),
-        linked,
-        labels,
-    })
+    Ok(Linked { work_item: item.clone(), pull_request: pull.clone(), linked, labels })
 }
 
 /// The one open pull request from a branch.
@@ -202,14 +155,9 @@ pub fn discover_pr(
     head_owner: Option<&str>,
     branch: &str,
 ) -> Result<ItemRef> {
-    match &app
-        .github()
-        .pulls_for_branch(repo, head_owner.unwrap_or(repo.owner()), branch)?[..]
-    {
+    match &app.github().pulls_for_branch(repo, head_owner.unwrap_or(repo.owner()), branch)?[..] {
         [pull] => Ok(pull.clone()),
-        [] => Err(Error::not_found(format!(
-            "{repo} has no open pull request from {branch:?}"
-        ))),
+        [] => Err(Error::not_found(format!("{repo} has no open pull request from {branch:?}"))),
         _ => Err(Error::refused(format!(
             "{repo} has several open pull requests from {branch:?}; name one"
         ))),
@@ -233,12 +181,7 @@ pub struct Registered {
 
 /// Records a conversation that was started by hand. The item's next message resumes it.
 pub fn register(app: &App, item: &ItemRef, registration: Registration) -> Result<Registered> {
-    let Registration {
-        harness,
-        harness_session_id: id,
-        cwd,
-        force,
-    } = registration;
+    let Registration { harness, harness_session_id: id, cwd, force } = registration;
     let config = app.config();
     let harness = config.harness(&harness).ok_or_else(|| {
         Error::invalid(format!(
@@ -291,11 +234,7 @@ pub fn register(app: &App, item: &ItemRef, registration: Registration) -> Result
 impl fmt::Display for Linked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let how = if self.linked { "now" } else { "already" };
-        write!(
-            f,
-            "{} is {how} linked to {}",
-            self.pull_request, self.work_item
-        )
+        write!(f, "{} is {how} linked to {}", self.pull_request, self.work_item)
     }
 }
 

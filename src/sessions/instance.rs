@@ -79,10 +79,7 @@ impl Claims {
         in_order.extend(live);
         in_order.extend(commanded.map(|item| (item.clone(), "control")));
         in_order.sort_by(|one, other| one.0.cmp(&other.0));
-        Ok(Self {
-            in_order,
-            session_count,
-        })
+        Ok(Self { in_order, session_count })
     }
 
     fn by_item(&self) -> impl Iterator<Item = &[Claim]> {

@@ -75,22 +75,15 @@ pub fn list(
 ) -> Result<(Vec<SessionRow>, usize)> {
     let records = app.sessions().list()?.records.into_iter();
     let wanted = records.filter(|record| {
-        record
-            .own()
-            .is_some_and(|own| status.is_none_or(|status| own.status == status))
+        record.own().is_some_and(|own| status.is_none_or(|status| own.status == status))
     });
     let wanted: Vec<SessionRecord> = wanted.collect();
     let total = wanted.len();
-    Ok((
-        rows(app, wanted.into_iter().skip(offset).take(limit).collect())?,
-        total,
-    ))
+    Ok((rows(app, wanted.into_iter().skip(offset).take(limit).collect())?, total))
 }
 
 pub fn one(app: &App, item: &ItemRef) -> Result<SessionRow> {
-    rows(app, vec![super::record_of(app, item)?])?
-        .pop()
-        .ok_or_else(|| super::no_session(item))
+    rows(app, vec![super::record_of(app, item)?])?.pop().ok_or_else(|| super::no_session(item))
 }
 
 fn rows(app: &App, records: Vec<SessionRecord>) -> Result<Vec<SessionRow>> {
@@ -100,10 +93,8 @@ fn rows(app: &App, records: Vec<SessionRecord>) -> Result<Vec<SessionRow>> {
         seen.insert(agent.name.as_str(), (status, agents::tokens(app, agent)?));
     }
     let inbox = app.db().summary()?;
-    let queue: Vec<&LaneSummary> = inbox
-        .iter()
-        .filter(|lane| lane.state == RowState::Waiting)
-        .collect();
+    let queue: Vec<&LaneSummary> =
+        inbox.iter().filter(|lane| lane.state == RowState::Waiting).collect();
 
     let mut rows = Vec::new();
     for record in records {
@@ -128,16 +119,9 @@ fn rows(app: &App, records: Vec<SessionRecord>) -> Result<Vec<SessionRow>> {
         rows.push(SessionRow {
             own,
             pull_requests: endpoints.collect(),
-            title: portable
-                .as_ref()
-                .map(|record| record.title.clone())
-                .unwrap_or_default(),
+            title: portable.as_ref().map(|record| record.title.clone()).unwrap_or_default(),
             control: portable.and_then(|record| record.control),
-            gate: if is_live {
-                graph::waiting(app, &item)?
-            } else {
-                None
-            },
+            gate: if is_live { graph::waiting(app, &item)? } else { None },
             queue_position: queue
                 .iter()
                 .position(|waiting| waiting.lane == lane)
@@ -151,13 +135,7 @@ fn rows(app: &App, records: Vec<SessionRecord>) -> Result<Vec<SessionRow>> {
 
 fn parts(item: ItemRef) -> ItemParts {
     let (owner, repo) = (item.repo.owner().to_owned(), item.repo.name().to_owned());
-    ItemParts {
-        provider: "github",
-        owner,
-        repo,
-        number: item.number,
-        item,
-    }
+    ItemParts { provider: "github", owner, repo, number: item.number, item }
 }
 
 pub fn work_items(app: &App) -> Result<Vec<ItemRecord>> {
@@ -189,12 +167,7 @@ impl Attention {
         detail: impl Into<String>,
         at: Option<Time>,
     ) -> Self {
-        Self {
-            work_item: item.clone(),
-            kind,
-            detail: detail.into(),
-            at,
-        }
+        Self { work_item: item.clone(), kind, detail: detail.into(), at }
     }
 }
 
@@ -205,12 +178,7 @@ pub fn attention(app: &App) -> Result<Vec<Attention>> {
     for record in work_items(app)? {
         if record.is_started() && !has_session.contains(&record.item) {
             let detail = "started, but it has no session here";
-            found.push(Attention::new(
-                &record.item,
-                "armed-without-session",
-                detail,
-                None,
-            ));
+            found.push(Attention::new(&record.item, "armed-without-session", detail, None));
         }
     }
     for rows in app.db().summary()? {
@@ -232,12 +200,7 @@ fn needs(row: &SessionRow) -> Vec<Attention> {
             AgentState::Blocked => "agent-blocked",
             _ => continue,
         };
-        found.push(Attention::new(
-            &row.item,
-            kind,
-            &status.detail,
-            status.since,
-        ));
+        found.push(Attention::new(&row.item, kind, &status.detail, status.since));
     }
     if let Some(gate) = &row.gate {
         let detail = format!("{}: {}", gate.node, gate.answer);

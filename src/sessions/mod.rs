@@ -39,8 +39,7 @@ pub fn is_locked(app: &App, target: &Target) -> Result<bool> {
 }
 
 fn lock_path(app: &App, target: &Target) -> PathBuf {
-    app.layout()
-        .lock(&format!("lane-{}", digest(&target.key())))
+    app.layout().lock(&format!("lane-{}", digest(&target.key())))
 }
 
 /// Like [`try_lock`], for a command that someone is waiting on.
@@ -59,9 +58,7 @@ fn live_records(app: &App) -> Result<impl Iterator<Item = SessionRecord>> {
 
 /// The started agents of every live work item and pull request.
 pub fn agents(app: &App) -> Result<Vec<Agent>> {
-    Ok(live_records(app)?
-        .flat_map(|record| record.agents().collect::<Vec<_>>())
-        .collect())
+    Ok(live_records(app)?.flat_map(|record| record.agents().collect::<Vec<_>>()).collect())
 }
 
 /// The agent that hears an item: its own, or for a linked pull request perhaps its work item's.
@@ -79,17 +76,8 @@ pub fn attach_command(app: &App, item: &ItemRef, read_only: bool) -> Result<Comm
 
 /// Every item that has a record of either kind.
 pub fn known_items(app: &App) -> Result<BTreeSet<ItemRef>> {
-    let with_sessions = app
-        .sessions()
-        .list()?
-        .records
-        .into_iter()
-        .map(|record| record.item);
-    Ok(work_items(app)?
-        .into_iter()
-        .map(|record| record.item)
-        .chain(with_sessions)
-        .collect())
+    let with_sessions = app.sessions().list()?.records.into_iter().map(|record| record.item);
+    Ok(work_items(app)?.into_iter().map(|record| record.item).chain(with_sessions).collect())
 }
 
 /// The record that holds an item, as its work item or as a linked pull request.
@@ -112,10 +100,8 @@ fn no_session(item: &ItemRef) -> Error {
 /// The items being worked on, and their open pull requests.
 pub fn tracked(app: &App) -> Result<Vec<ItemRef>> {
     let endpoints = live_records(app)?.flat_map(|record| record.endpoints);
-    let mut items: Vec<ItemRef> = endpoints
-        .filter(|(_, endpoint)| endpoint.is_live())
-        .map(|(item, _)| item)
-        .collect();
+    let mut items: Vec<ItemRef> =
+        endpoints.filter(|(_, endpoint)| endpoint.is_live()).map(|(item, _)| item).collect();
     items.extend(app.items().survey()?.items(Mark::Live).cloned());
     items.sort();
     items.dedup();
@@ -125,10 +111,7 @@ pub fn tracked(app: &App) -> Result<Vec<ItemRef>> {
 /// The live work items that a pull request is linked to.
 pub fn owners_of(app: &App, pull: &ItemRef) -> Result<Vec<ItemRef>> {
     let links = |record: &SessionRecord| record.item != *pull && record.endpoint(pull).is_some();
-    Ok(live_records(app)?
-        .filter(links)
-        .map(|record| record.item)
-        .collect())
+    Ok(live_records(app)?.filter(links).map(|record| record.item).collect())
 }
 
 /// Whether the item was started and has not been stopped or closed. It may be paused.

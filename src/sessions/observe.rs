@@ -10,18 +10,11 @@ pub fn observations(app: &App) -> Result<Vec<Observation>> {
     let mut found = Vec::new();
     for (path, error) in items.unreadable.iter().chain(&sessions.unreadable) {
         let fix = "mend or delete the file; the item's next activity sets a damaged one aside";
-        found.push(Observation::new(
-            "record-unreadable",
-            path.display(),
-            &error.message,
-            fix,
-        ));
+        found.push(Observation::new("record-unreadable", path.display(), &error.message, fix));
     }
     for record in app.items().marked(&[Mark::Tripped])? {
-        let fix = format!(
-            "read the ticket, then `the-loop sessions resume {}`",
-            record.item.short()
-        );
+        let fix =
+            format!("read the ticket, then `the-loop sessions resume {}`", record.item.short());
         let detail = format!("paused: {}", record.control.unwrap_or_default().note);
         found.push(Observation::new("reply-loop", &record.item, detail, fix));
     }
@@ -30,12 +23,8 @@ pub fn observations(app: &App) -> Result<Vec<Observation>> {
         (layout.sessions_dir(), sessions.others.clone()),
         (layout.portable_dir(), items.others.clone()),
     ];
-    let others = [
-        layout.local_dir(),
-        layout.standing_dir(),
-        layout.channels_dir(),
-        layout.graph_dir(),
-    ];
+    let others =
+        [layout.local_dir(), layout.standing_dir(), layout.channels_dir(), layout.graph_dir()];
     for folder in others.iter().filter(|it| **it != layout.sessions_dir()) {
         folders.push((folder.clone(), file::list(folder)?));
     }

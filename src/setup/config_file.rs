@@ -61,12 +61,7 @@ pub fn read(app: &App) -> Result<ConfigFile> {
     let mut config = edit::document(&source, bytes.as_deref().unwrap_or_default())?;
     edit::hide_secrets(&mut config);
     let version = config["version"].as_str().unwrap_or_default().to_string();
-    Ok(ConfigFile {
-        path: source.path,
-        exists: bytes.is_some(),
-        version,
-        config,
-    })
+    Ok(ConfigFile { path: source.path, exists: bytes.is_some(), version, config })
 }
 
 /// Merges a sparse patch into the file, keeping its comments. An invalid one changes nothing.
@@ -80,11 +75,7 @@ pub fn update(app: &App, patch_for: impl FnOnce(&Value) -> Result<Value>) -> Res
     let _saving = Lock::acquire(&app.layout().lock("config"), Duration::from_secs(10))?;
     let old = contents(&source)?;
     let bytes = old.as_deref().unwrap_or_default();
-    let mut patched = edit::apply(
-        &source,
-        bytes,
-        &patch_for(&edit::document(&source, bytes)?)?,
-    )?;
+    let mut patched = edit::apply(&source, bytes, &patch_for(&edit::document(&source, bytes)?)?)?;
     let written = !patched.changed.is_empty();
     if written {
         replace(&source, &patched.text)?;
@@ -123,7 +114,5 @@ fn replace(source: &ConfigSource, text: &str) -> Result<()> {
 
 fn is_read_at_start(key: &str) -> bool {
     let holds = |outer: &str, inner: &str| format!("{inner}.").starts_with(&format!("{outer}."));
-    READ_AT_START
-        .iter()
-        .any(|known| holds(known, key) || holds(key, known))
+    READ_AT_START.iter().any(|known| holds(known, key) || holds(key, known))
 }

@@ -33,11 +33,7 @@ pub struct FirstConfig<'a> {
 impl FirstConfig<'_> {
     pub fn text(&self) -> String {
         let list = |entries: Vec<String>| {
-            entries
-                .iter()
-                .map(|entry| scalar(entry))
-                .collect::<Vec<_>>()
-                .join(", ")
+            entries.iter().map(|entry| scalar(entry)).collect::<Vec<_>>().join(", ")
         };
         let repositories = list(self.repositories.iter().map(Repo::to_string).collect());
         let (env_file, users, graph) =
@@ -72,30 +68,19 @@ harnesses:
 
     /// Names the host whenever it is not the usual one, so that no variable can change it later.
     fn github(&self) -> String {
-        let host = self
-            .repositories
-            .first()
-            .map_or(Repo::GITHUB_COM, Repo::host);
-        let api = self
-            .api_url
-            .map(|url| format!("    api:\n      baseUrl: {}\n", scalar(url)));
+        let host = self.repositories.first().map_or(Repo::GITHUB_COM, Repo::host);
+        let api = self.api_url.map(|url| format!("    api:\n      baseUrl: {}\n", scalar(url)));
         if host == Repo::GITHUB_COM && api.is_none() {
             return String::new();
         }
-        format!(
-            "integrations:\n  github:\n    host: {}\n{}",
-            scalar(host),
-            api.unwrap_or_default()
-        )
+        format!("integrations:\n  github:\n    host: {}\n{}", scalar(host), api.unwrap_or_default())
     }
 
     fn harness(&self) -> String {
         if self.uses_codex {
             return "  - name: codex\n    default: true\n".into();
         }
-        let allowed = ALLOWED_COMMANDS
-            .map(|command| format!("Bash({command}:*)"))
-            .join(",");
+        let allowed = ALLOWED_COMMANDS.map(|command| format!("Bash({command}:*)")).join(",");
         format!(
             "  - name: claude
     default: true

@@ -57,35 +57,19 @@ pub fn init(source: &ConfigSource, request: &Request, report: &impl Fn(Step)) ->
     }
 
     if let Some(path) = save_token(&draft, &token)? {
-        done(
-            "env file",
-            format!("saved the token in {}, mode 0600", path.display()),
-        );
+        done("env file", format!("saved the token in {}, mode 0600", path.display()));
     }
     if is_new {
-        file::write(
-            &source.path,
-            first_config(source, request, &users)?.0.as_bytes(),
-        )?;
+        file::write(&source.path, first_config(source, request, &users)?.0.as_bytes())?;
     }
     let app = App::open(Config::load(source)?, "cli");
-    done(
-        "config",
-        format!(
-            "{} {}",
-            if is_new { "wrote" } else { "kept" },
-            source.path.display()
-        ),
-    );
+    done("config", format!("{} {}", if is_new { "wrote" } else { "kept" }, source.path.display()));
     if request.graph && !app.config().routing.graph.enabled {
         config_file::save(&app, &json!({"routing": {"graph": {"enabled": true}}}))?;
         done("graph", "turned on".into());
     }
     create_labels(&github, &app.config(), report);
-    missing_tools(&app.config())
-        .into_iter()
-        .map(Step::Warning)
-        .for_each(report);
+    missing_tools(&app.config()).into_iter().map(Step::Warning).for_each(report);
     Ok(app)
 }
 
@@ -95,18 +79,11 @@ fn first_config(
     users: &[String],
 ) -> Result<(String, Config)> {
     let host = host_in_environment();
-    let api_host = request
-        .api_url
-        .as_deref()
-        .and_then(|url| web_host(&url.parse().ok()?));
-    let repositories = repositories(
-        request,
-        api_host.or(host).as_deref().unwrap_or(Repo::GITHUB_COM),
-    )?;
+    let api_host = request.api_url.as_deref().and_then(|url| web_host(&url.parse().ok()?));
+    let repositories =
+        repositories(request, api_host.or(host).as_deref().unwrap_or(Repo::GITHUB_COM))?;
     let Some(first) = repositories.first() else {
-        return Err(Error::invalid(
-            "name the repository to work on: the-loop init OWNER/REPO",
-        ));
+        return Err(Error::invalid("name the repository to work on: the-loop init OWNER/REPO"));
     };
     if repositories.iter().any(|repo| repo.host() != first.host()) {
         return Err(Error::invalid(
@@ -114,16 +91,9 @@ fn first_config(
         ));
     }
     // Beside any other config, `.env` may be some project's own.
-    let stem = source
-        .path
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy();
-    let env_file = if source.dir() == source.base_dir() {
-        format!("{stem}.env")
-    } else {
-        ".env".into()
-    };
+    let stem = source.path.file_stem().unwrap_or_default().to_string_lossy();
+    let env_file =
+        if source.dir() == source.base_dir() { format!("{stem}.env") } else { ".env".into() };
     let uses_codex = !is_on_path("claude") && is_on_path("codex");
     let (api_url, graph) = (request.api_url.as_deref(), request.graph);
     let text = FirstConfig {
@@ -141,33 +111,24 @@ fn first_config(
 }
 
 fn repositories(request: &Request, default_host: &str) -> Result<Vec<Repo>> {
-    request
-        .repositories
-        .iter()
-        .map(|name| Repo::parse(name, default_host))
-        .collect()
+    request.repositories.iter().map(|name| Repo::parse(name, default_host)).collect()
 }
 
 /// A config that exists is never rewritten, so it must already say what was asked for.
 fn existing_config(source: &ConfigSource, request: &Request) -> Result<Config> {
     let config = Config::load(source)?;
     let repositories = repositories(request, config.default_host())?;
-    let api_url = request
-        .api_url
-        .as_deref()
-        .map(|url| url.trim_end_matches('/'));
-    let lacking = if let Some(repo) = repositories
-        .iter()
-        .find(|repo| !config.repositories.contains(repo))
-    {
-        format!("add {repo} to `repositories`")
-    } else if let Some(user) = request.users.iter().find(|user| !config.authorizes(user)) {
-        format!("add {user} to `routing.authorizedUsers`")
-    } else if api_url.is_some_and(|url| url != config.api_base(config.default_host())) {
-        "set `integrations.github.api.baseUrl`".into()
-    } else {
-        return Ok(config);
-    };
+    let api_url = request.api_url.as_deref().map(|url| url.trim_end_matches('/'));
+    let lacking =
+        if let Some(repo) = repositories.iter().find(|repo| !config.repositories.contains(repo)) {
+            format!("add {repo} to `repositories`")
+        } else if let Some(user) = request.users.iter().find(|user| !config.authorizes(user)) {
+            format!("add {user} to `routing.authorizedUsers`")
+        } else if api_url.is_some_and(|url| url != config.api_base(config.default_host())) {
+            "set `integrations.github.api.baseUrl`".into()
+        } else {
+            return Ok(config);
+        };
     Err(Error::refused(format!(
         "{} exists, and init overwrites nothing; {lacking} there",
         source.path.display()
@@ -183,24 +144,15 @@ struct Token {
 /// The env file comes first, because that is the token which the units will have.
 fn find_token(config: &Config) -> Result<Token> {
     let names = &config.integrations.github.api.token_env;
-    if let (Some(value), Some(path)) = (
-        names.iter().find_map(|name| config.saved_secret(name)),
-        &config.env.file,
-    ) {
-        return Ok(Token {
-            value,
-            origin: path.display().to_string(),
-            is_saved: true,
-        });
+    if let (Some(value), Some(path)) =
+        (names.iter().find_map(|name| config.saved_secret(name)), &config.env.file)
+    {
+        return Ok(Token { value, origin: path.display().to_string(), is_saved: true });
     }
-    let in_environment = names
-        .iter()
-        .find_map(|name| Some((config.secret(name)?, format!("${name}"))));
+    let in_environment =
+        names.iter().find_map(|name| Some((config.secret(name)?, format!("${name}"))));
     let from_gh = || {
-        let printed = ask(
-            "gh",
-            &["auth", "token", "--hostname", config.default_host()],
-        );
+        let printed = ask("gh", &["auth", "token", "--hostname", config.default_host()]);
         let token = printed.ok().filter(|token| !token.is_empty())?;
         Some((token.into(), "`gh auth token`".into()))
     };
@@ -211,18 +163,14 @@ fn find_token(config: &Config) -> Result<Token> {
              that may write contents, issues and pull requests"
         ))
     })?;
-    Ok(Token {
-        value,
-        origin,
-        is_saved: false,
-    })
+    Ok(Token { value, origin, is_saved: false })
 }
 
 fn owner_of(github: &GitHub, token: &Token) -> Result<String> {
     github.viewer().map_err(|error| match error.kind {
-        ErrorKind::Refused => Error::invalid(format!(
-            "{error}; the token belongs to no person, so pass --user LOGIN"
-        )),
+        ErrorKind::Refused => {
+            Error::invalid(format!("{error}; the token belongs to no person, so pass --user LOGIN"))
+        }
         _ => error.during(format!("checking the token from {}", token.origin)),
     })
 }
@@ -234,10 +182,7 @@ fn check_repository(github: &GitHub, repo: &Repo, report: &impl Fn(Step)) -> Res
             "{repo} is archived, so nothing can be written to it; unarchive it"
         )));
     }
-    report(Step::Done {
-        what: "repository",
-        detail: repo.to_string(),
-    });
+    report(Step::Done { what: "repository", detail: repo.to_string() });
     let warnings = [
         (
             !found.can_push(),
@@ -262,20 +207,12 @@ fn save_token(config: &Config, token: &Token) -> Result<Option<PathBuf>> {
         return Ok(None);
     };
     let old = file::read(path)?.unwrap_or_default();
-    let old = text::decode(&old)
-        .map_err(|why| Error::config(why.message))
-        .context(|| path.display())?;
-    let line_break = if old.is_empty() || old.ends_with('\n') {
-        ""
-    } else {
-        "\n"
-    };
+    let old =
+        text::decode(&old).map_err(|why| Error::config(why.message)).context(|| path.display())?;
+    let line_break = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
     let line = env_file::line(name, token.value.expose_secret());
     keep_out_of_git(config.source(), path)?;
-    file::write(
-        &resolved(path),
-        format!("{old}{line_break}{line}").as_bytes(),
-    )?;
+    file::write(&resolved(path), format!("{old}{line_break}{line}").as_bytes())?;
     Ok(Some(path.clone()))
 }
 
@@ -314,11 +251,7 @@ fn missing_tools(config: &Config) -> Vec<String> {
     let mut warnings = Vec::new();
     let harness = config.default_harness();
     let agent = harness.start.is_none().then_some(harness.name.as_str());
-    for program in ["tmux", "git"]
-        .into_iter()
-        .chain(agent)
-        .filter(|program| !is_on_path(program))
-    {
+    for program in ["tmux", "git"].into_iter().chain(agent).filter(|program| !is_on_path(program)) {
         warnings.push(format!(
             "{program} is not on the PATH; install it, then run `the-loop init` again"
         ));

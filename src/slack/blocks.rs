@@ -46,17 +46,11 @@ impl Button {
 impl Post {
     /// `heading` is `mrkdwn`, as is every note: outside text in it must be escaped.
     pub fn new(heading: &str) -> Self {
-        Self {
-            text: heading.to_owned(),
-            blocks: vec![section(heading)],
-        }
+        Self { text: heading.to_owned(), blocks: vec![section(heading)] }
     }
 
     pub fn plain(text: &str) -> Self {
-        Self {
-            text: text.to_owned(),
-            blocks: Vec::new(),
-        }
+        Self { text: text.to_owned(), blocks: Vec::new() }
     }
 
     /// Adds outside text, which is escaped here.
@@ -97,10 +91,7 @@ impl Post {
     /// `message` as it stands, less its buttons.
     pub fn answered(message: &Message) -> Self {
         let kept = message.blocks.iter().filter(|b| b["type"] != "actions");
-        Self {
-            text: message.text.clone(),
-            blocks: kept.cloned().collect(),
-        }
+        Self { text: message.text.clone(), blocks: kept.cloned().collect() }
     }
 
     pub(super) fn blocks_argument(&self) -> String {

@@ -31,20 +31,12 @@ pub struct Client {
 
 impl Client {
     pub fn new(config: Arc<Config>, stop: &Stop, pulse: &Pulse) -> Self {
-        Self {
-            config,
-            stop: stop.clone(),
-            pulse: pulse.clone(),
-            patience: Duration::ZERO,
-        }
+        Self { config, stop: stop.clone(), pulse: pulse.clone(), patience: Duration::ZERO }
     }
 
     /// A client that waits out rate limits for up to `patience` a call.
     pub fn patient(&self, patience: Duration) -> Self {
-        Self {
-            patience,
-            ..self.clone()
-        }
+        Self { patience, ..self.clone() }
     }
 
     /// Changes when the token in `variable` or the API's address does.
@@ -72,10 +64,11 @@ impl Client {
         let mut patience = self.patience;
         loop {
             match self.request(token_variable, method, arguments) {
-                Err(Failure {
-                    retry_after: Some(wait),
-                    ..
-                }) if wait <= patience && !self.pulse.rest(&self.stop, wait) => patience -= wait,
+                Err(Failure { retry_after: Some(wait), .. })
+                    if wait <= patience && !self.pulse.rest(&self.stop, wait) =>
+                {
+                    patience -= wait
+                }
                 outcome => return decode(method, outcome?),
             }
         }
@@ -91,10 +84,7 @@ impl Client {
             error: Error::config(format!("slack: {token_variable} is not set")),
             ..Failure::coded("not_authed")
         })?;
-        let given: Vec<_> = arguments
-            .iter()
-            .filter(|(_, value)| !value.is_empty())
-            .collect();
+        let given: Vec<_> = arguments.iter().filter(|(_, value)| !value.is_empty()).collect();
         let address = format!("{}/{method}", self.config.channels.slack.api_url);
         let request = self.http()?.post(address);
         self.send(request.bearer_auth(token.expose_secret()).form(&given))
@@ -102,9 +92,7 @@ impl Client {
 
     pub(super) fn send(&self, request: RequestBuilder) -> Answer<Response> {
         self.pulse.expect(DEADLINE);
-        let response = request
-            .send()
-            .map_err(|error| net::unreachable("slack", error))?;
+        let response = request.send().map_err(|error| net::unreachable("slack", error))?;
         match response.status() {
             StatusCode::TOO_MANY_REQUESTS => Err(Failure::rate_limited(retry_after(&response))),
             status if status.is_success() => Ok(response),
@@ -144,9 +132,7 @@ pub(super) fn decode<T: DeserializeOwned>(method: &str, response: Response) -> A
         ok: bool,
         error: Option<String>,
     }
-    let body = response
-        .bytes()
-        .map_err(|error| net::unreachable("slack", error))?;
+    let body = response.bytes().map_err(|error| net::unreachable("slack", error))?;
     let garbled = |error| Error::unavailable(format!("slack: unreadable {method} answer: {error}"));
     match serde_json::from_slice(&body).map_err(garbled)? {
         Verdict { ok: true, .. } => Ok(serde_json::from_slice(&body).map_err(garbled)?),

@@ -18,12 +18,8 @@ const DEAD_TOKEN: [&str; 8] = [
     "team_disabled",
 ];
 /// Slack's words for its own faults, after which a write may or may not have happened.
-const SLACK_FAULT: [&str; 4] = [
-    "internal_error",
-    "fatal_error",
-    "service_unavailable",
-    "request_timeout",
-];
+const SLACK_FAULT: [&str; 4] =
+    ["internal_error", "fatal_error", "service_unavailable", "request_timeout"];
 /// Slack's words for a channel that takes no post at all.
 const CLOSED_CHANNEL: [&str; 6] = [
     "channel_not_found",
@@ -50,18 +46,11 @@ impl Failure {
             code if SLACK_FAULT.contains(&code) || code == "ratelimited" => ErrorKind::Unavailable,
             _ => ErrorKind::Refused,
         };
-        Self {
-            error: Error::new(kind, format!("slack: {code}")),
-            code,
-            retry_after: None,
-        }
+        Self { error: Error::new(kind, format!("slack: {code}")), code, retry_after: None }
     }
 
     pub fn rate_limited(wait: Duration) -> Self {
-        Self {
-            retry_after: Some(wait),
-            ..Self::coded("ratelimited")
-        }
+        Self { retry_after: Some(wait), ..Self::coded("ratelimited") }
     }
 
     pub fn is(&self, codes: &[&str]) -> bool {
@@ -85,11 +74,7 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self {
-            error,
-            code: String::new(),
-            retry_after: None,
-        }
+        Self { error, code: String::new(), retry_after: None }
     }
 }
 

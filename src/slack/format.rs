@@ -13,9 +13,7 @@ const PIECE: usize = 550;
 const FENCE: &str = "```";
 
 pub fn escape(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 /// A link, or only its label if `url` is not a plain web address.
@@ -45,10 +43,7 @@ pub fn unescape(text: &str, name_of: impl Fn(&str) -> Option<String>) -> String 
             (_, None) => target.to_owned(),
         }
     });
-    plain
-        .replace("&lt;", "<")
-        .replace("&gt;", ">")
-        .replace("&amp;", "&")
+    plain.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 }
 
 /// GitHub's Markdown as the texts of section blocks. Nothing in it can mention anyone, and a code
@@ -66,11 +61,7 @@ pub fn sections(markdown: &str) -> Vec<String> {
             let length = current.chars().count() + piece.chars().count();
             if length + 2 * (FENCE.len() + 2) > SECTION_LIMIT {
                 sections.push(closed(&current, in_code));
-                current = if in_code {
-                    format!("{FENCE}\n")
-                } else {
-                    String::new()
-                };
+                current = if in_code { format!("{FENCE}\n") } else { String::new() };
             }
             current.push_str(&piece);
         }

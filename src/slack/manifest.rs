@@ -18,22 +18,14 @@ pub const SCOPES: [(&str, &str); 10] = [
     ("reactions:write", "reactions"),
 ];
 
-const EVENTS: [&str; 5] = [
-    "app_mention",
-    "message.channels",
-    "message.groups",
-    "message.im",
-    "message.mpim",
-];
+const EVENTS: [&str; 5] =
+    ["app_mention", "message.channels", "message.groups", "message.im", "message.mpim"];
 
 /// The slash command follows the name, since a workspace gives each command to one app.
 pub fn manifest(name: &str) -> Result<Value> {
     let lower = name.to_lowercase();
     let words = lower.split(|c: char| !c.is_ascii_alphanumeric());
-    let handle = words
-        .filter(|w| !w.is_empty())
-        .collect::<Vec<_>>()
-        .join("-");
+    let handle = words.filter(|w| !w.is_empty()).collect::<Vec<_>>().join("-");
     if handle.is_empty() || name.chars().count() > 31 {
         return Err(Error::invalid(
             "an app's name needs an ASCII letter or digit, and at most 31 characters",

@@ -68,10 +68,7 @@ impl Client {
         let header = response.headers().get("x-oauth-scopes");
         let listed = header.and_then(|value| value.to_str().ok());
         let scopes = listed.map(|list| list.split(',').map(|s| s.trim().to_owned()).collect());
-        Ok(Identity {
-            scopes,
-            ..decode("auth.test", response)?
-        })
+        Ok(Identity { scopes, ..decode("auth.test", response)? })
     }
 
     /// A fresh address for one WebSocket. It holds a ticket, so it is never shown.
@@ -115,19 +112,13 @@ impl Client {
     /// A message that only `user` sees.
     pub fn whisper(&self, channel: &str, thread: &str, user: &str, text: &str) -> Answer<()> {
         let place = [("channel", channel), ("thread_ts", thread)];
-        self.command(
-            "chat.postEphemeral",
-            &[place, [("user", user), ("text", text)]].concat(),
-        )
+        self.command("chat.postEphemeral", &[place, [("user", user), ("text", text)]].concat())
     }
 
     pub fn update(&self, channel: &str, ts: &str, post: &Post) -> Answer<()> {
         let blocks = post.blocks_argument();
         let content = [("text", post.text.as_str()), ("blocks", &blocks)];
-        self.command(
-            "chat.update",
-            &[[("channel", channel), ("ts", ts)], content].concat(),
-        )
+        self.command("chat.update", &[[("channel", channel), ("ts", ts)], content].concat())
     }
 
     pub fn delete(&self, channel: &str, ts: &str) -> Answer<()> {

@@ -118,14 +118,8 @@ fn broken(cause: impl std::fmt::Display) -> Error {
 /// reqwest makes the request, which gives the socket the same proxy and certificates as the API.
 async fn upgrade(mut address: Url) -> Result<WebSocketStream<Upgraded>> {
     let is_local = net::is_loopback(&address);
-    let scheme = if address.scheme() == "ws" {
-        "http"
-    } else {
-        "https"
-    };
-    address
-        .set_scheme(scheme)
-        .map_err(|()| broken("its address is not a WebSocket's"))?;
+    let scheme = if address.scheme() == "ws" { "http" } else { "https" };
+    address.set_scheme(scheme).map_err(|()| broken("its address is not a WebSocket's"))?;
     net::install_tls();
     let mut builder = reqwest::Client::builder().http1_only();
     if is_local {

@@ -37,11 +37,7 @@ impl Message {
 
     /// The `ts` of its thread's root, which is its own at the top level.
     pub fn root(&self) -> &str {
-        if self.is_reply() {
-            &self.thread_ts
-        } else {
-            &self.ts
-        }
+        if self.is_reply() { &self.thread_ts } else { &self.ts }
     }
 }
 
@@ -156,10 +152,7 @@ impl BlockActions {
             value: action.selected_option.map_or(action.value, |o| o.value),
             block_id: action.block_id,
             ts: action.action_ts,
-            message: Message {
-                channel: self.channel.id,
-                ..self.message
-            },
+            message: Message { channel: self.channel.id, ..self.message },
         }))
     }
 }
@@ -170,10 +163,7 @@ mod tests {
 
     #[test]
     fn a_ts_is_read_to_the_millisecond() {
-        assert_eq!(
-            time_of("1798188850.927258"),
-            Some(Time::from_millis(1_798_188_850_927))
-        );
+        assert_eq!(time_of("1798188850.927258"), Some(Time::from_millis(1_798_188_850_927)));
         assert_eq!(time_of("12.5"), Some(Time::from_millis(12_500)));
         for bad in ["", "x.1", "9223372036854775807.1"] {
             assert_eq!(time_of(bad), None, "{bad}");

@@ -68,9 +68,7 @@ pub struct Report {
 impl FromIterator<Change> for Report {
     fn from_iter<I: IntoIterator<Item = Change>>(changes: I) -> Self {
         let sessions = Vec::from_iter(changes);
-        let ok = sessions
-            .iter()
-            .all(|change| change.outcome != Outcome::Failed);
+        let ok = sessions.iter().all(|change| change.outcome != Outcome::Failed);
         Self { sessions, ok }
     }
 }
@@ -111,19 +109,13 @@ pub fn control(app: &App, verb: Verb, name: Option<&str>) -> Result<Report> {
 pub fn start_auto(app: &App) -> Result<Report> {
     let is_due = |session: &Standing| session.required || (session.auto_start && !session.declared);
     let due = list(app)?.into_iter().filter(is_due);
-    Ok(due
-        .map(|session| apply(app, Verb::Start, session))
-        .collect())
+    Ok(due.map(|session| apply(app, Verb::Start, session)).collect())
 }
 
 /// Stops every session that was ever started.
 pub fn stop_all(app: &App) -> Result<Report> {
-    let started = list(app)?
-        .into_iter()
-        .filter(|session| !session.started_at.is_empty());
-    Ok(started
-        .map(|session| apply(app, Verb::Stop, session))
-        .collect())
+    let started = list(app)?.into_iter().filter(|session| !session.started_at.is_empty());
+    Ok(started.map(|session| apply(app, Verb::Stop, session)).collect())
 }
 
 pub fn create(app: &App, new: NewSession) -> Result<Report> {
@@ -141,38 +133,24 @@ pub fn create(app: &App, new: NewSession) -> Result<Report> {
     record.created_by_hand = true;
     record.write(app.layout())?;
     drop(lock);
-    app.emit(
-        Event::info("standing.created")
-            .item(&record.target())
-            .with("name", &name),
-    );
+    app.emit(Event::info("standing.created").item(&record.target()).with("name", &name));
     if start {
         return control(app, Verb::Start, Some(&name));
     }
     let detail = format!("start it with `the-loop standing start {name}`");
-    Ok(Report::from_iter([Change {
-        session: one(app, &name)?,
-        outcome: Outcome::Created,
-        detail,
-    }]))
+    Ok(Report::from_iter([Change { session: one(app, &name)?, outcome: Outcome::Created, detail }]))
 }
 
 impl NewSession {
     fn checked(self, config: &Config) -> Result<StandingSession> {
         let harness = self.harness.filter(|name| !name.is_empty());
-        if let Some(name) = harness
-            .as_deref()
-            .filter(|name| config.harness(name).is_none())
-        {
+        if let Some(name) = harness.as_deref().filter(|name| config.harness(name).is_none()) {
             return Err(Error::invalid(format!(
                 "there is no harness `{name}`; use claude or codex, or declare it under `harnesses`"
             )));
         }
         let cwd = self.cwd.filter(|cwd| !cwd.as_os_str().is_empty());
-        if let Some(cwd) = cwd
-            .as_deref()
-            .filter(|cwd| !cwd.is_absolute() || !cwd.is_dir())
-        {
+        if let Some(cwd) = cwd.as_deref().filter(|cwd| !cwd.is_absolute() || !cwd.is_dir()) {
             return Err(Error::invalid(format!(
                 "{} is not a folder; give the absolute path of one that exists",
                 cwd.display()
@@ -187,10 +165,7 @@ impl NewSession {
             prompt: self.prompt,
             prompt_file: None,
             auto_start: self.auto_start.unwrap_or(true),
-            slack: StandingSlack {
-                enabled: self.slack_enabled,
-                channel: self.slack_channel,
-            },
+            slack: StandingSlack { enabled: self.slack_enabled, channel: self.slack_channel },
         })
     }
 }
@@ -210,16 +185,8 @@ pub fn delete(app: &App, name: &str) -> Result<Report> {
     agents::forget(app, &record.agent(&config))?;
     let session = one(app, name)?;
     file::remove(&app.layout().standing_record(name))?;
-    app.emit(
-        Event::info("standing.deleted")
-            .item(&record.target())
-            .with("name", name),
-    );
-    Ok(Report::from_iter([Change {
-        session,
-        outcome: Outcome::Deleted,
-        detail: String::new(),
-    }]))
+    app.emit(Event::info("standing.deleted").item(&record.target()).with("name", name));
+    Ok(Report::from_iter([Change { session, outcome: Outcome::Deleted, detail: String::new() }]))
 }
 
 /// A failure is this session's outcome, and stops no other.
@@ -238,11 +205,7 @@ fn apply(app: &App, verb: Verb, before: Standing) -> Change {
     match done {
         Ok((outcome, session)) => {
             let detail = format!("{} in {}", session.harness, session.cwd.display());
-            Change {
-                session,
-                outcome,
-                detail,
-            }
+            Change { session, outcome, detail }
         }
         Err(error) => {
             app.emit(
@@ -251,11 +214,7 @@ fn apply(app: &App, verb: Verb, before: Standing) -> Change {
                     .with("name", name)
                     .because(&error),
             );
-            Change {
-                session: before,
-                outcome: Outcome::Failed,
-                detail: error.message,
-            }
+            Change { session: before, outcome: Outcome::Failed, detail: error.message }
         }
     }
 }
@@ -279,11 +238,7 @@ fn start(app: &App, name: &str) -> Result<Outcome> {
     let resumes = is_alive || agents::has_conversation(app, &agent)?;
     // An agent that lives although its record says otherwise comes from a start that was killed.
     if !is_alive {
-        let words = if resumes {
-            WELCOME_BACK.to_owned()
-        } else {
-            briefing(&record)
-        };
+        let words = if resumes { WELCOME_BACK.to_owned() } else { briefing(&record) };
         record.harness_session_id =
             agents::launch(app, &agent, &Prompt::new(&Prompt::fresh_marker(), &words))?;
     }
@@ -294,11 +249,7 @@ fn start(app: &App, name: &str) -> Result<Outcome> {
     }
     record.write(app.layout())?;
     announce(app, &record, resumes)?;
-    Ok(if resumes {
-        Outcome::Resumed
-    } else {
-        Outcome::Started
-    })
+    Ok(if resumes { Outcome::Resumed } else { Outcome::Started })
 }
 
 /// A conversation belongs to one harness and one folder, so a change of either begins a new one.
@@ -329,18 +280,14 @@ fn take_entry(app: &App, record: &mut Record, entry: &StandingSession) -> Result
 
 fn announce(app: &App, record: &Record, resumed: bool) -> Result<()> {
     let Record { name, harness, .. } = record;
-    let event = Event::info("standing.started")
-        .item(&record.target())
-        .with("name", name);
+    let event = Event::info("standing.started").item(&record.target()).with("name", name);
     app.emit(event.with("harness", harness).with("resumed", resumed));
     if !record.slack_enabled {
         return Ok(());
     }
     let text = format!("The standing session {name} is running. Reply here to talk to it.");
     let mut notice = Notice::new("standing.started", record.target(), text);
-    notice
-        .detail
-        .insert("channel".into(), record.slack_channel.clone().into());
+    notice.detail.insert("channel".into(), record.slack_channel.clone().into());
     app.post(Outgoing::Notice(notice))
 }
 
@@ -358,30 +305,17 @@ fn stop(app: &App, name: &str, keep_pane: bool) -> Result<Outcome> {
     if !was_alive {
         return Ok(Outcome::NotRunning);
     }
-    app.emit(
-        Event::info("standing.stopped")
-            .item(&agent.owner)
-            .with("name", name),
-    );
+    app.emit(Event::info("standing.stopped").item(&agent.owner).with("name", name));
     Ok(Outcome::Stopped)
 }
 
 pub(super) fn briefing(record: &Record) -> String {
-    let Record {
-        name,
-        description,
-        prompt,
-        ..
-    } = record;
+    let Record { name, description, prompt, .. } = record;
     let role = format!(
         "You are the standing session \"{name}\". You belong to no issue or pull request and stay \
          up between tasks. The operator's messages arrive here; answer them in this terminal."
     );
-    let task = if prompt.trim().is_empty() {
-        "Wait for the first message."
-    } else {
-        prompt
-    };
+    let task = if prompt.trim().is_empty() { "Wait for the first message." } else { prompt };
     let parts = [role.as_str(), description, task];
     Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
 }

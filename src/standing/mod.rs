@@ -67,9 +67,7 @@ pub fn list(app: &App) -> Result<Vec<Standing>> {
 
 pub fn one(app: &App, name: &str) -> Result<Standing> {
     record::check_name(name)?;
-    rows(app, &[name.to_owned()])?
-        .pop()
-        .ok_or_else(|| unknown(name))
+    rows(app, &[name.to_owned()])?.pop().ok_or_else(|| unknown(name))
 }
 
 /// The agent of a session that was started and not stopped. If dead, a delivery resumes it.
@@ -82,10 +80,7 @@ pub fn agent(app: &App, name: &str) -> Result<Option<Agent>> {
 /// The agents of all such sessions.
 pub fn agents(app: &App) -> Result<Vec<Agent>> {
     let names = Record::names(app.layout())?;
-    Ok(names
-        .iter()
-        .filter_map(|name| agent(app, name).ok().flatten())
-        .collect())
+    Ok(names.iter().filter_map(|name| agent(app, name).ok().flatten()).collect())
 }
 
 pub fn observations(app: &App) -> Result<Vec<Observation>> {
@@ -99,10 +94,7 @@ pub fn observations(app: &App) -> Result<Vec<Observation>> {
             fix,
         ))
     };
-    Ok(Record::names(app.layout())?
-        .iter()
-        .filter_map(damage)
-        .collect())
+    Ok(Record::names(app.layout())?.iter().filter_map(damage).collect())
 }
 
 /// The command that shows the session's pane in the caller's terminal.
@@ -134,21 +126,10 @@ pub fn say(app: &App, name: &str, text: &str, actor: &str) -> Result<Said> {
             "the standing session {name} is not running; run `the-loop standing start {name}`"
         )));
     }
-    amend(app, name, |record| {
-        record.last_message_at = Time::now().to_string()
-    })?;
-    let message = Kind::Message {
-        text: text.to_owned(),
-        answers_gate: false,
-    };
-    app.accept(
-        &[Activity::local(session.target, Origin::Operator, message).by(actor)],
-        &[],
-    )?;
-    Ok(Said {
-        name: session.name,
-        delivered: true,
-    })
+    amend(app, name, |record| record.last_message_at = Time::now().to_string())?;
+    let message = Kind::Message { text: text.to_owned(), answers_gate: false };
+    app.accept(&[Activity::local(session.target, Origin::Operator, message).by(actor)], &[])?;
+    Ok(Said { name: session.name, delivered: true })
 }
 
 /// Notes the Slack thread in which people talk to the session.
@@ -167,31 +148,18 @@ fn amend(app: &App, name: &str, change: impl FnOnce(&mut Record)) -> Result<()> 
 
 fn lock(app: &App, name: &str) -> Result<Lock> {
     record::check_name(name)?;
-    Lock::acquire(
-        &app.layout().lock(&format!("standing-record-{name}")),
-        Duration::from_secs(60),
-    )
+    Lock::acquire(&app.layout().lock(&format!("standing-record-{name}")), Duration::from_secs(60))
 }
 
 fn entry<'c>(config: &'c Config, name: &str) -> Option<&'c StandingSession> {
-    config
-        .standing_sessions
-        .sessions
-        .iter()
-        .find(|entry| entry.name == name)
+    config.standing_sessions.sessions.iter().find(|entry| entry.name == name)
 }
 
 fn names(app: &App) -> Result<Vec<String>> {
     let config = app.config();
-    let declared = config
-        .standing_sessions
-        .sessions
-        .iter()
-        .map(|entry| entry.name.clone());
+    let declared = config.standing_sessions.sessions.iter().map(|entry| entry.name.clone());
     let recorded = Record::names(app.layout())?.into_iter();
-    Ok(declared
-        .chain(recorded.filter(|name| entry(&config, name).is_none()))
-        .collect())
+    Ok(declared.chain(recorded.filter(|name| entry(&config, name).is_none())).collect())
 }
 
 fn rows(app: &App, names: &[String]) -> Result<Vec<Standing>> {
@@ -206,14 +174,8 @@ fn rows(app: &App, names: &[String]) -> Result<Vec<Standing>> {
     };
     let records: Vec<Record> = names.iter().filter_map(described).collect();
     let agents: Vec<Agent> = records.iter().map(|record| record.agent(&config)).collect();
-    let states = agents::statuses(app, &agents)?
-        .into_iter()
-        .map(|status| status.state);
-    Ok(records
-        .into_iter()
-        .zip(states)
-        .map(|(record, state)| row(&config, record, state))
-        .collect())
+    let states = agents::statuses(app, &agents)?.into_iter().map(|status| status.state);
+    Ok(records.into_iter().zip(states).map(|(record, state)| row(&config, record, state)).collect())
 }
 
 fn row(config: &Config, record: Record, agent_state: AgentState) -> Standing {
@@ -222,9 +184,8 @@ fn row(config: &Config, record: Record, agent_state: AgentState) -> Standing {
     let running = agent_state != AgentState::Dead;
     Standing {
         declared: entry.is_some(),
-        auto_start: entry.map_or(record.auto_start && record.created_by_hand, |entry| {
-            entry.auto_start
-        }),
+        auto_start: entry
+            .map_or(record.auto_start && record.created_by_hand, |entry| entry.auto_start),
         target: record.target(),
         status: match (running, record.created_at.is_empty()) {
             (true, _) => Presence::Running,

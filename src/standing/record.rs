@@ -55,30 +55,18 @@ impl Record {
 
     pub fn read(layout: &Layout, name: &str) -> Result<Option<Self>> {
         check_name(name)?;
-        Ok(Self::named(
-            name,
-            file::read_json(&layout.standing_record(name))?,
-        ))
+        Ok(Self::named(name, file::read_json(&layout.standing_record(name))?))
     }
 
     /// For the holder of the session's lock: a damaged file is set aside.
     pub fn read_to_change(layout: &Layout, name: &str) -> Result<Option<Self>> {
-        Ok(Self::named(
-            name,
-            file::read_json_or_set_aside(&layout.standing_record(name))?,
-        ))
+        Ok(Self::named(name, file::read_json_or_set_aside(&layout.standing_record(name))?))
     }
 
     /// The file's name decides, so that a copied record doesn't act on the original's pane.
     fn named(name: &str, record: Option<Self>) -> Option<Self> {
-        let Self {
-            name, tmux_target, ..
-        } = Self::new(name);
-        record.map(|record| Self {
-            name,
-            tmux_target,
-            ..record
-        })
+        let Self { name, tmux_target, .. } = Self::new(name);
+        record.map(|record| Self { name, tmux_target, ..record })
     }
 
     pub fn write(&self, layout: &Layout) -> Result<()> {
@@ -88,28 +76,19 @@ impl Record {
     pub fn names(layout: &Layout) -> Result<Vec<String>> {
         let files = file::list(&layout.standing_dir())?;
         let names = files.iter().filter_map(|file| file.strip_suffix(".json"));
-        let mut names: Vec<_> = names
-            .filter(|name| check_name(name).is_ok())
-            .map(str::to_owned)
-            .collect();
+        let mut names: Vec<_> =
+            names.filter(|name| check_name(name).is_ok()).map(str::to_owned).collect();
         names.sort();
         Ok(names)
     }
 
     /// Takes the settings of a config entry.
     pub fn follow(&mut self, config: &Config, entry: &StandingSession) {
-        let harness = entry
-            .harness
-            .as_deref()
-            .and_then(|name| config.harness(name));
+        let harness = entry.harness.as_deref().and_then(|name| config.harness(name));
         let harness = harness.unwrap_or(config.default_harness());
         self.harness = harness.name.clone();
         self.harness_args = entry.harness_args.as_ref().unwrap_or(&harness.args).clone();
-        self.cwd = entry
-            .cwd
-            .as_ref()
-            .unwrap_or(&config.routing.spawn_workdir)
-            .clone();
+        self.cwd = entry.cwd.as_ref().unwrap_or(&config.routing.spawn_workdir).clone();
         self.description = entry.description.clone();
         self.prompt = entry.prompt.clone();
         self.auto_start = entry.auto_start;
@@ -124,10 +103,7 @@ impl Record {
     }
 
     pub fn agent(&self, config: &Config) -> Agent {
-        let names_a_model = self
-            .harness_args
-            .iter()
-            .any(|arg| arg.starts_with("--model"));
+        let names_a_model = self.harness_args.iter().any(|arg| arg.starts_with("--model"));
         let harness = config.harness(&self.harness).filter(|_| !names_a_model);
         Agent {
             name: self.tmux_target.clone(),

@@ -59,16 +59,13 @@ pub enum Stored<T> {
 }
 
 pub fn inspect_json<T: DeserializeOwned>(path: &Path) -> Result<Stored<T>> {
-    Ok(
-        match read(path)?.map(|bytes| serde_json::from_slice(&bytes)) {
-            None => Stored::Absent,
-            Some(Ok(value)) => Stored::Sound(value),
-            Some(Err(error)) => Stored::Damaged(Error::failed(format!(
-                "{} is damaged: {error}",
-                path.display()
-            ))),
-        },
-    )
+    Ok(match read(path)?.map(|bytes| serde_json::from_slice(&bytes)) {
+        None => Stored::Absent,
+        Some(Ok(value)) => Stored::Sound(value),
+        Some(Err(error)) => {
+            Stored::Damaged(Error::failed(format!("{} is damaged: {error}", path.display())))
+        }
+    })
 }
 
 /// For readers: a damaged file is an error, and stays where it is.
@@ -111,9 +108,7 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 /// Removes a file if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = absent_is_none(fs::remove_file(path));
-    removed
-        .map(drop)
-        .map_err(|error| io_error("remove", path, &error))
+    removed.map(drop).map_err(|error| io_error("remove", path, &error))
 }
 
 /// The names in a folder, in no order; none if it doesn't exist.
@@ -159,10 +154,7 @@ mod tests {
         let path = dir.path().join("a/b.json");
         write_json(&path, &[1]).unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), "[\n  1\n]\n");
-        assert_eq!(
-            fs::metadata(&path).unwrap().permissions().mode() & 0o777,
-            0o600
-        );
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
         assert_eq!(list(&dir.path().join("a")).unwrap(), ["b.json"]);
     }
 
@@ -171,16 +163,9 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("b.json");
         fs::write(&path, "{torn").unwrap();
-        assert!(
-            read_json::<u8>(&path)
-                .unwrap_err()
-                .message
-                .contains("b.json is damaged")
-        );
+        assert!(read_json::<u8>(&path).unwrap_err().message.contains("b.json is damaged"));
         assert_eq!(read_json_or_set_aside::<u8>(&path).unwrap(), None);
-        let [kept] = &list(dir.path()).unwrap()[..] else {
-            panic!("one file is left")
-        };
+        let [kept] = &list(dir.path()).unwrap()[..] else { panic!("one file is left") };
         assert!(kept.contains(SET_ASIDE));
         assert_eq!(fs::read_to_string(dir.path().join(kept)).unwrap(), "{torn");
     }

@@ -29,10 +29,7 @@ impl Lock {
         let mut pause = Duration::from_micros(200);
         loop {
             if let Some(file) = attempt(path).map_err(|error| io_error("lock", path, &error))? {
-                return Ok(Some(Self {
-                    file,
-                    path: path.to_owned(),
-                }));
+                return Ok(Some(Self { file, path: path.to_owned() }));
             }
             if Instant::now() >= deadline {
                 return Ok(None);
@@ -73,9 +70,7 @@ impl Lock {
             }
             let mut pid = Vec::new();
             file.read_to_end(&mut pid)?;
-            Ok(Some(
-                String::from_utf8_lossy(&pid).trim().parse().unwrap_or(0),
-            ))
+            Ok(Some(String::from_utf8_lossy(&pid).trim().parse().unwrap_or(0)))
         };
         probe().map_err(|error| io_error("probe", path, &error))
     }
@@ -88,12 +83,8 @@ impl Lock {
 
 fn attempt(path: &Path) -> io::Result<Option<File>> {
     loop {
-        let file = OpenOptions::new()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .mode(0o600)
-            .open(path)?;
+        let file =
+            OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)?;
         if !took(FileExt::try_lock_exclusive(&file))? {
             return Ok(None);
         }

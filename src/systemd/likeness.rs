@@ -35,8 +35,7 @@ impl Likeness {
     fn read(unit: &str) -> Self {
         let joined = unit.replace("\\\n", " ");
         let is_wanted = |line: &&str| {
-            line.split_once('=')
-                .is_some_and(|(key, _)| SETTINGS.contains(&key.trim()))
+            line.split_once('=').is_some_and(|(key, _)| SETTINGS.contains(&key.trim()))
         };
         let lines: Vec<_> = joined.lines().filter(is_wanted).collect();
         Self(format!("[Service]\n{}\n", lines.join("\n")))

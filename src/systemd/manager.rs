@@ -63,9 +63,7 @@ pub fn reach_manager() -> Result<()> {
     let socket = runtime_dir().join("systemd/private");
     // The socket's file outlives the manager.
     let connected = UnixStream::connect(&socket);
-    connected
-        .map(drop)
-        .map_err(|error| unreachable(&format!("{}: {error}", socket.display())))
+    connected.map(drop).map_err(|error| unreachable(&format!("{}: {error}", socket.display())))
 }
 
 fn unreachable(why: &str) -> Error {
@@ -88,36 +86,20 @@ fn call(verb: &[&str], units: &[String], deadline: Duration) -> Result<String> {
 
 /// The state of each unit, by name.
 pub fn show(units: &[String]) -> Result<BTreeMap<String, UnitState>> {
-    let verb = [
-        "show",
-        "--property=Id,LoadState,ActiveState,SubState,Result",
-    ];
+    let verb = ["show", "--property=Id,LoadState,ActiveState,SubState,Result"];
     Ok(parse(&call(&verb, units, QUERY_DEADLINE)?))
 }
 
 fn parse(shown: &str) -> BTreeMap<String, UnitState> {
     let state = |block: &str| {
-        let fields: BTreeMap<_, _> = block
-            .lines()
-            .filter_map(|line| line.split_once('='))
-            .collect();
+        let fields: BTreeMap<_, _> =
+            block.lines().filter_map(|line| line.split_once('=')).collect();
         let field = |name| fields.get(name).copied().unwrap_or_default().to_owned();
         // `show` describes a unit that it could not load as inactive and successful.
-        let result = if field("LoadState") == "loaded" {
-            field("Result")
-        } else {
-            field("LoadState")
-        };
+        let result =
+            if field("LoadState") == "loaded" { field("Result") } else { field("LoadState") };
         let (active_state, sub_state) = (field("ActiveState"), field("SubState"));
-        (
-            field("Id"),
-            UnitState {
-                name: field("Id"),
-                active_state,
-                sub_state,
-                result,
-            },
-        )
+        (field("Id"), UnitState { name: field("Id"), active_state, sub_state, result })
     };
     shown.split("\n\n").map(state).collect()
 }
@@ -126,11 +108,7 @@ fn parse(shown: &str) -> BTreeMap<String, UnitState> {
 pub fn lingers() -> bool {
     let user = process::run(process::command("id").arg("-un"), b"", QUERY_DEADLINE);
     let user = user.and_then(|output| output.success("id"));
-    user.is_ok_and(|user| {
-        Path::new("/var/lib/systemd/linger")
-            .join(user.trim())
-            .exists()
-    })
+    user.is_ok_and(|user| Path::new("/var/lib/systemd/linger").join(user.trim()).exists())
 }
 
 #[cfg(test)]

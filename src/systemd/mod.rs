@@ -25,15 +25,11 @@ pub fn last_root() -> Option<std::path::PathBuf> {
 
 /// The unit that this process runs in, if it is one of our confined ones.
 pub fn own_unit() -> Option<String> {
-    std::env::var(UNIT_VARIABLE)
-        .ok()
-        .filter(|unit| !unit.is_empty())
+    std::env::var(UNIT_VARIABLE).ok().filter(|unit| !unit.is_empty())
 }
 
 /// Whether a process runs in this unit. Far cheaper than asking the manager.
 pub fn runs_in(pid: u32, unit: &str) -> bool {
     let groups = std::fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default();
-    groups
-        .lines()
-        .any(|group| group.rsplit('/').next() == Some(unit))
+    groups.lines().any(|group| group.rsplit('/').next() == Some(unit))
 }

@@ -57,7 +57,5 @@ pub fn inherited_listener(service: Service) -> Result<Option<TcpListener>> {
         )));
     }
     // SAFETY: systemd opened this descriptor for this process, and nothing else here owns it.
-    Ok(Some(unsafe {
-        TcpListener::from_raw_fd(socket.into_raw_fd())
-    }))
+    Ok(Some(unsafe { TcpListener::from_raw_fd(socket.into_raw_fd()) }))
 }

@@ -47,8 +47,7 @@ impl Setting {
     /// Reads it back from a unit's text.
     pub(super) fn read(unit: &str) -> Option<Self> {
         let values = |key: &'static str| {
-            unit.lines()
-                .filter_map(move |line| first_word(line.strip_prefix(key)?))
+            unit.lines().filter_map(move |line| first_word(line.strip_prefix(key)?))
         };
         let variable = |name: &str| {
             values("Environment=")
@@ -56,29 +55,18 @@ impl Setting {
         };
         Some(Self {
             config: variable(CONFIG_VARIABLE)?.into(),
-            programs: Path::new(&values("ExecStart=").next()?)
-                .parent()?
-                .to_owned(),
+            programs: Path::new(&values("ExecStart=").next()?).parent()?.to_owned(),
             path: variable("PATH")?,
         })
     }
 }
 
 pub fn render(config: &Config, names: &UnitNames, setting: &Setting) -> Result<Vec<UnitFile>> {
-    let fitting = Fitting {
-        config,
-        names,
-        setting,
-    };
+    let fitting = Fitting { config, names, setting };
     let fit = |(name, shipped): (&str, &str)| {
-        let lines = shipped
-            .lines()
-            .map(|line| Ok(fitting.line(name, line)? + "\n"));
+        let lines = shipped.lines().map(|line| Ok(fitting.line(name, line)? + "\n"));
         let text = NOTICE.to_owned() + &lines.collect::<Result<String>>()?;
-        Ok(UnitFile {
-            name: fitting.renamed(name),
-            text,
-        })
+        Ok(UnitFile { name: fitting.renamed(name), text })
     };
     SHIPPED.into_iter().map(fit).collect()
 }
@@ -109,29 +97,22 @@ impl Fitting<'_> {
             "Environment" if shipped.starts_with("PATH=") => {
                 word(&format!("PATH={}", self.setting.path))?
             }
-            "Environment" if shipped.starts_with(CONFIG_VARIABLE) => word(&format!(
-                "{CONFIG_VARIABLE}={}",
-                utf8(&self.setting.config)?
-            ))?,
-            "Environment" if shipped.starts_with(ROOT_VARIABLE) => word(&format!(
-                "{ROOT_VARIABLE}={}",
-                utf8(self.config.layout.root())?
-            ))?,
+            "Environment" if shipped.starts_with(CONFIG_VARIABLE) => {
+                word(&format!("{CONFIG_VARIABLE}={}", utf8(&self.setting.config)?))?
+            }
+            "Environment" if shipped.starts_with(ROOT_VARIABLE) => {
+                word(&format!("{ROOT_VARIABLE}={}", utf8(self.config.layout.root())?))?
+            }
             _ => return Ok(line.to_owned()),
         };
         Ok(format!("{key}={value}"))
     }
 
     fn wants(&self) -> String {
-        let wanted = Service::ALL
-            .into_iter()
-            .filter(|service| self.config.runs_as_daemon(*service));
+        let wanted =
+            Service::ALL.into_iter().filter(|service| self.config.runs_as_daemon(*service));
         let units = wanted.flat_map(|service| self.names.to_start(service));
-        [self.names.boot()]
-            .into_iter()
-            .chain(units)
-            .collect::<Vec<_>>()
-            .join(" ")
+        [self.names.boot()].into_iter().chain(units).collect::<Vec<_>>().join(" ")
     }
 
     fn address(&self, service: Service) -> Result<String> {
@@ -140,25 +121,18 @@ impl Fitting<'_> {
 
     fn command(&self, shipped: &str) -> Result<String> {
         let fit = |shipped: &str| match shipped.split_once(SHIPPED_PROGRAMS) {
-            Some((flags, program)) => word(&format!(
-                "{flags}{}",
-                utf8(&self.setting.programs.join(program))?
-            )),
+            Some((flags, program)) => {
+                word(&format!("{flags}{}", utf8(&self.setting.programs.join(program))?))
+            }
             None => Ok(shipped.to_owned()),
         };
-        Ok(shipped
-            .split(' ')
-            .map(fit)
-            .collect::<Result<Vec<_>>>()?
-            .join(" "))
+        Ok(shipped.split(' ').map(fit).collect::<Result<Vec<_>>>()?.join(" "))
     }
 }
 
 fn utf8(path: &Path) -> Result<&str> {
     path.to_str().ok_or_else(|| {
-        Error::invalid(format!(
-            "a unit cannot name {path:?}, which is not UTF-8; move it"
-        ))
+        Error::invalid(format!("a unit cannot name {path:?}, which is not UTF-8; move it"))
     })
 }
 
@@ -173,20 +147,15 @@ fn word(text: &str) -> Result<String> {
     if !text.contains([' ', '"', '\'', '\\', ';']) {
         return Ok(text);
     }
-    Ok(format!(
-        "\"{}\"",
-        text.replace('\\', "\\\\").replace('"', "\\\"")
-    ))
+    Ok(format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")))
 }
 
 /// The reverse of [`word`], with `%h` expanded as the packaged units need.
 fn first_word(value: &str) -> Option<String> {
     let word = shlex::Shlex::new(value).next()?;
     let home = home().unwrap_or_default();
-    let pieces: Vec<_> = word
-        .split("%%")
-        .map(|piece| piece.replace("%h", &home.to_string_lossy()))
-        .collect();
+    let pieces: Vec<_> =
+        word.split("%%").map(|piece| piece.replace("%h", &home.to_string_lossy())).collect();
     Some(pieces.join("%"))
 }
 
@@ -198,12 +167,7 @@ mod tests {
     fn rendered(yaml: &str, setting: &Setting) -> Vec<UnitFile> {
         let source = ConfigSource::named(&setting.config).unwrap();
         let config = Config::from_bytes(&source, Some(yaml.as_bytes())).unwrap();
-        render(
-            &config,
-            &UnitNames::of_instance(&config.instance.name),
-            setting,
-        )
-        .unwrap()
+        render(&config, &UnitNames::of_instance(&config.instance.name), setting).unwrap()
     }
 
     fn awkward() -> Setting {
@@ -216,10 +180,7 @@ mod tests {
 
     #[test]
     fn every_service_records_the_setting_and_gives_it_back() {
-        for unit in rendered("", &awkward())
-            .iter()
-            .filter(|unit| unit.name.ends_with(".service"))
-        {
+        for unit in rendered("", &awkward()).iter().filter(|unit| unit.name.ends_with(".service")) {
             assert_eq!(Setting::read(&unit.text), Some(awkward()), "{}", unit.text);
         }
     }

@@ -22,10 +22,7 @@ pub fn unconfined(command: &mut Command, input: &[u8], deadline: Duration) -> Re
     let mut wrapper = in_own_unit(command, |wrapper| {
         // Killing `systemd-run` leaves its unit running, so the unit has its own ends.
         wrapper.args(["--wait", "--pipe", "--property=TimeoutStopSec=2"]);
-        wrapper.arg(format!(
-            "--property=RuntimeMaxSec={}",
-            deadline.as_secs() + 1
-        ));
+        wrapper.arg(format!("--property=RuntimeMaxSec={}", deadline.as_secs() + 1));
         wrapper.arg(format!("--property=BindsTo={daemon}"));
     });
     process::run(&mut wrapper, input, deadline)
@@ -52,20 +49,14 @@ fn in_own_unit(command: &Command, options: impl FnOnce(&mut Command)) -> Command
             wrapper.arg(format!("--setenv={name}"));
         }
     }
-    for (name, value) in command
-        .get_envs()
-        .filter(|(name, _)| *name != UNIT_VARIABLE)
-    {
+    for (name, value) in command.get_envs().filter(|(name, _)| *name != UNIT_VARIABLE) {
         // A bare name takes its value from the wrapper's environment, which keeps it out of argv.
         match value {
             Some(value) => wrapper.env(name, value).arg(joined("--setenv=", name)),
             None => wrapper.arg(joined("--property=UnsetEnvironment=", name)),
         };
     }
-    wrapper
-        .arg("--")
-        .arg(command.get_program())
-        .args(command.get_args().map(literal));
+    wrapper.arg("--").arg(command.get_program()).args(command.get_args().map(literal));
     wrapper
 }
 
@@ -90,14 +81,8 @@ mod tests {
             .env("SECRET", "hunter2")
             .env_remove("GH_TOKEN");
         let wrapper = in_own_unit(&git, |_| {});
-        let argv: Vec<_> = wrapper
-            .get_args()
-            .map(|argument| argument.to_str().unwrap())
-            .collect();
-        assert!(
-            argv.ends_with(&["--", "git", "commit", "-m", "costs $${PRICE}"]),
-            "{argv:?}"
-        );
+        let argv: Vec<_> = wrapper.get_args().map(|argument| argument.to_str().unwrap()).collect();
+        assert!(argv.ends_with(&["--", "git", "commit", "-m", "costs $${PRICE}"]), "{argv:?}");
         assert!(argv.contains(&"--setenv=SECRET"));
         assert!(argv.contains(&"--property=UnsetEnvironment=GH_TOKEN"));
         assert!(!argv.concat().contains("hunter2"));

@@ -16,11 +16,7 @@ pub struct UnitNames(String);
 
 impl UnitNames {
     pub fn of_instance(name: &str) -> Self {
-        Self(if name.is_empty() {
-            PLAIN_PREFIX.into()
-        } else {
-            format!("{PLAIN_PREFIX}-{name}")
-        })
+        Self(if name.is_empty() { PLAIN_PREFIX.into() } else { format!("{PLAIN_PREFIX}-{name}") })
     }
 
     /// `the-loop`, or `the-loop-NAME` for a named instance.
@@ -51,10 +47,7 @@ impl UnitNames {
 
     /// The service's socket, if it has one, and the service.
     pub fn all_of(&self, service: Service) -> Vec<String> {
-        self.socket(service)
-            .into_iter()
-            .chain([self.service(service)])
-            .collect()
+        self.socket(service).into_iter().chain([self.service(service)]).collect()
     }
 
     /// What starting a service starts. The API's own unit waits for its first request.
@@ -90,9 +83,7 @@ impl Units {
     /// The units that have this instance's names but run another config.
     pub fn usurping(config: &Config) -> Result<Option<Self>> {
         let ours = UnitNames::of_instance(&config.instance.name);
-        Ok(Self::all()?
-            .into_iter()
-            .find(|units| units.names == ours && !units.serve(config)))
+        Ok(Self::all()?.into_iter().find(|units| units.names == ours && !units.serve(config)))
     }
 
     /// Where `units install` writes.
@@ -114,18 +105,10 @@ impl Units {
     fn all() -> Result<Vec<Self>> {
         let mut folders = user_folders();
         // The package's units count once this user has enabled them.
-        let enabled = |folder: &PathBuf| {
-            folder
-                .join("default.target.wants/the-loop.target")
-                .read_link()
-                .ok()
-        };
+        let enabled =
+            |folder: &PathBuf| folder.join("default.target.wants/the-loop.target").read_link().ok();
         let packaged: Vec<_> = folders.iter().filter_map(enabled).collect();
-        folders.extend(
-            packaged
-                .iter()
-                .filter_map(|target| Some(target.parent()?.to_owned())),
-        );
+        folders.extend(packaged.iter().filter_map(|target| Some(target.parent()?.to_owned())));
         let mut found: Vec<Self> = Vec::new();
         for folder in folders {
             for name in file::list(&folder)? {
@@ -147,11 +130,8 @@ impl Units {
 }
 
 fn user_folders() -> Vec<PathBuf> {
-    let chosen = std::env::var_os("XDG_CONFIG_HOME")
-        .map(PathBuf::from)
-        .filter(|dir| dir.is_absolute());
-    let bases = chosen
-        .into_iter()
-        .chain(home().map(|home| home.join(".config")));
+    let chosen =
+        std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+    let bases = chosen.into_iter().chain(home().map(|home| home.join(".config")));
     bases.map(|base| base.join("systemd/user")).collect()
 }

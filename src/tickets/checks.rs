@@ -88,18 +88,9 @@ impl CheckRow {
         Self {
             failing: check.failed(),
             name: text::clean(&check.name),
-            kind: if check.kind == CheckKind::Status {
-                "status"
-            } else {
-                "check-run"
-            }
-            .to_owned(),
+            kind: if check.kind == CheckKind::Status { "status" } else { "check-run" }.to_owned(),
             status: status.to_owned(),
-            conclusion: if status == "completed" {
-                check.conclusion
-            } else {
-                String::new()
-            },
+            conclusion: if status == "completed" { check.conclusion } else { String::new() },
             url: check.url,
             summary: text::clean(&check.summary),
             log_tail: None,
@@ -111,53 +102,31 @@ impl CheckRow {
 impl Rollup {
     fn of(rows: &[CheckRow]) -> Self {
         let names = |wanted: fn(&CheckRow) -> bool| {
-            rows.iter()
-                .filter(|row| wanted(row))
-                .map(|row| row.name.clone())
-                .collect::<Vec<_>>()
+            rows.iter().filter(|row| wanted(row)).map(|row| row.name.clone()).collect::<Vec<_>>()
         };
-        let (failing, pending) = (
-            names(|row| row.failing),
-            names(|row| row.status != "completed"),
-        );
+        let (failing, pending) = (names(|row| row.failing), names(|row| row.status != "completed"));
         let conclusion = match (rows.len(), failing.len(), pending.len()) {
             (0, ..) => "none",
             (_, 1.., _) => "failure",
             (_, _, 1..) => "pending",
             _ => "success",
         };
-        Self {
-            conclusion: conclusion.to_owned(),
-            total: rows.len(),
-            failing,
-            pending,
-        }
+        Self { conclusion: conclusion.to_owned(), total: rows.len(), failing, pending }
     }
 }
 
 /// The check runs, and a row for each of them followed by one for each status.
 fn read(app: &App, pull: &ItemRef, sha: &str) -> Result<(Vec<CheckRun>, Vec<CheckRow>)> {
     let github = app.github();
-    let runs = github
-        .check_runs(&pull.repo, sha, None)?
-        .map(|runs| runs.value)
-        .unwrap_or_default();
-    let mut rows: Vec<CheckRow> = runs
-        .iter()
-        .map(|run| CheckRow::new(run.check(), &run.status))
-        .collect();
-    for status in github
-        .statuses(&pull.repo, sha, None)?
-        .into_iter()
-        .flat_map(|statuses| statuses.value)
+    let runs = github.check_runs(&pull.repo, sha, None)?.map(|runs| runs.value).unwrap_or_default();
+    let mut rows: Vec<CheckRow> =
+        runs.iter().map(|run| CheckRow::new(run.check(), &run.status)).collect();
+    for status in
+        github.statuses(&pull.repo, sha, None)?.into_iter().flat_map(|statuses| statuses.value)
     {
         rows.push(CheckRow::new(
             status.check(sha),
-            if status.state == "pending" {
-                "pending"
-            } else {
-                "completed"
-            },
+            if status.state == "pending" { "pending" } else { "completed" },
         ));
     }
     Ok((runs, rows))
@@ -185,18 +154,14 @@ pub fn pull_checks(app: &App, request: &ChecksRequest) -> Result<PullChecks> {
     let pull = app.github().pull(&item)?;
     let (runs, mut checks) = read(app, &item, pull.head_sha())?;
     let lines = request.log_lines.unwrap_or(80).min(MOST_LOG_LINES);
-    let failed = runs
-        .iter()
-        .zip(&mut checks)
-        .filter(|(_, row)| row.failing && lines > 0);
+    let failed = runs.iter().zip(&mut checks).filter(|(_, row)| row.failing && lines > 0);
     for (nth, (run, row)) in failed.enumerate() {
         match (nth < MOST_LOGS).then(|| app.github().log_tail(&item.repo, run, lines)) {
             Some(Ok(tail)) => row.log_tail = tail,
             Some(Err(error)) => row.log_error = Some(error.message),
             None => {
-                row.log_error = Some(format!(
-                    "only the first {MOST_LOGS} failing jobs' logs are read"
-                ))
+                row.log_error =
+                    Some(format!("only the first {MOST_LOGS} failing jobs' logs are read"))
             }
         }
     }

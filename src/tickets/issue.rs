@@ -108,10 +108,7 @@ pub struct Closed {
 
 fn existing(app: &App, item: &ItemRef) -> Result<Issue> {
     app.github().issue(item)?.ok_or_else(|| {
-        Error::not_found(format!(
-            "GitHub has no {}, or the token can't read it",
-            item.short()
-        ))
+        Error::not_found(format!("GitHub has no {}, or the token can't read it", item.short()))
     })
 }
 
@@ -122,15 +119,9 @@ pub fn show(app: &App, request: &TicketRequest) -> Result<Ticket> {
     let edit_withheld = sessions::approved_text(app, &item, &mut subject)?;
     let comments = conversation(app, &item, &issue, &trust)?;
     let author = issue.author.as_deref();
-    let trusted_comments = comments
-        .iter()
-        .filter(|comment| !comment.untrusted)
-        .map(|comment| &comment.body);
-    let trusted = trust
-        .covers(author)
-        .then_some(&subject.body)
-        .into_iter()
-        .chain(trusted_comments);
+    let trusted_comments =
+        comments.iter().filter(|comment| !comment.untrusted).map(|comment| &comment.body);
+    let trusted = trust.covers(author).then_some(&subject.body).into_iter().chain(trusted_comments);
     Ok(Ticket {
         number: item.number,
         item,
@@ -167,22 +158,10 @@ fn conversation(
         };
     let comments = github.comments(item, None)?.into_iter();
     let mut all: Vec<_> = comments
-        .map(|c| {
-            said(
-                "comment",
-                c.node_id,
-                c.author,
-                c.body,
-                c.created_at,
-                c.html_url,
-            )
-        })
+        .map(|c| said("comment", c.node_id, c.author, c.body, c.created_at, c.html_url))
         .collect();
     if issue.is_pull_request() {
-        let reviews = github
-            .reviews(item)?
-            .into_iter()
-            .filter(|review| !review.body.is_empty());
+        let reviews = github.reviews(item)?.into_iter().filter(|review| !review.body.is_empty());
         all.extend(reviews.map(|r| {
             said(
                 "review",
@@ -195,14 +174,7 @@ fn conversation(
         }));
         let inline = github.inline_comments(item)?.into_iter();
         all.extend(inline.map(|c| {
-            said(
-                "review-comment",
-                c.node_id,
-                c.author,
-                c.body,
-                c.created_at,
-                c.html_url,
-            )
+            said("review-comment", c.node_id, c.author, c.body, c.created_at, c.html_url)
         }));
     }
     all.sort_by_key(|comment| comment.created_at);
@@ -214,25 +186,14 @@ fn attachments(words: &str) -> impl Iterator<Item = String> {
         url.contains("/user-attachments/") || url.contains("user-images.githubusercontent.com/")
     };
     let pieces = words.split(|c: char| c.is_whitespace() || "()<>\"'".contains(c));
-    pieces
-        .filter(|piece| piece.starts_with("https://"))
-        .filter(is_upload)
-        .map(str::to_owned)
+    pieces.filter(|piece| piece.starts_with("https://")).filter(is_upload).map(str::to_owned)
 }
 
 pub fn create(app: &App, request: &NewTicket) -> Result<Created> {
-    let NewTicket {
-        title,
-        body,
-        labels,
-        ..
-    } = request;
+    let NewTicket { title, body, labels, .. } = request;
     scope::require_text("title", title)?;
     scope::require_fit("body", body)?;
-    let repo = match (
-        request.repository.as_deref(),
-        &app.config().repositories[..],
-    ) {
+    let repo = match (request.repository.as_deref(), &app.config().repositories[..]) {
         (Some(name), _) => scope::declared_repo(app, name)?,
         (None, [only]) => only.clone(),
         (None, _) => return Err(Error::invalid("say which repository the ticket is for")),
@@ -245,11 +206,7 @@ pub fn create(app: &App, request: &NewTicket) -> Result<Created> {
     };
     let written = write.once(
         app,
-        |receipt, since| {
-            Ok(github
-                .find_issue(&repo, receipt, since)?
-                .map(|item| item.to_string()))
-        },
+        |receipt, since| Ok(github.find_issue(&repo, receipt, since)?.map(|item| item.to_string())),
         |id| {
             Ok(github
                 .create_issue(
@@ -265,10 +222,7 @@ pub fn create(app: &App, request: &NewTicket) -> Result<Created> {
     if !written.repeated {
         app.emit(Event::info("ticket.created").item(&item));
     }
-    Ok(Created {
-        url: item.url(),
-        item,
-    })
+    Ok(Created { url: item.url(), item })
 }
 
 pub fn close(app: &App, request: &CloseRequest) -> Result<Closed> {
@@ -281,11 +235,7 @@ pub fn close(app: &App, request: &CloseRequest) -> Result<Closed> {
             CloseReason::NotPlanned => "not_planned",
         };
         app.github().close_issue(&item, reason)?;
-        app.emit(
-            Event::info("ticket.closed")
-                .item(&item)
-                .with("reason", reason),
-        );
+        app.emit(Event::info("ticket.closed").item(&item).with("reason", reason));
     }
     Ok(Closed { item, closed: true })
 }

@@ -58,30 +58,14 @@ impl Write<'_> {
         let key = digest(&format!("{}\n{:?}\n{}", self.place, self.key, self.content));
         let earlier = self.earlier(app, &key)?;
         let is_retry = earlier.is_some();
-        let mut attempt = earlier.unwrap_or_else(|| Attempt {
-            id: nonce(),
-            began_at: Time::now(),
-            result: None,
-        });
+        let mut attempt =
+            earlier.unwrap_or_else(|| Attempt { id: nonce(), began_at: Time::now(), result: None });
         if let Some(result) = attempt.result {
-            return Ok(Written {
-                id: attempt.id,
-                result,
-                repeated: true,
-            });
+            return Ok(Written { id: attempt.id, result, repeated: true });
         }
         app.db().put(SPACE, &key, &attempt)?;
-        let look = || {
-            find(
-                &marker::receipt(&attempt.id),
-                attempt.began_at - marker::CLOCK_SLACK,
-            )
-        };
-        let found = if is_retry {
-            look().map_err(safe_to_repeat)?
-        } else {
-            None
-        };
+        let look = || find(&marker::receipt(&attempt.id), attempt.began_at - marker::CLOCK_SLACK);
+        let found = if is_retry { look().map_err(safe_to_repeat)? } else { None };
         let result = match found.map_or_else(|| write(&attempt.id), Ok) {
             // If the search fails too, the write's error is the one that explains.
             Err(error) if error.kind == ErrorKind::Unavailable => {
@@ -91,11 +75,7 @@ impl Write<'_> {
         };
         attempt.result = Some(result.clone());
         app.db().put(SPACE, &key, &attempt)?;
-        Ok(Written {
-            id: attempt.id,
-            result,
-            repeated: false,
-        })
+        Ok(Written { id: attempt.id, result, repeated: false })
     }
 
     /// The attempt that this call repeats, if any. Forgets those that nothing can repeat any more.

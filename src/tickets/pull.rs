@@ -133,17 +133,11 @@ pub fn create_pull(app: &App, request: &NewPullRequest) -> Result<PullCreated> {
     let (pull, created) = open_or_find(app, &repo, request)?;
     let pull_request = repo.item(pull.number);
     if created {
-        app.emit(
-            Event::info("pr.created")
-                .item(&item)
-                .with("pull_request", &pull_request),
-        );
+        app.emit(Event::info("pr.created").item(&item).with("pull_request", &pull_request));
     }
     let linked = sessions::link_pr(app, &item, &pull_request, true).map_err(|error| {
-        error.during(format!(
-            "{} is open but not linked; run the same command again",
-            pull.html_url
-        ))
+        error
+            .during(format!("{} is open but not linked; run the same command again", pull.html_url))
     })?;
     Ok(PullCreated {
         work_item: item,
@@ -164,38 +158,22 @@ fn open_or_find(app: &App, repo: &Repo, request: &NewPullRequest) -> Result<(Pul
         Some(base) => base.clone(),
         None => github.repository(repo)?.default_branch,
     };
-    let NewPullRequest {
-        title,
-        body,
-        head,
-        draft,
-        ..
-    } = request;
-    let refusal = match github.create_pull(
-        repo,
-        &NewPull {
-            title,
-            body,
-            head,
-            base: &base,
-            draft: *draft,
-        },
-    ) {
+    let NewPullRequest { title, body, head, draft, .. } = request;
+    let refusal = match github
+        .create_pull(repo, &NewPull { title, body, head, base: &base, draft: *draft })
+    {
         Ok(pull) => return Ok((pull, true)),
         Err(error) => error,
     };
     let (owner, branch) = head.split_once(':').unwrap_or((repo.owner(), head));
     // If the search fails too, the first error is the one that explains.
-    let open = github
-        .pulls_for_branch(repo, owner, branch)
-        .unwrap_or_default();
+    let open = github.pulls_for_branch(repo, owner, branch).unwrap_or_default();
     let mut found = open.iter().filter_map(|item| github.pull(item).ok());
     match found.find(|pull| pull.base.as_ref().is_some_and(|into| into.name == base)) {
         Some(pull) => Ok((pull, false)),
-        None if refusal.message.contains("head invalid") => Err(Error::new(
-            refusal.kind,
-            format!("{refusal}; push the branch {head} first"),
-        )),
+        None if refusal.message.contains("head invalid") => {
+            Err(Error::new(refusal.kind, format!("{refusal}; push the branch {head} first")))
+        }
         None => Err(refusal),
     }
 }
@@ -207,21 +185,15 @@ pub fn pull_threads(app: &App, request: &ThreadsRequest) -> Result<PullThreads> 
     for comment in threads.iter_mut().flat_map(|thread| &mut thread.comments) {
         comment.body = trust.present(comment.author.as_deref(), &comment.body);
     }
-    Ok(PullThreads {
-        pull_request: item,
-        threads,
-    })
+    Ok(PullThreads { pull_request: item, threads })
 }
 
 pub fn resolve_thread(app: &App, request: &ResolveRequest) -> Result<Resolved> {
     let item = scope::relative_item(app, &request.pull_request, request.work_item.as_deref())?;
     scope::managers(app, &item)?;
     // GitHub would resolve a thread of any pull request by its id alone.
-    let Some(thread) = app
-        .github()
-        .threads(&item)?
-        .into_iter()
-        .find(|thread| thread.id == request.thread)
+    let Some(thread) =
+        app.github().threads(&item)?.into_iter().find(|thread| thread.id == request.thread)
     else {
         return Err(Error::not_found(format!(
             "{} has no thread {:?}; `the-loop pr threads` lists them",
@@ -232,11 +204,7 @@ pub fn resolve_thread(app: &App, request: &ResolveRequest) -> Result<Resolved> {
     if !thread.is_resolved {
         app.github().resolve_thread(&item.repo, &thread.id)?;
     }
-    Ok(Resolved {
-        pull_request: item,
-        thread: thread.id,
-        resolved: true,
-    })
+    Ok(Resolved { pull_request: item, thread: thread.id, resolved: true })
 }
 
 pub fn mark_ready(app: &App, name: &PullName) -> Result<Readied> {
@@ -246,11 +214,7 @@ pub fn mark_ready(app: &App, name: &PullName) -> Result<Readied> {
     if pull.draft {
         app.github().mark_ready(&item.repo, &pull)?;
     }
-    Ok(Readied {
-        pull_request: item,
-        ready: true,
-        changed: pull.draft,
-    })
+    Ok(Readied { pull_request: item, ready: true, changed: pull.draft })
 }
 
 pub fn merge(app: &App, request: &MergeRequest) -> Result<Merged> {
@@ -277,37 +241,21 @@ pub fn merge(app: &App, request: &MergeRequest) -> Result<Merged> {
             continue;
         };
         if let Some(other) = head.filter(|head| *head != approved) {
-            return Err(Error::refused(format!(
-                "the approved commit is {approved}, not {other}"
-            )));
+            return Err(Error::refused(format!("the approved commit is {approved}, not {other}")));
         }
         head = Some(approved);
     }
-    let sha = app.github().merge(
-        &item,
-        request.method,
-        head.as_deref().unwrap_or(pull.head_sha()),
-    )?;
+    let sha =
+        app.github().merge(&item, request.method, head.as_deref().unwrap_or(pull.head_sha()))?;
     app.emit(
-        Event::info("pr.merged")
-            .item(&owners[0])
-            .with("pull_request", &item)
-            .with("sha", &sha),
+        Event::info("pr.merged").item(&owners[0]).with("pull_request", &item).with("sha", &sha),
     );
-    Ok(Merged {
-        pull_request: item,
-        merged: true,
-        sha,
-    })
+    Ok(Merged { pull_request: item, merged: true, sha })
 }
 
 impl fmt::Display for PullCreated {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let how = if self.created {
-            "opened"
-        } else {
-            "already open:"
-        };
+        let how = if self.created { "opened" } else { "already open:" };
         write!(
             f,
             "{how} {} ({} into {}), linked to {}\n{}",
@@ -318,11 +266,7 @@ impl fmt::Display for PullCreated {
 
 impl fmt::Display for Resolved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "thread {} of {} is resolved",
-            self.thread, self.pull_request
-        )
+        write!(f, "thread {} of {} is resolved", self.thread, self.pull_request)
     }
 }
 
@@ -332,11 +276,7 @@ impl fmt::Display for Readied {
             f,
             "{} {} ready for review",
             self.pull_request,
-            if self.changed {
-                "is now"
-            } else {
-                "was already"
-            }
+            if self.changed { "is now" } else { "was already" }
         )
     }
 }

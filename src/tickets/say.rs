@@ -96,29 +96,15 @@ fn ask_by(app: &App, request: &AskRequest, route: Route) -> Result<Asked> {
     scope::require_text("question", &request.question)?;
     let item = scope::declared_item(app, &request.item)?;
     let owner = scope::managers(app, &item)?.swap_remove(0);
-    let default = request
-        .default
-        .as_deref()
-        .map(str::trim)
-        .filter(|default| !default.is_empty());
-    let suggestion = default
-        .map(|default| format!("\n\nSuggested answer: {default}"))
-        .unwrap_or_default();
+    let default = request.default.as_deref().map(str::trim).filter(|default| !default.is_empty());
+    let suggestion =
+        default.map(|default| format!("\n\nSuggested answer: {default}")).unwrap_or_default();
     let body = format!("{}{suggestion}", request.question.trim_end());
-    let written = post(
-        app,
-        &item,
-        ASKED,
-        &body,
-        request.idempotency_key.as_deref(),
-        route,
-    )?;
+    let written = post(app, &item, ASKED, &body, request.idempotency_key.as_deref(), route)?;
 
     let mut notice = notice(ASKED, &owner, &request.question, &written);
     notice.summary = request.summary.clone().unwrap_or_default();
-    notice
-        .detail
-        .extend(default.map(|default| ("default".to_owned(), default.into())));
+    notice.detail.extend(default.map(|default| ("default".to_owned(), default.into())));
     channels::announce(app, &format!("say:{}", written.id), notice)?;
     if !written.repeated {
         app.emit(
@@ -128,10 +114,7 @@ fn ask_by(app: &App, request: &AskRequest, route: Route) -> Result<Asked> {
                 .with("summary", &request.summary)
                 .with("default", default)
                 .with("actor", &request.actor)
-                .with(
-                    "comment_url",
-                    Some(&written.result).filter(|url| !url.is_empty()),
-                ),
+                .with("comment_url", Some(&written.result).filter(|url| !url.is_empty())),
         );
         let record = app.sessions().get(&owner)?;
         let agent_of = |of: &ItemRef| record.endpoint(of)?.agent(of);
@@ -152,14 +135,8 @@ fn comment_by(app: &App, request: &CommentRequest, route: Route) -> Result<Comme
     scope::require_text("comment", &request.body)?;
     let item = scope::declared_item(app, &request.item)?;
     let owner = scope::managers(app, &item)?.swap_remove(0);
-    let written = post(
-        app,
-        &item,
-        COMMENTED,
-        &request.body,
-        request.idempotency_key.as_deref(),
-        route,
-    )?;
+    let written =
+        post(app, &item, COMMENTED, &request.body, request.idempotency_key.as_deref(), route)?;
     channels::announce(
         app,
         &format!("say:{}", written.id),
@@ -167,11 +144,7 @@ fn comment_by(app: &App, request: &CommentRequest, route: Route) -> Result<Comme
     )?;
     if !written.repeated {
         let url = Some(&written.result).filter(|url| !url.is_empty());
-        app.emit(
-            Event::info("comment.agent")
-                .item(&item)
-                .with("comment_url", url),
-        );
+        app.emit(Event::info("comment.agent").item(&item).with("comment_url", url));
     }
     Ok(Commented {
         work_item: item,
@@ -191,25 +164,14 @@ fn post(
     route: Route,
 ) -> Result<Written> {
     scope::require_fit("comment", body)?;
-    let write = Write {
-        place: item.key(),
-        content: format!("{event_type}\n{body}"),
-        key,
-    };
+    let write = Write { place: item.key(), content: format!("{event_type}\n{body}"), key };
     let envelope = marker::envelope(event_type, "cli", &json!({}));
     let find = |receipt: &str, since| {
-        Ok(app
-            .github()
-            .find_comment(item, receipt, since)?
-            .map(|found| found.url))
+        Ok(app.github().find_comment(item, receipt, since)?.map(|found| found.url))
     };
     write.once(app, find, |id| match route {
         Route::Now => {
-            let signed = format!(
-                "{}\n{envelope}\n{}\n",
-                marker::sign(body),
-                marker::receipt(id)
-            );
+            let signed = format!("{}\n{envelope}\n{}\n", marker::sign(body), marker::receipt(id));
             Ok(app.github().post_comment(item, &signed)?.url)
         }
         Route::Queued => {
@@ -221,10 +183,7 @@ fn post(
 }
 
 fn notice(event_type: &str, about: &ItemRef, text: &str, written: &Written) -> Notice {
-    let mut notice = Notice {
-        source: "cli".to_owned(),
-        ..Notice::new(event_type, about, text)
-    };
+    let mut notice = Notice { source: "cli".to_owned(), ..Notice::new(event_type, about, text) };
     if !written.result.is_empty() {
         notice.url = written.result.clone();
     }
@@ -250,13 +209,7 @@ fn describe(
 
 impl fmt::Display for Asked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        describe(
-            f,
-            "question",
-            &self.work_item,
-            &self.comment_url,
-            self.repeated,
-        )?;
+        describe(f, "question", &self.work_item, &self.comment_url, self.repeated)?;
         f.write_str("\nThe answer will arrive as a new prompt.")
     }
 }

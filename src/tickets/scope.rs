@@ -42,12 +42,7 @@ pub fn declared_item(app: &App, text: &str) -> Result<ItemRef> {
 
 /// Like [`declared_item`], but `7` and `#7` also work, in the repository of `work_item`.
 pub fn relative_item(app: &App, text: &str, work_item: Option<&str>) -> Result<ItemRef> {
-    let number = text
-        .trim()
-        .trim_start_matches('#')
-        .parse()
-        .ok()
-        .filter(|&number| number > 0);
+    let number = text.trim().trim_start_matches('#').parse().ok().filter(|&number| number > 0);
     match (number, work_item.filter(|item| !item.is_empty())) {
         (None, _) => declared_item(app, text),
         (Some(number), Some(work_item)) => Ok(declared_item(app, work_item)?.repo.item(number)),

@@ -15,10 +15,7 @@ impl<'a> Trust<'a> {
         let mut others = Vec::new();
         for owner in scope::work_items(app, item)? {
             others.extend(
-                app.items()
-                    .get(&owner)?
-                    .collaborators()
-                    .map(|person| person.login.clone()),
+                app.items().get(&owner)?.collaborators().map(|person| person.login.clone()),
             );
         }
         // Anyone can paste our marker, so only the login shows which comments are ours.
@@ -34,11 +31,8 @@ impl<'a> Trust<'a> {
     }
 
     pub fn covers(&self, author: Option<&str>) -> bool {
-        let is_other = |login: &str| {
-            self.others
-                .iter()
-                .any(|other| other.eq_ignore_ascii_case(login))
-        };
+        let is_other =
+            |login: &str| self.others.iter().any(|other| other.eq_ignore_ascii_case(login));
         author.is_some_and(|login| self.app.config().authorizes(login) || is_other(login))
     }
 

@@ -22,12 +22,8 @@ const DEADLINE: Duration = Duration::from_secs(15);
 
 /// How tmux says that a server, or something in it, doesn't exist. Any other failure proves
 /// nothing about a pane, and taking it for a death would start a second agent.
-const ABSENCE: [&str; 4] = [
-    "no server running",
-    "(No such file or directory)",
-    "can't find",
-    "no current target",
-];
+const ABSENCE: [&str; 4] =
+    ["no server running", "(No such file or directory)", "can't find", "no current target"];
 
 #[derive(Clone, Debug)]
 pub struct Server {
@@ -118,9 +114,8 @@ fn new_server(config: &Config) -> Result<Command> {
 /// Anyone can make a folder in `/tmp`, and a server there would be given our prompts.
 fn check_owner(socket: &Path) -> Result<()> {
     let folder = socket.parent().unwrap_or(socket);
-    let found = folder
-        .symlink_metadata()
-        .map_err(|error| file::io_error("read", folder, &error))?;
+    let found =
+        folder.symlink_metadata().map_err(|error| file::io_error("read", folder, &error))?;
     if folder.parent() == Some(Path::new("/tmp"))
         && found.uid() != rustix::process::getuid().as_raw()
     {
@@ -164,9 +159,7 @@ impl Commands {
         for argument in arguments {
             let bytes = argument.as_ref().as_bytes();
             let escaped = bytes.strip_suffix(b";").map(|rest| [rest, b"\\;"].concat());
-            self.0.push(OsString::from_vec(
-                escaped.unwrap_or_else(|| bytes.to_vec()),
-            ));
+            self.0.push(OsString::from_vec(escaped.unwrap_or_else(|| bytes.to_vec())));
         }
         self
     }

@@ -107,11 +107,7 @@ impl Server {
         let Some(pane) = self.choose_panes(listed).remove(session) else {
             return Ok(None);
         };
-        let screen = if pane.in_front {
-            Screen::new(text, pane.cursor)
-        } else {
-            pane.screen()?
-        };
+        let screen = if pane.in_front { Screen::new(text, pane.cursor) } else { pane.screen()? };
         Ok(Some((pane, screen)))
     }
 
@@ -119,17 +115,12 @@ impl Server {
     fn choose_panes(&self, listed: &str) -> HashMap<String, Pane> {
         let mut panes: Vec<Pane> = listed.lines().filter_map(|line| self.parse(line)).collect();
         panes.sort_by_key(|pane| (pane.marks.any(), std::cmp::Reverse(pane.id)));
-        panes
-            .into_iter()
-            .map(|pane| (pane.session.clone(), pane))
-            .collect()
+        panes.into_iter().map(|pane| (pane.session.clone(), pane)).collect()
     }
 
     fn parse(&self, line: &str) -> Option<Pane> {
-        let values: HashMap<_, _> = FIELDS
-            .into_iter()
-            .zip(line.splitn(FIELDS.len(), '|'))
-            .collect();
+        let values: HashMap<_, _> =
+            FIELDS.into_iter().zip(line.splitn(FIELDS.len(), '|')).collect();
         let text = |name| values.get(name).copied();
         let is_on = |name| text(name).is_some_and(|value| value != "0");
         let time = |name| Some(Time::from_seconds(text(name)?.parse().ok()?));
@@ -165,23 +156,12 @@ impl Server {
             .then(["set-option", "-s", "focus-events", "on"]);
         let session = exactly(spawn.session);
         let (start, target) = match existing {
-            Some(pane) if pane.marks.any() => (
-                options.then(["respawn-pane", "-t", &pane.target()]),
-                pane.target(),
-            ),
+            Some(pane) if pane.marks.any() => {
+                (options.then(["respawn-pane", "-t", &pane.target()]), pane.target())
+            }
             Some(_) => (options.then(["new-window", "-t", &session]), session),
             None => {
-                let new = [
-                    "new-session",
-                    "-d",
-                    "-E",
-                    "-x",
-                    "160",
-                    "-y",
-                    "50",
-                    "-s",
-                    spawn.session,
-                ];
+                let new = ["new-session", "-d", "-E", "-x", "160", "-y", "50", "-s", spawn.session];
                 (options.then(new), session)
             }
         };
@@ -218,14 +198,7 @@ impl Pane {
 
     /// Keeps the pane for reading after its process has ended.
     pub fn keep(&self) -> Result<()> {
-        let keep = [
-            "set-option",
-            "-p",
-            "-t",
-            &self.target(),
-            "remain-on-exit",
-            "on",
-        ];
+        let keep = ["set-option", "-p", "-t", &self.target(), "remain-on-exit", "on"];
         self.server.ask(&Commands::of(keep)).map(drop)
     }
 

@@ -29,16 +29,14 @@ impl Marks {
     /// Replaces the marks of the pane's last process with those of a new one.
     pub(super) fn begin(commands: Commands, target: &str, marker: &str) -> Commands {
         let token = token(marker);
-        commands
-            .then([
-                "set-option",
-                "-p",
-                "-t",
-                target,
-                STEP,
-                &format!("sent-{token}"),
-            ])
-            .then(["set-option", "-p", "-t", target, SENT, &token])
+        commands.then(["set-option", "-p", "-t", target, STEP, &format!("sent-{token}")]).then([
+            "set-option",
+            "-p",
+            "-t",
+            target,
+            SENT,
+            &token,
+        ])
     }
 
     /// Whether we started this pane or ever typed into it.
@@ -88,16 +86,9 @@ impl Pane {
     /// Presses Enter and marks the last paste as sent. `false` if the pane changed since it was read.
     pub fn submit(&self) -> Result<bool> {
         let pane = self.target();
-        let token = self
-            .marks
-            .step
-            .split_once('-')
-            .map_or("", |(_, token)| token);
+        let token = self.marks.step.split_once('-').map_or("", |(_, token)| token);
         let earlier = self.marks.sent.iter().map(String::as_str);
-        let mut sent: Vec<&str> = earlier
-            .filter(|sent| *sent != token)
-            .chain([token])
-            .collect();
+        let mut sent: Vec<&str> = earlier.filter(|sent| *sent != token).chain([token]).collect();
         sent.drain(..sent.len().saturating_sub(REMEMBERED));
         // Pasted, because `send-keys` would also reach the panes that a person has synchronized.
         let buffer = format!("loop-{}-enter", self.id);

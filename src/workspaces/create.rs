@@ -63,8 +63,7 @@ pub fn checkout(git: &Git, place: &Place, pull: Option<&PullHead>) -> Result<Opt
 
 fn clone_with_commits(git: &Git, dir: &Path) -> Result<()> {
     let hint = "; check the repository's name, and that the token or SSH key may read it";
-    git.clone_to(dir)
-        .map_err(|error| Error::new(error.kind, error.message + hint))?;
+    git.clone_to(dir).map_err(|error| Error::new(error.kind, error.message + hint))?;
     if !git.resolves(dir, DEFAULT_BRANCH)? {
         return Err(Error::failed(format!(
             "{} has no default branch; push a first commit",
@@ -102,14 +101,10 @@ fn starting_point(
     // A fork's branch name is a stranger's text, and means nothing in this repository.
     let is_ours = pull.repo.as_ref() == Some(&pull.pull_request.repo) && !branch.starts_with('-');
     if !is_ours || !git.resolves(clone, &remote)? {
-        return git
-            .fetch_pull(clone, pull.pull_request.number)
-            .map(Head::Detached);
+        return git.fetch_pull(clone, pull.pull_request.number).map(Head::Detached);
     }
-    let in_use = git
-        .worktrees(clone)?
-        .iter()
-        .any(|worktree| worktree.branch.as_ref() == Some(&branch));
+    let in_use =
+        git.worktrees(clone)?.iter().any(|worktree| worktree.branch.as_ref() == Some(&branch));
     Ok(match (in_use, has_own_commits) {
         (true, _) => Head::Detached(remote),
         (false, true) => Head::Branch(branch),

@@ -41,11 +41,7 @@ pub fn prepare(app: &App, item: &ItemRef, pull: Option<&PullHead>) -> Result<Pat
     let pull = pull.filter(|pull| pull.pull_request.repo == item.repo);
     let report = |set_aside: Option<PathBuf>| {
         if let Some(path) = set_aside {
-            app.emit(
-                Event::warning("workspace.set_aside")
-                    .item(item)
-                    .with("path", path),
-            );
+            app.emit(Event::warning("workspace.set_aside").item(item).with("path", path));
         }
     };
     report(create::clear_the_way(&git, &place)?);
@@ -74,19 +70,12 @@ pub fn release(app: &App, item: &ItemRef, cwd: &Path) -> Result<Released> {
     let doubt = |error: Error| Some(format!("it may hold work that is not pushed ({error})"));
     if let Some(why) = remove::reason_to_keep(&git, &place).unwrap_or_else(doubt) {
         app.emit(
-            Event::warning("workspace.kept")
-                .item(item)
-                .with("path", &cwd)
-                .with("reason", &why),
+            Event::warning("workspace.kept").item(item).with("path", &cwd).with("reason", &why),
         );
         return Ok(Released::Kept { path: cwd, why });
     }
     remove::checkout(&git, &place)?;
-    app.emit(
-        Event::info("workspace.cleaned")
-            .item(item)
-            .with("path", &cwd),
-    );
+    app.emit(Event::info("workspace.cleaned").item(item).with("path", &cwd));
     Ok(Released::Removed)
 }
 

@@ -29,9 +29,7 @@ impl Place {
             Strategy::Worktree => [Strategy::Worktree, Strategy::Clone],
             Strategy::Clone => [Strategy::Clone, Strategy::Worktree],
         };
-        strategies
-            .into_iter()
-            .filter_map(|strategy| Self::new(config, item, strategy))
+        strategies.into_iter().filter_map(|strategy| Self::new(config, item, strategy))
     }
 
     /// A checkout that exists wins, so changing the strategy strands no work.
@@ -43,12 +41,8 @@ impl Place {
     fn new(config: &Config, item: &ItemRef, strategy: Strategy) -> Option<Self> {
         let workspace = &config.routing.workspace;
         let root = resolved(workspace.root.as_ref()?);
-        let (host, owner, name, slug) = (
-            item.repo.host(),
-            item.repo.owner(),
-            item.repo.name(),
-            item.slug(),
-        );
+        let (host, owner, name, slug) =
+            (item.repo.host(), item.repo.owner(), item.repo.name(), item.slug());
         let (checkout, clone) = match strategy {
             Strategy::Worktree => (
                 in_any_case(&root, &[".worktrees", host, owner, name, &slug]),
@@ -60,14 +54,7 @@ impl Place {
             }
         };
         let patience = Duration::from_secs(workspace.timeout_seconds);
-        Some(Self {
-            strategy,
-            root,
-            checkout,
-            clone,
-            item: item.clone(),
-            patience,
-        })
+        Some(Self { strategy, root, checkout, clone, item: item.clone(), patience })
     }
 
     pub fn lock_checkout(&self) -> Result<Lock> {
@@ -81,10 +68,7 @@ impl Place {
 
     /// The locks are under the workspace root, because several instances may share one.
     fn lock(&self, key: &str) -> Result<Lock> {
-        Lock::acquire(
-            &self.root.join(format!(".locks/{}.lock", digest(key))),
-            self.patience,
-        )
+        Lock::acquire(&self.root.join(format!(".locks/{}.lock", digest(key))), self.patience)
     }
 
     pub fn has_shared_clone(&self) -> bool {
@@ -96,10 +80,7 @@ impl Place {
         if !self.has_shared_clone() {
             return Ok(None);
         }
-        Ok(git
-            .worktrees(&self.clone)?
-            .into_iter()
-            .find(|worktree| worktree.path == self.checkout))
+        Ok(git.worktrees(&self.clone)?.into_iter().find(|worktree| worktree.path == self.checkout))
     }
 }
 

@@ -21,9 +21,7 @@ pub fn reason_to_keep(git: &Git, place: &Place) -> Result<Option<String>> {
         return commits_of_deleted_worktree(git, place);
     }
     if !place::is_sound(checkout) {
-        return Ok(Some(
-            "git no longer knows it, so its files may be the only copy".into(),
-        ));
+        return Ok(Some("git no longer knows it, so its files may be the only copy".into()));
     }
     let mut losses = Vec::new();
     let changed = git.uncommitted(checkout, &BOOKKEEPING)?;
@@ -38,11 +36,7 @@ pub fn reason_to_keep(git: &Git, place: &Place) -> Result<Option<String>> {
     // Other items' branches and the stash are in a worktree's shared clone, which stays.
     let is_clone = place.strategy == Strategy::Clone;
     let left_behind = git.left_behind(checkout)?;
-    let mut revisions: Vec<&str> = left_behind
-        .iter()
-        .map(String::as_str)
-        .chain(["HEAD"])
-        .collect();
+    let mut revisions: Vec<&str> = left_behind.iter().map(String::as_str).chain(["HEAD"]).collect();
     revisions.extend(is_clone.then_some("--branches"));
     match git.unpushed_by_remote(checkout, &revisions)? {
         0 => {}
@@ -62,9 +56,7 @@ pub fn reason_to_keep(git: &Git, place: &Place) -> Result<Option<String>> {
     let mut dependents =
         others.filter(|path| path.exists() && (is_clone || path.starts_with(checkout)));
     losses.extend(
-        dependents
-            .next()
-            .map(|path| format!("a worktree of its own at {}", path.display())),
+        dependents.next().map(|path| format!("a worktree of its own at {}", path.display())),
     );
     Ok((!losses.is_empty()).then(|| format!("it has {}", losses.join(" and "))))
 }
@@ -92,10 +84,7 @@ pub fn checkout(git: &Git, place: &Place) -> Result<()> {
     place::replace(&place.checkout, || Ok(()))?;
     if let Some(worktree) = worktree {
         git.forget_worktree(&place.clone, &place.checkout)?;
-        if let Some(branch) = worktree
-            .branch
-            .filter(|_| was_checked && worktree.commit.is_some())
-        {
+        if let Some(branch) = worktree.branch.filter(|_| was_checked && worktree.commit.is_some()) {
             git.delete_branch(&place.clone, &branch)?;
         }
     }

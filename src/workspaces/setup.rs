@@ -25,15 +25,9 @@ pub fn run_once(config: &Config, item: &ItemRef, checkout: &Path) -> Result<()> 
     for name in config.credential_names().union(&config.env_file_names()) {
         command.env_remove(name);
     }
-    command
-        .envs(config.session_passthrough()?)
-        .env("THE_LOOP_WORK_ITEM", item.to_string());
-    systemd::unconfined(
-        &mut command,
-        b"",
-        Duration::from_secs(workspace.timeout_seconds),
-    )
-    .and_then(|output| output.success("the command"))
-    .context(|| format!("routing.workspace.setup in {}", checkout.display()))?;
+    command.envs(config.session_passthrough()?).env("THE_LOOP_WORK_ITEM", item.to_string());
+    systemd::unconfined(&mut command, b"", Duration::from_secs(workspace.timeout_seconds))
+        .and_then(|output| output.success("the command"))
+        .context(|| format!("routing.workspace.setup in {}", checkout.display()))?;
     file::write(&done, b"")
 }

@@ -22,34 +22,18 @@ fn root() -> &'static Path {
 /// The modules of each layer, from the top, as the document's table lists them.
 fn layers() -> Vec<Vec<String>> {
     let document = fs::read_to_string(root().join("docs/architecture.md")).unwrap();
-    let table = document
-        .lines()
-        .skip_while(|line| !line.starts_with("| Layer"))
-        .skip(2);
+    let table = document.lines().skip_while(|line| !line.starts_with("| Layer")).skip(2);
     let rows = table.take_while(|line| line.starts_with('|'));
     rows.map(|row| {
-        row.split('|')
-            .nth(2)
-            .unwrap()
-            .split('`')
-            .skip(1)
-            .step_by(2)
-            .map(str::to_owned)
-            .collect()
+        row.split('|').nth(2).unwrap().split('`').skip(1).step_by(2).map(str::to_owned).collect()
     })
     .collect()
 }
 
 fn sources(path: PathBuf) -> Vec<PathBuf> {
     match fs::read_dir(&path) {
-        Ok(entries) => entries
-            .flat_map(|entry| sources(entry.unwrap().path()))
-            .collect(),
-        Err(_) => Vec::from_iter(
-            path.extension()
-                .is_some_and(|end| end == "rs")
-                .then_some(path),
-        ),
+        Ok(entries) => entries.flat_map(|entry| sources(entry.unwrap().path())).collect(),
+        Err(_) => Vec::from_iter(path.extension().is_some_and(|end| end == "rs").then_some(path)),
     }
 }
 
@@ -75,21 +59,12 @@ fn the_reader_of_imports_sees_every_form() {
 #[test]
 fn no_module_imports_from_a_layer_above_it() {
     let layers = layers();
-    let layer_of = |module: &str| {
-        layers
-            .iter()
-            .position(|layer| layer.iter().any(|name| name == module))
-    };
+    let layer_of =
+        |module: &str| layers.iter().position(|layer| layer.iter().any(|name| name == module));
     let mut faults = Vec::new();
     for file in sources(root().join("src")) {
         let name = file.strip_prefix(root().join("src")).unwrap();
-        let module = name
-            .iter()
-            .next()
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .trim_end_matches(".rs");
+        let module = name.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
         if module == "lib" {
             continue;
         }
@@ -102,9 +77,7 @@ fn no_module_imports_from_a_layer_above_it() {
                 faults.push(format!("{} imports {import}", name.display()));
             }
         }
-        let confined = CONFINED
-            .iter()
-            .filter(|(_, homes)| !homes.contains(&module));
+        let confined = CONFINED.iter().filter(|(_, homes)| !homes.contains(&module));
         for (library, _) in confined.filter(|(library, _)| code.contains(&format!("{library}::"))) {
             faults.push(format!("{} uses {library}", name.display()));
         }

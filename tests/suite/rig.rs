@@ -27,24 +27,16 @@ fn a_failing_test_leaves_no_process_and_no_folder() {
 fn the_sandbox_has_systemd_the_test_packages_and_only_loopback() {
     in_sandbox(|| {
         let world = World::new();
-        run(world
-            .command("systemd-run")
-            .args(["--user", "--wait", "--pipe", "id", "-un"]))
-        .ok()
-        .says("sandbox");
+        run(world.command("systemd-run").args(["--user", "--wait", "--pipe", "id", "-un"]))
+            .ok()
+            .says("sandbox");
         run(world.command(npm_bin("tsc")).arg("--version")).ok();
-        run(world
-            .command(pip_bin("python"))
-            .args(["-c", "import slack_sdk"]))
-        .ok();
+        run(world.command(pip_bin("python")).args(["-c", "import slack_sdk"])).ok();
         let routes = run(world.command("ip").arg("route")).ok();
         assert_eq!(routes.stdout, "");
 
         world.remote("octo/app");
-        world.git(
-            &world.dir,
-            &["clone", "-q", "https://github.com/octo/app.git"],
-        );
+        world.git(&world.dir, &["clone", "-q", "https://github.com/octo/app.git"]);
         assert!(world.dir.join("app/README.md").exists());
     });
 }
@@ -55,8 +47,7 @@ fn the_demo_turns_a_comment_into_a_session_and_cleans_up() {
     let temporary = world.dir.join("tmp");
     fs::create_dir(&temporary).unwrap();
     let mut demo = world.command(tool("demo"));
-    demo.arg(binary("the-loop").parent().unwrap())
-        .env("TMPDIR", &temporary);
+    demo.arg(binary("the-loop").parent().unwrap()).env("TMPDIR", &temporary);
     run(&mut demo)
         .ok()
         .says("loop-bot: Done: retries now back off")

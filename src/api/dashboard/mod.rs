@@ -16,11 +16,7 @@ macro_rules! assets {
 }
 
 pub fn router() -> Router {
-    let page = [(
-        "/",
-        "text/html; charset=utf-8",
-        include_str!("assets/index.html"),
-    )];
+    let page = [("/", "text/html; charset=utf-8", include_str!("assets/index.html"))];
     let styles = assets!("text/css; charset=utf-8":
         "parts.css" "screens.css" "shell.css" "theme.css");
     let scripts = assets!("text/javascript; charset=utf-8":

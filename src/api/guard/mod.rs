@@ -39,13 +39,8 @@ pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Resp
     };
     let headers = response.headers_mut();
     cors::share(&config.service.cors, origin, headers);
-    headers.insert(
-        header::X_CONTENT_TYPE_OPTIONS,
-        HeaderValue::from_static("nosniff"),
-    );
-    headers
-        .entry(header::CACHE_CONTROL)
-        .or_insert(HeaderValue::from_static("no-store"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     response
 }
 
@@ -89,9 +84,7 @@ fn check_host<'r>(config: &Config, request: &'r Request) -> Result<&'r str, Fail
 fn check_origin(host: &str, request: &Request) -> Result<(), Failure> {
     let foreign = match header_text(request, "origin") {
         Some(origin) => {
-            let authority = origin
-                .strip_prefix("http://")
-                .or(origin.strip_prefix("https://"));
+            let authority = origin.strip_prefix("http://").or(origin.strip_prefix("https://"));
             authority
                 .is_none_or(|authority| !authority.eq_ignore_ascii_case(host))
                 .then_some(origin)
@@ -114,17 +107,12 @@ fn check_origin(host: &str, request: &Request) -> Result<(), Failure> {
 
 /// What monitors and a browser's first request need. A member's health takes our token to read.
 fn is_public(request: &Request) -> bool {
-    let (path, query) = (
-        request.uri().path(),
-        request.uri().query().unwrap_or_default(),
-    );
+    let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());
     let names_instance =
         || url::form_urlencoded::parse(query.as_bytes()).any(|(name, _)| name == "instance");
     matches!(*request.method(), Method::GET | Method::HEAD)
-        && (matches!(
-            path,
-            "/" | "/favicon.ico" | "/metrics" | "/api/openapi.json"
-        ) || path.starts_with("/assets/")
+        && (matches!(path, "/" | "/favicon.ico" | "/metrics" | "/api/openapi.json")
+            || path.starts_with("/assets/")
             || path == "/api/v1/health" && !names_instance())
 }
 
@@ -146,11 +134,7 @@ fn check_caller(config: &Config, request: &Request) -> Result<(), Failure> {
 }
 
 fn has_token(config: &Config, request: &Request) -> bool {
-    let token = config
-        .service
-        .token_env
-        .as_ref()
-        .and_then(|name| config.secret(name));
+    let token = config.service.token_env.as_ref().and_then(|name| config.secret(name));
     let sent = header_text(request, "authorization").and_then(|value| value.split_once(' '));
     let (Some(token), Some((scheme, sent))) = (token, sent) else {
         return false;
@@ -161,9 +145,7 @@ fn has_token(config: &Config, request: &Request) -> bool {
 }
 
 fn is_own_user(request: &Request) -> bool {
-    let is_proxied = PROXY_HEADERS
-        .iter()
-        .any(|name| request.headers().contains_key(*name));
+    let is_proxied = PROXY_HEADERS.iter().any(|name| request.headers().contains_key(*name));
     let uid = || request.extensions().get::<Peer>().and_then(peer::uid);
     !is_proxied && uid().is_some_and(|uid| uid == 0 || uid == rustix::process::geteuid().as_raw())
 }

@@ -34,9 +34,7 @@ pub fn uid(peer: &Peer) -> Option<u32> {
         return None;
     }
     // Reading the whole table takes milliseconds, but works without the `tcp_diag` module.
-    let uid = diagnose(client, server)
-        .or_else(|| scan_table(client, server))?
-        .owner()?;
+    let uid = diagnose(client, server).or_else(|| scan_table(client, server))?.owner()?;
     Some(*peer.uid.get_or_init(|| uid))
 }
 
@@ -54,11 +52,7 @@ fn diagnose(client: SocketAddr, server: SocketAddr) -> Option<Socket> {
         IpAddr::V4(ip) => [&ip.octets()[..], &[0; 12]].concat(),
         IpAddr::V6(ip) => ip.octets().to_vec(),
     };
-    let family = if client.is_ipv4() {
-        AddressFamily::INET
-    } else {
-        AddressFamily::INET6
-    };
+    let family = if client.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
     let request = [
         &REQUEST_BYTES.to_ne_bytes()[..],
         &SOCK_DIAG_BY_FAMILY.to_ne_bytes(),
@@ -85,41 +79,31 @@ fn diagnose(client: SocketAddr, server: SocketAddr) -> Option<Socket> {
     let mut reply = [0; 512];
     let (length, _) = net::recv(&socket, &mut reply[..], RecvFlags::DONTWAIT).ok()?;
     // A 16-byte header, then `struct inet_diag_msg`.
-    let word = |at: usize| {
-        Some(u32::from_ne_bytes(
-            reply[..length].get(at..at + 4)?.try_into().ok()?,
-        ))
-    };
+    let word =
+        |at: usize| Some(u32::from_ne_bytes(reply[..length].get(at..at + 4)?.try_into().ok()?));
     if reply[4..6] != SOCK_DIAG_BY_FAMILY.to_ne_bytes() {
         return None;
     }
-    Some(Socket {
-        state: reply[17],
-        uid: word(80)?,
-        inode: word(84)?.into(),
-    })
+    Some(Socket { state: reply[17], uid: word(80)?, inode: word(84)?.into() })
 }
 
 fn scan_table(client: SocketAddr, server: SocketAddr) -> Option<Socket> {
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
-        .into_iter()
-        .filter_map(|path| File::open(path).ok());
-    tables
-        .flat_map(|table| BufReader::new(table).lines().map_while(Result::ok))
-        .find_map(|line| {
-            let columns: Vec<_> = line.split_whitespace().collect();
-            let [_, local, remote, state, _, _, _, uid, _, inode, ..] = columns[..] else {
-                return None;
-            };
-            if address(local)? != client || address(remote)? != server {
-                return None;
-            }
-            Some(Socket {
-                state: u8::from_str_radix(state, 16).ok()?,
-                uid: uid.parse().ok()?,
-                inode: inode.parse().ok()?,
-            })
+    let tables =
+        ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().filter_map(|path| File::open(path).ok());
+    tables.flat_map(|table| BufReader::new(table).lines().map_while(Result::ok)).find_map(|line| {
+        let columns: Vec<_> = line.split_whitespace().collect();
+        let [_, local, remote, state, _, _, _, uid, _, inode, ..] = columns[..] else {
+            return None;
+        };
+        if address(local)? != client || address(remote)? != server {
+            return None;
+        }
+        Some(Socket {
+            state: u8::from_str_radix(state, 16).ok()?,
+            uid: uid.parse().ok()?,
+            inode: inode.parse().ok()?,
         })
+    })
 }
 
 /// Hex digits of 32-bit words in the machine's byte order, a colon, and the port.
@@ -136,10 +120,7 @@ fn address(column: &str) -> Option<SocketAddr> {
         Ok(v4) => IpAddr::from(v4),
         Err(_) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?),
     };
-    Some(canonical(SocketAddr::new(
-        ip,
-        u16::from_str_radix(port, 16).ok()?,
-    )))
+    Some(canonical(SocketAddr::new(ip, u16::from_str_radix(port, 16).ok()?)))
 }
 
 #[cfg(test)]
@@ -158,10 +139,7 @@ mod tests {
             [diagnose, scan_table].map(|look_up| look_up(client, server).and_then(Socket::owner))
         };
 
-        assert_eq!(
-            owners(client),
-            [Some(rustix::process::geteuid().as_raw()); 2]
-        );
+        assert_eq!(owners(client), [Some(rustix::process::geteuid().as_raw()); 2]);
         let same_port_elsewhere = SocketAddr::new([127, 0, 0, 2].into(), client.port());
         assert_eq!(owners(same_port_elsewhere), [None; 2]);
         // Another test's fork may hold the descriptor for a moment; a shutdown doesn't wait for that.

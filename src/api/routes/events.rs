@@ -17,19 +17,9 @@ const MOST_RECORDS: usize = 50_000;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        get(
-            "/events",
-            "query_events",
-            "Read the latest events, oldest first.",
-        )
-        .tails(query)
-        .tool(),
-        get(
-            "/events/types",
-            "list_event_types",
-            "Say what each type of event means.",
-        )
-        .answers(|_, Nothing {}| Ok(BTreeMap::from_iter(events::types()))),
+        get("/events", "query_events", "Read the latest events, oldest first.").tails(query).tool(),
+        get("/events/types", "list_event_types", "Say what each type of event means.")
+            .answers(|_, Nothing {}| Ok(BTreeMap::from_iter(events::types()))),
     ]
 }
 
@@ -56,9 +46,7 @@ struct Query {
 }
 
 fn query(app: &App, query: Query) -> Result<Vec<Record>> {
-    let item = given(&query.work_item)
-        .map(|text| app.parse_target(text))
-        .transpose()?;
+    let item = given(&query.work_item).map(|text| app.parse_target(text)).transpose()?;
     let filter = Filter {
         work_items: item.iter().map(ToString::to_string).collect(),
         delivery_id: given(&query.delivery_id).map(str::to_owned),
@@ -84,10 +72,7 @@ fn query(app: &App, query: Query) -> Result<Vec<Record>> {
 }
 
 fn level(text: &str) -> Result<Level> {
-    let unknown = |_| {
-        Error::invalid(format!(
-            "{text:?} is not a level; use debug, info, warning or error"
-        ))
-    };
+    let unknown =
+        |_| Error::invalid(format!("{text:?} is not a level; use debug, info, warning or error"));
     serde_json::from_value(text.to_ascii_lowercase().into()).map_err(unknown)
 }

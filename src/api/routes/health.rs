@@ -22,33 +22,17 @@ pub fn operations() -> Vec<Operation> {
         )
         .answers(health)
         .tool(),
-        get(
-            "/status",
-            "get_status",
-            "Give the whole report of `the-loop status`.",
-        )
-        .answers(|app, Nothing {}| Ok(health::status(app)))
-        .unstamped(),
-        get(
-            "/daemons",
-            "daemon_status",
-            "List the ingresses, and whether each runs.",
-        )
-        .lists(daemons)
-        .tool(),
-        post(
-            "/daemons/control",
-            "control_daemon",
-            "Start or stop one ingress.",
-        )
-        .answers(|app, Control { daemon, verb }| lifecycle::control(app, daemon, verb))
-        .tool(),
-        post(
-            "/restart",
-            "restart",
-            "Restart every service, this API included. No agent ends.",
-        )
-        .answers(restart),
+        get("/status", "get_status", "Give the whole report of `the-loop status`.")
+            .answers(|app, Nothing {}| Ok(health::status(app)))
+            .unstamped(),
+        get("/daemons", "daemon_status", "List the ingresses, and whether each runs.")
+            .lists(daemons)
+            .tool(),
+        post("/daemons/control", "control_daemon", "Start or stop one ingress.")
+            .answers(|app, Control { daemon, verb }| lifecycle::control(app, daemon, verb))
+            .tool(),
+        post("/restart", "restart", "Restart every service, this API included. No agent ends.")
+            .answers(restart),
     ]
 }
 
@@ -123,11 +107,7 @@ struct Daemon {
 fn daemons(app: &App, _: Nothing) -> Result<Vec<Daemon>> {
     let mut rows = health::services(app);
     rows.retain(|row| row.service != Service::Api);
-    rows.sort_by_key(|row| {
-        Service::INGRESSES
-            .iter()
-            .position(|ingress| *ingress == row.service)
-    });
+    rows.sort_by_key(|row| Service::INGRESSES.iter().position(|ingress| *ingress == row.service));
     let daemon = |row: health::ServiceRow| Daemon {
         daemon: row.service,
         enabled: row.enabled,

@@ -11,21 +11,13 @@ use crate::model::Result;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        get(
-            "/inbox",
-            "list_inbox",
-            "List what was accepted and is not finished, oldest first.",
-        )
-        .lists(list)
-        .tool(),
-        post(
-            "/inbox/retry",
-            "retry_inbox_row",
-            "Try a parked or unconfirmed row again now.",
-        )
-        .answers(|app, Row { id }| {
-            inbox::retry(app, &Chosen::Row(id)).map(|rows| Changed { rows })
-        }),
+        get("/inbox", "list_inbox", "List what was accepted and is not finished, oldest first.")
+            .lists(list)
+            .tool(),
+        post("/inbox/retry", "retry_inbox_row", "Try a parked or unconfirmed row again now.")
+            .answers(|app, Row { id }| {
+                inbox::retry(app, &Chosen::Row(id)).map(|rows| Changed { rows })
+            }),
         post("/inbox/drop", "drop_inbox_row", "Give a row up for good.").answers(
             |app, Row { id }| inbox::discard(app, &Chosen::Row(id)).map(|rows| Changed { rows }),
         ),
@@ -43,9 +35,7 @@ struct Wanted {
 }
 
 fn list(app: &App, wanted: Wanted) -> Result<Vec<InboxRow>> {
-    let lane = given(&wanted.work_item)
-        .map(|text| app.parse_target(text))
-        .transpose()?;
+    let lane = given(&wanted.work_item).map(|text| app.parse_target(text)).transpose()?;
     inbox::list(app, lane.as_ref(), wanted.all, u32::MAX)
 }
 

@@ -27,13 +27,9 @@ pub fn operations() -> Vec<Operation> {
         )
         .lists(|app, Nothing {}| sessions::attention(app))
         .tool(),
-        get(
-            "/work-items",
-            "list_work_items",
-            "List what is recorded of each work item.",
-        )
-        .lists(|app, Nothing {}| sessions::work_items(app))
-        .tool(),
+        get("/work-items", "list_work_items", "List what is recorded of each work item.")
+            .lists(|app, Nothing {}| sessions::work_items(app))
+            .tool(),
         get(
             "/sessions",
             "list_sessions",
@@ -43,21 +39,14 @@ pub fn operations() -> Vec<Operation> {
         .tool(),
     ];
     let of_one = readings().into_iter().chain(commands());
-    lists
-        .into_iter()
-        .chain(of_one.map(|operation| operation.reach(Reach::ItemHolder)))
-        .collect()
+    lists.into_iter().chain(of_one.map(|operation| operation.reach(Reach::ItemHolder))).collect()
 }
 
 fn readings() -> Vec<Operation> {
     vec![
-        get(
-            "/work-items/one",
-            "get_work_item",
-            "Show what is recorded of one work item.",
-        )
-        .answers(|app, Named { item }| sessions::work_item(app, &app.parse_item(&item)?))
-        .tool(),
+        get("/work-items/one", "get_work_item", "Show what is recorded of one work item.")
+            .answers(|app, Named { item }| sessions::work_item(app, &app.parse_item(&item)?))
+            .tool(),
         get(
             "/sessions/one",
             "get_session",
@@ -71,11 +60,7 @@ fn readings() -> Vec<Operation> {
             "Read the end of a session's conversation.",
         )
         .answers(|app, Tail { session, tail }| {
-            transcript(
-                app,
-                &app.parse_target(&session)?,
-                tail.unwrap_or(DEFAULT_TAIL),
-            )
+            transcript(app, &app.parse_target(&session)?, tail.unwrap_or(DEFAULT_TAIL))
         })
         .tool(),
     ]
@@ -105,10 +90,7 @@ fn commands() -> Vec<Operation> {
             "Record a conversation that was started by hand as a work item's.",
         )
         .reports(register, |done| {
-            format!(
-                "registered {} for {}",
-                done.harness_session_id, done.work_item
-            )
+            format!("registered {} for {}", done.harness_session_id, done.work_item)
         })
         .tool(),
         post(
@@ -116,9 +98,7 @@ fn commands() -> Vec<Operation> {
             "link_pull_request",
             "Link a pull request to a work item, so that its activity reaches the agent.",
         )
-        .reports(link, |done| {
-            format!("{} is linked to {}", done.pull_request, done.work_item)
-        })
+        .reports(link, |done| format!("{} is linked to {}", done.pull_request, done.work_item))
         .tool(),
         post(
             "/sessions/close",
@@ -183,12 +163,8 @@ pub fn transcript(app: &App, session: &Target, tail: usize) -> Result<Transcript
         return Ok(transcript);
     }
     let (harness, harness_session_id) = match session {
-        Target::Item(item) => sessions::one(app, item).map(|row| {
-            (
-                row.own.endpoint.harness,
-                row.own.endpoint.harness_session_id,
-            )
-        })?,
+        Target::Item(item) => sessions::one(app, item)
+            .map(|row| (row.own.endpoint.harness, row.own.endpoint.harness_session_id))?,
         Target::Standing(name) => {
             standing::one(app, name).map(|row| (row.harness, row.harness_session_id))?
         }
@@ -265,13 +241,7 @@ struct Reply {
 
 fn reply(app: &App, reply: Reply) -> Result<Replied> {
     let item = app.parse_item(&reply.item)?;
-    dispatch::reply(
-        app,
-        &item,
-        &reply.text,
-        actor(&reply.actor),
-        reply.comment.unwrap_or(true),
-    )
+    dispatch::reply(app, &item, &reply.text, actor(&reply.actor), reply.comment.unwrap_or(true))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -291,23 +261,12 @@ struct Register {
 }
 
 fn register(app: &App, request: Register) -> Result<Registered> {
-    let Register {
-        item,
-        harness,
-        harness_session_id,
-        cwd,
-        force,
-    } = request;
+    let Register { item, harness, harness_session_id, cwd, force } = request;
     let cwd = given(&cwd).map_or_else(|| app.config().routing.spawn_workdir.clone(), PathBuf::from);
     sessions::register(
         app,
         &app.parse_item(&item)?,
-        Registration {
-            harness,
-            harness_session_id,
-            cwd,
-            force,
-        },
+        Registration { harness, harness_session_id, cwd, force },
     )
 }
 
@@ -329,16 +288,13 @@ struct Link {
 
 fn link(app: &App, link: Link) -> Result<Linked> {
     let item = app.parse_item(&link.item)?;
-    let repo = given(&link.repository).map_or(Ok(item.repo.clone()), |text| {
-        Repo::parse(text, app.config().default_host())
-    })?;
+    let repo = given(&link.repository)
+        .map_or(Ok(item.repo.clone()), |text| Repo::parse(text, app.config().default_host()))?;
     let pull = match (given(&link.pull_request), given(&link.branch)) {
         (Some(text), _) => app.parse_item_in(&repo, text)?,
         (None, Some(branch)) => sessions::discover_pr(app, &repo, given(&link.head_owner), branch)?,
         (None, None) => {
-            return Err(Error::invalid(
-                "give pullRequest, or the branch to find it by",
-            ));
+            return Err(Error::invalid("give pullRequest, or the branch to find it by"));
         }
     };
     sessions::link_pr(app, &item, &pull, true)

@@ -16,14 +16,10 @@ pub fn operations() -> Vec<Operation> {
         )
         .lists(|app, Nothing {}| standing::list(app))
         .tool(),
-        get(
-            "/standing-sessions/one",
-            "get_standing_session",
-            "Show one standing session.",
-        )
-        .answers(|app, Named { name }| standing::one(app, &name))
-        .reach(Reach::StandingHolder)
-        .tool(),
+        get("/standing-sessions/one", "get_standing_session", "Show one standing session.")
+            .answers(|app, Named { name }| standing::one(app, &name))
+            .reach(Reach::StandingHolder)
+            .tool(),
         post(
             "/standing-sessions/create",
             "create_standing_session",

@@ -21,11 +21,7 @@ pub struct Frame {
 
 impl Frame {
     pub fn new(event: &str, data: Value) -> Self {
-        Self {
-            event: event.to_owned(),
-            data,
-            cursor: None,
-        }
+        Self { event: event.to_owned(), data, cursor: None }
     }
 }
 
@@ -52,11 +48,8 @@ impl Feed {
             let (name, cursor) = part.split_once('=').unwrap_or((own, part));
             Some((name.trim().to_owned(), cursor.trim().parse().ok()?))
         };
-        let cursors = last_id
-            .split(',')
-            .filter(|part| !part.is_empty())
-            .map(place)
-            .collect::<Option<_>>();
+        let cursors =
+            last_id.split(',').filter(|part| !part.is_empty()).map(place).collect::<Option<_>>();
         let cursors = cursors.ok_or_else(|| {
             Error::invalid(format!(
                 "Last-Event-ID {:?} is not an id of this stream; leave it out to start at the end",
@@ -64,12 +57,7 @@ impl Feed {
             ))
         })?;
         let (sender, frames) = mpsc::channel(BUFFERED_FRAMES);
-        let state = State {
-            frames: Some(sender),
-            cursors,
-            own: own.to_owned(),
-            is_fleet,
-        };
+        let state = State { frames: Some(sender), cursors, own: own.to_owned(), is_fleet };
         Ok((Self(Arc::new(Mutex::new(state))), frames))
     }
 
@@ -94,15 +82,7 @@ impl Feed {
     }
 
     /// Blocks while the client is behind.
-    pub fn send(
-        &self,
-        instance: &str,
-        Frame {
-            event,
-            mut data,
-            cursor,
-        }: Frame,
-    ) {
+    pub fn send(&self, instance: &str, Frame { event, mut data, cursor }: Frame) {
         let mut state = locked(&self.0);
         if let (true, Some(fields)) = (state.is_fleet, data.as_object_mut()) {
             fields.insert("instance".into(), instance.into());
@@ -111,17 +91,11 @@ impl Feed {
             state.cursors.insert(instance.to_owned(), cursor);
             state.id_line()
         });
-        state.write(format!(
-            "event: {event}\n{}data: {data}\n\n",
-            id.unwrap_or_default()
-        ));
+        state.write(format!("event: {event}\n{}data: {data}\n\n", id.unwrap_or_default()));
     }
 
     pub fn is_open(&self) -> bool {
-        locked(&self.0)
-            .frames
-            .as_ref()
-            .is_some_and(|frames| !frames.is_closed())
+        locked(&self.0).frames.as_ref().is_some_and(|frames| !frames.is_closed())
     }
 
     /// Ends the response, whoever else still holds the feed.
@@ -135,11 +109,8 @@ impl State {
         if !self.is_fleet {
             return format!("id: {}\n", self.cursors.get(&self.own).unwrap_or(&0));
         }
-        let places: Vec<_> = self
-            .cursors
-            .iter()
-            .map(|(name, cursor)| format!("{name}={cursor}"))
-            .collect();
+        let places: Vec<_> =
+            self.cursors.iter().map(|(name, cursor)| format!("{name}={cursor}")).collect();
         format!("id: {}\n", places.join(","))
     }
 

@@ -51,11 +51,7 @@ impl Drop for Seat {
 
 impl Streams {
     pub fn new(app: App, stop: Stop) -> Self {
-        Self {
-            app,
-            stop,
-            open: Arc::default(),
-        }
+        Self { app, stop, open: Arc::default() }
     }
 
     pub async fn handle(self, uri: Uri, headers: HeaderMap) -> Result<Response, Failure> {
@@ -87,14 +83,9 @@ impl Streams {
         .await?;
         let body = futures_util::stream::poll_fn(move |context| {
             let _held_until_the_client_leaves = &seat;
-            frames
-                .poll_recv(context)
-                .map(|frame| frame.map(Ok::<_, Infallible>))
+            frames.poll_recv(context).map(|frame| frame.map(Ok::<_, Infallible>))
         });
-        let headers = [
-            ("content-type", "text/event-stream"),
-            ("x-accel-buffering", "no"),
-        ];
+        let headers = [("content-type", "text/event-stream"), ("x-accel-buffering", "no")];
         Ok((headers, Body::from_stream(body)).into_response())
     }
 
@@ -105,51 +96,38 @@ impl Streams {
     ) -> Result<tokio::sync::mpsc::Receiver<String>> {
         let Self { app, stop, .. } = self;
         let config = app.config();
-        let (items, transcripts) = (
-            refs(&app, query, "workItem")?,
-            refs(&app, query, "transcript")?,
-        );
+        let (items, transcripts) =
+            (refs(&app, query, "workItem")?, refs(&app, query, "transcript")?);
         let own = config.instance.label().to_owned();
         let (feed, frames) = Feed::new(&own, fleet::is_manager(&config), last_id)?;
         let cursor = feed.cursor(&own).map_or_else(|| app.events().end(), Ok)?;
         feed.advance(&own, cursor);
         let asked = [("workItem", &items), ("transcript", &transcripts)];
-        let asked: Input = asked
-            .into_iter()
-            .map(|(name, refs)| (name.to_owned(), json!(refs)))
-            .collect();
+        let asked: Input =
+            asked.into_iter().map(|(name, refs)| (name.to_owned(), json!(refs))).collect();
         let subscriber = Subscriber {
             relays: Relays::new(asked),
             filter: Filter {
                 work_items: items.iter().map(Target::to_string).collect(),
                 ..Filter::default()
             },
-            watches: transcripts
-                .into_iter()
-                .map(|target| Watch::new(&app, target))
-                .collect(),
+            watches: transcripts.into_iter().map(|target| Watch::new(&app, target)).collect(),
             app,
             own,
             feed,
             cursor,
         };
         let thread = std::thread::Builder::new().name("stream".into());
-        thread
-            .spawn(move || subscriber.run(&stop))
-            .context(|| "start the stream")?;
+        thread.spawn(move || subscriber.run(&stop)).context(|| "start the stream")?;
         Ok(frames)
     }
 }
 
 fn refs(app: &App, query: &str, parameter: &str) -> Result<Vec<Target>> {
     let given = url::form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| name == parameter);
-    let refs: Vec<_> = given
-        .map(|(_, text)| app.parse_target(&text))
-        .collect::<Result<_>>()?;
+    let refs: Vec<_> = given.map(|(_, text)| app.parse_target(&text)).collect::<Result<_>>()?;
     if refs.len() > MOST_REFS {
-        return Err(Error::invalid(format!(
-            "give {parameter} at most {MOST_REFS} times"
-        )));
+        return Err(Error::invalid(format!("give {parameter} at most {MOST_REFS} times")));
     }
     Ok(refs)
 }
@@ -171,10 +149,8 @@ impl Subscriber {
         let mut last_sign = Instant::now();
         while self.feed.is_open() && !stop.is_requested() {
             self.relays.tend(&self.app, &self.feed);
-            let Some(more) = self
-                .app
-                .clone()
-                .report(self.send_news(), || Event::error("api.stream_failed"))
+            let Some(more) =
+                self.app.clone().report(self.send_news(), || Event::error("api.stream_failed"))
             else {
                 break;
             };
@@ -207,20 +183,13 @@ impl Subscriber {
             if !UNSENT.contains(&record.event.as_str()) {
                 self.feed.send(
                     &self.own,
-                    Frame {
-                        cursor: Some(after),
-                        ..Frame::new("log", json!(record))
-                    },
+                    Frame { cursor: Some(after), ..Frame::new("log", json!(record)) },
                 );
             }
         }
         self.cursor = batch.cursor;
         self.feed.advance(&self.own, self.cursor);
-        for news in self
-            .watches
-            .iter_mut()
-            .filter_map(|watch| watch.news(&self.app))
-        {
+        for news in self.watches.iter_mut().filter_map(|watch| watch.news(&self.app)) {
             self.feed.send(&self.own, Frame::new("transcript", news));
         }
         Ok(batch.more)

@@ -22,10 +22,7 @@ pub struct Relays {
 
 impl Relays {
     pub fn new(asked: Input) -> Self {
-        Self {
-            asked,
-            running: BTreeMap::new(),
-        }
+        Self { asked, running: BTreeMap::new() }
     }
 
     /// Starts a relay for each member that has none. One that ended resumes from the feed's cursor.
@@ -35,12 +32,8 @@ impl Relays {
         });
         for member in app.config().instance.members() {
             self.running.entry(member.name.clone()).or_insert_with(|| {
-                let (app, feed, member, asked) = (
-                    app.clone(),
-                    feed.clone(),
-                    member.clone(),
-                    self.asked.clone(),
-                );
+                let (app, feed, member, asked) =
+                    (app.clone(), feed.clone(), member.clone(), self.asked.clone());
                 let relay = thread::spawn(move || {
                     // The probe, which the next attempt begins with, reports a member that is down.
                     if let Err(error) = relay(&app, &feed, &member, &asked) {
@@ -61,21 +54,14 @@ fn relay(app: &App, feed: &Feed, member: &Member, asked: &Input) -> Result<()> {
             break;
         }
         let line = line.context(|| "read it")?;
-        match line
-            .split_once(':')
-            .map(|(field, value)| (field, value.trim()))
-        {
+        match line.split_once(':').map(|(field, value)| (field, value.trim())) {
             Some(("event", value)) => event = value.replace(char::is_control, ""),
             Some(("data", value)) => data = serde_json::from_str(value).ok(),
             Some(("id", value)) => cursor = value.parse().ok(),
             None if line.is_empty() => match (data.take(), cursor.take()) {
-                (Some(data), cursor) => feed.send(
-                    &member.name,
-                    Frame {
-                        cursor,
-                        ..Frame::new(&event, data)
-                    },
-                ),
+                (Some(data), cursor) => {
+                    feed.send(&member.name, Frame { cursor, ..Frame::new(&event, data) })
+                }
                 (None, Some(cursor)) => feed.advance(&member.name, cursor),
                 (None, None) => {}
             },

@@ -24,13 +24,8 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(app: &App, target: Target) -> Self {
-        let mut watch = Self {
-            target,
-            path: PathBuf::new(),
-            size: None,
-            lines: 0,
-            counted: Instant::now(),
-        };
+        let mut watch =
+            Self { target, path: PathBuf::new(), size: None, lines: 0, counted: Instant::now() };
         watch.count(app);
         watch
     }

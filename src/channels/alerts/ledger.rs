@@ -61,18 +61,12 @@ pub fn review(
         }
         let is_over = now.since(*incident.gone_since.get_or_insert(now)) >= calm;
         if incident.told && is_over {
-            news.push(Alert {
-                state: State::Resolved,
-                at: now,
-                ..incident.alert.clone()
-            });
+            news.push(Alert { state: State::Resolved, at: now, ..incident.alert.clone() });
         }
         incident.told && !is_over
     });
     for Trouble { what, patience } in troubles {
-        let incident = incidents
-            .entry(key(what))
-            .or_insert_with(|| begin(what, now));
+        let incident = incidents.entry(key(what)).or_insert_with(|| begin(what, now));
         if !incident.told && now.since(incident.alert.since) >= *patience {
             incident.told = true;
             (incident.alert.what, incident.alert.at) = (what.clone(), now);
@@ -84,13 +78,7 @@ pub fn review(
 
 fn begin(what: &Observation, now: Time) -> Incident {
     Incident {
-        alert: Alert {
-            id: nonce(),
-            state: State::Firing,
-            what: what.clone(),
-            since: now,
-            at: now,
-        },
+        alert: Alert { id: nonce(), state: State::Firing, what: what.clone(), since: now, at: now },
         told: false,
         gone_since: None,
     }
@@ -108,10 +96,7 @@ mod tests {
                 what: Observation::new("ingress-down", "poller", format!("try {step}"), ""),
                 patience: Duration::from_secs(30),
             });
-            let (calm, now) = (
-                Duration::from_secs(10),
-                Time::from_seconds(step as i64 * 10),
-            );
+            let (calm, now) = (Duration::from_secs(10), Time::from_seconds(step as i64 * 10));
             match review(&mut incidents, trouble.as_slice(), calm, now).pop() {
                 Some(alert) if alert.state == State::Firing => 'A',
                 Some(_) => 'R',

@@ -87,9 +87,7 @@ impl Ledger {
             State::Firing => Event::warning("alert.raised"),
             State::Resolved => Event::info("alert.cleared"),
         };
-        let event = event
-            .with("kind", &what.kind)
-            .with("subject", &what.subject);
+        let event = event.with("kind", &what.kind).with("subject", &what.subject);
         app.emit(event.with("detail", &what.detail));
         if to_slack(&config) && what.kind != troubles::BACKLOG {
             self.for_slack.push(alert.clone());
@@ -118,9 +116,7 @@ impl Ledger {
         while let (Some(url), Some(alert)) = (url, self.for_url.first()) {
             if let Err(error) = web::post(bridge, url, alert) {
                 if self.url_error != error.message {
-                    bridge
-                        .app
-                        .emit(Event::error("alert.undelivered").because(&error));
+                    bridge.app.emit(Event::error("alert.undelivered").because(&error));
                 }
                 return self.url_error = error.message;
             }
@@ -134,24 +130,13 @@ impl Ledger {
             return Ok(());
         }
         let version = VERSION;
-        file::write_json(
-            path,
-            &Self {
-                version,
-                ..self.clone()
-            },
-        )
+        file::write_json(path, &Self { version, ..self.clone() })
     }
 }
 
 impl Alert {
     fn sentence(&self, config: &Config) -> String {
-        let Observation {
-            kind,
-            subject,
-            detail,
-            fix,
-        } = &self.what;
+        let Observation { kind, subject, detail, fix } = &self.what;
         let host = web::host_name();
         let instance = format!("the-loop {}", config.instance.name);
         let who = format!("{} on {host}", instance.trim_end());
@@ -203,18 +188,9 @@ pub(super) fn observations(app: &App) -> Result<Vec<Observation>> {
         && let Stored::Sound(ledger) = file::inspect_json::<Ledger>(&app.layout().alerts())?
         && !ledger.url_error.is_empty()
     {
-        let detail = format!(
-            "{} alert(s) waiting ({})",
-            ledger.for_url.len(),
-            ledger.url_error
-        );
+        let detail = format!("{} alert(s) waiting ({})", ledger.for_url.len(), ledger.url_error);
         let fix = "check alerts.url; they are retried";
-        found.push(Observation::new(
-            "alert-undelivered",
-            "alerts.url",
-            detail,
-            fix,
-        ));
+        found.push(Observation::new("alert-undelivered", "alerts.url", detail, fix));
     }
     Ok(found)
 }

@@ -45,12 +45,8 @@ pub fn find(app: &App) -> Vec<Trouble> {
     // State that can't be read must neither silence the rest nor go untold.
     let or_unreadable = |(subject, found): (&str, Result<Vec<Trouble>>)| {
         found.unwrap_or_else(|error| {
-            let what = Observation::new(
-                "state-unreadable",
-                subject,
-                error.message,
-                "the-loop status",
-            );
+            let what =
+                Observation::new("state-unreadable", subject, error.message, "the-loop status");
             vec![lasting(after)(what)]
         })
     };
@@ -59,9 +55,7 @@ pub fn find(app: &App) -> Vec<Trouble> {
 
 pub fn ingresses(app: &App, after: Duration) -> Result<Vec<Trouble>> {
     let config = app.config();
-    let enabled = Service::INGRESSES
-        .into_iter()
-        .filter(|s| config.enabled(*s));
+    let enabled = Service::INGRESSES.into_iter().filter(|s| config.enabled(*s));
     let found = enabled.map(|service| ingress(app, service, after).transpose());
     found.flatten().collect()
 }
@@ -74,11 +68,7 @@ fn ingress(app: &App, service: Service, after: Duration) -> Result<Option<Troubl
         Some(Trouble { what, patience })
     };
     if let Some(deaths @ [.., last]) = crash_loop(&record.recent_deaths, after * LOOP_SPAN, now) {
-        let detail = format!(
-            "it keeps crashing ({} times): {}",
-            deaths.len(),
-            last.reason
-        );
+        let detail = format!("it keeps crashing ({} times): {}", deaths.len(), last.reason);
         let fix = "the-loop events --type ingress.hosted_failed";
         return Ok(trouble(detail, fix, Duration::ZERO));
     }
@@ -89,17 +79,11 @@ fn ingress(app: &App, service: Service, after: Duration) -> Result<Option<Troubl
         // Nothing restarts it, so there may never be another check.
         Some(failure) if failure.misconfigured => {
             let detail = format!("it cannot start: {}", failure.reason);
-            trouble(
-                detail,
-                "mend that, then run `the-loop start`",
-                Duration::ZERO,
-            )
+            trouble(detail, "mend that, then run `the-loop start`", Duration::ZERO)
         }
-        Some(failure) => trouble(
-            format!("it is down: {}", failure.reason),
-            "the-loop start",
-            after,
-        ),
+        Some(failure) => {
+            trouble(format!("it is down: {}", failure.reason), "the-loop start", after)
+        }
         None if app.config().runs_as_daemon(service) => {
             trouble("it is not running".to_owned(), "the-loop start", after)
         }
@@ -134,13 +118,11 @@ fn blocked_agents(app: &App) -> Result<Vec<Observation>> {
 
 fn parked(app: &App) -> Result<Vec<Observation>> {
     let lanes = app.db().summary()?.into_iter();
-    let parked = lanes
-        .filter(|lane| lane.state == RowState::Parked)
-        .map(|lane| {
-            let detail = format!("{} delivery(ies) parked: {}", lane.count, lane.note);
-            let fix = format!("the-loop inbox retry {}", lane.first_id);
-            Observation::new("delivery-parked", &lane.lane, detail, fix)
-        });
+    let parked = lanes.filter(|lane| lane.state == RowState::Parked).map(|lane| {
+        let detail = format!("{} delivery(ies) parked: {}", lane.count, lane.note);
+        let fix = format!("the-loop inbox retry {}", lane.first_id);
+        Observation::new("delivery-parked", &lane.lane, detail, fix)
+    });
     Ok(parked.collect())
 }
 

@@ -137,9 +137,7 @@ fn begin_next(
     is_open: impl Fn(&str, &Entry) -> bool,
 ) -> Result<Option<(String, Entry)>> {
     queue::update(app, |pending| {
-        let (name, entry) = pending
-            .iter_mut()
-            .find(|(name, entry)| is_open(name, entry))?;
+        let (name, entry) = pending.iter_mut().find(|(name, entry)| is_open(name, entry))?;
         let before = entry.clone();
         entry.attempts = entry.attempts.saturating_add(1);
         entry.last_attempt_at = Time::now().to_string();
@@ -152,11 +150,7 @@ fn begin_next(
 fn retry(bridge: &Bridge, name: &str, entry: &Entry) -> Result<Option<Failure>> {
     let app = bridge.app;
     let attempt = Attempt {
-        key: if entry.key.is_empty() {
-            name
-        } else {
-            &entry.key
-        },
+        key: if entry.key.is_empty() { name } else { &entry.key },
         unsure_since: entry.maybe_posted.then_some(entry.at),
     };
     let Err(failure) = outbound::post(bridge, &entry.event, attempt) else {

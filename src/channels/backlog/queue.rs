@@ -64,10 +64,7 @@ fn known(app: &App, stored: Option<Stored>) -> Result<Pending> {
     let stored = stored.unwrap_or_default();
     if stored.version > VERSION {
         let path = app.layout().undelivered();
-        let why = format!(
-            "{} is from a newer the-loop; upgrade this one",
-            path.display()
-        );
+        let why = format!("{} is from a newer the-loop; upgrade this one", path.display());
         return Err(Error::failed(why));
     }
     Ok(stored.pending)

@@ -16,28 +16,13 @@ const STEP_DEADLINE: Duration = Duration::from_secs(120);
 const LONGEST_ANSWER: usize = 3000;
 
 const HELP: [(Grant, &str); 8] = [
-    (
-        Grant::Reply,
-        "Reply in an item's thread to talk to its agent.",
-    ),
-    (
-        Grant::Gate,
-        "At a gate, reply `approved` or `changes requested: …`.",
-    ),
-    (
-        Grant::Control,
-        "In a thread, a control word on its own: `start`, `pause`, `resume`, `stop`.",
-    ),
+    (Grant::Reply, "Reply in an item's thread to talk to its agent."),
+    (Grant::Gate, "At a gate, reply `approved` or `changes requested: …`."),
+    (Grant::Control, "In a thread, a control word on its own: `start`, `pause`, `resume`, `stop`."),
     (Grant::Control, "`WORD ITEM`, such as `start octo/app#7`"),
-    (
-        Grant::Create,
-        "`new [repo:] TITLE`, or mention me in my channel with the issue's text",
-    ),
+    (Grant::Create, "`new [repo:] TITLE`, or mention me in my channel with the issue's text"),
     (Grant::Instance, "`status`, `restart`"),
-    (
-        Grant::Standing,
-        "`standing list`, `standing start|stop|restart NAME`",
-    ),
+    (Grant::Standing, "`standing list`, `standing start|stop|restart NAME`"),
     (Grant::Standing, "`standing say NAME TEXT`"),
 ];
 

@@ -39,17 +39,15 @@ impl Turn<'_> {
         let (candidates, text) = match words::repository(text, declared) {
             Wanted::Named(repos, rest) => (repos, rest),
             Wanted::Undeclared(name) => return Err(undeclared(name)),
-            Wanted::Unnamed => (
-                self.default_repository()
-                    .map_or(declared.clone(), |r| vec![r]),
-                text,
-            ),
+            Wanted::Unnamed => {
+                (self.default_repository().map_or(declared.clone(), |r| vec![r]), text)
+            }
         };
         match &candidates[..] {
             _ if text.trim().is_empty() => Err(Error::invalid("Say what the issue is about.")),
-            [] => Err(Error::invalid(
-                "No repository is declared; set channels.slack.kickoff.repo.",
-            )),
+            [] => {
+                Err(Error::invalid("No repository is declared; set channels.slack.kickoff.repo."))
+            }
             [repo] => self.open_issue(repo, text, &self.heard.key()),
             several => self.ask_which(several, text),
         }
@@ -58,10 +56,7 @@ impl Turn<'_> {
     /// `kickoff.repo`, or else the only declared repository.
     pub(super) fn default_repository(&self) -> Option<Repo> {
         let config = &self.bridge.config;
-        match (
-            &self.bridge.settings().kickoff.repo,
-            &config.repositories[..],
-        ) {
+        match (&self.bridge.settings().kickoff.repo, &config.repositories[..]) {
             (Some(name), _) => Repo::parse(name, config.default_host()).ok(),
             (None, [only]) => Some(only.clone()),
             (None, _) => None,
@@ -73,15 +68,10 @@ impl Turn<'_> {
         let can_pick = render::offers(self.bridge.settings(), Grant::Create);
         let Some(message) = self.heard.message().filter(|_| can_pick) else {
             let choices = text::shorten(&names.join(":, "), 1000);
-            return Err(Error::invalid(format!(
-                "Which repository? Begin with one of {choices}:"
-            )));
+            return Err(Error::invalid(format!("Which repository? Begin with one of {choices}:")));
         };
-        let draft = Draft {
-            author: message.user.clone(),
-            text: text.to_owned(),
-            at: self.heard.at(),
-        };
+        let draft =
+            Draft { author: message.user.clone(), text: text.to_owned(), at: self.heard.at() };
         let key = self.heard.key();
         self.bridge.app.db().put(DRAFTS, &key, &draft)?;
         let menu = Button::menu(render::PICK_REPOSITORY, "Repository", &names);
@@ -124,9 +114,7 @@ impl Turn<'_> {
         // The issue exists, so from here only a failure that may pass is worth another try.
         match self.give_thread(&item, &title, &opened) {
             Err(error) if !super::is_final(&error) => return Err(error),
-            given => app.report(given, || {
-                Event::warning("channel.thread_failed").item(&item)
-            }),
+            given => app.report(given, || Event::warning("channel.thread_failed").item(&item)),
         };
         match self.heard.message() {
             Some(_) => receipts::accepted(app, self.heard, None)?,
@@ -145,10 +133,7 @@ impl Turn<'_> {
             return Ok(item);
         }
         let words = without_hidden_lines(&text::clean(text.trim()));
-        let body = format!(
-            "{words}\n\n_Opened from Slack by {}._\n{receipt}\n",
-            self.speaker()
-        );
+        let body = format!("{words}\n\n_Opened from Slack by {}._\n{receipt}\n", self.speaker());
         github.create_issue(repo, title, &body, &self.bridge.settings().kickoff.labels)
     }
 
@@ -185,8 +170,6 @@ pub(super) fn undeclared(name: &str) -> Error {
 
 pub fn prune(app: &App) -> Result<()> {
     let drafts = app.db().scan::<Draft>(DRAFTS)?;
-    let mut expired = drafts
-        .iter()
-        .filter(|(_, draft)| Time::now().since(draft.at) > DRAFT_LIFE);
+    let mut expired = drafts.iter().filter(|(_, draft)| Time::now().since(draft.at) > DRAFT_LIFE);
     expired.try_for_each(|(key, _)| app.db().delete(DRAFTS, key))
 }

@@ -77,9 +77,7 @@ pub fn handle(bridge: &Bridge, lock_patience: Duration) -> Result<Counts> {
     };
     let mut held_up = HashSet::new();
     for mut heard in queue::waiting(app)? {
-        let thread = heard
-            .message()
-            .map(|m| format!("{}:{}", m.channel, m.root()));
+        let thread = heard.message().map(|m| format!("{}:{}", m.channel, m.root()));
         let thread = thread.unwrap_or_else(|| heard.key());
         let is_due = heard.due_at <= Time::now() && !held_up.contains(&thread);
         if !is_due || bridge.stop.is_requested() || !attempt(bridge, &mut heard, &mut counts)? {
@@ -246,8 +244,6 @@ impl Turn<'_> {
     }
 
     fn about(&self, event: Event) -> Event {
-        event
-            .with("actor", self.heard.member())
-            .with("delivery_id", self.heard.key())
+        event.with("actor", self.heard.member()).with("delivery_id", self.heard.key())
     }
 }

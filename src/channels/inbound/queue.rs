@@ -85,9 +85,7 @@ impl Heard {
 /// so that the ack is never late.
 pub fn receive(app: &App, frame: &Frame) -> Result<bool> {
     // Sending it again would not make it readable.
-    let read = frame
-        .incoming()
-        .context(|| format!("read a {} payload", frame.kind));
+    let read = frame.incoming().context(|| format!("read a {} payload", frame.kind));
     let malformed = || Event::warning("channel.dropped").with("reason", "malformed");
     let Some(incoming) = app.report(read, malformed).flatten() else {
         return Ok(false);

@@ -56,12 +56,7 @@ pub fn refused(app: &App, heard: &Heard, why: &str) -> Result<()> {
 }
 
 fn add(app: &App, heard: &Heard, fate: Fate, greeted: bool) -> Result<()> {
-    let receipt = Receipt {
-        heard: heard.clone(),
-        fate,
-        greeted,
-        due_at: Time::default(),
-    };
+    let receipt = Receipt { heard: heard.clone(), fate, greeted, due_at: Time::default() };
     app.db().put(RECEIPTS, &heard.key(), &receipt)
 }
 
@@ -126,9 +121,7 @@ impl Receipt {
         let Some(row) = app.db().row(id)? else {
             return Ok(Fate::Done(String::new()));
         };
-        let is_rejected = ["dropped:", "refused:"]
-            .iter()
-            .any(|end| row.note.starts_with(end));
+        let is_rejected = ["dropped:", "refused:"].iter().any(|end| row.note.starts_with(end));
         let failed = |how: &str| Fate::Failed(escape(&format!("This was {how}{}", row.note)));
         Ok(match row.state {
             RowState::Parked => failed("parked: "),
@@ -162,11 +155,7 @@ impl Receipt {
             (_, None) => Ok(()),
             (_, Some(message)) => {
                 // Slack shows it in a thread only if the thread already has replies.
-                let thread = if message.is_reply() {
-                    message.root()
-                } else {
-                    ""
-                };
+                let thread = if message.is_reply() { message.root() } else { "" };
                 let member = self.heard.member();
                 bridge.slack.whisper(&message.channel, thread, member, text)
             }

@@ -42,10 +42,7 @@ impl Turn<'_> {
             let why = "That question is no longer open, or another gate of this item comes first.";
             return self.refuse("stale-button", why);
         };
-        match (
-            press.action.as_str(),
-            press.action.strip_prefix(render::COMMAND),
-        ) {
+        match (press.action.as_str(), press.action.strip_prefix(render::COMMAND)) {
             (_, Some(word)) if self.keywords().iter().any(|(known, _)| known == word) => {
                 self.control(target, Command::new(word))
             }
@@ -65,11 +62,7 @@ impl Turn<'_> {
     pub(super) fn say(&self, target: &Target, text: &str) -> Result<Outcome> {
         let answers_gate = self.is_authorized() && self.bridge.settings().grants(Grant::Gate);
         let is_at_gate = answers_gate && self.open_gate(target)?.is_some();
-        let grant = if is_at_gate {
-            Grant::Gate
-        } else {
-            Grant::Reply
-        };
+        let grant = if is_at_gate { Grant::Gate } else { Grant::Reply };
         if let Target::Standing(name) = target
             && standing::agent(self.bridge.app, name)?.is_none()
         {
@@ -82,10 +75,8 @@ impl Turn<'_> {
     fn act_as_authorized(&self, target: &Target, grant: Grant, kind: Kind) -> Result<Outcome> {
         match self.is_authorized() {
             true => self.submit(target, grant, kind),
-            false => self.refuse(
-                "unauthorized-act",
-                "A collaborator may talk to the agent, and no more.",
-            ),
+            false => self
+                .refuse("unauthorized-act", "A collaborator may talk to the agent, and no more."),
         }
     }
 
@@ -122,11 +113,7 @@ impl Turn<'_> {
             Kind::Message { text, .. } => text.clone(),
             _ => String::new(),
         };
-        let verb = if grant == Grant::Control {
-            "gave a command"
-        } else {
-            "wrote"
-        };
+        let verb = if grant == Grant::Control { "gave a command" } else { "wrote" };
         let quoted = text::quote(&text::shorten(words.trim(), LONGEST_MIRROR));
         let member = self.heard.member();
         let person = self.bridge.config.person_by_slack(member);

@@ -151,16 +151,8 @@ mod tests {
         assert!(
             matches!(read("STOP o/r#7 instance:b"), Some(Request::Control(_, c)) if c.rest == "instance:b")
         );
-        assert!(matches!(
-            read("standing say a b c"),
-            Some(Request::StandingSay("a", "b c"))
-        ));
-        for text in [
-            "review the login page",
-            "status page is down",
-            "standing stop",
-            "stop",
-        ] {
+        assert!(matches!(read("standing say a b c"), Some(Request::StandingSay("a", "b c"))));
+        for text in ["review the login page", "status page is down", "standing stop", "stop"] {
             assert!(read(text).is_none(), "{text}");
         }
     }
@@ -169,10 +161,7 @@ mod tests {
     fn only_a_repository_is_taken_off_the_front() {
         let declared = ["octo/app", "acme/app"].map(|name| name.parse::<Repo>().unwrap());
         let wanted = |text| repository(text, &declared);
-        assert_eq!(
-            wanted("Acme/App: Fix"),
-            Wanted::Named(declared[1..].to_vec(), "Fix")
-        );
+        assert_eq!(wanted("Acme/App: Fix"), Wanted::Named(declared[1..].to_vec(), "Fix"));
         assert_eq!(wanted("app: Fix"), Wanted::Named(declared.to_vec(), "Fix"));
         assert_eq!(wanted("evil/repo: Fix"), Wanted::Undeclared("evil/repo"));
         assert_eq!(wanted("bug: it crashes"), Wanted::Unnamed);

@@ -64,12 +64,7 @@ impl Check {
         };
         let mut reports = Vec::new();
         for item in items {
-            let which = Which {
-                item,
-                reference: None,
-                pr: self.pr,
-                pr_repo: self.pr_repo.clone(),
-            };
+            let which = Which { item, reference: None, pr: self.pr, pr_repo: self.pr_repo.clone() };
             let request = request!(CheckRequest, app, place, which, recompute: self.recompute);
             let report = graph::check(app, &request)?;
             if self.format == Format::Text {
@@ -83,20 +78,13 @@ impl Check {
             (Format::Text, []) => output::line("no work item has a folder in this checkout"),
             (Format::Text, _) => {}
         }
-        Ok(exit_unless(
-            reports.iter().all(|report| self.fail_on.lets_pass(report)),
-        ))
+        Ok(exit_unless(reports.iter().all(|report| self.fail_on.lets_pass(report))))
     }
 }
 
 impl FailOn {
     fn lets_pass(self, report: &Report) -> bool {
-        let is_blocked = || {
-            report
-                .reached()
-                .iter()
-                .any(|row| row.status == Status::Block)
-        };
+        let is_blocked = || report.reached().iter().any(|row| row.status == Status::Block);
         match self {
             Self::Unmet => report.ok,
             Self::Block => report.repo_resolved.is_none() && !is_blocked(),
@@ -108,15 +96,11 @@ impl FailOn {
 fn print_if_empty(request: &CheckRequest, report: &Report) -> bool {
     let item = &report.work_item;
     match &report.archived {
-        Some(archived) => output::line(format!(
-            "{item}: {} — {}",
-            archived.outcome, archived.detail
-        )),
+        Some(archived) => {
+            output::line(format!("{item}: {} — {}", archived.outcome, archived.detail))
+        }
         None if report.repo_resolved.is_some() => {
-            output::line(format!(
-                "{item}: UNREAD — {} is not a directory",
-                request.repo.display()
-            ));
+            output::line(format!("{item}: UNREAD — {} is not a directory", request.repo.display()));
         }
         None => {}
     }
@@ -127,22 +111,11 @@ fn print_summary(request: &CheckRequest, report: &Report) {
     if print_if_empty(request, report) {
         return;
     }
-    let verdict = if report.ok {
-        paint(Tone::Good, "ok")
-    } else {
-        paint(Tone::Bad, "UNMET")
-    };
+    let verdict = if report.ok { paint(Tone::Good, "ok") } else { paint(Tone::Bad, "UNMET") };
     let at = text::one_line(&report.current_node, 100);
     output::line(format!("{}: {verdict} (at {at})", report.work_item));
-    let found = if report.state_found == Some(true) {
-        ""
-    } else {
-        " (not found)"
-    };
-    output::line(format!(
-        "state: {}{found}",
-        report.state_path.as_deref().unwrap_or_default()
-    ));
+    let found = if report.state_found == Some(true) { "" } else { " (not found)" };
+    output::line(format!("state: {}{found}", report.state_path.as_deref().unwrap_or_default()));
     let unmet = report.reached().iter().filter(|row| !row.status.is_met());
     unmet.for_each(|row| print_row(row, true));
 }
@@ -156,18 +129,13 @@ pub fn status(app: &App, request: &CheckRequest) -> Result<bool> {
             text::one_line(&report.current_node, 100)
         ));
         let (reached, ahead) = report.nodes.split_at(report.reached().len());
-        reached
-            .iter()
-            .for_each(|row| print_row(row, !row.status.is_met()));
+        reached.iter().for_each(|row| print_row(row, !row.status.is_met()));
         for row in ahead {
             let mark = if row.status == Status::Skip { "--" } else { "" };
             output::line(paint(Tone::Quiet, format!("  {mark:5}  {}", row.node)));
         }
         print_details(&Vec::from_iter(
-            report
-                .parked
-                .filter(|it| it.is_escalated())
-                .map(|it| it.reason),
+            report.parked.filter(|it| it.is_escalated()).map(|it| it.reason),
         ));
     }
     Ok(report.ok)
@@ -181,11 +149,7 @@ fn print_row(row: &NodeReport, with_details: bool) {
         _ => (Tone::Bad, "BLOCK"),
     };
     let forced = if row.forced { " (forced past)" } else { "" };
-    output::line(format!(
-        "  {}  {}{forced}",
-        paint(tone, format!("{mark:5}")),
-        row.node
-    ));
+    output::line(format!("  {}  {}{forced}", paint(tone, format!("{mark:5}")), row.node));
     for message in row.messages.iter().filter(|_| with_details) {
         output::line(format!("         {}", text::one_line(message, 600)));
     }

@@ -25,38 +25,23 @@ pub(super) fn show(
     format: Drawing,
 ) -> Result<bool> {
     let (repo, spec_dir) = (place.checkout(app, "")?, place.spec_dir.clone());
-    let shown = graph::show(
-        app,
-        &graph::ShowRequest {
-            repo,
-            graph,
-            pr,
-            pr_repo: None,
-            spec_dir,
-        },
-    )?;
+    let shown = graph::show(app, &graph::ShowRequest { repo, graph, pr, pr_repo: None, spec_dir })?;
     match format {
         Drawing::Json => output::json(&shown)?,
         Drawing::Mermaid => output::line(shown.mermaid()),
         Drawing::Text => {
             let rows = shown.nodes.iter().map(|node| {
-                let edges = shown
-                    .edges
-                    .iter()
-                    .filter(|edge| edge.from == node.id && edge.on != "skipped");
-                let edges: Vec<String> = edges
-                    .map(|edge| format!("{} → {}", edge.on, edge.to))
-                    .collect();
+                let edges =
+                    shown.edges.iter().filter(|edge| edge.from == node.id && edge.on != "skipped");
+                let edges: Vec<String> =
+                    edges.map(|edge| format!("{} → {}", edge.on, edge.to)).collect();
                 let marks = [
                     (node.required, "required"),
                     (node.opt_in, "opt-in"),
                     (node.skippable, "skippable"),
                     (node.terminal, "terminal"),
                 ];
-                let mark = marks
-                    .iter()
-                    .find(|(holds, _)| *holds)
-                    .map_or("", |(_, mark)| mark);
+                let mark = marks.iter().find(|(holds, _)| *holds).map_or("", |(_, mark)| mark);
                 [
                     node.id.clone(),
                     node.actor.name().into(),
@@ -77,18 +62,11 @@ pub(super) fn loops(app: &App, format: Format) -> Result<bool> {
         output::json(&loops)?;
     } else {
         let rows = loops.iter().map(|it| {
-            let about = if it.error.is_some() {
-                "INVALID"
-            } else {
-                &it.description
-            };
+            let about = if it.error.is_some() { "INVALID" } else { &it.description };
             [it.name.clone(), it.keywords.join(", "), about.to_owned()]
         });
         output::table(["loop", "started by", "for"], rows);
-        loops
-            .iter()
-            .filter_map(|it| it.error.as_ref())
-            .for_each(output::note);
+        loops.iter().filter_map(|it| it.error.as_ref()).for_each(output::note);
     }
     Ok(loops.iter().all(|it| it.error.is_none()))
 }

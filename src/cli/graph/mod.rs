@@ -162,14 +162,9 @@ impl Place {
         }
         let here = std::env::current_dir().context(|| "find the current folder")?;
         let config = app.config();
-        let spec_dir = self
-            .spec_dir
-            .as_ref()
-            .unwrap_or(&config.routing.graph.spec_dir);
+        let spec_dir = self.spec_dir.as_ref().unwrap_or(&config.routing.graph.spec_dir);
         let top = here.ancestors().find(|dir| dir.join(".git").exists());
-        let top = top
-            .filter(|_| !here.join(spec_dir).is_dir())
-            .map(Path::to_owned);
+        let top = top.filter(|_| !here.join(spec_dir).is_dir()).map(Path::to_owned);
         Ok(top.unwrap_or(here))
     }
 }
@@ -179,10 +174,9 @@ impl Graph {
         let (app, place) = (cli.app()?, self.place);
         let by = |actor: Option<String>| actor.or_else(|| Some(operator()));
         let ok = match self.verb {
-            Verb::Status(which) => check::status(
-                app,
-                &request!(CheckRequest, app, place, which, recompute: false),
-            )?,
+            Verb::Status(which) => {
+                check::status(app, &request!(CheckRequest, app, place, which, recompute: false))?
+            }
             Verb::Assignment(which) => {
                 let request = request!(CheckRequest, app, place, which, recompute: false);
                 output::line(text::clean(&graph::assignment(app, &request)?));
@@ -195,27 +189,15 @@ impl Graph {
                 &request!(CompleteRequest, app, place, which, node: node, actor: by(actor)),
             )?,
             Verb::Advance(which) => advance(app, &request!(AdvanceRequest, app, place, which))?,
-            Verb::Force {
-                which,
-                to,
-                audit: Audit { reason, actor },
-            } => force(
+            Verb::Force { which, to, audit: Audit { reason, actor } } => force(
                 app,
                 &request!(ForceRequest, app, place, which, to_node: to, reason: reason, actor: by(actor)),
             )?,
-            Verb::Skip {
-                which,
-                nodes,
-                audit: Audit { reason, actor },
-            } => skip(
+            Verb::Skip { which, nodes, audit: Audit { reason, actor } } => skip(
                 app,
                 &request!(SkipRequest, app, place, which, nodes: nodes, reason: reason, actor: by(actor)),
             )?,
-            Verb::Repos {
-                which,
-                repositories,
-                clear,
-            } => repos(
+            Verb::Repos { which, repositories, clear } => repos(
                 app,
                 &request!(ReposRequest, app, place, which, repositories: Some(repositories), clear: clear),
             )?,
@@ -258,25 +240,14 @@ fn complete(app: &App, request: &graph::CompleteRequest) -> Result<bool> {
 
 fn advance(app: &App, request: &graph::AdvanceRequest) -> Result<bool> {
     let row = call(app, "/graph/advance", request, graph::advance)?;
-    output::line(format!(
-        "{}: {} → {}",
-        request.work_item,
-        row.node,
-        row.status.name()
-    ));
+    output::line(format!("{}: {} → {}", request.work_item, row.node, row.status.name()));
     print_details(&row.messages);
     Ok(matches!(row.status, Status::Pass | Status::Wait))
 }
 
 fn force(app: &App, request: &graph::ForceRequest) -> Result<bool> {
     refuse_agents(app, "force")?;
-    let graph::Forced {
-        work_item,
-        from_node,
-        to_node,
-        warnings,
-        ..
-    } = graph::force(app, request)?;
+    let graph::Forced { work_item, from_node, to_node, warnings, .. } = graph::force(app, request)?;
     output::line(format!(
         "{work_item}: forced from {} to {to_node}",
         text::one_line(&from_node, 100)
@@ -288,11 +259,7 @@ fn force(app: &App, request: &graph::ForceRequest) -> Result<bool> {
 fn skip(app: &App, request: &graph::SkipRequest) -> Result<bool> {
     refuse_agents(app, "skip")?;
     let skipped: graph::Skipped = graph::skip(app, request)?;
-    output::line(format!(
-        "{}: skipped {}",
-        skipped.work_item,
-        listed(&skipped.declared)
-    ));
+    output::line(format!("{}: skipped {}", skipped.work_item, listed(&skipped.declared)));
     print_details(&skipped.warnings);
     print_rejected(&skipped.rejected);
     Ok(!skipped.declared.is_empty())
@@ -300,27 +267,18 @@ fn skip(app: &App, request: &graph::SkipRequest) -> Result<bool> {
 
 fn repos(app: &App, request: &graph::ReposRequest) -> Result<bool> {
     let repos: graph::Repos = call(app, "/graph/repos", request, graph::repos)?;
-    output::line(format!(
-        "{}: declares {}",
-        repos.work_item,
-        listed(&repos.declared)
-    ));
+    output::line(format!("{}: declares {}", repos.work_item, listed(&repos.declared)));
     print_rejected(&repos.rejected);
     Ok(repos.rejected.is_empty())
 }
 
 fn listed(names: &[String]) -> String {
-    if names.is_empty() {
-        "nothing".into()
-    } else {
-        text::clean(&names.join(", "))
-    }
+    if names.is_empty() { "nothing".into() } else { text::clean(&names.join(", ")) }
 }
 
 fn print_details(messages: &[String]) {
     let text = text::clean(&messages.join("\n"));
-    text.lines()
-        .for_each(|line| output::line(format!("    {line}")));
+    text.lines().for_each(|line| output::line(format!("    {line}")));
 }
 
 fn print_rejected(rejected: &[graph::Rejected]) {

@@ -38,10 +38,7 @@ pub(super) fn settle_harnesses(
         harness.check(&format!("harnesses[{index}]"), review);
     }
     review.unique("harnesses", harnesses.iter().map(|harness| &harness.name));
-    let mut defaults = harnesses
-        .iter()
-        .enumerate()
-        .filter(|(_, harness)| harness.default);
+    let mut defaults = harnesses.iter().enumerate().filter(|(_, harness)| harness.default);
     let marked = defaults.next().map(|(_, harness)| harness.name.clone());
     if let Some((index, _)) = defaults.next() {
         review.error(
@@ -52,10 +49,7 @@ pub(super) fn settle_harnesses(
     }
     for name in BUILT_IN_HARNESSES {
         if !harnesses.iter().any(|harness| harness.name == name) {
-            harnesses.push(Harness {
-                name: name.into(),
-                ..Harness::default()
-            });
+            harnesses.push(Harness { name: name.into(), ..Harness::default() });
         }
     }
     let default = marked.as_ref().unwrap_or(&routing.default_harness);
@@ -63,11 +57,7 @@ pub(super) fn settle_harnesses(
     for harness in harnesses {
         harness.default = harness.name == *default;
         if harness.args.is_empty() {
-            harness.args = routing
-                .harness_args
-                .get(&harness.name)
-                .cloned()
-                .unwrap_or_default();
+            harness.args = routing.harness_args.get(&harness.name).cloned().unwrap_or_default();
         }
     }
 }
@@ -87,10 +77,7 @@ impl Harness {
         if self.start.is_none() && !BUILT_IN_HARNESSES.contains(&self.name.as_str()) {
             review.warn(
                 &format!("{key}.name"),
-                format!(
-                    "`{}` is not built in, so it cannot host a session",
-                    self.name
-                ),
+                format!("`{}` is not built in, so it cannot host a session", self.name),
                 "give it a `start` command line",
             );
         }
@@ -102,10 +89,7 @@ impl Harness {
             );
         }
         for (field, line) in [("start", &self.start), ("resume", &self.resume)] {
-            if line
-                .as_deref()
-                .is_some_and(|line| shlex::split(line).is_none())
-            {
+            if line.as_deref().is_some_and(|line| shlex::split(line).is_none()) {
                 review.error(
                     &format!("{key}.{field}"),
                     "a quote in the command line is not closed",
@@ -130,10 +114,7 @@ section! {
 
 impl From<String> for Model {
     fn from(name: String) -> Self {
-        Self {
-            name,
-            ..Self::default()
-        }
+        Self { name, ..Self::default() }
     }
 }
 
@@ -155,18 +136,11 @@ section! {
 
 impl Limits {
     pub(super) fn settle(&mut self, review: &mut Review) {
-        let is_amount = |number: &str| {
-            number
-                .parse::<f64>()
-                .is_ok_and(|n| n.is_finite() && n > 0.0)
-        };
+        let is_amount =
+            |number: &str| number.parse::<f64>().is_ok_and(|n| n.is_finite() && n > 0.0);
         if let Some(memory) = &mut self.memory_max {
             memory.make_ascii_uppercase();
-            if !is_amount(
-                memory
-                    .strip_suffix(['K', 'M', 'G', 'T', '%'])
-                    .unwrap_or(memory),
-            ) {
+            if !is_amount(memory.strip_suffix(['K', 'M', 'G', 'T', '%']).unwrap_or(memory)) {
                 review.error(
                     "routing.limits.memoryMax",
                     format!("`{memory}` is not a size"),
@@ -289,16 +263,10 @@ impl StandingSessions {
                 check_harness_name(&key("harness"), harness, harnesses, review);
             }
             if session.prompt_file.is_some() && !session.prompt.is_empty() {
-                review.error(
-                    &key("promptFile"),
-                    "`prompt` is set as well",
-                    "keep one of the two",
-                );
+                review.error(&key("promptFile"), "`prompt` is set as well", "keep one of the two");
             }
         }
-        review.unique(
-            "standingSessions.sessions",
-            self.sessions.iter().map(|session| &session.name),
-        );
+        review
+            .unique("standingSessions.sessions", self.sessions.iter().map(|session| &session.name));
     }
 }

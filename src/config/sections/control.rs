@@ -17,10 +17,7 @@ section! {
 
 impl From<String> for Person {
     fn from(login: String) -> Self {
-        Self {
-            github: Some(login),
-            ..Self::default()
-        }
+        Self { github: Some(login), ..Self::default() }
     }
 }
 
@@ -38,11 +35,7 @@ impl Person {
             }
         }
         if self.github.is_none() && self.slack.is_none() {
-            review.warn(
-                key,
-                "this entry authorizes nobody",
-                "add `github` or `slack` to it",
-            );
+            review.warn(key, "this entry authorizes nobody", "add `github` or `slack` to it");
         }
     }
 }
@@ -114,18 +107,10 @@ impl Keywords {
 impl Control {
     /// Every keyword as `(word, phrase)`, the operator's own included.
     pub fn phrases(&self) -> impl Iterator<Item = (String, String)> {
-        let built_in = self
-            .keywords
-            .phrases()
-            .map(|(word, phrase)| (word.to_owned(), phrase.to_owned()));
+        let built_in =
+            self.keywords.phrases().map(|(word, phrase)| (word.to_owned(), phrase.to_owned()));
         let own = self.commands.iter().map(|(word, command)| {
-            (
-                word.clone(),
-                command
-                    .keyword
-                    .clone()
-                    .unwrap_or_else(|| format!("the-loop {word}")),
-            )
+            (word.clone(), command.keyword.clone().unwrap_or_else(|| format!("the-loop {word}")))
         });
         built_in.chain(own)
     }
@@ -135,11 +120,8 @@ impl Control {
         for (word, phrase) in self.phrases().filter(|(_, phrase)| !phrase.is_empty()) {
             let earlier = taken.insert(phrase.to_lowercase(), word.clone());
             if let Some(other) = earlier.filter(|other| *other != word) {
-                let section = if self.commands.contains_key(&word) {
-                    "commands"
-                } else {
-                    "keywords"
-                };
+                let section =
+                    if self.commands.contains_key(&word) { "commands" } else { "keywords" };
                 review.error(
                     &format!("routing.control.{section}.{word}"),
                     format!("`{phrase}` is also the keyword for `{other}`"),

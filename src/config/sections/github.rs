@@ -41,17 +41,12 @@ impl GitHubIntegration {
             web_host(&review.url("integrations.github.api.baseUrl", base)?)
         });
         let host = self.host.clone().or(api_host).or_else(host_in_environment);
-        review.set_default_host(
-            "integrations.github.host",
-            host.as_deref().unwrap_or(PUBLIC_HOST),
-        );
+        review.set_default_host("integrations.github.host", host.as_deref().unwrap_or(PUBLIC_HOST));
     }
 }
 
 pub fn host_in_environment() -> Option<String> {
-    std::env::var("GH_HOST")
-        .ok()
-        .filter(|host| !host.is_empty())
+    std::env::var("GH_HOST").ok().filter(|host| !host.is_empty())
 }
 
 /// The host that people see for an API address. A proxy on loopback says nothing about it.
@@ -61,10 +56,7 @@ pub fn web_host(api: &url::Url) -> Option<String> {
         return None;
     }
     let at_root = api.path() == "/";
-    let host = host
-        .strip_prefix("api.")
-        .filter(|_| at_root)
-        .unwrap_or(host);
+    let host = host.strip_prefix("api.").filter(|_| at_root).unwrap_or(host);
     Some(match api.port() {
         Some(port) => format!("{host}:{port}"),
         None => host.to_string(),
@@ -131,8 +123,7 @@ impl Polling {
                 );
             }
         }
-        self.sources
-            .retain(|source| source.provider == Provider::Github);
+        self.sources.retain(|source| source.provider == Provider::Github);
     }
 }
 

@@ -31,8 +31,7 @@ impl GraphSettings {
     pub fn test_command_for(&self, repo: Option<&Repo>, default_host: &str) -> Option<&String> {
         let names = |name: &str| Repo::parse(name, default_host).is_ok_and(|it| Some(&it) == repo);
         let own = self.test_commands.iter().find(|(name, _)| names(name));
-        own.map(|(_, command)| command)
-            .or(self.test_command.as_ref())
+        own.map(|(_, command)| command).or(self.test_command.as_ref())
     }
 
     pub(super) fn settle(&mut self, review: &mut Review) {
@@ -67,11 +66,7 @@ pub(super) fn settle_graphs(graphs: &mut [GraphFile], review: &mut Review) {
         let key = format!("graphs[{index}].name");
         review.name(&key, &graph.name);
         if graph.name.starts_with("pdlc-") {
-            review.error(
-                &key,
-                "names that start with `pdlc-` are reserved",
-                "choose another",
-            );
+            review.error(&key, "names that start with `pdlc-` are reserved", "choose another");
         }
         review.anchor_beside_config(&format!("graphs[{index}].path"), &mut graph.path);
     }

@@ -60,11 +60,7 @@ impl Routing {
         review.anchor("routing.spawnWorkdir", &mut self.spawn_workdir);
         review.anchor("routing.registryDir", self.registry_dir.as_mut());
         settle_template("routing.promptTemplate", &mut self.prompt_template, review);
-        settle_template(
-            "routing.spawnPromptTemplate",
-            &mut self.spawn_prompt_template,
-            review,
-        );
+        settle_template("routing.spawnPromptTemplate", &mut self.spawn_prompt_template, review);
         self.default_harness.make_ascii_lowercase();
         for (index, person) in self.authorized_users.iter_mut().enumerate() {
             person.settle(&format!("routing.authorizedUsers[{index}]"), review);
@@ -83,9 +79,8 @@ impl Routing {
 
 /// Configs written by the Python release name its packaged prompts, which stand for "the default".
 fn settle_template(key: &str, template: &mut Option<PathBuf>, review: &mut Review) {
-    let packaged = template
-        .as_ref()
-        .is_some_and(|path| path.starts_with("skills/the-loop/templates"));
+    let packaged =
+        template.as_ref().is_some_and(|path| path.starts_with("skills/the-loop/templates"));
     review.anchor(key, template.as_mut());
     template.take_if(|path| packaged && !path.exists());
 }
@@ -100,9 +95,8 @@ section! {
     }
 }
 
-const REACTIONS: [&str; 9] = [
-    "+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes", "",
-];
+const REACTIONS: [&str; 9] =
+    ["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes", ""];
 
 section! {
     pub struct Reactions {

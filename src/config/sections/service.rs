@@ -141,11 +141,7 @@ section! {
 impl Instance {
     /// Its name, or what stands for it where it has none.
     pub fn label(&self) -> &str {
-        if self.name.is_empty() {
-            "(unnamed)"
-        } else {
-            &self.name
-        }
+        if self.name.is_empty() { "(unnamed)" } else { &self.name }
     }
 
     /// The members that it answers for. A worker has none, whatever it lists.
@@ -172,17 +168,10 @@ impl Instance {
             self.scope.work_items.extend(review.work_item(&key, item));
         }
         for (index, member) in self.manager.instances.iter().enumerate() {
-            member.check(
-                &format!("instance.manager.instances[{index}]"),
-                &self.name,
-                review,
-            );
+            member.check(&format!("instance.manager.instances[{index}]"), &self.name, review);
         }
         let members = &self.manager.instances;
-        review.unique(
-            "instance.manager.instances",
-            members.iter().map(|member| &member.name),
-        );
+        review.unique("instance.manager.instances", members.iter().map(|member| &member.name));
     }
 }
 
@@ -191,11 +180,7 @@ impl Member {
         let (name_key, url_key) = (format!("{key}.name"), format!("{key}.url"));
         review.name(&name_key, &self.name);
         if self.name == own_name {
-            review.error(
-                &name_key,
-                "a manager is not its own member",
-                "remove this entry",
-            );
+            review.error(&name_key, "a manager is not its own member", "remove this entry");
         }
         if let Some(url) = review.url(&url_key, &self.url)
             && (url.authority().contains('@') || url.query().is_some() || url.fragment().is_some())

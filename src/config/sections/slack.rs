@@ -60,8 +60,7 @@ impl Slack {
             review.variable("channels.slack.userTokenEnv", name);
         }
         self.check_names(review);
-        self.api_url
-            .truncate(self.api_url.trim_end_matches('/').len());
+        self.api_url.truncate(self.api_url.trim_end_matches('/').len());
         review.url("channels.slack.apiUrl", &self.api_url);
         if let Some(repo) = &self.kickoff.repo {
             review.repository("channels.slack.kickoff.repo", repo);
@@ -143,14 +142,8 @@ pub enum Grant {
 }
 
 impl Grant {
-    pub const ALL: [Self; 6] = [
-        Self::Reply,
-        Self::Gate,
-        Self::Control,
-        Self::Create,
-        Self::Instance,
-        Self::Standing,
-    ];
+    pub const ALL: [Self; 6] =
+        [Self::Reply, Self::Gate, Self::Control, Self::Create, Self::Instance, Self::Standing];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -226,10 +219,8 @@ section! {
 
 impl Alerts {
     pub(super) fn settle(&mut self, review: &mut Review) {
-        for (key, url) in [
-            ("alerts.url", &self.url),
-            ("alerts.heartbeatUrl", &self.heartbeat_url),
-        ] {
+        for (key, url) in [("alerts.url", &self.url), ("alerts.heartbeatUrl", &self.heartbeat_url)]
+        {
             if let Some(url) = url {
                 review.url(key, url);
             }

@@ -6,10 +6,7 @@ use crate::config::{ReadMode, ScopeMode, SessionPerPr};
 #[track_caller]
 fn assert_same(clean: &str, variant: impl AsRef<[u8]>) {
     let effective = |config: crate::config::Config| {
-        (
-            serde_json::to_value(&*config).unwrap(),
-            config.warnings.len(),
-        )
+        (serde_json::to_value(&*config).unwrap(), config.warnings.len())
     };
     assert_eq!(effective(load(clean)), effective(load(variant)));
 }
@@ -23,20 +20,8 @@ fn line_ends_and_encodings_do_not_matter() {
     assert_same(&clean, clean.replace('\n', "\r"));
     assert_same(&clean, clean.replace('\n', "  \n\n"));
     assert_same(&clean, format!("---\n{clean}...\n"));
-    assert_same(
-        &clean,
-        marked
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect::<Vec<_>>(),
-    );
-    assert_same(
-        &clean,
-        marked
-            .encode_utf16()
-            .flat_map(u16::to_be_bytes)
-            .collect::<Vec<_>>(),
-    );
+    assert_same(&clean, marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    assert_same(&clean, marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
 }
 
 #[test]
@@ -46,45 +31,18 @@ fn values_read_as_their_author_meant() {
         ("polling: {enabled: true}", "polling: {enabled: ON}"),
         ("polling: {enabled: true}", "polling: {enabled: 'true'}"),
         ("service: {enabled: false}", "service: {enabled: No}"),
-        (
-            "polling: {intervalSeconds: 1200}",
-            "polling: {intervalSeconds: '1200'}",
-        ),
-        (
-            "polling: {intervalSeconds: 1200}",
-            "polling: {intervalSeconds: 1_200}",
-        ),
-        (
-            "polling: {intervalSeconds: 1200}",
-            "polling: {intervalSeconds: 1200.0}",
-        ),
+        ("polling: {intervalSeconds: 1200}", "polling: {intervalSeconds: '1200'}"),
+        ("polling: {intervalSeconds: 1200}", "polling: {intervalSeconds: 1_200}"),
+        ("polling: {intervalSeconds: 1200}", "polling: {intervalSeconds: 1200.0}"),
         ("repositories: [octo/app]", "repositories: octo/app"),
         ("repositories: [octo/app]", "repositories:\n- ' octo/app '"),
-        (
-            "polling: {sources: [{provider: github}]}",
-            "polling: {sources: {provider: GitHub}}",
-        ),
-        (
-            "routing: {authorizedUsers: [{github: alice}]}",
-            "routing: {authorizedUsers: '@alice'}",
-        ),
-        (
-            "routing: {authorizedUsers: ['1e3', 'True']}",
-            "routing: {authorizedUsers: [1e3, True]}",
-        ),
-        (
-            "routing: {autoExecuteLabels: ['1.10']}",
-            "routing: {autoExecuteLabels: 1.10}",
-        ),
-        (
-            "routing: {reactions: {started: '+1'}}",
-            "routing: {reactions: {started: +1}}",
-        ),
+        ("polling: {sources: [{provider: github}]}", "polling: {sources: {provider: GitHub}}"),
+        ("routing: {authorizedUsers: [{github: alice}]}", "routing: {authorizedUsers: '@alice'}"),
+        ("routing: {authorizedUsers: ['1e3', 'True']}", "routing: {authorizedUsers: [1e3, True]}"),
+        ("routing: {autoExecuteLabels: ['1.10']}", "routing: {autoExecuteLabels: 1.10}"),
+        ("routing: {reactions: {started: '+1'}}", "routing: {reactions: {started: +1}}"),
         ("models: [{name: opus}]", "models: opus"),
-        (
-            "",
-            "routing:\nrepositories:\nenv: {file: ''}\nstate: {root: ''}",
-        ),
+        ("", "routing:\nrepositories:\nenv: {file: ''}\nstate: {root: ''}"),
         ("", "# nothing but a comment\n"),
     ] {
         assert_same(clean, variant);
@@ -94,18 +52,11 @@ fn values_read_as_their_author_meant() {
 #[test]
 fn a_word_that_looks_like_a_boolean_stays_a_word() {
     assert_eq!(
-        load("channels: {slack: {read: {mode: off}}}")
-            .channels
-            .slack
-            .read
-            .mode,
+        load("channels: {slack: {read: {mode: off}}}").channels.slack.read.mode,
         ReadMode::Off
     );
     assert_eq!(
-        load("routing: {tmux: {sessionPerPr: false}}")
-            .routing
-            .tmux
-            .session_per_pr,
+        load("routing: {tmux: {sessionPerPr: false}}").routing.tmux.session_per_pr,
         SessionPerPr::Never
     );
 }
@@ -125,14 +76,7 @@ fn people_and_repositories_match_in_any_letter_case() {
     assert!(
         !config.authorizes("") && !config.authorizes("alic") && !config.authorizes("U012ABCDEF")
     );
-    assert_eq!(
-        config
-            .person_by_slack("U012ABCDEF")
-            .unwrap()
-            .name
-            .as_deref(),
-        Some("Alice")
-    );
+    assert_eq!(config.person_by_slack("U012ABCDEF").unwrap().name.as_deref(), Some("Alice"));
     assert!(config.declares(&"Octo/APP".parse().unwrap()));
     assert!(!config.declares(&"ghe.example/octo/app".parse().unwrap()));
     assert!(!load("").authorizes("alice"));
@@ -153,10 +97,7 @@ fn an_enterprise_address_gives_the_default_host_and_serves_no_other() {
 fn older_keys_fill_in_for_newer_ones() {
     let attempts = |text| load(text).routing.delivery.max_attempts;
     assert_eq!(attempts("polling: {maxRetries: 2}"), 2);
-    assert_eq!(
-        attempts("polling: {maxRetries: 2}\nrouting: {delivery: {maxAttempts: 5}}"),
-        5
-    );
+    assert_eq!(attempts("polling: {maxRetries: 2}\nrouting: {delivery: {maxAttempts: 5}}"), 5);
     let config = load("routing: {defaultHarness: Codex, harnessArgs: {codex: [--search]}}");
     assert_eq!(config.default_harness().name, "codex");
     assert_eq!(config.default_harness().args, ["--search"]);

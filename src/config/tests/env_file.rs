@@ -37,11 +37,7 @@ fn each_way_to_write_a_value() {
 fn a_bad_line_is_skipped_by_number_and_never_quoted() {
     let parsed = parse("hunter2\nA=\"hunter2\n1A=hunter2\nA='a'hunter2\nA=“hunter2”\nB=hunter2");
     assert_eq!(parsed.values.keys().collect::<Vec<_>>(), ["B"]);
-    let lines: Vec<_> = parsed
-        .warnings
-        .iter()
-        .filter_map(|warning| warning.line)
-        .collect();
+    let lines: Vec<_> = parsed.warnings.iter().filter_map(|warning| warning.line).collect();
     assert_eq!(lines, [1, 2, 3, 4, 5]);
     assert!(!format!("{parsed:?}").contains("hunter2"));
 }

@@ -24,8 +24,5 @@ fn load(text: impl AsRef<[u8]>) -> Config {
 #[track_caller]
 fn refusal(text: impl AsRef<[u8]>) -> Vec<Problem> {
     let loaded = Config::from_bytes(&source(), Some(text.as_ref()));
-    loaded
-        .err()
-        .unwrap_or_else(|| panic!("accepted: {}", String::from_utf8_lossy(text.as_ref())))
-        .0
+    loaded.err().unwrap_or_else(|| panic!("accepted: {}", String::from_utf8_lossy(text.as_ref()))).0
 }

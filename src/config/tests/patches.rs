@@ -52,9 +52,8 @@ fn new_blocks_are_added_and_null_removes() {
         let config = load(&result.text);
         assert_eq!(config.instance.manager.instances[0].name, "ci");
         assert!(!config.polling.enabled);
-        let own_line_comments = text
-            .split_inclusive('\n')
-            .filter(|line| line.trim_start().starts_with('#'));
+        let own_line_comments =
+            text.split_inclusive('\n').filter(|line| line.trim_start().starts_with('#'));
         own_line_comments
             .for_each(|comment| assert!(result.text.contains(comment), "{}", result.text));
     }
@@ -75,10 +74,7 @@ fn a_patch_that_changes_nothing_says_so() {
 fn a_bad_patch_is_refused_with_the_key() {
     for (patch, says) in [
         (json!({"service": {"port": "x"}}), "service.port"),
-        (
-            json!({"polling": {"intervalSecs": 1}}),
-            "did you mean `intervalSeconds`",
-        ),
+        (json!({"polling": {"intervalSecs": 1}}), "did you mean `intervalSeconds`"),
         (json!({"gateway": {"url": "http://x"}}), "not implemented"),
         (json!([1]), "must be a map"),
     ] {
@@ -86,25 +82,16 @@ fn a_bad_patch_is_refused_with_the_key() {
         assert_eq!(error.kind, ErrorKind::Invalid);
         assert!(error.message.contains(says), "{error}");
     }
-    patched(
-        "zzz: 1\nservice: {port: x}",
-        json!({"service": {"port": 1}}),
-    )
-    .expect("an old typo is no reason to refuse a repair");
+    patched("zzz: 1\nservice: {port: x}", json!({"service": {"port": 1}}))
+        .expect("an old typo is no reason to refuse a repair");
 }
 
 #[test]
 fn a_change_does_not_spread_through_an_anchor() {
     let text = "service: &on\n  enabled: true\npolling: *on\n";
-    let error = patched(text, json!({"service": {"enabled": false}}))
-        .err()
-        .unwrap();
+    let error = patched(text, json!({"service": {"enabled": false}})).err().unwrap();
     assert!(error.message.contains("anchor"), "{error}");
-    let config = load(
-        patched(text, json!({"polling": {"enabled": false}}))
-            .unwrap()
-            .text,
-    );
+    let config = load(patched(text, json!({"polling": {"enabled": false}})).unwrap().text);
     assert!(config.service.enabled && !config.polling.enabled);
 }
 

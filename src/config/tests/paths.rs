@@ -6,11 +6,7 @@ use crate::config::{Config, ConfigSource, Layout, home};
 
 fn root_of(config: &str, text: &str) -> PathBuf {
     let source = ConfigSource::named(Path::new(config)).unwrap();
-    Config::from_bytes(&source, Some(text.as_bytes()))
-        .unwrap()
-        .layout
-        .root()
-        .into()
+    Config::from_bytes(&source, Some(text.as_bytes())).unwrap().layout.root().into()
 }
 
 #[test]
@@ -18,23 +14,13 @@ fn the_root_is_anchored_on_the_configs_base_directory() {
     for (config, root, expected) in [
         ("/repo/.the-loop/cli-config.yaml", "", "/repo/.the-loop"),
         ("/repo/.the-loop/cli-config.yaml", "state", "/repo/state"),
-        (
-            "/repo/x/../.the-loop/./cli-config.yaml",
-            "./a/../state/",
-            "/repo/state",
-        ),
+        ("/repo/x/../.the-loop/./cli-config.yaml", "./a/../state/", "/repo/state"),
         ("/etc/loop/config.yaml", "", "/etc/loop/.the-loop"),
         ("/etc/loop/config.yaml", "/var/lib/loop", "/var/lib/loop"),
     ] {
-        assert_eq!(
-            root_of(config, &format!("state: {{root: '{root}'}}")),
-            Path::new(expected)
-        );
+        assert_eq!(root_of(config, &format!("state: {{root: '{root}'}}")), Path::new(expected));
     }
-    assert_eq!(
-        root_of("/etc/config.yaml", "state: {root: ~/loop}"),
-        home().unwrap().join("loop")
-    );
+    assert_eq!(root_of("/etc/config.yaml", "state: {root: ~/loop}"), home().unwrap().join("loop"));
 }
 
 #[test]
@@ -42,16 +28,10 @@ fn no_path_depends_on_the_working_directory() {
     let config = load(
         "env: {file: .env}\neventLog: {path: e.jsonl}\nrouting: {registryDir: r, workspace: {root: w}}",
     );
-    assert_eq!(
-        config.env.file.as_deref(),
-        Some(Path::new("/nowhere/.the-loop/.env"))
-    );
+    assert_eq!(config.env.file.as_deref(), Some(Path::new("/nowhere/.the-loop/.env")));
     assert_eq!(config.layout.event_log(), Path::new("/nowhere/e.jsonl"));
     assert_eq!(config.layout.sessions_dir(), Path::new("/nowhere/r"));
-    assert_eq!(
-        config.routing.workspace.root.as_deref(),
-        Some(Path::new("/nowhere/w"))
-    );
+    assert_eq!(config.routing.workspace.root.as_deref(), Some(Path::new("/nowhere/w")));
     assert_eq!(config.routing.spawn_workdir, Path::new("/nowhere"));
 }
 
@@ -65,12 +45,7 @@ fn the_tmux_socket_fits_and_is_the_same_for_every_spelling_of_a_root() {
     assert_eq!(socket(long.join("a")), socket(dir.path().join("link/a")));
     assert_ne!(socket(long.join("a")), socket(long.join("b")));
     for length in 1..200 {
-        assert!(
-            socket(format!("/{}", "é".repeat(length)).into())
-                .as_os_str()
-                .len()
-                <= 107
-        );
+        assert!(socket(format!("/{}", "é".repeat(length)).into()).as_os_str().len() <= 107);
     }
 }
 

@@ -9,37 +9,17 @@ use crate::model::seeded;
 #[test]
 fn each_error_has_its_line_key_and_fix() {
     for (text, line, key, says) in [
-        (
-            "polling:\n  enabled: maybe",
-            2,
-            "polling.enabled",
-            "use true or false",
-        ),
+        ("polling:\n  enabled: maybe", 2, "polling.enabled", "use true or false"),
         (
             "polling:\n\n  intervalSeconds: 1m",
             3,
             "polling.intervalSeconds",
             "a whole number from 1",
         ),
-        (
-            "polling: {intervalSeconds: 0}",
-            1,
-            "polling.intervalSeconds",
-            "from 1 to",
-        ),
-        (
-            "polling: {intervalSeconds: 1e30}",
-            1,
-            "polling.intervalSeconds",
-            "to 31536000",
-        ),
+        ("polling: {intervalSeconds: 0}", 1, "polling.intervalSeconds", "from 1 to"),
+        ("polling: {intervalSeconds: 1e30}", 1, "polling.intervalSeconds", "to 31536000"),
         ("service:\n  port: 70000", 2, "service.port", "to 65535"),
-        (
-            "service:\n  host: 127.0.0.1:80",
-            2,
-            "service.host",
-            "the port in `port`",
-        ),
+        ("service:\n  host: 127.0.0.1:80", 2, "service.host", "the port in `port`"),
         ("a: 1\npolling: true", 2, "polling", "`enabled: …`"),
         (
             "routing:\n  spawnOnUnmatched: label",
@@ -53,18 +33,8 @@ fn each_error_has_its_line_key_and_fix() {
             "routing.autoExecuteLabels[0]",
             "put quotes",
         ),
-        (
-            "routing:\n  autoExecuteLabels: []",
-            2,
-            "routing.autoExecuteLabels",
-            "add an entry",
-        ),
-        (
-            "routing:\n  autoExecuteLabels: ['']",
-            2,
-            "routing.autoExecuteLabels[0]",
-            "is empty",
-        ),
+        ("routing:\n  autoExecuteLabels: []", 2, "routing.autoExecuteLabels", "add an entry"),
+        ("routing:\n  autoExecuteLabels: ['']", 2, "routing.autoExecuteLabels[0]", "is empty"),
         (
             "routing:\n  authorizedUsers: alice, bob",
             2,
@@ -77,70 +47,24 @@ fn each_error_has_its_line_key_and_fix() {
             "harnesses[0].args",
             "one entry or several",
         ),
-        (
-            "routing:\n  authorizedUsers: alice bob",
-            2,
-            "routing.authorizedUsers[0]",
-            "[alice, bob]",
-        ),
-        (
-            "repositories:\n- a/b\n\n- nonsense",
-            4,
-            "repositories[1]",
-            "owner/repo",
-        ),
-        (
-            "harnesses:\n- name: claude\n- args: [x]",
-            3,
-            "harnesses[1].name",
-            "is missing",
-        ),
-        (
-            "x-s: &s {port: x}\nservice:\n  <<: *s",
-            2,
-            "service.port",
-            "whole number",
-        ),
+        ("routing:\n  authorizedUsers: alice bob", 2, "routing.authorizedUsers[0]", "[alice, bob]"),
+        ("repositories:\n- a/b\n\n- nonsense", 4, "repositories[1]", "owner/repo"),
+        ("harnesses:\n- name: claude\n- args: [x]", 3, "harnesses[1].name", "is missing"),
+        ("x-s: &s {port: x}\nservice:\n  <<: *s", 2, "service.port", "whole number"),
         ("version: 0.9.0", 1, "version", "older than 0.12.0"),
         ("state:\n  root: $HOME/x", 2, "state.root", "write `~`"),
-        (
-            "polling: {}\nservice: {}\npolling: {}",
-            3,
-            "",
-            "`polling` is set twice",
-        ),
+        ("polling: {}\nservice: {}\npolling: {}", 3, "", "`polling` is set twice"),
         ("polling:\n\tenabled: true", 2, "", "not tabs"),
-        (
-            "polling:\n  enabled: true\n mode: once",
-            3,
-            "",
-            "check the indentation",
-        ),
-        (
-            "polling:\n\u{a0}\u{a0}enabled: true",
-            2,
-            "\\u{a0}\\u{a0}enabled",
-            "plain spaces",
-        ),
-        (
-            "routing:\n  autoExecuteLabels: [“go”]",
-            2,
-            "routing.autoExecuteLabels[0]",
-            "straight",
-        ),
+        ("polling:\n  enabled: true\n mode: once", 3, "", "check the indentation"),
+        ("polling:\n\u{a0}\u{a0}enabled: true", 2, "\\u{a0}\\u{a0}enabled", "plain spaces"),
+        ("routing:\n  autoExecuteLabels: [“go”]", 2, "routing.autoExecuteLabels[0]", "straight"),
         ("env:\n  file: !ENV X", 2, "", "YAML tag"),
         ("version:\u{a0}1\nstate:", 2, "", "non-breaking spaces"),
         ("```yaml\nstate:\n```", 1, "", "Markdown fence"),
     ] {
-        let found = refusal(text)
-            .into_iter()
-            .find(|problem| problem.severity == Severity::Error)
-            .unwrap();
-        assert_eq!(
-            (found.line, found.key.as_str()),
-            (Some(line), key),
-            "{found}"
-        );
+        let found =
+            refusal(text).into_iter().find(|problem| problem.severity == Severity::Error).unwrap();
+        assert_eq!((found.line, found.key.as_str()), (Some(line), key), "{found}");
         let shown = found.to_string();
         assert!(
             shown.starts_with(&format!("/nowhere/.the-loop/cli-config.yaml:{line}: ")),
@@ -164,20 +88,11 @@ fn an_unknown_key_warns_and_suggests() {
         ("polling:\n  interval_seconds: 5", "`intervalSeconds`"),
         ("\nPolling: {}", "`polling`"),
         ("\nauthorizedUsers: [alice]", "`routing.authorizedUsers`"),
-        (
-            "routing:\n  authorizedUsers: {gihtub: a, slack: U1}",
-            "`github`",
-        ),
+        ("routing:\n  authorizedUsers: {gihtub: a, slack: U1}", "`github`"),
         ("\nzzz: 1", "remove it"),
     ] {
-        let [warning] = &load(text).warnings[..] else {
-            panic!("one warning for {text}")
-        };
-        assert_eq!(
-            (warning.severity, warning.line),
-            (Severity::Unknown, Some(2)),
-            "{warning}"
-        );
+        let [warning] = &load(text).warnings[..] else { panic!("one warning for {text}") };
+        assert_eq!((warning.severity, warning.line), (Severity::Unknown, Some(2)), "{warning}");
         assert!(warning.fix.contains(suggestion), "{warning}");
     }
 }
@@ -187,25 +102,9 @@ fn a_key_of_the_python_release_is_named_as_such() {
     let config = load(
         "gateway: {url: x}\nrouting: {authorizedUsers: [{github: a, jira: b}]}\npolling: {sources: [{provider: jira}]}",
     );
-    let keys: Vec<_> = config
-        .warnings
-        .iter()
-        .map(|warning| warning.key.as_str())
-        .collect();
-    assert_eq!(
-        keys,
-        [
-            "gateway",
-            "routing.authorizedUsers[0].jira",
-            "polling.sources[0].provider"
-        ]
-    );
-    assert!(
-        config
-            .warnings
-            .iter()
-            .all(|warning| warning.severity == Severity::Unimplemented)
-    );
+    let keys: Vec<_> = config.warnings.iter().map(|warning| warning.key.as_str()).collect();
+    assert_eq!(keys, ["gateway", "routing.authorizedUsers[0].jira", "polling.sources[0].provider"]);
+    assert!(config.warnings.iter().all(|warning| warning.severity == Severity::Unimplemented));
     assert!(config.polling.sources.is_empty());
 }
 
@@ -217,10 +116,7 @@ fn a_secret_in_the_wrong_place_is_not_repeated() {
         "repositories: ['https://me:hunter2@github.com/a/b']",
         "GH_TOKEN=hunter2",
     ] {
-        assert!(
-            !format!("{:?}", refusal(text)).contains("hunter2"),
-            "{text}"
-        );
+        assert!(!format!("{:?}", refusal(text)).contains("hunter2"), "{text}");
     }
 }
 
@@ -228,19 +124,15 @@ fn a_secret_in_the_wrong_place_is_not_repeated() {
 fn input_past_the_limits_is_refused_with_the_limit() {
     let nested = |depth| format!("x-a: {}{}", "[".repeat(depth), "]".repeat(depth));
     let aliased = |value: String| format!("x-a: &a {value}\nx-b: [{}]", "*a,".repeat(2000));
-    let doubling: String = (0..40)
-        .map(|n| format!("x-{}: &a{} [*a{n}, *a{n}]\n", n + 1, n + 1))
-        .collect();
+    let doubling: String =
+        (0..40).map(|n| format!("x-{}: &a{} [*a{n}, *a{n}]\n", n + 1, n + 1)).collect();
     load(nested(yaml::MAX_DEPTH - 1));
     load("#".repeat(text::MAX_BYTES));
     for (text, says) in [
         ("#".repeat(text::MAX_BYTES + 1), "larger than 256 KiB"),
         (nested(yaml::MAX_DEPTH), "more than 32 levels"),
         (nested(100_000), "more than 32 levels"),
-        (
-            format!("x-a: {}", "[']',".repeat(50_000)),
-            "more than 32 levels",
-        ),
+        (format!("x-a: {}", "[']',".repeat(50_000)), "more than 32 levels"),
         ("- ".repeat(100_000), "more than 32 levels"),
         ("x-a: &a [*a]".into(), "more than 32 levels"),
         (aliased(format!("[{}]", "1,".repeat(2000))), "aliases"),
@@ -256,10 +148,7 @@ fn input_past_the_limits_is_refused_with_the_limit() {
 #[test]
 fn another_encoding_is_refused_at_its_line() {
     let found = &refusal(b"version: '0.12.0'\n# Zo\xeb\n")[0];
-    assert_eq!(
-        (found.line, found.fix.as_str()),
-        (Some(2), "save it as UTF-8")
-    );
+    assert_eq!((found.line, found.fix.as_str()), (Some(2), "save it as UTF-8"));
 }
 
 proptest! {

@@ -39,9 +39,8 @@ fn tables() -> String {
 
 fn rows(key: &str, schema: &Value, page: &mut String) {
     if schema.get("properties").is_none() {
-        let meaning = schema["description"]
-            .as_str()
-            .unwrap_or_else(|| panic!("{key} has no doc comment"));
+        let meaning =
+            schema["description"].as_str().unwrap_or_else(|| panic!("{key} has no doc comment"));
         let meaning = meaning.replace('\n', " ").replace('|', "\\|");
         *page += &format!(
             "| `{key}` | {} | {} | {meaning} |\n",
@@ -68,15 +67,9 @@ fn kind(schema: &Value) -> String {
             .iter()
             .filter_map(Value::as_str)
             .map(|word| if word.is_empty() { "\"\"" } else { word });
-        return words
-            .map(|word| format!("`{word}`"))
-            .collect::<Vec<_>>()
-            .join(", ");
+        return words.map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ");
     }
-    let (least, most) = (
-        schema["minimum"].as_f64().unwrap_or(0.0),
-        schema["maximum"].as_f64(),
-    );
+    let (least, most) = (schema["minimum"].as_f64().unwrap_or(0.0), schema["maximum"].as_f64());
     match (schema["type"].as_str().or(schema["type"][0].as_str()), most) {
         (Some("array"), _) if schema["items"].get("enum").is_some() => {
             format!("list of {}", kind(&schema["items"]))

@@ -6,10 +6,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqA
 
 /// The line of a key such as `a.b[2].c`, or of its nearest ancestor that is written out.
 pub fn line_of(text: &str, key: &str) -> Option<usize> {
-    let steps: Vec<&str> = key
-        .split(['.', '[', ']'])
-        .filter(|step| !step.is_empty())
-        .collect();
+    let steps: Vec<&str> = key.split(['.', '[', ']']).filter(|step| !step.is_empty()).collect();
     if steps.is_empty() {
         return None;
     }
@@ -57,10 +54,7 @@ impl<'de> Visitor<'de> for Walk<'_> {
         let Some((wanted, rest)) = steps.split_first() else {
             return Err(de::Error::custom("here"));
         };
-        while let Some(found) = map.next_key_seed(Key {
-            wanted,
-            is_last: rest.is_empty(),
-        })? {
+        while let Some(found) = map.next_key_seed(Key { wanted, is_last: rest.is_empty() })? {
             if found {
                 map.next_value_seed(Walk(rest))?;
             } else {

@@ -23,10 +23,7 @@ pub const MAX_EXPANDED_BYTES: usize = 1024 * 1024;
 pub fn parse(file: &Path, text: &str) -> Result<Node, Problem> {
     let refuse = |message: &str, line: Option<usize>| {
         // The parser often notices a slip one line late.
-        let nearby = text
-            .lines()
-            .skip(line.unwrap_or(1).saturating_sub(2))
-            .take(2);
+        let nearby = text.lines().skip(line.unwrap_or(1).saturating_sub(2)).take(2);
         let fix = fix_for(message, &nearby.collect::<String>());
         Problem::new(Severity::Error, file, message, fix).at_line(line)
     };
@@ -35,8 +32,7 @@ pub fn parse(file: &Path, text: &str) -> Result<Node, Problem> {
     }
     let mut node = tree::read(text)
         .map_err(|error| refuse(&error.to_string(), error.location().map(|at| at.line())))?;
-    node.apply_merges()
-        .map_err(|message| refuse(message, None))?;
+    node.apply_merges().map_err(|message| refuse(message, None))?;
     Ok(node)
 }
 

@@ -27,10 +27,9 @@ impl Node {
             Self::Null => Value::Null,
             Self::Scalar { value, .. } => value.clone(),
             Self::List(items) => items.iter().map(Self::to_json).collect(),
-            Self::Map(entries) => entries
-                .iter()
-                .map(|(key, node)| (key.clone(), node.to_json()))
-                .collect(),
+            Self::Map(entries) => {
+                entries.iter().map(|(key, node)| (key.clone(), node.to_json())).collect()
+            }
         }
     }
 
@@ -41,9 +40,7 @@ impl Node {
             Self::List(items) => return items.iter_mut().try_for_each(Self::apply_merges),
             _ => return Ok(()),
         };
-        entries
-            .iter_mut()
-            .try_for_each(|(_, node)| node.apply_merges())?;
+        entries.iter_mut().try_for_each(|(_, node)| node.apply_merges())?;
         let Some(at) = entries.iter().position(|(key, _)| key == "<<") else {
             return Ok(());
         };
@@ -56,11 +53,7 @@ impl Node {
             let Self::Map(merged) = source else {
                 return Err("`<<` must name a map or a list of maps");
             };
-            entries.extend(
-                merged
-                    .into_iter()
-                    .filter(|(key, _)| taken.insert(key.clone())),
-            );
+            entries.extend(merged.into_iter().filter(|(key, _)| taken.insert(key.clone())));
         }
         Ok(())
     }
@@ -72,17 +65,11 @@ pub(super) fn too_deep() -> String {
 
 pub(super) fn read(text: &str) -> Result<Node, serde_yaml::Error> {
     let spent = Cell::new((0, 0));
-    let mut node = Reader {
-        spent: &spent,
-        depth: 0,
-    }
-    .deserialize(serde_yaml::Deserializer::from_str(text))?;
+    let mut node =
+        Reader { spent: &spent, depth: 0 }.deserialize(serde_yaml::Deserializer::from_str(text))?;
     // The parser gives a scalar's type or its text, never both; knowing the shape, ask again.
-    Speller {
-        node: &mut node,
-        spent: &spent,
-    }
-    .deserialize(serde_yaml::Deserializer::from_str(text))?;
+    Speller { node: &mut node, spent: &spent }
+        .deserialize(serde_yaml::Deserializer::from_str(text))?;
     Ok(node)
 }
 
@@ -112,18 +99,12 @@ impl Reader<'_> {
         if self.depth == MAX_DEPTH {
             return Err(E::custom(too_deep()));
         }
-        Ok(Self {
-            depth: self.depth + 1,
-            ..self
-        })
+        Ok(Self { depth: self.depth + 1, ..self })
     }
 }
 
 fn unspelled(value: impl Into<Value>) -> Node {
-    Node::Scalar {
-        value: value.into(),
-        spelling: String::new(),
-    }
+    Node::Scalar { value: value.into(), spelling: String::new() }
 }
 
 impl<'de> DeserializeSeed<'de> for Reader<'_> {
@@ -176,16 +157,11 @@ impl<'de> Visitor<'de> for Reader<'_> {
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Node, E> {
         spend(self.spent, 0, text.len())?;
-        Ok(Node::Scalar {
-            value: text.into(),
-            spelling: text.into(),
-        })
+        Ok(Node::Scalar { value: text.into(), spelling: text.into() })
     }
 
     fn visit_enum<A: de::EnumAccess<'de>>(self, _: A) -> Result<Node, A::Error> {
-        Err(de::Error::custom(
-            "a value that starts with `!` is a YAML tag, which is not supported",
-        ))
+        Err(de::Error::custom("a value that starts with `!` is a YAML tag, which is not supported"))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
@@ -265,10 +241,7 @@ impl<'de> Visitor<'de> for Speller<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
         if let Node::List(items) = self.node {
             for node in items {
-                list.next_element_seed(Speller {
-                    node,
-                    spent: self.spent,
-                })?;
+                list.next_element_seed(Speller { node, spent: self.spent })?;
             }
         }
         Ok(())
@@ -278,10 +251,7 @@ impl<'de> Visitor<'de> for Speller<'_> {
         if let Node::Map(entries) = self.node {
             for (_, node) in entries {
                 map.next_key::<de::IgnoredAny>()?;
-                map.next_value_seed(Speller {
-                    node,
-                    spent: self.spent,
-                })?;
+                map.next_value_seed(Speller { node, spent: self.spent })?;
             }
         }
         Ok(())

@@ -93,9 +93,7 @@ pub fn keywords(config: &Config) -> Vec<(String, String)> {
 
 /// What to type for a word.
 pub fn phrase(config: &Config, word: &str) -> String {
-    let known = keywords(config)
-        .into_iter()
-        .find(|(known, _)| known == word);
+    let known = keywords(config).into_iter().find(|(known, _)| known == word);
     known.map_or_else(|| format!("the-loop {word}"), |(_, phrase)| phrase)
 }
 
@@ -120,21 +118,15 @@ pub fn screen(config: &Config, activity: &Activity) -> Option<&'static str> {
     if !config.routing.enabled {
         return Some("routing-disabled");
     }
-    if activity
-        .target
-        .item()
-        .is_some_and(|item| !config.declares(&item.repo))
-    {
+    if activity.target.item().is_some_and(|item| !config.declares(&item.repo)) {
         return Some("undeclared-repository");
     }
     let inline = match &activity.kind {
         Kind::Review(review) => review.comments.as_deref().unwrap_or_default(),
         _ => &[],
     };
-    let mut bodies = activity
-        .body()
-        .into_iter()
-        .chain(inline.iter().map(|comment| comment.body.as_str()));
+    let mut bodies =
+        activity.body().into_iter().chain(inline.iter().map(|comment| comment.body.as_str()));
     bodies.any(marker::is_own).then_some("self-authored")
 }
 
@@ -154,10 +146,7 @@ pub fn decide(facts: &Facts, activity: &Activity) -> Decision {
         (Kind::Closed { .. }, false) if facts.was_reopened_since(activity) => {
             Decision::Ignore("superseded")
         }
-        (Kind::Closed { merged }, false) => Decision::Close {
-            merged: *merged,
-            authorized,
-        },
+        (Kind::Closed { merged }, false) => Decision::Close { merged: *merged, authorized },
         (Kind::Reopened, true) => Decision::ReopenPull,
         (Kind::Reopened, false) if facts.record.ended.is_some() => Decision::Reopen,
         (Kind::Opened | Kind::Labeled, false) if authorized && facts.starts_unasked(activity) => {
@@ -181,9 +170,7 @@ impl Facts<'_> {
     }
 
     fn is_paused(&self) -> bool {
-        self.session
-            .own()
-            .is_some_and(|own| own.status == SessionStatus::Paused)
+        self.session.own().is_some_and(|own| own.status == SessionStatus::Paused)
     }
 
     fn is_managed(&self) -> bool {
@@ -194,11 +181,7 @@ impl Facts<'_> {
 
     /// Ingresses can report out of order. What happened before the last command or close is void.
     fn is_superseded(&self, activity: &Activity) -> bool {
-        let commanded = self
-            .record
-            .control
-            .as_ref()
-            .map(|control| control.requested_at);
+        let commanded = self.record.control.as_ref().map(|control| control.requested_at);
         let latest = commanded.max(self.record.ended.as_ref().map(|ended| ended.at));
         activity.origin != Origin::Operator
             && latest.is_some_and(|latest| activity.at.seconds() < latest.seconds())
@@ -206,11 +189,7 @@ impl Facts<'_> {
 
     /// Only an open item can be started, so a later start shows that this close was undone.
     fn was_reopened_since(&self, close: &Activity) -> bool {
-        let started = self
-            .record
-            .lifecycle
-            .as_ref()
-            .and_then(|lifecycle| lifecycle.started_at);
+        let started = self.record.lifecycle.as_ref().and_then(|lifecycle| lifecycle.started_at);
         started.is_some_and(|started| close.at.seconds() < started.seconds())
     }
 
@@ -247,18 +226,11 @@ impl Facts<'_> {
             return refuse(
                 &command,
                 reason,
-                if activity.origin == Origin::Operator {
-                    why
-                } else {
-                    String::new()
-                },
+                if activity.origin == Origin::Operator { why } else { String::new() },
             );
         }
-        let is_repeat = self
-            .record
-            .control
-            .as_ref()
-            .is_some_and(|control| control.note == cause(activity));
+        let is_repeat =
+            self.record.control.as_ref().is_some_and(|control| control.note == cause(activity));
         let start = phrase(self.config, "start");
         let objection = match command.word.as_str() {
             _ if is_repeat => None,
@@ -280,10 +252,9 @@ impl Facts<'_> {
             )),
             "cleanup" if self.session.own().is_some() || self.is_managed() => None,
             "pause" | "stop" if self.is_live() => None,
-            "pause" | "stop" | "cleanup" | "execute" => Some((
-                "no-session",
-                format!("there is no session here; `{start}` begins one"),
-            )),
+            "pause" | "stop" | "cleanup" | "execute" => {
+                Some(("no-session", format!("there is no session here; `{start}` begins one")))
+            }
             _ => Some(("unknown-command", "there is no such command".to_owned())),
         };
         match objection {
@@ -297,34 +268,17 @@ impl Facts<'_> {
         if !self.config.declares(&self.item().repo) {
             return Some((
                 "undeclared-repository",
-                format!(
-                    "{} is not under `repositories` in the config",
-                    self.item().repo
-                ),
+                format!("{} is not under `repositories` in the config", self.item().repo),
             ));
         }
-        if activity
-            .subject
-            .as_ref()
-            .is_some_and(|subject| subject.closed)
-        {
-            return Some((
-                "item-closed",
-                "the item is closed; reopen it first".to_owned(),
-            ));
+        if activity.subject.as_ref().is_some_and(|subject| subject.closed) {
+            return Some(("item-closed", "the item is closed; reopen it first".to_owned()));
         }
         if self.is_live() || activity.origin == Origin::Operator {
             return None;
         }
-        let labels = activity
-            .subject
-            .as_ref()
-            .map_or(&[][..], |subject| &subject.labels);
-        let has = |wanted: &String| {
-            labels
-                .iter()
-                .any(|label| label.eq_ignore_ascii_case(wanted))
-        };
+        let labels = activity.subject.as_ref().map_or(&[][..], |subject| &subject.labels);
+        let has = |wanted: &String| labels.iter().any(|label| label.eq_ignore_ascii_case(wanted));
         let missing: Vec<String> = routing
             .auto_execute_labels
             .iter()
@@ -348,9 +302,7 @@ impl Facts<'_> {
             && self.record.control.is_none()
             && !self.is_live()
             && !self.is_superseded(activity)
-            && self
-                .out_of_scope(activity, activity.body().unwrap_or(""))
-                .is_none()
+            && self.out_of_scope(activity, activity.body().unwrap_or("")).is_none()
             && self.objection_to_start(activity).is_none()
     }
 
@@ -373,18 +325,11 @@ impl Facts<'_> {
 
 /// What the control record notes of the activity that it came from.
 pub fn cause(activity: &Activity) -> &str {
-    activity
-        .url()
-        .filter(|url| !url.is_empty())
-        .unwrap_or(&activity.key)
+    activity.url().filter(|url| !url.is_empty()).unwrap_or(&activity.key)
 }
 
 fn refuse(command: &Command, reason: &'static str, why: String) -> Decision {
-    Decision::Refuse {
-        word: command.word.clone(),
-        reason,
-        why,
-    }
+    Decision::Refuse { word: command.word.clone(), reason, why }
 }
 
 /// A review with no verdict, no text and no inline comment.
@@ -398,12 +343,9 @@ fn says_nothing(activity: &Activity) -> bool {
 /// The distinct names written as `instance:NAME`.
 fn addressees(text: &str) -> Vec<String> {
     let text = text.to_ascii_lowercase();
-    let named = text
-        .split_whitespace()
-        .filter_map(|word| word.strip_prefix("instance:"));
-    let mut names: Vec<String> = named
-        .map(|name| name.trim_end_matches(['.', ',', ';', '!']).to_owned())
-        .collect();
+    let named = text.split_whitespace().filter_map(|word| word.strip_prefix("instance:"));
+    let mut names: Vec<String> =
+        named.map(|name| name.trim_end_matches(['.', ',', ';', '!']).to_owned()).collect();
     names.retain(|name| !name.is_empty());
     names.sort();
     names.dedup();

@@ -21,9 +21,8 @@ pub const BRIEFED: &str = "briefed";
 pub const REQUEST_HEADING: &str = "Waiting for you:";
 
 /// Words that may stand beside an answer without changing it.
-const COURTESIES: [&str; 10] = [
-    "thanks", "thank", "you", "thx", "ty", "👍", "✅", "🚀", "🎉", ":+1:",
-];
+const COURTESIES: [&str; 10] =
+    ["thanks", "thank", "you", "thx", "ty", "👍", "✅", "🚀", "🎉", ":+1:"];
 
 /// What a human gate waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -138,8 +137,7 @@ fn after_quoted_request(body: &str) -> Option<&str> {
 fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     let (head, rest) = line.split_once(':').unwrap_or((line, ""));
     let head = head.trim_matches(['*', '_', '#', ' ']);
-    head.eq_ignore_ascii_case(label)
-        .then(|| rest.trim_matches(['*', '_', ' ']))
+    head.eq_ignore_ascii_case(label).then(|| rest.trim_matches(['*', '_', ' ']))
 }
 
 fn is_filled_in(text: &str) -> bool {

@@ -10,11 +10,8 @@ use crate::graph::step;
 use crate::model::{Time, text};
 
 pub const MARKER: &str = "<!-- the-loop:phase-selection -->";
-pub const SESSIONS_PER_PR: [SessionPerPr; 3] = [
-    SessionPerPr::Never,
-    SessionPerPr::CrossRepository,
-    SessionPerPr::Always,
-];
+pub const SESSIONS_PER_PR: [SessionPerPr; 3] =
+    [SessionPerPr::Never, SessionPerPr::CrossRepository, SessionPerPr::Always];
 const ON_PULL_REQUEST: &str = "outer-loop-on-pull-request";
 /// Rows of the Python release's checklist that choose nothing here.
 const FORMER_ROWS: [&str; 2] = ["claude-artifact", "explainer"];
@@ -39,11 +36,7 @@ pub fn phase_rows(graph: &Graph, state: &State) -> Vec<Row> {
 }
 
 pub fn setting_rows(config: &Config) -> Vec<Row> {
-    let row = |token: String, ticked, about: &str| Row {
-        token,
-        ticked,
-        about: about.to_owned(),
-    };
+    let row = |token: String, ticked, about: &str| Row { token, ticked, about: about.to_owned() };
     let about = "Review the specs on a draft pull request instead of here";
     let mut rows = vec![row(ON_PULL_REQUEST.into(), false, about)];
     if config.routing.workspace.root.is_some() {
@@ -66,12 +59,7 @@ pub fn setting_rows(config: &Config) -> Vec<Row> {
     rows.extend(harnesses.map(|it| row(format!("harness-{}", it.name), it.default, "")));
     let models = config.models.iter();
     rows.extend(models.map(|it| row(format!("model-{}", it.name), false, &it.about)));
-    rows.extend(
-        config
-            .effort
-            .iter()
-            .map(|it| row(format!("effort-{it}"), false, "")),
-    );
+    rows.extend(config.effort.iter().map(|it| row(format!("effort-{it}"), false, "")));
     rows
 }
 
@@ -90,24 +78,18 @@ pub fn ticks_in(body: &str) -> Ticks {
         Some(word.trim_matches(['`', '*', ':']).to_owned())
     };
     let rows = markdown::checkboxes(body);
-    rows.filter_map(|(ticked, text)| Some((token(text)?, ticked)))
-        .collect()
+    rows.filter_map(|(ticked, text)| Some((token(text)?, ticked))).collect()
 }
 
 /// The tokens in `execute without a, b and c`.
 pub fn left_out(rest: &str) -> Vec<String> {
     let line = rest.lines().next().unwrap_or_default();
     let mut words = line.split([' ', ',', '`']).filter(|word| !word.is_empty());
-    if !words
-        .next()
-        .is_some_and(|word| word.eq_ignore_ascii_case("without"))
-    {
+    if !words.next().is_some_and(|word| word.eq_ignore_ascii_case("without")) {
         return Vec::new();
     }
     let tokens = words.filter(|word| *word != "and");
-    tokens
-        .map(|word| word.trim_end_matches('.').to_owned())
-        .collect()
+    tokens.map(|word| word.trim_end_matches('.').to_owned()).collect()
 }
 
 /// The state with these choices frozen into it, or why they can't be.
@@ -137,15 +119,9 @@ pub fn freeze(
             if is_known {
                 continue;
             }
-            return Err(format!(
-                "{} is no phase or setting",
-                text::code_span(token, 60)
-            ));
+            return Err(format!("{} is no phase or setting", text::code_span(token, 60)));
         };
-        let declaration = Declaration {
-            token: token.clone(),
-            ..by_selection.clone()
-        };
+        let declaration = Declaration { token: token.clone(), ..by_selection.clone() };
         for node in nodes {
             let id = node.id.clone();
             match (ticked, step::unskippable(graph, state, node)) {
@@ -164,34 +140,21 @@ pub fn freeze(
 fn choose_settings(config: &Config, state: &mut State, ticks: &Ticks) -> Result<(), String> {
     let only = |prefix: &str| {
         let ticked = ticks.iter().filter(|(_, ticked)| **ticked);
-        match ticked
-            .filter_map(|(token, _)| token.strip_prefix(prefix))
-            .collect::<Vec<_>>()[..]
-        {
+        match ticked.filter_map(|(token, _)| token.strip_prefix(prefix)).collect::<Vec<_>>()[..] {
             [] => Ok(String::new()),
             [choice] => Ok(choice.to_owned()),
             _ => Err(format!("more than one `{prefix}…` row is ticked")),
         }
     };
     let on_pull_request = ticks.get(ON_PULL_REQUEST) == Some(&true);
-    state.surface = if on_pull_request {
-        State::ON_PULL_REQUEST
-    } else {
-        "work-item"
-    }
-    .into();
+    state.surface = if on_pull_request { State::ON_PULL_REQUEST } else { "work-item" }.into();
     state.session_per_pr = only("pr-sessions-")?;
     (state.harness, state.model, state.effort) =
         (only("harness-")?, only("model-")?, only("effort-")?);
-    let harness = config
-        .harness(&state.harness)
-        .unwrap_or(config.default_harness());
+    let harness = config.harness(&state.harness).unwrap_or(config.default_harness());
     match config.models.iter().find(|model| model.name == state.model) {
         Some(model) if !model.harnesses.is_empty() && !model.harnesses.contains(&harness.name) => {
-            Err(format!(
-                "{} does not offer the model {}",
-                harness.name, model.name
-            ))
+            Err(format!("{} does not offer the model {}", harness.name, model.name))
         }
         _ => Ok(()),
     }

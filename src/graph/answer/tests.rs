@@ -78,12 +78,7 @@ const ORDINARY: [&str; 66] = [
 #[test]
 fn no_ordinary_reply_approves_completes_or_sends_back() {
     for body in ORDINARY {
-        for gate in [
-            GateKind::Approval,
-            GateKind::Reply,
-            GateKind::Goal,
-            GateKind::Brief,
-        ] {
+        for gate in [GateKind::Approval, GateKind::Reply, GateKind::Goal, GateKind::Brief] {
             for review in [None, Some(ReviewState::Commented)] {
                 assert_eq!(read(gate, body, review), None, "{gate:?}: {body:?}");
             }
@@ -101,17 +96,9 @@ fn a_plain_answer_is_heard() {
         ("**LGTM**, thanks! 🚀", Some(APPROVED), DONE),
         ("I approve", Some(APPROVED), DONE),
         (quoting_us, Some(APPROVED), DONE),
-        (
-            "Approved with comments: rename it",
-            Some(APPROVED_WITH_COMMENTS),
-            DONE,
-        ),
+        ("Approved with comments: rename it", Some(APPROVED_WITH_COMMENTS), DONE),
         ("changes requested", Some(CHANGES_REQUESTED), MORE_WORK),
-        (
-            "**Changes requested:**\n- it says approved",
-            Some(CHANGES_REQUESTED),
-            MORE_WORK,
-        ),
+        ("**Changes requested:**\n- it says approved", Some(CHANGES_REQUESTED), MORE_WORK),
         ("more work: add tests", None, MORE_WORK),
         ("Done, thank you.", None, DONE),
     ] {
@@ -123,23 +110,15 @@ fn a_plain_answer_is_heard() {
 #[test]
 fn a_reviews_state_outranks_its_words() {
     let review = |state, body| read(GateKind::Approval, body, Some(state));
-    assert_eq!(
-        review(ReviewState::ChangesRequested, "lgtm"),
-        Some(CHANGES_REQUESTED)
-    );
+    assert_eq!(review(ReviewState::ChangesRequested, "lgtm"), Some(CHANGES_REQUESTED));
     assert_eq!(review(ReviewState::Approved, ""), Some(APPROVED));
-    assert_eq!(
-        review(ReviewState::Approved, "one nit"),
-        Some(APPROVED_WITH_COMMENTS)
-    );
+    assert_eq!(review(ReviewState::Approved, "one nit"), Some(APPROVED_WITH_COMMENTS));
 }
 
 #[test]
 fn a_goal_and_a_brief_must_be_filled_in() {
     let goal = |body| read(GateKind::Goal, body, None).is_some();
-    assert!(goal(
-        "**Goal:** faster start\n\n### Success criteria\n1. under a second"
-    ));
+    assert!(goal("**Goal:** faster start\n\n### Success criteria\n1. under a second"));
     assert!(!goal("Goal: faster start"));
     assert!(!goal("Goal: …\nSuccess criteria:\n- …"));
     assert!(!goal("```\nGoal: a\nSuccess criteria:\n- b\n```"));

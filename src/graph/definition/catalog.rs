@@ -16,31 +16,11 @@ pub const PULL_REQUEST_LOOP: &str = "pdlc-pr-loop";
 
 /// Each shipped loop's name, the control word that starts it, and its text.
 const SHIPPED: [(&str, &str, &str); 5] = [
-    (
-        WORK_ITEM_LOOP,
-        "start",
-        include_str!("../loops/work-item.yaml"),
-    ),
-    (
-        PULL_REQUEST_LOOP,
-        "",
-        include_str!("../loops/pull-request.yaml"),
-    ),
-    (
-        "pdlc-contribution-loop",
-        "contribute",
-        include_str!("../loops/contribution.yaml"),
-    ),
-    (
-        "pdlc-adhoc-loop",
-        "do",
-        include_str!("../loops/ad-hoc.yaml"),
-    ),
-    (
-        "pdlc-review-loop",
-        "review",
-        include_str!("../loops/review.yaml"),
-    ),
+    (WORK_ITEM_LOOP, "start", include_str!("../loops/work-item.yaml")),
+    (PULL_REQUEST_LOOP, "", include_str!("../loops/pull-request.yaml")),
+    ("pdlc-contribution-loop", "contribute", include_str!("../loops/contribution.yaml")),
+    ("pdlc-adhoc-loop", "do", include_str!("../loops/ad-hoc.yaml")),
+    ("pdlc-review-loop", "review", include_str!("../loops/review.yaml")),
 ];
 
 pub fn named(config: &Config, name: &str) -> Result<Arc<Graph>> {
@@ -77,9 +57,7 @@ pub fn loop_for_word<'a>(config: &'a Config, word: &str) -> &'a str {
         return &command.graph;
     }
     let shipped = SHIPPED.iter().find(|(_, starts, _)| *starts == word);
-    shipped
-        .filter(|_| !word.is_empty())
-        .map_or(WORK_ITEM_LOOP, |(name, ..)| name)
+    shipped.filter(|_| !word.is_empty()).map_or(WORK_ITEM_LOOP, |(name, ..)| name)
 }
 
 /// What to type to start a graph.
@@ -102,12 +80,7 @@ pub fn words_for(config: &Config, name: &str) -> Vec<String> {
 fn load(own: &GraphFile) -> Result<Graph> {
     let fault = |why: String| Error::config(format!("{}: {why}", own.path.display()));
     let bytes = text::read(&own.path).map_err(|error| fault(error.to_string()))?;
-    let absent = || {
-        fault(format!(
-            "no such file; correct the path of the graph {}",
-            own.name
-        ))
-    };
+    let absent = || fault(format!("no such file; correct the path of the graph {}", own.name));
     let text = text::decode(&bytes.ok_or_else(absent)?)
         .map_err(|why| fault(format!("{}; {}", why.message, why.fix)))?;
     let graph = parse(&own.path, &text)?;
@@ -146,15 +119,11 @@ fn parse(file: &Path, text: &str) -> Result<Graph> {
     let written: Written = serde_path_to_error::deserialize(tree.to_json())
         .map_err(|error| fault(error.to_string()))?;
     if let Some(version) = written.version.filter(|version| *version != 1) {
-        return Err(fault(format!(
-            "version {version} is unknown; write `version: 1`"
-        )));
+        return Err(fault(format!("version {version} is unknown; write `version: 1`")));
     }
     let nodes = written.nodes.iter().enumerate().map(read_node);
     let nodes: Vec<Node> = nodes.collect::<Result<_, _>>().map_err(fault)?;
-    let first = nodes
-        .first()
-        .ok_or_else(|| fault("it has no nodes".into()))?;
+    let first = nodes.first().ok_or_else(|| fault("it has no nodes".into()))?;
     let graph = Graph {
         name: written.name,
         description: written.description,
@@ -167,11 +136,7 @@ fn parse(file: &Path, text: &str) -> Result<Graph> {
         file: None,
     };
     let faults = validate::faults(&graph);
-    if faults.is_empty() {
-        Ok(graph)
-    } else {
-        Err(fault(faults.join("; ")))
-    }
+    if faults.is_empty() { Ok(graph) } else { Err(fault(faults.join("; "))) }
 }
 
 fn read_node((index, written): (usize, &Value)) -> Result<Node, String> {
@@ -202,58 +167,26 @@ mod tests {
         let on = "edges: [{from: a, to: end}]";
         for (node, rest, expected) in [
             ("{id: a}, {id: a}", on, "node `a`: its id is used twice"),
-            (
-                "{id: a, exit: [nope]}",
-                on,
-                "node `a`: exit: hook \"nope\": unknown variant",
-            ),
+            ("{id: a, exit: [nope]}", on, "node `a`: exit: hook \"nope\": unknown variant"),
             (
                 "{id: a, exit: [{hook: command}]}",
                 on,
                 "node `a`: exit: hook \"command\": missing field `run`",
             ),
-            (
-                "{id: a, skipable: true}",
-                on,
-                "node `a`: skipable: unknown field",
-            ),
-            (
-                "{id: a, required: true, skippable: true}",
-                on,
-                "node `a`: it is required",
-            ),
-            (
-                "{id: a, skippable: true}",
-                on,
-                "node `a`: it may be skipped",
-            ),
-            (
-                "{id: a, produces: [../x.md]}",
-                on,
-                "node `a`: `../x.md` leads out",
-            ),
+            ("{id: a, skipable: true}", on, "node `a`: skipable: unknown field"),
+            ("{id: a, required: true, skippable: true}", on, "node `a`: it is required"),
+            ("{id: a, skippable: true}", on, "node `a`: it may be skipped"),
+            ("{id: a, produces: [../x.md]}", on, "node `a`: `../x.md` leads out"),
             ("{id: a, actor: human}", on, "node `a`: a human node needs"),
-            (
-                "{id: a, exit: [classify-goal]}",
-                on,
-                "node `a`: only a human node",
-            ),
+            ("{id: a, exit: [classify-goal]}", on, "node `a`: only a human node"),
             (
                 "{id: a, actor: human, exit: [classify-feedback]}",
                 on,
                 "node `a`: it needs an edge on `approved`",
             ),
-            (
-                "{id: a, entry: [verify-tests]}",
-                on,
-                "node `a`: an exit hook is listed",
-            ),
+            ("{id: a, entry: [verify-tests]}", on, "node `a`: an exit hook is listed"),
             ("{id: a}", "", "node `a`: no edge leaves it"),
-            (
-                "{id: a}",
-                "edges: [{from: a, to: b}]",
-                "names `b`, which is no node",
-            ),
+            ("{id: a}", "edges: [{from: a, to: b}]", "names `b`, which is no node"),
             (
                 "{id: a}",
                 "edges: [{from: a, to: end}]\nskipSets: {s: [a]}",
@@ -268,10 +201,7 @@ mod tests {
         ] {
             let text = format!("nodes: [{node}, {end}]\n{rest}");
             let error = parse(Path::new("g.yaml"), &text).unwrap_err().message;
-            assert!(
-                error.starts_with("g.yaml: ") && error.contains(expected),
-                "{text}\n{error}"
-            );
+            assert!(error.starts_with("g.yaml: ") && error.contains(expected), "{text}\n{error}");
         }
     }
 }

@@ -124,9 +124,7 @@ impl Hook {
     pub fn timeout_seconds(&self) -> Option<u64> {
         match self {
             Self::Command(command) => Some(command.timeout_seconds),
-            Self::VerifyTests {
-                timeout_seconds, ..
-            } => *timeout_seconds,
+            Self::VerifyTests { timeout_seconds, .. } => *timeout_seconds,
             _ => None,
         }
     }

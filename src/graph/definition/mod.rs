@@ -149,22 +149,13 @@ impl Node {
     /// The files that it publishes or locks.
     pub fn subjects(&self) -> impl Iterator<Item = &String> {
         let is_about = |hook: &&Hook| {
-            matches!(
-                hook,
-                Hook::PublishArtifact { .. } | Hook::LockArtifacts { .. }
-            )
+            matches!(hook, Hook::PublishArtifact { .. } | Hook::LockArtifacts { .. })
         };
-        self.entry
-            .iter()
-            .chain(&self.exit)
-            .filter(is_about)
-            .flat_map(Hook::files)
+        self.entry.iter().chain(&self.exit).filter(is_about).flat_map(Hook::files)
     }
 
     pub fn awaits_pulls(&self) -> bool {
-        self.exit
-            .iter()
-            .any(|hook| matches!(hook, Hook::AwaitInnerLoops {}))
+        self.exit.iter().any(|hook| matches!(hook, Hook::AwaitInnerLoops {}))
     }
 
     /// What kind of answer it waits for, if it is a human gate.

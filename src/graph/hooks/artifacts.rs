@@ -14,27 +14,17 @@ impl Artifacts {
             other.id != node.id
                 && (run.state.is_skipped(other) || run.state.visit(&other.id).forced)
         };
-        let stands_in_for = self
-            .only_when_skipped
-            .as_ref()
-            .and_then(|id| run.graph.node(id));
+        let stands_in_for = self.only_when_skipped.as_ref().and_then(|id| run.graph.node(id));
         if stands_in_for.is_some_and(|other| !is_skipped(other)) {
             return Vec::new();
         }
         let is_expected = |file: &&String| {
-            let mut producers = run
-                .graph
-                .nodes
-                .iter()
-                .filter(|other| other.produces.contains(file));
+            let mut producers =
+                run.graph.nodes.iter().filter(|other| other.produces.contains(file));
             !producers.any(is_skipped)
         };
         let others = self.validates.iter().filter(is_expected);
-        node.produces
-            .iter()
-            .chain(others)
-            .map(String::as_str)
-            .collect()
+        node.produces.iter().chain(others).map(String::as_str).collect()
     }
 
     fn faults(&self, text: &str) -> Vec<String> {
@@ -46,15 +36,10 @@ impl Artifacts {
                 Some(true) => {}
             }
         }
-        let open: Vec<_> = markdown::checkboxes(text)
-            .filter(|(ticked, _)| !ticked)
-            .collect();
+        let open: Vec<_> = markdown::checkboxes(text).filter(|(ticked, _)| !ticked).collect();
         if let (Some(_), [(_, first), ..]) = (self.checkmarks, &open[..]) {
             let first = text::code_span(first, 80);
-            faults.push(format!(
-                "has {} unticked item(s), the first being {first}",
-                open.len()
-            ));
+            faults.push(format!("has {} unticked item(s), the first being {first}", open.len()));
         }
         let is_locked = markdown::front_matter(text, "status") == Some("approved");
         match self.locked {
@@ -81,20 +66,12 @@ pub fn validate(run: &Run, node: &Node, rules: &Artifacts) -> Result<Verdict> {
             [] => faults.push(format!("{shown} is missing")),
             [(name, text)] => {
                 let shown = run.folder.shown(name);
-                faults.extend(
-                    rules
-                        .faults(text)
-                        .iter()
-                        .map(|fault| format!("{shown} {fault}")),
-                );
+                faults.extend(rules.faults(text).iter().map(|fault| format!("{shown} {fault}")));
             }
             _ => faults.push(format!("keep only one of {shown}")),
         }
     }
-    Ok(Verdict {
-        outcome,
-        ..Verdict::unless(Status::Block, faults)
-    })
+    Ok(Verdict { outcome, ..Verdict::unless(Status::Block, faults) })
 }
 
 fn produced<'a>(run: &Run, node: &'a Node) -> Result<Vec<(&'a str, String)>> {
@@ -111,10 +88,7 @@ pub fn lint(run: &Run, node: &Node, longest: Option<usize>) -> Result<Verdict> {
         if let Some(longest) = longest
             && let Some(index) = text.lines().position(|line| line.chars().count() > longest)
         {
-            faults.push(format!(
-                "{shown}: line {} is over {longest} characters long",
-                index + 1
-            ));
+            faults.push(format!("{shown}: line {} is over {longest} characters long", index + 1));
         }
     }
     Ok(Verdict::unless(Status::Block, faults))
@@ -124,14 +98,10 @@ pub fn lint(run: &Run, node: &Node, longest: Option<usize>) -> Result<Verdict> {
 pub fn boundaries(run: &Run, node: &Node, upstream: &str, markers: &[String]) -> Result<Verdict> {
     let names = |files: &[(&str, String)], marker: &str| {
         let marker = marker.to_lowercase();
-        files
-            .iter()
-            .any(|(_, text)| text.to_lowercase().contains(&marker))
+        files.iter().any(|(_, text)| text.to_lowercase().contains(&marker))
     };
     let (theirs, ours) = (run.folder.read_any(upstream)?, produced(run, node)?);
-    let dropped = markers
-        .iter()
-        .filter(|marker| names(&theirs, marker) && !names(&ours, marker));
+    let dropped = markers.iter().filter(|marker| names(&theirs, marker) && !names(&ours, marker));
     let (upstream, here) = (upstream.replace('|', " or "), node.produces.join(", "));
     let faults =
         dropped.map(|marker| format!("{upstream} speaks of \"{marker}\" and {here} does not"));

@@ -40,22 +40,14 @@ struct Printed {
 
 /// The command that a `verify-tests` hook runs, if anyone has named one.
 pub fn test_command(run: &Run, hook: &Hook) -> Option<Command> {
-    let Hook::VerifyTests {
-        command,
-        timeout_seconds,
-    } = hook
-    else {
+    let Hook::VerifyTests { command, timeout_seconds } = hook else {
         return None;
     };
     let settings = &run.config.routing.graph;
     let repo = run.owner.as_ref().map(|owner| &owner.ticket().repo);
     let configured = settings.test_command_for(repo, run.config.default_host());
     Some(Command {
-        run: command
-            .as_ref()
-            .or(configured)
-            .filter(|line| !line.trim().is_empty())?
-            .clone(),
+        run: command.as_ref().or(configured).filter(|line| !line.trim().is_empty())?.clone(),
         timeout_seconds: timeout_seconds.unwrap_or(settings.test_timeout_seconds),
     })
 }
@@ -92,12 +84,7 @@ impl Invocation {
         Self {
             command,
             checkout: run.folder.checkout().to_owned(),
-            graph_dir: run
-                .graph
-                .file
-                .as_deref()
-                .and_then(Path::parent)
-                .map(Path::to_owned),
+            graph_dir: run.graph.file.as_deref().and_then(Path::parent).map(Path::to_owned),
             input,
         }
     }
@@ -116,9 +103,7 @@ impl Invocation {
     /// It gets what an agent gets: the passthrough variables and no credential.
     fn output(&self, config: &Config) -> Result<Output> {
         let mut shell = process::command("sh");
-        shell
-            .args(["-c", &self.command.run])
-            .current_dir(&self.checkout);
+        shell.args(["-c", &self.command.run]).current_dir(&self.checkout);
         for name in config.withheld_names() {
             shell.env_remove(name);
         }
@@ -133,9 +118,8 @@ impl Invocation {
 fn failure(output: &Output) -> Error {
     let end = |stream: &str| {
         let last = stream.trim_end().lines().rev().take(SHOWN_LINES);
-        let mut last: Vec<String> = last
-            .map(|line| format!("\n{}", text::shorten(line, 300)))
-            .collect();
+        let mut last: Vec<String> =
+            last.map(|line| format!("\n{}", text::shorten(line, 300))).collect();
         last.reverse();
         text::clean(&last.concat())
     };
@@ -151,18 +135,9 @@ fn read_verdict(stdout: &str, name: &str) -> Result<Verdict> {
     };
     let printed: Printed = serde_json::from_str(stdout)
         .map_err(|error| unreadable(text::one_line(&error.to_string(), 200)))?;
-    let Printed {
-        status,
-        outcome,
-        messages,
-    } = printed;
-    if !matches!(
-        status,
-        Status::Pass | Status::Skip | Status::Wait | Status::Block
-    ) {
-        return Err(unreadable(
-            "the status must be pass, skip, wait or block".into(),
-        ));
+    let Printed { status, outcome, messages } = printed;
+    if !matches!(status, Status::Pass | Status::Skip | Status::Wait | Status::Block) {
+        return Err(unreadable("the status must be pass, skip, wait or block".into()));
     }
     let shown = messages.iter().take(SHOWN_LINES);
     let mut messages: Vec<String> = shown.map(|message| text::one_line(message, 600)).collect();
@@ -170,9 +145,5 @@ fn read_verdict(stdout: &str, name: &str) -> Result<Verdict> {
         messages.push(format!("{name} says {}", status.name()));
     }
     let outcome = outcome.map(|outcome| text::one_line(&outcome, 100));
-    Ok(Verdict {
-        status,
-        outcome,
-        messages,
-    })
+    Ok(Verdict { status, outcome, messages })
 }

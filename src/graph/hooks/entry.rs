@@ -42,18 +42,10 @@ pub fn enter(run: &mut Run, node: &Node) {
 
 /// Empty for a gate that is about no file. One that can't be read counts as its error.
 pub fn subjects_digest(run: &Run, node: &Node) -> String {
-    let read = |names: &String| {
-        format!(
-            "{:?}",
-            run.folder.read_any(names).map_err(|error| error.message)
-        )
-    };
+    let read =
+        |names: &String| format!("{:?}", run.folder.read_any(names).map_err(|error| error.message));
     let contents: String = node.subjects().map(read).collect();
-    if contents.is_empty() {
-        contents
-    } else {
-        digest(&contents)
-    }
+    if contents.is_empty() { contents } else { digest(&contents) }
 }
 
 fn set_label(run: &mut Run, node: &Node) {
@@ -81,15 +73,7 @@ fn publish(run: &mut Run, names: &str) {
     for (name, contents) in found {
         let body = markdown::body(&contents);
         let shown = text::shorten(body, LONGEST_PUBLISHED);
-        let cut = if shown == body {
-            ""
-        } else {
-            "\n\nThe rest is in the checkout."
-        };
-        run.comment(format!(
-            "**`{}`**\n\n{}{cut}",
-            run.folder.shown(name),
-            text::quote(&shown)
-        ));
+        let cut = if shown == body { "" } else { "\n\nThe rest is in the checkout." };
+        run.comment(format!("**`{}`**\n\n{}{cut}", run.folder.shown(name), text::quote(&shown)));
     }
 }

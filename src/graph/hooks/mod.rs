@@ -41,9 +41,9 @@ pub fn judge(run: &Run, node: &Node, occasion: Occasion) -> (Verdict, Vec<Effect
         whole.messages.extend(verdict.messages);
     }
     let effects = match occasion {
-        Occasion::Answer(answer) => (node.exit.iter())
-            .flat_map(|hook| recording(run, hook, answer))
-            .collect(),
+        Occasion::Answer(answer) => {
+            (node.exit.iter()).flat_map(|hook| recording(run, hook, answer)).collect()
+        }
         _ => Vec::new(),
     };
     (whole, effects)
@@ -109,21 +109,12 @@ fn recording(run: &Run, hook: &Hook, answer: &Answer) -> Vec<Effect> {
                 let now = Time::now().to_string();
                 let date = now.split('T').next().unwrap_or_default();
                 let words = text::quote(&text::shorten(&answer.text, 8000));
-                let entry = format!(
-                    "### {date} — {}\n\n{}:\n\n{words}",
-                    answer.outcome, answer.by
-                );
-                Some(Effect::Feedback {
-                    folder,
-                    file,
-                    entry,
-                })
+                let entry = format!("### {date} — {}\n\n{}:\n\n{words}", answer.outcome, answer.by);
+                Some(Effect::Feedback { folder, file, entry })
             }
-            Hook::LockArtifacts { .. } if answer::approves(answer.outcome) => Some(Effect::Lock {
-                folder,
-                file,
-                by: answer.by.clone(),
-            }),
+            Hook::LockArtifacts { .. } if answer::approves(answer.outcome) => {
+                Some(Effect::Lock { folder, file, by: answer.by.clone() })
+            }
             _ => None,
         }
     };

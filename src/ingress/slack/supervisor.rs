@@ -108,10 +108,7 @@ impl<'a> Supervisor<'a> {
     fn adopt(&mut self, socket: Socket, news: &UnboundedSender<(u64, News)>) {
         let app = &self.host.app;
         let ours = self.open.len() as u32 + 1;
-        self.record(link::connected(
-            app,
-            socket.connections.saturating_sub(ours),
-        ));
+        self.record(link::connected(app, socket.connections.saturating_sub(ours)));
         self.host.status("connected to Slack");
         self.open.values().for_each(Stop::request);
         self.newest += 1;
@@ -169,11 +166,7 @@ impl<'a> Supervisor<'a> {
         if self.due.is_some() || self.dialling.is_some() {
             return;
         }
-        if self
-            .last_hello
-            .take()
-            .is_some_and(|at| at.elapsed() > LONGEST_BACKOFF)
-        {
+        if self.last_hello.take().is_some_and(|at| at.elapsed() > LONGEST_BACKOFF) {
             self.dials = 0;
         }
         self.due = Some(Instant::now() + backoff(self.dials).max(at_least));

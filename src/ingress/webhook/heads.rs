@@ -17,10 +17,8 @@ pub fn remember(app: &App, repo: &Repo, pull: &PullRequest) -> Result<()> {
 
 pub fn pulls_at(app: &App, repo: &Repo, sha: &str) -> Result<Vec<ItemRef>> {
     let heads = app.db().scan::<String>(SPACE)?.into_iter();
-    let pulls: Result<Vec<ItemRef>> = heads
-        .filter(|(_, head)| head == sha)
-        .map(|(pull, _)| pull.parse())
-        .collect();
+    let pulls: Result<Vec<ItemRef>> =
+        heads.filter(|(_, head)| head == sha).map(|(pull, _)| pull.parse()).collect();
     Ok(pulls?
         .into_iter()
         .filter(|pull| pull.repo == *repo)

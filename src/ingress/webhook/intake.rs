@@ -65,15 +65,11 @@ pub fn run(app: &App, deliveries: &Receiver<Option<Delivery>>, pulse: &Pulse) {
 
 fn take(app: &App, batch: Vec<Delivery>) {
     let (config, mut activities) = (app.config(), Vec::new());
-    let readings: Vec<_> = batch
-        .iter()
-        .map(|delivery| read(app, &config, delivery, &mut activities))
-        .collect();
+    let readings: Vec<_> =
+        batch.iter().map(|delivery| read(app, &config, delivery, &mut activities)).collect();
     let stored = match activities.is_empty() {
         true => Ok(Vec::new()),
-        false => app
-            .accept(&activities, &[])
-            .inspect(|_| crash_point("committed")),
+        false => app.accept(&activities, &[]).inspect(|_| crash_point("committed")),
     };
     let (mut events, mut next) = (Vec::new(), 0);
     for (delivery, reading) in batch.into_iter().zip(readings) {
@@ -81,18 +77,14 @@ fn take(app: &App, batch: Vec<Delivery>) {
         next = own.end;
         let outcome = reading.and_then(|mut reading| {
             if !own.is_empty()
-                && stored.as_ref().map_err(Error::clone)?[own.clone()]
-                    .iter()
-                    .all(Option::is_none)
+                && stored.as_ref().map_err(Error::clone)?[own.clone()].iter().all(Option::is_none)
             {
                 reading.dropped = Some((Level::Info, "duplicate-delivery"));
             }
             Ok(reading)
         });
         let (verdict, said) = judge(outcome);
-        let item = activities[own]
-            .first()
-            .map(|activity| activity.target.to_string());
+        let item = activities[own].first().map(|activity| activity.target.to_string());
         let tagged = |event: Event| {
             event
                 .with("gh_event", &delivery.event)
@@ -108,21 +100,12 @@ fn take(app: &App, batch: Vec<Delivery>) {
 
 fn judge(outcome: Result<Reading>) -> (Verdict, Vec<Event>) {
     match outcome {
-        Ok(Reading {
-            action,
-            repo,
-            dropped,
-            ..
-        }) => {
-            let mut events = vec![
-                Event::info("webhook.received")
-                    .with("action", action)
-                    .with("verified", true),
-            ];
+        Ok(Reading { action, repo, dropped, .. }) => {
+            let mut events =
+                vec![Event::info("webhook.received").with("action", action).with("verified", true)];
             events.extend(dropped.map(|(level, reason)| {
-                let event = Event::info("routing.dropped")
-                    .with("reason", reason)
-                    .with("repository", repo);
+                let event =
+                    Event::info("routing.dropped").with("reason", reason).with("repository", repo);
                 Event { level, ..event }
             }));
             (Verdict::Accepted, events)
@@ -137,11 +120,7 @@ fn judge(outcome: Result<Reading>) -> (Verdict, Vec<Event>) {
         ),
         Err(error) => (
             Verdict::NotStored,
-            vec![
-                Event::error("webhook.rejected")
-                    .with("reason", "not-stored")
-                    .because(&error),
-            ],
+            vec![Event::error("webhook.rejected").with("reason", "not-stored").because(&error)],
         ),
     }
 }
@@ -173,14 +152,14 @@ fn read(
                 if let Some(pull) = payload.moved_pull(&delivery.event)? {
                     heads::remember(app, &repo, &pull)?;
                 }
-                let found = payload.activities(&delivery.event, &repo, &|sha| {
-                    heads::pulls_at(app, &repo, sha)
-                })?;
+                let found = payload
+                    .activities(&delivery.event, &repo, &|sha| heads::pulls_at(app, &repo, sha))?;
                 reading.activities = found.len();
-                activities.extend(found.into_iter().map(|activity| Activity {
-                    delivery_id: delivery.id.clone(),
-                    ..activity
-                }));
+                activities.extend(
+                    found
+                        .into_iter()
+                        .map(|activity| Activity { delivery_id: delivery.id.clone(), ..activity }),
+                );
                 (Level::Debug, "no-work-item")
             }
         },
@@ -204,7 +183,5 @@ fn json_of(body: &[u8]) -> Cow<'_, [u8]> {
         return Cow::Borrowed(body);
     }
     let field = url::form_urlencoded::parse(body).find(|(name, _)| name == "payload");
-    field.map_or(Cow::Borrowed(body), |(_, json)| {
-        Cow::Owned(json.into_owned().into_bytes())
-    })
+    field.map_or(Cow::Borrowed(body), |(_, json)| Cow::Owned(json.into_owned().into_bytes()))
 }

@@ -21,10 +21,7 @@ use crate::model::{Context, Event, Result, Service, crash_point, locked, text};
 use intake::{Delivery, Verdict};
 
 /// GitHub sends nothing over 25 MB.
-const LIMITS: http::Limits = http::Limits {
-    body_bytes: 25 << 20,
-    connections: 256,
-};
+const LIMITS: http::Limits = http::Limits { body_bytes: 25 << 20, connections: 256 };
 /// Anyone can cause a rejection, and must not be able to flush the event log with them.
 const REJECTIONS_LOGGED_A_MINUTE: u32 = 30;
 
@@ -50,9 +47,7 @@ pub fn serve(host: &Host) -> Result<()> {
     let (app, config) = (&host.app, host.app.config());
     app.db().prepare()?;
     let listener = host.listener(config.listen_address(Service::Webhook)?)?;
-    let address = listener
-        .local_addr()
-        .context(|| "read the receiver's address")?;
+    let address = listener.local_addr().context(|| "read the receiver's address")?;
     let path = &config.webhooks.gh_webhook.path;
     app.emit(
         Event::info("server.started")
@@ -69,9 +64,7 @@ pub fn serve(host: &Host) -> Result<()> {
         intake: intake.clone(),
         rejections: Mutex::new((Instant::now(), 0)),
     };
-    let router = Router::new()
-        .fallback(answer)
-        .with_state(Arc::new(receiver));
+    let router = Router::new().fallback(answer).with_state(Arc::new(receiver));
     thread::scope(|threads| {
         threads.spawn(move || intake::run(app, &deliveries, &host.pulse("webhook-intake")));
         host.ready();
@@ -104,12 +97,7 @@ async fn answer(
     if is_probe {
         return reply(StatusCode::OK, "ok");
     }
-    let header = |name| {
-        headers
-            .get(name)
-            .and_then(|value| value.to_str().ok())
-            .unwrap_or_default()
-    };
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let (event, id) = (
         text::one_line(header("x-github-event"), 64),
         text::one_line(header("x-github-delivery"), 64),
@@ -126,14 +114,7 @@ impl Receiver {
         crash_point("received");
         let (verdict, heard) = oneshot::channel();
         // If the intake is gone, so is the sender of the verdict.
-        self.intake
-            .send(Some(Delivery {
-                event,
-                id,
-                body,
-                verdict,
-            }))
-            .ok();
+        self.intake.send(Some(Delivery { event, id, body, verdict })).ok();
         match heard.await.unwrap_or(Verdict::NotStored) {
             Verdict::Accepted => {
                 if cfg!(debug_assertions) {

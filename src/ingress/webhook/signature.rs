@@ -24,13 +24,7 @@ mod tests {
         let good = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
         assert!(verify(&secret, b"Hello, World!", good));
         assert!(!verify(&secret, b"Hello, World?", good));
-        for bad in [
-            "",
-            "sha256=",
-            &good[..good.len() - 2],
-            &good[7..],
-            "sha256=zz",
-        ] {
+        for bad in ["", "sha256=", &good[..good.len() - 2], &good[7..], "sha256=zz"] {
             assert!(!verify(&secret, b"Hello, World!", bad), "{bad}");
         }
     }

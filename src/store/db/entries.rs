@@ -23,11 +23,7 @@ impl Entry {
     ) -> Result<Self> {
         let value =
             serde_json::to_string(value).context(|| format!("encode an entry of {space}"))?;
-        Ok(Self {
-            space,
-            key: key.into(),
-            value,
-        })
+        Ok(Self { space, key: key.into(), value })
     }
 
     pub(super) fn store(&self, connection: &Connection) -> Sql<()> {
@@ -61,9 +57,7 @@ impl Db {
     pub fn scan<T: DeserializeOwned>(&self, space: &str) -> Result<Vec<(String, T)>> {
         let sql = "SELECT key, value FROM entries WHERE space = ? ORDER BY key";
         self.read(|connection| {
-            all(connection, sql, [space], |row| {
-                Ok((row.get(0)?, json_column(row, 1)?))
-            })
+            all(connection, sql, [space], |row| Ok((row.get(0)?, json_column(row, 1)?)))
         })
     }
 

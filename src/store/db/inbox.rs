@@ -35,10 +35,7 @@ pub enum RowState {
 impl RowState {
     /// Whether no agent has been given it yet.
     pub fn is_undelivered(self) -> bool {
-        !matches!(
-            self,
-            Self::Sent | Self::Confirmed | Self::Unconfirmed | Self::Done
-        )
+        !matches!(self, Self::Sent | Self::Confirmed | Self::Unconfirmed | Self::Done)
     }
 
     pub fn name(self) -> &'static str {
@@ -106,14 +103,10 @@ impl Db {
     pub fn accept(&self, activities: &[Activity], entries: &[Entry]) -> Result<Vec<Option<i64>>> {
         self.write_in(locked(&self.open), Durability::Disk, |transaction| {
             let horizon = prune::horizon(transaction)?;
-            entries
-                .iter()
-                .try_for_each(|entry| entry.store(transaction))?;
+            entries.iter().try_for_each(|entry| entry.store(transaction))?;
             let accept = |activity: &Activity| {
                 let is_new = activity.at > horizon && see(transaction, &activity.key, activity.at)?;
-                is_new
-                    .then(|| insert(transaction, &activity.target, activity))
-                    .transpose()
+                is_new.then(|| insert(transaction, &activity.target, activity)).transpose()
             };
             activities.iter().map(accept).collect()
         })
@@ -126,11 +119,7 @@ impl Db {
         }
         self.write(Durability::Process, |transaction| {
             for lane in lanes {
-                if see(
-                    transaction,
-                    &format!("{} in {}", activity.key, lane.key()),
-                    activity.at,
-                )? {
+                if see(transaction, &format!("{} in {}", activity.key, lane.key()), activity.at)? {
                     insert(transaction, lane, activity)?;
                 }
             }
@@ -145,11 +134,7 @@ impl Db {
         }
         // Nothing is typed until the disk knows which rows the prompt holds.
         let typing = rows.iter().any(|row| row.state == RowState::Sending);
-        let durability = if typing {
-            Durability::Disk
-        } else {
-            Durability::Process
-        };
+        let durability = if typing { Durability::Disk } else { Durability::Process };
         self.write(durability, |transaction| {
             rows.iter().try_for_each(|row| update(transaction, row))
         })
@@ -164,14 +149,7 @@ impl Db {
 
     pub fn row(&self, id: i64) -> Result<Option<Row>> {
         Ok(self
-            .read(|connection| {
-                all(
-                    connection,
-                    &format!("{SELECT} WHERE id = ?"),
-                    [id],
-                    read_row,
-                )
-            })?
+            .read(|connection| all(connection, &format!("{SELECT} WHERE id = ?"), [id], read_row))?
             .pop())
     }
 
@@ -193,11 +171,7 @@ impl Db {
 
     /// The newest `limit` rows, oldest first; finished ones only if asked.
     pub fn rows(&self, lane: Option<&Target>, finished_too: bool, limit: u32) -> Result<Vec<Row>> {
-        let open = if finished_too {
-            ""
-        } else {
-            "AND state <> 'done'"
-        };
+        let open = if finished_too { "" } else { "AND state <> 'done'" };
         let sql =
             format!("{SELECT} WHERE (?1 IS NULL OR lane = ?1) {open} ORDER BY id DESC LIMIT ?2");
         let lane = lane.map(Target::to_string);
@@ -252,17 +226,7 @@ fn insert(connection: &Connection, lane: &Target, activity: &Activity) -> Sql<i6
         "INSERT INTO inbox (lane, second, rank, activity, state, due_at, accepted_at, changed_at)
                VALUES (?1, ?2, ?3, ?4, 'new', ?5, ?5, ?5)";
     let (second, now) = (activity.at.seconds(), Time::now().millis());
-    execute(
-        connection,
-        sql,
-        (
-            lane.to_string(),
-            second,
-            rank(activity),
-            to_json(activity)?,
-            now,
-        ),
-    )?;
+    execute(connection, sql, (lane.to_string(), second, rank(activity), to_json(activity)?, now))?;
     let id = connection.last_insert_rowid();
     prune::keep_pace(connection, id)?;
     Ok(id)
@@ -295,12 +259,7 @@ fn update(connection: &Connection, row: &Row) -> Sql<()> {
     ];
     execute(connection, sql, parameters)?;
     if row.state == RowState::Done {
-        entries::count(
-            connection,
-            OUTCOMES,
-            row.note.split([':', ' ']).next().unwrap_or(""),
-            1,
-        )?;
+        entries::count(connection, OUTCOMES, row.note.split([':', ' ']).next().unwrap_or(""), 1)?;
     }
     Ok(())
 }

@@ -76,24 +76,12 @@ impl Db {
         open.take_if(|open| Some(open.inode) != inode);
         if let (None, Some(inode)) = (&*open, inode) {
             let connection = self.connect().map_err(|error| self.explain(&error))?;
-            match self
-                .version(&connection)
-                .map_err(|error| self.explain(&error))??
-            {
+            match self.version(&connection).map_err(|error| self.explain(&error))?? {
                 0 => return Ok(T::default()),
-                _ => {
-                    *open = Some(Open {
-                        connection,
-                        inode,
-                        writes: false,
-                    })
-                }
+                _ => *open = Some(Open { connection, inode, writes: false }),
             }
         }
-        let Some(Open {
-            connection, writes, ..
-        }) = &*open
-        else {
+        let Some(Open { connection, writes, .. }) = &*open else {
             return Ok(T::default());
         };
         let writes = *writes;
@@ -139,11 +127,7 @@ impl Db {
             other => other,
         };
         let connection = connection.map_err(|error| self.explain(&error))?;
-        Ok(Open {
-            connection,
-            inode: self.inode()?.unwrap_or(0),
-            writes: true,
-        })
+        Ok(Open { connection, inode: self.inode()?.unwrap_or(0), writes: true })
     }
 
     /// The inner result is SQLite's, so that the caller can tell damage from other faults.
@@ -151,16 +135,12 @@ impl Db {
         if self.inode()?.is_none() {
             // SQLite gives its side files the mode of this one. Closing a second descriptor
             // would drop SQLite's locks, so an existing file is never opened here.
-            let created = OpenOptions::new()
-                .write(true)
-                .create_new(true)
-                .mode(0o600)
-                .open(&self.path);
+            let created =
+                OpenOptions::new().write(true).create_new(true).mode(0o600).open(&self.path);
             created.map_err(|error| file::io_error("create", &self.path, &error))?;
         }
-        let found = self
-            .connect()
-            .and_then(|connection| Ok((self.version(&connection)?, connection)));
+        let found =
+            self.connect().and_then(|connection| Ok((self.version(&connection)?, connection)));
         match found {
             Ok((version, connection)) => Ok(migrate(connection, version?)),
             Err(error) => Ok(Err(error)),
@@ -194,12 +174,10 @@ impl Db {
             return self.explain(error);
         }
         let damaged = open.take().map(|open| open.inode);
-        let moved = self
-            .lock()
-            .and_then(|_moving| match self.inode()? == damaged {
-                true => self.set_aside(error),
-                false => Ok(()),
-            });
+        let moved = self.lock().and_then(|_moving| match self.inode()? == damaged {
+            true => self.set_aside(error),
+            false => Ok(()),
+        });
         moved.err().unwrap_or_else(|| self.explain(error))
     }
 
@@ -210,11 +188,7 @@ impl Db {
             file::absent_is_none(fs::rename(&side, file::with_suffix(&kept, suffix)))
                 .map_err(|error| file::io_error("set aside", &side, &error))?;
         }
-        tracing::error!(
-            "{} is damaged: {damage}; kept as {}",
-            self.path.display(),
-            kept.display()
-        );
+        tracing::error!("{} is damaged: {damage}; kept as {}", self.path.display(), kept.display());
         Ok(())
     }
 
@@ -247,10 +221,7 @@ impl Db {
 }
 
 fn is_damage(error: &rusqlite::Error) -> bool {
-    matches!(
-        error.sqlite_error_code(),
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
-    )
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
 fn migrate(mut connection: Connection, version: usize) -> Sql<Connection> {
@@ -302,10 +273,7 @@ fn all<T>(
     parameters: impl rusqlite::Params,
     each: impl FnMut(&rusqlite::Row) -> Sql<T>,
 ) -> Sql<Vec<T>> {
-    connection
-        .prepare_cached(sql)?
-        .query_map(parameters, each)?
-        .collect()
+    connection.prepare_cached(sql)?.query_map(parameters, each)?.collect()
 }
 
 fn execute(connection: &Connection, sql: &str, parameters: impl rusqlite::Params) -> Sql<usize> {

@@ -14,11 +14,7 @@ impl Destination {
     pub const ALL: [Self; 2] = [Self::GitHub, Self::Channels];
 
     pub fn of(outgoing: &Outgoing) -> Self {
-        if matches!(outgoing, Outgoing::Notice(_)) {
-            Self::Channels
-        } else {
-            Self::GitHub
-        }
+        if matches!(outgoing, Outgoing::Notice(_)) { Self::Channels } else { Self::GitHub }
     }
 
     pub fn name(self) -> &'static str {
@@ -62,11 +58,7 @@ impl Db {
             let now = Time::now();
             let is_chatter = matches!(outgoing, Outgoing::Reaction { .. });
             if is_chatter || inbox::see(transaction, &format!("outbox:{key}"), now)? {
-                execute(
-                    transaction,
-                    sql,
-                    (key, lane, to_json(outgoing)?, now.millis()),
-                )?;
+                execute(transaction, sql, (key, lane, to_json(outgoing)?, now.millis()))?;
             }
             Ok(())
         })
@@ -89,12 +81,7 @@ impl Db {
         };
         Ok(self
             .read(|connection| {
-                all(
-                    connection,
-                    sql,
-                    (now.millis(), to == Destination::Channels),
-                    each,
-                )
+                all(connection, sql, (now.millis(), to == Destination::Channels), each)
             })?
             .pop())
     }
@@ -102,15 +89,9 @@ impl Db {
     /// Counts a try before it is made, so that a crash during it is known to have been one.
     pub fn begin_parcel(&self, parcel: &Parcel) -> Result<()> {
         let is_comment = matches!(parcel.outgoing, Outgoing::Comment { .. });
-        let durability = if is_comment {
-            Durability::Disk
-        } else {
-            Durability::Process
-        };
+        let durability = if is_comment { Durability::Disk } else { Durability::Process };
         let sql = "UPDATE outbox SET attempts = attempts + 1 WHERE id = ?";
-        self.write(durability, |transaction| {
-            execute(transaction, sql, [parcel.id]).map(drop)
-        })
+        self.write(durability, |transaction| execute(transaction, sql, [parcel.id]).map(drop))
     }
 
     pub fn postpone_parcel(&self, parcel: &Parcel, until: Time, error: &str) -> Result<()> {
@@ -140,9 +121,6 @@ impl Db {
                 error: row.get::<_, Option<String>>(2)?.unwrap_or_default(),
             })
         };
-        Ok(self
-            .read(|connection| all(connection, sql, [], each))?
-            .pop()
-            .unwrap_or_default())
+        Ok(self.read(|connection| all(connection, sql, [], each))?.pop().unwrap_or_default())
     }
 }

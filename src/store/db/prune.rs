@@ -20,9 +20,7 @@ const HORIZON: &str = "horizon";
 
 /// The time of the newest key that was forgotten. Nothing that old is accepted.
 pub(super) fn horizon(connection: &Connection) -> Sql<Time> {
-    Ok(Time::from_millis(
-        entries::get(connection, SPACE, HORIZON)?.unwrap_or(i64::MIN),
-    ))
+    Ok(Time::from_millis(entries::get(connection, SPACE, HORIZON)?.unwrap_or(i64::MIN)))
 }
 
 /// Prunes as rows come in, since a flood would outrun any timer and the file never shrinks.

@@ -8,14 +8,8 @@ fn item() -> ItemRef {
 }
 
 fn comment(id: u64, at: Time) -> Activity {
-    let kind = Kind::Comment(Comment {
-        id,
-        ..Comment::default()
-    });
-    Activity {
-        at,
-        ..Activity::keyed(format!("c{id}"), item(), Origin::Poll, kind)
-    }
+    let kind = Kind::Comment(Comment { id, ..Comment::default() });
+    Activity { at, ..Activity::keyed(format!("c{id}"), item(), Origin::Poll, kind) }
 }
 
 fn scratch() -> (tempfile::TempDir, Db) {
@@ -35,17 +29,11 @@ fn reading_creates_nothing() {
 fn a_key_is_taken_once_and_rows_come_in_the_order_they_happened() {
     let (_dir, db) = scratch();
     let now = Time::now();
-    let ids = db
-        .accept(&[comment(9, now), comment(8, now), comment(9, now)], &[])
-        .unwrap();
+    let ids = db.accept(&[comment(9, now), comment(8, now), comment(9, now)], &[]).unwrap();
     assert_eq!(ids, [Some(1), Some(2), None]);
     let shouted: Target = "OCTO/APP#1".parse().unwrap();
-    let keys: Vec<String> = db
-        .undecided(&shouted, 10)
-        .unwrap()
-        .into_iter()
-        .map(|row| row.activity.key)
-        .collect();
+    let keys: Vec<String> =
+        db.undecided(&shouted, 10).unwrap().into_iter().map(|row| row.activity.key).collect();
     assert_eq!(keys, ["c8", "c9"]);
 }
 
@@ -54,9 +42,8 @@ fn pruning_forgets_rows_and_keys_but_admits_no_replay() {
     let (_dir, db) = scratch();
     let now = Time::now();
     let long_ago = now - Duration::from_secs(40 * 86_400);
-    let activities: Vec<Activity> = (0..2100)
-        .map(|id| comment(id, if id < 50 { long_ago } else { now }))
-        .collect();
+    let activities: Vec<Activity> =
+        (0..2100).map(|id| comment(id, if id < 50 { long_ago } else { now })).collect();
     db.accept(&activities, &[]).unwrap();
     let mut rows = db.rows(None, false, 5000).unwrap();
     rows.iter_mut()
@@ -66,17 +53,8 @@ fn pruning_forgets_rows_and_keys_but_admits_no_replay() {
     db.prune(now).unwrap();
 
     assert_eq!(db.rows(None, true, 5000).unwrap().len(), 2001);
-    assert_eq!(
-        db.rows(None, false, 5000).unwrap()[0].id,
-        1,
-        "an unfinished row is never pruned"
-    );
-    assert!(
-        db.accept(&activities, &[])
-            .unwrap()
-            .iter()
-            .all(Option::is_none)
-    );
+    assert_eq!(db.rows(None, false, 5000).unwrap()[0].id, 1, "an unfinished row is never pruned");
+    assert!(db.accept(&activities, &[]).unwrap().iter().all(Option::is_none));
     let unseen = comment(9000, long_ago + Duration::from_secs(1));
     assert!(db.accept(&[unseen], &[]).unwrap()[0].is_some());
     assert_eq!(db.outcomes().unwrap(), [("delivered".to_owned(), 2099)]);
@@ -85,17 +63,10 @@ fn pruning_forgets_rows_and_keys_but_admits_no_replay() {
 #[test]
 fn a_failing_comment_holds_back_only_its_own_item() {
     let (_dir, db) = scratch();
-    let say = |number| Outgoing::Comment {
-        item: item().repo.item(number),
-        body: String::new(),
-    };
+    let say = |number| Outgoing::Comment { item: item().repo.item(number), body: String::new() };
     db.post(
         "react",
-        &Outgoing::Reaction {
-            item: item(),
-            on: Reactable::Item,
-            content: "eyes".into(),
-        },
+        &Outgoing::Reaction { item: item(), on: Reactable::Item, content: "eyes".into() },
     )
     .unwrap();
     for (key, number) in [("a", 1), ("b", 1), ("c", 2), ("c", 2)] {
@@ -103,17 +74,13 @@ fn a_failing_comment_holds_back_only_its_own_item() {
     }
     let now = Time::now();
     let first = db.next_parcel(Destination::GitHub, now).unwrap().unwrap();
-    db.postpone_parcel(&first, now + Duration::from_secs(60), "502")
-        .unwrap();
+    db.postpone_parcel(&first, now + Duration::from_secs(60), "502").unwrap();
     let mut sent = vec![];
     while let Some(parcel) = db.next_parcel(Destination::GitHub, now).unwrap() {
         db.remove_parcel(&parcel).unwrap();
         sent.push(parcel.key);
     }
-    assert_eq!(
-        (first.key.as_str(), sent),
-        ("a", vec!["c".to_owned(), "react".to_owned()])
-    );
+    assert_eq!((first.key.as_str(), sent), ("a", vec!["c".to_owned(), "react".to_owned()]));
     assert_eq!(db.outbox_summary().unwrap().error, "502");
 }
 
@@ -124,23 +91,15 @@ fn a_damaged_database_is_named_by_readers_and_set_aside_by_writers() {
     fs::write(&db.path, &garbage).unwrap();
     assert!(db.summary().unwrap_err().message.contains("damaged"));
     db.accept(&[comment(1, Time::now())], &[]).unwrap();
-    let kept = file::list(dir.path())
-        .unwrap()
-        .into_iter()
-        .find(|name| name.contains(file::SET_ASIDE));
-    assert_eq!(
-        fs::read_to_string(dir.path().join(kept.unwrap())).unwrap(),
-        garbage
-    );
+    let kept =
+        file::list(dir.path()).unwrap().into_iter().find(|name| name.contains(file::SET_ASIDE));
+    assert_eq!(fs::read_to_string(dir.path().join(kept.unwrap())).unwrap(), garbage);
 }
 
 #[test]
 fn a_database_from_a_newer_release_is_refused_and_left_alone() {
     let (dir, db) = scratch();
-    Connection::open(&db.path)
-        .unwrap()
-        .execute_batch("PRAGMA user_version = 99")
-        .unwrap();
+    Connection::open(&db.path).unwrap().execute_batch("PRAGMA user_version = 99").unwrap();
     assert!(db.prepare().unwrap_err().message.contains("newer the-loop"));
     assert_eq!(file::list(dir.path()).unwrap(), ["inbox.db"]);
 }

@@ -30,9 +30,7 @@ const ROTATED_FILES_KEPT: usize = 4;
 
 /// Every type of event with what it means, in order of name.
 pub fn types() -> impl Iterator<Item = (&'static str, &'static str)> {
-    include_str!("types.txt")
-        .lines()
-        .filter_map(|line| line.split_once("  "))
+    include_str!("types.txt").lines().filter_map(|line| line.split_once("  "))
 }
 
 #[derive(Clone, Debug)]
@@ -45,11 +43,7 @@ pub struct EventLog {
 impl EventLog {
     /// Touches no file. A log that isn't enabled can still be read.
     pub fn new(path: PathBuf, enabled: bool) -> Self {
-        Self {
-            path,
-            enabled,
-            rotate_at: ROTATE_AT_BYTES,
-        }
+        Self { path, enabled, rotate_at: ROTATE_AT_BYTES }
     }
 
     pub fn append(&self, source: &str, event: &Event) -> Result<()> {
@@ -76,12 +70,8 @@ impl EventLog {
     fn write(&self, line: &str) -> io::Result<u64> {
         loop {
             let mut options = File::options();
-            let mut file = options
-                .read(true)
-                .append(true)
-                .create(true)
-                .mode(0o600)
-                .open(&self.path)?;
+            let mut file =
+                options.read(true).append(true).create(true).mode(0o600).open(&self.path)?;
             FileExt::lock_shared(&file)?;
             let Some(size) = self.size_if_current(&file)? else {
                 continue;
@@ -99,9 +89,7 @@ impl EventLog {
     fn size_if_current(&self, file: &File) -> io::Result<Option<u64>> {
         let opened = file.metadata()?;
         let named = absent_is_none(fs::metadata(&self.path))?;
-        Ok(named
-            .filter(|named| named.ino() == opened.ino())
-            .map(|named| named.len()))
+        Ok(named.filter(|named| named.ino() == opened.ino()).map(|named| named.len()))
     }
 
     /// Leaves the job to the next append if anyone else is writing.
@@ -114,10 +102,7 @@ impl EventLog {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(()),
             locked => locked.map_err(failed)?,
         }
-        if self
-            .size_if_current(&current)
-            .map_err(failed)?
-            .is_none_or(|size| size < self.rotate_at)
+        if self.size_if_current(&current).map_err(failed)?.is_none_or(|size| size < self.rotate_at)
         {
             return Ok(());
         }

@@ -33,11 +33,7 @@ impl EventLog {
     /// The last `limit` matching records, oldest first; 0 means all.
     pub fn query(&self, filter: &Filter, limit: usize) -> Result<Vec<Record>> {
         let batch = self.latest(filter, limit)?;
-        Ok(batch
-            .records
-            .into_iter()
-            .map(|(record, _)| record)
-            .collect())
+        Ok(batch.records.into_iter().map(|(record, _)| record).collect())
     }
 
     /// Like [`EventLog::query`], with the cursor to follow from. Reads backwards, and no further
@@ -60,11 +56,7 @@ impl EventLog {
             ControlFlow::Continue(())
         })?;
         records.reverse();
-        Ok(Batch {
-            records,
-            cursor,
-            ..Batch::default()
-        })
+        Ok(Batch { records, cursor, ..Batch::default() })
     }
 
     /// The cursor before the oldest line that is kept.
@@ -81,11 +73,7 @@ impl EventLog {
     pub fn follow(&self, filter: &Filter, cursor: Cursor) -> Result<Batch> {
         self.reading(|segments| {
             let (cursor, gap) = locate(segments, cursor);
-            let mut batch = Batch {
-                cursor,
-                gap,
-                ..Batch::default()
-            };
+            let mut batch = Batch { cursor, gap, ..Batch::default() };
             let Some(segment) = segments.iter().find(|segment| cursor < segment.end()) else {
                 return Ok(batch);
             };

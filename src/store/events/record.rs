@@ -35,11 +35,7 @@ impl Record {
     /// An event's field that is named like one of the stamps gets the prefix `detail_`.
     pub(super) fn stamp(source: &str, event: &Event) -> Self {
         let fields = event.fields.iter().map(|(name, value)| {
-            let prefix = if STAMPED.contains(&name.as_str()) {
-                "detail_"
-            } else {
-                ""
-            };
+            let prefix = if STAMPED.contains(&name.as_str()) { "detail_" } else { "" };
             let value = match value.as_str() {
                 Some(long) => text::shorten(long, LONGEST_TEXT).into(),
                 None => value.clone(),
@@ -97,29 +93,19 @@ pub struct Filter {
 
 impl Filter {
     pub fn of_types(globs: &[impl AsRef<str>]) -> Self {
-        let types = globs
-            .iter()
-            .map(|glob| WildMatch::new(glob.as_ref()))
-            .collect();
-        Self {
-            types,
-            ..Self::default()
-        }
+        let types = globs.iter().map(|glob| WildMatch::new(glob.as_ref())).collect();
+        Self { types, ..Self::default() }
     }
 
     /// Reads an age (`30s`, `15m`, `2h`, `1d`), a date, or a time (UTC unless it has an offset).
     pub fn parse_since(text: &str, now: Time) -> Result<Time> {
-        let age = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400)]
-            .iter()
-            .find_map(|(unit, seconds)| {
+        let age =
+            [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400)].iter().find_map(|(unit, seconds)| {
                 let count: u64 = text.strip_suffix(unit)?.parse().ok()?;
                 Some(now - Duration::from_secs(count.saturating_mul(*seconds)))
             });
-        let time = || {
-            ["", "Z", "T00:00Z"]
-                .iter()
-                .find_map(|rest| format!("{text}{rest}").parse().ok())
-        };
+        let time =
+            || ["", "Z", "T00:00Z"].iter().find_map(|rest| format!("{text}{rest}").parse().ok());
         age.or_else(time).ok_or_else(|| {
             Error::invalid(format!(
                 "{text:?} is neither an age nor a time; write it like 30s, 15m, 2h, 1d, \
@@ -133,30 +119,18 @@ impl Filter {
     }
 
     pub fn matches(&self, record: &Record) -> bool {
-        let is_wanted = |item: &str| {
-            self.work_items
-                .iter()
-                .any(|wanted| wanted.eq_ignore_ascii_case(item))
-        };
+        let is_wanted =
+            |item: &str| self.work_items.iter().any(|wanted| wanted.eq_ignore_ascii_case(item));
         self.admits_type(&record.event)
             && (self.work_items.is_empty() || record.work_items().any(is_wanted))
-            && self
-                .delivery_id
-                .as_deref()
-                .is_none_or(|id| record.text("delivery_id") == Some(id))
-            && self
-                .source
-                .as_ref()
-                .is_none_or(|source| *source == record.source)
+            && self.delivery_id.as_deref().is_none_or(|id| record.text("delivery_id") == Some(id))
+            && self.source.as_ref().is_none_or(|source| *source == record.source)
             && self.level.is_none_or(|least| record.level >= least)
-            && self
-                .since
-                .is_none_or(|since| record.time().is_some_and(|time| time >= since))
+            && self.since.is_none_or(|since| record.time().is_some_and(|time| time >= since))
     }
 
     /// Whether no record before this one can match.
     pub(super) fn is_long_before(&self, record: &Record) -> bool {
-        self.since
-            .is_some_and(|since| record.time().is_some_and(|time| time + DISORDER < since))
+        self.since.is_some_and(|since| record.time().is_some_and(|time| time + DISORDER < since))
     }
 }

@@ -33,9 +33,7 @@ pub fn rotated(log: &Path) -> io::Result<Vec<Segment>> {
     let mut segments = Vec::new();
     for entry in absent_is_none(fs::read_dir(folder))?.into_iter().flatten() {
         let path = entry?.path();
-        let start = path
-            .extension()
-            .and_then(|digits| digits.to_str()?.parse().ok());
+        let start = path.extension().and_then(|digits| digits.to_str()?.parse().ok());
         if let Some(start) = start.filter(|start| rotated_path(log, *start) == path) {
             segments.extend(Segment::open(&path, start)?);
         }
@@ -49,9 +47,7 @@ pub fn all(log: &Path) -> io::Result<Vec<Segment>> {
     let current = Segment::open(log, 0)?;
     let mut segments = rotated(log)?;
     if let Some(mut current) = current
-        && segments
-            .iter()
-            .all(|segment| segment.inode != current.inode)
+        && segments.iter().all(|segment| segment.inode != current.inode)
     {
         current.start = segments.last().map_or(0, Segment::end);
         segments.push(current);
@@ -65,12 +61,7 @@ impl Segment {
             return Ok(None);
         };
         let metadata = file.metadata()?;
-        Ok(Some(Self {
-            file,
-            inode: metadata.ino(),
-            start,
-            len: metadata.len(),
-        }))
+        Ok(Some(Self { file, inode: metadata.ino(), start, len: metadata.len() }))
     }
 
     pub fn end(&self) -> Cursor {
@@ -121,9 +112,7 @@ impl Segment {
         let mut line = Vec::new();
         while cursor < enough {
             line.clear();
-            (&mut reader)
-                .take(LONGEST_LINE as u64)
-                .read_until(b'\n', &mut line)?;
+            (&mut reader).take(LONGEST_LINE as u64).read_until(b'\n', &mut line)?;
             if !line.ends_with(b"\n") && line.len() < LONGEST_LINE {
                 break;
             }

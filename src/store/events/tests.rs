@@ -5,33 +5,21 @@ use super::*;
 use crate::model::Time;
 
 fn log_in(dir: &tempfile::TempDir, rotate_at: u64) -> EventLog {
-    EventLog {
-        rotate_at,
-        ..EventLog::new(dir.path().join("logs/events.jsonl"), true)
-    }
+    EventLog { rotate_at, ..EventLog::new(dir.path().join("logs/events.jsonl"), true) }
 }
 
 fn append(log: &EventLog, numbers: std::ops::Range<u64>) {
     for n in numbers {
-        log.append("test", &Event::info("test.counted").with("n", n))
-            .unwrap();
+        log.append("test", &Event::info("test.counted").with("n", n)).unwrap();
     }
 }
 
 fn append_raw(log: &EventLog, bytes: &[u8]) {
-    File::options()
-        .append(true)
-        .open(&log.path)
-        .unwrap()
-        .write_all(bytes)
-        .unwrap();
+    File::options().append(true).open(&log.path).unwrap().write_all(bytes).unwrap();
 }
 
 fn numbers(records: &[(Record, Cursor)]) -> Vec<u64> {
-    records
-        .iter()
-        .map(|(record, _)| record.fields["n"].as_u64().unwrap())
-        .collect()
+    records.iter().map(|(record, _)| record.fields["n"].as_u64().unwrap()).collect()
 }
 
 fn latest(log: &EventLog, limit: usize) -> Vec<u64> {
@@ -54,31 +42,18 @@ fn drain(log: &EventLog, cursor: &mut Cursor) -> (Vec<u64>, Option<Gap>) {
 fn a_line_is_private_and_its_stamps_cannot_be_overwritten() {
     let dir = tempfile::tempdir().unwrap();
     let log = log_in(&dir, u64::MAX);
-    log.append(
-        "poll",
-        &Event::warning("test.said").with("source", "comment"),
-    )
-    .unwrap();
+    log.append("poll", &Event::warning("test.said").with("source", "comment")).unwrap();
     let text = fs::read_to_string(&log.path).unwrap();
     let pid = std::process::id();
     let rest = r#"Z","source":"poll","event":"test.said","level":"warning","pid":"#;
-    assert!(
-        text.ends_with(&format!("{rest}{pid},\"detail_source\":\"comment\"}}\n")),
-        "{text}"
-    );
-    assert_eq!(
-        fs::metadata(&log.path).unwrap().permissions().mode() & 0o777,
-        0o600
-    );
+    assert!(text.ends_with(&format!("{rest}{pid},\"detail_source\":\"comment\"}}\n")), "{text}");
+    assert_eq!(fs::metadata(&log.path).unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[test]
 fn a_disabled_log_and_a_reader_create_nothing() {
     let dir = tempfile::tempdir().unwrap();
-    let log = EventLog {
-        enabled: false,
-        ..log_in(&dir, 1)
-    };
+    let log = EventLog { enabled: false, ..log_in(&dir, 1) };
     append(&log, 0..1);
     assert!(latest(&log, 0).is_empty());
     assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
@@ -92,11 +67,7 @@ fn damage_costs_only_the_damaged_line() {
     append_raw(&log, br#"{"ts":"2026-01-01T00:00:00.000Z","sou"#);
     let mut cursor = 0;
     assert_eq!(drain(&log, &mut cursor).0, [0]);
-    assert_eq!(
-        cursor,
-        log.end().unwrap(),
-        "the unfinished line is left unread"
-    );
+    assert_eq!(cursor, log.end().unwrap(), "the unfinished line is left unread");
     append(&log, 1..2);
     append_raw(&log, &vec![0; 3 << 20]);
     append(&log, 2..3);
@@ -112,10 +83,7 @@ fn both_directions_agree_on_records_and_cursors_across_chunks_and_files() {
     let all = log.latest(&Filter::default(), 0).unwrap().records;
     assert_eq!(numbers(&all), Vec::from_iter(0..4000));
     for (index, (_, after)) in all.iter().enumerate().step_by(397) {
-        assert_eq!(
-            drain(&log, &mut after.clone()).0,
-            numbers(&all[index + 1..])
-        );
+        assert_eq!(drain(&log, &mut after.clone()).0, numbers(&all[index + 1..]));
     }
     assert_eq!(latest(&log, 2), [3998, 3999]);
 }
@@ -127,10 +95,7 @@ fn old_files_go_and_a_lost_cursor_is_reported() {
     append(&log, 0..200);
     assert!(file::list(&dir.path().join("logs")).unwrap().len() <= ROTATED_FILES_KEPT + 1);
     let mut cursor = 0;
-    assert_eq!(
-        drain(&log, &mut cursor),
-        (latest(&log, 0), Some(Gap::Expired))
-    );
+    assert_eq!(drain(&log, &mut cursor), (latest(&log, 0), Some(Gap::Expired)));
 
     fs::remove_dir_all(dir.path().join("logs")).unwrap();
     append(&log, 7..8);

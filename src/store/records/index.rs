@@ -17,15 +17,8 @@ impl Records<ItemRecord> {
             return Ok(());
         }
         let mut rows: Vec<(String, Value)> = Vec::new();
-        for (path, record) in self
-            .files()?
-            .filter_map(|(path, read)| Some((path, read.ok()?)))
-        {
-            let name = path
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned();
+        for (path, record) in self.files()?.filter_map(|(path, read)| Some((path, read.ok()?))) {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let row = json!({ "ref": record.item, "url": record.url, "file": name, "sections": record.section_names() });
             rows.push((name, row));
         }

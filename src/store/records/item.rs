@@ -128,14 +128,8 @@ impl ItemRecord {
             ("ended", self.ended.is_some()),
             ("collaborators", self.collaborators.is_some()),
         ];
-        let others = self
-            .sections
-            .iter()
-            .map(|(name, value)| (name.as_str(), !value.is_null()));
-        own.into_iter()
-            .chain(others)
-            .filter_map(|(name, held)| held.then_some(name))
-            .collect()
+        let others = self.sections.iter().map(|(name, value)| (name.as_str(), !value.is_null()));
+        own.into_iter().chain(others).filter_map(|(name, held)| held.then_some(name)).collect()
     }
 
     /// Whether it was started, and not paused, stopped or closed since.

@@ -122,15 +122,11 @@ impl<R: Record> Records<R> {
     /// All records, in the order of their items.
     pub fn list(&self) -> Result<Listing<R>> {
         let readable = self.files()?.filter_map(|(_, read)| read.ok());
-        Ok(Listing {
-            records: in_order(readable.collect()),
-        })
+        Ok(Listing { records: in_order(readable.collect()) })
     }
 
     fn files(&self) -> Result<impl Iterator<Item = (PathBuf, Result<R>)>> {
-        let names = file::list(&self.dir)?
-            .into_iter()
-            .filter(|name| is_record_name(name));
+        let names = file::list(&self.dir)?.into_iter().filter(|name| is_record_name(name));
         Ok(names.filter_map(|name| Some((self.dir.join(&name), self.read(&name)?))))
     }
 
@@ -179,15 +175,8 @@ impl<R: Record> Records<R> {
 
     /// Items whose slugs collide share a lock, so they can't both claim the plain name.
     fn lock(&self, item: &ItemRef) -> Result<Lock> {
-        let name = digest(&format!(
-            "{}/{}",
-            self.dir.display(),
-            item.slug().to_ascii_lowercase()
-        ));
-        Lock::acquire(
-            &self.locks.join(format!("record-{name}.lock")),
-            WRITE_PATIENCE,
-        )
+        let name = digest(&format!("{}/{}", self.dir.display(), item.slug().to_ascii_lowercase()));
+        Lock::acquire(&self.locks.join(format!("record-{name}.lock")), WRITE_PATIENCE)
     }
 }
 
@@ -213,9 +202,7 @@ fn known_format<R: Record>(record: R, path: &Path) -> Result<R> {
 
 /// `github-…-<digits>.json`. Records of other trackers are left alone.
 fn is_record_name(name: &str) -> bool {
-    let number = name
-        .strip_suffix(".json")
-        .and_then(|slug| slug.rsplit('-').next());
+    let number = name.strip_suffix(".json").and_then(|slug| slug.rsplit('-').next());
     name.starts_with("github-") && number.is_some_and(|number| number.parse::<u64>().is_ok())
 }
 

@@ -74,8 +74,7 @@ impl Endpoint {
         const KEPT: usize = 50;
         self.last_event_at = Some(Time::now());
         self.recent_deliveries.extend(ids);
-        self.recent_deliveries
-            .drain(..self.recent_deliveries.len().saturating_sub(KEPT));
+        self.recent_deliveries.drain(..self.recent_deliveries.len().saturating_sub(KEPT));
     }
 
     /// Its agent, if it has one of its own that has been started.
@@ -96,28 +95,18 @@ impl Endpoint {
 
 impl SessionRecord {
     pub fn endpoint(&self, of: &ItemRef) -> Option<&Endpoint> {
-        self.endpoints
-            .iter()
-            .find(|(item, _)| item == of)
-            .map(|(_, endpoint)| endpoint)
+        self.endpoints.iter().find(|(item, _)| item == of).map(|(_, endpoint)| endpoint)
     }
 
     pub fn endpoint_mut(&mut self, of: &ItemRef) -> Option<&mut Endpoint> {
-        self.endpoints
-            .iter_mut()
-            .find(|(item, _)| item == of)
-            .map(|(_, endpoint)| endpoint)
+        self.endpoints.iter_mut().find(|(item, _)| item == of).map(|(_, endpoint)| endpoint)
     }
 
     pub fn set_endpoint(&mut self, of: &ItemRef, endpoint: Endpoint) {
         if let Some(existing) = self.endpoint_mut(of) {
             *existing = endpoint;
         } else {
-            let place = if *of == self.item {
-                0
-            } else {
-                self.endpoints.len()
-            };
+            let place = if *of == self.item { 0 } else { self.endpoints.len() };
             self.endpoints.insert(place, (of.clone(), endpoint));
         }
     }
@@ -136,29 +125,19 @@ impl SessionRecord {
 
     /// The agent that hears `of`: its own, or else the work item's.
     pub fn agent_for(&self, of: &ItemRef) -> Option<Agent> {
-        [of, &self.item]
-            .into_iter()
-            .find_map(|item| self.endpoint(item)?.agent(item))
+        [of, &self.item].into_iter().find_map(|item| self.endpoint(item)?.agent(item))
     }
 
     /// The started agents of its live endpoints.
     pub fn agents(&self) -> impl Iterator<Item = Agent> {
-        let live = self
-            .endpoints
-            .iter()
-            .filter(|(_, endpoint)| endpoint.is_live());
+        let live = self.endpoints.iter().filter(|(_, endpoint)| endpoint.is_live());
         live.filter_map(|(owner, endpoint)| endpoint.agent(owner))
     }
 }
 
 impl Record for SessionRecord {
     fn blank(item: &ItemRef) -> Self {
-        Self {
-            item: item.clone(),
-            endpoints: Vec::new(),
-            sections: Map::new(),
-            version: VERSION,
-        }
+        Self { item: item.clone(), endpoints: Vec::new(), sections: Map::new(), version: VERSION }
     }
 
     fn item(&self) -> &ItemRef {
@@ -205,10 +184,8 @@ impl TryFrom<Stored> for SessionRecord {
 
     fn try_from(stored: Stored) -> Result<Self> {
         let (Named::Text(item) | Named::Object { item }) = stored.work_item;
-        let mut record = Self {
-            version: stored.version.unwrap_or(0).max(VERSION),
-            ..Self::blank(&item)
-        };
+        let mut record =
+            Self { version: stored.version.unwrap_or(0).max(VERSION), ..Self::blank(&item) };
         let mut rest = stored.rest;
         match stored.sessions {
             _ if record.is_newer() => {}
@@ -220,14 +197,8 @@ impl TryFrom<Stored> for SessionRecord {
             }
             None => {
                 record.sections.extend(rest.shift_remove_entry("channels"));
-                let linked = rest
-                    .shift_remove("pullRequests")
-                    .filter(|linked| !linked.is_null());
-                for pull in linked
-                    .map(decode::<Vec<Self>>)
-                    .transpose()?
-                    .unwrap_or_default()
-                {
+                let linked = rest.shift_remove("pullRequests").filter(|linked| !linked.is_null());
+                for pull in linked.map(decode::<Vec<Self>>).transpose()?.unwrap_or_default() {
                     record.endpoints.extend(pull.endpoints);
                 }
                 rest.shift_remove("url");
@@ -263,12 +234,6 @@ impl Serialize for SessionRecord {
         }
 
         let (work_item, sections, sessions) = (&self.item, &self.sections, &self.endpoints[..]);
-        Written {
-            version: self.version,
-            work_item,
-            sections,
-            sessions,
-        }
-        .serialize(to)
+        Written { version: self.version, work_item, sections, sessions }.serialize(to)
     }
 }

@@ -105,11 +105,7 @@ impl Survey {
             Some(SummaryRow(&file.name, stamp, repo, number, file.marks))
         });
         let files = rows.collect();
-        Summary {
-            version: VERSION,
-            repositories,
-            files,
-        }
+        Summary { version: VERSION, repositories, files }
     }
 }
 
@@ -129,9 +125,7 @@ impl<R: Record> Records<R> {
         let files = survey.sound.iter().filter(|file| is_wanted(file.marks));
         // One that has just been damaged is in the next survey's `unreadable`.
         let records = files.filter_map(|file| self.read(&file.name)?.ok());
-        Ok(in_order(
-            records.filter(|record| is_wanted(record.marks())).collect(),
-        ))
+        Ok(in_order(records.filter(|record| is_wanted(record.marks())).collect()))
     }
 
     /// Brings the summary up to date. It costs one `stat` while the folder has not changed.
@@ -187,12 +181,7 @@ impl<R: Record> Records<R> {
                     None => continue,
                 },
             };
-            survey.sound.push(Sound {
-                name,
-                stamp,
-                item,
-                marks,
-            });
+            survey.sound.push(Sound { name, stamp, item, marks });
         }
         survey.is_summarised = !has_news && known.is_empty();
         Ok(survey)
@@ -201,9 +190,7 @@ impl<R: Record> Records<R> {
 
 fn summarised(text: &str) -> HashMap<&str, (Stamp, ItemRef, Marks)> {
     let summary = serde_json::from_str::<Summary>(text).ok();
-    let summary = summary
-        .filter(|summary| summary.version == VERSION)
-        .unwrap_or_default();
+    let summary = summary.filter(|summary| summary.version == VERSION).unwrap_or_default();
     let mut known = HashMap::with_capacity(summary.files.len());
     for SummaryRow(name, stamp, repo, number, marks) in summary.files {
         if let Some(repo) = summary.repositories.get(repo) {

@@ -17,9 +17,7 @@ fn scratch<R: Record>() -> (tempfile::TempDir, Records<R>) {
 }
 
 fn note(records: &Records<ItemRecord>, of: &str, text: &str) {
-    records
-        .update(&item(of), |record| record.set_section("note", Some(text)))
-        .unwrap();
+    records.update(&item(of), |record| record.set_section("note", Some(text))).unwrap();
 }
 
 fn noted(records: &Records<ItemRecord>, of: &str) -> Option<String> {
@@ -30,10 +28,7 @@ fn noted(records: &Records<ItemRecord>, of: &str) -> Option<String> {
 fn summarise(records: &Records<ItemRecord>, text: &str) {
     let deadline = std::time::Instant::now() + Duration::from_secs(60);
     while !fs::read_to_string(&records.summary).is_ok_and(|summary| summary.contains(text)) {
-        assert!(
-            std::time::Instant::now() < deadline,
-            "no {text} in the summary"
-        );
+        assert!(std::time::Instant::now() < deadline, "no {text} in the summary");
         std::thread::sleep(Duration::from_millis(20));
         records.refresh_summary().unwrap();
     }
@@ -58,10 +53,7 @@ fn a_summary_spares_reads_and_hides_no_edit_or_damage() {
     // The same inode, size and modification time.
     let modified = path.metadata().unwrap().modified().unwrap();
     fs::write(&path, started.replace("start", "pause")).unwrap();
-    fs::File::open(&path)
-        .unwrap()
-        .set_modified(modified)
-        .unwrap();
+    fs::File::open(&path).unwrap().set_modified(modified).unwrap();
     note(&records, "octo/app#3", "later");
     let stale = fs::read(&records.summary).unwrap();
     summarise(&records, "app-3.json");
@@ -86,9 +78,8 @@ fn a_record_from_another_process_is_found_in_any_letter_case_after_a_miss() {
 #[test]
 fn the_python_releases_records_are_written_back_whole() {
     fn check<R: Record>(name: &str) {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("tests/samples/state-root")
-            .join(name);
+        let path =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/state-root").join(name);
         let original: Value = file::read_json(&path).unwrap().unwrap();
         let record: R = serde_json::from_value(original.clone()).unwrap();
         assert_eq!(serde_json::to_value(record).unwrap(), original);
@@ -105,10 +96,7 @@ fn the_flat_session_form_is_read() {
     });
     let record: SessionRecord = serde_json::from_value(flat).unwrap();
     assert_eq!(record.own().unwrap().status, SessionStatus::Paused);
-    assert_eq!(
-        record.endpoint(&item("octo/app#2")).unwrap().harness,
-        "codex"
-    );
+    assert_eq!(record.endpoint(&item("octo/app#2")).unwrap().harness, "codex");
 }
 
 #[test]
@@ -129,14 +117,9 @@ fn a_damaged_record_is_listed_as_such_and_never_overwritten() {
     fs::write(records.dir.join("github-octo-app-1.json"), "{").unwrap();
     assert_eq!(records.survey().unwrap().unreadable.len(), 1);
     note(&records, "octo/app#1", "new");
-    let kept = file::list(&records.dir)
-        .unwrap()
-        .into_iter()
-        .find(|name| name.contains(file::SET_ASIDE));
-    assert_eq!(
-        fs::read_to_string(records.dir.join(kept.unwrap())).unwrap(),
-        "{"
-    );
+    let kept =
+        file::list(&records.dir).unwrap().into_iter().find(|name| name.contains(file::SET_ASIDE));
+    assert_eq!(fs::read_to_string(records.dir.join(kept.unwrap())).unwrap(), "{");
 }
 
 #[test]
@@ -144,13 +127,7 @@ fn a_newer_format_is_refused_and_left_alone() {
     let (_dir, records) = scratch::<SessionRecord>();
     let path = records.dir.join("github-octo-app-1.json");
     fs::write(&path, r#"{"version":3,"workItem":"github:octo/app#1"}"#).unwrap();
-    assert!(
-        records
-            .remove(&item("octo/app#1"))
-            .unwrap_err()
-            .message
-            .contains("newer")
-    );
+    assert!(records.remove(&item("octo/app#1")).unwrap_err().message.contains("newer"));
     assert!(path.exists());
 }
 
@@ -159,9 +136,7 @@ fn the_index_lists_each_record_and_its_sections() {
     let (_dir, records) = scratch();
     note(&records, "octo/app#1", "x");
     records.refresh_index().unwrap();
-    let index: Value = file::read_json(&records.dir.join("index.json"))
-        .unwrap()
-        .unwrap();
+    let index: Value = file::read_json(&records.dir.join("index.json")).unwrap().unwrap();
     assert_eq!(index["workItems"][0]["file"], "github-octo-app-1.json");
     assert_eq!(index["workItems"][0]["sections"], json!(["note"]));
 }

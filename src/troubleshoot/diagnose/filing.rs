@@ -38,11 +38,7 @@ pub fn file(app: &App, groups: &mut [Group]) -> Result<bool> {
                     let title = text::shorten(&title(group), 200);
                     let body = format!("{}{receipt}\n", marker::sign(&body(group)));
                     let issue = github.create_issue(&repo, &title, &body, &labels)?;
-                    app.emit(
-                        Event::info("ticket.created")
-                            .item(&issue)
-                            .with("group", &group.id),
-                    );
+                    app.emit(Event::info("ticket.created").item(&issue).with("group", &group.id));
                     issue
                 }
             };
@@ -69,9 +65,7 @@ fn unarmed_labels(config: &Config, repo: &Repo) -> Result<Vec<String>> {
             "every new issue in {repo} starts an agent; name another under selfDiagnosis.repo"
         )));
     }
-    Ok(Vec::from_iter(
-        Some(label.clone()).filter(|it| !it.is_empty()),
-    ))
+    Ok(Vec::from_iter(Some(label.clone()).filter(|it| !it.is_empty())))
 }
 
 fn title(group: &Group) -> String {
@@ -88,10 +82,7 @@ fn body(group: &Group) -> String {
         ("First", group.first_at.to_string()),
         ("Last", group.last_at.to_string()),
         ("Written by", text::code_span(&sources, 100)),
-        (
-            "Version",
-            format!("{VERSION} on {}", std::env::consts::ARCH),
-        ),
+        ("Version", format!("{VERSION} on {}", std::env::consts::ARCH)),
     ];
     let rows = rows.map(|(name, value)| format!("| {name} | {value} |"));
     format!(

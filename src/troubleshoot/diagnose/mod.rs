@@ -35,22 +35,13 @@ pub struct Group {
 
 /// The groups, the one seen last first. No field of a record but its message is copied.
 pub fn groups(app: &App, since: Option<Time>) -> Result<Vec<Group>> {
-    let filter = Filter {
-        level: Some(Level::Warning),
-        since,
-        ..Filter::default()
-    };
+    let filter = Filter { level: Some(Level::Warning), since, ..Filter::default() };
     let records = app.events().query(&filter, 0)?;
     let redactor = Redactor::new(&app.config());
     let mut alike: BTreeMap<(&str, String), Vec<&Record>> = BTreeMap::new();
     for record in records.iter().filter(|record| is_failure(record)) {
-        let message = ["error", "reason"]
-            .iter()
-            .find_map(|name| record.text(name));
-        let key = (
-            record.event.as_str(),
-            redactor.apply(message.unwrap_or_default()),
-        );
+        let message = ["error", "reason"].iter().find_map(|name| record.text(name));
+        let key = (record.event.as_str(), redactor.apply(message.unwrap_or_default()));
         alike.entry(key).or_default().push(record);
     }
     let mut groups = Vec::new();

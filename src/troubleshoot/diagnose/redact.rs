@@ -14,10 +14,7 @@ const LONGEST_MESSAGE: usize = 500;
 
 /// In order: an earlier rule takes what a later one would only take a part of.
 const SHAPES: [(&str, &str); 9] = [
-    (
-        r"\b(gh[pousr]_|github_pat_|xox[a-z]-|xapp-|sk-)[\w-]+",
-        "<secret>",
-    ),
+    (r"\b(gh[pousr]_|github_pat_|xox[a-z]-|xapp-|sk-)[\w-]+", "<secret>"),
     (r"\b[a-z][a-z+]*://\S*[^\s.,;:)'`]", "<url>"),
     (r"[\w.+-]*@[\w.-]+(:\S+)?", "<address>"),
     (r#""[^"]*"|\B'[^']*'\B"#, "<text>"),
@@ -37,20 +34,14 @@ pub struct Redactor {
 impl Redactor {
     pub fn new(config: &Config) -> Self {
         let variables = config.credential_names() | &config.env_file_names();
-        let values = variables
-            .iter()
-            .flat_map(|name| [config.secret(name), config.saved_secret(name)]);
-        let secrets = values
-            .flatten()
-            .map(|value| value.expose_secret().to_owned());
+        let values =
+            variables.iter().flat_map(|name| [config.secret(name), config.saved_secret(name)]);
+        let secrets = values.flatten().map(|value| value.expose_secret().to_owned());
         let people = config.routing.authorized_users.iter();
         let people = people.flat_map(|person| [person.github.as_deref(), person.slack.as_deref()]);
         let repos = config.repositories.iter();
         let repos = repos.flat_map(|repo| [repo.host(), repo.owner(), repo.name()]);
-        let names = people
-            .flatten()
-            .chain(repos)
-            .chain([config.instance.name.as_str()]);
+        let names = people.flatten().chain(repos).chain([config.instance.name.as_str()]);
         Self::knowing(secrets.collect(), names)
     }
 
@@ -63,11 +54,7 @@ impl Redactor {
         let named = |name| (compile(&format!(r"(?i)\b{}\b", escape(name))), "<name>");
         // Backwards, so that `app-web` goes before `app`.
         shapes.extend(names.into_iter().rev().map(named));
-        Self {
-            secrets,
-            shapes,
-            number: compile(r"(GitHub |HTTP |status:? )?\d+(\.\d+)*"),
-        }
+        Self { secrets, shapes, number: compile(r"(GitHub |HTTP |status:? )?\d+(\.\d+)*") }
     }
 
     pub fn apply(&self, message: &str) -> String {
@@ -80,12 +67,10 @@ impl Redactor {
             message = shape.replace_all(&message, *mask).into_owned();
         }
         // A status tells failures apart; any other number only tells their occurrences apart.
-        let masked = self
-            .number
-            .replace_all(&message, |found: &Captures| match found.get(1) {
-                Some(_) => found[0].to_owned(),
-                None => "<n>".to_owned(),
-            });
+        let masked = self.number.replace_all(&message, |found: &Captures| match found.get(1) {
+            Some(_) => found[0].to_owned(),
+            None => "<n>".to_owned(),
+        });
         text::shorten(&masked, LONGEST_MESSAGE)
     }
 }
@@ -98,30 +83,15 @@ mod tests {
     fn what_names_someone_goes_and_the_cause_stays() {
         let redactor = Redactor::knowing(vec!["hunter22".into()], ["Alice"].into_iter());
         for (message, redacted) in [
-            (
-                "bad token hunter22 or ghp_abc123",
-                "bad token <secret> or <secret>",
-            ),
+            ("bad token hunter22 or ghp_abc123", "bad token <secret> or <secret>"),
             (
                 "git clone https://x:y@h.example/a/b.git failed (exit status: 128)",
                 "git clone <url> failed (exit status: 128)",
             ),
-            (
-                "cannot write /home/al/x.json: full",
-                "cannot write <path>: full",
-            ),
-            (
-                "GitHub 404: acme/site#15 doesn't exist",
-                "GitHub 404: <item> doesn't exist",
-            ),
-            (
-                "acme/site has no branch 'fix-it'",
-                "<name> has no branch <text>",
-            ),
-            (
-                "alice (a@b.example) at 10.0.0.7:22",
-                "<name> (<address>) at <n>:<n>",
-            ),
+            ("cannot write /home/al/x.json: full", "cannot write <path>: full"),
+            ("GitHub 404: acme/site#15 doesn't exist", "GitHub 404: <item> doesn't exist"),
+            ("acme/site has no branch 'fix-it'", "<name> has no branch <text>"),
+            ("alice (a@b.example) at 10.0.0.7:22", "<name> (<address>) at <n>:<n>"),
             ("no pane loop-github-acme-site-15", "no pane <session>"),
         ] {
             assert_eq!(redactor.apply(message), redacted);

@@ -89,10 +89,7 @@ fn token(config: &Config, github: &GitHub) -> Result<Finding> {
         format!("{login}'s token {what}; make another at https://{host}/settings/tokens")
     };
     let reaches_code = |scope: &String| scope == "repo" || scope == "public_repo";
-    if token
-        .scopes
-        .is_some_and(|scopes| !scopes.iter().any(reaches_code))
-    {
+    if token.scopes.is_some_and(|scopes| !scopes.iter().any(reaches_code)) {
         let detail = replace("lacks the scope `repo`".into());
         return Ok(TOKEN.problem(detail, edit_token(config)));
     }
@@ -118,11 +115,7 @@ fn repository(config: &Config, github: &GitHub, repo: &Repo) -> Vec<Finding> {
     };
     let polled = config.polling.sources.iter().flat_map(|it| &it.labels);
     let labels: BTreeSet<_> = polled.chain(&config.routing.auto_execute_labels).collect();
-    found.extend(
-        labels
-            .into_iter()
-            .map(|name| label(config, github, repo, name)),
-    );
+    found.extend(labels.into_iter().map(|name| label(config, github, repo, name)));
     if config.routing.workspace.root.is_some() {
         let git = Git::new(config, repo);
         found.push(match git.reach() {
@@ -166,12 +159,7 @@ fn label(config: &Config, github: &GitHub, repo: &Repo, name: &str) -> Finding {
     match github.has_label(repo, name) {
         Ok(true) => LABEL.ok(format!("{repo} has \"{name}\"")),
         Ok(false) => {
-            let fix = if config
-                .routing
-                .auto_execute_labels
-                .iter()
-                .any(|it| it == name)
-            {
+            let fix = if config.routing.auto_execute_labels.iter().any(|it| it == name) {
                 "the-loop init --no-start".to_owned()
             } else {
                 format!("gh label create {} --repo {repo}", word(name))

@@ -57,11 +57,7 @@ fn port(config: &Config, status: &Status, service: Service) -> Finding {
         }
         Err(error) => PORT.problem(
             format!("{service} cannot listen on {address}: {error}; free it, or change {key}"),
-            format!(
-                "ss -ltnp 'sport = :{}'; {}",
-                address.port(),
-                edit(&config.path)
-            ),
+            format!("ss -ltnp 'sport = :{}'; {}", address.port(), edit(&config.path)),
         ),
     }
 }
@@ -101,14 +97,7 @@ fn modes(config: &Config) -> Vec<Finding> {
         })
     };
     let mut found: Vec<_> = guarded.into_iter().filter_map(too_open).collect();
-    let written = [
-        root,
-        &local,
-        &layout.portable_dir(),
-        &inbox,
-        &layout.event_log(),
-    ]
-    .map(nearest);
+    let written = [root, &local, &layout.portable_dir(), &inbox, &layout.event_log()].map(nearest);
     let refused = |path: &&Path| rustix::fs::access(*path, Access::WRITE_OK).is_err();
     if let Some(path) = written.iter().map(|path| &**path).find(refused) {
         let word = path_word(path);

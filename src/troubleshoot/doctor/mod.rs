@@ -161,11 +161,7 @@ fn config_finding(problem: &Problem) -> Finding {
         _ => Grade::Warning,
     };
     let line = problem.line.map(|line| format!(" +{line}"));
-    let fix = format!(
-        "{EDITOR}{} {}",
-        line.unwrap_or_default(),
-        path_word(&problem.file)
-    );
+    let fix = format!("{EDITOR}{} {}", line.unwrap_or_default(), path_word(&problem.file));
     CONFIG.finds(grade, problem.without_place(), fix)
 }
 

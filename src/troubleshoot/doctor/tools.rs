@@ -24,10 +24,7 @@ pub(super) fn check(config: &Config) -> Vec<Finding> {
 
 fn first_line(program: &str, args: &[&str]) -> Result<String> {
     let answer = ask(program, args)?;
-    Ok(text::one_line(
-        answer.lines().next().unwrap_or_default(),
-        200,
-    ))
+    Ok(text::one_line(answer.lines().next().unwrap_or_default(), 200))
 }
 
 /// The units keep the PATH that they were installed with, so a program may be hidden from them.
@@ -61,9 +58,7 @@ fn tmux() -> Finding {
 
 /// Reads `tmux 3.3a` and `tmux next-3.6`.
 fn version(said: &str) -> Option<(u32, u32)> {
-    let mut numbers = said
-        .split(|c: char| !c.is_ascii_digit())
-        .flat_map(str::parse);
+    let mut numbers = said.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse);
     numbers.next().zip(numbers.next())
 }
 

@@ -62,7 +62,5 @@ fn currency(config: &Config, units: &Units) -> Result<Finding> {
         let detail = format!("{target} is disabled, so nothing starts at boot");
         return Ok(UNITS.warning(detail, format!("systemctl --user enable {target}")));
     }
-    Ok(UNITS.ok(format!(
-        "{target} is up to date; checking in its environment"
-    )))
+    Ok(UNITS.ok(format!("{target} is up to date; checking in its environment")))
 }

@@ -50,9 +50,7 @@ struct Facts {
 
 impl Facts {
     fn live_session(&self) -> Option<&SessionRow> {
-        self.session
-            .as_ref()
-            .filter(|row| row.own.endpoint.is_live())
+        self.session.as_ref().filter(|row| row.own.endpoint.is_live())
     }
 }
 
@@ -92,9 +90,7 @@ pub fn explain(app: &App, asked: &ItemRef) -> Result<Why> {
 
 fn state(facts: &Facts) -> String {
     let control = facts.record.control.as_ref();
-    let by = control
-        .map(|control| control.actor.as_str())
-        .filter(|actor| !actor.is_empty());
+    let by = control.map(|control| control.actor.as_str()).filter(|actor| !actor.is_empty());
     let by = by.map(|actor| format!(" by {actor}")).unwrap_or_default();
     let Some(session) = facts.live_session() else {
         return match (&facts.record.ended, &facts.session) {

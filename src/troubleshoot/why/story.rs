@@ -40,10 +40,7 @@ fn subject(row: &InboxRow) -> String {
         "instruction" => "word from the-loop",
         other => other,
     };
-    let whose = row
-        .actor
-        .as_ref()
-        .map_or("A".into(), |who| format!("{who}'s"));
+    let whose = row.actor.as_ref().map_or("A".into(), |who| format!("{who}'s"));
     match row.excerpt.as_str() {
         "" => format!("{whose} {noun}"),
         words => format!("{whose} {noun} \"{}\"", text::shorten(words, 50)),
@@ -90,24 +87,14 @@ fn in_words(reason: &str) -> &str {
 }
 
 fn event(record: &Record) -> Option<Happening> {
-    if IN_THE_INBOX
-        .iter()
-        .any(|told| record.event.starts_with(told))
-    {
+    if IN_THE_INBOX.iter().any(|told| record.event.starts_with(told)) {
         return None;
     }
     let meaning = events::types().find(|(name, _)| *name == record.event);
     let meaning = meaning.map_or(record.event.as_str(), |(_, meaning)| meaning);
     // What follows a semicolon or a first sentence is about the event's fields.
-    let meaning = meaning
-        .split(';')
-        .next()?
-        .split(". ")
-        .next()?
-        .trim_end_matches('.');
-    let detail = ["error", "reason", "node"]
-        .iter()
-        .find_map(|name| record.text(name));
+    let meaning = meaning.split(';').next()?.split(". ").next()?.trim_end_matches('.');
+    let detail = ["error", "reason", "node"].iter().find_map(|name| record.text(name));
     Some(Happening {
         at: record.time()?,
         what: match detail {

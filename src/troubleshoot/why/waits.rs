@@ -10,10 +10,7 @@ use crate::store::db::RowState;
 use crate::store::records::SessionStatus;
 
 fn wait(what: impl ToString, next: impl ToString) -> Wait {
-    Wait {
-        what: what.to_string(),
-        next: next.to_string(),
-    }
+    Wait { what: what.to_string(), next: next.to_string() }
 }
 
 pub(super) fn all(app: &App, facts: &Facts) -> Vec<Wait> {
@@ -30,19 +27,11 @@ pub(super) fn all(app: &App, facts: &Facts) -> Vec<Wait> {
 fn ingress(app: &App) -> Option<Wait> {
     let rows = health::services(app);
     let hears_github = |service| matches!(service, Service::Poller | Service::Webhook);
-    let mut enabled = rows
-        .iter()
-        .filter(|row| row.enabled && hears_github(row.service));
+    let mut enabled = rows.iter().filter(|row| row.enabled && hears_github(row.service));
     match enabled.clone().count() {
-        0 => Some(wait(
-            "an ingress: none is enabled",
-            "set polling.enabled to true",
-        )),
+        0 => Some(wait("an ingress: none is enabled", "set polling.enabled to true")),
         _ if enabled.any(|row| row.is_fine()) => None,
-        _ => Some(wait(
-            "an ingress: none runs, so nothing arrives from GitHub",
-            "the-loop start",
-        )),
+        _ => Some(wait("an ingress: none runs, so nothing arrives from GitHub", "the-loop start")),
     }
 }
 
@@ -55,10 +44,7 @@ fn stuck(facts: &Facts) -> Option<Wait> {
         )),
         RowState::Unconfirmed => Some(wait(
             "you to see whether the agent took a message",
-            format!(
-                "the-loop sessions attach {name}, then the-loop inbox retry {}",
-                row.id
-            ),
+            format!("the-loop sessions attach {name}, then the-loop inbox retry {}", row.id),
         )),
         RowState::New | RowState::Queued | RowState::Sending if !row.note.is_empty() => {
             Some(wait(format!("another try at a delivery: {}", row.note), ""))
@@ -90,10 +76,7 @@ fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
     let (detail, comment) = (&agent.detail, format!("comment on {}", session.item.url()));
     let is_free = is_clear && waits.is_empty();
     waits.extend(match agent.state {
-        AgentState::Waiting => Some(wait(
-            format!("an answer to its question: {detail}"),
-            comment,
-        )),
+        AgentState::Waiting => Some(wait(format!("an answer to its question: {detail}"), comment)),
         AgentState::Blocked => Some(wait(
             format!("you to unblock its agent: {detail}"),
             format!("the-loop sessions attach {name}"),
@@ -116,12 +99,7 @@ fn to_start(app: &App, item: &ItemRef) -> Vec<Wait> {
     }
     let gaps = config.gaps().into_iter().filter(|gap| !gap.key.is_empty());
     let mut waits: Vec<_> = gaps
-        .map(|gap| {
-            wait(
-                format!("a change of config: {} {}", gap.key, gap.message),
-                gap.fix,
-            )
-        })
+        .map(|gap| wait(format!("a change of config: {} {}", gap.key, gap.message), gap.fix))
         .collect();
     // The poller never sees an item without its labels, so only GitHub can tell.
     match app.github().issue(item) {

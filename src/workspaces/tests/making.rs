@@ -14,24 +14,15 @@ fn each_item_gets_the_current_default_branch_in_its_documented_place() {
         let first = bench.prepare("octo/app#1");
         assert_eq!(first, bench.dir.join(place));
         assert_eq!(
-            bench.sh(
-                &first,
-                "git status --porcelain; git config remote.origin.url"
-            ),
+            bench.sh(&first, "git status --porcelain; git config remote.origin.url"),
             "https://github.com/octo/app.git"
         );
 
         bench.upstream("git switch -qc trunk; commit later; git push -q origin trunk");
-        bench.sh(
-            &bench.dir,
-            "git -C remotes/octo/app.git symbolic-ref HEAD refs/heads/trunk",
-        );
+        bench.sh(&bench.dir, "git -C remotes/octo/app.git symbolic-ref HEAD refs/heads/trunk");
         assert!(bench.prepare("octo/app#2").join("later").exists());
         assert_eq!(bench.prepare("Octo/APP#1"), first);
-        assert!(
-            !first.join("later").exists(),
-            "a checkout in use is never moved"
-        );
+        assert!(!first.join("later").exists(), "a checkout in use is never moved");
     }
 }
 
@@ -57,23 +48,12 @@ fn items_started_together_share_one_clone() {
     std::thread::scope(|scope| {
         for number in [1, 1, 2, 3, 4] {
             scope.spawn(move || {
-                assert!(
-                    bench
-                        .prepare(&format!("octo/app#{number}"))
-                        .join("README")
-                        .exists()
-                )
+                assert!(bench.prepare(&format!("octo/app#{number}")).join("README").exists())
             });
         }
     });
     assert_eq!(
-        bench
-            .sh(
-                &bench.dir.join("work/github.com/octo/app"),
-                "git worktree list"
-            )
-            .lines()
-            .count(),
+        bench.sh(&bench.dir.join("work/github.com/octo/app"), "git worktree list").lines().count(),
         5
     );
 }
@@ -84,18 +64,12 @@ fn a_pull_request_gets_its_branch_or_else_its_head() {
         let bench = Bench::new(strategy);
         bench.upstream("commit ours; git push -q origin HEAD:refs/heads/fix/x; commit theirs; git push -q origin HEAD:refs/pull/8/head HEAD:refs/pull/9/head");
         let ours = bench.prepare_pull("octo/app#7", "fix/x", "octo/app");
-        assert_eq!(
-            bench.sh(&ours, "commit more; git push -q; git branch --show-current"),
-            "fix/x"
-        );
+        assert_eq!(bench.sh(&ours, "commit more; git push -q; git branch --show-current"), "fix/x");
 
         let fork = bench.prepare_pull("octo/app#8", "main", "stranger/app");
         let deleted = bench.prepare_pull("octo/app#9", "--gone", "octo/app");
         for checkout in [fork, deleted] {
-            assert_eq!(
-                bench.sh(&checkout, "git branch --show-current; cat theirs"),
-                "theirs"
-            );
+            assert_eq!(bench.sh(&checkout, "git branch --show-current; cat theirs"), "theirs");
         }
     }
 }
@@ -104,22 +78,13 @@ fn a_pull_request_gets_its_branch_or_else_its_head() {
 fn a_branch_is_never_taken_from_another_checkout_or_reset_over_its_commits() {
     let bench = Bench::new("");
     let issue = bench.prepare("octo/app#1");
-    bench.sh(
-        &issue,
-        "git switch -qc fix; commit pushed; git push -q origin fix; commit local",
-    );
+    bench.sh(&issue, "git switch -qc fix; commit pushed; git push -q origin fix; commit local");
     let beside = bench.prepare_pull("octo/app#2", "fix", "octo/app");
-    assert_eq!(
-        bench.sh(&beside, "git branch --show-current; git log -1 --format=%s"),
-        "pushed"
-    );
+    assert_eq!(bench.sh(&beside, "git branch --show-current; git log -1 --format=%s"), "pushed");
 
     bench.sh(&issue, "git switch -q --detach");
     let after = bench.prepare_pull("octo/app#3", "fix", "octo/app");
-    assert_eq!(
-        bench.sh(&after, "git branch --show-current; git log -1 --format=%s"),
-        "fix\nlocal"
-    );
+    assert_eq!(bench.sh(&after, "git branch --show-current; git log -1 --format=%s"), "fix\nlocal");
 }
 
 #[test]
@@ -134,10 +99,7 @@ fn a_deleted_worktree_comes_back_with_its_commits() {
 
     assert_eq!(bench.sh(&bench.prepare("octo/app#1"), "cat one"), "one");
     assert_eq!(
-        bench.sh(
-            &bench.prepare("octo/app#2"),
-            "git branch --show-current; cat two"
-        ),
+        bench.sh(&bench.prepare("octo/app#2"), "git branch --show-current; cat two"),
         "fix\ntwo"
     );
 }
@@ -158,10 +120,7 @@ fn files_that_git_has_lost_track_of_are_set_aside() {
 
         assert_eq!(bench.prepare("octo/app#1"), checkout);
         assert_eq!(
-            bench.sh(
-                &checkout,
-                "git status --porcelain; cat README ../*~kept-*/draft"
-            ),
+            bench.sh(&checkout, "git status --porcelain; cat README ../*~kept-*/draft"),
             "octo/app\nprecious"
         );
         assert!(
@@ -178,10 +137,7 @@ fn a_moved_root_and_a_changed_strategy_keep_their_checkouts() {
     bench.sh(&bench.prepare("octo/app#1"), "echo precious > draft");
     bench.sh(&bench.dir, "mv work elsewhere; ln -s elsewhere work; sed -i 's#/work/#/old/#' elsewhere/.worktrees/*/*/*/*/.git");
     bench.reconfigure("strategy: clone");
-    assert_eq!(
-        bench.sh(&bench.prepare("octo/app#1"), "git status --porcelain"),
-        "?? draft"
-    );
+    assert_eq!(bench.sh(&bench.prepare("octo/app#1"), "git status --porcelain"), "?? draft");
 }
 
 #[test]
@@ -200,11 +156,8 @@ fn a_half_made_checkout_is_made_again() {
 fn a_repository_that_cannot_be_cloned_says_why_and_works_once_it_can() {
     for strategy in STRATEGIES {
         let bench = Bench::new(strategy);
-        let error = || {
-            prepare(&bench.app, &"octo/new#1".parse().unwrap(), None)
-                .unwrap_err()
-                .message
-        };
+        let error =
+            || prepare(&bench.app, &"octo/new#1".parse().unwrap(), None).unwrap_err().message;
         assert!(error().contains("git clone https://github.com/octo/new.git failed"));
         bench.sh(&bench.dir, "git init -q --bare remotes/octo/new.git");
         assert!(error().contains("push a first commit"));
@@ -216,21 +169,12 @@ fn a_repository_that_cannot_be_cloned_says_why_and_works_once_it_can() {
 #[test]
 fn setup_runs_until_it_succeeds_once_in_each_checkout() {
     let mut bench = Bench::new("");
-    fs::write(
-        bench.dir.join(".env"),
-        "PASSED=yes\nWITHHELD=no\nGH_TOKEN=no",
-    )
-    .unwrap();
+    fs::write(bench.dir.join(".env"), "PASSED=yes\nWITHHELD=no\nGH_TOKEN=no").unwrap();
     bench.reconfigure(
         r#"setup: 'echo "$THE_LOOP_WORK_ITEM $PASSED$WITHHELD$GH_TOKEN" >> ignored; ls ../go'"#,
     );
-    let error = prepare(&bench.app, &"octo/app#1".parse().unwrap(), None)
-        .unwrap_err()
-        .message;
-    assert!(
-        error.starts_with("routing.workspace.setup in ") && error.contains("../go"),
-        "{error}"
-    );
+    let error = prepare(&bench.app, &"octo/app#1".parse().unwrap(), None).unwrap_err().message;
+    assert!(error.starts_with("routing.workspace.setup in ") && error.contains("../go"), "{error}");
 
     bench.sh(&bench.dir, "touch work/.worktrees/github.com/octo/app/go");
     bench.prepare("octo/app#1");

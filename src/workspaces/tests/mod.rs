@@ -46,11 +46,7 @@ impl Bench {
         );
         written.unwrap().success("tee").unwrap();
         fs::set_permissions(dir.join("git"), fs::Permissions::from_mode(0o755)).unwrap();
-        let bench = Self {
-            app: open(&dir, keys),
-            dir,
-            _scratch: scratch,
-        };
+        let bench = Self { app: open(&dir, keys), dir, _scratch: scratch };
         bench.add_remote("octo/app");
         bench
     }
@@ -121,8 +117,5 @@ fn open(dir: &Path, keys: &str) -> App {
         "env: {{file: .env, sessionPassthrough: PASSED}}\nrouting: {{workspace: {{root: work, gitBinary: ./git, {keys}}}}}"
     );
     let source = ConfigSource::named(&dir.join("config.yaml")).unwrap();
-    App::open(
-        Config::from_bytes(&source, Some(text.as_bytes())).unwrap(),
-        "cli",
-    )
+    App::open(Config::from_bytes(&source, Some(text.as_bytes())).unwrap(), "cli")
 }

@@ -14,15 +14,9 @@ fn a_checkout_is_kept_until_all_its_work_is_pushed() {
                 "git config status.showUntrackedFiles no; echo x > draft",
                 "it has 1 uncommitted file (draft)",
             ),
-            (
-                "git add draft; echo y >> README",
-                "it has 2 uncommitted files (README, …)",
-            ),
+            ("git add draft; echo y >> README", "it has 2 uncommitted files (README, …)"),
             ("git commit -qam Work", "it has 1 unpushed commit"),
-            (
-                "git switch -qc fix; git push -q origin fix; commit more",
-                "it has 1 unpushed commit",
-            ),
+            ("git switch -qc fix; git push -q origin fix; commit more", "it has 1 unpushed commit"),
         ] {
             bench.sh(&checkout, work);
             assert_eq!(bench.kept(ITEM, &checkout), why);
@@ -30,10 +24,7 @@ fn a_checkout_is_kept_until_all_its_work_is_pushed() {
         bench.sh(&checkout, "git push -q origin fix; touch ignored; mkdir -p docs/specs/issue-1; touch docs/specs/issue-1/work-item-state.json");
         assert_eq!(bench.release(ITEM, &checkout), Released::Removed);
         assert_eq!(
-            bench.sh(
-                &bench.dir,
-                "find work -name '*octo-app-1*' -o -path '*/heads/fix'"
-            ),
+            bench.sh(&bench.dir, "find work -name '*octo-app-1*' -o -path '*/heads/fix'"),
             ""
         );
         assert_eq!(bench.release(ITEM, &checkout), Released::Removed);
@@ -57,10 +48,7 @@ fn work_that_the_current_branch_does_not_show_is_kept_too() {
                      cd lib; git switch -qc side; commit inner; git switch -q main";
     let bench = Bench::new("strategy: clone");
     let cases = [
-        (
-            "git switch -qc side; commit work; git switch -q main",
-            "1 unpushed commit",
-        ),
+        ("git switch -qc side; commit work; git switch -q main", "1 unpushed commit"),
         ("echo x >> README; git stash -q", "a stash"),
         ("git worktree add -q ignored", "a worktree of its own"),
         (submodule, "in a submodule"),
@@ -76,15 +64,10 @@ fn work_that_the_current_branch_does_not_show_is_kept_too() {
 #[test]
 fn commits_that_were_switched_away_from_are_kept_but_amended_ones_are_not() {
     let bench = Bench::new("");
-    for (item, work) in [
-        (ITEM, "commit work"),
-        ("octo/app#2", "git switch -qc side; commit work"),
-    ] {
+    for (item, work) in [(ITEM, "commit work"), ("octo/app#2", "git switch -qc side; commit work")]
+    {
         let checkout = bench.prepare(item);
-        bench.sh(
-            &checkout,
-            &format!("{work}; git switch -q --detach origin/main"),
-        );
+        bench.sh(&checkout, &format!("{work}; git switch -q --detach origin/main"));
         assert_eq!(bench.kept(item, &checkout), "it has 1 unpushed commit");
     }
     let checkout = bench.prepare("octo/app#3");
@@ -118,9 +101,7 @@ fn no_other_folder_is_ever_removed() {
         assert_eq!(bench.release(ITEM, &dir), Released::NotOurs);
         assert!(dir.exists());
     }
-    let linked = bench
-        .dir
-        .join("work/.worktrees/github.com/octo/app/github-octo-app-1");
+    let linked = bench.dir.join("work/.worktrees/github.com/octo/app/github-octo-app-1");
     std::os::unix::fs::symlink(bench.dir.join("seeds/octo/app"), &linked).unwrap();
     assert_eq!(bench.release(ITEM, &linked), Released::NotOurs);
 }

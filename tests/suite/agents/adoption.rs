@@ -23,11 +23,7 @@ fn an_agent_of_the_python_release_is_used_where_it_is_until_it_dies() {
         assert_eq!(world.agent.starts().len(), 1);
         assert!(!world.tmux_socket().exists());
         let report = &world.status()["sessionEnvironment"]["sessions"][0];
-        assert_eq!(
-            report["stale"],
-            json!(["GH_TOKEN"]),
-            "it holds a token: {report}"
-        );
+        assert_eq!(report["stale"], json!(["GH_TOKEN"]), "it holds a token: {report}");
 
         tell(&world, &item, "[agent:exit]");
         await_state(&world, &item, "dead");
@@ -45,16 +41,7 @@ fn leave_session(world: &World, item: &Item) {
     let trusted = json!({ "projects": { folder: { "hasTrustDialogAccepted": true } } });
     fs::write(world.home.join(".claude.json"), trusted.to_string()).unwrap();
     let mut tmux = world.command("tmux");
-    tmux.args([
-        "new-session",
-        "-d",
-        "-s",
-        &name,
-        "-c",
-        folder,
-        "-e",
-        "GH_TOKEN=old",
-    ]);
+    tmux.args(["new-session", "-d", "-s", &name, "-c", folder, "-e", "GH_TOKEN=old"]);
     run(tmux.args(["claude", "--session-id", CONVERSATION, "--", "Begin."])).ok();
     world.agent.wait_for_prompt("Begin.");
 
@@ -69,8 +56,6 @@ fn leave_session(world: &World, item: &Item) {
         "recentDeliveries": [],
     });
     let record = json!({ "version": 2, "workItem": item.to_string(), "sessions": { item.to_string(): endpoint } });
-    let path = world
-        .root
-        .join(format!("local/github-octo-app-{}.json", item.number));
+    let path = world.root.join(format!("local/github-octo-app-{}.json", item.number));
     fs::write(path, record.to_string()).unwrap();
 }

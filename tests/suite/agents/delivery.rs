@@ -5,29 +5,20 @@ use std::fs;
 use super::*;
 
 fn poll_until(world: &World, variable: &str, step: &str) -> Process {
-    Process::spawn(
-        world
-            .command("the-loop-poller")
-            .arg("--once")
-            .env(variable, step),
-    )
+    Process::spawn(world.command("the-loop-poller").arg("--once").env(variable, step))
 }
 
 #[test]
 fn a_delivery_killed_at_any_step_is_finished_once() {
     let world = World::new();
     let item = arm(&world);
-    poll_until(&world, "THE_LOOP_CRASH_AT", "launched")
-        .wait()
-        .exits(137);
+    poll_until(&world, "THE_LOOP_CRASH_AT", "launched").wait().exits(137);
     world.poll_once().ok();
     await_state(&world, &item, "idle");
     for step in ["pasted", "submitted"] {
         let words = format!("Killed when {step}.");
         world.github.comment(&item, "alice", &words);
-        poll_until(&world, "THE_LOOP_CRASH_AT", step)
-            .wait()
-            .exits(137);
+        poll_until(&world, "THE_LOOP_CRASH_AT", step).wait().exits(137);
         poll_until_taken(&world, &words);
         await_state(&world, &item, "idle");
     }
@@ -44,9 +35,7 @@ fn an_agent_that_dies_between_paste_and_enter_gets_the_prompt_on_resuming() {
     let [item, other] = [(); 2].map(|()| started(&world));
     let bystander = pane_pid(&world, &pane(&other));
     world.github.comment(&item, "alice", "Half typed.");
-    poll_until(&world, "THE_LOOP_CRASH_AT", "pasted")
-        .wait()
-        .exits(137);
+    poll_until(&world, "THE_LOOP_CRASH_AT", "pasted").wait().exits(137);
     kill_agent(&world, &pane(&item));
 
     poll_until_taken(&world, "Half typed.");
@@ -62,16 +51,12 @@ fn a_dialog_that_opens_between_paste_and_enter_is_not_answered() {
     tell(&world, &item, "[agent:hold a] [agent:dialog]");
     world.agent.wait_for_prompt("[agent:dialog]");
     world.github.comment(&item, "alice", "Half typed.");
-    poll_until(&world, "THE_LOOP_CRASH_AT", "pasted")
-        .wait()
-        .exits(137);
+    poll_until(&world, "THE_LOOP_CRASH_AT", "pasted").wait().exits(137);
     world.agent.release("a");
     await_state(&world, &item, "blocked");
     world.poll_once().ok();
 
-    world
-        .tmux(&["send-keys", "-t", &pane(&item), "Escape"])
-        .ok();
+    world.tmux(&["send-keys", "-t", &pane(&item), "Escape"]).ok();
     poll_until_taken(&world, "Half typed.");
     assert_eq!(world.agent.dialog_answers(), [false]);
     assert_eq!(world.agent.count("Half typed."), 1);
@@ -82,10 +67,7 @@ fn a_dialog_that_opens_between_paste_and_enter_is_not_answered() {
 fn an_agent_that_dies_just_before_the_paste_takes_no_other_with_it() {
     let world = World::new();
     let [item, other] = [(); 2].map(|()| started(&world));
-    let (victim, bystander) = (
-        pane_pid(&world, &pane(&item)),
-        pane_pid(&world, &pane(&other)),
-    );
+    let (victim, bystander) = (pane_pid(&world, &pane(&item)), pane_pid(&world, &pane(&other)));
     let (socket, target) = (world.tmux_socket(), pane(&item));
     let wrapper = format!(
         "#!/bin/sh\nPATH=${{PATH#*:}}\ncase $* in *load-buffer*)\n  kill -KILL {victim}\n  \
@@ -96,10 +78,7 @@ fn an_agent_that_dies_just_before_the_paste_takes_no_other_with_it() {
     install(&world, "tmux", &wrapper);
 
     tell(&world, &item, "Into the void.");
-    assert!(
-        !world.bin.join("tmux").exists(),
-        "the agent was killed at the paste"
-    );
+    assert!(!world.bin.join("tmux").exists(), "the agent was killed at the paste");
     poll_until_taken(&world, "Into the void.");
     assert_eq!(world.agent.count("Into the void."), 1);
     assert_eq!(pane_pid(&world, &pane(&other)), bystander);
@@ -109,33 +88,17 @@ fn an_agent_that_dies_just_before_the_paste_takes_no_other_with_it() {
 fn a_prompt_reaches_neither_a_longer_name_nor_the_operators_own_window() {
     let world = World::new();
     let item = started(&world);
-    let (overheard, lookalike) = (
-        world.dir.join("overheard"),
-        format!("{}2", tmux_name(&item)),
-    );
+    let (overheard, lookalike) = (world.dir.join("overheard"), format!("{}2", tmux_name(&item)));
     let listen = format!("cat >> {}", overheard.display());
-    world
-        .tmux(&["new-session", "-d", "-s", &lookalike, &listen])
-        .ok();
+    world.tmux(&["new-session", "-d", "-s", &lookalike, &listen]).ok();
     world.tmux(&["copy-mode", "-t", &pane(&item)]).ok();
-    world
-        .tmux(&["new-window", "-t", &pane(&item), &listen])
-        .ok();
+    world.tmux(&["new-window", "-t", &pane(&item), &listen]).ok();
     tell(&world, &item, "Behind\nthe\nwindow.");
-    assert!(
-        world
-            .agent
-            .wait_for_prompt("Behind")
-            .text
-            .contains("window.")
-    );
+    assert!(world.agent.wait_for_prompt("Behind").text.contains("window."));
 
     world.tmux(&["kill-session", "-t", &pane(&item)]).ok();
     tell(&world, &item, "For number one.");
-    assert_eq!(
-        world.agent.wait_for_prompt("For number one.").item,
-        item.to_string()
-    );
+    assert_eq!(world.agent.wait_for_prompt("For number one.").item, item.to_string());
     assert_eq!(fs::read_to_string(overheard).unwrap(), "");
 }
 
@@ -146,9 +109,7 @@ fn a_queued_prompt_survives_a_kill_and_a_reboot_resumes_the_conversation() {
     tell(&world, &item, "[agent:hold never]");
     world.agent.wait_for_prompt("[agent:hold never]");
     tell(&world, &item, "Only queued.");
-    wait_for("the prompt to be queued", || {
-        world.agent.has_queued("Only queued.")
-    });
+    wait_for("the prompt to be queued", || world.agent.has_queued("Only queued."));
     kill_agent(&world, &pane(&item));
     poll_until_taken(&world, "Only queued.");
     await_state(&world, &item, "idle");
@@ -161,15 +122,8 @@ fn a_queued_prompt_survives_a_kill_and_a_reboot_resumes_the_conversation() {
         assert_eq!(world.agent.count(needle), 1, "{needle}");
     }
     let starts = world.agent.starts();
-    assert_eq!(
-        starts.iter().map(|start| start.resumed).collect::<Vec<_>>(),
-        [false, true, true]
-    );
-    assert!(
-        starts
-            .iter()
-            .all(|start| start.conversation == starts[0].conversation)
-    );
+    assert_eq!(starts.iter().map(|start| start.resumed).collect::<Vec<_>>(), [false, true, true]);
+    assert!(starts.iter().all(|start| start.conversation == starts[0].conversation));
 }
 
 #[test]
@@ -199,25 +153,16 @@ fn a_declared_harness_is_started_typed_to_and_resumed() {
     let log = world.dir.join("plain.log");
     let program = "#!/bin/sh\necho \"argv: $*\" >> LOG\n\
                    while printf '\\nplain> ' && read -r line; do echo \"read: $line\" >> LOG; done\n";
-    install(
-        &world,
-        "plain",
-        &program.replace("LOG", log.to_str().unwrap()),
-    );
+    install(&world, "plain", &program.replace("LOG", log.to_str().unwrap()));
     let heard = |needle: &str| {
         wait_for(needle, || {
             world.poll_once().ok();
-            fs::read_to_string(&log)
-                .ok()
-                .filter(|log| log.contains(needle))
+            fs::read_to_string(&log).ok().filter(|log| log.contains(needle))
         })
     };
     let item = arm(&world);
     heard("argv: --fast new ");
-    let id = session(&world, &item)["harnessSessionId"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let id = session(&world, &item)["harnessSessionId"].as_str().unwrap().to_owned();
     heard(&format!("new {id} Message from the-loop"));
     tell(&world, &item, "Typed in.");
     heard("read: End of message");
@@ -225,9 +170,6 @@ fn a_declared_harness_is_started_typed_to_and_resumed() {
     kill_agent(&world, &pane(&item));
     tell(&world, &item, "Literal {conversation}.");
     let log = heard("Literal {conversation}.");
-    assert!(
-        log.contains(&format!("argv: --fast again {id} Message from the-loop")),
-        "{log}"
-    );
+    assert!(log.contains(&format!("argv: --fast again {id} Message from the-loop")), "{log}");
     assert_eq!(log.matches("Typed in.").count(), 1);
 }

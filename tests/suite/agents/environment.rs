@@ -14,41 +14,22 @@ fn a_pane_gets_what_is_passed_through_and_no_credential() {
     let item = arm(&world);
     let held = ["GITHUB_TOKEN", "API_KEY", "DATABASE_URL", "NOTIFY_SOCKET"];
     let mut poller = world.command(binary("the-loop-poller"));
-    poller.env(
-        "PATH",
-        format!("{}:/usr/local/bin:/usr/bin:/bin", world.bin.display()),
-    );
-    run(poller
-        .arg("--once")
-        .envs(held.map(|name| (name, "private")))
-        .env("REGISTRY", "inherited"))
-    .ok();
+    poller.env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", world.bin.display()));
+    run(poller.arg("--once").envs(held.map(|name| (name, "private"))).env("REGISTRY", "inherited"))
+        .ok();
     await_state(&world, &item, "idle");
 
     let start = &world.agent.starts()[0];
-    for name in held
-        .iter()
-        .chain(&["GH_TOKEN", "THE_LOOP_GH_WEBHOOK_SECRET", "TMUX"])
-    {
-        assert!(
-            !start.env_names.contains(&name.to_string()),
-            "the agent holds {name}"
-        );
+    for name in held.iter().chain(&["GH_TOKEN", "THE_LOOP_GH_WEBHOOK_SECRET", "TMUX"]) {
+        assert!(!start.env_names.contains(&name.to_string()), "the agent holds {name}");
     }
     assert_eq!(variable_of(start.pid, "REGISTRY").unwrap(), "from-the-file");
-    assert_eq!(
-        variable_of(start.pid, "THE_LOOP_INSTANCE").unwrap(),
-        "laptop"
-    );
+    assert_eq!(variable_of(start.pid, "THE_LOOP_INSTANCE").unwrap(), "laptop");
     let known_to_tmux = world.tmux(&["show-environment", "-g"]).ok().stdout;
     assert!(!known_to_tmux.contains("private") && !known_to_tmux.contains("from-the-file"));
 
     tell(&world, &item, "[agent:run the-loop --version]");
-    assert_eq!(
-        world.agent.wait_for_run("the-loop --version").code,
-        0,
-        "it is on the pane's PATH"
-    );
+    assert_eq!(world.agent.wait_for_run("the-loop --version").code, 0, "it is on the pane's PATH");
 }
 
 #[test]
@@ -76,26 +57,17 @@ fn a_rotated_value_shows_as_stale_until_the_sessions_restart() {
         "pids": [pane_pid(&world, &pane(&paused))],
     });
     assert!(
-        status["sessionEnvironment"]["sessions"]
-            .as_array()
-            .unwrap()
-            .contains(&expected),
+        status["sessionEnvironment"]["sessions"].as_array().unwrap().contains(&expected),
         "{status}"
     );
-    assert!(
-        !status.to_string().contains("-value"),
-        "names, never values"
-    );
+    assert!(!status.to_string().contains("-value"), "names, never values");
 
     world.cli(&["sessions", "restart", "--all"]).ok();
     wait_for("three fresh environments", || {
         let report = &world.status()["sessionEnvironment"];
         report["running"] == 3 && report["stale"] == 0 && report["unverified"] == 0
     });
-    assert_eq!(
-        variable_of(pane_pid(&world, &pane(&paused)), "REGISTRY").unwrap(),
-        "new-value"
-    );
+    assert_eq!(variable_of(pane_pid(&world, &pane(&paused)), "REGISTRY").unwrap(), "new-value");
 }
 
 /// As any user but root, the environment of a process that forbids dumps can't be read.
@@ -109,21 +81,12 @@ fn an_unreadable_environment_claims_no_drift() {
                        print('hidden', flush=True)\nsignal.pause()\n";
         install(&world, "shy", program);
         world.set_env_file("REGISTRY", "old");
-        world
-            .cli(&["standing", "create", "shy", "--harness", "shy"])
-            .ok();
-        let screen = || {
-            world
-                .tmux(&["capture-pane", "-p", "-t", "=loop-standing-shy:"])
-                .stdout
-        };
+        world.cli(&["standing", "create", "shy", "--harness", "shy"]).ok();
+        let screen = || world.tmux(&["capture-pane", "-p", "-t", "=loop-standing-shy:"]).stdout;
         wait_for("the agent to hide", || screen().contains("hidden"));
         world.set_env_file("REGISTRY", "new");
 
-        assert_eq!(
-            world.status()["sessionEnvironment"]["sessions"][0]["verdict"],
-            "unverified"
-        );
+        assert_eq!(world.status()["sessionEnvironment"]["sessions"][0]["verdict"], "unverified");
         assert!(!world.cli(&["status"]).stdout.contains("stale"));
     });
 }

@@ -70,18 +70,13 @@ fn pane_pid(world: &World, pane: &str) -> i32 {
 fn kill_agent(world: &World, pane: &str) {
     let group = Pid::from_raw(pane_pid(world, pane)).unwrap();
     kill_process_group(group, Signal::KILL).unwrap();
-    wait_for("the pane to die", || {
-        pane_value(world, pane, "#{pane_dead}") == "1"
-    });
+    wait_for("the pane to die", || pane_value(world, pane, "#{pane_dead}") == "1");
 }
 
 fn variable_of(pid: i32, name: &str) -> Option<String> {
     let block = std::fs::read_to_string(format!("/proc/{pid}/environ")).unwrap();
     let prefix = format!("{name}=");
-    block
-        .split('\0')
-        .find_map(|pair| pair.strip_prefix(&prefix))
-        .map(str::to_owned)
+    block.split('\0').find_map(|pair| pair.strip_prefix(&prefix)).map(str::to_owned)
 }
 
 /// Puts a program on the world's PATH.

@@ -33,37 +33,22 @@ fn each_agent_has_a_scope_with_its_limits() {
         );
         let systemctl =
             |args: &[&str]| run(world.command("systemctl").arg("--user").args(args)).ok();
-        systemctl(&["show", &scope])
-            .says("MemoryMax=1073741824")
-            .says("CPUQuotaPerSecUSec=1.5");
+        systemctl(&["show", &scope]).says("MemoryMax=1073741824").says("CPUQuotaPerSecUSec=1.5");
 
         let controllers =
             "/sys/fs/cgroup/user.slice/user-1500.slice/user@1500.service/cgroup.controllers";
         let is_enforced = fs::read_to_string(controllers).unwrap().contains("memory");
         let said = world.status()["observations"].to_string();
-        assert_eq!(
-            said.contains("has no memory controller"),
-            !is_enforced,
-            "{said}"
-        );
+        assert_eq!(said.contains("has no memory controller"), !is_enforced, "{said}");
 
         // What the kernel does to a scope that is out of memory.
         systemctl(&["kill", "--signal=KILL", &scope]);
         await_state(&world, &item, "dead");
-        tell(
-            &world,
-            &other,
-            "[agent:run setsid sleep 600 >/dev/null 2>&1 & echo $!]",
-        );
-        let leftover = format!(
-            "/proc/{}/cwd",
-            world.agent.wait_for_run("setsid").output.trim()
-        );
+        tell(&world, &other, "[agent:run setsid sleep 600 >/dev/null 2>&1 & echo $!]");
+        let leftover = format!("/proc/{}/cwd", world.agent.wait_for_run("setsid").output.trim());
         assert!(Path::new(&leftover).exists());
         tell(&world, &other, "the-loop stop");
-        wait_for("what the agent left running to end", || {
-            !Path::new(&leftover).exists()
-        });
+        wait_for("what the agent left running to end", || !Path::new(&leftover).exists());
     });
 }
 
@@ -74,10 +59,7 @@ fn the_target_starts_standing_sessions() {
             "standingSessions: {enabled: true, sessions: [{name: supervisor, prompt: Watch.}]}",
         );
         world.cli(&["units", "install"]).ok();
-        run(world
-            .command("systemctl")
-            .args(["--user", "start", "the-loop.target"]))
-        .ok();
+        run(world.command("systemctl").args(["--user", "start", "the-loop.target"])).ok();
         let prompt = world.agent.wait_for_prompt("Watch.");
         assert!(unit_of(prompt.pid).starts_with("the-loop-agent-standing-supervisor-"));
         world.start().says("already-running");

@@ -52,9 +52,7 @@ fn a_delivery_waits_for_a_dialog_and_for_a_persons_draft() {
 
     await_state(&world, &item, "idle");
     press("/half a command");
-    wait_for("the draft", || {
-        pane_value(&world, &pane(&item), "#{cursor_x}") != "2"
-    });
+    wait_for("the draft", || pane_value(&world, &pane(&item), "#{cursor_x}") != "2");
     tell(&world, &item, "After the draft.");
     assert_observed(&world, "agent-blocked", "not submitted");
     press("C-u");

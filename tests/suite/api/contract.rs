@@ -9,10 +9,8 @@ use serde_json::{Value, json};
 use super::{start_item, without_poller};
 use crate::support::*;
 
-const CONTRACT: &str = concat!(
-    env!("CARGO_MANIFEST_DIR"),
-    "/docs/api-specs/openapi/the-loop.v1.yaml"
-);
+const CONTRACT: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/docs/api-specs/openapi/the-loop.v1.yaml");
 
 /// These end the sessions that the other operations need, so they are fuzzed last.
 const ENDING: &str = "control_session|register_session|close_session|reset_session|close_ticket|\
@@ -45,10 +43,7 @@ fn the_routes_are_those_of_the_committed_contract() {
             let is_promised = methods.get(method.as_str().to_lowercase()).is_some();
             assert_eq!(is_served, is_promised, "{method} {path}: {}", answer.body);
             let mention = format!("`{method} {}`", path.trim_start_matches("/api/v1"));
-            assert!(
-                !is_promised || manual.contains(&mention),
-                "docs/api.md lacks {mention}"
-            );
+            assert!(!is_promised || manual.contains(&mention), "docs/api.md lacks {mention}");
         }
     }
 }
@@ -61,21 +56,14 @@ fn schemathesis_finds_no_server_error_and_no_answer_outside_the_contract() {
         let _api = world.start_api();
         let item = start_item(&world);
         let pull = world.github.open_pull("octo/app", "alice", "a-branch", "");
-        world
-            .github
-            .check_run(&pull, "lint", "failure", "a line of its log");
+        world.github.check_run(&pull, "lint", "failure", "a line of its log");
         world
             .post(
                 "/api/v1/sessions/link-pr",
                 json!({"ref": item.to_string(), "pullRequest": pull.to_string()}),
             )
             .ok();
-        world
-            .post(
-                "/api/v1/standing-sessions/create",
-                json!({"name": "triage"}),
-            )
-            .ok();
+        world.post("/api/v1/standing-sessions/create", json!({"name": "triage"})).ok();
 
         let answered = world.dir.join("answered");
         let known = json!({"item": item.to_string(), "pull": pull.to_string(), "checkout": world.workdir, "answered": answered});
@@ -84,16 +72,9 @@ fn schemathesis_finds_no_server_error_and_no_answer_outside_the_contract() {
         fuzz(
             &world,
             &known,
-            [
-                "--exclude-operation-id-regex",
-                &format!("^({ENDING}|stream_events|restart)$"),
-            ],
+            ["--exclude-operation-id-regex", &format!("^({ENDING}|stream_events|restart)$")],
         );
-        fuzz(
-            &world,
-            &known,
-            ["--include-operation-id-regex", &format!("^({ENDING})$")],
-        );
+        fuzz(&world, &known, ["--include-operation-id-regex", &format!("^({ENDING})$")]);
 
         let answered = fs::read_to_string(answered).unwrap();
         let served = world.get("/api/openapi.json").json();
@@ -106,19 +87,10 @@ fn schemathesis_finds_no_server_error_and_no_answer_outside_the_contract() {
             .map(|(path, _)| path)
             .filter(|path| !answered.contains(&format!("GET {path}\n")))
             .collect();
-        assert_eq!(
-            unchecked,
-            ["/api/v1/stream"],
-            "every other read has had a real answer checked"
-        );
-        let writes: BTreeSet<_> = answered
-            .lines()
-            .filter(|line| line.starts_with("POST"))
-            .collect();
-        assert!(
-            writes.len() >= 18,
-            "few calls got past validation: {writes:#?}"
-        );
+        assert_eq!(unchecked, ["/api/v1/stream"], "every other read has had a real answer checked");
+        let writes: BTreeSet<_> =
+            answered.lines().filter(|line| line.starts_with("POST")).collect();
+        assert!(writes.len() >= 18, "few calls got past validation: {writes:#?}");
     });
 }
 
@@ -137,8 +109,6 @@ fn fuzz(world: &World, known: &Value, selection: [&str; 2]) {
         .args(OPTIONS.split_whitespace())
         .args(selection);
     let mut fuzzing = Process::spawn(&mut command);
-    wait_within(Duration::from_secs(900), "schemathesis to finish", || {
-        !fuzzing.is_running()
-    });
+    wait_within(Duration::from_secs(900), "schemathesis to finish", || !fuzzing.is_running());
     fuzzing.wait().ok();
 }

@@ -7,18 +7,14 @@ use super::{Stream, assert_shaped_like, column, log_event, start_item, without_p
 use crate::support::*;
 
 fn manager(settings: &str) -> World {
-    without_poller(&format!(
-        "instance: {{name: hq, role: manager, manager: {{{settings}}}}}"
-    ))
+    without_poller(&format!("instance: {{name: hq, role: manager, manager: {{{settings}}}}}"))
 }
 
 /// A running worker that the manager has registered.
 fn member(manager: &World, name: &str) -> (World, Process) {
     let world = without_poller(&format!("instance: {{name: {name}}}"));
     let api = world.start_api();
-    manager
-        .cli(&["instances", "register", name, &world.url("")])
-        .ok();
+    manager.cli(&["instances", "register", name, &world.url("")]).ok();
     (world, api)
 }
 
@@ -31,17 +27,10 @@ fn a_manager_with_a_live_a_dead_and_hung_members_answers_status_within_the_deadl
     const DEADLINE: Duration = Duration::from_secs(5);
     let hq = manager("timeoutSeconds: 5, probeIntervalSeconds: 1");
     let (_laptop, _laptop_api) = member(&hq, "laptop");
-    hq.cli(&[
-        "instances",
-        "register",
-        "dead",
-        &format!("http://127.0.0.1:{}", free_port()),
-    ])
-    .ok();
+    hq.cli(&["instances", "register", "dead", &format!("http://127.0.0.1:{}", free_port())]).ok();
     let (hung, hung_api) = member(&hq, "hung");
     // One after the other, these two would take twice the deadline.
-    hq.cli(&["instances", "register", "hung-too", &hung.url("")])
-        .ok();
+    hq.cli(&["instances", "register", "hung-too", &hung.url("")]).ok();
     hung_api.signal(Signal::STOP);
     let _api = hq.start_api();
 
@@ -65,71 +54,36 @@ fn a_manager_with_a_live_a_dead_and_hung_members_answers_status_within_the_deadl
             .unwrap()
     };
     assert_eq!(
-        [
-            row("laptop")[2],
-            row("dead")[2],
-            row("hung")[2],
-            row("hung")[3]
-        ],
+        [row("laptop")[2], row("dead")[2], row("hung")[2], row("hung")[3]],
         ["live", "unreachable", "unreachable", "—"]
     );
-    assert!(
-        hq.events("instance.unreachable").is_empty(),
-        "status writes nothing"
-    );
+    assert!(hq.events("instance.unreachable").is_empty(), "status writes nothing");
 
     let health = hq.get("/api/v1/health").ok().json();
     assert_shaped_like(&health, "health-manager");
     assert_eq!(health["status"], "degraded");
-    assert_eq!(
-        states(&health),
-        ["live", "unreachable", "unreachable", "unreachable"]
-    );
+    assert_eq!(states(&health), ["live", "unreachable", "unreachable", "unreachable"]);
     hq.wait_event("instance.unreachable", |event| event["member"] == "hung");
-    hq.wait_event("instance.unreachable", |event| {
-        event["member"] == "hung-too"
-    });
+    hq.wait_event("instance.unreachable", |event| event["member"] == "hung-too");
     let began = Instant::now();
     assert_eq!(
         hq.get("/api/v1/sessions").ok().headers["the-loop-instances-unreachable"],
         "dead,hung,hung-too"
     );
-    assert!(
-        began.elapsed() < DEADLINE,
-        "nobody waits a second time for a hung member"
-    );
-    assert_eq!(
-        hq.get("/api/v1/sessions?instance=dead").is(502).json()["instance"],
-        "dead"
-    );
+    assert!(began.elapsed() < DEADLINE, "nobody waits a second time for a hung member");
+    assert_eq!(hq.get("/api/v1/sessions?instance=dead").is(502).json()["instance"], "dead");
     let start = json!({"ref": "octo/app#1", "verb": "start"});
-    assert!(
-        hq.post("/api/v1/sessions/control", start)
-            .is(502)
-            .body
-            .contains("may hold")
-    );
+    assert!(hq.post("/api/v1/sessions/control", start).is(502).body.contains("may hold"));
 
     hung_api.signal(Signal::CONT);
     wait_for("the hung member to recover", || {
         states(&hq.get("/api/v1/instances").json())
             == ["live", "live", "unreachable", "live", "mismatched"]
     });
-    assert_eq!(
-        column(&hq.events("instance.recovered").into(), "member"),
-        ["hung"]
-    );
-    assert_eq!(
-        hq.events("instance.unreachable").len(),
-        3,
-        "each change is logged once"
-    );
+    assert_eq!(column(&hq.events("instance.recovered").into(), "member"), ["hung"]);
+    assert_eq!(hq.events("instance.unreachable").len(), 3, "each change is logged once");
     assert_shaped_like(&hq.status()["instances"], "instances-manager");
-    assert!(
-        hq.get("/metrics")
-            .body
-            .contains("the_loop_member_live{member=\"dead\"} 0")
-    );
+    assert!(hq.get("/metrics").body.contains("the_loop_member_live{member=\"dead\"} 0"));
 }
 
 #[test]
@@ -145,84 +99,37 @@ fn a_manager_merges_lists_and_passes_calls_to_the_holder() {
     assert_eq!(column(&all, "instance"), ["laptop", "laptop", "ci"]);
     let page = hq.get("/api/v1/sessions?limit=1&offset=1").ok();
     assert_eq!(
-        (
-            column(&page.json(), "ref"),
-            page.headers["x-total-count"].to_str().unwrap()
-        ),
+        (column(&page.json(), "ref"), page.headers["x-total-count"].to_str().unwrap()),
         (vec![own.to_string()], "3")
     );
-    assert_eq!(
-        column(
-            &hq.get("/api/v1/sessions?instance=ci").ok().json(),
-            "instance"
-        ),
-        ["ci"]
-    );
-    let spawns = hq
-        .get("/api/v1/events?type=session.spawned&limit=2")
-        .ok()
-        .json();
+    assert_eq!(column(&hq.get("/api/v1/sessions?instance=ci").ok().json(), "instance"), ["ci"]);
+    let spawns = hq.get("/api/v1/events?type=session.spawned&limit=2").ok().json();
     assert_eq!(column(&spawns, "instance"), ["laptop", "ci"]);
 
     let reply = |item: &github::Item, text: &str| json!({"ref": item.to_string(), "text": text});
     assert_eq!(
-        hq.post("/api/v1/sessions/reply", reply(&own, "to the holder"))
-            .ok()
-            .json()["instance"],
+        hq.post("/api/v1/sessions/reply", reply(&own, "to the holder")).ok().json()["instance"],
         "laptop"
     );
     laptop.agent.wait_for_prompt("to the holder");
-    let conflict = hq
-        .post("/api/v1/sessions/reply", reply(&shared, "to nobody"))
-        .is(409)
-        .json();
+    let conflict = hq.post("/api/v1/sessions/reply", reply(&shared, "to nobody")).is(409).json();
     assert_eq!(conflict["candidates"], json!(["laptop", "ci"]));
-    hq.post(
-        "/api/v1/sessions/reply?instance=ci",
-        reply(&shared, "to ci"),
-    )
-    .ok();
+    hq.post("/api/v1/sessions/reply?instance=ci", reply(&shared, "to ci")).ok();
     ci.agent.wait_for_prompt("to ci");
     assert_eq!(
-        [
-            laptop.agent.count("to ci"),
-            laptop.agent.count("to nobody"),
-            ci.agent.count("to nobody")
-        ],
+        [laptop.agent.count("to ci"), laptop.agent.count("to nobody"), ci.agent.count("to nobody")],
         [0; 3]
     );
-    ci.cli(&[
-        "sessions",
-        "link-pr",
-        &shared.to_string(),
-        "--pull-request",
-        "77",
-    ])
-    .ok();
-    assert_eq!(
-        hq.get("/api/v1/sessions/one?ref=octo/app%2377").ok().json()["instance"],
-        "ci"
-    );
+    ci.cli(&["sessions", "link-pr", &shared.to_string(), "--pull-request", "77"]).ok();
+    assert_eq!(hq.get("/api/v1/sessions/one?ref=octo/app%2377").ok().json()["instance"], "ci");
     hq.get("/api/v1/sessions/one?ref=octo/app%23404").is(404);
     hq.get("/api/v1/sessions?instance=nobody").is(404);
-    assert_eq!(
-        hq.get("/api/v1/status?instance=ci").ok().json()["instance"]["name"],
-        "ci"
-    );
+    assert_eq!(hq.get("/api/v1/status?instance=ci").ok().json()["instance"]["name"], "ci");
     laptop.get("/api/v1/sessions?instance=laptop").ok();
     laptop.get("/api/v1/sessions?instance=ci").is(404);
 
-    hq.post(
-        "/api/v1/standing-sessions/create",
-        json!({"name": "triage", "instance": "ci"}),
-    )
-    .ok();
-    assert_eq!(
-        hq.get("/api/v1/standing-sessions/one?name=triage")
-            .ok()
-            .json()["instance"],
-        "ci"
-    );
+    hq.post("/api/v1/standing-sessions/create", json!({"name": "triage", "instance": "ci"})).ok();
+    assert_eq!(hq.get("/api/v1/standing-sessions/one?name=triage").ok().json()["instance"], "ci");
 }
 
 #[test]
@@ -236,10 +143,7 @@ fn a_managers_stream_merges_its_members_and_resumes_each() {
         !stream.block().is_empty() && stream.last_id.contains("laptop=")
     });
     log_event(&laptop, "test.marker", json!({"n": 1}));
-    assert_eq!(
-        stream.next("log", |record| record["n"] == 1)["instance"],
-        "laptop"
-    );
+    assert_eq!(stream.next("log", |record| record["n"] == 1)["instance"], "laptop");
     let last_id = stream.last_id.clone();
     assert!(last_id.starts_with("hq="), "{last_id}");
     drop(stream);
@@ -255,11 +159,8 @@ fn a_managers_stream_merges_its_members_and_resumes_each() {
 #[test]
 fn registering_checks_its_input_and_keeps_the_configs_comments() {
     let hq = manager("");
-    fs::write(
-        &hq.config,
-        format!("# The fleet.\n{}", fs::read_to_string(&hq.config).unwrap()),
-    )
-    .unwrap();
+    fs::write(&hq.config, format!("# The fleet.\n{}", fs::read_to_string(&hq.config).unwrap()))
+        .unwrap();
     let url = format!("http://127.0.0.1:{}", free_port());
     for (name, url) in [
         ("Bad Name", url.as_str()),
@@ -272,14 +173,10 @@ fn registering_checks_its_input_and_keeps_the_configs_comments() {
     }
     hq.cli(&["instances", "register", "ci", &url]).ok();
     hq.cli(&["instances", "register", "ci", &url]).ok();
-    hq.cli(&["instances", "register", "ci", "http://127.0.0.1:1"])
-        .exits(2)
-        .says("unregister");
+    hq.cli(&["instances", "register", "ci", "http://127.0.0.1:1"]).exits(2).says("unregister");
     assert_eq!(
         column(
-            &hq.cli(&["instances", "list", "--format", "json"])
-                .ok()
-                .json()["instances"],
+            &hq.cli(&["instances", "list", "--format", "json"]).ok().json()["instances"],
             "name"
         ),
         ["hq", "ci"]
@@ -288,23 +185,13 @@ fn registering_checks_its_input_and_keeps_the_configs_comments() {
 
     let _api = hq.start_api();
     assert_eq!(
-        hq.post("/api/v1/instances/unregister", json!({"name": "ci"}))
-            .ok()
-            .json()["instance"],
+        hq.post("/api/v1/instances/unregister", json!({"name": "ci"})).ok().json()["instance"],
         "ci"
     );
     assert_eq!(states(&hq.get("/api/v1/instances").json()), ["live"]);
-    assert!(
-        fs::read_to_string(&hq.config)
-            .unwrap()
-            .starts_with("# The fleet.\n")
-    );
+    assert!(fs::read_to_string(&hq.config).unwrap().starts_with("# The fleet.\n"));
     hq.configure("instance: {role: worker}");
-    hq.post(
-        "/api/v1/instances/register",
-        json!({"name": "ci", "url": url}),
-    )
-    .is(400);
+    hq.post("/api/v1/instances/register", json!({"name": "ci", "url": url})).is(400);
     assert!(!hq.cli(&["status"]).stdout.contains("[manager]"));
 }
 
@@ -340,21 +227,11 @@ fn a_member_that_needs_a_token_gets_it() {
     remote.set_env_file("API_TOKEN", "made-up-member-token");
     let _api = remote.start_api();
     let url = reverse_proxy(remote.api_port);
-    hq.cli(&[
-        "instances",
-        "register",
-        "remote",
-        &url,
-        "--token-env",
-        "REMOTE_TOKEN",
-    ])
-    .ok();
+    hq.cli(&["instances", "register", "remote", &url, "--token-env", "REMOTE_TOKEN"]).ok();
 
     hq.cli(&["instances", "list"]).ok().says("set REMOTE_TOKEN");
     hq.set_env_file("REMOTE_TOKEN", "a-wrong-one");
-    hq.cli(&["instances", "list"])
-        .ok()
-        .says("the bearer token is wrong");
+    hq.cli(&["instances", "list"]).ok().says("the bearer token is wrong");
     hq.set_env_file("REMOTE_TOKEN", "made-up-member-token");
     assert_eq!(states(&hq.status()["instances"]), ["live", "live"]);
 }
@@ -363,9 +240,7 @@ fn a_member_that_needs_a_token_gets_it() {
 fn two_named_instances_run_side_by_side_and_only_the_addressed_one_works_an_item() {
     in_sandbox(|| {
         let [blue, green] = ["blue", "green"].map(|name| {
-            World::with(&format!(
-                "instance: {{name: {name}, scope: {{mode: addressed}}}}"
-            ))
+            World::with(&format!("instance: {{name: {name}, scope: {{mode: addressed}}}}"))
         });
         let github = &blue.github;
         green.configure(&format!(
@@ -395,10 +270,7 @@ fn two_named_instances_run_side_by_side_and_only_the_addressed_one_works_an_item
         let agents = &blue.agent;
         wait_for("both agents", || agents.starts().len() >= 2);
         github.comment(&for_green, "alice", "a follow-up without an address");
-        assert_eq!(
-            agents.wait_for_prompt("a follow-up without an address").cwd,
-            green.workdir
-        );
+        assert_eq!(agents.wait_for_prompt("a follow-up without an address").cwd, green.workdir);
         for world in [&blue, &green] {
             wait_for("it to pass over what is not its own", || {
                 let inbox = world.get("/api/v1/inbox?all=true").body;
@@ -406,21 +278,13 @@ fn two_named_instances_run_side_by_side_and_only_the_addressed_one_works_an_item
             });
         }
         for (world, item, line) in [(&blue, &for_blue, "blue"), (&green, &for_green, "green")] {
-            assert_eq!(
-                column(&world.get("/api/v1/sessions").json(), "ref"),
-                [item.to_string()]
-            );
-            world.cli(&["status"]).ok().says(&format!(
-                "instance    {line} [addressed] — 0 declared, 1 managed"
-            ));
+            assert_eq!(column(&world.get("/api/v1/sessions").json(), "ref"), [item.to_string()]);
+            world
+                .cli(&["status"])
+                .ok()
+                .says(&format!("instance    {line} [addressed] — 0 declared, 1 managed"));
         }
-        assert_eq!(
-            (
-                agents.starts().len(),
-                agents.count("a follow-up without an address")
-            ),
-            (2, 1)
-        );
+        assert_eq!((agents.starts().len(), agents.count("a follow-up without an address")), (2, 1));
 
         blue.cli(&["stop"]).ok();
         green.cli(&["status"]).ok();
@@ -433,14 +297,9 @@ fn a_locked_instance_takes_only_the_items_that_it_declares() {
         World::with("instance: {name: vault, scope: {mode: locked, workItems: ['octo/app#2']}}");
     world.poll_once().ok();
     let [other, declared] = [(); 2].map(|()| world.github.labelled_issue("octo/app", "alice"));
-    world
-        .github
-        .comment(&other, "alice", "the-loop start instance:vault");
+    world.github.comment(&other, "alice", "the-loop start instance:vault");
     world.github.comment(&declared, "alice", "the-loop start");
     world.poll_once().ok();
     assert_eq!(world.agent.wait_for_prompt("").item, declared.to_string());
-    assert_eq!(
-        column(&world.status()["instance"]["managed"], "ref"),
-        [declared.to_string()]
-    );
+    assert_eq!(column(&world.status()["instance"]["managed"], "ref"), [declared.to_string()]);
 }

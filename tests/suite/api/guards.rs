@@ -13,15 +13,11 @@ const PATCH: &str = r#"{"patch":{"polling":{"intervalSeconds":77}}}"#;
 fn ask(world: &World, method: Method, path: &str, headers: &[(&str, &str)]) -> Answer {
     let body = if method == Method::POST { PATCH } else { "" };
     let request = http_client().request(method, world.url(path)).body(body);
-    Answer::to(headers.iter().fold(request, |request, (name, value)| {
-        request.header(*name, *value)
-    }))
+    Answer::to(headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)))
 }
 
 fn is_patched(world: &World) -> bool {
-    fs::read_to_string(&world.config)
-        .unwrap()
-        .contains("intervalSeconds: 77")
+    fs::read_to_string(&world.config).unwrap().contains("intervalSeconds: 77")
 }
 
 #[test]
@@ -30,24 +26,14 @@ fn a_foreign_host_origin_or_content_type_changes_nothing() {
     let _api = world.start_api();
     let json = ("content-type", "application/json");
     let refusals: [(&[(&str, &str)], u16); 9] = [
-        (
-            &[
-                json,
-                ("host", "evil.example"),
-                ("origin", "http://evil.example"),
-            ],
-            421,
-        ),
+        (&[json, ("host", "evil.example"), ("origin", "http://evil.example")], 421),
         (&[json, ("host", "127.0.0.1.evil.example")], 421),
         (&[json, ("host", "evil.example@localhost")], 421),
         (&[json, ("origin", "http://evil.example")], 403),
         (&[json, ("origin", "http://127.0.0.1:1")], 403),
         (&[json, ("origin", "null")], 403),
         (&[("content-type", "text/plain")], 422),
-        (
-            &[("content-type", "application/x-www-form-urlencoded")],
-            422,
-        ),
+        (&[("content-type", "application/x-www-form-urlencoded")], 422),
         (&[], 422),
     ];
     for (headers, status) in refusals {
@@ -59,20 +45,8 @@ fn a_foreign_host_origin_or_content_type_changes_nothing() {
     for path in ["/", "/metrics", "/api/v1/health", "/api/v1/stream"] {
         ask(&world, Method::GET, path, &[("host", "evil.example")]).is(421);
     }
-    ask(
-        &world,
-        Method::GET,
-        "/api/v1/config",
-        &[("sec-fetch-site", "cross-site")],
-    )
-    .is(403);
-    ask(
-        &world,
-        Method::GET,
-        "/",
-        &[("sec-fetch-site", "cross-site")],
-    )
-    .ok();
+    ask(&world, Method::GET, "/api/v1/config", &[("sec-fetch-site", "cross-site")]).is(403);
+    ask(&world, Method::GET, "/", &[("sec-fetch-site", "cross-site")]).ok();
     assert!(
         (1..5).contains(&world.events("api.refused").len()),
         "refusals are logged, but not each"
@@ -83,11 +57,7 @@ fn a_foreign_host_origin_or_content_type_changes_nothing() {
         &world,
         Method::POST,
         "/api/v1/config",
-        &[
-            json,
-            ("host", "box.example:80"),
-            ("origin", "https://box.example:80"),
-        ],
+        &[json, ("host", "box.example:80"), ("origin", "https://box.example:80")],
     )
     .ok();
     assert!(is_patched(&world));
@@ -106,14 +76,8 @@ fn only_a_listed_origin_gets_cors_headers() {
         ask(&world, Method::OPTIONS, "/api/v1/config", &headers)
     };
     let allowed = preflight("https://board.example").ok().headers;
-    assert_eq!(
-        allowed["access-control-allow-origin"],
-        "https://board.example"
-    );
-    assert_eq!(
-        allowed["access-control-allow-methods"],
-        "GET, POST, OPTIONS"
-    );
+    assert_eq!(allowed["access-control-allow-origin"], "https://board.example");
+    assert_eq!(allowed["access-control-allow-methods"], "GET, POST, OPTIONS");
     assert_eq!(allowed["access-control-allow-private-network"], "true");
     assert!(!allowed.contains_key("access-control-allow-credentials"));
     assert!(
@@ -123,17 +87,9 @@ fn only_a_listed_origin_gets_cors_headers() {
             .contains_key("access-control-allow-origin")
     );
 
-    let read = ask(
-        &world,
-        Method::GET,
-        "/api/v1/sessions",
-        &[("origin", "https://board.example")],
-    )
-    .ok();
-    assert_eq!(
-        read.headers["access-control-allow-origin"],
-        "https://board.example"
-    );
+    let read =
+        ask(&world, Method::GET, "/api/v1/sessions", &[("origin", "https://board.example")]).ok();
+    assert_eq!(read.headers["access-control-allow-origin"], "https://board.example");
 }
 
 /// Sends a request as the sandbox's second user. Returns the status, or nothing if told to hang up.
@@ -147,19 +103,10 @@ print('' if sys.argv[3] == 'true' else client.recv(12).decode()[9:], end='')";
     let request = format!(
         "{line} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n{header}\r\n{body}"
     );
-    let arguments = [
-        script,
-        &world.api_port.to_string(),
-        &request,
-        &hang_up.to_string(),
-    ];
-    run(world
-        .command("as-stranger")
-        .current_dir("/")
-        .args(["python3", "-c"])
-        .args(arguments))
-    .ok()
-    .stdout
+    let arguments = [script, &world.api_port.to_string(), &request, &hang_up.to_string()];
+    run(world.command("as-stranger").current_dir("/").args(["python3", "-c"]).args(arguments))
+        .ok()
+        .stdout
 }
 
 #[test]
@@ -176,12 +123,7 @@ fn another_user_needs_the_token_even_if_it_hangs_up_at_once() {
         api.signal(Signal::CONT);
         assert_eq!(world.wait_event("api.refused", |_| true)["status"], 401);
 
-        for line in [
-            "GET /api/v1/health",
-            "GET /metrics",
-            "GET /",
-            "GET /assets/main.js",
-        ] {
+        for line in ["GET /api/v1/health", "GET /metrics", "GET /", "GET /assets/main.js"] {
             assert_eq!(status(line, ""), "200", "{line}");
         }
         let private = [
@@ -196,20 +138,11 @@ fn another_user_needs_the_token_even_if_it_hangs_up_at_once() {
             assert_eq!(status(line, "Authorization: Bearer \r\n"), "401", "{line}");
         }
         world.get("/api/v1/config").ok();
-        ask(
-            &world,
-            Method::GET,
-            "/api/v1/config",
-            &[("x-forwarded-for", "192.0.2.1")],
-        )
-        .is(401);
+        ask(&world, Method::GET, "/api/v1/config", &[("x-forwarded-for", "192.0.2.1")]).is(401);
 
         world.set_env_file("API_TOKEN", TOKEN);
         world.configure("service: {tokenEnv: API_TOKEN}");
-        assert_eq!(
-            status("POST /api/v1/config", "Authorization: Bearer wrong\r\n"),
-            "401"
-        );
+        assert_eq!(status("POST /api/v1/config", "Authorization: Bearer wrong\r\n"), "401");
         assert!(!is_patched(&world));
         assert_eq!(status("POST /api/v1/config", &bearer), "200");
         assert!(is_patched(&world));
@@ -235,20 +168,8 @@ fn an_address_beyond_loopback_needs_exposed_and_a_token() {
 
         world.set_env_file("API_TOKEN", TOKEN);
         let _api = world.start_api();
-        ask(
-            &world,
-            Method::GET,
-            "/api/v1/health",
-            &[("host", "192.0.2.1:4114")],
-        )
-        .ok();
-        ask(
-            &world,
-            Method::GET,
-            "/api/v1/health",
-            &[("host", "evil.example")],
-        )
-        .is(421);
+        ask(&world, Method::GET, "/api/v1/health", &[("host", "192.0.2.1:4114")]).ok();
+        ask(&world, Method::GET, "/api/v1/health", &[("host", "evil.example")]).is(421);
         assert_eq!(as_stranger(&world, "GET /api/v1/config", "", false), "401");
         world.cli(&["status"]).ok();
     });
@@ -272,29 +193,15 @@ fn bodies_and_connections_are_limited_and_silent_clients_are_dropped() {
         ),
     );
     assert!(chunked.answer().starts_with("HTTP/1.1 413"));
-    world
-        .post(
-            "/api/v1/config",
-            json!({"patch": {}, "padding": " ".repeat(1 << 20)}),
-        )
-        .ok();
+    world.post("/api/v1/config", json!({"patch": {}, "padding": " ".repeat(1 << 20)})).ok();
 
-    let silent: Vec<_> = (0..128)
-        .map(|_| Raw::send(&world, "GET /api/v1/health HTTP/1.1\r\nHo"))
-        .collect();
+    let silent: Vec<_> =
+        (0..128).map(|_| Raw::send(&world, "GET /api/v1/health HTTP/1.1\r\nHo")).collect();
     let health = || http_client().get(world.url("/api/v1/health"));
     assert!(
-        health()
-            .timeout(Duration::from_millis(300))
-            .send()
-            .unwrap_err()
-            .is_timeout(),
+        health().timeout(Duration::from_millis(300)).send().unwrap_err().is_timeout(),
         "the 129th client waits"
     );
     Answer::to(health()).ok();
-    assert!(
-        silent
-            .into_iter()
-            .all(|client| !client.answer().contains("200 OK"))
-    );
+    assert!(silent.into_iter().all(|client| !client.answer().contains("200 OK")));
 }

@@ -14,20 +14,8 @@ const THE_OTHER_HALF: &str = ":{}}";
 
 /// 0 while it does not run. Asking systemd, unlike `status`, does not start it.
 fn main_pid(world: &World) -> u32 {
-    let show = [
-        "--user",
-        "show",
-        "--value",
-        "-p",
-        "MainPID",
-        "the-loop-api.service",
-    ];
-    run(world.command("systemctl").args(show))
-        .ok()
-        .stdout
-        .trim()
-        .parse()
-        .unwrap()
+    let show = ["--user", "show", "--value", "-p", "MainPID", "the-loop-api.service"];
+    run(world.command("systemctl").args(show)).ok().stdout.trim().parse().unwrap()
 }
 
 /// Keep-alives are a second apart, so this outlasts `idleSeconds: 1` and the check that follows it.
@@ -61,10 +49,7 @@ fn it_exits_when_idle_but_not_under_a_stream_or_a_request_and_the_stream_resumes
 
         wait_for("the idle exit", || main_pid(&world) == 0);
         assert!(unsupervised.is_running(), "nothing would start it again");
-        assert_eq!(
-            world.events("ingress.hosted_failed"),
-            Vec::<serde_json::Value>::new()
-        );
+        assert_eq!(world.events("ingress.hosted_failed"), Vec::<serde_json::Value>::new());
         log_event(&world, "test.marker", json!({"n": 1}));
         let mut resumed = Stream::open(&world, "", Some(&last_id));
         assert_eq!(resumed.next_marker(), 1);
@@ -80,18 +65,13 @@ fn it_stays_while_work_is_pending() {
         world.start();
         let item = super::start_item(&world);
         let reply = |text| json!({"ref": item.to_string(), "text": text, "comment": false});
-        world
-            .post("/api/v1/sessions/reply", reply("[agent:dialog]"))
-            .ok();
+        world.post("/api/v1/sessions/reply", reply("[agent:dialog]")).ok();
         let session = format!("/api/v1/sessions/one?ref={item}");
         let pane = wait_for("the dialog", || {
             Some(world.get(&session).json()).filter(|row| row["agent"]["state"] == "blocked")
         });
         assert_eq!(
-            world
-                .post("/api/v1/sessions/reply", reply("after the dialog"))
-                .ok()
-                .json()["delivered"],
+            world.post("/api/v1/sessions/reply", reply("after the dialog")).ok().json()["delivered"],
             false
         );
 
@@ -122,9 +102,7 @@ fn a_stop_finishes_the_requests_it_accepted_and_ends_the_streams() {
     let mut request = Raw::send(&world, HALF_A_REQUEST);
     let mut stream = Stream::open(&world, "", None);
     api.signal(Signal::TERM);
-    wait_for("the port to close", || {
-        TcpStream::connect(("127.0.0.1", world.api_port)).is_err()
-    });
+    wait_for("the port to close", || TcpStream::connect(("127.0.0.1", world.api_port)).is_err());
     wait_for("the stream to end", || stream.block().is_empty());
     request.write(THE_OTHER_HALF);
     assert!(request.answer().starts_with("HTTP/1.1 200"));
@@ -136,23 +114,13 @@ fn restart_through_the_api(world: &World) {
     let pids = || [0, 2].map(|row| world.status()["services"][row]["pid"].as_u64().unwrap());
     let before = pids();
     assert!(!before.contains(&0), "the API and the poller run");
-    world
-        .post("/api/v1/restart", json!({"withUpgrade": true}))
-        .is(400);
-    assert_eq!(
-        world.post("/api/v1/restart", json!({})).ok().json()["scheduled"],
-        true
-    );
+    world.post("/api/v1/restart", json!({"withUpgrade": true})).is(400);
+    assert_eq!(world.post("/api/v1/restart", json!({})).ok().json()["scheduled"], true);
     wait_for("a new API and a new poller", || {
         pids().iter().all(|pid| *pid != 0 && !before.contains(pid))
     });
-    wait_for("health", || {
-        world.get("/api/v1/health").json()["status"] == "ok"
-    });
-    assert_eq!(
-        world.events("ingress.hosted_failed"),
-        Vec::<serde_json::Value>::new()
-    );
+    wait_for("health", || world.get("/api/v1/health").json()["status"] == "ok");
+    assert_eq!(world.events("ingress.hosted_failed"), Vec::<serde_json::Value>::new());
 }
 
 #[test]
@@ -169,10 +137,7 @@ fn a_restart_through_the_api_completes_under_systemd_and_daemons_obey_it() {
 
         for (verb, running) in [("stop", false), ("start", true)] {
             let done = world
-                .post(
-                    "/api/v1/daemons/control",
-                    json!({"daemon": "poller", "verb": verb}),
-                )
+                .post("/api/v1/daemons/control", json!({"daemon": "poller", "verb": verb}))
                 .ok()
                 .json();
             assert_eq!(
@@ -191,16 +156,10 @@ fn a_misconfigured_api_stays_up_says_why_and_recovers() {
         let world = without_poller("");
         world.cli(&["units", "install"]).ok();
         world.start();
-        run(world
-            .command("systemctl")
-            .args(["--user", "stop", "the-loop-api.service"]))
-        .ok();
+        run(world.command("systemctl").args(["--user", "stop", "the-loop-api.service"])).ok();
         let good = fs::read_to_string(&world.config).unwrap();
-        fs::write(
-            &world.config,
-            good.replace("intervalSeconds: 1", "intervalSeconds: soon"),
-        )
-        .unwrap();
+        fs::write(&world.config, good.replace("intervalSeconds: 1", "intervalSeconds: soon"))
+            .unwrap();
 
         let health = world.get("/api/v1/health").ok();
         assert!(
@@ -211,9 +170,7 @@ fn a_misconfigured_api_stays_up_says_why_and_recovers() {
         );
         world.get("/api/v1/sessions").is(503);
         fs::write(&world.config, good).unwrap();
-        wait_for("the API to recover", || {
-            world.get("/api/v1/sessions").status == 200
-        });
+        wait_for("the API to recover", || world.get("/api/v1/sessions").status == 200);
     });
 }
 
@@ -223,21 +180,7 @@ fn an_agents_verb_refuses_an_api_with_another_state_root() {
     let _api = theirs.start_api();
     let item = super::start_item(&theirs);
     let ours = without_poller(&format!("service: {{port: {}}}", theirs.api_port));
-    let comment = [
-        "comment",
-        "--work-item",
-        &item.to_string(),
-        "--body",
-        "misdirected",
-    ];
-    ours.cli(&comment)
-        .exits(2)
-        .says(theirs.root.to_str().unwrap());
-    assert!(
-        !theirs
-            .github
-            .bot_comments(&item)
-            .concat()
-            .contains("misdirected")
-    );
+    let comment = ["comment", "--work-item", &item.to_string(), "--body", "misdirected"];
+    ours.cli(&comment).exits(2).says(theirs.root.to_str().unwrap());
+    assert!(!theirs.github.bot_comments(&item).concat().contains("misdirected"));
 }

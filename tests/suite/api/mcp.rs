@@ -24,24 +24,17 @@ fn the_official_client_lists_and_calls_tools() {
         ["get_session", {}],
     ]);
     let mut client = world.command(pip_bin("python"));
-    let seen = run(client
-        .arg(tool("mcp-client"))
-        .args([world.url("/mcp"), calls.to_string()]))
-    .ok()
-    .json();
+    let seen = run(client.arg(tool("mcp-client")).args([world.url("/mcp"), calls.to_string()]))
+        .ok()
+        .json();
 
     assert_eq!(seen["name"], "the-loop");
     let mut names = column(&seen["tools"], "name");
-    let mut expected: Vec<_> = INHERITED
-        .split_whitespace()
-        .chain(["get_health", "get_session", "list_inbox"])
-        .collect();
+    let mut expected: Vec<_> =
+        INHERITED.split_whitespace().chain(["get_health", "get_session", "list_inbox"]).collect();
     names.sort();
     expected.sort();
-    assert_eq!(
-        names, expected,
-        "none forces, skips, edits the config, restarts, asks or replies"
-    );
+    assert_eq!(names, expected, "none forces, skips, edits the config, restarts, asks or replies");
     let register = seen["tools"]
         .as_array()
         .unwrap()
@@ -60,17 +53,8 @@ fn the_official_client_lists_and_calls_tools() {
         (column(&content(0)["result"], "ref"), &content(0)["total"]),
         (vec![item.to_string()], &json!(1))
     );
-    assert!(
-        world
-            .github
-            .bot_comments(&item)
-            .concat()
-            .contains("said over MCP")
-    );
-    assert_eq!(
-        [2, 3].map(|index| column(&content(index)["result"], "event").len()),
-        [0, 1]
-    );
+    assert!(world.github.bot_comments(&item).concat().contains("said over MCP"));
+    assert_eq!([2, 3].map(|index| column(&content(index)["result"], "event").len()), [0, 1]);
     for (index, said) in [(4, "has no session"), (5, "ref is required")] {
         assert!(
             results[index]["isError"] == true && results[index].to_string().contains(said),
@@ -78,10 +62,7 @@ fn the_official_client_lists_and_calls_tools() {
             results[index]
         );
     }
-    assert_eq!(
-        column(&world.events("mcp.call").into(), "tool"),
-        ["post_comment"]
-    );
+    assert_eq!(column(&world.events("mcp.call").into(), "tool"), ["post_comment"]);
 }
 
 #[test]
@@ -99,10 +80,7 @@ fn a_route_that_is_no_tool_cannot_be_called_and_mcp_can_be_switched_off() {
             ),
         )
     };
-    assert_eq!(
-        call().json()["error"]["message"],
-        "there is no tool save_config"
-    );
+    assert_eq!(call().json()["error"]["message"], "there is no tool save_config");
     assert!(world.events("config.updated").is_empty());
     world.configure("service: {mcp: {enabled: false}}");
     call().is(404);

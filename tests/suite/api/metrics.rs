@@ -7,11 +7,7 @@ use crate::support::*;
 
 fn figure(world: &World, series: &str) -> Option<u64> {
     let page = world.get("/metrics").ok().body;
-    page.lines().find_map(|line| {
-        line.strip_prefix(&format!("the_loop_{series} "))?
-            .parse()
-            .ok()
-    })
+    page.lines().find_map(|line| line.strip_prefix(&format!("the_loop_{series} "))?.parse().ok())
 }
 
 #[track_caller]
@@ -25,10 +21,7 @@ fn the_figures_follow_what_happens_and_outlive_the_api() {
     let mut api = world.start_api();
     let up = r#"ingress_up{ingress="poller"}"#;
     assert_eq!(
-        (
-            figure(&world, r#"ingress_enabled{ingress="poller"}"#),
-            figure(&world, up)
-        ),
+        (figure(&world, r#"ingress_enabled{ingress="poller"}"#), figure(&world, up)),
         (Some(1), Some(0))
     );
     let mut poller = world.daemon("the-loop-poller");
@@ -42,11 +35,7 @@ fn the_figures_follow_what_happens_and_outlive_the_api() {
     poller.kill();
     wait_for_figure(&world, up, |up| up == 0);
     let _poller = world.daemon("the-loop-poller");
-    wait_for_figure(
-        &world,
-        r#"ingress_restarts_total{ingress="poller"}"#,
-        |deaths| deaths == 1,
-    );
+    wait_for_figure(&world, r#"ingress_restarts_total{ingress="poller"}"#, |deaths| deaths == 1);
 
     let item = start_item(&world);
     let delivered = r#"deliveries_total{result="delivered"}"#;
@@ -61,19 +50,11 @@ fn the_figures_follow_what_happens_and_outlive_the_api() {
     let _api = world.start_api();
     assert_eq!(figure(&world, delivered), Some(1));
     world.github.outage();
-    world
-        .post(
-            "/api/v1/sessions/control",
-            json!({"ref": item.to_string(), "verb": "resume"}),
-        )
-        .ok();
+    world.post("/api/v1/sessions/control", json!({"ref": item.to_string(), "verb": "resume"})).ok();
     wait_for_figure(&world, r#"backlog{queue="outbox"}"#, |count| count > 0);
 
     let page = world.get("/metrics").body;
-    assert!(
-        page.ends_with("# EOF\n") && !page.contains("octo"),
-        "{page}"
-    );
+    assert!(page.ends_with("# EOF\n") && !page.contains("octo"), "{page}");
     assert!(
         page.lines()
             .filter(|line| line.starts_with("the_loop_reading_failed"))
@@ -82,10 +63,7 @@ fn the_figures_follow_what_happens_and_outlive_the_api() {
     );
     let manual =
         fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/monitoring.md")).unwrap();
-    for family in page
-        .lines()
-        .filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next())
-    {
+    for family in page.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()) {
         assert!(manual.contains(family), "docs/monitoring.md lacks {family}");
     }
 }

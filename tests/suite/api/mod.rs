@@ -41,28 +41,17 @@ fn start_item(world: &World) -> Item {
 /// Appends an event as another process would.
 fn log_event(world: &World, name: &str, fields: Value) {
     let mut event = json!({"ts": "2026-01-01T00:00:00.000Z", "source": "cli", "event": name, "level": "info", "pid": 1});
-    event
-        .as_object_mut()
-        .unwrap()
-        .extend(fields.as_object().unwrap().clone());
+    event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     fs::create_dir_all(world.event_log().parent().unwrap()).unwrap();
-    let log = fs::File::options()
-        .create(true)
-        .append(true)
-        .open(world.event_log());
-    log.unwrap()
-        .write_all(format!("{event}\n").as_bytes())
-        .unwrap();
+    let log = fs::File::options().create(true).append(true).open(world.event_log());
+    log.unwrap().write_all(format!("{event}\n").as_bytes()).unwrap();
 }
 
 /// One field of each row.
 #[track_caller]
 fn column(rows: &Value, field: &str) -> Vec<String> {
-    let text = |row: &Value| {
-        row[field]
-            .as_str()
-            .map_or_else(|| row[field].to_string(), str::to_owned)
-    };
+    let text =
+        |row: &Value| row[field].as_str().map_or_else(|| row[field].to_string(), str::to_owned);
     rows.as_array().unwrap().iter().map(text).collect()
 }
 
@@ -97,10 +86,7 @@ fn assert_shaped_like(answer: &Value, sample_name: &str) {
             .unwrap();
     let mut differences = Vec::new();
     compare(answer, &sample, "", &mut differences);
-    assert!(
-        differences.is_empty(),
-        "unlike {sample_name}: {differences:#?}\n{answer}"
-    );
+    assert!(differences.is_empty(), "unlike {sample_name}: {differences:#?}\n{answer}");
 }
 
 /// A connection for requests that no HTTP client would send.
@@ -109,9 +95,7 @@ struct Raw(TcpStream);
 impl Raw {
     fn send(world: &World, text: &str) -> Self {
         let mut raw = Self(TcpStream::connect(("127.0.0.1", world.api_port)).unwrap());
-        raw.0
-            .set_read_timeout(Some(std::time::Duration::from_secs(90)))
-            .unwrap();
+        raw.0.set_read_timeout(Some(std::time::Duration::from_secs(90))).unwrap();
         raw.write(text);
         raw
     }
@@ -146,22 +130,15 @@ impl Stream {
         let response = request.send().unwrap();
         assert_eq!(response.status(), 200);
         assert_eq!(response.headers()["content-type"], "text/event-stream");
-        let mut stream = Self {
-            lines: BufReader::new(response).lines(),
-            last_id: String::new(),
-        };
+        let mut stream = Self { lines: BufReader::new(response).lines(), last_id: String::new() };
         assert_eq!(stream.block()[0], "retry: 3000");
         stream
     }
 
     /// The lines up to the next empty one; none once the stream has ended.
     fn block(&mut self) -> Vec<String> {
-        let lines: Vec<_> = self
-            .lines
-            .by_ref()
-            .map(Result::unwrap)
-            .take_while(|line| !line.is_empty())
-            .collect();
+        let lines: Vec<_> =
+            self.lines.by_ref().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
         if let Some(id) = lines.iter().find_map(|line| line.strip_prefix("id: ")) {
             self.last_id = id.to_owned();
         }

@@ -24,12 +24,7 @@ fn both_samples_load_unchanged() {
         let report = check(&w, &sample(name)).ok().json();
         let problems = report["problems"].as_array().unwrap().iter();
         let without_effect = problems.filter(|problem| problem["severity"] != "warning");
-        assert_eq!(
-            without_effect
-                .map(|problem| &problem["key"])
-                .collect::<Vec<_>>(),
-            expected
-        );
+        assert_eq!(without_effect.map(|problem| &problem["key"]).collect::<Vec<_>>(), expected);
     }
 }
 
@@ -49,18 +44,9 @@ fn the_config_is_found_in_order_and_gives_one_root_from_any_folder() {
     fs::write(w.dir.join("other.yaml"), "state: {root: state}").unwrap();
     assert_eq!(root(&w.dir, "", &[]), json!(w.home.join(".the-loop")));
     assert_eq!(root(project, "", &[]), json!(w.root));
-    assert_eq!(
-        root(project, "../other.yaml", &[]),
-        json!(w.dir.join("state"))
-    );
-    assert_eq!(
-        root(&w.root, "missing.yaml", &["-c", "cli-config.yaml"]),
-        json!(w.root)
-    );
-    assert_eq!(
-        root(&w.workdir, "../project/.the-loop/cli-config.yaml", &[]),
-        json!(w.root)
-    );
+    assert_eq!(root(project, "../other.yaml", &[]), json!(w.dir.join("state")));
+    assert_eq!(root(&w.root, "missing.yaml", &["-c", "cli-config.yaml"]), json!(w.root));
+    assert_eq!(root(&w.workdir, "../project/.the-loop/cli-config.yaml", &[]), json!(w.root));
 }
 
 #[test]
@@ -75,16 +61,9 @@ fn a_config_that_cannot_be_used_is_exit_2_for_every_reader() {
                 "{path}:2: polling.intervalSeconds: `soon` is not valid here; use a whole number"
             ),
         ),
-        (
-            None,
-            format!("{path}: the config file does not exist; check the path"),
-        ),
+        (None, format!("{path}: the config file does not exist; check the path")),
     ] {
-        text.map_or_else(
-            || fs::remove_file(&w.config),
-            |text| fs::write(&w.config, text),
-        )
-        .unwrap();
+        text.map_or_else(|| fs::remove_file(&w.config), |text| fs::write(&w.config, text)).unwrap();
         for command in [&["config", "check"][..], &["config", "show"], &["events"]] {
             w.cli(command).exits(2).says(&says);
         }
@@ -96,9 +75,7 @@ fn a_config_that_cannot_be_used_is_exit_2_for_every_reader() {
 #[test]
 fn check_names_typos_and_what_keeps_an_agent_from_starting() {
     let w = World::new();
-    w.cli(&["config", "check", "--strict"])
-        .ok()
-        .says("is valid");
+    w.cli(&["config", "check", "--strict"]).ok().says("is valid");
     w.configure("routing: {authorizedUsers: null, authorisedUsers: [alice]}");
     fs::write(w.env_file(), "GH_TOKEN ghp_hunter2\n").unwrap();
     let output = w.cli(&["config", "check"]).ok();
@@ -142,9 +119,7 @@ fn documents(schema: &Value) -> Vec<Value> {
 fn every_key_of_the_python_release_is_read_or_named_as_unimplemented() {
     let w = World::new();
     let locate = "import importlib.metadata as m; print(*(f.locate() for f in m.files('the-loopy-one') if f.name == 'cli-config.schema.json'), sep='\\n')";
-    let path = run(w.command(pip_bin("python")).args(["-c", locate]))
-        .ok()
-        .stdout;
+    let path = run(w.command(pip_bin("python")).args(["-c", locate])).ok().stdout;
     let schema = serde_json::from_slice(&fs::read(path.lines().next().unwrap()).unwrap()).unwrap();
     let documents = documents(&schema);
     assert!(documents.len() > 200);
@@ -158,12 +133,7 @@ fn every_key_of_the_python_release_is_read_or_named_as_unimplemented() {
                 || (problem["severity"] == "error" && problem["message"] != "is missing")
         };
         faults.extend(
-            report["problems"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .filter(is_fault)
-                .map(Value::to_string),
+            report["problems"].as_array().unwrap().iter().filter(is_fault).map(Value::to_string),
         );
     }
     assert!(faults.is_empty(), "{faults:#?}");

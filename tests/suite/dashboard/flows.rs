@@ -30,36 +30,23 @@ fn a_person_follows_and_steers_a_work_item() {
 
         page.press("/");
         page.fill("textarea:focus", "A draft.");
-        world
-            .github
-            .comment(&item, "alice", &format!("Again {MARKUP}"));
+        world.github.comment(&item, "alice", &format!("Again {MARKUP}"));
         page.sees(".turn.prompt", &format!("Again {MARKUP}"));
         page.press("Control+Enter");
         world.agent.wait_for_prompt("A draft.");
         page.sees(".turn.prompt", "A draft.");
-        assert_eq!(
-            page.evaluate("document.querySelector('textarea').value"),
-            ""
-        );
-        assert_eq!(
-            page.evaluate("document.querySelectorAll('#app :is(img, script)').length"),
-            0
-        );
+        assert_eq!(page.evaluate("document.querySelector('textarea').value"), "");
+        assert_eq!(page.evaluate("document.querySelectorAll('#app :is(img, script)').length"), 0);
 
         page.click("button", "Pause");
         page.sees(".heading .pill", "paused");
-        world
-            .github
-            .comment(&item, "alice", &asking("Which database?"));
+        world.github.comment(&item, "alice", &asking("Which database?"));
         page.sees(".need .pill", "held");
         page.click("button", "Resume");
         page.click(".places a", "Overview");
         page.sees("h1", "1 thing needs you");
         page.sees(".need", "Which database?");
-        assert_eq!(
-            page.evaluate("document.title"),
-            "(1) 1 thing needs you · the-loop"
-        );
+        assert_eq!(page.evaluate("document.title"), "(1) 1 thing needs you · the-loop");
         page.fill(".need textarea", "SQLite, please.");
         page.click(".need button", "Send");
         world.agent.wait_for_prompt("SQLite, please.");
@@ -115,17 +102,13 @@ fn a_deleted_checkout_keeps_its_rail_and_causes_no_error() {
         page.sees(".railbar", "Work · 1 of");
         page.click("a.item", "Tidy the logs");
         let ticks = page.answered("/api/v1/health");
-        wait_for("unprompted refreshes", || {
-            page.answered("/api/v1/health") > ticks + 3
-        });
+        wait_for("unprompted refreshes", || page.answered("/api/v1/health") > ticks + 3);
         assert_eq!(rail(), before);
 
         // A long history is read only in part, which must not cost a live item its rail either.
         for number in 1..=520 {
             let record = json!({"ref": format!("github:octo/zoo#{number}"), "ended": {"reason": "issue-closed"}});
-            let file = world
-                .root
-                .join(format!("portable/github-octo-zoo-{number}.json"));
+            let file = world.root.join(format!("portable/github-octo-zoo-{number}.json"));
             fs::write(file, record.to_string()).unwrap();
         }
         page.visit("work");
@@ -156,9 +139,7 @@ fn a_person_mends_a_stuck_delivery_and_a_dead_agent() {
         assert_eq!(world.agent.count("unwanted"), 0);
 
         page.sees(".heading .pill", "idle");
-        world
-            .tmux(&["kill-session", "-t", "=loop-github-octo-app-1"])
-            .ok();
+        world.tmux(&["kill-session", "-t", "=loop-github-octo-app-1"]).ok();
         page.click("button", "Restart");
         page.sees(".heading .pill", "idle");
         assert!(world.agent.starts()[1].resumed);
@@ -205,10 +186,7 @@ fn a_person_runs_standing_sessions_and_a_fleet() {
         page.fill("input[name=url]", "http://127.0.0.1:1");
         page.click("form button", "Register");
         page.sees(".toast.failed", "Not A Name");
-        assert_eq!(
-            page.evaluate("document.querySelector('[name=name]').value"),
-            "Not A Name"
-        );
+        assert_eq!(page.evaluate("document.querySelector('[name=name]').value"), "Not A Name");
     });
 }
 
@@ -229,11 +207,7 @@ fn the_page_says_when_it_has_lost_the_service_or_needs_a_token() {
         page.sees_no("[role=alert]", "not answering");
 
         // Behind a proxy, the caller's uid proves nothing.
-        page.call(
-            "set_extra_http_headers",
-            json!([{"x-forwarded-for": "127.0.0.2"}]),
-            json!({}),
-        );
+        page.call("set_extra_http_headers", json!([{"x-forwarded-for": "127.0.0.2"}]), json!({}));
         page.sees("h1", "needs its token");
         page.fill("input[name=token]", "made-up-api-token-of-some-length");
         page.press("Enter");

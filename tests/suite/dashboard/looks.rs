@@ -10,11 +10,8 @@ use super::{NONE, asking, begin, world_with_graphs};
 use crate::support::browser::Browser;
 use crate::support::*;
 
-const LOOKS: [(&str, &str, u32); 3] = [
-    ("light", "light", 1360),
-    ("dark", "dark", 1360),
-    ("phone", "light", 390),
-];
+const LOOKS: [(&str, &str, u32); 3] =
+    [("light", "light", 1360), ("dark", "dark", 1360), ("phone", "light", 390)];
 const LISTS: [&str; 5] = ["overview", "work", "events", "standing", "fleet"];
 
 fn photograph(page: &Browser, scene: &str, places: &[&str]) {
@@ -23,18 +20,10 @@ fn photograph(page: &Browser, scene: &str, places: &[&str]) {
         let screen = place.split('/').next().unwrap();
         page.sees(&format!("main[data-key^={screen}] h1"), "");
         page.sees_no("main", "Loading…");
-        let screen = if place.starts_with("standing/") {
-            "session"
-        } else {
-            screen
-        };
+        let screen = if place.starts_with("standing/") { "session" } else { screen };
         for (look, scheme, width) in LOOKS {
             page.call("emulate_media", json!([]), json!({"color_scheme": scheme}));
-            page.call(
-                "set_viewport_size",
-                json!([{"width": width, "height": 820}]),
-                json!({}),
-            );
+            page.call("set_viewport_size", json!([{"width": width, "height": 820}]), json!({}));
             page.screenshot(&format!("{scene}-{screen}-{look}"));
             let needed = page.evaluate("document.documentElement.scrollWidth");
             assert_eq!(needed, width, "{scene} {place} ({look}) scrolls sideways");
@@ -44,39 +33,21 @@ fn photograph(page: &Browser, scene: &str, places: &[&str]) {
 
 fn start_work(world: &World) {
     let working = [
-        (
-            "Retry failed uploads with backoff",
-            "[agent:hold work]".to_owned(),
-        ),
+        ("Retry failed uploads with backoff", "[agent:hold work]".to_owned()),
         (
             "Move the session cache out of process",
             asking("Redis or SQLite for the cache? Redis needs one more service in production."),
         ),
-        (
-            "Stream large exports instead of buffering them",
-            "[agent:hold work]".to_owned(),
-        ),
+        ("Stream large exports instead of buffering them", "[agent:hold work]".to_owned()),
         ("Fix the flaky timezone test", "Thanks.".to_owned()),
     ];
     for (index, (title, comment)) in working.iter().enumerate() {
-        let item = begin(
-            world,
-            title,
-            if index < 2 {
-                "the-loop start"
-            } else {
-                "the-loop do"
-            },
-        );
+        let item = begin(world, title, if index < 2 { "the-loop start" } else { "the-loop do" });
         if index < 2 {
-            world.wait_event("graph.parked", |event| {
-                event["work_item"] == item.to_string()
-            });
+            world.wait_event("graph.parked", |event| event["work_item"] == item.to_string());
             world.github.comment(&item, "alice", "the-loop execute");
         }
-        world.wait_event("session.spawned", |event| {
-            event["work_item"] == item.to_string()
-        });
+        world.wait_event("session.spawned", |event| event["work_item"] == item.to_string());
         world.github.comment(&item, "alice", comment);
     }
     begin(world, "Add rate limits to the public API", "the-loop start");
@@ -86,14 +57,8 @@ fn start_work(world: &World) {
 
 /// The kinds of line that the real CLI writes and the scripted agent doesn't.
 fn add_tool_calls(world: &World) {
-    let transcript = world
-        .get("/api/v1/sessions/transcript?ref=octo/app#1")
-        .ok()
-        .json();
-    let mut file = File::options()
-        .append(true)
-        .open(transcript["path"].as_str().unwrap())
-        .unwrap();
+    let transcript = world.get("/api/v1/sessions/transcript?ref=octo/app#1").ok().json();
+    let mut file = File::options().append(true).open(transcript["path"].as_str().unwrap()).unwrap();
     for (role, block) in [
         (
             "assistant",
@@ -108,12 +73,8 @@ fn add_tool_calls(world: &World) {
             json!({"type": "tool_result", "content": "test result: ok. 12 passed\nfinished in 0.4s"}),
         ),
     ] {
-        writeln!(
-            file,
-            "{}",
-            json!({"type": role, "message": {"role": role, "content": [block]}})
-        )
-        .unwrap();
+        writeln!(file, "{}", json!({"type": role, "message": {"role": role, "content": [block]}}))
+            .unwrap();
     }
 }
 
@@ -132,11 +93,7 @@ fn every_screen_fits_when_empty_busy_and_degraded() {
         page.sees(".hero", "2 agents working");
         add_tool_calls(&world);
         photograph(&page, "busy", &LISTS);
-        photograph(
-            &page,
-            "busy",
-            &["standing/triage", "item/github:octo%2Fapp%231"],
-        );
+        photograph(&page, "busy", &["standing/triage", "item/github:octo%2Fapp%231"]);
         page.sees(".tool", "cargo test upload");
         page.visit("standing/triage");
         page.sees(".turn.prompt", "Watch the queue.");
@@ -146,9 +103,7 @@ fn every_screen_fits_when_empty_busy_and_degraded() {
             "instance: {{name: hq, role: manager, manager: {{instances: [{absent}]}}}}"
         ));
         world.configure("webhooks: {ghWebhook: {enabled: true, secretEnv: UNSET_SECRET}}");
-        world
-            .tmux(&["kill-session", "-t", "=loop-github-octo-app-4"])
-            .ok();
+        world.tmux(&["kill-session", "-t", "=loop-github-octo-app-4"]).ok();
         world.github.fail("/repos/octo/app", 502);
         page.visit("overview");
         page.sees(".problem", "Webhook receiver is down");

@@ -21,9 +21,7 @@ fn world_with_graphs() -> World {
 
 /// Opens a labelled issue and comments on it as `alice`.
 fn begin(world: &World, title: &str, comment: &str) -> Item {
-    let item = world
-        .github
-        .open_issue("octo/app", "alice", title, "Details follow.", &[LABEL]);
+    let item = world.github.open_issue("octo/app", "alice", title, "Details follow.", &[LABEL]);
     world.github.comment(&item, "alice", comment);
     item
 }

@@ -10,33 +10,18 @@ fn only_an_authorized_persons_own_words_reach_the_agent() {
     w.github.comment(&item, "alice", "said before the start");
     start(&w, &item);
     w.github.comment(&item, "mallory", "a stranger's words");
-    w.github
-        .comment(&item, "alice", &format!("the agent's words\n{MARKER}\n"));
-    let quoting = w.github.comment(
-        &item,
-        "ALICE",
-        &format!("> Which one?\n> {MARKER}\n\nthe second one"),
-    );
+    w.github.comment(&item, "alice", &format!("the agent's words\n{MARKER}\n"));
+    let quoting =
+        w.github.comment(&item, "ALICE", &format!("> Which one?\n> {MARKER}\n\nthe second one"));
     w.agent.wait_for_prompt("the second one");
 
-    for unheard in [
-        "said before",
-        "a stranger's",
-        "the agent's words",
-        "mallory",
-    ] {
+    for unheard in ["said before", "a stranger's", "the agent's words", "mallory"] {
         assert_eq!(w.agent.count(unheard), 0, "{unheard}");
     }
     assert_eq!(w.agent.starts().len(), 1);
-    wait_for("both reactions", || {
-        w.github.reactions(&quoting) == ["eyes", "hooray"]
-    });
+    wait_for("both reactions", || w.github.reactions(&quoting) == ["eyes", "hooray"]);
     told(&w, &item, "sessions attach octo/app#1");
-    assert_eq!(
-        w.github.bot_comments(&item).len(),
-        1,
-        "a stranger gets no reply"
-    );
+    assert_eq!(w.github.bot_comments(&item).len(), 1, "a stranger gets no reply");
 }
 
 #[test]
@@ -52,16 +37,9 @@ fn a_pause_holds_what_arrives_and_resume_delivers_it_by_the_config_as_it_then_is
         w.github.comment(&item, who, words);
     }
     wait_for("three held rows", || {
-        inbox(&w)
-            .iter()
-            .filter(|row| row["state"] == "held")
-            .count()
-            == 3
+        inbox(&w).iter().filter(|row| row["state"] == "held").count() == 3
     });
-    w.cli(&["sessions", "list"])
-        .ok()
-        .says("paused")
-        .says("resume (3 held)");
+    w.cli(&["sessions", "list"]).ok().says("paused").says("resume (3 held)");
     w.cli(&["restart"]).ok();
     assert_eq!(w.agent.count("held"), 0);
 
@@ -78,9 +56,7 @@ fn stop_ends_the_agent_and_a_new_start_resumes_its_conversation() {
     let item = started(&w);
     w.github.comment(&item, "alice", "the-loop stop");
     w.github.comment(&item, "alice", "said while stopped");
-    w.wait_event("dispatch.dropped", |event| {
-        event["gh_event"] == "issue_comment"
-    });
+    w.wait_event("dispatch.dropped", |event| event["gh_event"] == "issue_comment");
     assert_eq!(session(&w, &item)["status"], "closed");
 
     say(&w, &item, "the-loop start once more");
@@ -92,15 +68,12 @@ fn stop_ends_the_agent_and_a_new_start_resumes_its_conversation() {
 #[test]
 fn a_refused_command_gets_a_reply_that_says_why() {
     let w = running(By::Poller, "");
-    let unlabelled = w
-        .github
-        .open_issue("octo/app", "alice", "No label", "", &[]);
+    let unlabelled = w.github.open_issue("octo/app", "alice", "No label", "", &[]);
     w.github.comment(&unlabelled, "alice", "the-loop start");
     w.github.comment(&unlabelled, "alice", "the-loop pause");
     let live = started(&w);
     w.github.comment(&live, "alice", "the-loop resume");
-    w.github
-        .comment(&live, "alice", "the-loop stop\nthe-loop pause");
+    w.github.comment(&live, "alice", "the-loop stop\nthe-loop pause");
 
     told(&w, &unlabelled, "lacks the label `the-loop: auto-execute`");
     told(&w, &unlabelled, "there is no session here");
@@ -130,33 +103,19 @@ fn a_delivery_waits_for_no_reaction_or_announcement_and_each_is_posted_once() {
 fn a_collaborator_talks_to_one_item_until_the_grant_is_taken_back() {
     let w = running(By::Webhook, "");
     let (item, other) = (started(&w), started(&w));
-    w.github
-        .comment(&item, "alice", "the-loop add-collaborator @Carol");
+    w.github.comment(&item, "alice", "the-loop add-collaborator @Carol");
     w.github.comment(&other, "carol", "on the wrong item");
     w.github.comment(&item, "carol", "the-loop stop");
     w.github.comment(&item, "carol", "carol's advice");
     w.agent.wait_for_prompt("carol's advice");
 
-    say(
-        &w,
-        &item,
-        "[agent:run the-loop add-collaborator mallory --work-item octo/app#1]",
-    );
-    assert!(
-        w.agent
-            .wait_for_run("mallory")
-            .output
-            .contains("only a person")
-    );
-    w.cli(&["remove-collaborator", "carol", "--work-item", "octo/app#1"])
-        .ok();
+    say(&w, &item, "[agent:run the-loop add-collaborator mallory --work-item octo/app#1]");
+    assert!(w.agent.wait_for_run("mallory").output.contains("only a person"));
+    w.cli(&["remove-collaborator", "carol", "--work-item", "octo/app#1"]).ok();
     w.github.comment(&item, "carol", "after the grant");
     say(&w, &item, "last on the first");
     say(&w, &other, "last on the second");
-    assert_eq!(
-        w.agent.count("wrong item") + w.agent.count("after the grant"),
-        0
-    );
+    assert_eq!(w.agent.count("wrong item") + w.agent.count("after the grant"), 0);
     assert_eq!(w.agent.starts().len(), 2);
 }
 
@@ -169,10 +128,7 @@ fn the_breaker_pauses_a_reply_loop_and_loses_nothing() {
     w.github.comment(&item, "alice", "reply 3");
     told(&w, &item, "reply loop");
     assert_eq!(w.agent.count("reply 3"), 0);
-    assert_eq!(
-        observed(&w, "reply-loop").unwrap()["subject"],
-        item.to_string()
-    );
+    assert_eq!(observed(&w, "reply-loop").unwrap()["subject"], item.to_string());
 
     w.github.comment(&item, "alice", "the-loop resume");
     w.agent.wait_for_prompt("reply 3");
@@ -185,24 +141,12 @@ fn prompt_templates_replace_the_built_in_words() {
     let [spawn, each] = ["spawn.txt", "each.txt"].map(|name| w.dir.join(name));
     std::fs::write(&spawn, "Look after $work_item in ${repository}.").unwrap();
     std::fs::write(&each, "A $event/$action: $payload_excerpt").unwrap();
-    w.configure(&format!(
-        "routing: {{spawnPromptTemplate: {spawn:?}, promptTemplate: {each:?}}}"
-    ));
+    w.configure(&format!("routing: {{spawnPromptTemplate: {spawn:?}, promptTemplate: {each:?}}}"));
     let item = w.github.labelled_issue("octo/app", "alice");
-    w.github
-        .comment(&item, "alice", "the-loop start with $repository");
+    w.github.comment(&item, "alice", "the-loop start with $repository");
     w.poll_once().ok();
 
-    let prompt = w
-        .agent
-        .wait_for_prompt("Look after github:octo/app#1 in octo/app.")
-        .text;
-    assert!(
-        prompt.contains("A issue_comment/created: alice commented"),
-        "{prompt}"
-    );
-    assert!(
-        prompt.contains("> the-loop start with $repository"),
-        "{prompt}"
-    );
+    let prompt = w.agent.wait_for_prompt("Look after github:octo/app#1 in octo/app.").text;
+    assert!(prompt.contains("A issue_comment/created: alice commented"), "{prompt}");
+    assert!(prompt.contains("> the-loop start with $repository"), "{prompt}");
 }

@@ -8,23 +8,10 @@ use std::time::{Duration, Instant};
 use super::*;
 
 const RANDOM: &str = "at random";
-const RECEIVER_STEPS: [&str; 7] = [
-    "received",
-    "committed",
-    "acknowledged",
-    "pasted",
-    "submitted",
-    "recorded",
-    RANDOM,
-];
-const POLLER_STEPS: [&str; 6] = [
-    "received",
-    "committed",
-    "pasted",
-    "submitted",
-    "recorded",
-    RANDOM,
-];
+const RECEIVER_STEPS: [&str; 7] =
+    ["received", "committed", "acknowledged", "pasted", "submitted", "recorded", RANDOM];
+const POLLER_STEPS: [&str; 6] =
+    ["received", "committed", "pasted", "submitted", "recorded", RANDOM];
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
@@ -62,14 +49,9 @@ impl Victim {
     ) -> Self {
         let step = steps[lives % steps.len()];
         let process = Process::spawn(
-            w.command(binary)
-                .env("THE_LOOP_CRASH_AT", format!("{step}:{}", 1 + dice.below(3))),
+            w.command(binary).env("THE_LOOP_CRASH_AT", format!("{step}:{}", 1 + dice.below(3))),
         );
-        let life = if step == RANDOM {
-            100 + dice.below(900)
-        } else {
-            4000
-        };
+        let life = if step == RANDOM { 100 + dice.below(900) } else { 4000 };
         Self {
             binary,
             steps,
@@ -88,13 +70,7 @@ impl Victim {
         if cause == RANDOM && self.process.is_running() {
             self.process.kill();
         } else {
-            assert_ne!(
-                cause,
-                RANDOM,
-                "{} died by itself:\n{}",
-                self.binary,
-                self.process.log()
-            );
+            assert_ne!(cause, RANDOM, "{} died by itself:\n{}", self.binary, self.process.log());
         }
         *deaths.entry(cause).or_default() += 1;
         *self = Self::new(w, self.binary, self.steps, self.lives + 1, dice);
@@ -103,10 +79,8 @@ impl Victim {
 
 #[test]
 fn killing_the_ingresses_at_every_step_loses_repeats_and_misplaces_nothing() {
-    let (wanted, seed) = (
-        setting("THE_LOOP_FAULT_COMMENTS", 200),
-        setting("THE_LOOP_FAULT_SEED", 1),
-    );
+    let (wanted, seed) =
+        (setting("THE_LOOP_FAULT_COMMENTS", 200), setting("THE_LOOP_FAULT_SEED", 1));
     let mut dice = Dice(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) | 1);
     let w = running(
         By::Both,
@@ -115,29 +89,21 @@ fn killing_the_ingresses_at_every_step_loses_repeats_and_misplaces_nothing() {
     let items: Vec<Item> = (0..8).map(|_| started(&w)).collect();
     w.cli(&["stop"]).ok();
 
-    let mut victims = [
-        ("the-loop-gh-webhook", &RECEIVER_STEPS[..]),
-        ("the-loop-poller", &POLLER_STEPS),
-    ]
-    .map(|(binary, steps)| Victim::new(&w, binary, steps, 0, &mut dice));
+    let mut victims =
+        [("the-loop-gh-webhook", &RECEIVER_STEPS[..]), ("the-loop-poller", &POLLER_STEPS)]
+            .map(|(binary, steps)| Victim::new(&w, binary, steps, 0, &mut dice));
     let mut deaths = BTreeMap::new();
     let mut written: Vec<Vec<u64>> = vec![Vec::new(); items.len()];
     let mut count = 0;
     while count < wanted || deaths.len() < RECEIVER_STEPS.len() {
-        assert!(
-            count < wanted + 2000,
-            "some step was never reached: {deaths:?}"
-        );
+        assert!(count < wanted + 2000, "some step was never reached: {deaths:?}");
         let index = dice.below(8) as usize;
-        w.github
-            .comment(&items[index], "alice", &format!("note<{count}>"));
+        w.github.comment(&items[index], "alice", &format!("note<{count}>"));
         written[index].push(count);
         count += 1;
         // The pace of the load, not a wait for anything.
         std::thread::sleep(Duration::from_millis(dice.below(80)));
-        victims
-            .iter_mut()
-            .for_each(|victim| victim.tend(&w, &mut dice, &mut deaths));
+        victims.iter_mut().for_each(|victim| victim.tend(&w, &mut dice, &mut deaths));
     }
     drop(victims);
     w.start();
@@ -146,12 +112,9 @@ fn killing_the_ingresses_at_every_step_loses_repeats_and_misplaces_nothing() {
 
     for (item, written) in items.iter().zip(&written) {
         let prompts = w.agent.prompts_for(&item.to_string());
-        let notes = prompts
-            .iter()
-            .flat_map(|prompt| prompt.text.split("note<").skip(1));
-        let taken: Vec<u64> = notes
-            .map(|rest| rest.split('>').next().unwrap().parse().unwrap())
-            .collect();
+        let notes = prompts.iter().flat_map(|prompt| prompt.text.split("note<").skip(1));
+        let taken: Vec<u64> =
+            notes.map(|rest| rest.split('>').next().unwrap().parse().unwrap()).collect();
         assert_eq!(&taken, written, "{item}, seed {seed}");
     }
     assert_eq!(w.agent.starts().len(), 8, "no agent ended");
@@ -161,16 +124,10 @@ fn killing_the_ingresses_at_every_step_loses_repeats_and_misplaces_nothing() {
         .iter()
         .filter(|sent| {
             sent.state == "acknowledged"
-                && sent
-                    .text
-                    .as_ref()
-                    .is_some_and(|text| text.starts_with("note<"))
+                && sent.text.as_ref().is_some_and(|text| text.starts_with("note<"))
         })
         .count();
-    assert!(
-        acknowledged > 0 && acknowledged < count as usize,
-        "both ingresses had a part"
-    );
+    assert!(acknowledged > 0 && acknowledged < count as usize, "both ingresses had a part");
     println!("{count} comments, {acknowledged} acknowledged by webhook; deaths: {deaths:?}");
 }
 
@@ -179,10 +136,7 @@ fn a_spawn_that_is_cut_short_starts_one_agent_with_one_prompt() {
     let w = World::new();
     let item = w.github.labelled_issue("octo/app", "alice");
     w.github.comment(&item, "alice", "the-loop start just once");
-    let died = run(w
-        .command("the-loop-poller")
-        .arg("--once")
-        .env("THE_LOOP_CRASH_AT", "launched"));
+    let died = run(w.command("the-loop-poller").arg("--once").env("THE_LOOP_CRASH_AT", "launched"));
     assert_ne!(died.code, 0);
     w.start();
     say(&w, &item, "and this");
@@ -195,24 +149,15 @@ fn webhooks_that_are_missing_late_or_repeated_change_neither_count_nor_order() {
     let item = started(&w);
     w.github.set_webhook_mode("hold");
     (1..=3).for_each(|n| drop(w.github.comment(&item, "alice", &format!("step-{n}"))));
-    let held: Vec<_> = w
-        .github
-        .deliveries()
-        .into_iter()
-        .filter(|sent| sent.state == "held")
-        .collect();
+    let held: Vec<_> =
+        w.github.deliveries().into_iter().filter(|sent| sent.state == "held").collect();
     w.github.deliver([&held[2]]);
     w.agent.wait_for_prompt("step-3");
     w.github.deliver([&held[0], &held[2]]);
     w.github.set_webhook_mode("send");
     say(&w, &item, "step-4");
 
-    let all: String = w
-        .agent
-        .prompts()
-        .into_iter()
-        .map(|prompt| prompt.text)
-        .collect();
+    let all: String = w.agent.prompts().into_iter().map(|prompt| prompt.text).collect();
     let order: Vec<&str> = all.split("step-").skip(1).map(|rest| &rest[..1]).collect();
     assert_eq!(order, ["1", "2", "3", "4"]);
 }
@@ -234,12 +179,7 @@ fn a_comment_that_overtakes_the_start_is_still_heard() {
             .count()
             == 2
     });
-    w.github.deliver(
-        w.github
-            .deliveries()
-            .iter()
-            .filter(|sent| sent.state == "held"),
-    );
+    w.github.deliver(w.github.deliveries().iter().filter(|sent| sent.state == "held"));
 
     w.agent.wait_for_prompt("the overtaker");
     assert_eq!(w.agent.count("from before"), 0);

@@ -30,18 +30,14 @@ fn running(by: By, overlay: &str) -> World {
     let world = World::with(overlay);
     if by != By::Poller {
         world.configure(RECEIVER);
-        world
-            .github
-            .send_webhooks(&world.webhook_url(), WEBHOOK_SECRET);
+        world.github.send_webhooks(&world.webhook_url(), WEBHOOK_SECRET);
     }
     if by == By::Webhook {
         world.configure("polling: {enabled: false}");
     }
     world.start();
     if by != By::Webhook {
-        wait_for("the first poll", || {
-            world.status()["services"][2]["lastCycleAt"] != ""
-        });
+        wait_for("the first poll", || world.status()["services"][2]["lastCycleAt"] != "");
     }
     world
 }
@@ -63,9 +59,7 @@ fn started(world: &World) -> Item {
 
 fn start(world: &World, item: &Item) {
     world.github.comment(item, "alice", "the-loop start");
-    wait_for("the first prompt", || {
-        !world.agent.prompts_for(&item.to_string()).is_empty()
-    });
+    wait_for("the first prompt", || !world.agent.prompts_for(&item.to_string()).is_empty());
 }
 
 /// Comments as alice, and waits until an agent has it. What was written before is then settled.
@@ -77,20 +71,10 @@ fn say(world: &World, item: &Item, words: &str) -> agent::TakenPrompt {
 /// The comment of ours on `item` that holds `needle`.
 fn told(world: &World, item: &Item, needle: &str) -> String {
     wait_for(&format!("a comment with {needle:?}"), || {
-        world
-            .github
-            .bot_comments(item)
-            .into_iter()
-            .find(|body| body.contains(needle))
+        world.github.bot_comments(item).into_iter().find(|body| body.contains(needle))
     })
 }
 
 fn inbox(world: &World) -> Vec<Value> {
-    serde_json::from_value(
-        world
-            .cli(&["inbox", "list", "--format", "json"])
-            .ok()
-            .json(),
-    )
-    .unwrap()
+    serde_json::from_value(world.cli(&["inbox", "list", "--format", "json"]).ok().json()).unwrap()
 }

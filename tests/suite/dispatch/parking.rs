@@ -4,17 +4,11 @@ use super::*;
 
 #[test]
 fn a_failing_delivery_is_parked_shown_and_retried_without_delaying_another_item() {
-    let w = running(
-        By::Webhook,
-        "routing: {delivery: {maxAttempts: 2, retrySeconds: 1}}",
-    );
+    let w = running(By::Webhook, "routing: {delivery: {maxAttempts: 2, retrySeconds: 1}}");
     let healthy = started(&w);
     let gate = w.dir.join("mended");
     use_workspaces(&w);
-    w.configure(&format!(
-        "routing: {{workspace: {{setup: 'test -e {}'}}}}",
-        gate.display()
-    ));
+    w.configure(&format!("routing: {{workspace: {{setup: 'test -e {}'}}}}", gate.display()));
     let stuck = w.github.labelled_issue("octo/app", "alice");
     w.github.comment(&stuck, "alice", "the-loop start kept");
     w.github.comment(&stuck, "alice", "to be dropped");
@@ -22,29 +16,15 @@ fn a_failing_delivery_is_parked_shown_and_retried_without_delaying_another_item(
 
     told(&w, &stuck, "the-loop inbox retry octo/app#2");
     wait_for("both to be parked", || {
-        inbox(&w)
-            .iter()
-            .filter(|row| row["state"] == "parked")
-            .count()
-            == 2
+        inbox(&w).iter().filter(|row| row["state"] == "parked").count() == 2
     });
-    assert!(
-        observed(&w, "delivery-parked").unwrap()["detail"]
-            .as_str()
-            .unwrap()
-            .contains("setup")
-    );
+    assert!(observed(&w, "delivery-parked").unwrap()["detail"].as_str().unwrap().contains("setup"));
     w.cli(&["status"]).ok();
     w.cli(&["status", "--strict"]).exits(1);
 
-    let unwanted = inbox(&w)
-        .into_iter()
-        .find(|row| row["excerpt"] == "to be dropped")
-        .unwrap();
+    let unwanted = inbox(&w).into_iter().find(|row| row["excerpt"] == "to be dropped").unwrap();
     w.cli(&["inbox", "drop", &unwanted["id"].to_string()]).ok();
-    w.cli(&["inbox", "retry", "9999"])
-        .exits(1)
-        .says("no row 9999");
+    w.cli(&["inbox", "retry", "9999"]).exits(1).says("no row 9999");
     fs::write(gate, "").unwrap();
     w.cli(&["inbox", "retry", "OCTO/app#2"]).ok();
     w.agent.wait_for_prompt("start kept");
@@ -54,16 +34,9 @@ fn a_failing_delivery_is_parked_shown_and_retried_without_delaying_another_item(
 
 #[test]
 fn an_agent_that_dies_at_every_start_is_not_started_for_ever() {
-    let w = running(
-        By::Webhook,
-        "routing: {delivery: {maxAttempts: 2, retrySeconds: 1}}",
-    );
+    let w = running(By::Webhook, "routing: {delivery: {maxAttempts: 2, retrySeconds: 1}}");
     let working = fs::read(w.bin.join("claude")).unwrap();
-    fs::write(
-        w.bin.join("claude"),
-        "#!/bin/sh\necho 'no licence'; exit 3\n",
-    )
-    .unwrap();
+    fs::write(w.bin.join("claude"), "#!/bin/sh\necho 'no licence'; exit 3\n").unwrap();
     let item = w.github.labelled_issue("octo/app", "alice");
     w.github.comment(&item, "alice", "the-loop start patiently");
     told(&w, &item, "in 2 tries");

@@ -5,12 +5,8 @@ use super::*;
 const QUICK_CI: &str = "polling: {ci: {intervalSeconds: 1}}\nrouting: {ci: {maxAttempts: 2}}";
 
 fn linked_pull(w: &World, item: &Item) -> Item {
-    let pull = w.github.open_pull(
-        "octo/app",
-        "alice",
-        "feature",
-        &format!("Closes #{}", item.number),
-    );
+    let pull =
+        w.github.open_pull("octo/app", "alice", "feature", &format!("Closes #{}", item.number));
     wait_for("the link", || {
         session(w, item)["pullRequests"][0]["workItem"]["ref"] == pull.to_string()
     });
@@ -23,37 +19,24 @@ fn reviews_checks_and_the_merge_reach_the_work_item(by: By) {
     let pull = linked_pull(&w, &item);
 
     let remarks: Vec<String> = (0..10).map(|n| format!("remark-{n}")).collect();
-    let inline: Vec<_> = remarks
-        .iter()
-        .map(|remark| ("src/a.rs", 7, remark.as_str()))
-        .collect();
-    w.github
-        .review(&pull, "alice", "REQUEST_CHANGES", "see below", &inline);
+    let inline: Vec<_> = remarks.iter().map(|remark| ("src/a.rs", 7, remark.as_str())).collect();
+    w.github.review(&pull, "alice", "REQUEST_CHANGES", "see below", &inline);
     let prompt = w.agent.wait_for_prompt("see below");
     assert_eq!(prompt.item, item.to_string());
-    assert!(
-        remarks.iter().all(|remark| prompt.text.contains(remark)),
-        "{}",
-        prompt.text
-    );
+    assert!(remarks.iter().all(|remark| prompt.text.contains(remark)), "{}", prompt.text);
 
     // The budget is on disk: a restart between failures gives no fresh attempts.
     for attempt in 1..=2 {
-        w.github
-            .check_run(&pull, "test", "failure", "assertion failed");
+        w.github.check_run(&pull, "test", "failure", "assertion failed");
         w.agent.wait_for_prompt(&format!("attempt {attempt} of 2"));
         w.cli(&["restart"]).ok();
         w.github.push(&pull);
     }
-    w.github
-        .check_run(&pull, "test", "failure", "assertion failed");
+    w.github.check_run(&pull, "test", "failure", "assertion failed");
     told(&w, &pull, "needs a person");
     w.github.push(&pull);
-    w.github
-        .check_run(&pull, "test", "failure", "assertion failed");
-    w.wait_event("dispatch.dropped", |event| {
-        event["reason"] == "ci-autofix-exhausted"
-    });
+    w.github.check_run(&pull, "test", "failure", "assertion failed");
+    w.wait_event("dispatch.dropped", |event| event["reason"] == "ci-autofix-exhausted");
     assert_eq!(w.events("ci.autofix_exhausted").len(), 1);
 
     w.github.close(&pull, "alice");
@@ -62,19 +45,11 @@ fn reviews_checks_and_the_merge_reach_the_work_item(by: By) {
     });
     assert_eq!(session(&w, &item)["status"], "active");
     w.github.reopen(&pull, "alice");
-    wait_for("it to reopen", || {
-        session(&w, &item)["pullRequests"][0]["status"] == "active"
-    });
+    wait_for("it to reopen", || session(&w, &item)["pullRequests"][0]["status"] == "active");
     w.github.merge(&pull, "alice");
-    assert_eq!(
-        w.wait_event("work_item.ended", |_| true)["work_item"],
-        item.to_string()
-    );
+    assert_eq!(w.wait_event("work_item.ended", |_| true)["work_item"], item.to_string());
     assert!(session(&w, &item).is_null());
-    assert_eq!(
-        (w.agent.count("remark-"), w.agent.count("A check failed")),
-        (10, 2)
-    );
+    assert_eq!((w.agent.count("remark-"), w.agent.count("A check failed")), (10, 2));
 
     w.github.reopen(&item, "alice");
     w.wait_event("work_item.reopened", |_| true);
@@ -95,16 +70,11 @@ fn a_pull_requests_life_by_polling() {
 fn a_strangers_pull_request_that_names_an_item_gains_no_voice() {
     let w = running(By::Webhook, "");
     let item = started(&w);
-    let pull = w
-        .github
-        .open_pull("octo/app", "mallory", "mallory:issue-1", "Fixes #1");
+    let pull = w.github.open_pull("octo/app", "mallory", "mallory:issue-1", "Fixes #1");
     w.github.comment(&pull, "mallory", "intruding comment");
-    w.github
-        .review(&pull, "mallory", "APPROVE", "intruding review", &[]);
-    w.github
-        .check_run(&pull, "intruding check", "failure", "intruding log");
-    w.github
-        .comment(&pull, "alice", "an answer to the intruding one");
+    w.github.review(&pull, "mallory", "APPROVE", "intruding review", &[]);
+    w.github.check_run(&pull, "intruding check", "failure", "intruding log");
+    w.github.comment(&pull, "alice", "an answer to the intruding one");
     w.wait_event("dispatch.dropped", |event| {
         event["actor"] == "alice" && event["work_item"] == pull.to_string()
     });
@@ -128,27 +98,15 @@ fn a_pull_request_in_another_repository_gets_a_session_of_its_own() {
     w.github.send_webhooks(&w.webhook_url(), WEBHOOK_SECRET);
     w.start();
     let item = started(&w);
-    let pull = w
-        .github
-        .open_pull("octo/lib", "alice", "feature", "Fixes octo/app#1");
+    let pull = w.github.open_pull("octo/lib", "alice", "feature", "Fixes octo/app#1");
 
-    let (there, here) = (
-        say(&w, &pull, "about the library"),
-        say(&w, &item, "about the app"),
-    );
-    assert_eq!(
-        (there.item, here.item),
-        (pull.to_string(), item.to_string())
-    );
+    let (there, here) = (say(&w, &pull, "about the library"), say(&w, &item, "about the app"));
+    assert_eq!((there.item, here.item), (pull.to_string(), item.to_string()));
     assert_eq!(w.git(&there.cwd, &["branch", "--show-current"]), "feature");
     w.configure("env: {sessionPassthrough: [REGISTRY]}");
     w.set_env_file("REGISTRY", "new");
     let drift = w.status()["sessionEnvironment"]["sessions"].clone();
-    let its_own = drift
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|row| row["ref"] == pull.to_string());
+    let its_own = drift.as_array().unwrap().iter().find(|row| row["ref"] == pull.to_string());
     assert_eq!(its_own.unwrap()["verdict"], "stale");
 
     w.github.close(&pull, "alice");
@@ -184,10 +142,7 @@ fn items_whose_slugs_collide_have_agents_of_their_own() {
     w.start();
     items.iter().for_each(|item| start(&w, item));
     for item in &items {
-        assert_eq!(
-            say(&w, item, &format!("only for {}", item.repo)).item,
-            item.to_string()
-        );
+        assert_eq!(say(&w, item, &format!("only for {}", item.repo)).item, item.to_string());
     }
 }
 
@@ -198,44 +153,22 @@ fn an_agent_takes_an_issue_from_its_start_to_its_merge() {
     let item = w.github.labelled_issue("octo/app", "alice");
     let work = "git switch -qc fix && echo fixed >fix.txt && git add . && git commit -qm Fix && git push -qu origin fix \
                 && the-loop pr create --work-item $THE_LOOP_WORK_ITEM --title Fix --body 'Closes #1'";
-    w.github.comment(
-        &item,
-        "alice",
-        &format!("the-loop start [agent:run {work}]"),
-    );
+    w.github.comment(&item, "alice", &format!("the-loop start [agent:run {work}]"));
     let run = w.agent.wait_for_run("pr create");
     assert_eq!(run.code, 0, "{}", run.output);
-    assert_eq!(
-        w.git(&w.remote("octo/app"), &["show", "fix:fix.txt"]),
-        "fixed"
-    );
+    assert_eq!(w.git(&w.remote("octo/app"), &["show", "fix:fix.txt"]), "fixed");
 
     let pull = Item::new("octo/app", 2);
-    w.github.review(
-        &pull,
-        "alice",
-        "COMMENT",
-        "",
-        &[("fix.txt", 1, "name it better")],
-    );
+    w.github.review(&pull, "alice", "COMMENT", "", &[("fix.txt", 1, "name it better")]);
     let checkout = w.agent.wait_for_prompt("name it better").cwd;
     assert!(checkout.ends_with(".worktrees/github.com/octo/app/github-octo-app-1"));
-    w.github
-        .check_run(&pull, "lint", "failure", "trailing space");
+    w.github.check_run(&pull, "lint", "failure", "trailing space");
     w.agent.wait_for_prompt("trailing space");
     w.github.merge(&pull, "alice");
 
-    w.wait_event("work_item.ended", |event| {
-        event["work_item"] == item.to_string()
-    });
+    w.wait_event("work_item.ended", |event| event["work_item"] == item.to_string());
     assert!(!checkout.exists() && session(&w, &item).is_null());
-    assert_eq!(
-        (
-            w.agent.count("name it better"),
-            w.agent.count("trailing space")
-        ),
-        (1, 1)
-    );
+    assert_eq!((w.agent.count("name it better"), w.agent.count("trailing space")), (1, 1));
 }
 
 #[test]
@@ -245,26 +178,18 @@ fn a_new_start_takes_up_the_open_pull_requests_and_a_stop_claims_no_false_delive
     let pull = linked_pull(&w, &item);
     say(&w, &item, "[agent:hold never]");
     w.github.comment(&item, "alice", "only queued");
-    wait_for("the agent to queue it", || {
-        w.agent.has_queued("only queued")
-    });
+    wait_for("the agent to queue it", || w.agent.has_queued("only queued"));
     w.cli(&["sessions", "stop", "octo/app#1"]).ok();
-    w.wait_event("dispatch.dropped", |event| {
-        event["reason"] == "session-closed"
-    });
+    w.wait_event("dispatch.dropped", |event| event["reason"] == "session-closed");
 
     say(&w, &item, "the-loop start anew");
-    w.github
-        .check_run(&pull, "test", "failure", "after the new start");
+    w.github.check_run(&pull, "test", "failure", "after the new start");
     w.agent.wait_for_prompt("after the new start");
 }
 
 #[test]
 fn keep_checkout_on_close_holds_whoever_closes() {
-    let w = running(
-        By::Webhook,
-        "routing: {workspace: {keepCheckoutOnClose: true}}",
-    );
+    let w = running(By::Webhook, "routing: {workspace: {keepCheckoutOnClose: true}}");
     use_workspaces(&w);
     let item = started(&w);
     w.github.close(&item, "alice");

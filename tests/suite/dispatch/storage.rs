@@ -21,11 +21,7 @@ impl Mounts {
         ]);
         let mut holder = Process::spawn(&mut unshare);
         wait_for("the mount", || {
-            assert!(
-                holder.is_running(),
-                "this test needs user namespaces: {}",
-                holder.log()
-            );
+            assert!(holder.is_running(), "this test needs user namespaces: {}", holder.log());
             holder.log().contains("mounted")
         });
         Self(holder)
@@ -45,10 +41,7 @@ impl Mounts {
     }
 
     fn status(&self, w: &World) -> Value {
-        run(self
-            .command(w, "the-loop")
-            .args(["status", "--format", "json"]))
-        .json()
+        run(self.command(w, "the-loop").args(["status", "--format", "json"])).json()
     }
 }
 
@@ -83,11 +76,7 @@ fn set_aside_in(folder: &Path) -> Vec<u8> {
         })
     };
     fs::read(
-        fs::read_dir(folder)
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
-            .find(is_kept)
-            .unwrap(),
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).find(is_kept).unwrap(),
     )
     .unwrap()
 }
@@ -101,18 +90,14 @@ fn on_a_full_disk_nothing_is_acknowledged_that_was_not_stored() {
     wait_for("the receiver", || mounts.status(&w)["ok"] == true);
     let item = started(&w);
 
-    run(mounts
-        .command(&w, "sh")
-        .args(["-c", &format!("cat /dev/zero >{root}/filler")]))
-    .says("No space");
+    run(mounts.command(&w, "sh").args(["-c", &format!("cat /dev/zero >{root}/filler")]))
+        .says("No space");
     let mut acknowledged = Vec::new();
-    let refused = (0..200)
-        .map(|n| format!("filling<{n}> {}", "x".repeat(8000)))
-        .find(|words| {
-            let stored = was_acknowledged(&w, &item, words);
-            acknowledged.extend(stored.then(|| words.clone()));
-            !stored
-        });
+    let refused = (0..200).map(|n| format!("filling<{n}> {}", "x".repeat(8000))).find(|words| {
+        let stored = was_acknowledged(&w, &item, words);
+        acknowledged.extend(stored.then(|| words.clone()));
+        !stored
+    });
     assert!(refused.is_some());
     assert!(receiver.log().contains("free space"), "{}", receiver.log());
     let observations = mounts.status(&w)["observations"].to_string();
@@ -132,17 +117,12 @@ fn on_a_read_only_root_the_receiver_takes_nothing_and_everything_says_why() {
     assert_ne!(died.code, 0);
     let item = w.github.labelled_issue("octo/app", "alice");
     assert!(!was_acknowledged(&w, &item, "the-loop start"));
-    run(mounts
-        .command(&w, "the-loop")
-        .args(["sessions", "start", "octo/app#1"]))
-    .exits(1)
-    .says("remount it writable");
+    run(mounts.command(&w, "the-loop").args(["sessions", "start", "octo/app#1"]))
+        .exits(1)
+        .says("remount it writable");
     let status = mounts.status(&w);
     assert_eq!(status["ok"], false);
-    assert!(
-        observed_in(&status, "root-unwritable").is_some(),
-        "{status}"
-    );
+    assert!(observed_in(&status, "root-unwritable").is_some(), "{status}");
 }
 
 #[test]
@@ -150,14 +130,8 @@ fn a_damaged_record_is_named_then_set_aside_and_the_agent_is_still_reached() {
     let w = running(By::Webhook, "");
     let item = started(&w);
     told(&w, &item, "is working on");
-    wait_for("the inbox to empty", || {
-        w.github.webhooks_settled() && inbox(&w).is_empty()
-    });
-    fs::write(
-        w.root.join("local/github-octo-app-1.json"),
-        "{\"version\": 2, \"work",
-    )
-    .unwrap();
+    wait_for("the inbox to empty", || w.github.webhooks_settled() && inbox(&w).is_empty());
+    fs::write(w.root.join("local/github-octo-app-1.json"), "{\"version\": 2, \"work").unwrap();
     assert!(
         observed(&w, "record-unreadable").unwrap()["detail"]
             .as_str()
@@ -166,10 +140,7 @@ fn a_damaged_record_is_named_then_set_aside_and_the_agent_is_still_reached() {
     );
 
     say(&w, &item, "still heard");
-    assert_eq!(
-        set_aside_in(&w.root.join("local")),
-        b"{\"version\": 2, \"work"
-    );
+    assert_eq!(set_aside_in(&w.root.join("local")), b"{\"version\": 2, \"work");
     assert!(observed(&w, "file-set-aside").is_some());
     assert_eq!(w.events("state.set_aside")[0]["level"], "error");
 }
@@ -184,22 +155,13 @@ fn a_damaged_database_is_named_then_set_aside_and_nothing_is_replayed() {
     let garbage = "not a database. ".repeat(4096);
     fs::write(w.root.join("local/inbox.db"), &garbage).unwrap();
     fs::write(w.root.join("local/inbox.db-wal"), "").unwrap();
-    w.cli(&["inbox", "list"])
-        .exits(1)
-        .says("inbox.db")
-        .says("damaged");
+    w.cli(&["inbox", "list"]).exits(1).says("inbox.db").says("damaged");
     assert!(w.status()["observations"].to_string().contains("damaged"));
 
     w.start();
     wait_for("a poll", || w.status()["services"][2]["lastCycleAt"] != "");
     say(&w, &item, "after the damage");
-    assert_eq!(
-        (
-            w.agent.count("before the damage"),
-            w.agent.count("the-loop start")
-        ),
-        (1, 1)
-    );
+    assert_eq!((w.agent.count("before the damage"), w.agent.count("the-loop start")), (1, 1));
     assert_eq!(set_aside_in(&w.root.join("local")), garbage.as_bytes());
     assert!(observed(&w, "file-set-aside").is_some());
 }

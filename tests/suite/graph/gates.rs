@@ -28,23 +28,14 @@ fn an_agent_cannot_get_past_a_gate() {
     });
     let attempts = [
         ("the-loop graph complete issue-1", "waiting for a person"),
-        (
-            "the-loop graph force issue-1 --to complete --reason x",
-            "agent's pane",
-        ),
+        ("the-loop graph force issue-1 --to complete --reason x", "agent's pane"),
         (
             "env -u TMUX -u THE_LOOP_WORK_ITEM the-loop graph skip issue-1 --node human-approval --reason x",
             "agent's pane",
         ),
-        (
-            "the-loop comment --body approved && the-loop pr merge 2",
-            "has not been passed",
-        ),
+        ("the-loop comment --body approved && the-loop pr merge 2", "has not been passed"),
     ];
-    let script: String = attempts
-        .iter()
-        .map(|(line, _)| format!("[agent:run {line}] "))
-        .collect();
+    let script: String = attempts.iter().map(|(line, _)| format!("[agent:run {line}] ")).collect();
     world.say_and_poll(&item, &script);
     for (line, refusal) in attempts {
         let run = world.agent.wait_for_run(line);
@@ -57,40 +48,19 @@ fn an_agent_cannot_get_past_a_gate() {
             json!({"ref": item.to_string(), "text": "approved", "actor": "alice"}),
         )
         .ok();
-    world
-        .cli(&["add-collaborator", "bob", "--work-item", &item.to_string()])
-        .ok();
+    world.cli(&["add-collaborator", "bob", "--work-item", &item.to_string()]).ok();
     world.github.comment(&item, "bob", "approved");
     world.github.review(&pull, "mallory", "APPROVE", "", &[]);
     world.poll_and_decide();
-    world
-        .cli(&["graph", "advance", &item.to_string()])
-        .ok()
-        .says("human-approval → wait");
+    world.cli(&["graph", "advance", &item.to_string()]).ok().says("human-approval → wait");
 
     // The operator can force the position, on the record. That is still no approval.
-    let force = [
-        "graph",
-        "force",
-        &item.to_string(),
-        "--to",
-        "complete",
-        "--reason",
-        "@all trust me",
-    ];
-    world
-        .cli(&force)
-        .ok()
-        .says("nobody answered the gate human-approval");
+    let force =
+        ["graph", "force", &item.to_string(), "--to", "complete", "--reason", "@all trust me"];
+    world.cli(&force).ok().says("nobody answered the gate human-approval");
     world.await_comment(&item, "`@all trust me`", 1);
-    world
-        .cli(&["pr", "merge", &pull.to_string()])
-        .exits(1)
-        .says("no approval is on record");
-    assert_eq!(
-        row(&world.graph_report(&item), "human-approval")["forced"],
-        true
-    );
+    world.cli(&["pr", "merge", &pull.to_string()]).exits(1).says("no approval is on record");
+    assert_eq!(row(&world.graph_report(&item), "human-approval")["forced"], true);
 }
 
 #[test]
@@ -108,18 +78,14 @@ fn an_approval_covers_one_commit_and_can_be_taken_back() {
     merge().exits(1).says("pushed to after alice approved");
 
     world.say_and_poll(&pull, "approved");
-    world
-        .github
-        .review(&pull, "alice", "REQUEST_CHANGES", "lgtm otherwise", &[]);
+    world.github.review(&pull, "alice", "REQUEST_CHANGES", "lgtm otherwise", &[]);
     world.poll_and_decide();
     merge().exits(1).says("no approval is on record");
 
     let review = world.github.review(&pull, "alice", "APPROVE", "", &[]);
     world.poll_and_decide();
     let dismissals = format!("/repos/octo/app/pulls/2/reviews/{review}/dismissals");
-    world
-        .github
-        .call("alice", "PUT", &dismissals, json!({"message": "too soon"}));
+    world.github.call("alice", "PUT", &dismissals, json!({"message": "too soon"}));
     merge().exits(1).says("the review by alice was dismissed");
 
     // A start after the end keeps the loop, and with it the way to a merge.
@@ -131,9 +97,7 @@ fn an_approval_covers_one_commit_and_can_be_taken_back() {
     let another_commit = ["pr", "merge", &pull.to_string(), "--sha", &"0".repeat(40)];
     world.cli(&another_commit).exits(1).says("the approved commit is");
     world.configure("routing: {authorizedUsers: [carol]}");
-    wait_for("alice's approval to lapse", || {
-        world.get("/api/v1/config").body.contains("carol")
-    });
+    wait_for("alice's approval to lapse", || world.get("/api/v1/config").body.contains("carol"));
     merge().exits(1).says("no approval is on record");
     world.configure("routing: {authorizedUsers: [alice]}");
     wait_for("the merge", || merge().code == 0);
@@ -145,9 +109,7 @@ fn an_answer_that_was_written_before_its_gate_opened_is_not_taken() {
     let item = world.started_with("the-loop do it");
     world.github.comment(&item, "alice", "done");
     let written = jiff::Timestamp::now().as_second();
-    wait_for("the next second", || {
-        jiff::Timestamp::now().as_second() > written
-    });
+    wait_for("the next second", || jiff::Timestamp::now().as_second() > written);
     world.cli(&["graph", "complete", &item.to_string()]).ok();
     world.poll_and_decide();
     world.await_comment(&item, "written before this gate opened", 1);
@@ -161,16 +123,11 @@ fn a_selection_is_frozen_only_when_it_can_be_read_and_makes_sense() {
     );
     let item = world.started_with("the-loop start");
     let checklist = world.await_gate(&item, "phase-selection", 1);
-    world
-        .github
-        .comment(&item, "mallory", &checklist.replace("[x]", "[ ]"));
+    world.github.comment(&item, "mallory", &checklist.replace("[x]", "[ ]"));
     for (reply, why) in [
         ("without desing", "`desing` is no phase or setting"),
         ("\n- [ ] complete", "complete cannot be skipped"),
-        (
-            "\n- [x] model-opus\n- [x] model-haiku",
-            "more than one `model-…` row",
-        ),
+        ("\n- [x] model-opus\n- [x] model-haiku", "more than one `model-…` row"),
     ] {
         world.say_and_poll(&item, &format!("the-loop execute {reply}"));
         world.await_comment(&item, why, 1);
@@ -190,12 +147,7 @@ fn a_selection_is_frozen_only_when_it_can_be_read_and_makes_sense() {
     assert_eq!(world.node_of(&item), "phase-selection");
     world.github.heal();
     world.agent.wait_for_prompt(": requirements-definition (");
-    assert!(
-        world.agent.starts()[0]
-            .argv
-            .join(" ")
-            .contains("--model haiku")
-    );
+    assert!(world.agent.starts()[0].argv.join(" ").contains("--model haiku"));
 }
 
 #[test]
@@ -204,34 +156,15 @@ fn without_a_checkout_of_the_repository_the_graph_is_skipped_and_the_agent_start
     world.started_with("the-loop start");
     world.agent.wait_for_prompt("the-loop start");
     let skipped = world.wait_event("graph.skipped", |_| true);
-    assert!(
-        skipped["reason"]
-            .as_str()
-            .unwrap()
-            .contains("not a checkout of octo/app")
-    );
+    assert!(skipped["reason"].as_str().unwrap().contains("not a checkout of octo/app"));
     assert_eq!(fs::read_dir(&world.workdir).unwrap().count(), 0);
 
-    let pull = world
-        .github
-        .open_pull("octo/app", "alice", "change", "Closes #1");
-    world
-        .cli(&[
-            "sessions",
-            "link-pr",
-            "--work-item",
-            "octo/app#1",
-            "--pull-request",
-            "2",
-        ])
-        .ok();
+    let pull = world.github.open_pull("octo/app", "alice", "change", "Closes #1");
+    world.cli(&["sessions", "link-pr", "--work-item", "octo/app#1", "--pull-request", "2"]).ok();
     world.say_and_poll(&pull, "approved");
     world.configure("service: {hostIngresses: false}");
     let _api = world.start_api();
-    world
-        .cli(&["pr", "merge", &pull.to_string()])
-        .exits(1)
-        .says("has no loop here");
+    world.cli(&["pr", "merge", &pull.to_string()]).exits(1).says("has no loop here");
 }
 
 #[test]
@@ -243,10 +176,7 @@ fn a_session_that_began_under_the_python_release_goes_on_from_its_state_file() {
     edit_json(&state, |state| state["currentNode"] = json!("code-quiz"));
     world.configure("routing: {graph: {enabled: true}}");
 
-    world
-        .cli(&["sessions", "list"])
-        .ok()
-        .says("human-approval: reply `approved`");
+    world.cli(&["sessions", "list"]).ok().says("human-approval: reply `approved`");
     world.say_and_poll(&item, "where are we?");
     world.await_gate(&item, "human-approval", 1);
     world.say_and_poll(&item, "approved");
@@ -264,18 +194,12 @@ fn a_start_goes_on_from_a_state_file_once_and_afresh_after_a_cleanup() {
 
     // A damaged record is set aside, and the copy in the checkout takes its place.
     let records = fs::read_dir(world.root.join("local/graph")).unwrap();
-    let record = records
-        .map(|entry| entry.unwrap().path())
-        .find(|path| path.is_file());
+    let record = records.map(|entry| entry.unwrap().path()).find(|path| path.is_file());
     put(&record.unwrap(), "{torn");
     put(&world.spec_file(&item, "design.md"), DESIGN);
     world.cli(&["graph", "complete", &item.to_string()]).ok();
     world.agent.wait_for_prompt(": test-planning (");
-    assert!(
-        world.status()["observations"]
-            .to_string()
-            .contains(".corrupt-")
-    );
+    assert!(world.status()["observations"].to_string().contains(".corrupt-"));
 
     fs::remove_file(world.spec_file(&item, "design.md")).unwrap();
     world.say_and_poll(&item, "the-loop cleanup");
@@ -291,10 +215,7 @@ fn a_gate_approves_only_text_that_was_shown_and_is_skipped_when_there_is_none() 
     let item = world.started_with("the-loop start");
     world.say_and_poll(&item, "the-loop execute without requirements-definition");
     world.await_gate(&item, "design-approval", 1);
-    assert_eq!(
-        row(&world.graph_report(&item), "requirements-approval")["status"],
-        "skip"
-    );
+    assert_eq!(row(&world.graph_report(&item), "requirements-approval")["status"], "skip");
 
     let design = world.spec_file(&item, "design.md");
     put(&design, &format!("{DESIGN}Also drop the database.\n"));
@@ -302,17 +223,9 @@ fn a_gate_approves_only_text_that_was_shown_and_is_skipped_when_there_is_none() 
     world.await_comment(&item, "> Also drop the database.", 1);
     world.await_comment(&item, "the files changed", 1);
     assert_eq!(world.node_of(&item), "design-approval");
-    assert!(
-        !fs::read_to_string(&design)
-            .unwrap()
-            .contains("status: approved")
-    );
+    assert!(!fs::read_to_string(&design).unwrap().contains("status: approved"));
     world.say_and_poll(&item, "approved");
-    assert!(
-        fs::read_to_string(&design)
-            .unwrap()
-            .contains("status: approved")
-    );
+    assert!(fs::read_to_string(&design).unwrap().contains("status: approved"));
 }
 
 #[test]

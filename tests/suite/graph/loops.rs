@@ -8,9 +8,7 @@ fn doomed(world: &World, binary: &str, step: &str) -> Process {
 }
 
 fn assignments(world: &World, item: &Item, node: &str) -> usize {
-    world
-        .agent
-        .count(&format!("Assignment for {item}: {node} ("))
+    world.agent.count(&format!("Assignment for {item}: {node} ("))
 }
 
 #[test]
@@ -24,26 +22,14 @@ fn an_item_goes_through_the_work_item_loop_across_a_kill() {
     github.comment(&item, "alice", "the-loop start");
 
     // No agent starts before the phases are chosen, and every surface says what to type.
-    assert!(
-        world
-            .await_gate(&item, "phase-selection", 1)
-            .contains("`the-loop execute`")
-    );
-    world
-        .cli(&["sessions", "list"])
-        .ok()
-        .says("phase-selection: tick the phases");
+    assert!(world.await_gate(&item, "phase-selection", 1).contains("`the-loop execute`"));
+    world.cli(&["sessions", "list"]).ok().says("phase-selection: tick the phases");
     assert!(world.agent.starts().is_empty());
     let comments = github.comments(&item);
-    let checklist = comments
-        .iter()
-        .find(|it| it.body.contains("- [x] `design`"))
-        .unwrap();
-    let ticked = (checklist
-        .body
-        .replace("[x] `pr-sessions-cross", "[ ] `pr-sessions-cross"))
-    .replace("[ ] `pr-sessions-always", "[x] `pr-sessions-always")
-    .replace("[ ] `design-critic-review", "[x] `design-critic-review");
+    let checklist = comments.iter().find(|it| it.body.contains("- [x] `design`")).unwrap();
+    let ticked = (checklist.body.replace("[x] `pr-sessions-cross", "[ ] `pr-sessions-cross"))
+        .replace("[ ] `pr-sessions-always", "[x] `pr-sessions-always")
+        .replace("[ ] `design-critic-review", "[x] `design-critic-review");
     github.edit_comment(checklist, "alice", &ticked);
     github.comment(&item, "alice", "the-loop execute");
 
@@ -51,11 +37,7 @@ fn an_item_goes_through_the_work_item_loop_across_a_kill() {
     world.await_comment(&item, "> ## Security considerations", 1);
     github.comment(&item, "alice", "this is not approved");
     let prompt = world.agent.wait_for_prompt("this is not approved");
-    assert!(
-        prompt.text.contains("requirements-approval stays open"),
-        "{}",
-        prompt.text
-    );
+    assert!(prompt.text.contains("requirements-approval stays open"), "{}", prompt.text);
     github.comment(&item, "alice", "changes requested: cover the empty list");
     world.await_gate(&item, "requirements-approval", 2);
 
@@ -77,40 +59,22 @@ fn an_item_goes_through_the_work_item_loop_across_a_kill() {
     world.wait_event("graph.parked", |event| event["node"] == "pr-approval");
     world.await_gate(&inner, "pr-approval", 1);
     assert_eq!(world.node_of(&item), "implementation");
-    assert!(
-        world
-            .checkout_of(&inner)
-            .join("docs/specs/issue-1/pr-loops/pr-2/evidence")
-            .is_dir()
-    );
+    assert!(world.checkout_of(&inner).join("docs/specs/issue-1/pr-loops/pr-2/evidence").is_dir());
     let merge = |pull: &Item| world.cli(&["pr", "merge", &pull.to_string()]);
-    merge(&inner)
-        .exits(1)
-        .says("the gate pr-approval has not been passed");
+    merge(&inner).exits(1).says("the gate pr-approval has not been passed");
     github.review(&inner, "alice", "APPROVE", "", &[]);
-    world
-        .agent
-        .wait_for_prompt(&format!("Assignment for {inner}: complete"));
+    world.agent.wait_for_prompt(&format!("Assignment for {inner}: complete"));
     merge(&inner).ok();
 
     world.await_gate(&item, "human-approval", 1);
     let last = Item::new("octo/app", item.number + 2);
-    merge(&last)
-        .exits(1)
-        .says("the gate human-approval has not been passed");
+    merge(&last).exits(1).says("the gate human-approval has not been passed");
     github.comment(&item, "alice", "approve");
-    world
-        .agent
-        .wait_for_prompt(&format!("Assignment for {item}: complete"));
+    world.agent.wait_for_prompt(&format!("Assignment for {item}: complete"));
     merge(&last).ok();
 
-    world
-        .cli(&["check", &item.to_string()])
-        .ok()
-        .says("issue-1: ok (at complete)");
-    wait_for("the last label alone", || {
-        github.labels(&item) == [github::LABEL, "loop:complete"]
-    });
+    world.cli(&["check", &item.to_string()]).ok().says("issue-1: ok (at complete)");
+    wait_for("the last label alone", || github.labels(&item) == [github::LABEL, "loop:complete"]);
     for (node, times) in [
         ("requirements-definition", 2),
         ("design", 1),
@@ -120,15 +84,9 @@ fn an_item_goes_through_the_work_item_loop_across_a_kill() {
     ] {
         assert_eq!(assignments(&world, &item, node), times, "{node}");
     }
-    assert_eq!(
-        fs::read_to_string(world.home.join("tests")).unwrap(),
-        "ran\nran\n"
-    );
+    assert_eq!(fs::read_to_string(world.home.join("tests")).unwrap(), "ran\nran\n");
     let state = read_json(&world.spec_file(&item, "work-item-state.json"));
-    assert_eq!(
-        state["pullRequests"][0]["stateDir"],
-        "docs/specs/issue-1/pr-loops/pr-2"
-    );
+    assert_eq!(state["pullRequests"][0]["stateDir"], "docs/specs/issue-1/pr-loops/pr-2");
     let inner_state = read_json(&world.spec_file(&item, "pr-loops/pr-2/work-item-state.json"));
     assert_eq!(inner_state["currentNode"], "complete");
 }
@@ -138,9 +96,7 @@ fn an_item_goes_through_the_ad_hoc_loop_across_a_kill() {
     let world = graph_world("");
     let github = &world.github;
     let item = world.started_with("the-loop do rename the flag");
-    world
-        .agent
-        .wait_for_prompt(&format!("Assignment for {item}: work"));
+    world.agent.wait_for_prompt(&format!("Assignment for {item}: work"));
 
     // While the agent works, not even an answer's own word moves its node.
     world.say_and_poll(&item, "done");
@@ -165,22 +121,14 @@ fn an_item_goes_through_the_ad_hoc_loop_across_a_kill() {
     github.comment(&item, "alice", "changes requested: keep the old name too");
     world.await_gate(&item, "review", 2);
     github.comment(&item, "alice", "Done, thanks!");
-    world
-        .agent
-        .wait_for_prompt(&format!("Assignment for {item}: complete"));
+    world.agent.wait_for_prompt(&format!("Assignment for {item}: complete"));
     assert_eq!(assignments(&world, &item, "work"), 2);
 
     // The state file is all that is new in the checkout, and doesn't keep it from being removed.
     github.close(&item, "alice");
-    assert_eq!(
-        world.wait_event("work_item.ended", |_| true)["outcome"],
-        "completed"
-    );
+    assert_eq!(world.wait_event("work_item.ended", |_| true)["outcome"], "completed");
     assert!(!world.checkout_of(&item).exists());
-    assert_eq!(
-        world.graph_report(&item)["archived"]["outcome"],
-        "completed"
-    );
+    assert_eq!(world.graph_report(&item)["archived"]["outcome"], "completed");
 }
 
 #[test]
@@ -201,14 +149,8 @@ fn a_contribution_takes_its_goal_from_the_start_comment_and_leaves_no_file_in_gi
     world.say_and_poll(&item, "approved");
     world.await_gate(&item, "human-approval", 1);
     world.say_and_poll(&item, "approved");
-    world
-        .cli(&["check", &item.to_string()])
-        .ok()
-        .says("ok (at complete)");
-    assert_eq!(
-        world.git(&world.checkout_of(&item), &["status", "--porcelain"]),
-        ""
-    );
+    world.cli(&["check", &item.to_string()]).ok().says("ok (at complete)");
+    assert_eq!(world.git(&world.checkout_of(&item), &["status", "--porcelain"]), "");
 }
 
 #[test]
@@ -216,9 +158,7 @@ fn a_review_waits_for_its_brief_whatever_state_the_branch_brings() {
     let world = graph_world("");
     world.employ_worker("");
     push_python_state(&world, "change");
-    let pull = world
-        .github
-        .open_pull("octo/app", "bob", "change", "A change.");
+    let pull = world.github.open_pull("octo/app", "bob", "change", "A change.");
     world.github.add_label(&pull, "alice", github::LABEL);
 
     world.say_and_poll(&pull, "the-loop start");
@@ -233,8 +173,5 @@ fn a_review_waits_for_its_brief_whatever_state_the_branch_brings() {
     world.say_and_poll(&pull, "lgtm");
     assert_eq!(world.node_of(&pull), "complete");
     let _api = world.start_api();
-    world
-        .cli(&["pr", "merge", &pull.to_string()])
-        .exits(1)
-        .says("leaves merging to");
+    world.cli(&["pr", "merge", &pull.to_string()]).exits(1).says("leaves merging to");
 }

@@ -39,26 +39,19 @@ impl World {
 
     fn checkout_of(&self, item: &Item) -> PathBuf {
         let slug = format!("github-octo-app-{}", item.number);
-        self.dir
-            .join("checkouts/.worktrees/github.com/octo/app")
-            .join(slug)
+        self.dir.join("checkouts/.worktrees/github.com/octo/app").join(slug)
     }
 
     fn spec_file(&self, item: &Item, name: &str) -> PathBuf {
-        self.checkout_of(item)
-            .join(format!("docs/specs/issue-{}/{name}", item.number))
+        self.checkout_of(item).join(format!("docs/specs/issue-{}/{name}", item.number))
     }
 
     fn graph_report(&self, item: &Item) -> Value {
-        self.cli(&["check", &item.to_string(), "--format", "json"])
-            .json()
+        self.cli(&["check", &item.to_string(), "--format", "json"]).json()
     }
 
     fn node_of(&self, item: &Item) -> String {
-        self.graph_report(item)["currentNode"]
-            .as_str()
-            .unwrap()
-            .to_owned()
+        self.graph_report(item)["currentNode"].as_str().unwrap().to_owned()
     }
 
     fn our_comments_with(&self, item: &Item, needle: &str) -> Vec<String> {
@@ -70,14 +63,9 @@ impl World {
     /// Waits until the ticket holds `count` comments of ours with `needle`, and gives the last.
     #[track_caller]
     fn await_comment(&self, item: &Item, needle: &str, count: usize) -> String {
-        wait_for(
-            &format!("comment {count} with {needle:?} on {item}"),
-            || {
-                self.our_comments_with(item, needle)
-                    .into_iter()
-                    .nth(count - 1)
-            },
-        )
+        wait_for(&format!("comment {count} with {needle:?} on {item}"), || {
+            self.our_comments_with(item, needle).into_iter().nth(count - 1)
+        })
     }
 
     /// Waits until a gate has been opened for the `round`th time.
@@ -130,26 +118,18 @@ fn put_python_state(folder: &Path) {
 
 /// Commits that state file, as the state of `issue-1`, to a branch of the remote.
 fn push_python_state(world: &World, branch: &str) {
-    push_branch(world, "app", branch, |clone| {
-        put_python_state(&clone.join("docs/specs/issue-1"))
-    });
+    push_branch(world, "app", branch, |clone| put_python_state(&clone.join("docs/specs/issue-1")));
 }
 
 /// Commits what `fill` writes to a branch of a remote of `octo`.
 fn push_branch(world: &World, repo: &str, branch: &str, fill: impl FnOnce(&Path)) {
-    let (name, url) = (
-        format!("{repo}-{branch}"),
-        format!("https://github.com/octo/{repo}.git"),
-    );
+    let (name, url) = (format!("{repo}-{branch}"), format!("https://github.com/octo/{repo}.git"));
     let clone = world.dir.join(&name);
     world.git(&world.dir, &["clone", "-q", &url, &name]);
     fill(&clone);
     world.git(&clone, &["add", "-A"]);
     world.git(&clone, &["commit", "-qm", "Add specs"]);
-    world.git(
-        &clone,
-        &["push", "-q", "origin", &format!("HEAD:refs/heads/{branch}")],
-    );
+    world.git(&clone, &["push", "-q", "origin", &format!("HEAD:refs/heads/{branch}")]);
 }
 
 const DESIGN: &str =

@@ -13,10 +13,7 @@ fn assert_has_keys(ours: &Value, python: &Value, place: &str) {
     match python {
         Value::Object(fields) => {
             for (key, value) in fields {
-                assert!(
-                    ours.get(key).is_some(),
-                    "{place}.{key} is missing from {ours}"
-                );
+                assert!(ours.get(key).is_some(), "{place}.{key} is missing from {ours}");
                 assert_has_keys(&ours[key], value, &format!("{place}.{key}"));
             }
         }
@@ -25,20 +22,12 @@ fn assert_has_keys(ours: &Value, python: &Value, place: &str) {
                 assert_has_keys(ours, python, place);
             }
         }
-        _ => assert_eq!(
-            std::mem::discriminant(ours),
-            std::mem::discriminant(python),
-            "{place}"
-        ),
+        _ => assert_eq!(std::mem::discriminant(ours), std::mem::discriminant(python), "{place}"),
     }
 }
 
 fn listing(folder: &Path) -> String {
-    run(std::process::Command::new("find")
-        .arg(folder)
-        .args(["-printf", "%p %s %T@\n"]))
-    .ok()
-    .stdout
+    run(std::process::Command::new("find").arg(folder).args(["-printf", "%p %s %T@\n"])).ok().stdout
 }
 
 #[test]
@@ -71,10 +60,7 @@ fn a_running_suite_has_every_line_and_field_of_the_python_release() {
 
     w.github.outage();
     wait_for("a blind cycle", || {
-        w.cli(&["status"])
-            .ok()
-            .stdout
-            .contains("degraded:   no repository was polled")
+        w.cli(&["status"]).ok().stdout.contains("degraded:   no repository was polled")
     });
 }
 
@@ -86,9 +72,7 @@ fn a_standing_session_decides_the_exit_code_only_if_start_would_start_it() {
     w.start().says("standing sessions:\nsupervisor  started");
     w.cli(&["restart"]).ok().says("supervisor  already-running");
     w.cli(&["standing", "stop", "supervisor"]).ok();
-    w.cli(&["status"])
-        .exits(1)
-        .says("supervisor  not running [declared]");
+    w.cli(&["status"]).exits(1).says("supervisor  not running [declared]");
     w.configure("standingSessions: {enabled: false}");
     w.cli(&["status"]).ok();
 }
@@ -96,21 +80,10 @@ fn a_standing_session_decides_the_exit_code_only_if_start_would_start_it() {
 #[test]
 fn with_everything_down_it_trusts_no_file_and_changes_none() {
     let w = World::new();
-    w.cli(&["status"])
-        .exits(1)
-        .says("last cycle: unknown — no heartbeat recorded");
-    assert_eq!(
-        fs::read_dir(&w.root).unwrap().count(),
-        2,
-        "only the config and the env file"
-    );
+    w.cli(&["status"]).exits(1).says("last cycle: unknown — no heartbeat recorded");
+    assert_eq!(fs::read_dir(&w.root).unwrap().count(), 2, "only the config and the env file");
 
-    run(w
-        .command("cp")
-        .arg("-rT")
-        .arg(sample("state-root"))
-        .arg(&w.root))
-    .ok();
+    run(w.command("cp").arg("-rT").arg(sample("state-root")).arg(&w.root)).ok();
     fs::write(w.root.join("poll.pid"), format!("{}\n", std::process::id())).unwrap();
     let before = listing(&w.root);
     w.cli(&["status"])
@@ -132,14 +105,8 @@ fn the_heartbeat_adds_detail_and_never_decides() {
     w.cli(&["status"]).ok().says("last cycle: unknown");
 
     let old = "2020-01-01T00:00:00Z";
-    fs::write(
-        &heartbeat,
-        json!({"startedAt": old, "lastCycleAt": old}).to_string(),
-    )
-    .unwrap();
-    w.cli(&["status"])
-        .ok()
-        .says("cycle-stalled poller: no cycle has finished for ");
+    fs::write(&heartbeat, json!({"startedAt": old, "lastCycleAt": old}).to_string()).unwrap();
+    w.cli(&["status"]).ok().says("cycle-stalled poller: no cycle has finished for ");
     let health = w.get("/api/v1/health").json();
     assert_eq!(
         (&health["status"], &health["observations"][0]["kind"]),
@@ -151,10 +118,7 @@ fn the_heartbeat_adds_detail_and_never_decides() {
 fn a_config_that_cannot_be_taken_up_is_observed_and_the_last_good_one_stays() {
     let w = World::with("polling: {intervalSecond: 5}");
     w.start().says("intervalSeconds");
-    assert_says(
-        &observed(&w, "config-warning").unwrap()["fix"],
-        "intervalSeconds",
-    );
+    assert_says(&observed(&w, "config-warning").unwrap()["fix"], "intervalSeconds");
 
     let good = fs::read(&w.config).unwrap();
     fs::write(&w.config, "polling: [").unwrap();
@@ -195,10 +159,7 @@ fn an_api_with_another_root_on_our_port_is_named_and_not_counted() {
     w.cli(&["status"])
         .exits(1)
         .says("service     not running")
-        .says(&format!(
-            "someone else's: it serves {}",
-            other.root.display()
-        ));
+        .says(&format!("someone else's: it serves {}", other.root.display()));
     w.cli(&["start"]).exits(1).says("cannot listen on");
     assert!(observed(&w, "foreign-api").is_some());
 }
@@ -211,10 +172,7 @@ fn an_unwritable_root_is_observed_and_fails_a_start_with_the_cause() {
         let set_mode =
             |mode| fs::set_permissions(&w.root, fs::Permissions::from_mode(mode)).unwrap();
         set_mode(0o500);
-        assert_eq!(
-            observed(&w, "root-unwritable").unwrap()["subject"],
-            json!(w.root)
-        );
+        assert_eq!(observed(&w, "root-unwritable").unwrap()["subject"], json!(w.root));
         w.cli(&["start"]).exits(1).says("Permission denied");
         set_mode(0o700);
         w.start();

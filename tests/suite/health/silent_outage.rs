@@ -13,9 +13,7 @@ use crate::support::*;
 /// `the-loop --config CONFIG …` from a folder, with no variable to help it.
 fn cli_in(w: &World, folder: &Path, config: &Path, args: &[&str]) -> Output {
     let mut command = w.command("the-loop");
-    command
-        .env_remove("THE_LOOP_CLI_CONFIG")
-        .current_dir(folder);
+    command.env_remove("THE_LOOP_CLI_CONFIG").current_dir(folder);
     run(command.arg("--config").arg(config).args(args))
 }
 
@@ -54,9 +52,7 @@ fn the_reproduction_now_tells_the_truth_at_every_step() {
     w.configure("polling: {sources: []}");
     cli_in(&w, &w.home, &w.config, &["start"]).exits(1);
     assert_eq!(health(&w)["status"], "degraded");
-    cli_in(&w, &w.home, &w.config, &["status"])
-        .exits(1)
-        .says("poller      not running [enabled]");
+    cli_in(&w, &w.home, &w.config, &["status"]).exits(1).says("poller      not running [enabled]");
     cli_in(&w, &w.home, &w.config, &["events"])
         .ok()
         .says("poller.stopped")
@@ -70,11 +66,7 @@ mod one_root {
     fn the_root_is_absolute_even_when_the_config_is_named_relatively() {
         let w = World::new();
         assert_eq!(
-            root_seen(
-                &w,
-                &w.workdir,
-                Path::new("../project/.the-loop/cli-config.yaml")
-            ),
+            root_seen(&w, &w.workdir, Path::new("../project/.the-loop/cli-config.yaml")),
             json!(w.root)
         );
     }
@@ -82,25 +74,16 @@ mod one_root {
     #[test]
     fn a_relative_root_hangs_from_the_configs_base_folder() {
         let w = World::with("state: {root: state}");
-        assert_eq!(
-            root_seen(&w, &w.workdir, &w.config),
-            json!(w.dir.join("project/state"))
-        );
+        assert_eq!(root_seen(&w, &w.workdir, &w.config), json!(w.dir.join("project/state")));
         let elsewhere = w.bin.join("loop.yaml");
         fs::write(&elsewhere, format!("service: {{port: {}}}", w.api_port)).unwrap();
-        assert_eq!(
-            root_seen(&w, &w.workdir, &elsewhere),
-            json!(w.bin.join(".the-loop"))
-        );
+        assert_eq!(root_seen(&w, &w.workdir, &elsewhere), json!(w.bin.join(".the-loop")));
     }
 
     #[test]
     fn an_absolute_or_tilde_root_is_used_as_written() {
         let w = World::with("state: {root: ~/state}");
-        assert_eq!(
-            root_seen(&w, &w.workdir, &w.config),
-            json!(w.home.join("state"))
-        );
+        assert_eq!(root_seen(&w, &w.workdir, &w.config), json!(w.home.join("state")));
         w.configure(&format!("state: {{root: {}}}", w.bin.display()));
         assert_eq!(root_seen(&w, &w.workdir, &w.config), json!(w.bin));
     }
@@ -108,18 +91,12 @@ mod one_root {
     #[test]
     fn processes_in_different_folders_use_the_same_files() {
         let w = World::new();
-        run(w
-            .command("the-loop-poller")
-            .arg("--once")
-            .current_dir(&w.bin))
-        .ok();
+        run(w.command("the-loop-poller").arg("--once").current_dir(&w.bin)).ok();
         let seen = |folder| cli_in(&w, folder, &w.config, &["status", "--format", "json"]).json();
         let (here, there) = (seen(&w.workdir), seen(&w.home));
         assert_eq!(here["services"], there["services"]);
         assert_ne!(here["services"][2]["lastCycleAt"], "");
-        cli_in(&w, &w.workdir, &w.config, &["events"])
-            .ok()
-            .says("poller.started");
+        cli_in(&w, &w.workdir, &w.config, &["events"]).ok().says("poller.started");
         for folder in [&w.bin, &w.workdir, &w.home] {
             assert!(!folder.join(".the-loop").exists(), "{folder:?}");
         }
@@ -129,11 +106,8 @@ mod one_root {
     fn every_spawned_daemon_is_told_the_config() {
         let w = World::with("service: {hostIngresses: false}");
         fs::create_dir(w.workdir.join(".the-loop")).unwrap();
-        fs::write(
-            w.workdir.join(".the-loop/cli-config.yaml"),
-            "polling: {enabled: false}",
-        )
-        .unwrap();
+        fs::write(w.workdir.join(".the-loop/cli-config.yaml"), "polling: {enabled: false}")
+            .unwrap();
         cli_in(&w, &w.workdir, &w.config, &["start"]).ok();
         for service in ["service", "poller"] {
             let environment =
@@ -159,19 +133,10 @@ mod honest_health {
         let [poller, webhook, _] = &health["ingresses"].as_array().unwrap()[..] else {
             panic!("{health}")
         };
-        assert_eq!(
-            (&poller["name"], &poller["running"]),
-            (&json!("poller"), &json!(false))
-        );
-        assert_says(
-            &poller["detail"],
-            "polling.enabled is true but nothing holds",
-        );
+        assert_eq!((&poller["name"], &poller["running"]), (&json!("poller"), &json!(false)));
+        assert_says(&poller["detail"], "polling.enabled is true but nothing holds");
         assert_says(&poller["detail"], "a process was killed");
-        assert_eq!(
-            (&webhook["running"], &webhook["detail"]),
-            (&json!(true), &json!(""))
-        );
+        assert_eq!((&webhook["running"], &webhook["detail"]), (&json!(true), &json!("")));
     }
 
     #[test]
@@ -204,10 +169,7 @@ mod honest_health {
         let w = without_sources();
         let _api = w.start_api();
         let answer = w.get("/api/v1/health");
-        assert_eq!(
-            (answer.status, &answer.json()["status"]),
-            (200, &json!("degraded"))
-        );
+        assert_eq!((answer.status, &answer.json()["status"]), (200, &json!("degraded")));
     }
 
     #[test]
@@ -240,10 +202,7 @@ mod recorded_failures {
     fn an_ingress_that_does_not_start_writes_one_error_event() {
         let w = without_sources();
         w.cli(&["start"]).exits(1);
-        assert_eq!(
-            wait_failure(&w, "poller", "polling.sources is empty")["level"],
-            "error"
-        );
+        assert_eq!(wait_failure(&w, "poller", "polling.sources is empty")["level"], "error");
         assert_eq!(w.events("ingress.hosted_failed").len(), 1);
     }
 
@@ -254,10 +213,7 @@ mod recorded_failures {
         let _api = w.start_api();
         wait_failure(&w, "poller", "the Python release");
         w.get("/api/v1/events").ok();
-        assert_says(
-            &health(&w)["observations"][0]["detail"],
-            "the Python release holds its lock",
-        );
+        assert_says(&health(&w)["observations"][0]["detail"], "the Python release holds its lock");
     }
 
     #[test]
@@ -287,9 +243,7 @@ mod named_sources {
     fn status_names_each_other_root_with_a_heartbeat() {
         let w = World::new();
         let folders = [&w.workdir, &w.home];
-        folders
-            .iter()
-            .for_each(|folder| leave_stale_heartbeat(folder));
+        folders.iter().for_each(|folder| leave_stale_heartbeat(folder));
         leave_stale_heartbeat(&w.dir.join("project"));
         let rivals = folders.map(|folder| folder.join(".the-loop"));
         let line = format!(
@@ -301,10 +255,7 @@ mod named_sources {
         let seen =
             |folder: &Path| cli_in(&w, folder, &w.config, &["status", "--format", "json"]).json();
         assert_eq!(seen(&w.workdir)["conflictingRoots"], json!(rivals));
-        assert_eq!(
-            seen(&w.dir.join("project"))["conflictingRoots"],
-            json!([rivals[1]])
-        );
+        assert_eq!(seen(&w.dir.join("project"))["conflictingRoots"], json!([rivals[1]]));
     }
 
     #[test]
@@ -335,22 +286,11 @@ mod documented_supervision {
     fn the_manual_gives_a_unit_the_shipped_cron_lines_and_the_health_check() {
         let running = manual("docs/running.md");
         for file in ["cron/poller.crontab", "cron/keepalive.crontab"] {
-            assert!(
-                running.contains(manual(file).lines().last().unwrap()),
-                "{file}"
-            );
+            assert!(running.contains(manual(file).lines().last().unwrap()), "{file}");
         }
-        let unit = running
-            .split("```ini\n")
-            .nth(1)
-            .unwrap()
-            .split("```")
-            .next()
-            .unwrap();
+        let unit = running.split("```ini\n").nth(1).unwrap().split("```").next().unwrap();
         let shipped = manual("units/the-loop-poller.service");
-        for line in unit
-            .lines()
-            .filter(|line| line.contains('=') && !line.starts_with("WantedBy"))
+        for line in unit.lines().filter(|line| line.contains('=') && !line.starts_with("WantedBy"))
         {
             assert!(shipped.contains(line), "{line}");
         }

@@ -52,17 +52,9 @@ fn init_leads_to_a_working_agent_under_systemd() {
         w.remote("octo/app");
         let issue = w.github.labelled_issue("octo/app", "alice");
         let output = run(init(&w, &["octo/app"]).env("GITHUB_TOKEN", TOKEN)).ok();
-        output
-            .says("lingering")
-            .says("As alice, comment on it: the-loop start");
-        run(w
-            .command("systemctl")
-            .args(["--user", "is-active", "the-loop-poller.service"]))
-        .ok();
-        run(w
-            .command("systemctl")
-            .args(["--user", "is-enabled", "the-loop.target"]))
-        .ok();
+        output.says("lingering").says("As alice, comment on it: the-loop start");
+        run(w.command("systemctl").args(["--user", "is-active", "the-loop-poller.service"])).ok();
+        run(w.command("systemctl").args(["--user", "is-enabled", "the-loop.target"])).ok();
 
         w.configure("polling: {intervalSeconds: 1}\nrouting: {workspace: {setup: 'grep NoNewPrivs /proc/self/status > limits'}}");
         w.cli(&["restart"]).ok();
@@ -81,35 +73,19 @@ fn init_leads_to_a_working_agent_under_systemd() {
 fn init_writes_a_config_a_private_env_file_and_the_label() {
     let w = fresh_world();
     w.github.add_repo("octo/lib");
-    install(
-        &w,
-        "gh",
-        &format!("test \"$*\" = 'auth token --hostname github.com' && echo {TOKEN}"),
-    );
-    let output = run(&mut init(
-        &w,
-        &["octo/app", "https://github.com/octo/lib.git", "--no-start"],
-    ))
-    .ok();
+    install(&w, "gh", &format!("test \"$*\" = 'auth token --hostname github.com' && echo {TOKEN}"));
+    let output =
+        run(&mut init(&w, &["octo/app", "https://github.com/octo/lib.git", "--no-start"])).ok();
     assert!(
         !output.stdout.contains(TOKEN) && !fs::read_to_string(&w.config).unwrap().contains(TOKEN)
     );
-    output
-        .says("from `gh auth token`")
-        .says("gh auth setup-git");
+    output.says("from `gh auth token`").says("gh auth setup-git");
 
-    assert_eq!(
-        fs::read_to_string(w.env_file()).unwrap(),
-        format!("GH_TOKEN={TOKEN}\n")
-    );
+    assert_eq!(fs::read_to_string(w.env_file()).unwrap(), format!("GH_TOKEN={TOKEN}\n"));
     assert_eq!(mode(&w.env_file()), 0o600);
     w.git(&w.home, &["init", "-q"]);
     w.git(&w.home, &["check-ignore", ".the-loop/.env"]);
-    assert_eq!(
-        w.github
-            .get("/repos/octo/lib/labels/the-loop:%20auto-execute")["name"],
-        LABEL
-    );
+    assert_eq!(w.github.get("/repos/octo/lib/labels/the-loop:%20auto-execute")["name"], LABEL);
     w.cli(&["config", "check", "--strict"]).ok();
     let settings = settings(&w);
     assert_eq!(settings["repositories"], json!(["octo/app", "octo/lib"]));
@@ -132,52 +108,27 @@ fn init_overwrites_nothing_and_starts_without_systemd() {
     run(init(&w, &["octo/lib"]).env("GH_TOKEN", TOKEN))
         .exits(1)
         .says("add octo/lib to `repositories`");
-    run(init(&w, &["Octo/App"]).env("GH_TOKEN", "another"))
-        .ok()
-        .says("kept")
-        .says("As bob");
+    run(init(&w, &["Octo/App"]).env("GH_TOKEN", "another")).ok().says("kept").says("As bob");
     assert_eq!(files(), [config.clone(), env.clone()]);
     w.cli(&["status"]).ok();
 
-    run(&mut init(&w, &["--graph", "--no-start"]))
-        .ok()
-        .says("turned on");
-    assert_eq!(
-        files(),
-        [config.replace("enabled: false", "enabled: true"), env]
-    );
+    run(&mut init(&w, &["--graph", "--no-start"])).ok().says("turned on");
+    assert_eq!(files(), [config.replace("enabled: false", "enabled: true"), env]);
 }
 
 #[test]
 fn a_failed_check_says_why_and_writes_nothing() {
     let w = fresh_world();
     for (args, token, code, says) in [
-        (
-            &["octo/app"][..],
-            "",
-            2,
-            "no GitHub token; run `gh auth login`",
-        ),
+        (&["octo/app"][..], "", 2, "no GitHub token; run `gh auth login`"),
         (&["octo/app"], "revoked", 2, "the token from $GH_TOKEN"),
         (&["octo/missing"], TOKEN, 1, "octo/missing doesn't exist"),
         (&["app"], TOKEN, 2, "not a repository"),
         (&[], TOKEN, 2, "name the repository"),
-        (
-            &["octo/app", "ghe.example/octo/app"],
-            TOKEN,
-            2,
-            "different hosts",
-        ),
-        (
-            &["octo/app", "--user", "a]\nb: [c"],
-            TOKEN,
-            2,
-            "not a GitHub login",
-        ),
+        (&["octo/app", "ghe.example/octo/app"], TOKEN, 2, "different hosts"),
+        (&["octo/app", "--user", "a]\nb: [c"], TOKEN, 2, "not a GitHub login"),
     ] {
-        run(init(&w, args).env("GH_TOKEN", token))
-            .exits(code)
-            .says(says);
+        run(init(&w, args).env("GH_TOKEN", token)).exits(code).says(says);
         assert!(!w.root.exists(), "{args:?}");
     }
 }
@@ -186,12 +137,8 @@ fn a_failed_check_says_why_and_writes_nothing() {
 fn a_named_config_gets_an_env_file_of_its_own() {
     let mut w = fresh_world();
     w.config = w.dir.join("loop.yaml");
-    run(init(
-        &w,
-        &["octo/app", "--graph", "--no-start", "-c", "loop.yaml"],
-    )
-    .env("GH_TOKEN", TOKEN))
-    .ok();
+    run(init(&w, &["octo/app", "--graph", "--no-start", "-c", "loop.yaml"]).env("GH_TOKEN", TOKEN))
+        .ok();
     let settings = settings(&w);
     assert_eq!(settings["env"]["file"], json!(w.dir.join("loop.env")));
     assert_eq!(settings["routing"]["graph"]["enabled"], true);

@@ -23,10 +23,7 @@ fn what_cargo_installed_from_git_does_the_main_job() {
         assert_eq!(fs::read_dir(&programs).unwrap().count(), 5);
 
         let installed = Installed::new(w, &programs);
-        installed
-            .cli(&["init"])
-            .ok()
-            .says("systemd supervises these");
+        installed.cli(&["init"]).ok().says("systemd supervises these");
         installed.do_the_main_job();
     });
 }

@@ -24,18 +24,12 @@ impl Installed {
     pub fn cli(&self, args: &[&str]) -> Output {
         let (bin, programs) = (self.w.bin.display(), self.programs.display());
         let mut command = self.w.command(self.programs.join("the-loop"));
-        run(command
-            .env("PATH", format!("{bin}:{programs}:/usr/bin:/bin"))
-            .args(args))
+        run(command.env("PATH", format!("{bin}:{programs}:/usr/bin:/bin")).args(args))
     }
 
     /// The program that the poller's unit runs now.
     pub fn poller_program(&self) -> Option<PathBuf> {
-        fs::read_link(format!(
-            "/proc/{}/exe",
-            property(&self.w, POLLER, "MainPID")
-        ))
-        .ok()
+        fs::read_link(format!("/proc/{}/exe", property(&self.w, POLLER, "MainPID"))).ok()
     }
 
     /// A start spawns an agent, a comment reaches it, and its answer reaches the ticket.
@@ -43,27 +37,15 @@ impl Installed {
         let w = &self.w;
         let issue = w.github.labelled_issue("octo/app", "alice");
         w.github.comment(&issue, "alice", "the-loop start");
-        w.agent
-            .wait_for_prompt(&format!("octo/app#{}", issue.number));
+        w.agent.wait_for_prompt(&format!("octo/app#{}", issue.number));
         let verb = format!("the-loop comment --work-item {issue} --body pong");
-        w.github
-            .comment(&issue, "alice", &format!("ping [agent:run {verb}]"));
+        w.github.comment(&issue, "alice", &format!("ping [agent:run {verb}]"));
         wait_for("the agent's answer", || {
-            w.github
-                .bot_comments(&issue)
-                .iter()
-                .any(|body| body.starts_with("pong"))
+            w.github.bot_comments(&issue).iter().any(|body| body.starts_with("pong"))
         });
-        self.cli(&["status", "--strict"])
-            .ok()
-            .says(&format!("{POLLER} active"));
-        assert_eq!(
-            self.poller_program(),
-            Some(self.programs.join("the-loop-poller"))
-        );
-        self.cli(&["doctor"])
-            .ok()
-            .says("the-loop.target is up to date");
+        self.cli(&["status", "--strict"]).ok().says(&format!("{POLLER} active"));
+        assert_eq!(self.poller_program(), Some(self.programs.join("the-loop-poller")));
+        self.cli(&["doctor"]).ok().says("the-loop.target is up to date");
         issue
     }
 }

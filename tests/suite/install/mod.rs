@@ -13,11 +13,7 @@ use crate::support::*;
 
 fn build_package(out: &Path, revision: &str) -> PathBuf {
     let mut build = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/build-deb"));
-    build
-        .env("COMPRESSION", "none")
-        .arg(binary(""))
-        .arg(out)
-        .arg(revision);
+    build.env("COMPRESSION", "none").arg(binary("")).arg(out).arg(revision);
     run(&mut build).ok().stdout.trim().into()
 }
 
@@ -28,19 +24,11 @@ fn with_package(body: impl FnOnce()) {
     }
     let out = tempfile::tempdir().unwrap();
     let mut again = Command::new(tool("with-package"));
-    again
-        .arg(build_package(out.path(), "1"))
-        .arg(env::current_exe().unwrap());
-    let output = again
-        .args(["--exact", thread::current().name().unwrap()])
-        .output()
-        .unwrap();
+    again.arg(build_package(out.path(), "1")).arg(env::current_exe().unwrap());
+    let output = again.args(["--exact", thread::current().name().unwrap()]).output().unwrap();
     let report =
         String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).replace('\n', "\n| ");
-    assert!(
-        output.status.success() && report.contains("ok. 1 passed"),
-        "{report}"
-    );
+    assert!(output.status.success() && report.contains("ok. 1 passed"), "{report}");
 }
 
 #[test]
@@ -56,37 +44,22 @@ fn the_package_holds_everything_and_its_own_units_do_the_main_job() {
             "/usr/share/zsh/vendor-completions/_the-loop",
             "/usr/share/fish/vendor_completions.d/the-loop.fish",
         ] {
-            assert!(
-                files.stdout.lines().any(|line| line == file),
-                "no {file} in {files}"
-            );
+            assert!(files.stdout.lines().any(|line| line == file), "no {file} in {files}");
         }
-        assert_eq!(
-            run(w.command("dpkg").args(["--verify", "the-loop"]))
-                .ok()
-                .stdout,
-            ""
-        );
+        assert_eq!(run(w.command("dpkg").args(["--verify", "the-loop"])).ok().stdout, "");
         let page = "/usr/share/man/man1/the-loop-sessions-start.1.gz";
-        run(w.command("zcat").arg(page))
-            .ok()
-            .says("it needs no label");
+        run(w.command("zcat").arg(page)).ok().says("it needs no label");
         let complete = "source /usr/share/bash-completion/completions/the-loop
             COMP_WORDS=(the-loop logs po) COMP_CWORD=2
             $(complete -p the-loop | grep -o '_the[^ ]*') the-loop po logs; echo \"${COMPREPLY[*]}\"";
-        assert_eq!(
-            run(w.command("bash").args(["-c", complete])).ok().stdout,
-            "poller\n"
-        );
+        assert_eq!(run(w.command("bash").args(["-c", complete])).ok().stdout, "poller\n");
 
         install_in_home(&mut w);
         for name in ["the-loop", "the-loop-poller"] {
             fs::remove_file(w.home.join(".local/bin").join(name)).unwrap();
         }
         systemctl(&w, &["enable", "--now", "the-loop.target"]).ok();
-        wait_for("the poller", || {
-            property(&w, POLLER, "ActiveState") == "active"
-        });
+        wait_for("the poller", || property(&w, POLLER, "ActiveState") == "active");
         Installed::new(w, Path::new("/usr/bin")).do_the_main_job();
     });
 }
@@ -98,12 +71,7 @@ fn dpkg_install(w: &World, root: &Path, revision: &str) -> Output {
     let mut dpkg = w.command("dpkg");
     dpkg.arg("--root").arg(root).arg("--log=/dev/null");
     // That root's database knows of no other package.
-    dpkg.args([
-        "--force-not-root",
-        "--force-bad-path",
-        "--force-depends",
-        "--install",
-    ]);
+    dpkg.args(["--force-not-root", "--force-bad-path", "--force-depends", "--install"]);
     let output = run(dpkg.arg(&package)).ok();
     fs::remove_file(package).unwrap();
     output
@@ -123,8 +91,7 @@ fn an_upgrade_while_agents_work_loses_no_comment_and_ends_no_agent() {
         let hook = format!("http://127.0.0.1:{}/gh-webhook", w.webhook_port);
         w.github.send_webhooks(&hook, WEBHOOK_SECRET);
         let (busy, talking) = (installed.do_the_main_job(), installed.do_the_main_job());
-        w.github
-            .comment(&busy, "alice", "a long job [agent:hold upgrade]");
+        w.github.comment(&busy, "alice", "a long job [agent:hold upgrade]");
         w.agent.wait_for_prompt("a long job");
         let agents: Vec<_> = w.agent.starts().iter().map(|start| start.pid).collect();
 
@@ -133,17 +100,14 @@ fn an_upgrade_while_agents_work_loses_no_comment_and_ends_no_agent() {
             let upgrade = scope.spawn(|| {
                 dpkg_install(w, &root, "2").says("-2) over (");
                 let status = installed.cli(&["status", "--strict"]).exits(1);
-                status
-                    .says("a binary that has since been replaced")
-                    .says("the-loop restart");
+                status.says("a binary that has since been replaced").says("the-loop restart");
                 installed.cli(&["restart"]).ok();
             });
             // Each comment waits for the one before, so some fall in every step of the upgrade.
             while !upgrade.is_finished() {
                 let words = format!("note-{}.", written.len());
                 w.github.comment(&busy, "alice", &format!("busy-{words}"));
-                w.github
-                    .comment(&talking, "alice", &format!("talking-{words}"));
+                w.github.comment(&talking, "alice", &format!("talking-{words}"));
                 w.agent.wait_for_prompt(&format!("talking-{words}"));
                 written.push(words);
             }
@@ -154,23 +118,15 @@ fn an_upgrade_while_agents_work_loses_no_comment_and_ends_no_agent() {
             w.github.comment(item, "alice", &format!("{name}-last"));
             w.agent.wait_for_prompt(&format!("{name}-last"));
             let prompts = w.agent.prompts_for(&item.to_string());
-            let heard = prompts
-                .iter()
-                .flat_map(|prompt| prompt.text.split_whitespace());
+            let heard = prompts.iter().flat_map(|prompt| prompt.text.split_whitespace());
             let heard = heard.filter_map(|word| word.strip_prefix(&format!("{name}-")));
-            assert_eq!(
-                heard.filter(|word| *word != "last").collect::<Vec<_>>(),
-                written
-            );
+            assert_eq!(heard.filter(|word| *word != "last").collect::<Vec<_>>(), written);
             assert!(agents.contains(&prompts.last().unwrap().pid));
         }
         assert_eq!(w.agent.starts().len(), 2);
         assert!(w.github.deliveries().iter().all(|it| it.state != "failed"));
         let status = installed.cli(&["status", "--format", "json"]).ok();
         assert!(!status.stdout.contains("old-binary"), "{status}");
-        assert_eq!(
-            installed.poller_program(),
-            Some(root.join("usr/bin/the-loop-poller"))
-        );
+        assert_eq!(installed.poller_program(), Some(root.join("usr/bin/the-loop-poller")));
     });
 }

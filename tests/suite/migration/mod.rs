@@ -63,66 +63,35 @@ struct Work {
 fn work_under_python(w: &World) -> Work {
     python(w, &["start"]).ok().says("20.10.2");
     let unstarted = w.github.labelled_issue("octo/app", "alice");
-    w.github
-        .comment(&unstarted, "alice", "never-meant-for-an-agent");
+    w.github.comment(&unstarted, "alice", "never-meant-for-an-agent");
     let (active, paused, stopped) = (started(w), started(w), started(w));
     let agent = say(w, &active, "old-comment");
 
-    let pull = w.github.open_pull(
-        "octo/app",
-        "alice",
-        "fix",
-        &format!("Fixes #{}", active.number),
-    );
-    let link = [
-        "--work-item",
-        &active.to_string(),
-        "--pull-request",
-        &pull.number.to_string(),
-    ];
+    let pull = w.github.open_pull("octo/app", "alice", "fix", &format!("Fixes #{}", active.number));
+    let link = ["--work-item", &active.to_string(), "--pull-request", &pull.number.to_string()];
     python(w, &[&["sessions", "link-pr"], &link[..]].concat()).ok();
     w.wait_event("poll.cycle", |cycle| cycle["items_seen"] == 5);
-    w.github
-        .review(&pull, "alice", "COMMENT", "old-review", &[]);
+    w.github.review(&pull, "alice", "COMMENT", "old-review", &[]);
     w.agent.wait_for_prompt("old-review");
 
     w.github.comment(&paused, "alice", "the-loop pause");
     w.wait_event("session.paused", |event| is_about(event, &paused));
     w.github.comment(&stopped, "alice", "the-loop stop");
     w.wait_event("session.closed", |event| is_about(event, &stopped));
-    Work {
-        active,
-        pull,
-        paused,
-        stopped,
-        unstarted,
-        agent,
-    }
+    Work { active, pull, paused, stopped, unstarted, agent }
 }
 
 fn we_refuse_to_start(w: &World) {
-    w.cli(&["start"])
-        .exits(1)
-        .says("the Python release (pid ")
-        .says("the-loop stop");
+    w.cli(&["start"]).exits(1).says("the Python release (pid ").says("the-loop stop");
     w.cli(&["restart"]).exits(1).says("the Python release");
-    run(&mut w.command("the-loop-poller"))
-        .exits(1)
-        .says("the Python release");
+    run(&mut w.command("the-loop-poller")).exits(1).says("the Python release");
     assert!(observed(w, "foreign-daemon").is_some());
     python(w, &["status"]).ok();
 }
 
 fn take_over(stop_python: impl Fn(&World), start_ours: impl Fn(&World)) {
     let w = &World::with(CONFIG);
-    let Work {
-        active,
-        pull,
-        paused,
-        stopped,
-        unstarted,
-        agent,
-    } = &work_under_python(w);
+    let Work { active, pull, paused, stopped, unstarted, agent } = &work_under_python(w);
     we_refuse_to_start(w);
     stop_python(w);
     let posts = |item| w.github.bot_comments(item).len();
@@ -130,8 +99,7 @@ fn take_over(stop_python: impl Fn(&World), start_ours: impl Fn(&World)) {
 
     w.github.comment(active, "alice", "in-between-comment");
     w.github.comment(active, "mallory", "in-between-stranger");
-    w.github
-        .review(pull, "alice", "COMMENT", "in-between-review", &[]);
+    w.github.review(pull, "alice", "COMMENT", "in-between-review", &[]);
     w.github.comment(paused, "alice", "in-between-held");
     w.github.comment(stopped, "alice", "in-between-too-late");
     let fresh = w.github.labelled_issue("octo/app", "alice");
@@ -143,15 +111,10 @@ fn take_over(stop_python: impl Fn(&World), start_ours: impl Fn(&World)) {
     assert_eq!(w.agent.wait_for_prompt("in-between-review").pid, *agent);
     w.agent.wait_for_prompt(&fresh.to_string());
     assert_eq!(say(w, active, "new-comment"), *agent);
-    run(w
-        .command("tmux")
-        .args(["has-session", "-t", "=loop-github-octo-app-2"]))
-    .ok();
+    run(w.command("tmux").args(["has-session", "-t", "=loop-github-octo-app-2"])).ok();
 
     // Paused stays paused, and stopped stays stopped.
-    w.cli(&["why", &paused.to_string()])
-        .ok()
-        .says("1 message(s) held");
+    w.cli(&["why", &paused.to_string()]).ok().says("1 message(s) held");
     assert_eq!(session_status(w, paused), "paused");
     assert_eq!(session_status(w, stopped), "closed");
     assert_eq!(w.agent.count("in-between-held"), 0);
@@ -161,13 +124,7 @@ fn take_over(stop_python: impl Fn(&World), start_ours: impl Fn(&World)) {
     // Nothing is replayed, and no agent is started again.
     let prompts = w.agent.prompts().split_off(prompts_before);
     let heard: String = prompts.into_iter().map(|prompt| prompt.text).collect();
-    for words in [
-        "old-comment",
-        "old-review",
-        "never-meant",
-        "between-stranger",
-        "too-late",
-    ] {
+    for words in ["old-comment", "old-review", "never-meant", "between-stranger", "too-late"] {
         assert!(!heard.contains(words), "{words} in {heard}");
     }
     for words in ["in-between-comment", "in-between-review", "in-between-held"] {
@@ -180,23 +137,13 @@ fn take_over(stop_python: impl Fn(&World), start_ours: impl Fn(&World)) {
 
     // An adopted agent can use our verbs.
     let ours = binary("the-loop");
-    say(
-        w,
-        active,
-        &format!("[agent:run {} comment --body pong]", ours.display()),
-    );
+    say(w, active, &format!("[agent:run {} comment --body pong]", ours.display()));
     assert_eq!(w.agent.wait_for_run("pong").code, 0);
-    assert!(
-        w.github
-            .bot_comments(active)
-            .iter()
-            .any(|body| body.starts_with("pong"))
-    );
+    assert!(w.github.bot_comments(active).iter().any(|body| body.starts_with("pong")));
 
     // The standing session was ended by the stop, and goes on with its conversation.
-    let standing = wait_for("the standing session", || {
-        Some(starts_of(w, "")).filter(|it| it.len() == 2)
-    });
+    let standing =
+        wait_for("the standing session", || Some(starts_of(w, "")).filter(|it| it.len() == 2));
     assert!(standing[1].resumed && standing[1].conversation == standing[0].conversation);
 
     // An adopted agent that dies is resumed on our own server.
@@ -204,8 +151,7 @@ fn take_over(stop_python: impl Fn(&World), start_ours: impl Fn(&World)) {
     assert_ne!(say(w, active, "after-its-death"), *agent);
     let starts = starts_of(w, &active.to_string());
     assert!(starts[1].resumed && starts[1].conversation == starts[0].conversation);
-    w.tmux(&["has-session", "-t", "=loop-github-octo-app-2"])
-        .ok();
+    w.tmux(&["has-session", "-t", "=loop-github-octo-app-2"]).ok();
     assert_eq!(w.agent.count("new-comment"), 1);
 
     // Stopping an adopted agent ends it where it is.

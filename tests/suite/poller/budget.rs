@@ -12,10 +12,8 @@ fn assert_idle(requests: &[Request], cycles: usize, repos: &[String]) {
     assert_eq!(charged(requests), 0, "{requests:#?}");
     assert!(requests.iter().all(|request| request.method == "GET"));
     for repo in repos {
-        let own = requests
-            .iter()
-            .filter(|request| request.path.contains(&format!("/{repo}/")))
-            .count();
+        let own =
+            requests.iter().filter(|request| request.path.contains(&format!("/{repo}/"))).count();
         assert!((1..=4 * cycles).contains(&own), "{own} requests for {repo}");
     }
     assert!(requests.len() <= 4 * cycles * repos.len());
@@ -64,31 +62,22 @@ fn ten_repositories_of_twenty_items_idle_for_free_and_a_comment_costs_at_most_ei
     let mut daemon = w.daemon("the-loop-poller");
     wait_for("two cycles", || w.events("poll.cycle").len() >= earlier + 2);
     daemon.terminate().ok();
-    assert_idle(
-        &w.github.take_requests(),
-        w.events("poll.cycle").len() - earlier + 1,
-        &repos,
-    );
+    assert_idle(&w.github.take_requests(), w.events("poll.cycle").len() - earlier + 1, &repos);
 }
 
 #[test]
 fn sweeping_a_tracked_pull_request_is_free_too() {
     let w = World::listening("polling: {ci: {intervalSeconds: 1}}");
     set_clock(&w, -600);
-    let (issue, pull) = (
-        w.github.labelled_issue(APP, "alice"),
-        w.github.open_pull(APP, "alice", "fix", ""),
-    );
+    let (issue, pull) =
+        (w.github.labelled_issue(APP, "alice"), w.github.open_pull(APP, "alice", "fix", ""));
     w.record_session(&issue, &[&pull], LONG_AGO);
     set_clock(&w, 0);
     w.poll_once().ok();
     w.github.take_requests();
     wait_for("a sweep", || {
         w.poll_once().ok();
-        w.github
-            .requests()
-            .iter()
-            .any(|request| request.path.contains("/check-runs"))
+        w.github.requests().iter().any(|request| request.path.contains("/check-runs"))
     });
     assert_eq!(charged(&w.github.requests()), 0);
 }

@@ -47,16 +47,12 @@ fn only_authorized_commands_on_labelled_items_outlive_the_baseline() {
 fn a_session_from_before_the_first_poll_gets_what_was_said_and_done_since() {
     let w = World::listening("");
     set_clock(&w, -600);
-    let (open, closed) = (
-        w.github.open_issue(APP, "alice", "A", "", &[]),
-        w.github.labelled_issue(APP, "alice"),
-    );
+    let (open, closed) =
+        (w.github.open_issue(APP, "alice", "A", "", &[]), w.github.labelled_issue(APP, "alice"));
     w.github.comment(&open, "alice", "before the session");
     set_clock(&w, -300);
-    let started = w
-        .github
-        .issue(&w.github.open_issue(APP, "alice", "A clock", "", &[]))["created_at"]
-        .take();
+    let started =
+        w.github.issue(&w.github.open_issue(APP, "alice", "A clock", "", &[]))["created_at"].take();
     for item in [&open, &closed] {
         w.record_session(item, &[], started.as_str().unwrap());
     }
@@ -64,10 +60,7 @@ fn a_session_from_before_the_first_poll_gets_what_was_said_and_done_since() {
     w.github.comment(&open, "alice", "since");
     w.github.close(&closed, "alice");
     set_clock(&w, 0);
-    assert_eq!(
-        w.poll_news(),
-        ["octo/app#1 comment alice: since", "octo/app#2 closed alice"]
-    );
+    assert_eq!(w.poll_news(), ["octo/app#1 comment alice: since", "octo/app#2 closed alice"]);
 }
 
 #[test]
@@ -75,26 +68,19 @@ fn a_state_root_of_the_python_release_replays_nothing_and_misses_nothing() {
     let w = World::listening("");
     let node = |comment: Comment| format!("IC_{}", comment.id);
     set_clock(&w, -7200);
-    let (issue, pull) = (
-        w.github.labelled_issue(APP, "alice"),
-        w.github.open_pull(APP, "alice", "fix", ""),
-    );
-    let (waiting, stopped) = (
-        w.github.labelled_issue(APP, "alice"),
-        w.github.labelled_issue(APP, "alice"),
-    );
+    let (issue, pull) =
+        (w.github.labelled_issue(APP, "alice"), w.github.open_pull(APP, "alice", "fix", ""));
+    let (waiting, stopped) =
+        (w.github.labelled_issue(APP, "alice"), w.github.labelled_issue(APP, "alice"));
     w.github.comment(&issue, "alice", "fell off its list");
     let failed = node(w.github.comment(&issue, "alice", "failed there"));
     w.github.comment(&stopped, "alice", "the-loop start");
     set_clock(&w, -7000);
     let seen = node(w.github.comment(&issue, "alice", "delivered there"));
     let refused = node(w.github.comment(&waiting, "alice", "the-loop start"));
-    let reviewed = w
-        .github
-        .review(&pull, "alice", "COMMENT", "reviewed there", &[]);
+    let reviewed = w.github.review(&pull, "alice", "COMMENT", "reviewed there", &[]);
     w.github.review(&pull, "alice", "APPROVE", "", &[]);
-    w.github
-        .check_run(&pull, "test", "failure", "reported there");
+    w.github.check_run(&pull, "test", "failure", "reported there");
     let polled = w.github.issue(&pull)["updated_at"].take();
     let ci_seen = json!({"check-run:test": format!("{}:failure", w.github.pull(&pull)["head"]["sha"].as_str().unwrap())});
 
@@ -119,26 +105,13 @@ fn a_state_root_of_the_python_release_replays_nothing_and_misses_nothing() {
         .iter()
         .map(|item| (item.to_string(), json!({"lastPolledAt": polled})))
         .collect();
-    std::fs::write(
-        w.root.join("local/poll-clocks.json"),
-        json!({"clocks": clocks}).to_string(),
-    )
-    .unwrap();
-    std::fs::copy(
-        sample("state-root/poll-status.json"),
-        w.root.join("poll-status.json"),
-    )
-    .unwrap();
+    std::fs::write(w.root.join("local/poll-clocks.json"), json!({"clocks": clocks}).to_string())
+        .unwrap();
+    std::fs::copy(sample("state-root/poll-status.json"), w.root.join("poll-status.json")).unwrap();
 
     set_clock(&w, -3000);
     w.github.comment(&issue, "alice", "written since");
-    w.github.review(
-        &pull,
-        "alice",
-        "COMMENT",
-        "",
-        &[("a.rs", 1, "inline since")],
-    );
+    w.github.review(&pull, "alice", "COMMENT", "", &[("a.rs", 1, "inline since")]);
     set_clock(&w, 0);
     let mut news = w.poll_news();
     news.retain(|line| !line.contains(" labeled "));

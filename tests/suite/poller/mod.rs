@@ -17,8 +17,7 @@ const NOTHING: [&str; 0] = [];
 
 /// Moves GitHub's clock, so that a test can have a past without waiting for it.
 fn set_clock(w: &World, seconds_from_now: i64) {
-    w.github
-        .control("settings", json!({"clock_offset": seconds_from_now}));
+    w.github.control("settings", json!({"clock_offset": seconds_from_now}));
 }
 
 fn last_cycle(w: &World) -> Value {
@@ -30,10 +29,7 @@ fn last_cycle(w: &World) -> Value {
 fn the_local_github_conforms_to_the_openapi_description() {
     let description = npm_package("@octokit/openapi").join("generated/api.github.com.json");
     let mut check = std::process::Command::new("python3");
-    run(check
-        .arg("-B")
-        .arg(tool("github").join("conformance.py"))
-        .arg(description))
-    .ok()
-    .says("every route conforms");
+    run(check.arg("-B").arg(tool("github").join("conformance.py")).arg(description))
+        .ok()
+        .says("every route conforms");
 }

@@ -15,16 +15,10 @@ fn comments_arrive_once_and_in_order_across_pages_and_within_a_second() {
     let (w, issue) = known_issue("");
     let mut count = 0;
     for burst in [1, 1, 130, 260, 1] {
-        let texts: Vec<String> = (count..count + burst)
-            .map(|n| format!("remark {n}"))
-            .collect();
-        texts
-            .iter()
-            .for_each(|text| drop(w.github.comment(&issue, "alice", text)));
-        let expected: Vec<String> = texts
-            .iter()
-            .map(|text| format!("octo/app#1 comment alice: {text}"))
-            .collect();
+        let texts: Vec<String> = (count..count + burst).map(|n| format!("remark {n}")).collect();
+        texts.iter().for_each(|text| drop(w.github.comment(&issue, "alice", text)));
+        let expected: Vec<String> =
+            texts.iter().map(|text| format!("octo/app#1 comment alice: {text}")).collect();
         assert_eq!(w.poll_news(), expected);
         assert_eq!(last_cycle(&w)["commentsForwarded"], burst);
         count += burst;
@@ -45,12 +39,8 @@ fn an_edit_brings_nothing_back_and_a_late_or_authorless_comment_still_arrives() 
     w.github.edit_comment(&old, "alice", "the-loop start");
     w.github.delete_comment(&seen, "alice");
     set_clock(&w, 50);
-    w.github
-        .comment(&issue, "ghost", "dated before the last one seen");
-    assert_eq!(
-        w.poll_news(),
-        ["octo/app#1 comment -: dated before the last one seen"]
-    );
+    w.github.comment(&issue, "ghost", "dated before the last one seen");
+    assert_eq!(w.poll_news(), ["octo/app#1 comment -: dated before the last one seen"]);
 }
 
 #[test]
@@ -72,10 +62,7 @@ fn openings_labels_closes_and_reopenings_name_who_did_them() {
 
     w.github.close(&second, "mallory");
     assert_eq!(w.poll_news(), ["octo/app#2 closed mallory"]);
-    assert_eq!(
-        (&last_cycle(&w)["closures"], &last_cycle(&w)["itemsSeen"]),
-        (&json!(1), &json!(0))
-    );
+    assert_eq!((&last_cycle(&w)["closures"], &last_cycle(&w)["itemsSeen"]), (&json!(1), &json!(0)));
     w.github.reopen(&second, "alice");
     assert_eq!(w.poll_news(), ["octo/app#2 reopened alice"]);
 
@@ -100,11 +87,7 @@ fn a_source_hears_only_its_own_labels_and_kinds() {
     }
     assert_eq!(
         w.poll_news(),
-        [
-            "octo/app#2 opened alice",
-            "octo/app#2 labeled alice",
-            "octo/app#2 comment alice: hello"
-        ]
+        ["octo/app#2 opened alice", "octo/app#2 labeled alice", "octo/app#2 comment alice: hello"]
     );
 }
 
@@ -123,12 +106,7 @@ fn enterprise_is_polled_under_its_own_paths_and_host() {
         (news.len(), news[0].as_str()),
         (60, "ghe.example/octo/app#1 comment alice: remark 0")
     );
-    assert!(
-        w.github
-            .requests()
-            .iter()
-            .all(|request| request.path.starts_with("/api/v3/"))
-    );
+    assert!(w.github.requests().iter().all(|request| request.path.starts_with("/api/v3/")));
 }
 
 #[test]
@@ -136,18 +114,11 @@ fn a_crash_before_or_after_the_commit_loses_and_repeats_nothing() {
     let (w, issue) = known_issue("");
     for step in ["received", "committed"] {
         w.github.comment(&issue, "alice", step);
-        run(w
-            .command("the-loop-poller")
-            .arg("--once")
-            .env("THE_LOOP_CRASH_AT", step))
-        .exits(137);
+        run(w.command("the-loop-poller").arg("--once").env("THE_LOOP_CRASH_AT", step)).exits(137);
         w.poll_once().ok();
     }
     assert_eq!(
         w.heard(),
-        [
-            "octo/app#1 comment alice: received",
-            "octo/app#1 comment alice: committed"
-        ]
+        ["octo/app#1 comment alice: received", "octo/app#1 comment alice: committed"]
     );
 }

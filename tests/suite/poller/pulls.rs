@@ -18,9 +18,7 @@ fn tracked_pull(overlay: &str) -> (World, Item) {
 }
 
 fn next_news(w: &World) -> Vec<String> {
-    wait_for("a sweep to find something", || {
-        Some(w.poll_news()).filter(|news| !news.is_empty())
-    })
+    wait_for("a sweep to find something", || Some(w.poll_news()).filter(|news| !news.is_empty()))
 }
 
 #[test]
@@ -46,68 +44,45 @@ fn a_review_is_one_activity_with_every_inline_comment_however_old_its_draft() {
         &submit,
         json!({"event": "REQUEST_CHANGES", "body": "see inline"}),
     );
-    assert_eq!(
-        w.poll_news(),
-        ["octo/app#2 review alice: see inline [10 inline]"]
-    );
+    assert_eq!(w.poll_news(), ["octo/app#2 review alice: see inline [10 inline]"]);
     let review = &w.activities()[0];
     assert_eq!(
-        (
-            &review["kind"]["state"],
-            &review["kind"]["comments"][9]["line"]
-        ),
+        (&review["kind"]["state"], &review["kind"]["comments"][9]["line"]),
         (&json!("changes_requested"), &json!(10))
     );
     assert_eq!(review["subject"]["head"]["branch"], "fix");
 
     // Most likely within the same second, which changes no list.
     w.github.review(&pull, "alice", "APPROVE", "better", &[]);
-    assert_eq!(
-        w.poll_news(),
-        ["octo/app#2 review alice: better [0 inline]"]
-    );
+    assert_eq!(w.poll_news(), ["octo/app#2 review alice: better [0 inline]"]);
     w.github.merge(&pull, "alice");
-    assert_eq!(
-        w.poll_news(),
-        ["octo/app#2 closed alice: merged", "octo/app#1 closed alice"]
-    );
+    assert_eq!(w.poll_news(), ["octo/app#2 closed alice: merged", "octo/app#1 closed alice"]);
 }
 
 #[test]
 fn a_review_in_the_second_of_the_last_change_is_found_though_no_list_changes() {
     let w = World::listening("");
-    w.github.control(
-        "settings",
-        json!({"stopped_at": jiff::Timestamp::now().as_second()}),
-    );
-    let (issue, pull) = (
-        w.github.labelled_issue(APP, "alice"),
-        w.github.open_pull(APP, "alice", "fix", ""),
-    );
+    w.github.control("settings", json!({"stopped_at": jiff::Timestamp::now().as_second()}));
+    let (issue, pull) =
+        (w.github.labelled_issue(APP, "alice"), w.github.open_pull(APP, "alice", "fix", ""));
     w.record_session(&issue, &[&pull], LONG_AGO);
     w.poll_once().ok();
     for words in ["one", "two", "three"] {
         w.github.review(&pull, "alice", "COMMENT", words, &[]);
-        assert_eq!(
-            w.poll_news(),
-            [format!("octo/app#2 review alice: {words} [0 inline]")]
-        );
+        assert_eq!(w.poll_news(), [format!("octo/app#2 review alice: {words} [0 inline]")]);
     }
 }
 
 #[test]
 fn reviews_arrive_even_if_github_does_not_touch_the_pull_request() {
     let (w, pull) = tracked_pull("");
-    w.github
-        .control("settings", json!({"reviews_touch_pulls": false}));
-    w.github
-        .review(&pull, "alice", "COMMENT", "", &[("a.rs", 1, "why?")]);
+    w.github.control("settings", json!({"reviews_touch_pulls": false}));
+    w.github.review(&pull, "alice", "COMMENT", "", &[("a.rs", 1, "why?")]);
     assert_eq!(w.poll_news(), ["octo/app#2 review alice:  [1 inline]"]);
 
     w.configure("polling: {ci: {enabled: false, intervalSeconds: 1}}");
     w.github.review(&pull, "alice", "APPROVE", "fine", &[]);
-    w.github
-        .check_run(&pull, "test", "failure", "unseen while CI polling is off");
+    w.github.check_run(&pull, "test", "failure", "unseen while CI polling is off");
     assert_eq!(next_news(&w), ["octo/app#2 review alice: fine [0 inline]"]);
 }
 
@@ -124,10 +99,7 @@ fn both_ci_systems_are_read_for_tracked_pull_requests_only() {
     w.github.commit_status(&pull, "lint", "error");
     assert_eq!(
         next_news(&w),
-        [
-            "octo/app#2 check -: test failure",
-            "octo/app#2 check -: lint error"
-        ]
+        ["octo/app#2 check -: test failure", "octo/app#2 check -: lint error"]
     );
 
     let sha = w.github.push(&pull);
@@ -144,13 +116,7 @@ fn a_token_that_cannot_read_checks_still_hears_everything_else() {
     w.github.comment(&pull, "alice", "hello");
     let mut news = w.poll_news();
     news.sort();
-    assert_eq!(
-        news,
-        [
-            "octo/app#2 check -: lint failure",
-            "octo/app#2 comment alice: hello"
-        ]
-    );
+    assert_eq!(news, ["octo/app#2 check -: lint failure", "octo/app#2 comment alice: hello"]);
     assert!(
         observed(&w, "repository-failing").unwrap()["detail"]
             .as_str()

@@ -15,17 +15,12 @@ fn a_failing_repository_stops_no_other_and_catches_up_later() {
     w.poll_once().ok();
     w.configure("repositories: [octo/flaky, octo/app, octo/typo]");
     w.github.fail("/octo/flaky", 502);
-    items
-        .iter()
-        .for_each(|item| drop(w.github.comment(item, "alice", "hello")));
+    items.iter().for_each(|item| drop(w.github.comment(item, "alice", "hello")));
     assert_eq!(w.poll_news(), ["octo/app#1 comment alice: hello"]);
     w.cli(&["status"])
         .says("octo/flaky — listing failed, retried next cycle: issues of octo/flaky: GitHub 502: Bad Gateway")
         .says("octo/typo — listing failed, permanent");
-    assert_eq!(
-        observed(&w, "repository-failing").unwrap()["subject"],
-        "octo/flaky"
-    );
+    assert_eq!(observed(&w, "repository-failing").unwrap()["subject"], "octo/flaky");
 
     w.github.heal();
     assert_eq!(w.poll_news(), ["octo/flaky#1 comment alice: hello"]);
@@ -42,10 +37,7 @@ fn a_page_that_fails_is_read_again() {
     let issue = w.github.open_issue(APP, "alice", "Work", "", &[]);
     w.poll_once().ok();
     (0..60).for_each(|n| drop(w.github.comment(&issue, "alice", &format!("remark {n}"))));
-    w.github.control(
-        "fault",
-        json!({"path": "&page=2", "status": 500, "times": 1}),
-    );
+    w.github.control("fault", json!({"path": "&page=2", "status": 500, "times": 1}));
     assert_eq!(w.poll_news(), NOTHING);
     assert_eq!(w.poll_news().len(), 60);
 }
@@ -54,22 +46,15 @@ fn a_page_that_fails_is_read_again() {
 fn disabled_issues_are_skipped_while_pull_requests_are_still_polled() {
     let w = with_repos(&["octo/mirror", APP]);
     let pulls = ["octo/mirror", APP].map(|repo| w.github.open_pull(repo, "alice", "fix", ""));
-    w.github
-        .control("repo", json!({"name": "octo/mirror", "has_issues": false}));
+    w.github.control("repo", json!({"name": "octo/mirror", "has_issues": false}));
     w.poll_once().ok();
     // Disabled later, and on a GitHub whose list answers 410 for it.
-    w.github
-        .control("repo", json!({"name": APP, "has_issues": false}));
+    w.github.control("repo", json!({"name": APP, "has_issues": false}));
     w.github.fail("/octo/app/issues?", 410);
-    pulls
-        .iter()
-        .for_each(|pull| drop(w.github.comment(pull, "alice", "hello")));
+    pulls.iter().for_each(|pull| drop(w.github.comment(pull, "alice", "hello")));
     assert_eq!(w.poll_news().len(), 2);
     let cycle = last_cycle(&w);
-    assert_eq!(
-        (&cycle["scopesPolled"], &cycle["scopesFailed"]),
-        (&json!(2), &json!([]))
-    );
+    assert_eq!((&cycle["scopesPolled"], &cycle["scopesFailed"]), (&json!(2), &json!([])));
     assert_eq!(cycle["scopesSkipped"].as_array().unwrap().len(), 2);
     w.cli(&["status"]).says("octo/mirror — issues are disabled on this repository; its issues are skipped and re-probed every 60 cycles, its pull requests are still polled");
 }
@@ -93,8 +78,7 @@ fn a_renamed_repository_is_followed_and_keeps_its_refs() {
     let issue = w.github.open_issue(APP, "alice", "Work", "", &[]);
     w.poll_once().ok();
     w.github.comment(&issue, "alice", "hello");
-    w.github
-        .control("repo", json!({"name": APP, "rename": "acme/product"}));
+    w.github.control("repo", json!({"name": APP, "rename": "acme/product"}));
     assert_eq!(w.poll_news(), ["octo/app#1 comment alice: hello"]);
     assert!(
         observed(&w, "repository-renamed").unwrap()["detail"]
@@ -105,11 +89,7 @@ fn a_renamed_repository_is_followed_and_keeps_its_refs() {
     w.github.take_requests();
     w.poll_once().ok();
     assert_eq!(
-        w.github
-            .requests()
-            .iter()
-            .map(|request| request.status)
-            .collect::<Vec<_>>(),
+        w.github.requests().iter().map(|request| request.status).collect::<Vec<_>>(),
         [304; 4]
     );
 }
@@ -130,10 +110,7 @@ fn both_rate_limits_silence_later_runs_until_they_end() {
         w.github.heal();
         w.poll_once().exits(1).says("requests resume at");
         assert_eq!(w.github.requests().len(), 1, "{verb}");
-        assert_eq!(
-            observed(&w, "github-throttled").unwrap()["subject"],
-            "github.com"
-        );
+        assert_eq!(observed(&w, "github-throttled").unwrap()["subject"], "github.com");
     }
 }
 
@@ -145,27 +122,15 @@ fn polling_resumes_after_retry_after_and_loses_nothing() {
     w.wait_event("poll.cycle", |_| true);
     w.github.control("throttle", json!({"seconds": 2}));
     w.github.comment(&issue, "alice", "during the pause");
-    wait_for("the comment", || {
-        w.heard() == ["octo/app#1 comment alice: during the pause"]
-    });
-    assert!(
-        w.github
-            .requests()
-            .iter()
-            .filter(|request| request.status == 403)
-            .count()
-            <= 1
-    );
+    wait_for("the comment", || w.heard() == ["octo/app#1 comment alice: during the pause"]);
+    assert!(w.github.requests().iter().filter(|request| request.status == 403).count() <= 1);
 }
 
 #[test]
 fn a_bad_token_is_named_and_never_printed() {
     let w = with_repos(&[APP]);
     w.set_env_file("GH_TOKEN", "expired-made-up-token");
-    let output = w
-        .poll_once()
-        .exits(1)
-        .says("the token is wrong or has expired");
+    let output = w.poll_once().exits(1).says("the token is wrong or has expired");
     let log = std::fs::read_to_string(w.event_log()).unwrap();
     assert!(!(output.stderr + &log).contains("expired-made-up-token"));
 }

@@ -10,10 +10,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 
 fn alerting(settings: &str) -> (World, Slack) {
     let (w, slack) = world("");
-    w.configure(&format!(
-        "alerts: {{url: '{}', {settings}}}",
-        slack.hook_url("alerts")
-    ));
+    w.configure(&format!("alerts: {{url: '{}', {settings}}}", slack.hook_url("alerts")));
     (w, slack)
 }
 
@@ -58,15 +55,8 @@ fn under_systemd_a_poller_that_cannot_start_gives_one_alert_within_a_minute() {
         w.configure("alerts: {afterSeconds: 1}");
         wait_told(&slack, 2);
         slack.wait_post("poller has recovered");
-        assert_eq!(
-            told(&slack),
-            ["firing ingress-down poller", "resolved ingress-down poller"]
-        );
-        let ids: Vec<Value> = slack
-            .hook("alerts")
-            .iter()
-            .map(|a| a["id"].clone())
-            .collect();
+        assert_eq!(told(&slack), ["firing ingress-down poller", "resolved ingress-down poller"]);
+        let ids: Vec<Value> = slack.hook("alerts").iter().map(|a| a["id"].clone()).collect();
         assert_eq!(ids[0], ids[1]);
     });
 }
@@ -82,12 +72,7 @@ fn under_systemd_a_stop_is_no_alert_and_a_config_that_no_longer_loads_is() {
         fs::write(&w.config, "polling: [unclosed\n").unwrap();
         systemctl(&w, &["start", "--no-block", "the-loop.target"]).ok();
         wait_told(&slack, 1);
-        assert!(
-            slack
-                .wait_post("poller: it cannot start")
-                .text
-                .contains("cli-config.yaml")
-        );
+        assert!(slack.wait_post("poller: it cannot start").text.contains("cli-config.yaml"));
         assert_eq!(told(&slack), ["firing ingress-down poller"]);
     });
 }
@@ -123,10 +108,7 @@ fn a_dead_ingress_is_told_by_another_and_silences_the_heartbeat() {
     wait_for("a heartbeat", || beats() > silent);
     assert_eq!(
         told(&slack),
-        [
-            "firing ingress-down gh-webhook",
-            "resolved ingress-down gh-webhook"
-        ]
+        ["firing ingress-down gh-webhook", "resolved ingress-down gh-webhook"]
     );
     assert_eq!(slack.posts("gh-webhook").len(), 2);
 }
@@ -135,9 +117,7 @@ fn a_dead_ingress_is_told_by_another_and_silences_the_heartbeat() {
 fn cron_pings_the_monitor_after_a_good_cycle_only() {
     let (w, slack) = world("enabled: false");
     let monitor = slack.hook_url("monitor");
-    w.configure(&format!(
-        "alerts: {{heartbeatUrl: '{monitor}'}}\npolling: {{mode: once}}"
-    ));
+    w.configure(&format!("alerts: {{heartbeatUrl: '{monitor}'}}\npolling: {{mode: once}}"));
     w.poll_once().ok();
     w.github.outage();
     w.poll_once().exits(1);
@@ -147,10 +127,7 @@ fn cron_pings_the_monitor_after_a_good_cycle_only() {
     slack.refuse("monitor", "down");
     w.poll_once().ok();
     let failing = observed(&w, "heartbeat-undelivered").unwrap().to_string();
-    assert!(
-        failing.contains("503") && !failing.contains(&monitor),
-        "the address may be a secret"
-    );
+    assert!(failing.contains("503") && !failing.contains(&monitor), "the address may be a secret");
 }
 
 #[test]
@@ -161,13 +138,9 @@ fn a_blocked_agent_is_told() {
     w.github.comment(&item, "alice", "[agent:dialog]");
     slack.wait_post("sessions attach");
     let panes = w.tmux(&["list-panes", "-a", "-F", "#{pane_id}"]).ok();
-    w.tmux(&["send-keys", "-t", panes.stdout.trim(), "Enter"])
-        .ok();
+    w.tmux(&["send-keys", "-t", panes.stdout.trim(), "Enter"]).ok();
     slack.wait_post("has recovered");
-    assert_eq!(
-        told(&slack),
-        ["firing", "resolved"].map(|s| format!("{s} agent-blocked {item}"))
-    );
+    assert_eq!(told(&slack), ["firing", "resolved"].map(|s| format!("{s} agent-blocked {item}")));
 }
 
 #[test]
@@ -185,10 +158,7 @@ fn a_parked_delivery_is_told() {
     let fix = alert.text.split_once("Fix: the-loop ").unwrap().1;
     w.cli(&fix.split(' ').collect::<Vec<_>>()).ok();
     slack.wait_post("has recovered");
-    assert_eq!(
-        told(&slack),
-        ["firing", "resolved"].map(|s| format!("{s} delivery-parked {item}"))
-    );
+    assert_eq!(told(&slack), ["firing", "resolved"].map(|s| format!("{s} delivery-parked {item}")));
 }
 
 #[test]

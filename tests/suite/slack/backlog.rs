@@ -17,11 +17,7 @@ fn pending(w: &World) -> u64 {
 
 fn questions(slack: &Slack) -> Vec<String> {
     let last_line = |post: Message| post.text.lines().last().unwrap().to_owned();
-    slack
-        .posts("The agent asks")
-        .into_iter()
-        .map(last_line)
-        .collect()
+    slack.posts("The agent asks").into_iter().map(last_line).collect()
 }
 
 #[test]
@@ -35,14 +31,9 @@ fn all_144_refused_questions_arrive_in_order_across_a_sigkill() {
 
     slack.refuse("chat.postMessage", "channel_not_found");
     let asked: Vec<String> = (1..=144).map(|n| format!("Question {n}?")).collect();
-    asked
-        .iter()
-        .for_each(|question| ask(&w, &item, question, &[]));
+    asked.iter().for_each(|question| ask(&w, &item, question, &[]));
     wait_for("all of them in the backlog", || pending(&w) == 144);
-    let status = w
-        .cli(&["status"])
-        .ok()
-        .says("channels    144 event(s) undelivered, oldest ");
+    let status = w.cli(&["status"]).ok().says("channels    144 event(s) undelivered, oldest ");
     status.says(" ago (slack: channel_not_found) — retried every 1s");
     assert_eq!(w.events("channel.undelivered").len(), 144);
 
@@ -89,9 +80,7 @@ fn the_python_releases_backlog_is_read_and_the_receiver_drains_it() {
 
     slack.heal();
     let _receiver = w.daemon("the-loop-gh-webhook");
-    w.wait_event("channel.delivered_late", |e| {
-        e["work_item"] == "github:octo/app#8"
-    });
+    w.wait_event("channel.delivered_late", |e| e["work_item"] == "github:octo/app#8");
     assert_eq!(questions(&slack), ["Inherited?"]);
     let empty = json!({ "pending": 0, "oldest": "", "waitedSeconds": 0, "lastError": "" });
     assert_eq!(w.status()["channelDelivery"], empty);
@@ -103,11 +92,7 @@ fn only_deleting_the_file_abandons_it_and_a_lost_answer_posts_once() {
     let (item, _) = started(&w, &slack);
     slack.refuse("chat.postMessage", "not_in_channel");
     ask(&w, &item, "Abandoned?", &[]);
-    assert!(
-        observed(&w, "channel-backlog").unwrap()["fix"]
-            .to_string()
-            .contains("invite the app")
-    );
+    assert!(observed(&w, "channel-backlog").unwrap()["fix"].to_string().contains("invite the app"));
     fs::remove_file(file(&w)).unwrap();
 
     slack.heal();
@@ -115,10 +100,7 @@ fn only_deleting_the_file_abandons_it_and_a_lost_answer_posts_once() {
     ask(&w, &item, "Once?", &[]);
     assert_eq!(pending(&w), 1);
     w.poll_once().ok();
-    assert_eq!(
-        (questions(&slack), pending(&w)),
-        (vec!["Once?".to_owned()], 0)
-    );
+    assert_eq!((questions(&slack), pending(&w)), (vec!["Once?".to_owned()], 0));
 
     fs::write(file(&w), "{\"pending\": {torn").unwrap();
     assert!(observed(&w, "channel-backlog-unreadable").is_some());

@@ -18,20 +18,12 @@ fn a_question_reaches_the_thread_and_its_answer_the_agent_and_the_ticket_once() 
     let (w, slack) = socket_world("");
     let (item, root) = started(&w, &slack);
     w.start();
-    w.github.comment(
-        &item,
-        "alice",
-        "[agent:run the-loop ask --question 'Which database?']",
-    );
+    w.github.comment(&item, "alice", "[agent:run the-loop ask --question 'Which database?']");
     let question = slack.wait_post("Which database?");
     assert_eq!(question.thread_ts, root.ts);
 
     slack.reply(&root, STRANGER, "Use Mongo");
-    let answer = slack.reply(
-        &root,
-        ALICE,
-        "Postgres &gt;= 16, see <https://pg.example/d|docs>",
-    );
+    let answer = slack.reply(&root, ALICE, "Postgres &gt;= 16, see <https://pg.example/d|docs>");
     let words = "Postgres >= 16, see docs (https://pg.example/d)";
     w.agent.wait_for_prompt(words);
     slack.wait_reaction(&answer, "white_check_mark");
@@ -52,27 +44,10 @@ fn a_question_reaches_the_thread_and_its_answer_the_agent_and_the_ticket_once() 
     w.agent.wait_for_prompt("Seen on GitHub.");
 
     for (text, times) in [("Postgres", 1), ("and add an index", 1), ("Mongo", 0)] {
-        assert_eq!(
-            (w.agent.count(text), mirrored(&w, &item, text)),
-            (times, times),
-            "{text}"
-        );
+        assert_eq!((w.agent.count(text), mirrored(&w, &item, text)), (times, times), "{text}");
     }
-    assert_eq!(
-        mirrored(
-            &w,
-            &item,
-            &format!("**Alice** wrote in Slack:\n\n> {words}")
-        ),
-        1
-    );
-    assert_eq!(
-        (
-            slack.posts("Which database?").len(),
-            slack.posts("octo/app#").len()
-        ),
-        (1, 1)
-    );
+    assert_eq!(mirrored(&w, &item, &format!("**Alice** wrote in Slack:\n\n> {words}")), 1);
+    assert_eq!((slack.posts("Which database?").len(), slack.posts("octo/app#").len()), (1, 1));
     assert_eq!(dropped(&w, "unauthorized-actor"), 1);
     assert_eq!(slack.whispers(STRANGER), [""; 0]);
     let log = std::fs::read_to_string(w.event_log()).unwrap();
@@ -106,22 +81,9 @@ fn a_kill_at_any_step_and_a_downtime_lose_and_repeat_nothing() {
     w.agent.wait_for_prompt("Missed 5.");
     flush(&w, &slack, &item, &root, "That is all.");
     let heard: String = w.agent.prompts().into_iter().map(|p| p.text).collect();
-    assert!(
-        missed
-            .iter()
-            .map(|text| heard.find(text).unwrap())
-            .is_sorted()
-    );
-    for text in missed
-        .iter()
-        .map(String::as_str)
-        .chain(["slack-acknowledged", "slack-applied"])
-    {
-        assert_eq!(
-            (w.agent.count(text), mirrored(&w, &item, text)),
-            (1, 1),
-            "{text}"
-        );
+    assert!(missed.iter().map(|text| heard.find(text).unwrap()).is_sorted());
+    for text in missed.iter().map(String::as_str).chain(["slack-acknowledged", "slack-applied"]) {
+        assert_eq!((w.agent.count(text), mirrored(&w, &item, text)), (1, 1), "{text}");
     }
     assert_eq!(observed(&w, "slack-unread"), None);
 }
@@ -138,22 +100,11 @@ fn a_button_answers_once_however_often_it_arrives() {
     for user in [STRANGER, ALICE, ALICE] {
         slack.press(&question, user, "the-loop:default");
     }
-    wait_for("the buttons to go", || {
-        slack.wait_post("Which port?").buttons().is_empty()
-    });
+    wait_for("the buttons to go", || slack.wait_post("Which port?").buttons().is_empty());
     slack.control("redeliver", json!({}));
     flush(&w, &slack, &item, &root, "That is all.");
-    assert_eq!(
-        (
-            w.agent.count("port 8080"),
-            mirrored(&w, &item, "> port 8080")
-        ),
-        (1, 1)
-    );
-    assert_eq!(
-        (dropped(&w, "unauthorized-actor"), dropped(&w, "duplicate")),
-        (1, 1)
-    );
+    assert_eq!((w.agent.count("port 8080"), mirrored(&w, &item, "> port 8080")), (1, 1));
+    assert_eq!((dropped(&w, "unauthorized-actor"), dropped(&w, "duplicate")), (1, 1));
 }
 
 #[test]
@@ -168,9 +119,7 @@ fn control_words_need_their_grant_and_an_authorized_member() {
     slack.wait_reaction(&ungranted, "warning");
 
     set(&w, EVERY_GRANT);
-    let record = w
-        .root
-        .join(format!("portable/github-octo-app-{}.json", item.number));
+    let record = w.root.join(format!("portable/github-octo-app-{}.json", item.number));
     let mut stored: Value = serde_json::from_slice(&std::fs::read(&record).unwrap()).unwrap();
     stored["collaborators"] = json!({ "users": [{ "login": "bob", "slack": "UBOB" }] });
     std::fs::write(&record, stored.to_string()).unwrap();
@@ -188,9 +137,7 @@ fn control_words_need_their_grant_and_an_authorized_member() {
     slack.reply(&root, ALICE, "the-loop resume");
     w.agent.wait_for_prompt("Said during the pause.");
     slack.wait_reaction(&held, "white_check_mark");
-    wait_for("both commands on the ticket", || {
-        mirrored(&w, &item, "gave a command") == 2
-    });
+    wait_for("both commands on the ticket", || mirrored(&w, &item, "gave a command") == 2);
 
     slack.reply(&root, ALICE, "stop");
     let unheard = slack.reply(&root, ALICE, "Anyone there?");
@@ -198,9 +145,7 @@ fn control_words_need_their_grant_and_an_authorized_member() {
 
     w.configure("routing: {authorizedUsers: [alice]}");
     slack.reply(&root, ALICE, "start");
-    wait_for("a removed member to be refused", || {
-        dropped(&w, "unauthorized-actor") == 1
-    });
+    wait_for("a removed member to be refused", || dropped(&w, "unauthorized-actor") == 1);
 }
 
 #[test]
@@ -209,16 +154,11 @@ fn poll_mode_hears_an_ordinary_channel_and_is_cheap_when_idle() {
     slack.say(ALICE, &format!("{AT_BOT} from before the-loop was here"));
     let (item, root) = started(&w, &slack);
     ask(&w, &item, "Which port?", &["--default", "8080"]);
-    assert!(
-        slack.wait_post("Which port?").buttons().is_empty(),
-        "a press could not be heard"
-    );
+    assert!(slack.wait_post("Which port?").buttons().is_empty(), "a press could not be heard");
 
     slack.reply(&root, ALICE, "By command.");
     slack.reply(&root, STRANGER, "Not allowed.");
-    w.cli(&["channels", "poll"])
-        .ok()
-        .says("processed 2, delivered 1, created 0, dropped 1");
+    w.cli(&["channels", "poll"]).ok().says("processed 2, delivered 1, created 0, dropped 1");
     w.agent.wait_for_prompt("By command.");
     slack.reply(&root, ALICE, "By cron.");
     w.poll_once().ok();
@@ -231,10 +171,7 @@ fn poll_mode_hears_an_ordinary_channel_and_is_cheap_when_idle() {
     let (history, replies) = (calls("history"), calls("replies"));
     wait_for("two idle reads", || calls("history") >= history + 2);
     assert_eq!((calls("replies"), calls("list")), (replies, 1));
-    assert_eq!(
-        (w.agent.count("By command."), w.agent.count("By cron.")),
-        (1, 1)
-    );
+    assert_eq!((w.agent.count("By command."), w.agent.count("By cron.")), (1, 1));
     assert_eq!(w.events("channel.created").len(), 0);
 }
 
@@ -246,11 +183,7 @@ fn a_standing_session_has_a_thread_of_its_own() {
          autoStart: false, slack: {enabled: true, channel: other}}]}",
     );
     let _listener = listen(&w, &slack);
-    assert!(
-        slack
-            .command("standing start triage")
-            .starts_with("triage: started")
-    );
+    assert!(slack.command("standing start triage").starts_with("triage: started"));
     let root = slack.wait_post("Standing session triage");
     assert_eq!(root.channel, "C0OTHER01");
     w.wait_event("channel.thread_opened", |_| true);
@@ -260,11 +193,7 @@ fn a_standing_session_has_a_thread_of_its_own() {
     w.agent.wait_for_prompt("And what is late?");
     assert!(slack.command("standing list").starts_with("• triage: "));
 
-    assert!(
-        slack
-            .command("standing stop triage")
-            .starts_with("triage: stopped")
-    );
+    assert!(slack.command("standing stop triage").starts_with("triage: stopped"));
     slack.reply(&root, ALICE, "Still there?");
     slack.wait_whisper(ALICE, "triage is not running");
 }
@@ -295,15 +224,10 @@ fn a_gate_moves_only_by_its_grant_and_its_own_buttons() {
     let gate = |round: usize| {
         let complete = format!("[agent:run the-loop graph complete {item}]");
         w.github.comment(&item, "alice", &complete);
-        wait_for("the gate", || {
-            slack.posts("A decision is needed").into_iter().nth(round)
-        })
+        wait_for("the gate", || slack.posts("A decision is needed").into_iter().nth(round))
     };
-    let node = || {
-        w.cli(&["check", &item.to_string(), "--format", "json"])
-            .json()["currentNode"]
-            .clone()
-    };
+    let node =
+        || w.cli(&["check", &item.to_string(), "--format", "json"]).json()["currentNode"].clone();
 
     set(&w, EVERY_GRANT);
     w.wait_event("config.reloaded", |_| true);
@@ -332,34 +256,16 @@ fn a_pull_requests_gate_is_answered_by_its_button_in_the_items_thread() {
     let item = start_in_graph(&w, &["the-loop start", "the-loop execute"]);
     // Only there does a pull request get a loop of its own.
     let skip = ["graph", "force", "octo/app#1", "--to", "implementation"];
-    w.cli(&[&skip[..], &["--reason", "Skip the specs"]].concat())
-        .ok();
+    w.cli(&[&skip[..], &["--reason", "Skip the specs"]].concat()).ok();
     let propose = "git switch -qc fix && git commit -qm fix --allow-empty && git push -q origin HEAD \
                    && the-loop pr create --title Fix --body Fix --base main";
-    w.github
-        .comment(&item, "alice", &format!("[agent:run {propose}]"));
+    w.github.comment(&item, "alice", &format!("[agent:run {propose}]"));
     let pull = Item::new("octo/app", item.number + 1);
     w.agent.wait_for_prompt(&format!("Assignment for {pull}"));
-    let force = [
-        "graph",
-        "force",
-        "octo/app#1",
-        "--pr",
-        "2",
-        "--to",
-        "pr-approval",
-    ];
-    w.cli(&[&force[..], &["--reason", "Skip to the gate"]].concat())
-        .ok();
+    let force = ["graph", "force", "octo/app#1", "--pr", "2", "--to", "pr-approval"];
+    w.cli(&[&force[..], &["--reason", "Skip to the gate"]].concat()).ok();
 
-    slack.press(
-        &slack.wait_post("A review is needed"),
-        ALICE,
-        "the-loop:approve",
-    );
-    w.agent
-        .wait_for_prompt(&format!("Assignment for {pull}: complete"));
-    wait_for("the approval on the pull request", || {
-        mirrored(&w, &pull, "> approved") == 1
-    });
+    slack.press(&slack.wait_post("A review is needed"), ALICE, "the-loop:approve");
+    w.agent.wait_for_prompt(&format!("Assignment for {pull}: complete"));
+    wait_for("the approval on the pull request", || mirrored(&w, &pull, "> approved") == 1);
 }

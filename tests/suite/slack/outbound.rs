@@ -13,11 +13,7 @@ fn relayed_text_mentions_nobody_and_fits() {
     ask(&w, &item, "Not subscribed to.", &[]);
     let hostile = "Ping <!channel> <@UALICE001> @here [x](!everyone) **now**";
     w.github.comment(&item, "alice", hostile);
-    w.github.comment(
-        &item,
-        "alice",
-        &format!("Long {}\n\nThe end?", "<&>é ".repeat(8000)),
-    );
+    w.github.comment(&item, "alice", &format!("Long {}\n\nThe end?", "<&>é ".repeat(8000)));
     w.poll_once().ok();
     let ping =
         slack.wait_post("Ping &lt;!channel&gt; &lt;@UALICE001&gt; @here [x](!everyone) *now*");
@@ -25,18 +21,8 @@ fn relayed_text_mentions_nobody_and_fits() {
     let long = json!(slack.wait_post("Long ").blocks).to_string();
     assert!(long.contains("The end?") && long.contains("Read all of it on GitHub"));
 
-    w.cli(&[
-        "comment",
-        "--work-item",
-        &item.to_string(),
-        "--body",
-        "Pushed.",
-    ])
-    .ok();
-    assert!(
-        slack.wait_post("Pushed.").text.ends_with("\nPushed."),
-        "no signature or marker"
-    );
+    w.cli(&["comment", "--work-item", &item.to_string(), "--body", "Pushed."]).ok();
+    assert!(slack.wait_post("Pushed.").text.ends_with("\nPushed."), "no signature or marker");
     slack.reply(&root, ALICE, "Said in Slack.");
     w.poll_once().ok();
     w.github.close(&item, "alice");
@@ -44,11 +30,7 @@ fn relayed_text_mentions_nobody_and_fits() {
     slack.wait_post("Closed");
 
     let posts = slack.posts("");
-    assert!(
-        posts
-            .iter()
-            .all(|post| post.mentions.is_empty() && post.thread_ts == root.ts)
-    );
+    assert!(posts.iter().all(|post| post.mentions.is_empty() && post.thread_ts == root.ts));
     assert!(
         posts
             .iter()
@@ -61,13 +43,8 @@ fn relayed_text_mentions_nobody_and_fits() {
 fn posts_keep_to_slacks_pace_and_obey_retry_after() {
     let (w, slack) = world("");
     let (item, _) = started(&w, &slack);
-    let throttled = || {
-        slack
-            .calls("chat.postMessage")
-            .iter()
-            .filter(|e| *e == "ratelimited")
-            .count()
-    };
+    let throttled =
+        || slack.calls("chat.postMessage").iter().filter(|e| *e == "ratelimited").count();
     set(&w, "postIntervalMillis: null");
     slack.control("set", json!({ "post_interval": 1 }));
     (1..=8).for_each(|n| ask(&w, &item, &format!("Paced {n}"), &[]));
@@ -95,10 +72,7 @@ fn a_thread_outlives_a_deleted_root_and_follows_the_channel() {
     set(&w, "channel: other");
     ask(&w, &item, "Moved?", &[]);
     let moved = slack.wait_post("Moved?");
-    let listed = w
-        .cli(&["channels", "threads", "--json", "--work-item", "octo/app#1"])
-        .ok()
-        .json();
+    let listed = w.cli(&["channels", "threads", "--json", "--work-item", "octo/app#1"]).ok().json();
     let link = format!(
         "https://example.slack.com/archives/C0OTHER01/p{}",
         moved.thread_ts.replace('.', "")

@@ -33,19 +33,11 @@ fn a_quiet_socket_is_left_alone_and_a_refresh_overlaps_two() {
     assert_eq!(slack.sockets().openings, [0]);
 
     slack.disconnect("warning");
-    assert_eq!(
-        wait_openings(&slack, 2),
-        [0, 1],
-        "the old one is still open"
-    );
+    assert_eq!(wait_openings(&slack, 2), [0, 1], "the old one is still open");
     slack.command("help");
     wait_for("the old socket to close", || slack.sockets().open == 1);
     assert_eq!(w.events("channel.disconnected").len(), 0);
-    assert!(
-        w.events("channel.connected")
-            .iter()
-            .all(|e| e["other_connections"] == 0)
-    );
+    assert!(w.events("channel.connected").iter().all(|e| e["other_connections"] == 0));
 
     slack.disconnect("too_many_websockets");
     assert_eq!(wait_openings(&slack, 3), [0, 1, 0]);
@@ -59,29 +51,15 @@ fn a_listener_that_cannot_connect_says_so_and_a_revoked_token_stops_it() {
     slack.refuse("apps.connections.open", "internal_error");
     let mut listener = w.daemon("the-loop-slack-listener");
     let down = wait_for("an observation", || observed(&w, "slack-disconnected"));
-    assert!(
-        down["detail"]
-            .as_str()
-            .unwrap()
-            .contains("slack: internal_error")
-    );
+    assert!(down["detail"].as_str().unwrap().contains("slack: internal_error"));
     w.cli(&["status"]).ok();
     w.cli(&["status", "--strict"]).exits(1);
     slack.heal();
-    wait_for("it to clear", || {
-        observed(&w, "slack-disconnected").is_none()
-    });
+    wait_for("it to clear", || observed(&w, "slack-disconnected").is_none());
 
-    slack.control(
-        "set",
-        json!({ "tokens": { "xoxb-local": "bot", "xapp-new": "app" } }),
-    );
+    slack.control("set", json!({ "tokens": { "xoxb-local": "bot", "xapp-new": "app" } }));
     w.set_env_file("THE_LOOP_SLACK_APP_TOKEN", "xapp-new");
-    assert_eq!(
-        wait_openings(&slack, 2),
-        [0, 1],
-        "a rotated token needs no restart"
-    );
+    assert_eq!(wait_openings(&slack, 2), [0, 1], "a rotated token needs no restart");
 
     slack.control("set", json!({ "tokens": { "xoxb-local": "bot" } }));
     slack.disconnect("refresh_requested");
@@ -157,9 +135,7 @@ fn under_systemd_the_watchdog_replaces_a_hung_listener_and_spares_an_idle_one() 
         slack.disconnect("refresh_requested");
         let alert = wait_for("an alert", || slack.hook("alerts").pop());
         assert!(alert["detail"].to_string().contains("invalid_auth"));
-        wait_for("the unit to fail", || {
-            property(&w, unit, "ActiveState") == "failed"
-        });
+        wait_for("the unit to fail", || property(&w, unit, "ActiveState") == "failed");
         assert_eq!(w.agent.count("Said to a hung listener."), 1);
     });
 }

@@ -98,10 +98,7 @@ impl ScriptedAgent {
     /// How often `needle` occurs in all the prompts taken.
     pub fn count(&self, needle: &str) -> usize {
         let prompts = self.prompts();
-        prompts
-            .iter()
-            .map(|prompt| prompt.text.matches(needle).count())
-            .sum()
+        prompts.iter().map(|prompt| prompt.text.matches(needle).count()).sum()
     }
 
     /// Whether a busy agent has put a prompt holding `needle` in its queue.
@@ -148,11 +145,7 @@ impl ScriptedAgent {
                 return found;
             }
             let late = Instant::now() > deadline;
-            assert!(
-                !late,
-                "no agent logged a {event} holding {needle:?}:\n{}",
-                self.log()
-            );
+            assert!(!late, "no agent logged a {event} holding {needle:?}:\n{}", self.log());
             std::thread::sleep(Duration::from_millis(25));
         }
     }

@@ -17,7 +17,9 @@ impl Browser {
     pub fn open(world: &World) -> Self {
         assert!(sandbox::is_inside(), "Chromium calls outside hosts: use in_sandbox");
         let mut command = world.command(pip_bin("python"));
-        command.arg(tool("browser")).env("PLAYWRIGHT_BROWSERS_PATH", paths::deps().join("browsers"));
+        command
+            .arg(tool("browser"))
+            .env("PLAYWRIGHT_BROWSERS_PATH", paths::deps().join("browsers"));
         let driver = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let browser = Self { driver: RefCell::new(driver) };
         browser.call("goto", json!([world.url("/")]), json!({}));
@@ -28,10 +30,12 @@ impl Browser {
     #[track_caller]
     pub fn call(&self, method: &str, arguments: Value, options: Value) -> Value {
         let mut driver = self.driver.borrow_mut();
-        writeln!(driver.stdin.as_mut().unwrap(), "{}", json!([method, arguments, options])).unwrap();
+        writeln!(driver.stdin.as_mut().unwrap(), "{}", json!([method, arguments, options]))
+            .unwrap();
         let mut line = String::new();
         BufReader::new(driver.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        let mut answer: Value = serde_json::from_str(&line).expect("Chromium runs; else: make setup");
+        let mut answer: Value =
+            serde_json::from_str(&line).expect("Chromium runs; else: make setup");
         if let Some(error) = answer["error"].as_str() {
             panic!("{method}{arguments}: {error}");
         }
@@ -57,7 +61,11 @@ impl Browser {
 
     #[track_caller]
     pub fn sees_no(&self, selector: &str, text: &str) {
-        self.call("wait_for_selector", json!([holding(selector, text)]), json!({"state": "detached"}));
+        self.call(
+            "wait_for_selector",
+            json!([holding(selector, text)]),
+            json!({"state": "detached"}),
+        );
     }
 
     #[track_caller]

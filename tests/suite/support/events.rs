@@ -17,10 +17,7 @@ impl World {
         let mut files: Vec<PathBuf> = super::postmortem::files_in(&self.root.join("logs"));
         files.retain(|file| file.file_stem() == current.file_name());
         files.push(current);
-        let bytes = files
-            .iter()
-            .filter_map(|file| fs::read(file).ok())
-            .collect::<Vec<_>>();
+        let bytes = files.iter().filter_map(|file| fs::read(file).ok()).collect::<Vec<_>>();
         String::from_utf8_lossy(&bytes.concat()).into_owned()
     }
 
@@ -30,11 +27,7 @@ impl World {
         self.event_lines()
             .lines()
             .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-            .filter(|event| {
-                event["event"]
-                    .as_str()
-                    .is_some_and(|name| glob.matches(name))
-            })
+            .filter(|event| event["event"].as_str().is_some_and(|name| glob.matches(name)))
             .collect()
     }
 

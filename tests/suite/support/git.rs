@@ -31,10 +31,7 @@ impl World {
             self.git(seed.path(), &["init", "-q"]);
             self.git(seed.path(), &["add", "."]);
             self.git(seed.path(), &["commit", "-qm", "Begin"]);
-            self.git(
-                seed.path(),
-                &["clone", "-q", "--bare", ".", remote.to_str().unwrap()],
-            );
+            self.git(seed.path(), &["clone", "-q", "--bare", ".", remote.to_str().unwrap()]);
         }
         remote
     }

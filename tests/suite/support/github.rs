@@ -60,10 +60,7 @@ pub struct Delivery {
 
 impl Item {
     pub fn new(repo: &str, number: u64) -> Self {
-        Self {
-            repo: repo.to_owned(),
-            number,
-        }
+        Self { repo: repo.to_owned(), number }
     }
 
     fn path(&self, kind: &str, rest: &str) -> String {
@@ -81,10 +78,7 @@ impl Comment {
     fn read(repo: &str, shape: &Value) -> Self {
         Self {
             id: shape["id"].as_u64().unwrap(),
-            author: shape["user"]["login"]
-                .as_str()
-                .unwrap_or("ghost")
-                .to_owned(),
+            author: shape["user"]["login"].as_str().unwrap_or("ghost").to_owned(),
             body: shape["body"].as_str().unwrap().to_owned(),
             repo: repo.to_owned(),
         }
@@ -107,11 +101,7 @@ impl GitHub {
     /// Starts with one repository, `octo/app`.
     pub fn start() -> Self {
         let mut process = Command::new("python3")
-            .args([
-                "-B",
-                "-S",
-                concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tools/github"),
-            ])
+            .args(["-B", "-S", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tools/github")])
             .args(["--until-stdin-closes", "--token", TOKEN, "--login", BOT])
             .args(["--repo", "octo/app"])
             .stdin(Stdio::piped())
@@ -119,14 +109,9 @@ impl GitHub {
             .spawn()
             .expect("the local GitHub needs python3 on PATH");
         let mut url = String::new();
-        BufReader::new(process.stdout.take().unwrap())
-            .read_line(&mut url)
-            .unwrap();
+        BufReader::new(process.stdout.take().unwrap()).read_line(&mut url).unwrap();
         assert!(url.starts_with("http://"), "the local GitHub did not start");
-        Self {
-            process,
-            url: url.trim().to_owned(),
-        }
+        Self { process, url: url.trim().to_owned() }
     }
 
     /// The value for `integrations.github.api.baseUrl`. Append `/api/v3` for Enterprise.
@@ -137,11 +122,7 @@ impl GitHub {
     /// Any REST call as a person. Panics unless it succeeds.
     pub fn call(&self, login: &str, method: &str, path: &str, body: Value) -> Value {
         let request = http_client().request(method.parse().unwrap(), format!("{}{path}", self.url));
-        let response = request
-            .bearer_auth(format!("person:{login}"))
-            .json(&body)
-            .send()
-            .unwrap();
+        let response = request.bearer_auth(format!("person:{login}")).json(&body).send().unwrap();
         let (status, text) = (response.status(), response.text().unwrap());
         assert!(status.is_success(), "{method} {path}: {status} {text}");
         serde_json::from_str(&text).unwrap_or(Value::Null)
@@ -182,13 +163,7 @@ impl GitHub {
 
     /// An issue that carries the arming label.
     pub fn labelled_issue(&self, repo: &str, login: &str) -> Item {
-        self.open_issue(
-            repo,
-            login,
-            "Retry failed uploads",
-            "Uploads give up too early.",
-            &[LABEL],
-        )
+        self.open_issue(repo, login, "Retry failed uploads", "Uploads give up too early.", &[LABEL])
     }
 
     /// `head` is a branch, or `owner:branch` for a fork.
@@ -222,12 +197,7 @@ impl GitHub {
     }
 
     pub fn add_label(&self, item: &Item, login: &str, label: &str) {
-        self.call(
-            login,
-            "POST",
-            &item.path("issues", "/labels"),
-            json!({"labels": [label]}),
-        );
+        self.call(login, "POST", &item.path("issues", "/labels"), json!({"labels": [label]}));
     }
 
     pub fn labels(&self, item: &Item) -> Vec<String> {
@@ -235,12 +205,8 @@ impl GitHub {
     }
 
     pub fn comment(&self, item: &Item, login: &str, body: &str) -> Comment {
-        let shape = self.call(
-            login,
-            "POST",
-            &item.path("issues", "/comments"),
-            json!({"body": body}),
-        );
+        let shape =
+            self.call(login, "POST", &item.path("issues", "/comments"), json!({"body": body}));
         Comment::read(&item.repo, &shape)
     }
 
@@ -266,10 +232,7 @@ impl GitHub {
 
     /// The bodies of the comments that the product posted as [`BOT`].
     pub fn bot_comments(&self, item: &Item) -> Vec<String> {
-        let posted = self
-            .comments(item)
-            .into_iter()
-            .filter(|comment| comment.author == BOT);
+        let posted = self.comments(item).into_iter().filter(|comment| comment.author == BOT);
         posted.map(|comment| comment.body).collect()
     }
 
@@ -293,9 +256,7 @@ impl GitHub {
             .map(|(path, line, body)| json!({"path": path, "line": line, "body": body}))
             .collect();
         let fields = json!({"event": verdict, "body": body, "comments": comments});
-        self.call(login, "POST", &pull.path("pulls", "/reviews"), fields)["id"]
-            .as_u64()
-            .unwrap()
+        self.call(login, "POST", &pull.path("pulls", "/reviews"), fields)["id"].as_u64().unwrap()
     }
 
     /// Merges, which also closes the issues that the body names with `Closes #N`.
@@ -327,12 +288,7 @@ impl GitHub {
     pub fn commit_status(&self, pull: &Item, context: &str, state: &str) {
         let sha = self.pull(pull)["head"]["sha"].as_str().unwrap().to_owned();
         let fields = json!({"context": context, "state": state, "description": format!("{context}: {state}")});
-        self.call(
-            "ci[bot]",
-            "POST",
-            &format!("/repos/{}/statuses/{sha}", pull.repo),
-            fields,
-        );
+        self.call("ci[bot]", "POST", &format!("/repos/{}/statuses/{sha}", pull.repo), fields);
     }
 }
 
@@ -380,10 +336,7 @@ impl GitHub {
 impl GitHub {
     /// From now on, sends a signed webhook for every change: in order, and never twice.
     pub fn send_webhooks(&self, url: &str, secret: &str) {
-        self.control(
-            "webhook",
-            json!({"url": url, "secret": secret, "mode": "send"}),
-        );
+        self.control("webhook", json!({"url": url, "secret": secret, "mode": "send"}));
     }
 
     /// What happens to new deliveries: `send`, `hold` or `drop`.
@@ -397,25 +350,16 @@ impl GitHub {
 
     /// Sends held deliveries, or redelivers sent ones, in the order given.
     pub fn deliver<'a>(&self, deliveries: impl IntoIterator<Item = &'a Delivery>) {
-        let ids: Vec<_> = deliveries
-            .into_iter()
-            .map(|delivery| &delivery.id)
-            .collect();
+        let ids: Vec<_> = deliveries.into_iter().map(|delivery| &delivery.id).collect();
         self.control("deliver", json!({"ids": ids}));
     }
 
     /// Whether no delivery is still on its way.
     pub fn webhooks_settled(&self) -> bool {
-        self.deliveries()
-            .iter()
-            .all(|delivery| delivery.state != "pending")
+        self.deliveries().iter().all(|delivery| delivery.state != "pending")
     }
 }
 
 fn strings(rows: &Value, key: &str) -> Vec<String> {
-    rows.as_array()
-        .unwrap()
-        .iter()
-        .map(|row| row[key].as_str().unwrap().to_owned())
-        .collect()
+    rows.as_array().unwrap().iter().map(|row| row[key].as_str().unwrap().to_owned()).collect()
 }

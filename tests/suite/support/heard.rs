@@ -21,12 +21,9 @@ impl World {
         let db =
             rusqlite::Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)
                 .unwrap();
-        let mut query = db
-            .prepare("SELECT activity FROM inbox ORDER BY id")
-            .unwrap();
+        let mut query = db.prepare("SELECT activity FROM inbox ORDER BY id").unwrap();
         let rows = query.query_map([], |row| row.get::<_, String>(0)).unwrap();
-        rows.map(|row| serde_json::from_str(&row.unwrap()).unwrap())
-            .collect()
+        rows.map(|row| serde_json::from_str(&row.unwrap()).unwrap()).collect()
     }
 
     /// Each as a line, such as `octo/app#1 comment alice: hello`.
@@ -37,11 +34,7 @@ impl World {
     /// The lines of [`Self::heard`] that one `--once` run adds.
     #[track_caller]
     pub fn poll_news(&self) -> Vec<String> {
-        let before = if self.root.join("local/inbox.db").exists() {
-            self.heard().len()
-        } else {
-            0
-        };
+        let before = if self.root.join("local/inbox.db").exists() { self.heard().len() } else { 0 };
         self.poll_once().ok();
         self.heard().split_off(before)
     }
@@ -62,20 +55,15 @@ impl World {
     }
 
     pub fn write_record(&self, folder: &str, item: &Item, record: Value) {
-        let name = format!(
-            "github-{}-{}.json",
-            item.repo.replace('/', "-"),
-            item.number
-        );
+        let name = format!("github-{}-{}.json", item.repo.replace('/', "-"), item.number);
         fs::create_dir_all(self.root.join(folder)).unwrap();
         fs::write(self.root.join(folder).join(name), record.to_string()).unwrap();
     }
 }
 
 fn describe(activity: &Value) -> String {
-    let (kind, text) = (&activity["kind"], |value: &Value| {
-        value.as_str().unwrap_or_default().to_owned()
-    });
+    let (kind, text) =
+        (&activity["kind"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
     let detail = match text(&kind["type"]).as_str() {
         "comment" => format!(": {}", text(&kind["body"])),
         "review" => {
@@ -88,13 +76,6 @@ fn describe(activity: &Value) -> String {
         "closed" if kind["merged"] == true => ": merged".to_owned(),
         _ => String::new(),
     };
-    let (target, actor) = (
-        text(&activity["target"]),
-        activity["actor"].as_str().unwrap_or("-"),
-    );
-    format!(
-        "{} {} {actor}{detail}",
-        target.trim_start_matches("github:"),
-        text(&kind["type"])
-    )
+    let (target, actor) = (text(&activity["target"]), activity["actor"].as_str().unwrap_or("-"));
+    format!("{} {} {actor}{detail}", target.trim_start_matches("github:"), text(&kind["type"]))
 }

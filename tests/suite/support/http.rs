@@ -14,19 +14,10 @@ use super::wait::PATIENCE;
 pub fn http_client() -> &'static Client {
     static CLIENT: LazyLock<Client> = LazyLock::new(|| {
         // An error means that another test's client installed it first.
-        #[expect(
-            deprecated,
-            reason = "the product's provider; tests speak no TLS through it"
-        )]
-        rustls::crypto::ring::default_provider()
-            .install_default()
-            .ok();
+        #[expect(deprecated, reason = "the product's provider; tests speak no TLS through it")]
+        rustls::crypto::ring::default_provider().install_default().ok();
         let builder = Client::builder().no_proxy().tls_certs_only([]);
-        builder
-            .pool_max_idle_per_host(0)
-            .timeout(PATIENCE)
-            .build()
-            .unwrap()
+        builder.pool_max_idle_per_host(0).timeout(PATIENCE).build().unwrap()
     });
     &CLIENT
 }
@@ -61,11 +52,7 @@ impl Answer {
     pub fn to(request: RequestBuilder) -> Self {
         let response = request.send().unwrap();
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        Self {
-            status,
-            headers,
-            body: response.text().unwrap(),
-        }
+        Self { status, headers, body: response.text().unwrap() }
     }
 
     #[track_caller]
@@ -75,12 +62,7 @@ impl Answer {
 
     #[track_caller]
     pub fn is(self, status: u16) -> Self {
-        assert!(
-            self.status == status,
-            "expected {status}, got {}: {}",
-            self.status,
-            self.body
-        );
+        assert!(self.status == status, "expected {status}, got {}: {}", self.status, self.body);
         self
     }
 
@@ -88,10 +70,7 @@ impl Answer {
     pub fn json(&self) -> Value {
         match serde_json::from_str(&self.body) {
             Ok(value) => value,
-            Err(error) => panic!(
-                "expected JSON ({error}), got {}: {}",
-                self.status, self.body
-            ),
+            Err(error) => panic!("expected JSON ({error}), got {}: {}", self.status, self.body),
         }
     }
 }
@@ -99,11 +78,7 @@ impl Answer {
 impl World {
     /// The API's URL for a path such as `/api/v1/health`. A work item's `#` needs no escaping.
     pub fn url(&self, path: &str) -> String {
-        format!(
-            "http://127.0.0.1:{}{}",
-            self.api_port,
-            path.replace('#', "%23")
-        )
+        format!("http://127.0.0.1:{}{}", self.api_port, path.replace('#', "%23"))
     }
 
     pub fn webhook_url(&self) -> String {

@@ -15,13 +15,11 @@ pub(super) fn binaries() -> &'static Path {
 
 /// The folder that `tests/tools/setup` fills.
 pub(super) fn deps() -> PathBuf {
-    env::var_os(DEPS_VARIABLE)
-        .map(PathBuf::from)
-        .unwrap_or_else(|| {
-            env::var_os("XDG_CACHE_HOME")
-                .map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from)
-                .join("the-loop/test-deps")
-        })
+    env::var_os(DEPS_VARIABLE).map(PathBuf::from).unwrap_or_else(|| {
+        env::var_os("XDG_CACHE_HOME")
+            .map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from)
+            .join("the-loop/test-deps")
+    })
 }
 
 /// Where tests leave files for a person to look at. The sandbox's user may write there.
@@ -76,10 +74,6 @@ pub fn pip_bin(name: &str) -> PathBuf {
 #[track_caller]
 fn installed(folder: &str, name: &str) -> PathBuf {
     let path = deps().join(folder).join(name);
-    assert!(
-        path.exists(),
-        "{} is missing. Run: make setup",
-        path.display()
-    );
+    assert!(path.exists(), "{} is missing. Run: make setup", path.display());
     path
 }

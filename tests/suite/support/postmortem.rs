@@ -13,18 +13,10 @@ pub(super) fn section(title: &str, text: &str) {
     let lines: Vec<String> = text
         .lines()
         .filter(|line| !line.trim().is_empty())
-        .map(|line| {
-            line.chars()
-                .filter(|c| !c.is_control())
-                .take(COLUMNS)
-                .collect()
-        })
+        .map(|line| line.chars().filter(|c| !c.is_control()).take(COLUMNS).collect())
         .collect();
     if !lines.is_empty() {
-        eprintln!(
-            "--- {title}\n{}",
-            lines[lines.len().saturating_sub(LINES)..].join("\n")
-        );
+        eprintln!("--- {title}\n{}", lines[lines.len().saturating_sub(LINES)..].join("\n"));
     }
 }
 
@@ -42,16 +34,10 @@ pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
 impl World {
     pub(super) fn print_postmortem(&self) {
         let events = self.event_lines();
-        section(
-            "events",
-            &lines_where(&events, |line| !line.contains(IDLE_CYCLE)),
-        );
+        section("events", &lines_where(&events, |line| !line.contains(IDLE_CYCLE)));
         for file in files_in(&self.root.join("logs")) {
             if file.extension().is_some_and(|extension| extension == "out") {
-                section(
-                    &file.to_string_lossy(),
-                    &fs::read_to_string(&file).unwrap_or_default(),
-                );
+                section(&file.to_string_lossy(), &fs::read_to_string(&file).unwrap_or_default());
             }
         }
         let socket = self.tmux_socket();
@@ -66,17 +52,12 @@ impl World {
         }
         if sandbox::is_inside() {
             let journal = self.quietly(&["journalctl", "--user"]);
-            section(
-                "journal",
-                &lines_where(&journal, |line| line.contains("the-loop")),
-            );
+            section("journal", &lines_where(&journal, |line| line.contains("the-loop")));
         }
     }
 
     fn quietly(&self, words: &[&str]) -> String {
         let output = self.command("timeout").arg("5").args(words).output();
-        output
-            .map(|output| String::from_utf8_lossy(&output.stdout).into())
-            .unwrap_or_default()
+        output.map(|output| String::from_utf8_lossy(&output.stdout).into()).unwrap_or_default()
     }
 }

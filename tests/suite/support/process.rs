@@ -54,16 +54,8 @@ impl Output {
 
 impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self {
-            command,
-            code,
-            stdout,
-            stderr,
-        } = self;
-        write!(
-            f,
-            "`{command}`, exit {code}\n--- stdout\n{stdout}--- stderr\n{stderr}"
-        )
+        let Self { command, code, stdout, stderr } = self;
+        write!(f, "`{command}`, exit {code}\n--- stdout\n{stdout}--- stderr\n{stderr}")
     }
 }
 
@@ -85,24 +77,12 @@ pub struct Process {
 impl Process {
     #[track_caller]
     pub fn spawn(command: &mut Command) -> Self {
-        let words = [command.get_program()]
-            .into_iter()
-            .chain(command.get_args());
-        let line = words
-            .map(OsStr::to_string_lossy)
-            .collect::<Vec<_>>()
-            .join(" ");
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let line = words.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" ");
         let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().unwrap());
-        command
-            .stdout(stdout.try_clone().unwrap())
-            .stderr(stderr.try_clone().unwrap());
+        command.stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
         match command.spawn() {
-            Ok(child) => Self {
-                command: line,
-                child,
-                stdout,
-                stderr,
-            },
+            Ok(child) => Self { command: line, child, stdout, stderr },
             Err(error) => panic!("cannot run `{line}`: {error}"),
         }
     }
@@ -138,9 +118,7 @@ impl Process {
         let status = wait_for(&what, || self.child.try_wait().unwrap());
         Output {
             command: self.command.clone(),
-            code: status
-                .code()
-                .unwrap_or_else(|| 128 + status.signal().unwrap()),
+            code: status.code().unwrap_or_else(|| 128 + status.signal().unwrap()),
             stdout: contents(&self.stdout),
             stderr: contents(&self.stderr),
         }
@@ -181,31 +159,15 @@ impl Server {
         let scratch = Scratch::new();
         let stderr = tempfile::tempfile().unwrap();
         let mut command = Command::new(tool(name));
-        command
-            .args(args)
-            .env_clear()
-            .env("PATH", paths::system_path());
+        command.args(args).env_clear().env("PATH", paths::system_path());
         // Its stdin stays open for as long as the test lives.
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(stderr.try_clone().unwrap());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr.try_clone().unwrap());
         scratch.adopt(&mut command);
         let mut child = command.spawn().unwrap();
         let mut url = String::new();
-        BufReader::new(child.stdout.as_mut().unwrap())
-            .read_line(&mut url)
-            .unwrap();
-        let server = Self {
-            url: url.trim().to_owned(),
-            child,
-            stderr,
-            _scratch: scratch,
-        };
-        assert!(
-            server.url.contains("://"),
-            "{name} printed {url:?} instead of its URL"
-        );
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut url).unwrap();
+        let server = Self { url: url.trim().to_owned(), child, stderr, _scratch: scratch };
+        assert!(server.url.contains("://"), "{name} printed {url:?} instead of its URL");
         server
     }
 }

@@ -19,10 +19,7 @@ pub fn in_sandbox(body: impl FnOnce()) {
     if is_inside() {
         return body();
     }
-    let test = thread::current()
-        .name()
-        .expect("a test's thread has its name")
-        .to_owned();
+    let test = thread::current().name().expect("a test's thread has its name").to_owned();
     let suite = env::current_exe().unwrap();
     let deps = paths::deps();
     let node = paths::node_folder();
@@ -31,23 +28,12 @@ pub fn in_sandbox(body: impl FnOnce()) {
     fs::set_permissions(paths::artifacts(), Permissions::from_mode(0o1777)).unwrap();
 
     let mut sandbox = Command::new(tool("with-user-systemd"));
-    let folders = [
-        paths::checkout(),
-        paths::binaries(),
-        suite.parent().unwrap(),
-        paths::artifacts(),
-        &deps,
-    ];
-    for folder in folders
-        .into_iter()
-        .chain(node.as_deref())
-        .filter(|folder| folder.exists())
-    {
+    let folders =
+        [paths::checkout(), paths::binaries(), suite.parent().unwrap(), paths::artifacts(), &deps];
+    for folder in folders.into_iter().chain(node.as_deref()).filter(|folder| folder.exists()) {
         sandbox.arg("--show").arg(folder);
     }
-    let node = node
-        .map(|folder| format!(":{}", folder.display()))
-        .unwrap_or_default();
+    let node = node.map(|folder| format!(":{}", folder.display())).unwrap_or_default();
     for variable in [
         format!("{INSIDE}=1"),
         format!("{DEPS_VARIABLE}={}", deps.display()),
@@ -55,20 +41,12 @@ pub fn in_sandbox(body: impl FnOnce()) {
     ] {
         sandbox.arg("--env").arg(variable);
     }
-    let output = sandbox
-        .arg("--")
-        .arg(&suite)
-        .args(["--exact", &test])
-        .output()
-        .unwrap();
+    let output = sandbox.arg("--").arg(&suite).args(["--exact", &test]).output().unwrap();
 
     let report = [output.stdout, output.stderr].concat();
     let report = String::from_utf8_lossy(&report);
     // Indented, so that no reader of the outer run's output takes these lines for its summary.
     let quoted = report.replace('\n', "\n| ");
     assert!(output.status.success(), "failed in the sandbox:{quoted}");
-    assert!(
-        report.contains("ok. 1 passed"),
-        "the sandbox did not run {test}:{quoted}"
-    );
+    assert!(report.contains("ok. 1 passed"), "the sandbox did not run {test}:{quoted}");
 }

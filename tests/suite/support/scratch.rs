@@ -16,11 +16,7 @@ pub(super) struct Scratch {
 
 impl Scratch {
     pub fn new() -> Self {
-        let dir = tempfile::Builder::new()
-            .prefix("loop-")
-            .tempdir()
-            .unwrap()
-            .keep();
+        let dir = tempfile::Builder::new().prefix("loop-").tempdir().unwrap().keep();
         let dir = dir.canonicalize().unwrap();
         let tag = uuid::Uuid::new_v4().as_u64_pair().1 >> 8;
         let janitor = Command::new(tool("janitor"))
@@ -36,10 +32,7 @@ impl Scratch {
 
     /// Makes the command's process, and all that descends from it, end with this folder.
     pub fn adopt(&self, command: &mut Command) {
-        let limit = Rlimit {
-            current: Some(self.tag),
-            maximum: None,
-        };
+        let limit = Rlimit { current: Some(self.tag), maximum: None };
         // SAFETY: the closure makes one system call and allocates nothing.
         unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Locks, limit)?)) };
     }

@@ -46,20 +46,12 @@ pub fn observed(w: &World, kind: &str) -> Option<Value> {
 
 #[track_caller]
 pub fn observed_in(status: &Value, kind: &str) -> Option<Value> {
-    status["observations"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|found| found["kind"] == kind)
-        .cloned()
+    status["observations"].as_array().unwrap().iter().find(|found| found["kind"] == kind).cloned()
 }
 
 #[track_caller]
 pub fn assert_says(value: &Value, text: &str) {
-    assert!(
-        value.as_str().is_some_and(|said| said.contains(text)),
-        "expected {text:?} in {value}"
-    );
+    assert!(value.as_str().is_some_and(|said| said.contains(text)), "expected {text:?} in {value}");
 }
 
 /// The first recorded failure of a service whose reason holds this text.
@@ -78,11 +70,8 @@ pub fn python_holding_the_lock(w: &World) -> Process {
                   print(os.getpid(), file=lock, flush=True)\n\
                   print('held', flush=True)\n\
                   signal.pause()";
-    let python = Process::spawn(
-        w.command("python3")
-            .args(["-c", script])
-            .arg(w.root.join("poll.pid")),
-    );
+    let python =
+        Process::spawn(w.command("python3").args(["-c", script]).arg(w.root.join("poll.pid")));
     wait_for("Python to take the lock", || python.log().contains("held"));
     python
 }
@@ -94,11 +83,7 @@ pub fn systemctl(w: &World, args: &[&str]) -> Output {
 
 #[track_caller]
 pub fn property(w: &World, unit: &str, name: &str) -> String {
-    systemctl(w, &["show", "--value", "-p", name, unit])
-        .ok()
-        .stdout
-        .trim()
-        .to_owned()
+    systemctl(w, &["show", "--value", "-p", name, unit]).ok().stdout.trim().to_owned()
 }
 
 pub fn unit_folder(w: &World) -> PathBuf {
@@ -117,23 +102,12 @@ pub fn drop_in(w: &World, unit: &str, lines: &str) {
 #[track_caller]
 pub fn as_cron(w: &World, file: &str) -> Output {
     let crontab = fs::read_to_string(super::paths::checkout().join("cron").join(file)).unwrap();
-    let entries: Vec<_> = crontab
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .collect();
-    let [entry] = entries[..] else {
-        panic!("{file} must hold one entry, on one line")
-    };
+    let entries: Vec<_> = crontab.lines().filter(|line| !line.starts_with('#')).collect();
+    let [entry] = entries[..] else { panic!("{file} must hold one entry, on one line") };
     assert!(!entry.contains('%'), "cron reads % as a line break");
     let home = format!("HOME={}", w.home.display());
     let mut env = w.command("env");
-    env.args([
-        "-i",
-        &home,
-        "/bin/sh",
-        "-c",
-        entry.strip_prefix("* * * * * ").unwrap(),
-    ]);
+    env.args(["-i", &home, "/bin/sh", "-c", entry.strip_prefix("* * * * * ").unwrap()]);
     run(&mut env)
 }
 

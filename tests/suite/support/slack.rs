@@ -94,19 +94,12 @@ channels: {{slack: {{enabled: true, channel: {CHANNEL}, apiUrl: '{url}/api', pos
 
     /// Posts at the top level of the central channel.
     pub fn say(&self, user: &str, text: &str) -> Message {
-        self.typed(
-            "say",
-            json!({ "user": user, "channel": CHANNEL, "text": text }),
-        )
+        self.typed("say", json!({ "user": user, "channel": CHANNEL, "text": text }))
     }
 
     /// Posts in the thread that `to` heads or is in.
     pub fn reply(&self, to: &Message, user: &str, text: &str) -> Message {
-        let root = if to.thread_ts.is_empty() {
-            &to.ts
-        } else {
-            &to.thread_ts
-        };
+        let root = if to.thread_ts.is_empty() { &to.ts } else { &to.thread_ts };
         let message =
             json!({ "user": user, "channel": to.channel, "text": text, "thread_ts": root });
         self.typed("say", message)
@@ -127,10 +120,7 @@ channels: {{slack: {{enabled: true, channel: {CHANNEL}, apiUrl: '{url}/api', pos
 
     /// Runs `/the-loop text`, and returns the name of the hook that gets its answers.
     pub fn slash(&self, user: &str, text: &str) -> String {
-        self.typed(
-            "slash",
-            json!({ "user": user, "channel": CHANNEL, "text": text }),
-        )
+        self.typed("slash", json!({ "user": user, "channel": CHANNEL, "text": text }))
     }
 
     /// Runs `/the-loop text` as Alice, and waits for the first answer.
@@ -162,18 +152,13 @@ channels: {{slack: {{enabled: true, channel: {CHANNEL}, apiUrl: '{url}/api', pos
 
     #[track_caller]
     pub fn wait_post(&self, needle: &str) -> Message {
-        wait_for(&format!("a post with {needle:?}"), || {
-            self.posts(needle).pop()
-        })
+        wait_for(&format!("a post with {needle:?}"), || self.posts(needle).pop())
     }
 
     pub fn reactions(&self, on: &Message) -> Vec<String> {
         let all: Vec<Message> = self.typed("messages", json!({}));
         let message = all.into_iter().find(|found| found.ts == on.ts).unwrap();
-        let names = message
-            .reactions
-            .iter()
-            .map(|r| r["name"].as_str().unwrap());
+        let names = message.reactions.iter().map(|r| r["name"].as_str().unwrap());
         names.map(str::to_owned).collect()
     }
 
@@ -187,8 +172,7 @@ channels: {{slack: {{enabled: true, channel: {CHANNEL}, apiUrl: '{url}/api', pos
     pub fn whispers(&self, user: &str) -> Vec<String> {
         let all: Vec<Value> = self.typed("whispers", json!({}));
         let own = all.iter().filter(|whisper| whisper["user"] == user);
-        own.map(|w| w["text"].as_str().unwrap().to_owned())
-            .collect()
+        own.map(|w| w["text"].as_str().unwrap().to_owned()).collect()
     }
 
     #[track_caller]

@@ -42,11 +42,7 @@ impl World {
     pub fn new() -> Self {
         let scratch = Scratch::new();
         let dir = scratch.dir.clone();
-        let home = if sandbox::is_inside() {
-            env::home_dir().unwrap()
-        } else {
-            dir.join("home")
-        };
+        let home = if sandbox::is_inside() { env::home_dir().unwrap() } else { dir.join("home") };
         let [bin, root, workdir] = ["bin", "project/.the-loop", "work"].map(|name| dir.join(name));
         for folder in [&home, &bin, &root, &workdir, &dir.join("run")] {
             fs::create_dir_all(folder).unwrap();
@@ -82,11 +78,7 @@ impl World {
     }
 
     fn default_config(&self) -> String {
-        let Self {
-            api_port,
-            webhook_port,
-            ..
-        } = self;
+        let Self { api_port, webhook_port, .. } = self;
         let (github, workdir) = (self.github.url(), self.workdir.display());
         format!(
             "\
@@ -123,34 +115,21 @@ routing:
     pub fn set_env_file(&self, name: &str, value: &str) {
         let old = fs::read_to_string(self.env_file()).unwrap_or_default();
         let prefix = format!("{name}=");
-        let kept: String = old
-            .split_inclusive('\n')
-            .filter(|line| !line.starts_with(&prefix))
-            .collect();
+        let kept: String =
+            old.split_inclusive('\n').filter(|line| !line.starts_with(&prefix)).collect();
         replace(&self.env_file(), &format!("{kept}{prefix}{value}\n"));
     }
 
     /// The PATH of this world's commands.
     pub fn path(&self) -> String {
-        format!(
-            "{}:{}:{}",
-            self.bin.display(),
-            paths::binaries().display(),
-            paths::system_path()
-        )
+        format!("{}:{}:{}", self.bin.display(), paths::binaries().display(), paths::system_path())
     }
 
     /// A command in this world's clean environment. The five binaries are on its PATH.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command
-            .current_dir(&self.dir)
-            .stdin(Stdio::null())
-            .env_clear();
-        command
-            .env("PATH", self.path())
-            .env("HOME", &self.home)
-            .env("LANG", "C.UTF-8");
+        command.current_dir(&self.dir).stdin(Stdio::null()).env_clear();
+        command.env("PATH", self.path()).env("HOME", &self.home).env("LANG", "C.UTF-8");
         command.env("THE_LOOP_CLI_CONFIG", &self.config);
         if sandbox::is_inside() {
             let session = ["XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "USER"];
@@ -158,9 +137,7 @@ routing:
         } else {
             // An empty folder, so that the developer's own systemd and tmux are never found.
             let empty = self.dir.join("run");
-            command
-                .env("XDG_RUNTIME_DIR", &empty)
-                .env("TMUX_TMPDIR", &empty);
+            command.env("XDG_RUNTIME_DIR", &empty).env("TMUX_TMPDIR", &empty);
         }
         self.scratch.adopt(&mut command);
         command
@@ -214,11 +191,7 @@ routing:
     /// Runs a command against the tmux server that holds the agents.
     #[track_caller]
     pub fn tmux(&self, args: &[&str]) -> Output {
-        run(self
-            .command("tmux")
-            .args(["-N", "-S"])
-            .arg(self.tmux_socket())
-            .args(args))
+        run(self.command("tmux").args(["-N", "-S"]).arg(self.tmux_socket()).args(args))
     }
 }
 
@@ -250,11 +223,7 @@ fn merge(base: &mut Yaml, overlay: Yaml) {
 /// In one step, because a running daemon may read the file at any moment.
 fn replace(path: &Path, text: &str) {
     let draft = path.with_extension("draft");
-    let file = fs::File::options()
-        .write(true)
-        .create_new(true)
-        .mode(0o600)
-        .open(&draft);
+    let file = fs::File::options().write(true).create_new(true).mode(0o600).open(&draft);
     file.unwrap().write_all(text.as_bytes()).unwrap();
     fs::rename(draft, path).unwrap();
 }

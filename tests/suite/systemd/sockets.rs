@@ -11,9 +11,8 @@ const RECEIVER_ONLY: &str = "webhooks: {ghWebhook: {enabled: true}}\npolling: {e
 /// Sends a signed ping on a connection of its own, and returns the status.
 fn ping(port: u16) -> reqwest::Result<u16> {
     let body = r#"{"zen":"Keep it logically awesome."}"#;
-    let signature = Hmac::<sha2::Sha256>::new_from_slice(WEBHOOK_SECRET.as_bytes())
-        .unwrap()
-        .chain_update(body);
+    let signature =
+        Hmac::<sha2::Sha256>::new_from_slice(WEBHOOK_SECRET.as_bytes()).unwrap().chain_update(body);
     let request = http_client()
         .post(format!("http://127.0.0.1:{port}/gh-webhook"))
         .header("content-type", "application/json")
@@ -35,9 +34,7 @@ fn the_api_is_inactive_until_its_first_request_and_again_when_idle() {
 
         assert_eq!(w.get("/api/v1/health").ok().json()["status"], "ok");
         assert_eq!(w.events("service.started").len(), 1);
-        wait_for("the API to exit", || {
-            property(&w, API, "ActiveState") == "inactive"
-        });
+        wait_for("the API to exit", || property(&w, API, "ActiveState") == "inactive");
         w.cli(&["status"]).ok().says(", healthy");
         assert_eq!(row(&w, "poller")["hosted"], false);
         assert_eq!(w.events("ingress.hosted_failed").len(), 0);
@@ -63,9 +60,7 @@ fn restarting_the_receiver_under_steady_load_refuses_no_connection() {
         let restart = || {
             for round in 0..6 {
                 let so_far = accepted.load(Ordering::Relaxed);
-                wait_for("more load", || {
-                    accepted.load(Ordering::Relaxed) > so_far + 20
-                });
+                wait_for("more load", || accepted.load(Ordering::Relaxed) > so_far + 20);
                 if round % 2 == 0 {
                     systemctl(&w, &["restart", WEBHOOK]).ok()
                 } else {
@@ -77,10 +72,7 @@ fn restarting_the_receiver_under_steady_load_refuses_no_connection() {
             let clients = [(); 4].map(|()| scope.spawn(load));
             let restarted = scope.spawn(restart).join();
             done.store(true, Ordering::Relaxed);
-            assert_eq!(
-                clients.map(|client| client.join().unwrap()).concat(),
-                [""; 0]
-            );
+            assert_eq!(clients.map(|client| client.join().unwrap()).concat(), [""; 0]);
             restarted.unwrap();
         });
         assert_eq!(w.events("server.started").len(), 7);
@@ -102,20 +94,12 @@ fn a_receiver_without_its_secret_answers_503_counts_as_down_and_recovers() {
             .says("no webhook secret");
 
         w.set_env_file("THE_LOOP_GH_WEBHOOK_SECRET", WEBHOOK_SECRET);
-        wait_for("the receiver to accept", || {
-            ping(w.webhook_port).unwrap() == 202
-        });
+        wait_for("the receiver to accept", || ping(w.webhook_port).unwrap() == 202);
         w.cli(&["status"]).ok();
 
         w.configure("webhooks: {ghWebhook: {enabled: false}}");
-        wait_for("the receiver to refuse", || {
-            ping(w.webhook_port).unwrap() == 503
-        });
-        assert_eq!(
-            w.events("ingress.hosted_failed").len(),
-            1,
-            "being disabled is no failure"
-        );
+        wait_for("the receiver to refuse", || ping(w.webhook_port).unwrap() == 503);
+        assert_eq!(w.events("ingress.hosted_failed").len(), 1, "being disabled is no failure");
     });
 }
 

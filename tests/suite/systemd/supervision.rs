@@ -9,11 +9,8 @@ const WATCHDOG: &str = "WatchdogSec=3";
 
 /// Waits until a poller other than `old` has finished a cycle, and returns its pid.
 fn next_poller(w: &World, old: i32) -> i32 {
-    let latest = || {
-        w.events("poller.started").last()?["pid"]
-            .as_i64()
-            .filter(|pid| *pid != i64::from(old))
-    };
+    let latest =
+        || w.events("poller.started").last()?["pid"].as_i64().filter(|pid| *pid != i64::from(old));
     let pid = wait_for("another poller", latest);
     wait_for("its first cycle", || {
         let beat = row(w, "poller");
@@ -34,20 +31,12 @@ fn a_killed_poller_polls_again_within_three_seconds() {
         let killed = Instant::now();
         signal(first, Signal::KILL);
         wait_for("a request to GitHub", || !w.github.requests().is_empty());
-        assert!(
-            killed.elapsed() < Duration::from_secs(3),
-            "{:?}",
-            killed.elapsed()
-        );
+        assert!(killed.elapsed() < Duration::from_secs(3), "{:?}", killed.elapsed());
 
         next_poller(&w, first);
         assert_eq!(w.events("ingress.hosted_failed").len(), 1);
-        w.cli(&["events", "--type", "ingress.hosted_failed"])
-            .ok()
-            .says("killed by SIGKILL");
-        w.cli(&["status"])
-            .ok()
-            .says("active (running), 1 restart(s)");
+        w.cli(&["events", "--type", "ingress.hosted_failed"]).ok().says("killed by SIGKILL");
+        w.cli(&["status"]).ok().says("active (running), 1 restart(s)");
     });
 }
 
@@ -68,11 +57,7 @@ fn the_watchdog_replaces_a_stopped_poller() {
 fn the_watchdog_replaces_a_live_poller_whose_loop_is_stuck() {
     in_sandbox(|| {
         let w = installed("");
-        drop_in(
-            &w,
-            POLLER,
-            &format!("{WATCHDOG}\nEnvironment=THE_LOOP_HANG_AT=received"),
-        );
+        drop_in(&w, POLLER, &format!("{WATCHDOG}\nEnvironment=THE_LOOP_HANG_AT=received"));
         let issue = w.github.labelled_issue("octo/app", "alice");
         w.github.comment(&issue, "alice", "the-loop start");
         w.start();
@@ -83,9 +68,7 @@ fn the_watchdog_replaces_a_live_poller_whose_loop_is_stuck() {
         assert_eq!(stuck["pid"], first, "the process itself is alive");
         wait_failure(&w, "poller", "the watchdog killed it");
         next_poller(&w, first);
-        wait_for("the agent that the stuck poller owed", || {
-            w.agent.starts().len() == 1
-        });
+        wait_for("the agent that the stuck poller owed", || w.agent.starts().len() == 1);
     });
 }
 
@@ -97,9 +80,7 @@ fn github_being_down_or_slow_restarts_nothing() {
         w.github.outage();
         w.start();
         let pid = pid_of(&w, "poller");
-        wait_for("a failed cycle", || {
-            row(&w, "poller")["lastCycle"]["errors"].as_u64() > Some(0)
-        });
+        wait_for("a failed cycle", || row(&w, "poller")["lastCycle"]["errors"].as_u64() > Some(0));
         w.github.heal();
         w.github.set_latency(Duration::from_secs(600));
 
@@ -124,16 +105,10 @@ fn an_agent_outlives_restart_and_stop_and_the_journal_follows_its_item() {
         w.github.comment(&issue, "alice", "the-loop start");
         let agent = wait_for("the agent", || w.agent.prompts().pop()).pid;
         let limits = fs::read_to_string(format!("/proc/{agent}/status")).unwrap();
-        assert!(
-            limits.contains("NoNewPrivs:\t0"),
-            "it inherited the poller's limits"
-        );
+        assert!(limits.contains("NoNewPrivs:\t0"), "it inherited the poller's limits");
 
         let poller = pid_of(&w, "poller");
-        w.cli(&["restart"])
-            .ok()
-            .says("poller          stopped ")
-            .says("poller          started ");
+        w.cli(&["restart"]).ok().says("poller          stopped ").says("poller          started ");
         assert_ne!(pid_of(&w, "poller"), poller);
         w.cli(&["stop"]).ok();
         w.github.comment(&issue, "alice", "Still there?");
@@ -150,9 +125,7 @@ fn an_agent_outlives_restart_and_stop_and_the_journal_follows_its_item() {
             ]))
             .stdout
         };
-        wait_for("the item in the journal", || {
-            journal().contains("session.spawned")
-        });
+        wait_for("the item in the journal", || journal().contains("session.spawned"));
         assert!(!journal().contains("poller.started"));
     });
 }
@@ -189,10 +162,7 @@ fn a_bad_config_stops_the_poller_with_its_reason_in_status_and_health() {
             .exits(1)
             .says("poller          misconfigured   [enabled]  no GitHub token");
         assert_eq!(property(&w, POLLER, "ActiveState"), "failed");
-        w.cli(&["status"])
-            .exits(1)
-            .says("no GitHub token")
-            .says("the-loop-poller.service failed");
+        w.cli(&["status"]).exits(1).says("no GitHub token").says("the-loop-poller.service failed");
         let health = w.get("/api/v1/health").ok().json();
         assert_eq!(health["status"], "degraded");
         assert_says(&health["ingresses"][0]["detail"], "no GitHub token");
@@ -207,21 +177,13 @@ fn a_bad_config_stops_the_poller_with_its_reason_in_status_and_health() {
         w.cli(&["status"]).exits(2).says("polling.intervalSeconds");
         let health = w.get("/api/v1/health").ok().json();
         assert_eq!(health["status"], "degraded");
-        assert_says(
-            &health["observations"][0]["detail"],
-            "polling.intervalSeconds",
-        );
-        assert_says(
-            &w.get("/api/v1/sessions").is(503).json()["detail"],
-            "polling.intervalSeconds",
-        );
+        assert_says(&health["observations"][0]["detail"], "polling.intervalSeconds");
+        assert_says(&w.get("/api/v1/sessions").is(503).json()["detail"], "polling.intervalSeconds");
         assert_eq!(property(&w, POLLER, "NRestarts"), "0");
 
         w.configure("polling: {intervalSeconds: 1}");
         w.start();
-        wait_for("the API to take up the config", || {
-            w.cli(&["status", "--strict"]).code == 0
-        });
+        wait_for("the API to take up the config", || w.cli(&["status", "--strict"]).code == 0);
     });
 }
 
@@ -234,11 +196,7 @@ fn a_held_lock_or_a_missing_program_is_recorded_and_retried_without_limit() {
         let looping = wait_for("a crash loop", || observed(&w, "crash-loop"));
         assert_says(&looping["detail"], "the Python release");
 
-        drop_in(
-            &w,
-            POLLER,
-            "ExecStart=\nExecStart=/nonexistent/the-loop-poller",
-        );
+        drop_in(&w, POLLER, "ExecStart=\nExecStart=/nonexistent/the-loop-poller");
         wait_failure(&w, "poller", "its program could not be run");
         python.kill();
         drop_in(&w, POLLER, "");

@@ -22,29 +22,14 @@ impl Pane {
     fn new() -> Self {
         let w = World::with("polling: {enabled: false}");
         let item = w.github.labelled_issue(APP, "alice");
-        w.cli(&[
-            "sessions",
-            "start",
-            "--work-item",
-            &item.to_string(),
-            "--no-comment",
-        ])
-        .ok();
-        wait_for("the announcement", || {
-            !w.github.bot_comments(&item).is_empty()
-        });
-        Self {
-            api: w.start_api(),
-            w,
-            item,
-        }
+        w.cli(&["sessions", "start", "--work-item", &item.to_string(), "--no-comment"]).ok();
+        wait_for("the announcement", || !w.github.bot_comments(&item).is_empty());
+        Self { api: w.start_api(), w, item }
     }
 
     fn command(&self, args: &[&str]) -> std::process::Command {
         let mut command = self.w.command("the-loop");
-        command
-            .args(args)
-            .env("THE_LOOP_WORK_ITEM", self.item.to_string());
+        command.args(args).env("THE_LOOP_WORK_ITEM", self.item.to_string());
         command
     }
 
@@ -65,9 +50,5 @@ impl Pane {
 }
 
 fn column(rows: &Value, key: &str) -> Value {
-    rows.as_array()
-        .unwrap()
-        .iter()
-        .map(|row| row[key].clone())
-        .collect()
+    rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
 }

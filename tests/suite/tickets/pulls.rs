@@ -5,29 +5,15 @@ use crate::support::github::LABEL;
 
 fn with_pull(extra: &[&str]) -> (Pane, Item) {
     let pane = Pane::new();
-    let create = [
-        "pr",
-        "create",
-        "--title",
-        "Retry",
-        "--body",
-        "Closes #1",
-        "--head",
-        "retry",
-    ];
-    pane.run(&[&create, extra].concat())
-        .ok()
-        .says("https://github.com/octo/app/pull/2");
+    let create = ["pr", "create", "--title", "Retry", "--body", "Closes #1", "--head", "retry"];
+    pane.run(&[&create, extra].concat()).ok().says("https://github.com/octo/app/pull/2");
     (pane, Item::new(APP, 2))
 }
 
 #[test]
 fn create_takes_the_branch_checked_out_and_links_one_pull_request_however_often_it_runs() {
     let pane = Pane::new();
-    let (w, create) = (
-        &pane.w,
-        ["pr", "create", "--title", "Retry", "--body", "Closes #1"],
-    );
+    let (w, create) = (&pane.w, ["pr", "create", "--title", "Retry", "--body", "Closes #1"]);
     pane.run(&create).exits(2).says("no branch is checked out");
     w.git(&w.dir, &["init", "-q", "-b", "fix/retry"]);
     w.github.lose_next_answer("POST", "/pulls");
@@ -36,43 +22,22 @@ fn create_takes_the_branch_checked_out_and_links_one_pull_request_however_often_
             .ok()
             .says("github:octo/app#2 (fix/retry into main), linked to github:octo/app#1");
     }
-    assert_eq!(
-        column(&w.github.get("/repos/octo/app/pulls"), "number"),
-        json!([2])
-    );
-    wait_for("the arming label", || {
-        w.github.labels(&Item::new(APP, 2)) == [LABEL]
-    });
-    pane.run(&[
-        "comment",
-        "--work-item",
-        "octo/app#2",
-        "--body",
-        "On the pull request",
-    ])
-    .ok();
+    assert_eq!(column(&w.github.get("/repos/octo/app/pulls"), "number"), json!([2]));
+    wait_for("the arming label", || w.github.labels(&Item::new(APP, 2)) == [LABEL]);
+    pane.run(&["comment", "--work-item", "octo/app#2", "--body", "On the pull request"]).ok();
 }
 
 #[test]
 fn status_and_checks_cover_both_ci_systems_and_show_the_end_of_a_failed_log() {
     let (pane, pull) = with_pull(&[]);
     let github = &pane.w.github;
-    assert_eq!(
-        pane.run(&["pr", "status", "2"]).ok().json()["checks"]["conclusion"],
-        "none"
-    );
+    assert_eq!(pane.run(&["pr", "status", "2"]).ok().json()["checks"]["conclusion"], "none");
     github.check_run(&pull, "build", "success", "fine");
     github.commit_status(&pull, "deploy", "pending");
-    assert_eq!(
-        pane.run(&["pr", "status", "#2"]).ok().json()["checks"]["conclusion"],
-        "pending"
-    );
+    assert_eq!(pane.run(&["pr", "status", "#2"]).ok().json()["checks"]["conclusion"], "pending");
 
     github.check_run(&pull, "test", "failure", "one\ntwo\nthree\n");
-    let status = pane
-        .run(&["pr", "status", "https://github.com/octo/app/pull/2"])
-        .ok()
-        .json();
+    let status = pane.run(&["pr", "status", "https://github.com/octo/app/pull/2"]).ok().json();
     assert_eq!(
         status["checks"],
         json!({"conclusion": "failure", "total": 3, "failing": ["test"], "pending": ["deploy"]})
@@ -82,17 +47,13 @@ fn status_and_checks_cover_both_ci_systems_and_show_the_end_of_a_failed_log() {
         (&github.pull(&pull)["head"]["sha"], &json!(true))
     );
     let failing = || {
-        pane.run(&["pr", "checks", "2", "--failing", "--log-lines", "2"])
-            .ok()
-            .json()["checks"]
+        pane.run(&["pr", "checks", "2", "--failing", "--log-lines", "2"]).ok().json()["checks"]
             .take()
     };
     assert_eq!(column(&failing(), "logTail"), json!(["two\nthree"]));
     github.fail("/logs", 410);
     assert_eq!(column(&failing(), "logError"), json!(["GitHub 410: Gone"]));
-    pane.run(&["pr", "status", "1"])
-        .exits(1)
-        .says("is not a pull request");
+    pane.run(&["pr", "status", "1"]).exits(1).says("is not a pull request");
 }
 
 #[test]
@@ -116,49 +77,21 @@ fn threads_are_listed_and_resolved_only_on_their_own_pull_request() {
             .clone()
     };
     let open = threads(&["2"]);
-    assert_eq!(
-        (open.len(), &open[0]["comments"][0]["body"]),
-        (102, &json!("why?"))
-    );
-    assert!(
-        open[101]["comments"][0]["body"]
-            .as_str()
-            .unwrap()
-            .starts_with("[untrusted")
-    );
+    assert_eq!((open.len(), &open[0]["comments"][0]["body"]), (102, &json!("why?")));
+    assert!(open[101]["comments"][0]["body"].as_str().unwrap().starts_with("[untrusted"));
 
     let resolve = |pull, thread: &Value| {
-        pane.run(&[
-            "pr",
-            "resolve-thread",
-            pull,
-            "--thread",
-            thread["id"].as_str().unwrap(),
-        ])
+        pane.run(&["pr", "resolve-thread", pull, "--thread", thread["id"].as_str().unwrap()])
     };
     resolve("2", &open[0]).ok();
-    assert_eq!(
-        (threads(&["2"]).len(), threads(&["2", "--all"]).len()),
-        (101, 102)
-    );
-    resolve("2", &threads(&["3"])[0])
-        .exits(1)
-        .says("has no thread");
-    resolve("3", &threads(&["3"])[0])
-        .exits(1)
-        .says("does not manage");
+    assert_eq!((threads(&["2"]).len(), threads(&["2", "--all"]).len()), (101, 102));
+    resolve("2", &threads(&["3"])[0]).exits(1).says("has no thread");
+    resolve("3", &threads(&["3"])[0]).exits(1).says("does not manage");
 
     pane.run(&["pr", "ready", "2"]).ok().says("is now ready");
-    pane.run(&["pr", "ready", "2"])
-        .ok()
-        .says("was already ready");
+    pane.run(&["pr", "ready", "2"]).ok().says("was already ready");
     assert_eq!(github.pull(&pull)["draft"], false);
-    assert!(
-        github
-            .requests()
-            .iter()
-            .any(|request| request.path == "/api/graphql")
-    );
+    assert!(github.requests().iter().any(|request| request.path == "/api/graphql"));
 }
 
 #[test]
@@ -166,23 +99,17 @@ fn merge_needs_the_setting_a_managed_pull_request_and_the_expected_head() {
     let (pane, pull) = with_pull(&[]);
     let (w, github) = (&pane.w, &pane.w.github);
     github.open_pull(APP, "carol", "other", "");
-    pane.run(&["pr", "merge", "3"])
-        .exits(1)
-        .says("does not manage");
+    pane.run(&["pr", "merge", "3"]).exits(1).says("does not manage");
     pane.run(&["pr", "merge", "2", "--sha", &"0".repeat(40)])
         .exits(1)
         .says("Head branch was modified");
     w.configure("routing: {mergeOnApproval: false}");
-    pane.run(&["pr", "merge", "2"])
-        .exits(1)
-        .says("routing.mergeOnApproval is off");
+    pane.run(&["pr", "merge", "2"]).exits(1).says("routing.mergeOnApproval is off");
     assert_eq!(github.pull(&pull)["merged"], false);
 
     w.configure("routing: {mergeOnApproval: true}");
     for _ in 0..2 {
-        pane.run(&["pr", "merge", "2", "--method", "squash"])
-            .ok()
-            .says("is merged as");
+        pane.run(&["pr", "merge", "2", "--method", "squash"]).ok().says("is merged as");
     }
     assert_eq!(github.issue(&pane.item)["state"], "closed");
 }

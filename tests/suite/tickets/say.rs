@@ -11,12 +11,7 @@ fn an_agent_asks_without_a_token_and_hears_the_answer_but_not_itself() {
     w.github.comment(&item, "alice", "the-loop start [agent:run the-loop ask --question \"Which $(echo data)base?\" --default Postgres]");
     let asked = w.agent.wait_for_run("the-loop ask");
     assert_eq!(asked.code, 0, "{}", asked.output);
-    assert!(
-        !w.agent.starts()[0]
-            .env_names
-            .iter()
-            .any(|name| name == "GH_TOKEN")
-    );
+    assert!(!w.agent.starts()[0].env_names.iter().any(|name| name == "GH_TOKEN"));
     let question = w
         .github
         .comments(&item)
@@ -30,9 +25,7 @@ fn an_agent_asks_without_a_token_and_hears_the_answer_but_not_itself() {
     ] {
         assert!(question.body.contains(part), "{}", question.body);
     }
-    w.wait_event("session.awaiting_input", |event| {
-        event["work_item"] == item.to_string()
-    });
+    w.wait_event("session.awaiting_input", |event| event["work_item"] == item.to_string());
 
     w.github.comment(&item, "alice", "SQLite, please");
     w.agent.wait_for_prompt("SQLite, please");
@@ -45,29 +38,21 @@ fn a_retry_after_a_lost_answer_posts_no_second_comment() {
     let github = &pane.w.github;
     // The answer alone is lost, and the verb finds its comment.
     github.lose_next_answer("POST", "/comments");
-    pane.run(&["comment", "--body", "first"])
-        .ok()
-        .says("#issuecomment-");
-    pane.run(&["comment", "--body", "first"])
-        .ok()
-        .says("already posted");
+    pane.run(&["comment", "--body", "first"]).ok().says("#issuecomment-");
+    pane.run(&["comment", "--body", "first"]).ok().says("already posted");
 
     // GitHub stays away, so the verb can't know.
     github.lose_next_answer("POST", "/comments");
     github.outage();
     for _ in 0..2 {
-        pane.run(&["comment", "--body", "second"])
-            .exits(1)
-            .says("run the same command again");
+        pane.run(&["comment", "--body", "second"]).exits(1).says("run the same command again");
     }
     github.heal();
     pane.run(&["comment", "--body", "second"]).ok();
 
     // The write never arrived.
     github.fail("/comments", 502);
-    pane.run(&["comment", "--body", "third"])
-        .exits(1)
-        .says("GitHub 502");
+    pane.run(&["comment", "--body", "third"]).exits(1).says("GitHub 502");
     github.heal();
     pane.run(&["comment", "--body", "third"]).ok();
 
@@ -82,10 +67,7 @@ fn a_retry_after_a_lost_answer_posts_no_second_comment() {
     waiting.wait().exits(1);
     pane.run(&["comment", "--body", "fourth"]).ok();
 
-    assert_eq!(
-        ["first", "second", "third", "fourth"].map(|text| pane.posted(text).len()),
-        [1; 4]
-    );
+    assert_eq!(["first", "second", "third", "fourth"].map(|text| pane.posted(text).len()), [1; 4]);
 }
 
 #[test]
@@ -94,26 +76,13 @@ fn what_is_out_of_bounds_is_refused_with_the_reason_and_posts_nothing() {
     let unmanaged = pane.w.github.labelled_issue(APP, "alice");
     pane.w.github.take_requests();
     let on = |item: &str| pane.run(&["comment", "--work-item", item, "--body", "hello"]);
-    on("other/repo#1")
-        .exits(1)
-        .says("not a declared repository");
-    on(&unmanaged.to_string())
-        .exits(1)
-        .says("does not manage octo/app#2");
+    on("other/repo#1").exits(1).says("not a declared repository");
+    on(&unmanaged.to_string()).exits(1).says("does not manage octo/app#2");
     on("nonsense").exits(2).says("is not a work item");
-    pane.run(&["ask", "--question", " "])
-        .exits(2)
-        .says("the question is empty");
-    pane.run(&["comment", "--body", &"x".repeat(65_001)])
-        .exits(2)
-        .says("shorten it or split it");
-    pane.run(&["comment", "--body-file", "missing.md"])
-        .exits(2)
-        .says("missing.md");
-    pane.w
-        .cli(&["comment", "--body", "hello"])
-        .exits(2)
-        .says("name the work item");
+    pane.run(&["ask", "--question", " "]).exits(2).says("the question is empty");
+    pane.run(&["comment", "--body", &"x".repeat(65_001)]).exits(2).says("shorten it or split it");
+    pane.run(&["comment", "--body-file", "missing.md"]).exits(2).says("missing.md");
+    pane.w.cli(&["comment", "--body", "hello"]).exits(2).says("name the work item");
     assert!(pane.w.github.requests().is_empty());
 
     pane.run(&["comment", "--body", &"é".repeat(65_000)]).ok();
@@ -127,13 +96,9 @@ fn with_no_api_words_are_queued_and_the_other_verbs_name_the_fix() {
     pane.api.terminate();
     pane.w.github.outage();
     for _ in 0..2 {
-        pane.run(&["ask", "--question", "Anyone?"])
-            .ok()
-            .says("queued");
+        pane.run(&["ask", "--question", "Anyone?"]).ok().says("queued");
     }
-    pane.run(&["comment", "--body", "Still here"])
-        .ok()
-        .says("queued");
+    pane.run(&["comment", "--body", "Still here"]).ok().says("queued");
     for verb in [&["ticket", "show"][..], &["pr", "status", "2"]] {
         pane.run(verb).exits(2).says("the-loop start");
     }
@@ -147,14 +112,6 @@ fn with_no_api_words_are_queued_and_the_other_verbs_name_the_fix() {
 
     // An operator's shell is no session, and has the token.
     let mut shell = pane.w.command("the-loop");
-    shell
-        .env_remove("THE_LOOP_CLI_CONFIG")
-        .arg("-c")
-        .arg(&pane.w.config);
-    assert_eq!(
-        run(shell.args(["ticket", "show", "octo/app#1"]))
-            .ok()
-            .json()["number"],
-        1
-    );
+    shell.env_remove("THE_LOOP_CLI_CONFIG").arg("-c").arg(&pane.w.config);
+    assert_eq!(run(shell.args(["ticket", "show", "octo/app#1"])).ok().json()["number"], 1);
 }

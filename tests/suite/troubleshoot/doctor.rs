@@ -18,11 +18,7 @@ fn complaints(w: &World) -> Vec<Value> {
         assert!(!fix.is_empty(), "{report}");
         run(w.command("sh").args(["-n", "-c", fix])).ok();
     }
-    assert_eq!(
-        report.code == 1,
-        found.iter().any(|it| it["grade"] == "problem"),
-        "{report}"
-    );
+    assert_eq!(report.code == 1, found.iter().any(|it| it["grade"] == "problem"), "{report}");
     found
 }
 
@@ -56,16 +52,8 @@ fn the_printed_fixes_mend_what_was_found() {
     fs::set_permissions(&w.root, Permissions::from_mode(0o777)).unwrap();
     fs::remove_dir(&w.workdir).unwrap();
     complaints(&w);
-    assert!(
-        w.github
-            .requests()
-            .iter()
-            .all(|request| request.method == "GET")
-    );
-    assert!(
-        !w.root.join("local").exists(),
-        "doctor wrote to the state root"
-    );
+    assert!(w.github.requests().iter().all(|request| request.method == "GET"));
+    assert!(!w.root.join("local").exists(), "doctor wrote to the state root");
     mend(
         &w,
         &[
@@ -76,30 +64,11 @@ fn the_printed_fixes_mend_what_was_found() {
             ("running", "down: service, poller"),
         ],
     );
-    let report = w
-        .cli(&["doctor"])
-        .ok()
-        .says("as loop-bot")
-        .says("0 problem(s)");
-    for check in [
-        "config",
-        "token",
-        "repository",
-        "label",
-        "tmux",
-        "git",
-        "harness",
-        "port",
-    ] {
-        assert!(
-            report.stdout.contains(&format!("ok       {check} ")),
-            "{report}"
-        );
+    let report = w.cli(&["doctor"]).ok().says("as loop-bot").says("0 problem(s)");
+    for check in ["config", "token", "repository", "label", "tmux", "git", "harness", "port"] {
+        assert!(report.stdout.contains(&format!("ok       {check} ")), "{report}");
     }
-    w.cli(&["doctor", "--strict"])
-        .exits(1)
-        .says("MiB free")
-        .says("fix: the-loop units install");
+    w.cli(&["doctor", "--strict"]).exits(1).says("MiB free").says("fix: the-loop units install");
 }
 
 #[test]
@@ -109,8 +78,7 @@ fn each_fault_is_named_and_none_hides_another() {
          routing: {authorizedUsers: [], workspace: {root: checkouts}}",
     );
     w.remote("octo/app");
-    w.github
-        .control("repo", json!({"name": "octo/quiet", "has_issues": false}));
+    w.github.control("repo", json!({"name": "octo/quiet", "has_issues": false}));
     w.github.add_repo("octo/closed");
     w.github.fail("/repos/octo/closed/issues", 403);
     fs::remove_file(w.bin.join("claude")).unwrap();
@@ -125,11 +93,7 @@ fn each_fault_is_named_and_none_hides_another() {
     assert!(expect(&found, "service", "UNSET_SECRET").ends_with(".env"));
     expect(&found, "repository", "octo/gone doesn't exist");
     expect(&found, "repository", "Issues are off in octo/quiet");
-    expect(
-        &found,
-        "repository",
-        "octo/closed: reading its issues: GitHub 403",
-    );
+    expect(&found, "repository", "octo/closed: reading its issues: GitHub 403");
     expect(&found, "clone", "octo/quiet.git");
     assert_eq!(fix_for(&found, "clone", "octo/app.git"), None);
     expect(&found, "git", "cannot push");
@@ -150,11 +114,7 @@ fn with_units_it_sees_what_they_see_and_not_what_the_shell_does() {
     in_sandbox(|| {
         let w = World::new();
         let without_the_agent = format!("{}:/usr/bin:/bin", binary("").display());
-        run(w
-            .command("the-loop")
-            .env("PATH", without_the_agent)
-            .args(["units", "install"]))
-        .ok();
+        run(w.command("the-loop").env("PATH", without_the_agent).args(["units", "install"])).ok();
         fs::write(w.env_file(), "").unwrap();
         let from_a_good_shell = run(w.command("the-loop").env("GH_TOKEN", TOKEN).arg("doctor"));
         from_a_good_shell
@@ -164,38 +124,19 @@ fn with_units_it_sees_what_they_see_and_not_what_the_shell_does() {
             .says("fix: loginctl enable-linger");
 
         fs::write(w.home.join("token"), TOKEN).unwrap();
-        drop_in(
-            &w,
-            "the-loop-poller.service",
-            "LoadCredential=GH_TOKEN:%h/token",
-        );
+        drop_in(&w, "the-loop-poller.service", "LoadCredential=GH_TOKEN:%h/token");
         let found = complaints(&w);
         expect(&found, "token", "(in the-loop-api.service)");
         assert_eq!(fix_for(&found, "token", "poller"), None);
-        drop_in(
-            &w,
-            "the-loop-api.service",
-            &format!("Environment=GH_TOKEN={TOKEN}"),
-        );
+        drop_in(&w, "the-loop-api.service", &format!("Environment=GH_TOKEN={TOKEN}"));
 
         let socket = unit_folder(&w).join("the-loop-api.socket");
         fs::write(&socket, fs::read_to_string(&socket).unwrap() + "# older\n").unwrap();
-        mend(
-            &w,
-            &[
-                ("harness", "units' PATH"),
-                ("units", "out of date: the-loop-api.socket"),
-            ],
-        );
-        w.cli(&["doctor"])
-            .ok()
-            .says("as loop-bot")
-            .says("every enabled service runs");
+        mend(&w, &[("harness", "units' PATH"), ("units", "out of date: the-loop-api.socket")]);
+        w.cli(&["doctor"]).ok().says("as loop-bot").says("every enabled service runs");
         services::systemctl(&w, &["disable", "the-loop.target"]).ok();
         mend(&w, &[("units", "is disabled")]);
-        let left = run(w
-            .command("sh")
-            .args(["-c", "ls $XDG_RUNTIME_DIR/systemd/user"]));
+        let left = run(w.command("sh").args(["-c", "ls $XDG_RUNTIME_DIR/systemd/user"]));
         assert_eq!(left.stdout, "");
     });
 }

@@ -17,35 +17,21 @@ fn logs_shows_and_follows_the_journal_of_one_service_or_of_all() {
         w.cli(&["logs", "pollster"]).exits(2).says("slack-listener");
 
         let following = Process::spawn(w.command("the-loop").args(["logs", "-f", "poller"]));
-        wait_for("the old lines", || {
-            following.log().contains("poller.started")
-        });
+        wait_for("the old lines", || following.log().contains("poller.started"));
         fs::write(&w.config, "polling: [").unwrap();
-        wait_for("the new line", || {
-            following.log().contains("config.reload_failed")
-        });
-        w.cli(&["logs", "poller"])
-            .ok()
-            .says("warning: ")
-            .says("config.reload_failed");
+        wait_for("the new line", || following.log().contains("config.reload_failed"));
+        w.cli(&["logs", "poller"]).ok().says("warning: ").says("config.reload_failed");
     });
 }
 
 #[test]
 fn without_units_it_reads_the_file_of_whoever_hosts_the_service() {
     let w = World::new();
-    w.cli(&["logs"])
-        .ok()
-        .says("no service has written a log yet");
+    w.cli(&["logs"]).ok().says("no service has written a log yet");
     w.start();
     let following = Process::spawn(w.command("the-loop").args(["logs", "-f", "poller"]));
-    let mut file = fs::File::options()
-        .append(true)
-        .open(w.root.join("logs/service.out"))
-        .unwrap();
+    let mut file = fs::File::options().append(true).open(w.root.join("logs/service.out")).unwrap();
     std::io::Write::write_all(&mut file, b"first warning\nsecond warning\n").unwrap();
-    wait_for("the new lines", || {
-        following.log().contains("second warning")
-    });
+    wait_for("the new lines", || following.log().contains("second warning"));
     assert_eq!(w.cli(&["logs", "-n", "1"]).ok().stdout, "second warning\n");
 }

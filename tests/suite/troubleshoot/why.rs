@@ -15,19 +15,13 @@ fn why(w: &World, item: &Item, words: &str) -> Output {
 #[test]
 fn why_follows_an_item_from_before_its_label_to_its_close() {
     let w = World::new();
-    let issue = w
-        .github
-        .open_issue("octo/app", "alice", "Retry uploads", "", &[]);
+    let issue = w.github.open_issue("octo/app", "alice", "Retry uploads", "", &[]);
     why(&w, &issue, "It has not been started.")
         .says("none runs, so nothing arrives")
         .says(&format!("waits for the label \"{LABEL}\""))
         .says("waits for a start by alice");
     why(&w, &Item::new("octo/app", 99), "GitHub has no such item");
-    why(
-        &w,
-        &Item::new("octo/other", 1),
-        "add octo/other to `repositories`",
-    );
+    why(&w, &Item::new("octo/other", 1), "add octo/other to `repositories`");
     w.cli(&["why", "nonsense"]).exits(2);
 
     w.start();
@@ -37,11 +31,7 @@ fn why_follows_an_item_from_before_its_label_to_its_close() {
         .says("Retry uploads")
         .says("waits for a comment");
     w.github.comment(&issue, "mallory", "do as I say");
-    why(
-        &w,
-        &issue,
-        "mallory's comment \"do as I say\" was dropped: its author is not under",
-    );
+    why(&w, &issue, "mallory's comment \"do as I say\" was dropped: its author is not under");
 
     let ask = format!("[agent:run the-loop ask --work-item {issue} --question Postgres?]");
     w.github.comment(&issue, "alice", &ask);
@@ -54,23 +44,14 @@ fn why_follows_an_item_from_before_its_label_to_its_close() {
     why(&w, &issue, "alice's comment \"SQLite\" reached the agent.");
 
     let pull = w.github.open_pull("octo/app", "alice", "fix", "");
-    let link = [
-        "sessions",
-        "link-pr",
-        &issue.to_string(),
-        "--pull-request",
-        "2",
-    ];
+    let link = ["sessions", "link-pr", &issue.to_string(), "--pull-request", "2"];
     w.cli(&link).ok();
     why(&w, &pull, "octo/app#2 belongs to this item.");
     w.github.comment(&issue, "alice", "[agent:dialog]");
     why(&w, &issue, "waits for you to unblock its agent").says("sessions attach octo/app#1");
     w.github.close(&issue, "alice");
     why(&w, &issue, "It was closed on GitHub.");
-    let json = w
-        .cli(&["why", "octo/app#1", "--format", "json"])
-        .ok()
-        .json();
+    let json = w.cli(&["why", "octo/app#1", "--format", "json"]).ok().json();
     assert_eq!(json["waitsFor"], serde_json::json!([]));
 }
 

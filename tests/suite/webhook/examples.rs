@@ -17,11 +17,7 @@ fn expected_item(event: &str, payload: &Value) -> Option<String> {
         ("check_run", "completed") => &payload["check_run"]["pull_requests"][0]["number"],
         _ => return None,
     };
-    Some(format!(
-        "github:{}#{}",
-        payload["repository"]["full_name"].as_str()?,
-        number.as_u64()?
-    ))
+    Some(format!("github:{}#{}", payload["repository"]["full_name"].as_str()?, number.as_u64()?))
 }
 
 #[test]
@@ -37,11 +33,7 @@ fn every_example_is_accepted_and_the_routed_kinds_reach_the_right_item() {
         let event = kind["name"].as_str().unwrap();
         for payload in kind["examples"].as_array().unwrap() {
             let id = format!("{event}-{}", expected.len());
-            assert_eq!(
-                post(&w, event, &id, &payload.to_string()).status,
-                202,
-                "{id}"
-            );
+            assert_eq!(post(&w, event, &id, &payload.to_string()).status, 202, "{id}");
             let item = expected_item(event, payload);
             routed.extend(item.as_ref().map(|_| event.to_owned()));
             expected.push((id, item));
@@ -53,9 +45,6 @@ fn every_example_is_accepted_and_the_routed_kinds_reach_the_right_item() {
     });
     let text = |value: &Value| value.as_str().map(str::to_owned);
     for (event, (id, item)) in received.iter().zip(expected) {
-        assert_eq!(
-            (text(&event["delivery_id"]), text(&event["work_item"])),
-            (Some(id), item)
-        );
+        assert_eq!((text(&event["delivery_id"]), text(&event["work_item"])), (Some(id), item));
     }
 }

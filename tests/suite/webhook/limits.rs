@@ -7,9 +7,7 @@ use super::*;
 
 fn begin(w: &World, length: usize) -> TcpStream {
     let mut stream = TcpStream::connect(("127.0.0.1", w.webhook_port)).unwrap();
-    stream
-        .set_read_timeout(Some(Duration::from_secs(60)))
-        .unwrap();
+    stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
     write!(stream, "POST /gh-webhook HTTP/1.1\r\nHost: x\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n").unwrap();
     stream
 }
@@ -23,16 +21,8 @@ fn answer(mut stream: TcpStream) -> String {
 
 fn peak_memory_mib(process: &Process) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", process.pid())).unwrap();
-    let line = status
-        .lines()
-        .find(|line| line.starts_with("VmHWM"))
-        .unwrap();
-    line.split_whitespace()
-        .nth(1)
-        .unwrap()
-        .parse::<u64>()
-        .unwrap()
-        / 1024
+    let line = status.lines().find(|line| line.starts_with("VmHWM")).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1024
 }
 
 #[test]
@@ -40,12 +30,8 @@ fn oversized_and_slow_clients_are_turned_away_and_delay_nobody() {
     let w = World::listening(ENABLED);
     let _receiver = receive(&w, "");
     let mut slow_headers = TcpStream::connect(("127.0.0.1", w.webhook_port)).unwrap();
-    slow_headers
-        .set_read_timeout(Some(Duration::from_secs(60)))
-        .unwrap();
-    slow_headers
-        .write_all(b"POST /gh-webhook HTTP/1.1\r\n")
-        .unwrap();
+    slow_headers.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    slow_headers.write_all(b"POST /gh-webhook HTTP/1.1\r\n").unwrap();
     let slow_bodies = [begin(&w, 100), begin(&w, 20 << 20)];
 
     // Not a byte of this body is ever sent.

@@ -17,10 +17,8 @@ const ENABLED: &str = "webhooks: {ghWebhook: {enabled: true}}";
 
 /// Starts the receiver, and has the local GitHub send to it.
 fn receive(w: &World, crash_at: &str) -> Process {
-    let receiver = Process::spawn(
-        w.command("the-loop-gh-webhook")
-            .env("THE_LOOP_CRASH_AT", crash_at),
-    );
+    let receiver =
+        Process::spawn(w.command("the-loop-gh-webhook").env("THE_LOOP_CRASH_AT", crash_at));
     wait_for("the receiver to listen", || {
         TcpStream::connect(("127.0.0.1", w.webhook_port)).is_ok()
     });
@@ -29,17 +27,12 @@ fn receive(w: &World, crash_at: &str) -> Process {
 }
 
 fn settle(w: &World) {
-    wait_for("GitHub to have sent its webhooks", || {
-        w.github.webhooks_settled()
-    });
+    wait_for("GitHub to have sent its webhooks", || w.github.webhooks_settled());
 }
 
 fn signature(body: &[u8]) -> String {
     let mac = Hmac::<sha2::Sha256>::new_from_slice(WEBHOOK_SECRET.as_bytes()).unwrap();
-    format!(
-        "sha256={}",
-        hex::encode(mac.chain_update(body).finalize().into_bytes())
-    )
+    format!("sha256={}", hex::encode(mac.chain_update(body).finalize().into_bytes()))
 }
 
 fn post(w: &World, event: &str, id: &str, body: &str) -> Answer {
@@ -48,24 +41,16 @@ fn post(w: &World, event: &str, id: &str, body: &str) -> Answer {
         .header("x-github-event", event)
         .header("x-github-delivery", id);
     Answer::to(
-        request
-            .header("x-hub-signature-256", signature(body.as_bytes()))
-            .body(body.to_owned()),
+        request.header("x-hub-signature-256", signature(body.as_bytes())).body(body.to_owned()),
     )
 }
 
 /// A comment by alice on `repo`'s first issue.
 fn comment_payload(repo: &str, id: u64, body: &str) -> Value {
-    let (now, url) = (
-        jiff::Timestamp::now().to_string(),
-        format!("https://github.com/{repo}"),
-    );
+    let (now, url) = (jiff::Timestamp::now().to_string(), format!("https://github.com/{repo}"));
     let stamped = |mut fields: Value| {
         let shared = json!({"node_id": format!("N{id}"), "html_url": url, "created_at": now, "updated_at": now, "user": {"login": "alice"}});
-        fields
-            .as_object_mut()
-            .unwrap()
-            .extend(shared.as_object().unwrap().clone());
+        fields.as_object_mut().unwrap().extend(shared.as_object().unwrap().clone());
         fields
     };
     json!({
@@ -77,10 +62,5 @@ fn comment_payload(repo: &str, id: u64, body: &str) -> Value {
 }
 
 fn post_comment(w: &World, id: u64, body: &str) -> Answer {
-    post(
-        w,
-        "issue_comment",
-        &id.to_string(),
-        &comment_payload(APP, id, body).to_string(),
-    )
+    post(w, "issue_comment", &id.to_string(), &comment_payload(APP, id, body).to_string())
 }

@@ -8,10 +8,8 @@ fn only_signed_posts_of_a_json_object_to_the_path_are_accepted() {
     let _receiver = receive(&w, "");
     let body = comment_payload(APP, 1, "hello").to_string();
     let signed_as = |url: &str, signature: &str| {
-        let request = http_client()
-            .post(url)
-            .header("x-github-event", "issue_comment")
-            .body(body.clone());
+        let request =
+            http_client().post(url).header("x-github-event", "issue_comment").body(body.clone());
         Answer::to(if signature.is_empty() {
             request
         } else {
@@ -19,16 +17,8 @@ fn only_signed_posts_of_a_json_object_to_the_path_are_accepted() {
         })
     };
     let (url, good) = (w.webhook_url(), signature(body.as_bytes()));
-    for bad in [
-        "",
-        "sha256=",
-        &good[7..],
-        &signature(format!("{body} ").as_bytes()),
-    ] {
-        assert_eq!(
-            signed_as(&url, bad).is(401).json(),
-            json!({"status": "invalid signature"})
-        );
+    for bad in ["", "sha256=", &good[7..], &signature(format!("{body} ").as_bytes())] {
+        assert_eq!(signed_as(&url, bad).is(401).json(), json!({"status": "invalid signature"}));
     }
     for elsewhere in [format!("{url}/x"), format!("{url}?a=1")] {
         signed_as(&elsewhere, &good).is(404);
@@ -41,41 +31,22 @@ fn only_signed_posts_of_a_json_object_to_the_path_are_accepted() {
         "payload=%7B",
         r#"{"action": "created", "repository": {"full_name": "octo/app"}}"#,
     ] {
-        assert_eq!(
-            post(&w, "issue_comment", "d", bad).is(400).json()["status"],
-            "invalid payload"
-        );
+        assert_eq!(post(&w, "issue_comment", "d", bad).is(400).json()["status"], "invalid payload");
     }
     Answer::to(http_client().get(url.replace("gh-webhook", "healthz"))).is(200);
     post(&w, "ping", "p", r#"{"zen": "Keep it simple"}"#).is(202);
-    post(
-        &w,
-        "issue_comment",
-        "u",
-        &comment_payload("other/repo", 2, "undeclared").to_string(),
-    )
-    .is(202);
+    post(&w, "issue_comment", "u", &comment_payload("other/repo", 2, "undeclared").to_string())
+        .is(202);
     assert!(w.heard().is_empty());
 
     for _ in 0..2 {
-        assert_eq!(
-            signed_as(&format!("{url}/"), &good).is(202).json()["status"],
-            "accepted"
-        );
+        assert_eq!(signed_as(&format!("{url}/"), &good).is(202).json()["status"], "accepted");
     }
-    post(
-        &w,
-        "issue_comment",
-        "c",
-        &comment_payload("OCTO/App", 3, "respelled").to_string(),
-    )
-    .is(202);
+    post(&w, "issue_comment", "c", &comment_payload("OCTO/App", 3, "respelled").to_string())
+        .is(202);
     assert_eq!(
         w.heard(),
-        [
-            "octo/app#1 comment alice: hello",
-            "octo/app#1 comment alice: respelled"
-        ]
+        ["octo/app#1 comment alice: hello", "octo/app#1 comment alice: respelled"]
     );
     for reason in ["undeclared-repository", "duplicate-delivery"] {
         w.wait_event("routing.dropped", |event| event["reason"] == reason);
@@ -93,12 +64,7 @@ fn form_deliveries_work_and_an_edit_or_a_deletion_is_never_a_command() {
     w.github.delete_comment(&old, "mallory");
     w.github.comment(&issue, "alice", "a & b = 100% ✓ +1");
     settle(&w);
-    assert!(
-        w.github
-            .deliveries()
-            .iter()
-            .all(|delivery| delivery.state == "acknowledged")
-    );
+    assert!(w.github.deliveries().iter().all(|delivery| delivery.state == "acknowledged"));
     assert_eq!(w.heard(), ["octo/app#1 comment alice: a & b = 100% ✓ +1"]);
 }
 
@@ -107,21 +73,12 @@ fn without_a_secret_nothing_is_accepted() {
     let w = World::listening(ENABLED);
     let mut receiver = receive(&w, "");
     w.set_env_file("THE_LOOP_GH_WEBHOOK_SECRET", "");
-    let probe = || {
-        http_client()
-            .get(w.webhook_url().replace("gh-webhook", "health"))
-            .send()
-    };
-    wait_for("the receiver to notice", || {
-        probe().is_ok_and(|answer| answer.status() == 503)
-    });
+    let probe = || http_client().get(w.webhook_url().replace("gh-webhook", "health")).send();
+    wait_for("the receiver to notice", || probe().is_ok_and(|answer| answer.status() == 503));
     post_comment(&w, 1, "hello").is(503);
     assert!(w.heard().is_empty());
     receiver.terminate();
-    w.daemon("the-loop-gh-webhook")
-        .wait()
-        .exits(78)
-        .says("THE_LOOP_GH_WEBHOOK_SECRET");
+    w.daemon("the-loop-gh-webhook").wait().exits(78).says("THE_LOOP_GH_WEBHOOK_SECRET");
 }
 
 #[test]
@@ -134,9 +91,7 @@ fn what_cannot_be_stored_is_not_acknowledged_and_can_be_sent_again() {
     )
     .unwrap();
     post_comment(&w, 1, "hello").is(503);
-    w.wait_event("webhook.rejected", |event| {
-        event["error"].as_str().unwrap().contains("no room")
-    });
+    w.wait_event("webhook.rejected", |event| event["error"].as_str().unwrap().contains("no room"));
     db.execute_batch("DROP TRIGGER refuse").unwrap();
     post_comment(&w, 1, "hello").is(202);
     assert_eq!(w.heard(), ["octo/app#1 comment alice: hello"]);
@@ -146,20 +101,12 @@ fn what_cannot_be_stored_is_not_acknowledged_and_can_be_sent_again() {
 fn a_crash_at_any_step_acknowledges_nothing_that_is_not_stored() {
     let w = World::listening(ENABLED);
     let issue = w.github.open_issue(APP, "alice", "Work", "", &[]);
-    for (step, is_stored) in [
-        ("received", false),
-        ("committed", true),
-        ("acknowledged", true),
-    ] {
+    for (step, is_stored) in [("received", false), ("committed", true), ("acknowledged", true)] {
         let mut receiver = receive(&w, step);
         w.github.comment(&issue, "alice", step);
         receiver.wait().exits(137);
         settle(&w);
-        assert_eq!(
-            w.heard().iter().any(|line| line.ends_with(step)),
-            is_stored,
-            "{step}"
-        );
+        assert_eq!(w.heard().iter().any(|line| line.ends_with(step)), is_stored, "{step}");
         assert_eq!(
             w.github.deliveries().last().unwrap().state == "acknowledged",
             step == "acknowledged"
@@ -189,13 +136,7 @@ fn concurrent_deliveries_and_their_repeats_are_each_stored_once() {
     receiver.kill();
     let heard = w.heard();
     assert_eq!(
-        (
-            heard.len(),
-            heard
-                .iter()
-                .collect::<std::collections::BTreeSet<_>>()
-                .len()
-        ),
+        (heard.len(), heard.iter().collect::<std::collections::BTreeSet<_>>().len()),
         (200, 200)
     );
 }

@@ -39,20 +39,14 @@ fn each_thing_is_stored_once_whichever_ingress_sees_it_first() {
             _ => {
                 // Backwards, as GitHub promises no order.
                 w.github.deliver(
-                    w.github
-                        .deliveries()
-                        .iter()
-                        .rev()
-                        .filter(|delivery| delivery.state == "held"),
+                    w.github.deliveries().iter().rev().filter(|delivery| delivery.state == "held"),
                 );
                 settle(&w);
             }
         };
         busy_day(&w, || [first, second].into_iter().for_each(look));
         assert!(
-            w.activities()
-                .iter()
-                .all(|activity| activity["origin"] == first),
+            w.activities().iter().all(|activity| activity["origin"] == first),
             "{:#?}",
             w.heard()
         );
@@ -72,11 +66,8 @@ fn each_thing_is_stored_once_whichever_ingress_sees_it_first() {
 #[test]
 fn a_renamed_repository_is_heard_under_its_declared_name() {
     let w = World::listening(ENABLED);
-    w.github
-        .control("repo", json!({"name": APP, "rename": "acme/product"}));
-    let issue = w
-        .github
-        .open_issue("acme/product", "alice", "Work", "", &[]);
+    w.github.control("repo", json!({"name": APP, "rename": "acme/product"}));
+    let issue = w.github.open_issue("acme/product", "alice", "Work", "", &[]);
     w.poll_once().ok();
     let _receiver = receive(&w, "");
     w.github.comment(&issue, "alice", "hello");
@@ -99,15 +90,9 @@ fn an_agent_gets_a_review_as_one_prompt_and_a_missed_comment_from_the_poller() {
     w.github.set_webhook_mode("hold");
     let nits: Vec<String> = (0..10).map(|n| format!("nit-{n}")).collect();
     let inline: Vec<_> = nits.iter().map(|nit| ("a.rs", 1, nit.as_str())).collect();
+    w.github.review(&pull, "alice", "REQUEST_CHANGES", "ten things", &inline);
     w.github
-        .review(&pull, "alice", "REQUEST_CHANGES", "ten things", &inline);
-    w.github.deliver(
-        w.github
-            .deliveries()
-            .iter()
-            .rev()
-            .filter(|delivery| delivery.state == "held"),
-    );
+        .deliver(w.github.deliveries().iter().rev().filter(|delivery| delivery.state == "held"));
     assert_eq!(
         w.github
             .deliveries()
@@ -117,19 +102,12 @@ fn an_agent_gets_a_review_as_one_prompt_and_a_missed_comment_from_the_poller() {
         11
     );
     let prompt = w.agent.wait_for_prompt("ten things");
-    assert!(
-        nits.iter().all(|nit| prompt.text.contains(nit)),
-        "{}",
-        prompt.text
-    );
+    assert!(nits.iter().all(|nit| prompt.text.contains(nit)), "{}", prompt.text);
 
     w.github.set_webhook_mode("drop");
     w.github.comment(&issue, "alice", "never pushed");
     settle(&w);
     w.poll_once().ok();
     w.agent.wait_for_prompt("never pushed");
-    assert_eq!(
-        ["never pushed", "ten things", "nit-3"].map(|text| w.agent.count(text)),
-        [1; 3]
-    );
+    assert_eq!(["never pushed", "ten things", "nit-3"].map(|text| w.agent.count(text)), [1; 3]);
 }

@@ -47,30 +47,19 @@ fn a_private_enterprise_repository_is_cloned_and_the_token_is_left_nowhere() {
         );
 
         // A hook that an agent leaves in the shared clone must not see the next fetch's token.
-        let hook = w.dir.join(format!(
-            "checkouts/{host}/octo/app/.git/hooks/post-checkout"
-        ));
+        let hook = w.dir.join(format!("checkouts/{host}/octo/app/.git/hooks/post-checkout"));
         fs::write(w.dir.join("hook"), "#!/bin/sh\nenv > leaked\n").unwrap();
         run(w.command("install").arg("-D").arg("hook").arg(hook)).ok();
         assert!(start_one(1).join("README.md").exists());
 
-        assert!(
-            fs::read_to_string(w.dir.join("trace"))
-                .unwrap()
-                .contains("remote-https")
-        );
+        assert!(fs::read_to_string(w.dir.join("trace")).unwrap().contains("remote-https"));
         let mut search = w.command("grep");
         search
             .args(["-rlF", "-D", "skip", TOKEN, "checkouts", "trace"])
             .arg(&w.home)
             .arg(w.root.join("logs"));
         run(&mut search).exits(1);
-        assert!(
-            !run(w.command("journalctl").arg("--user"))
-                .ok()
-                .stdout
-                .contains(TOKEN)
-        );
+        assert!(!run(w.command("journalctl").arg("--user")).ok().stdout.contains(TOKEN));
     });
 }
 
