@@ -77,6 +77,9 @@ def latency(place):
         install.await_cycle()
         numbers = [start["issue"]["number"] for start in install.start_agents(4)]
         time.sleep(1)
+        # Each item's announcement had no webhook, and the next comment has to fetch it.
+        for number in numbers:
+            time_comment(install, number, f"Untimed {number}.")
         install.github.control("settings", latency_ms=GITHUB_DELAY_MS)
         count = 200 if install.is_ours else 8
         times = [time_comment(install, numbers[n % 4], f"Remark {n}.") for n in range(count)]
