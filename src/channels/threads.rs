@@ -67,7 +67,7 @@ pub fn list(app: &App) -> Result<Vec<Binding>> {
     let binding =
         |work_item, thread, is_live| Binding { work_item, thread, listen: "all", is_live };
     let mut bindings = Vec::new();
-    for record in app.items().list()?.records {
+    for record in app.items().list()? {
         let ended = record.ended.as_ref();
         let is_live = ended.is_none_or(|ended| Time::now().since(ended.at) < AFTERLIFE);
         match in_record(&record) {

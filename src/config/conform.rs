@@ -176,6 +176,9 @@ fn list(items: &[Node], schema: &Value, key: &str, review: &mut Review) -> Value
                 "remove it, or put it in quotes if it starts with `#`",
             );
         }
+        if is_argument(&key) && is_flag_with_value(item) {
+            review.warn(&key, "this is passed as one argument", "put a comma after the flag");
+        }
         // A bad entry keeps its place, so that problems in later ones get the right index.
         let stand_in = || {
             if schema["type"] == "object" { Map::new().into() } else { "".into() }
@@ -197,11 +200,23 @@ fn list_of_one(node: &Node, schema: &Value, key: &str, review: &mut Review) -> O
         review.error(key, message, "write a list, such as [a, b] or [\"a, b\"]");
         return None;
     }
+    if let Node::Scalar { spelling, .. } = node
+        && spelling.starts_with('-')
+        && !is_argument(key)
+    {
+        review.error(key, format!("`{spelling}` is not a list"), "put a space after each `-`");
+        return None;
+    }
     Some(list(std::slice::from_ref(node), schema, key, review))
 }
 
 fn is_blank(node: &Node) -> bool {
     matches!(node, Node::Scalar { spelling, .. } if spelling.trim().is_empty())
+}
+
+fn is_flag_with_value(node: &Node) -> bool {
+    let Node::Scalar { spelling, .. } = node else { return false };
+    spelling.split_once(' ').is_some_and(|(flag, _)| flag.starts_with('-') && !flag.contains('='))
 }
 
 /// Spaces around a name are a slip; in a program's argument they may be meant.

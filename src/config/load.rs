@@ -54,6 +54,9 @@ impl Config {
         let mut warnings = review.finish()?;
         let (mut env_file, env_bytes) = secrets::read_env_file(settings.env.file.as_deref())?;
         warnings.append(&mut env_file.warnings);
+        if let Some(path) = &settings.env.file {
+            warnings.extend(secrets::miscased(&env_file, path, &credential_names));
+        }
         Ok(Self {
             path: source.path.clone(),
             exists: bytes.is_some(),

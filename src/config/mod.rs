@@ -26,6 +26,7 @@ use std::path::PathBuf;
 pub use layout::{Layout, resolved};
 pub use problem::{Problem, Rejected, Severity};
 use secrecy::SecretString;
+pub use secrets::mistyped_token;
 pub use sections::*;
 pub use source::{
     CONFIG_VARIABLE, ConfigSource, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE, default_roots, home,

@@ -2,6 +2,9 @@
 
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 
+use secrecy::{ExposeSecret, SecretString};
+
+use super::secrets::mistyped_token;
 use super::{Config, PollMode, Problem, ReadMode, Severity, SpawnPolicy, is_loopback};
 use crate::model::{Error, Result, Service};
 
@@ -50,8 +53,8 @@ impl Config {
             Service::Poller => self.poller_fault(),
             Service::Webhook => self.lacks("webhook secret", &self.webhooks.gh_webhook.secret_env),
             Service::Slack => self
-                .lacks("Slack bot token", &slack.bot_token_env)
-                .or_else(|| self.lacks("Slack app token", &slack.app_token_env)),
+                .lacks_token("Slack bot token", &slack.bot_token_env)
+                .or_else(|| self.lacks_token("Slack app token", &slack.app_token_env)),
         }
     }
 
@@ -60,7 +63,7 @@ impl Config {
         let slack = &self.channels.slack;
         let github = self.lacks_github_token().filter(|_| !self.repositories.is_empty());
         github.or_else(|| {
-            self.lacks("Slack bot token", &slack.bot_token_env).filter(|_| slack.enabled)
+            self.lacks_token("Slack bot token", &slack.bot_token_env).filter(|_| slack.enabled)
         })
     }
 
@@ -114,7 +117,7 @@ impl Config {
 
     fn lacks_github_token(&self) -> Option<String> {
         let names = self.integrations.github.api.token_env.join(" or ");
-        self.github_token().is_none().then(|| self.how_to_set("GitHub token", &names))
+        self.token_fault("GitHub token", &names, self.github_token())
     }
 
     fn exposure_fault(&self) -> Option<String> {
@@ -128,7 +131,7 @@ impl Config {
         }
         match &api.token_env {
             _ if !api.exposed => None,
-            Some(name) => self.lacks("API token", name),
+            Some(name) => self.lacks_token("API token", name),
             None => {
                 Some("service.exposed needs a token; name its variable in service.tokenEnv".into())
             }
@@ -137,6 +140,17 @@ impl Config {
 
     fn lacks(&self, what: &str, name: &str) -> Option<String> {
         self.secret(name).is_none().then(|| self.how_to_set(what, name))
+    }
+
+    fn lacks_token(&self, what: &str, name: &str) -> Option<String> {
+        self.token_fault(what, name, self.secret(name))
+    }
+
+    fn token_fault(&self, what: &str, names: &str, token: Option<SecretString>) -> Option<String> {
+        match token {
+            Some(token) => (!token.expose_secret().is_ascii()).then(|| mistyped_token(names)),
+            None => Some(self.how_to_set(what, names)),
+        }
     }
 
     fn how_to_set(&self, what: &str, names: &str) -> String {

@@ -117,7 +117,12 @@ impl<'a> Review<'a> {
 
     fn anchor_on(&mut self, base: &Path, key: &str, path: Option<&mut PathBuf>) {
         let Some(path) = path else { return };
-        if path.starts_with("$HOME") || path.starts_with("${HOME}") {
+        let written = path.to_string_lossy().to_ascii_lowercase();
+        if ["true", "false", "yes", "no", "on", "off"].contains(&written.as_str()) {
+            let fix = format!("remove the key to get its default, or write ./{written}");
+            return self.error(key, "this is a path, not a switch", fix);
+        }
+        if written.starts_with('$') {
             return self.error(
                 key,
                 "variables are not expanded in a path",

@@ -69,6 +69,22 @@ impl Config {
     }
 }
 
+/// What to say of a token that is not ASCII, and so fits in no header.
+pub fn mistyped_token(names: &str) -> String {
+    format!("the token in {names} holds an accent or an invisible character; paste it again")
+}
+
+/// Warns of each name in the env file that would be a credential's in another letter case.
+pub(super) fn miscased(file: &EnvFile, path: &Path, known: &BTreeSet<String>) -> Vec<Problem> {
+    let unknown = file.values.keys().filter(|name| !known.contains(*name));
+    let warning = |name: &String| {
+        let meant = known.iter().find(|known| known.eq_ignore_ascii_case(name))?;
+        let message = format!("{name} is not {meant}, as letter case counts");
+        Some(Problem::new(Severity::Warning, path, message, format!("write {meant}")))
+    };
+    unknown.filter_map(warning).collect()
+}
+
 fn filled(value: &str) -> Option<SecretString> {
     Some(value.trim()).filter(|value| !value.is_empty()).map(SecretString::from)
 }

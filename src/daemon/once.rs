@@ -2,15 +2,18 @@
 
 use super::{part, work};
 use crate::app::App;
+use crate::health::holder::Holder;
 use crate::health::record;
 use crate::lifecycle;
 use crate::model::{Event, Result, Service};
-use crate::store::lock::Lock;
 
 const POLLER: Service = Service::Poller;
 
 pub fn run(app: &App) -> Result<()> {
-    let lock = match Lock::holder(&app.layout().pidfile(POLLER))? {
+    let lock = match Holder::of(&app.layout().pidfile(POLLER))? {
+        Some(holder) if holder.stranger().is_some() => {
+            return Err(part::lock_is_taken(app, POLLER));
+        }
         Some(_) => None,
         None => part::take_lock(app, POLLER).inspect_err(|error| {
             record::failed(app, POLLER, error);

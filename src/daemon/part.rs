@@ -33,8 +33,10 @@ pub fn take_lock(app: &App, service: Service) -> Result<Option<Lock>> {
     };
     let predecessor = holder::abandoned_by(&pidfile);
     lock.sign()?;
-    // Under systemd, `ExecStopPost=` has recorded that death already.
+    // Under systemd, `ExecStopPost=` has recorded that death already. With no inbox yet, the file
+    // is one that the Python release leaves even after a clean stop.
     if let Some(pid) = predecessor
+        && app.layout().inbox_db().exists()
         && systemd::own_unit().is_none()
         && RunRecord::read(app, service).failure.is_none()
     {

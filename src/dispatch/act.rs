@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::decide::{self, Decision, Facts, Voice};
-use super::{checks, closing, commands, gaps, inbox, prompt, route, step};
+use super::{checks, closing, commands, gaps, handover, inbox, prompt, route, step};
 use crate::app::App;
 use crate::graph;
 use crate::model::keyword::Reading;
@@ -36,6 +36,10 @@ fn decide_and_act(app: &App, row: &mut Row) -> Result<()> {
         return Ok(());
     }
     let (record, session) = (app.items().get(&item)?, app.sessions().get(&item)?);
+    if handover::keep(app, &record, &session)? {
+        // The row stays new, so that what was missed before it is fetched first.
+        return Ok(());
+    }
     let facts = Facts { config: &config, record: &record, session: &session };
     let voice = decide::voice_of(&config, Some(&record), &row.activity);
     if voice != Voice::Stranger && !complete(app, row, voice)? {

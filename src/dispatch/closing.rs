@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{act, checks, gaps, step};
+use super::{act, checks, gaps, handover, step};
 use crate::app::App;
 use crate::model::{Activity, AgentState, Event, ItemRef, Notice, Result, Time, text};
 use crate::sessions::{self, Ending, Kept};
@@ -42,6 +42,7 @@ pub fn close(
         Notice::new("work-item.closed", item, format!("{} is {}.", item.short(), ended.state)),
     )?;
     gaps::forget(app, item)?;
+    handover::forget(app, item)?;
     checks::forget(app, item)?;
     app.items().update(item, |record| {
         (record.control, record.lifecycle, record.ended) = (None, None, Some(ended.clone()));

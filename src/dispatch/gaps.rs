@@ -31,6 +31,16 @@ pub fn begin(app: &App, row: &Row, item: &ItemRef, subject: &Subject) -> Result<
     app.db().put(SPACE, &item.key(), &Thread { count, last_id, last_at: row.activity.at })
 }
 
+/// Begins counting for an item that was started elsewhere, so its next webhook reveals a gap.
+pub fn begin_after(app: &App, item: &ItemRef, handled: Time) -> Result<()> {
+    let last_at = Time::from_seconds(handled.seconds() + 1);
+    app.db().put(SPACE, &item.key(), &Thread { count: None, last_id: 0, last_at })
+}
+
+pub fn is_counted(app: &App, item: &ItemRef) -> Result<bool> {
+    Ok(app.db().get::<Thread>(SPACE, &item.key())?.is_some())
+}
+
 /// Puts back what happened after a start but arrived before it, and so found no session.
 /// Says whether there was any.
 pub fn recall_overtakers(app: &App, start: &Row) -> Result<bool> {
@@ -83,7 +93,10 @@ pub fn fill(app: &App, row: &Row) -> Result<bool> {
         let mut missed = app
             .report(fetched, || Event::warning("dispatch.gap_unfilled").item(item))
             .unwrap_or_default();
-        missed.retain(|other| matches!(&other.kind, Kind::Comment(other) if (thread.last_id + 1..comment.id).contains(&other.id)));
+        // GitHub also lists older comments that were edited since.
+        missed.retain(|other| other.at.seconds() >= thread.last_at.seconds());
+        let between = thread.last_id + 1..comment.id;
+        missed.retain(|other| matches!(&other.kind, Kind::Comment(it) if between.contains(&it.id)));
         missed.iter_mut().for_each(|other| other.origin = Origin::Poll);
         app.accept(&missed, &[])?;
         // Another ingress may have stored them meanwhile, so the lane is read again either way.

@@ -56,9 +56,7 @@ fn is_dropped(row: &Row) -> bool {
 /// decided otherwise after a crash.
 fn is_only_talk(app: &App, row: &Row) -> bool {
     let config = app.config();
-    let control = &config.routing.control;
-    control.enabled
-        && control.require_start_command
+    config.routing.control.needs_start()
         && matches!(row.activity.kind, Kind::Comment(_))
         && matches!(decide::reading(&config, &row.activity), Reading::Conversation)
 }

@@ -13,6 +13,7 @@ mod courier;
 mod decide;
 mod deliver;
 mod gaps;
+mod handover;
 pub mod inbox;
 mod lane;
 mod launch;
@@ -26,6 +27,7 @@ mod step;
 mod workers;
 
 pub use decide::keywords;
+pub use handover::Handover;
 pub use observe::observations;
 pub use operator::{Controlled, Replied, control, reply};
 pub use restart::{RestartOutcome, Restarted, restart};

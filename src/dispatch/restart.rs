@@ -54,7 +54,7 @@ pub struct Restarted {
 pub fn restart(app: &App, named: &[Target], dry_run: bool) -> Result<Vec<Restarted>> {
     let mut all: Vec<(Target, Agent)> =
         standing::agents(app)?.into_iter().map(|agent| (agent.owner.clone(), agent)).collect();
-    for record in app.sessions().list()?.records {
+    for record in app.sessions().list()? {
         all.extend(record.agents().map(|agent| (Target::from(&record.item), agent)));
     }
     let means =

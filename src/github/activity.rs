@@ -104,7 +104,7 @@ impl Translator {
         self.activity(key, issue.author.as_deref(), issue.created_at, Kind::Labeled)
     }
 
-    pub(super) fn edited(&self, issue: &Issue, actor: Option<&str>) -> Activity {
+    pub fn edited(&self, issue: &Issue, actor: Option<&str>) -> Activity {
         let text = digest(&format!("{}\n{}", issue.title, issue.body));
         self.activity(
             format!("{}:{text}", self.key_by_time("edited", issue.updated_at)),

@@ -2,7 +2,7 @@
 
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{GitHub, Issue, IssueComment, Repository, Translator};
 use crate::model::{
@@ -10,13 +10,6 @@ use crate::model::{
 };
 
 const LABEL_COLOR: &str = "5319e7";
-/// `updated_at` moves for any comment or label; only these two tell of the text itself.
-const EDITS: &str = "query($owner: String!, $name: String!, $number: Int!) {
-  repository(owner: $owner, name: $name) { issueOrPullRequest(number: $number) {
-    ... on Issue { lastEditedAt timelineItems(itemTypes: RENAMED_TITLE_EVENT, last: 1) {
-      nodes { ... on RenamedTitleEvent { createdAt } } } }
-    ... on PullRequest { lastEditedAt timelineItems(itemTypes: RENAMED_TITLE_EVENT, last: 1) {
-      nodes { ... on RenamedTitleEvent { createdAt } } } } } } }";
 
 /// A comment that is on GitHub.
 #[derive(Clone, Debug, Deserialize)]
@@ -59,31 +52,6 @@ impl GitHub {
             other => other,
         };
         Ok(issue.map(|issue| issue.subject(&item.repo)))
-    }
-
-    /// Whether the title or the body was changed in or after the second of `since`.
-    pub fn edited_since(&self, item: &ItemRef, since: Time) -> Result<bool> {
-        let variables =
-            json!({ "owner": item.repo.owner(), "name": item.repo.name(), "number": item.number });
-        let data: Value = self.graphql(item.repo.host(), EDITS, variables)?;
-        let found = &data["repository"]["issueOrPullRequest"];
-        if found.is_null() {
-            return Err(Error::not_found(format!("GitHub has no {}", item.short())));
-        }
-        let mut edited = false;
-        for time in [&found["lastEditedAt"], &found["timelineItems"]["nodes"][0]["createdAt"]] {
-            let time: Option<Time> = time.as_str().map(str::parse).transpose()?;
-            edited |= time.is_some_and(|time| time.seconds() >= since.seconds());
-        }
-        Ok(edited)
-    }
-
-    /// Who last edited a comment; `None` if nobody did, or their account is gone.
-    pub fn comment_editor(&self, repo: &Repo, node_id: &str) -> Result<Option<String>> {
-        let query =
-            "query($id: ID!) { node(id: $id) { ... on IssueComment { editor { login } } } }";
-        let data: Value = self.graphql(repo.host(), query, json!({ "id": node_id }))?;
-        Ok(data["node"]["editor"]["login"].as_str().map(str::to_owned))
     }
 
     /// The open items that have all of `labels`.

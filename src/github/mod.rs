@@ -5,6 +5,7 @@
 mod activity;
 mod answer;
 mod checks;
+mod edits;
 mod feeds;
 mod issues;
 mod limits;
@@ -20,6 +21,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use secrecy::SecretString;
 
 pub use activity::Translator;
+pub use edits::Edit;
 pub use feeds::{Feed, Page};
 pub use limits::{Quota, quotas};
 pub use pulls::{MergeMethod, NewPull, Thread};

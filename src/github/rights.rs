@@ -26,7 +26,7 @@ impl GitHub {
         let expiry = answer.header("github-authentication-token-expiration");
         Ok(TokenFacts {
             login: answer.json::<User>()?.login,
-            scopes: answer.header("x-oauth-scopes").map(listed),
+            scopes: answer.header("x-oauth-scopes").filter(|it| !it.is_empty()).map(listed),
             expires_at: expiry.and_then(expiry_time),
         })
     }

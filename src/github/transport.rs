@@ -12,6 +12,7 @@ use url::Url;
 
 use super::answer::Answer;
 use super::{Endpoint, GitHub};
+use crate::config::mistyped_token;
 use crate::model::{Context, Error, ItemRef, Repo, Result, locked, text};
 use crate::net;
 
@@ -127,12 +128,17 @@ impl GitHub {
 
     fn token(&self) -> Result<&str> {
         let token = self.shared.token.as_ref().map(ExposeSecret::expose_secret);
-        token.ok_or_else(|| {
-            let names = self.shared.token_variables.join(" or ");
+        let names = || self.shared.token_variables.join(" or ");
+        let token = token.ok_or_else(|| {
             Error::config(format!(
-                "there is no GitHub token; set {names} in the environment or the env file"
+                "there is no GitHub token; set {} in the environment or the env file",
+                names()
             ))
-        })
+        })?;
+        match token.is_ascii() {
+            true => Ok(token),
+            false => Err(Error::config(mistyped_token(&names()))),
+        }
     }
 
     fn within_deadline<T>(&self, call: impl FnOnce() -> T) -> T {

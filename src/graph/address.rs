@@ -149,7 +149,7 @@ impl Address {
 
     /// The item whose agent works in this checkout, which may have no record yet.
     fn session_in(&self, app: &App, checkout: &Checkout) -> Result<Option<ItemRef>> {
-        let mut sessions = app.sessions().list()?.records.into_iter();
+        let mut sessions = app.sessions().list()?.into_iter();
         let is_here = |cwd: &Path| cwd.canonicalize().is_ok_and(|cwd| cwd == checkout.path());
         let found = sessions.find(|session| {
             SpecId::of(&session.item) == self.id

@@ -69,7 +69,7 @@ fn stalled(app: &App) -> Result<Vec<Observation>> {
     if !app.layout().graph_dir().exists() {
         return Ok(Vec::new());
     }
-    let sessions = app.sessions().list()?.records;
+    let sessions = app.sessions().list()?;
     let active = sessions
         .iter()
         .filter(|it| it.own().is_some_and(|own| own.status == SessionStatus::Active));

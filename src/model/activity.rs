@@ -65,6 +65,11 @@ impl Activity {
         matches!(&self.kind, Kind::Comment(comment) if comment.edited)
     }
 
+    /// Whether it tells how the item stands now, so that its age says nothing of a replay.
+    pub fn is_standing_fact(&self) -> bool {
+        self.origin == Origin::Poll && matches!(self.kind, Kind::Labeled)
+    }
+
     /// False too if the ingress did not see the item.
     pub fn is_on_pull_request(&self) -> bool {
         self.subject.as_ref().is_some_and(|subject| subject.is_pull_request)

@@ -11,9 +11,9 @@ use crate::store::records::{ItemRecord, Mark};
 /// A started item, or a live pull request linked to one.
 #[derive(Clone, Default)]
 pub struct Tracked {
-    pub is_linked_pull: bool,
+    /// The work item, if this is a pull request linked to one.
+    pub linked_to: Option<ItemRef>,
     pub started_at: Time,
-    pub last_event_at: Option<Time>,
 }
 
 /// One cycle's view, shared by all repositories.
@@ -41,9 +41,8 @@ impl<'a> Interest<'a> {
                     .get(item)
                     .map_or(endpoint.created_at, |known: &Tracked| known.started_at);
                 let live = Tracked {
-                    is_linked_pull: *item != session.item,
+                    linked_to: Some(session.item.clone()).filter(|owner| owner != item),
                     started_at: asked_at.min(endpoint.created_at),
-                    last_event_at: endpoint.last_event_at,
                 };
                 tracked.insert(item.clone(), live);
             }

@@ -3,6 +3,7 @@
 //! What was read and how far is stored in one commit, so a crash repeats a read and loses nothing.
 
 mod cursor;
+mod edits;
 mod feed;
 mod health;
 mod heartbeat;

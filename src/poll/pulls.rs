@@ -16,7 +16,7 @@ impl Visit<'_> {
             return;
         }
         for (number, _) in
-            self.interest().tracked_in(self.repo).filter(|(_, tracked)| tracked.is_linked_pull)
+            self.interest().tracked_in(self.repo).filter(|(_, tracked)| tracked.linked_to.is_some())
         {
             self.pull_cursor(number, floor);
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::pulls::comments_of;
 use super::visit::Visit;
+use crate::dispatch::Handover;
 use crate::github::Issue;
 use crate::model::keyword::{self, Reading};
 use crate::model::{Activity, ItemRef, Result, Time};
@@ -85,25 +86,24 @@ impl Visit<'_> {
     }
 
     fn has_history(&self, issue: &Issue) -> bool {
-        self.last_acted_on(&self.repo.item(issue.number)).is_some()
+        let item = self.repo.item(issue.number);
+        self.interest().tracked(&item).is_some() || self.last_decided(&item).is_some()
     }
 
-    fn last_acted_on(&self, item: &ItemRef) -> Option<Time> {
+    /// When it was last commanded or closed.
+    fn last_decided(&self, item: &ItemRef) -> Option<Time> {
         // One that can't be read is an observation of its own.
-        let record = self.scope.app.items().get(item).ok();
-        let record = record.as_ref();
-        let tracked = self.interest().tracked(item);
-        let times = [
-            record.and_then(|record| record.control.as_ref()).map(|control| control.requested_at),
-            record.and_then(|record| record.ended.as_ref()).map(|ended| ended.at),
-            tracked.map(|tracked| tracked.last_event_at.unwrap_or(tracked.started_at)),
-        ];
-        times.into_iter().flatten().max()
+        let record = self.scope.app.items().get(item).ok()?;
+        record.control.map(|control| control.requested_at).max(record.ended.map(|ended| ended.at))
     }
 
     fn take_past(&mut self, issue: &Issue) -> Result<()> {
         let item = self.repo.item(issue.number);
-        let (tracked, acted) = (self.interest().tracked(&item), self.last_acted_on(&item));
+        let tracked = self.interest().tracked(&item);
+        let owner = tracked.and_then(|tracked| tracked.linked_to.as_ref()).unwrap_or(&item);
+        let handover = Handover::find(self.scope.app, owner)?;
+        let handed_at = handover.as_ref().map(|handover| handover.at);
+        let acted = handed_at.or_else(|| self.last_decided(&item));
         let is_current = |polled: Time| acted.is_none_or(|acted| acted <= polled + MEMORY_OUTLIVED);
         let memory =
             self.scope.inherited.of(&item).filter(|memory| memory.polled_at.is_none_or(is_current));
@@ -112,19 +112,26 @@ impl Visit<'_> {
             .map_err(|error| error.during(item.short()))?;
         match (memory, tracked) {
             (Some(memory), _) => memory.keep_unseen(&mut past),
-            // The inbox knows this item, so it will turn away whatever it has had before.
-            (None, Some(tracked))
-                if !self.scope.app.db().rows(Some(&(&item).into()), true, 1)?.is_empty() =>
-            {
-                past.retain(|said| said.activity.at.seconds() >= tracked.started_at.seconds());
-            }
-            (None, Some(_)) => past.retain(|said| Some(said.activity.at) > acted),
-            (None, None) => {
-                past.retain(|said| acted.is_none() && self.is_authorized_command(&said.activity))
-            }
+            // The inbox turns away whatever it has had itself.
+            (None, Some(tracked)) => past.retain(|Said { activity, .. }| {
+                activity.at.seconds() >= tracked.started_at.seconds()
+                    && Some(activity.at) > handed_at
+            }),
+            (None, None) if acted.is_some() => past.clear(),
+            (None, None) => self.keep_from_first_command(&mut past),
+        }
+        if let Some(handover) = handover {
+            past.retain(|said| !handover.covers(&said.activity, &said.node_ids));
         }
         self.found.extend(past.into_iter().map(|said| said.activity));
         Ok(())
+    }
+
+    /// What follows a start is meant for its agent, however late the item is first seen.
+    fn keep_from_first_command(&self, past: &mut Vec<Said>) {
+        past.sort_by_key(|said| said.activity.at);
+        let first = past.iter().position(|said| self.is_authorized_command(&said.activity));
+        past.drain(..first.unwrap_or(past.len()));
     }
 
     fn read_past(&mut self, issue: &Issue, item: &ItemRef, reviews_too: bool) -> Result<Vec<Said>> {
@@ -136,11 +143,10 @@ impl Visit<'_> {
             node_ids: vec![comment.node_id.clone()],
         };
         let mut past: Vec<Said> = comments.iter().map(said).collect();
-        let mut reviews = if issue.is_pull_request() { github.reviews(item)? } else { Vec::new() };
-        reviews.retain(|review| {
-            reviews_too || self.is_authorized_command(&translator.review(review, None))
-        });
-        if !reviews.is_empty() {
+        let reviews = if issue.is_pull_request() { github.reviews(item)? } else { Vec::new() };
+        let is_commanded = past.iter().any(|said| self.is_authorized_command(&said.activity))
+            || reviews.iter().any(|it| self.is_authorized_command(&translator.review(it, None)));
+        if (reviews_too || is_commanded) && !reviews.is_empty() {
             let (translator, inline) =
                 (self.translator_with_head(issue)?, github.inline_comments(item)?);
             for review in &reviews {

@@ -163,6 +163,7 @@ impl<'a> Visit<'a> {
             // Not only the new rows: two changes in one second leave the same `updated_at`.
             for issue in self.issues.clone().values() {
                 self.note_labels(issue)?;
+                self.note_edit(issue)?;
             }
         }
         self.cursor.highest_number =

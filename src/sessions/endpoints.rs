@@ -70,7 +70,7 @@ fn naming_lock(app: &App) -> Result<Lock> {
 
 /// `loop-<slug>`, unless another session has that: slugs collide, and tmux reads `.` as `_`.
 fn tmux_name(app: &App, item: &ItemRef) -> Result<String> {
-    let records = app.sessions().list()?.records;
+    let records = app.sessions().list()?;
     let taken: Vec<&String> = records
         .iter()
         .flat_map(|record| &record.endpoints)

@@ -73,7 +73,7 @@ pub fn list(
     offset: usize,
     limit: usize,
 ) -> Result<(Vec<SessionRow>, usize)> {
-    let records = app.sessions().list()?.records.into_iter();
+    let records = app.sessions().list()?.into_iter();
     let wanted = records.filter(|record| {
         record.own().is_some_and(|own| status.is_none_or(|status| own.status == status))
     });
@@ -139,7 +139,7 @@ fn parts(item: ItemRef) -> ItemParts {
 }
 
 pub fn work_items(app: &App) -> Result<Vec<ItemRecord>> {
-    Ok(app.items().list()?.records)
+    app.items().list()
 }
 
 pub fn work_item(app: &App, item: &ItemRef) -> Result<ItemRecord> {

@@ -76,7 +76,7 @@ pub fn attach_command(app: &App, item: &ItemRef, read_only: bool) -> Result<Comm
 
 /// Every item that has a record of either kind.
 pub fn known_items(app: &App) -> Result<BTreeSet<ItemRef>> {
-    let with_sessions = app.sessions().list()?.records.into_iter().map(|record| record.item);
+    let with_sessions = app.sessions().list()?.into_iter().map(|record| record.item);
     Ok(work_items(app)?.into_iter().map(|record| record.item).chain(with_sessions).collect())
 }
 

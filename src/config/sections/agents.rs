@@ -54,10 +54,18 @@ pub(super) fn settle_harnesses(
     }
     let default = marked.as_ref().unwrap_or(&routing.default_harness);
     check_harness_name("routing.defaultHarness", default, harnesses, review);
+    for (name, _) in routing.harness_args.iter().filter(|(_, args)| !args.is_empty()) {
+        if !harnesses.iter().any(|harness| name.eq_ignore_ascii_case(&harness.name)) {
+            let message = format!("there is no harness `{name}`");
+            review.warn(&format!("routing.harnessArgs.{name}"), message, "use claude or codex");
+        }
+    }
     for harness in harnesses {
         harness.default = harness.name == *default;
         if harness.args.is_empty() {
-            harness.args = routing.harness_args.get(&harness.name).cloned().unwrap_or_default();
+            let mut given = routing.harness_args.iter();
+            let given = given.find(|(name, _)| name.eq_ignore_ascii_case(&harness.name));
+            harness.args = given.map(|(_, args)| args.clone()).unwrap_or_default();
         }
     }
 }
@@ -187,7 +195,8 @@ choice! { pub enum SessionPerPr { CrossRepository = "cross-repository", Never = 
 
 section! {
     pub struct Tmux {
-        /// Keep the tmux session of a closed item, so that it can be read.
+        /// Keep the tmux session after a stop or a close, so that it can be read. An authorized
+        /// person's close is a cleanup, and removes it.
         pub keep_session_on_close: bool = true,
         /// Keep a pane whose agent has exited.
         pub remain_on_exit: bool = true,

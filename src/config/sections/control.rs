@@ -105,6 +105,11 @@ impl Keywords {
 }
 
 impl Control {
+    /// Whether an item with its labels still waits for a start command.
+    pub fn needs_start(&self) -> bool {
+        self.enabled && self.require_start_command
+    }
+
     /// Every keyword as `(word, phrase)`, the operator's own included.
     pub fn phrases(&self) -> impl Iterator<Item = (String, String)> {
         let built_in =

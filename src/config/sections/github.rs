@@ -160,7 +160,8 @@ section! {
         pub secret_env: String = "THE_LOOP_GH_WEBHOOK_SECRET".into(),
         /// The receiver's lock file, instead of `gh-webhook.pid` under the state root.
         pub pidfile: Option<PathBuf>,
-        /// The event kinds to act on. Empty means the default.
+        /// The event kinds to act on. Empty means the default. `workflow_run` and `check_suite` add
+        /// nothing, as each of their jobs comes as a `check_run`.
         pub events: Vec<String> = strings(WEBHOOK_EVENTS),
     }
 }

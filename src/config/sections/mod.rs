@@ -151,10 +151,11 @@ impl Settings {
     }
 
     fn settle_repositories(&mut self, review: &mut Review) {
+        let mut seen = std::collections::HashSet::new();
         for (index, name) in self.written_repositories.iter().enumerate() {
             let key = format!("repositories[{index}]");
             match review.repository(&key, name) {
-                Some(repo) if self.repositories.contains(&repo) => {
+                Some(repo) if !seen.insert(repo.key()) => {
                     review.warn(&key, format!("{repo} is listed twice"), "remove one");
                 }
                 Some(repo) => self.repositories.push(repo),

@@ -53,6 +53,9 @@ fn each_error_has_its_line_key_and_fix() {
         ("x-s: &s {port: x}\nservice:\n  <<: *s", 2, "service.port", "whole number"),
         ("version: 0.9.0", 1, "version", "older than 0.12.0"),
         ("state:\n  root: $HOME/x", 2, "state.root", "write `~`"),
+        ("state:\n  root: $XDG_STATE_HOME/x", 2, "state.root", "not expanded"),
+        ("routing:\n  workspace: {root: false}", 2, "routing.workspace.root", "not a switch"),
+        ("routing:\n  authorizedUsers:\n    -alice", 2, "routing.authorizedUsers", "a space after"),
         ("polling: {}\nservice: {}\npolling: {}", 3, "", "`polling` is set twice"),
         ("polling:\n\tenabled: true", 2, "", "not tabs"),
         ("polling:\n  enabled: true\n mode: once", 3, "", "check the indentation"),
@@ -95,6 +98,20 @@ fn an_unknown_key_warns_and_suggests() {
         assert_eq!((warning.severity, warning.line), (Severity::Unknown, Some(2)), "{warning}");
         assert!(warning.fix.contains(suggestion), "{warning}");
     }
+}
+
+#[test]
+fn arguments_that_would_not_reach_the_agent_as_meant_are_warned_of() {
+    for (text, says) in [
+        ("harnesses: [{name: claude, args: [--permission-mode plan]}]", "one argument"),
+        ("routing: {harnessArgs: {cluade: [-x]}}", "no harness `cluade`"),
+    ] {
+        let [warning] = &load(text).warnings[..] else { panic!("one warning for {text}") };
+        assert!(warning.message.contains(says), "{warning}");
+    }
+    let config = load("routing: {harnessArgs: {Claude: ['--allow=Bash(git add)', two words]}}");
+    assert!(config.warnings.is_empty());
+    assert_eq!(config.default_harness().args.len(), 2);
 }
 
 #[test]

@@ -294,8 +294,7 @@ impl Facts<'_> {
 
     /// Whether the config lets an armed item begin without a start command.
     fn starts_unasked(&self, activity: &Activity) -> bool {
-        let control = &self.config.routing.control;
-        !(control.enabled && control.require_start_command)
+        !self.config.routing.control.needs_start()
             && activity.origin.is_github()
             && activity.subject.is_some()
             && !activity.is_edited()

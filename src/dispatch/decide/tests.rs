@@ -134,7 +134,9 @@ fn scope_modes_decide_which_new_items_are_taken() {
 #[test]
 fn a_close_stands_although_a_pause_came_after_it() {
     let mut paused = case(ROUTING).started();
-    paused.record.control.as_mut().unwrap().requested_at = Time::now() + Duration::from_secs(60);
+    let control = paused.record.control.as_mut().unwrap();
+    (control.command, control.requested_at) =
+        ("pause".into(), Time::now() + Duration::from_secs(60));
     let close = happened("alice", Kind::Closed { merged: false });
     assert_eq!(paused.on(&close), "Close { merged: false, authorized: true }");
 }

@@ -85,7 +85,7 @@ pub struct Node {
     pub requires_handoff: bool,
     #[serde(default)]
     pub description: String,
-    #[serde(default = "three")]
+    #[serde(default = "default_attempts")]
     pub max_attempts: u32,
     #[serde(default)]
     pub terminal: bool,
@@ -113,7 +113,7 @@ fn new_session() -> String {
     "new".into()
 }
 
-fn three() -> u32 {
+fn default_attempts() -> u32 {
     3
 }
 

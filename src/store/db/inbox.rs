@@ -105,7 +105,8 @@ impl Db {
             let horizon = prune::horizon(transaction)?;
             entries.iter().try_for_each(|entry| entry.store(transaction))?;
             let accept = |activity: &Activity| {
-                let is_new = activity.at > horizon && see(transaction, &activity.key, activity.at)?;
+                let is_recent = activity.at > horizon || activity.is_standing_fact();
+                let is_new = is_recent && see(transaction, &activity.key, activity.at)?;
                 is_new.then(|| insert(transaction, &activity.target, activity)).transpose()
             };
             activities.iter().map(accept).collect()

@@ -49,11 +49,6 @@ pub struct Records<R> {
     of: PhantomData<R>,
 }
 
-/// Every record that could be read. A survey says why the others couldn't.
-pub struct Listing<R> {
-    pub records: Vec<R>,
-}
-
 impl<R: Record> Records<R> {
     pub fn new(dir: PathBuf, locks: PathBuf, summary: PathBuf) -> Self {
         Self {
@@ -119,10 +114,10 @@ impl<R: Record> Records<R> {
         self.update(item, |_| Ok(Some(damage)))
     }
 
-    /// All records, in the order of their items.
-    pub fn list(&self) -> Result<Listing<R>> {
+    /// The readable records, in the order of their items. A survey says why the others aren't.
+    pub fn list(&self) -> Result<Vec<R>> {
         let readable = self.files()?.filter_map(|(_, read)| read.ok());
-        Ok(Listing { records: in_order(readable.collect()) })
+        Ok(in_order(readable.collect()))
     }
 
     fn files(&self) -> Result<impl Iterator<Item = (PathBuf, Result<R>)>> {

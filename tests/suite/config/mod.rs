@@ -138,3 +138,10 @@ fn every_key_of_the_python_release_is_read_or_named_as_unimplemented() {
     }
     assert!(faults.is_empty(), "{faults:#?}");
 }
+
+#[test]
+fn a_token_under_a_name_in_the_wrong_letter_case_is_pointed_out() {
+    let w = World::new();
+    fs::write(w.env_file(), "gh_token=made-up\n").unwrap();
+    w.cli(&["config", "check"]).says("gh_token is not GH_TOKEN");
+}

@@ -109,7 +109,11 @@ fn a_collaborator_talks_to_one_item_until_the_grant_is_taken_back() {
     w.github.comment(&item, "carol", "carol's advice");
     w.agent.wait_for_prompt("carol's advice");
 
-    say(&w, &item, "[agent:run the-loop add-collaborator mallory --work-item octo/app#1]");
+    say(
+        &w,
+        &item,
+        "[agent:run env -u THE_LOOP_WORK_ITEM the-loop add-collaborator mallory --work-item octo/app#1]",
+    );
     assert!(w.agent.wait_for_run("mallory").output.contains("only a person"));
     w.cli(&["remove-collaborator", "carol", "--work-item", "octo/app#1"]).ok();
     w.github.comment(&item, "carol", "after the grant");
@@ -149,4 +153,21 @@ fn prompt_templates_replace_the_built_in_words() {
     let prompt = w.agent.wait_for_prompt("Look after github:octo/app#1 in octo/app.").text;
     assert!(prompt.contains("A issue_comment/created: alice commented"), "{prompt}");
     assert!(prompt.contains("> the-loop start with $repository"), "{prompt}");
+}
+
+#[test]
+fn a_deleted_issue_stops_no_polling_and_its_agent_can_be_stopped() {
+    let w = World::new();
+    let [deleted, other] = [(); 2].map(|()| w.github.labelled_issue("octo/app", "alice"));
+    for item in [&deleted, &other] {
+        w.github.comment(item, "alice", "the-loop start");
+    }
+    w.poll_once().ok();
+    w.github.comment(&deleted, "alice", "last words");
+    w.github.control("delete_issue", serde_json::json!({"name": "octo/app", "number": 1}));
+    w.start();
+    say(&w, &other, "still here");
+
+    w.cli(&["sessions", "stop", &deleted.to_string()]).ok();
+    assert_eq!(session(&w, &deleted)["status"], "closed");
 }

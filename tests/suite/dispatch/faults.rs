@@ -62,16 +62,17 @@ impl Victim {
     }
 
     fn tend(&mut self, w: &World, dice: &mut Dice, deaths: &mut BTreeMap<&str, u32>) {
-        let cause = match self.process.is_running() {
-            false => self.steps[self.lives % self.steps.len()],
-            true if Instant::now() >= self.deadline => RANDOM,
-            true => return,
-        };
-        if cause == RANDOM && self.process.is_running() {
+        let step = self.steps[self.lives % self.steps.len()];
+        let cause = if !self.process.is_running() {
+            assert_ne!(step, RANDOM, "{} died by itself:\n{}", self.binary, self.process.log());
+            self.process.wait().exits(KILLED);
+            step
+        } else if Instant::now() >= self.deadline {
             self.process.kill();
+            RANDOM
         } else {
-            assert_ne!(cause, RANDOM, "{} died by itself:\n{}", self.binary, self.process.log());
-        }
+            return;
+        };
         *deaths.entry(cause).or_default() += 1;
         *self = Self::new(w, self.binary, self.steps, self.lives + 1, dice);
     }
@@ -137,7 +138,7 @@ fn a_spawn_that_is_cut_short_starts_one_agent_with_one_prompt() {
     let item = w.github.labelled_issue("octo/app", "alice");
     w.github.comment(&item, "alice", "the-loop start just once");
     let died = run(w.command("the-loop-poller").arg("--once").env("THE_LOOP_CRASH_AT", "launched"));
-    assert_ne!(died.code, 0);
+    died.exits(KILLED);
     w.start();
     say(&w, &item, "and this");
     assert_eq!((w.agent.starts().len(), w.agent.count("just once")), (1, 1));

@@ -102,6 +102,7 @@ fn on_a_full_disk_nothing_is_acknowledged_that_was_not_stored() {
     assert!(receiver.log().contains("free space"), "{}", receiver.log());
     let observations = mounts.status(&w)["observations"].to_string();
     assert!(observations.contains("disk-full"), "{observations}");
+    run(mounts.command(&w, "the-loop").arg("doctor")).exits(1).says("problem  disk        0 MiB");
 
     run(mounts.command(&w, "rm").arg(format!("{root}/filler"))).ok();
     say(&w, &item, "space again");

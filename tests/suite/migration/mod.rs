@@ -1,9 +1,9 @@
 //! Taking over from the real Python release, which runs as a black box with no network.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::github::Item;
-use crate::support::services::{observed, signal};
+use crate::support::services::{observed, session, signal};
 use crate::support::*;
 
 /// The Python release sends these three kinds of post to `baseUrl` only if their blocks exist.
@@ -36,12 +36,6 @@ fn is_about(event: &Value, item: &Item) -> bool {
 fn say(w: &World, item: &Item, words: &str) -> i32 {
     w.github.comment(item, "alice", words);
     w.agent.wait_for_prompt(words).pid
-}
-
-fn session_status(w: &World, item: &Item) -> Value {
-    let rows = w.cli(&["sessions", "list", "--format", "json"]).ok().json();
-    let mut rows = rows.as_array().unwrap().iter();
-    rows.find(|row| row["ref"] == item.to_string()).unwrap()["status"].clone()
 }
 
 fn starts_of(w: &World, item: &str) -> Vec<agent::Start> {
@@ -86,6 +80,8 @@ fn we_refuse_to_start(w: &World) {
     w.cli(&["restart"]).exits(1).says("the Python release");
     run(&mut w.command("the-loop-poller")).exits(1).says("the Python release");
     assert!(observed(w, "foreign-daemon").is_some());
+    w.poll_once().exits(1).says("the Python release");
+    w.cli(&["doctor"]).exits(1).says("fix: the-loop stop && the-loop start");
     python(w, &["status"]).ok();
 }
 
@@ -104,19 +100,20 @@ fn take_over(stop_python: impl Fn(&World), start_ours: impl Fn(&World)) {
     w.github.comment(stopped, "alice", "in-between-too-late");
     let fresh = w.github.labelled_issue("octo/app", "alice");
     w.github.comment(&fresh, "alice", "the-loop start");
+    w.github.comment(&fresh, "alice", "in-between-detail");
     start_ours(w);
 
     // What was written in between arrives, at the agent that was there already.
     assert_eq!(w.agent.wait_for_prompt("in-between-comment").pid, *agent);
     assert_eq!(w.agent.wait_for_prompt("in-between-review").pid, *agent);
-    w.agent.wait_for_prompt(&fresh.to_string());
+    assert_eq!(w.agent.wait_for_prompt("in-between-detail").item, fresh.to_string());
     assert_eq!(say(w, active, "new-comment"), *agent);
     run(w.command("tmux").args(["has-session", "-t", "=loop-github-octo-app-2"])).ok();
 
     // Paused stays paused, and stopped stays stopped.
     w.cli(&["why", &paused.to_string()]).ok().says("1 message(s) held");
-    assert_eq!(session_status(w, paused), "paused");
-    assert_eq!(session_status(w, stopped), "closed");
+    assert_eq!(session(w, paused)["status"], "paused");
+    assert_eq!(session(w, stopped)["status"], "closed");
     assert_eq!(w.agent.count("in-between-held"), 0);
     w.github.comment(paused, "alice", "the-loop resume");
     w.agent.wait_for_prompt("in-between-held");
@@ -134,6 +131,8 @@ fn take_over(stop_python: impl Fn(&World), start_ours: impl Fn(&World)) {
     assert_eq!(starts, [1, 1, 1, 0]);
     assert_eq!([active, stopped].map(posts), posts_before);
     w.cli(&["status", "--strict"]).ok();
+    let failures = w.events("ingress.hosted_failed");
+    assert!(failures.iter().all(|it| it["ingress"] != "service"), "its stop was no crash");
 
     // An adopted agent can use our verbs.
     let ours = binary("the-loop");
@@ -178,4 +177,105 @@ fn our_units_take_over_once_the_python_release_has_stopped_itself() {
 #[test]
 fn our_stop_ends_the_python_release_and_a_direct_start_takes_over() {
     in_sandbox(|| take_over(|w| drop(w.cli(&["stop"]).ok()), |w| drop(w.start())));
+}
+
+#[test]
+fn an_item_that_the_python_release_left_at_a_gate_goes_on_from_there() {
+    in_sandbox(|| {
+        let w = &World::with(CONFIG);
+        w.remote("octo/app");
+        let root = w.dir.join("checkouts");
+        w.configure(&format!(
+            "{{standingSessions: null, routing: {{graph: {{enabled: true}}, workspace: {{root: {root:?}}}}}}}"
+        ));
+        python(w, &["start"]).ok();
+        let item = w.github.labelled_issue("octo/app", "alice");
+        w.github.comment(&item, "alice", "the-loop start");
+        w.wait_event("session.spawn_deferred", |event| is_about(event, &item));
+        python(w, &["stop"]).ok();
+
+        w.github.comment(&item, "alice", "in-between-remark");
+        w.start();
+        let node = || {
+            w.cli(&["check", &item.to_string(), "--format", "json"]).json()["currentNode"].take()
+        };
+        wait_for("the remark to be held", || {
+            w.cli(&["why", &item.to_string()]).stdout.contains("\"in-between-remark\" is held")
+        });
+        assert_eq!(node(), "phase-selection");
+        assert!(w.agent.starts().is_empty(), "a remark answers no gate");
+
+        w.github.comment(&item, "alice", "the-loop execute");
+        w.agent.wait_for_prompt("in-between-remark");
+        assert_ne!(node(), "phase-selection");
+        assert_eq!(w.agent.starts().len(), 1);
+    });
+}
+
+/// Stops the Python release as soon as its agent has `last-heard`, then writes `in-between`.
+fn stop_right_after_a_delivery(w: &World, item: &Item) {
+    w.github.comment(item, "alice", "the-loop start");
+    w.wait_event("session.spawned", |event| is_about(event, item));
+    w.agent.wait_for_prompt(&item.to_string());
+    say(w, item, "last-heard");
+    w.wait_event("dispatch.succeeded", |event| is_about(event, item));
+    python(w, &["stop"]).ok();
+    w.github.control("settings", json!({"clock_offset": 2}));
+    w.github.comment(item, "alice", "in-between");
+    wait_for("its webhook to fail", || w.github.webhooks_settled());
+}
+
+#[track_caller]
+fn assert_each_heard_once(w: &World, item: &Item, last: &str) {
+    say(w, item, last);
+    w.agent.wait_for_prompt("in-between");
+    assert_eq!(["last-heard", "in-between"].map(|words| w.agent.count(words)), [1, 1]);
+    assert_eq!(w.agent.starts().len(), 1);
+}
+
+/// It marks a comment as seen only in the cycle after the one that delivered it.
+#[test]
+fn what_its_last_poll_delivered_is_not_replayed() {
+    in_sandbox(|| {
+        let w = &World::with(CONFIG);
+        w.configure("standingSessions: null\npolling: {intervalSeconds: 4}");
+        let item = w.github.labelled_issue("octo/app", "alice");
+        python(w, &["start"]).ok();
+        stop_right_after_a_delivery(w, &item);
+        w.start();
+        assert_each_heard_once(w, &item, "new-comment");
+    });
+}
+
+#[test]
+fn what_its_receiver_delivered_since_its_last_poll_is_not_replayed() {
+    in_sandbox(|| {
+        let w = &World::with(CONFIG);
+        w.configure("standingSessions: null\npolling: {intervalSeconds: 3600}");
+        let item = w.github.labelled_issue("octo/app", "alice");
+        python(w, &["start"]).ok();
+        w.wait_event("poll.cycle", |_| true);
+        w.github.send_webhooks(&w.webhook_url(), WEBHOOK_SECRET);
+        stop_right_after_a_delivery(w, &item);
+        w.start();
+        assert_each_heard_once(w, &item, "new-comment");
+    });
+}
+
+#[test]
+fn with_only_the_receiver_the_next_comment_brings_what_was_missed_and_polling_replays_nothing() {
+    in_sandbox(|| {
+        let w = &World::with(CONFIG);
+        w.configure("standingSessions: null\npolling: {enabled: false}");
+        let item = w.github.labelled_issue("octo/app", "alice");
+        python(w, &["start"]).ok();
+        w.github.send_webhooks(&w.webhook_url(), WEBHOOK_SECRET);
+        stop_right_after_a_delivery(w, &item);
+        w.start();
+        assert_each_heard_once(w, &item, "new-comment");
+
+        w.configure("polling: {enabled: true}");
+        w.wait_event("poll.cycle", |_| true);
+        assert_each_heard_once(w, &item, "with-polling");
+    });
 }

@@ -4,7 +4,7 @@ use super::*;
 use crate::support::github::{Comment, LABEL};
 
 #[test]
-fn only_authorized_commands_on_labelled_items_outlive_the_baseline() {
+fn a_labelled_items_past_counts_from_its_first_authorized_command() {
     let w = World::listening("");
     let (labelled, plain) = (
         w.github.labelled_issue(APP, "carol"),
@@ -14,18 +14,20 @@ fn only_authorized_commands_on_labelled_items_outlive_the_baseline() {
         ("mallory", "the-loop start"),
         ("alice", "chatter"),
         ("Alice", "the-loop start"),
+        ("alice", "a detail"),
         ("alice", "the-loop pause"),
     ] {
         w.github.comment(&labelled, login, text);
     }
-    w.github.comment(&plain, "alice", "the-loop start");
     // More than a page of history, in about one second.
     (0..70).for_each(|_| drop(w.github.comment(&plain, "alice", "chatter")));
+    w.github.comment(&plain, "alice", "the-loop start");
     assert_eq!(
         w.poll_news(),
         [
             "octo/app#1 labeled carol",
             "octo/app#1 comment Alice: the-loop start",
+            "octo/app#1 comment alice: a detail",
             "octo/app#1 comment alice: the-loop pause"
         ]
     );

@@ -33,3 +33,22 @@ fn the_local_github_conforms_to_the_openapi_description() {
         .ok()
         .says("every route conforms");
 }
+
+/// The local GitHub parses no query, so only GitHub's own schema can say that ours are valid.
+#[test]
+fn every_graphql_query_is_valid_by_githubs_schema() {
+    let sources = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/github")).unwrap();
+    let sources: String =
+        sources.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let is_query = |text: &&str| text.starts_with("query(") || text.starts_with("mutation(");
+    let queries: Vec<&str> = sources.split('"').filter(is_query).collect();
+    assert!(queries.len() >= sources.matches("self.graphql").count(), "a query went unseen");
+
+    let script = "const [, schema, ...queries] = process.argv;
+        import(schema).then(({ validate }) =>
+            console.log(JSON.stringify(queries.map((query) => validate(query).map(String)))));";
+    let schema = npm_package("@octokit/graphql-schema").join("index.js");
+    let mut check = std::process::Command::new("node");
+    let faults = run(check.args(["-e", script]).arg(schema).args(&queries)).ok().json();
+    assert_eq!(faults, json!(vec![NOTHING; queries.len()]));
+}

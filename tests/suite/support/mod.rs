@@ -20,8 +20,8 @@ mod world;
 
 pub use http::{Answer, free_port, http_client};
 pub use paths::{binary, npm_bin, npm_package, pip_bin, sample, tool};
-pub use process::{Output, Process, Server, run};
+pub use process::{KILLED, Output, Process, Server, run};
 pub use rustix::process::Signal;
 pub use sandbox::in_sandbox;
 pub use wait::{wait_for, wait_within};
-pub use world::{WEBHOOK_SECRET, World};
+pub use world::{WEBHOOK_SECRET, World, signature};

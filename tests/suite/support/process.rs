@@ -15,6 +15,9 @@ use super::paths::{self, tool};
 use super::scratch::Scratch;
 use super::wait::wait_for;
 
+/// The code of a process that SIGKILL ended, as a crash point does.
+pub const KILLED: i32 = 137;
+
 pub struct Output {
     command: String,
     /// The exit code, or 128 plus the signal, as a shell gives it.

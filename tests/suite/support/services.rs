@@ -101,6 +101,7 @@ pub fn drop_in(w: &World, unit: &str, lines: &str) {
 /// The one command of a file in `cron/`, run as cron runs it: by `sh`, with only `HOME` set.
 #[track_caller]
 pub fn as_cron(w: &World, file: &str) -> Output {
+    assert!(super::sandbox::is_inside(), "elsewhere, cron's environment finds the real systemd");
     let crontab = fs::read_to_string(super::paths::checkout().join("cron").join(file)).unwrap();
     let entries: Vec<_> = crontab.lines().filter(|line| !line.starts_with('#')).collect();
     let [entry] = entries[..] else { panic!("{file} must hold one entry, on one line") };

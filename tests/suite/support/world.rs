@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
+use hmac::{Hmac, Mac};
 use serde_yaml::Value as Yaml;
 
 use super::agent::ScriptedAgent;
@@ -14,6 +15,12 @@ use super::scratch::Scratch;
 use super::{Output, Process, free_port, paths, run, sandbox, wait_for};
 
 pub const WEBHOOK_SECRET: &str = "made-up-webhook-secret";
+
+/// The `X-Hub-Signature-256` of a body.
+pub fn signature(body: &[u8]) -> String {
+    let mac = Hmac::<sha2::Sha256>::new_from_slice(WEBHOOK_SECRET.as_bytes()).unwrap();
+    format!("sha256={}", hex::encode(mac.chain_update(body).finalize().into_bytes()))
+}
 
 /// One installation of the-loop with everything around it. All of it ends with this value:
 /// the folder, and each process that came from [`World::command`], detached or not.
@@ -118,6 +125,14 @@ routing:
         let kept: String =
             old.split_inclusive('\n').filter(|line| !line.starts_with(&prefix)).collect();
         replace(&self.env_file(), &format!("{kept}{prefix}{value}\n"));
+    }
+
+    /// Puts a program on this world's PATH. A child writes it, since a file that this process had
+    /// open while another test forked would be too busy to run.
+    pub fn install(&self, name: &str, program: &str) {
+        let draft = self.dir.join(format!("{name}.draft"));
+        fs::write(&draft, program).unwrap();
+        run(self.command("install").arg(draft).arg(self.bin.join(name))).ok();
     }
 
     /// The PATH of this world's commands.

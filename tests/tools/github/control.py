@@ -6,35 +6,29 @@ import time
 from issues import announce
 
 
-def repo(server, name, host="github.com", has_issues=None, rename=None):
+def repo(server, name, host="github.com", rename=None, **fields):
+    """Also sets its `has_issues`, `archived` and `may_push`."""
     row = server.site.add_repo(name, host)
-    if has_issues is not None:
-        row.has_issues = has_issues
+    vars(row).update(fields)
     if rename:
         row.name = rename
         server.site.repos[rename.lower()] = row
-
-
-def next_number(server, name, number):
-    """Makes the repository's next item take this number."""
-    row = server.site.repo(name)
-    row.numbers = (n for n in range(number, 2**31) if n not in row.items)
 
 
 def delete_issue(server, name, number):
     server.site.repo(name).item(number).deleted = True
 
 
-def push(server, name, number, sha=None, conflicts=False):
+def push(server, name, number):
     item = server.site.repo(name).pull(number)
-    item.pull.sha, item.pull.conflicts = sha or server.site.new_sha(), conflicts
+    item.pull.sha = server.site.new_sha()
     item.repo.touch(item)
     announce(item, "synchronize", item.author)
     return item.pull.sha
 
 
 def settings(server, latency_ms=None, login=None, **site):
-    """Also sets the site's `clock_offset`, `stopped_at` and `reviews_touch_pulls`."""
+    """Also sets the site's `clock_offset`, `stopped_at`, `reviews_touch_pulls` and `token_headers`."""
     if latency_ms is not None:
         server.traffic.latency = latency_ms / 1000
     server.login = login or server.login
@@ -42,7 +36,7 @@ def settings(server, latency_ms=None, login=None, **site):
 
 
 def fault(server, **rule):
-    """Matches on `method` and a part of `path`, after `skip` requests, for `times` requests.
+    """Matches on `method` and a part of `path`, for `times` requests.
 
     `status` (with `message`) refuses the request. `hang_up` closes the connection with no answer:
     "before" doing the work, or "after". `delay_ms` holds the answer back.
@@ -93,6 +87,6 @@ def deliver(server, ids):
 
 VERBS = {
     verb.__name__: verb
-    for verb in (repo, next_number, delete_issue, push, settings, fault, heal, quota, throttle)
+    for verb in (repo, delete_issue, push, settings, fault, heal, quota, throttle)
     + (requests, webhook, deliveries, deliver)
 }

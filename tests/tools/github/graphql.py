@@ -74,9 +74,18 @@ def mark_ready(request, variables):
 
 def last_edits(request, variables):
     repo = request.site.repo(f"{variables['owner']}/{variables['name']}")
-    edited = repo.item(variables["number"]).edited_at
-    renames = [{"createdAt": edited["title"]}] if "title" in edited else []
-    found = {"lastEditedAt": edited.get("body"), "timelineItems": {"nodes": renames}}
+    item = repo.item(variables["number"])
+    (renamed_at, renamer), (edited_at, editor) = (
+        item.edits.get(part, (None, None)) for part in ("title", "body")
+    )
+    renames = [{"createdAt": renamed_at, "actor": renamer}] if renamed_at else []
+    found = {
+        "title": item.title,
+        "body": item.body,
+        "lastEditedAt": edited_at,
+        "editor": editor,
+        "timelineItems": {"nodes": renames},
+    }
     return {"repository": {"issueOrPullRequest": found}}
 
 

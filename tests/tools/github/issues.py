@@ -41,7 +41,7 @@ def checked_text(text):
 
 @route("GET", "/user")
 def viewer(request):
-    return shapes.user(request.login)
+    return Reply(shapes.user(request.login), headers=dict(request.site.token_headers))
 
 
 @route("GET", REPO)
@@ -90,7 +90,7 @@ def update_issue(request, number):
     changes = {key: {"from": getattr(item, key)} for key in ("title", "body") if key in body}
     for key in changes:
         setattr(item, key, body[key])
-        item.edited_at[key] = request.site.now()
+        item.edits[key] = request.site.now(), {"login": request.login}
     if changes:
         request.repo.touch(item)
         announce(item, "edited", request.login, changes=changes)

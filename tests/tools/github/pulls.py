@@ -42,7 +42,7 @@ def create_pull(request):
         raise invalid(code="custom", message=f"A pull request already exists for {head}.")
     pull = SimpleNamespace(base=request.need("base"), sha=request.site.new_sha(), reviews=[])
     pull.fork, pull.head = split_head(repo, head)
-    pull.draft, pull.conflicts = request.body.get("draft", False), False
+    pull.draft = request.body.get("draft", False)
     pull.merged_at = pull.merge_sha = None
     body = checked_text(request.body.get("body") or "")
     item = repo.add_item(request.login, request.need("title"), body, pull)
@@ -59,7 +59,7 @@ def get_pull(request, number):
 def merge(request, number):
     item = request.repo.pull(number)
     pull = item.pull
-    if item.state != "open" or pull.draft or pull.conflicts:
+    if item.state != "open" or pull.draft:
         raise Refusal(405, "Pull Request is not mergeable")
     if request.body.get("sha", pull.sha) != pull.sha:
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")

@@ -32,7 +32,7 @@ class Server(ThreadingHTTPServer):
         TCPServer.server_bind(self)  # HTTPServer's version also makes a DNS query
 
     def handle_error(self, request, client_address):
-        if not isinstance(sys.exception(), ConnectionError):  # tests kill clients on purpose
+        if not isinstance(sys.exc_info()[1], ConnectionError):  # tests kill clients on purpose
             super().handle_error(request, client_address)
 
 

@@ -23,8 +23,8 @@ def repository(repo, name=None):
         "default_branch": "main",
         "has_issues": repo.has_issues,
         "private": False,
-        "archived": False,
-        "permissions": {"admin": False, "push": True, "pull": True},
+        "archived": repo.archived,
+        "permissions": {"admin": False, "push": repo.may_push, "pull": True},
     }
 
 
@@ -95,8 +95,8 @@ def pull(item):
         "comments": item.comment_count,
         "merged": row.merged_at is not None,
         "merged_by": user(item.closed_by) if row.merged_at else None,
-        "mergeable": not row.conflicts,
-        "mergeable_state": "dirty" if row.conflicts else "draft" if row.draft else "clean",
+        "mergeable": True,
+        "mergeable_state": "draft" if row.draft else "clean",
     }
 
 

@@ -21,6 +21,7 @@ class Site:
         self.clock_offset = 0
         self.stopped_at = None
         self.reviews_touch_pulls = True
+        self.token_headers = {}
         self._ids = itertools.count(5_000_000_001)  # past 32 bits, as real ids are
 
     def seconds(self):
@@ -58,6 +59,8 @@ class Repo:
         self.name = name
         self.host = host
         self.has_issues = True
+        self.archived = False
+        self.may_push = True
         self.items = {}
         self.numbers = itertools.count(1)
         self.labels = {}
@@ -71,7 +74,7 @@ class Repo:
         item = self.site.row(repo=self, number=next(self.numbers), author=author, pull=pull)
         item.title, item.body, item.labels, item.reactions = title, body, [], []
         item.state, item.state_reason, item.closed_at, item.closed_by = "open", None, None, None
-        item.comment_count, item.deleted, item.edited_at = 0, False, {}
+        item.comment_count, item.deleted, item.edits = 0, False, {}
         self.items[item.number] = item
         return item
 

@@ -17,13 +17,11 @@ class Traffic:
         self.sends_retry_after = True
 
     def take_fault(self, method, path):
-        """The first fault that applies. Its `skip` and `times` count matching requests."""
+        """The first fault that applies. Its `times` counts matching requests."""
         for fault in self.faults:
             if fault.get("method", method) != method or fault.get("path", "") not in path:
                 continue
-            if fault.get("skip", 0) > 0:
-                fault["skip"] -= 1
-            elif fault.get("times", 1) > 0:
+            if fault.get("times", 1) > 0:
                 if "times" in fault:
                     fault["times"] -= 1
                 return fault
