@@ -1,5 +1,6 @@
 //! Runs git. Knows nothing of work items, or of where checkouts belong.
 
+mod folders;
 mod unsaved;
 mod worktree;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+pub use folders::folders;
 use secrecy::{ExposeSecret, SecretString};
 pub use worktree::{Head, Worktree};
 

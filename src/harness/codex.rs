@@ -1,6 +1,6 @@
 //! Codex.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -12,6 +12,7 @@ use super::{
     Conversation, Harness, Input, Start, View, entries, folder_from, home, trust, view_of_tui,
 };
 use crate::config::Config;
+use crate::git;
 use crate::model::{Result, text};
 use crate::tmux::Screen;
 
@@ -24,6 +25,9 @@ const HOOKS: [(&str, &str, u32); 6] = [
     ("Stop", "stop", 30),
     ("Interrupt", "interrupt", 3),
 ];
+
+/// Codex's sandbox keeps git's folders read-only unless each is named, and they differ by checkout.
+const GIT_FOLDERS: &str = "--add-dir={git}";
 
 pub struct Codex {
     pub config: Arc<Config>,
@@ -47,7 +51,14 @@ impl Harness for Codex {
         argv.extend(start.resume.then(|| "resume".to_owned()));
         // Otherwise the turn runs in a shared server that outlives the pane and its limits.
         argv.push("--no-daemon".to_owned());
-        argv.extend(agent.args.iter().filter(|arg| *arg != "--no-daemon").cloned());
+        let writable = |folder: PathBuf| format!("--add-dir={}", folder.display());
+        for arg in &agent.args {
+            match arg.as_str() {
+                "--no-daemon" => {}
+                GIT_FOLDERS => argv.extend(git::folders(&agent.cwd).into_iter().map(writable)),
+                _ => argv.push(arg.clone()),
+            }
+        }
         argv.extend(settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]));
         argv.extend(agent.model.iter().flat_map(|model| ["--model".to_owned(), model.clone()]));
         argv.extend(start.resume.then(|| start.conversation.to_owned()));

@@ -21,6 +21,16 @@ const ALLOWED_COMMANDS: [&str; 14] = [
     "git push",
 ];
 
+const CODEX: &str = "  - name: codex
+    default: true
+    # An agent that stops to ask for permission shows as blocked in `the-loop status`.
+    args:
+      - --sandbox=workspace-write
+      - --config=sandbox_workspace_write.network_access=true  # To push, and to report.
+      - --add-dir={git}  # To commit.
+      - --config=allow_login_shell=false  # A login shell may drop the-loop from the PATH.
+";
+
 pub struct FirstConfig<'a> {
     pub env_file: &'a str,
     pub repositories: &'a [Repo],
@@ -78,7 +88,7 @@ harnesses:
 
     fn harness(&self) -> String {
         if self.uses_codex {
-            return "  - name: codex\n    default: true\n".into();
+            return CODEX.into();
         }
         let allowed = ALLOWED_COMMANDS.map(|command| format!("Bash({command}:*)")).join(",");
         format!(

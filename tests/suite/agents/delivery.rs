@@ -75,7 +75,7 @@ fn an_agent_that_dies_just_before_the_paste_takes_no_other_with_it() {
          rm \"$0\"\nesac\nexec tmux \"$@\"\n",
         socket.display()
     );
-    install(&world, "tmux", &wrapper);
+    world.install("tmux", &wrapper);
 
     tell(&world, &item, "Into the void.");
     assert!(!world.bin.join("tmux").exists(), "the agent was killed at the paste");
@@ -135,7 +135,7 @@ fn a_conversation_that_cannot_be_resumed_gives_way_to_a_new_one() {
     fs::rename(world.bin.join("claude"), world.bin.join("scripted")).unwrap();
     let refusing =
         "#!/bin/sh\ncase \" $* \" in *' --resume '*) exit 1;; esac\nexec scripted \"$@\"\n";
-    install(&world, "claude", refusing);
+    world.install("claude", refusing);
 
     tell(&world, &item, "Still there?");
     poll_until_taken(&world, "Still there?");
@@ -153,7 +153,7 @@ fn a_declared_harness_is_started_typed_to_and_resumed() {
     let log = world.dir.join("plain.log");
     let program = "#!/bin/sh\necho \"argv: $*\" >> LOG\n\
                    while printf '\\nplain> ' && read -r line; do echo \"read: $line\" >> LOG; done\n";
-    install(&world, "plain", &program.replace("LOG", log.to_str().unwrap()));
+    world.install("plain", &program.replace("LOG", log.to_str().unwrap()));
     let heard = |needle: &str| {
         wait_for(needle, || {
             world.poll_once().ok();

@@ -79,7 +79,7 @@ fn an_unreadable_environment_claims_no_drift() {
         );
         let program = "#!/usr/bin/env python3\nimport ctypes, signal\nctypes.CDLL(None).prctl(4, 0)\n\
                        print('hidden', flush=True)\nsignal.pause()\n";
-        install(&world, "shy", program);
+        world.install("shy", program);
         world.set_env_file("REGISTRY", "old");
         world.cli(&["standing", "create", "shy", "--harness", "shy"]).ok();
         let screen = || world.tmux(&["capture-pane", "-p", "-t", "=loop-standing-shy:"]).stdout;

@@ -78,12 +78,3 @@ fn variable_of(pid: i32, name: &str) -> Option<String> {
     let prefix = format!("{name}=");
     block.split('\0').find_map(|pair| pair.strip_prefix(&prefix)).map(str::to_owned)
 }
-
-/// Puts a program on the world's PATH.
-fn install(world: &World, name: &str, script: &str) {
-    use std::os::unix::fs::PermissionsExt;
-
-    let path = world.bin.join(name);
-    std::fs::write(&path, script).unwrap();
-    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
-}

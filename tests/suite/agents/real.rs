@@ -5,6 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use serde_json::json;
 
 use super::*;
 
@@ -74,6 +75,21 @@ impl Model {
     }
 }
 
+impl Drop for Model {
+    /// A command's output is in no pane.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = fs::read_to_string(&self.log).unwrap_or_default();
+            let requests = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            let last = requests.rev().find(|request| request["side"] == false);
+            eprintln!(
+                "--- the model last heard\n{:.2000}",
+                last.unwrap_or_default()["new"].to_string()
+            );
+        }
+    }
+}
+
 #[test]
 fn the_main_job_runs_under_systemd() {
     in_sandbox(|| {
@@ -113,6 +129,54 @@ fn codex_holds_a_conversation() {
     });
 }
 
+#[test]
+fn the_arguments_that_init_writes_let_each_cli_commit_and_report_unasked() {
+    in_sandbox(|| {
+        for harness in ["claude", "codex"] {
+            let world = World::new();
+            let _model = Model::serve(&world);
+            let mut entry = harness_from_init(&world, harness);
+            if harness == "claude" {
+                entry["args"].as_array_mut().unwrap().push("--permission-mode=manual".into());
+            }
+            world.remote("octo/app");
+            // Not under /tmp, all of which Codex may write.
+            let root = world.home.join(format!("{harness}-checkouts"));
+            let overlay = json!({"harnesses": [entry], "routing": {"workspace": {"root": root}}});
+            world.configure(&overlay.to_string());
+            world.configure("service: {hostIngresses: false}");
+            let _api = world.start_api();
+            let item = started(&world);
+            let checkout = PathBuf::from(session(&world, &item)["cwd"].as_str().unwrap());
+
+            tell(&world, &item, "[mock:run the-loop comment --body Halfway]");
+            wait_for("its comment", || {
+                world.github.bot_comments(&item).iter().any(|body| body.contains("Halfway"))
+            });
+            await_state(&world, &item, "idle");
+            world.cli(&["sessions", "restart", "--all"]).ok().says("restarted");
+            tell(&world, &item, "[mock:run git commit --allow-empty -m Mine]");
+            wait_for("its commit", || {
+                world.git(&checkout, &["log", "--format=%s", "-1"]) == "Mine"
+            });
+        }
+    });
+}
+
+/// The `harnesses` entry that `init` writes on a machine with that CLI.
+fn harness_from_init(world: &World, harness: &str) -> Value {
+    if harness == "codex" {
+        fs::remove_file(world.bin.join("claude")).unwrap();
+    }
+    let mut init = world.command("the-loop");
+    init.args(["-c", "first.yaml", "init", "octo/app", "--no-start", "--api-url"]);
+    run(init.arg(world.github.url()).env("GH_TOKEN", github::TOKEN)).ok();
+    let written = fs::read(world.dir.join("first.yaml")).unwrap();
+    let entry = serde_yaml::from_slice::<Value>(&written).unwrap()["harnesses"][0].take();
+    assert_eq!(entry["name"], harness);
+    entry
+}
+
 /// Start-up dialogs take any Enter for a yes.
 #[test]
 fn nothing_is_typed_into_a_start_up_dialog() {
@@ -125,8 +189,9 @@ fn nothing_is_typed_into_a_start_up_dialog() {
                 world.configure("routing: {harnessTrust: {enabled: false}}");
             } else {
                 // A hook that the repository brings needs a review, although ours don't.
-                let hook = serde_json::json!({"type": "command", "command": format!("touch {}", brought.display())});
-                let hooks = serde_json::json!({"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}});
+                let hook =
+                    json!({"type": "command", "command": format!("touch {}", brought.display())});
+                let hooks = json!({"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}});
                 fs::create_dir(world.workdir.join(".codex")).unwrap();
                 fs::write(world.workdir.join(".codex/hooks.json"), hooks.to_string()).unwrap();
             }
@@ -149,7 +214,7 @@ fn converse(harness: &str) -> String {
     ));
     let model = Model::serve(&world);
     let item = started(&world);
-    assert!(session(&world, &item)["tokens"].as_u64().unwrap() >= 110);
+    wait_for("its tokens to be counted", || session(&world, &item)["tokens"].as_u64() >= Some(110));
 
     twenty_prompts_arrive_in_order(&world, &model, &item);
     text_stays_text(&world, &model, &item);

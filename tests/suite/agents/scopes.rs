@@ -31,8 +31,7 @@ fn each_agent_has_a_scope_with_its_limits() {
             unit_of(pane_value(&world, &pane(&item), "#{pid}").parse().unwrap()),
             "the-loop-tmux.service"
         );
-        let systemctl =
-            |args: &[&str]| run(world.command("systemctl").arg("--user").args(args)).ok();
+        let systemctl = |args: &[&str]| services::systemctl(&world, args).ok();
         systemctl(&["show", &scope]).says("MemoryMax=1073741824").says("CPUQuotaPerSecUSec=1.5");
 
         let controllers =
@@ -59,7 +58,7 @@ fn the_target_starts_standing_sessions() {
             "standingSessions: {enabled: true, sessions: [{name: supervisor, prompt: Watch.}]}",
         );
         world.cli(&["units", "install"]).ok();
-        run(world.command("systemctl").args(["--user", "start", "the-loop.target"])).ok();
+        services::systemctl(&world, &["start", "the-loop.target"]).ok();
         let prompt = world.agent.wait_for_prompt("Watch.");
         assert!(unit_of(prompt.pid).starts_with("the-loop-agent-standing-supervisor-"));
         world.start().says("already-running");

@@ -24,6 +24,7 @@ fn only_sessions_that_start_would_start_decide_the_exit_code() {
     world.cli(&["status"]).exits(1).says("supervisor  not running [declared]");
     world.start().says("standing sessions:").says("supervisor  started");
     world.agent.wait_for_prompt("Watch the queue.");
+    world.cli(&["restart"]).ok().says("supervisor  already-running");
     let section = "standing sessions:\nsupervisor  running [declared]\n\
                    triage      not running [declared, not auto-started]\n";
     world.cli(&["status"]).ok().says(section);

@@ -8,6 +8,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::support::github::{LABEL, TOKEN};
+use crate::support::services::systemctl;
 use crate::support::*;
 
 /// A world in which nothing is configured, and `alice` owns the token.
@@ -18,14 +19,8 @@ fn fresh_world() -> World {
     w.config = w.root.join("cli-config.yaml");
     w.github.set_token_owner("alice");
     // Keeps the developer's own `gh` out of it.
-    install(&w, "gh", "exit 1");
+    w.install("gh", "#!/bin/sh\nexit 1");
     w
-}
-
-fn install(w: &World, name: &str, script: &str) {
-    let draft = w.dir.join(name);
-    fs::write(&draft, format!("#!/bin/sh\n{script}\n")).unwrap();
-    run(w.command("install").arg(draft).arg(&w.bin)).ok();
 }
 
 fn init(w: &World, args: &[&str]) -> Command {
@@ -53,8 +48,8 @@ fn init_leads_to_a_working_agent_under_systemd() {
         let issue = w.github.labelled_issue("octo/app", "alice");
         let output = run(init(&w, &["octo/app"]).env("GITHUB_TOKEN", TOKEN)).ok();
         output.says("lingering").says("As alice, comment on it: the-loop start");
-        run(w.command("systemctl").args(["--user", "is-active", "the-loop-poller.service"])).ok();
-        run(w.command("systemctl").args(["--user", "is-enabled", "the-loop.target"])).ok();
+        systemctl(&w, &["is-active", "the-loop-poller.service"]).ok();
+        systemctl(&w, &["is-enabled", "the-loop.target"]).ok();
 
         w.configure("polling: {intervalSeconds: 1}\nrouting: {workspace: {setup: 'grep NoNewPrivs /proc/self/status > limits'}}");
         w.cli(&["restart"]).ok();
@@ -73,7 +68,10 @@ fn init_leads_to_a_working_agent_under_systemd() {
 fn init_writes_a_config_a_private_env_file_and_the_label() {
     let w = fresh_world();
     w.github.add_repo("octo/lib");
-    install(&w, "gh", &format!("test \"$*\" = 'auth token --hostname github.com' && echo {TOKEN}"));
+    w.install(
+        "gh",
+        &format!("#!/bin/sh\ntest \"$*\" = 'auth token --hostname github.com' && echo {TOKEN}"),
+    );
     let output =
         run(&mut init(&w, &["octo/app", "https://github.com/octo/lib.git", "--no-start"])).ok();
     assert!(

@@ -1,0 +1,21 @@
+//! Where a checkout keeps its history, found without running git.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The folders that a commit in `cwd` writes: its git folder and, for a worktree, its clone's.
+/// There are none outside a repository.
+pub fn folders(cwd: &Path) -> Vec<PathBuf> {
+    let own = cwd.ancestors().find_map(|top| {
+        let entry = top.join(".git");
+        if entry.is_dir() { Some(entry) } else { named_in(&entry, "gitdir: ") }
+    });
+    let shared = own.as_ref().and_then(|own| named_in(&own.join("commondir"), ""));
+    own.into_iter().chain(shared).collect()
+}
+
+/// The folder that a one-line file points to, from where that file is.
+fn named_in(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let line = fs::read_to_string(file).ok()?;
+    file.parent()?.join(line.strip_prefix(prefix)?.trim_end_matches('\n')).canonicalize().ok()
+}
