@@ -7,11 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Observation, Time, nonce};
 
+/// The kind of a trouble whose subject is a source that could not be read.
+pub const UNREADABLE: &str = "state-unreadable";
+
 /// Something that is wrong now.
 pub struct Trouble {
     pub what: Observation,
     /// How long it must last before anyone is told.
     pub patience: Duration,
+    /// The check that found it.
+    pub source: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +42,7 @@ pub struct Alert {
 #[serde(rename_all = "camelCase")]
 pub struct Incident {
     alert: Alert,
+    source: String,
     told: bool,
     gone_since: Option<Time>,
 }
@@ -45,7 +51,8 @@ pub struct Incident {
 pub type Incidents = BTreeMap<String, Incident>;
 
 /// Brings `incidents` up to date and returns what to say. A trouble has recovered when it has
-/// been gone for `calm`, so that one which flickers is told once.
+/// been gone for `calm`, so that one which flickers is told once. While its source can't be
+/// read, nobody knows that it is gone.
 pub fn review(
     incidents: &mut Incidents,
     troubles: &[Trouble],
@@ -55,7 +62,10 @@ pub fn review(
     let key = |what: &Observation| format!("{} {}", what.kind, what.subject);
     let mut news = Vec::new();
     incidents.retain(|known, incident| {
-        if troubles.iter().any(|trouble| key(&trouble.what) == *known) {
+        let hides_it = |trouble: &Trouble| {
+            trouble.what.kind == UNREADABLE && trouble.source == incident.source
+        };
+        if troubles.iter().any(|trouble| key(&trouble.what) == *known || hides_it(trouble)) {
             incident.gone_since = None;
             return true;
         }
@@ -65,8 +75,8 @@ pub fn review(
         }
         incident.told && !is_over
     });
-    for Trouble { what, patience } in troubles {
-        let incident = incidents.entry(key(what)).or_insert_with(|| begin(what, now));
+    for Trouble { what, patience, source } in troubles {
+        let incident = incidents.entry(key(what)).or_insert_with(|| begin(what, source, now));
         if !incident.told && now.since(incident.alert.since) >= *patience {
             incident.told = true;
             (incident.alert.what, incident.alert.at) = (what.clone(), now);
@@ -76,9 +86,10 @@ pub fn review(
     news
 }
 
-fn begin(what: &Observation, now: Time) -> Incident {
+fn begin(what: &Observation, source: &str, now: Time) -> Incident {
     Incident {
         alert: Alert { id: nonce(), state: State::Firing, what: what.clone(), since: now, at: now },
+        source: source.to_owned(),
         told: false,
         gone_since: None,
     }
@@ -88,13 +99,16 @@ fn begin(what: &Observation, now: Time) -> Incident {
 mod tests {
     use super::*;
 
-    /// One check every ten seconds; `x` is a trouble. Returns what is said at each.
+    /// One check every ten seconds; `x` is a trouble, and at `?` its source can't be read.
+    /// Returns what is said at each.
     fn told(history: &str) -> String {
         let mut incidents = Incidents::new();
         let check = |(step, seen): (usize, char)| {
-            let trouble = (seen == 'x').then(|| Trouble {
-                what: Observation::new("ingress-down", "poller", format!("try {step}"), ""),
+            let kind = if seen == '?' { UNREADABLE } else { "ingress-down" };
+            let trouble = (seen != '.').then(|| Trouble {
+                what: Observation::new(kind, "poller", format!("try {step}"), ""),
                 patience: Duration::from_secs(30),
+                source: "ingresses",
             });
             let (calm, now) = (Duration::from_secs(10), Time::from_seconds(step as i64 * 10));
             match review(&mut incidents, trouble.as_slice(), calm, now).pop() {
@@ -111,5 +125,10 @@ mod tests {
         assert_eq!(told("xxx.xxx..."), "..........");
         assert_eq!(told("xxxxxx...."), "...A...R..");
         assert_eq!(told("xxxx.x.x..xxxx"), "...A.....R...A");
+    }
+
+    #[test]
+    fn nothing_recovers_while_it_cannot_be_seen() {
+        assert_eq!(told("xxxx???x.."), "...A.....R");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::ledger::Trouble;
+use super::ledger::{Trouble, UNREADABLE};
 use crate::app::App;
 use crate::channels::{backlog, history, inbound, link};
 use crate::config::ReadMode;
@@ -19,41 +19,32 @@ const INGRESS_DOWN: &str = "ingress-down";
 const LOOP_DEATHS: usize = 3;
 const LOOP_SPAN: u32 = 60;
 
+/// What is wrong, and how long it must last before anyone is told.
+type Finding = (Observation, Duration);
+
 pub fn find(app: &App) -> Vec<Trouble> {
     let after = Duration::from_secs(app.config().alerts.after_seconds);
-    let lasting = |patience| move |what| Trouble { what, patience };
-    let sources: [(&str, Result<Vec<Trouble>>); 5] = [
-        ("ingresses", ingresses(app, after)),
-        (
-            "agents",
-            blocked_agents(app).map(|found| found.into_iter().map(lasting(after)).collect()),
-        ),
-        (
-            "inbox",
-            parked(app).map(|found| found.into_iter().map(lasting(Duration::ZERO)).collect()),
-        ),
-        (
-            "hearing",
-            deafness(app).map(|found| found.into_iter().map(lasting(after * 10)).collect()),
-        ),
-        (
-            "slack",
-            backlog::ChannelDelivery::observe(app)
-                .map(|found| found.into_iter().map(lasting(after * 10)).collect()),
-        ),
-    ];
-    // State that can't be read must neither silence the rest nor go untold.
-    let or_unreadable = |(subject, found): (&str, Result<Vec<Trouble>>)| {
-        found.unwrap_or_else(|error| {
-            let what =
-                Observation::new("state-unreadable", subject, error.message, "the-loop status");
-            vec![lasting(after)(what)]
-        })
+    let lasting = |found: Result<Vec<Observation>>, patience| -> Result<Vec<Finding>> {
+        Ok(found?.into_iter().map(|what| (what, patience)).collect())
     };
-    sources.into_iter().flat_map(or_unreadable).collect()
+    let sources = [
+        ("ingresses", ingresses(app, after)),
+        ("agents", lasting(blocked_agents(app), after)),
+        ("inbox", lasting(parked(app), Duration::ZERO)),
+        ("hearing", lasting(deafness(app), after * 10)),
+        ("slack", lasting(backlog::ChannelDelivery::observe(app).map(Vec::from_iter), after * 10)),
+    ];
+    let troubles = |(source, found): (&'static str, Result<Vec<Finding>>)| {
+        // State that can't be read must neither silence the rest nor go untold.
+        let found = found.unwrap_or_else(|error| {
+            vec![(Observation::new(UNREADABLE, source, error.message, "the-loop status"), after)]
+        });
+        found.into_iter().map(move |(what, patience)| Trouble { what, patience, source })
+    };
+    sources.into_iter().flat_map(troubles).collect()
 }
 
-pub fn ingresses(app: &App, after: Duration) -> Result<Vec<Trouble>> {
+pub fn ingresses(app: &App, after: Duration) -> Result<Vec<Finding>> {
     let config = app.config();
     let enabled = Service::INGRESSES.into_iter().filter(|s| config.enabled(*s));
     let found = enabled.map(|service| ingress(app, service, after).transpose());
@@ -61,11 +52,10 @@ pub fn ingresses(app: &App, after: Duration) -> Result<Vec<Trouble>> {
 }
 
 /// Down and crashing are one kind, since a crash loop is each in turn.
-fn ingress(app: &App, service: Service, after: Duration) -> Result<Option<Trouble>> {
+fn ingress(app: &App, service: Service, after: Duration) -> Result<Option<Finding>> {
     let (now, record) = (Time::now(), RunRecord::read(app, service));
     let trouble = |detail: String, fix: &str, patience| {
-        let what = Observation::new(INGRESS_DOWN, service, detail, fix);
-        Some(Trouble { what, patience })
+        Some((Observation::new(INGRESS_DOWN, service, detail, fix), patience))
     };
     if let Some(deaths @ [.., last]) = crash_loop(&record.recent_deaths, after * LOOP_SPAN, now) {
         let detail = format!("it keeps crashing ({} times): {}", deaths.len(), last.reason);
