@@ -57,7 +57,8 @@ impl Command {
             output::json(&checks::in_this_environment(cli.app()?, &self.as_unit))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let findings = checks::examine(&cli.config_source()?);
+        let mut findings = checks::examine(&cli.config_source()?);
+        findings.iter_mut().try_for_each(|finding| cli.aim(&mut finding.fix))?;
         let count = |grade| findings.iter().filter(|it| it.grade == grade).count();
         let (problems, warnings) = (count(Grade::Problem), count(Grade::Warning));
         match self.format {

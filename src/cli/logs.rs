@@ -45,8 +45,9 @@ impl Command {
                 output::note("without units only warnings are logged; see also `the-loop events`");
                 reader
             }
-            Logs::Empty => {
-                output::note("no service has written a log yet; see `the-loop status`");
+            Logs::Empty(root) => {
+                let root = root.display();
+                output::note(format!("no service has written a log yet under {root}"));
                 return Ok(ExitCode::SUCCESS);
             }
         };

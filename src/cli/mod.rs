@@ -14,10 +14,12 @@ mod lifecycle;
 mod logs;
 mod manuals;
 pub mod output;
+mod pane;
 mod progress;
 mod sessions;
 mod standing;
 mod status;
+mod suggestion;
 mod tickets;
 mod units;
 mod why;
@@ -171,6 +173,14 @@ pub struct Cli {
 impl Cli {
     pub fn config_source(&self) -> Result<ConfigSource> {
         ConfigSource::locate(self.config_flag.as_deref())
+    }
+
+    /// Makes the commands in a fix act on the config that this one was given.
+    pub fn aim(&self, fix: &mut String) -> Result<()> {
+        if self.config_flag.is_some() {
+            *fix = suggestion::with_config(fix, &self.config_source()?.path);
+        }
+        Ok(())
     }
 
     pub fn app(&self) -> Result<&App> {

@@ -7,9 +7,8 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand};
 
 use super::output::{self, Format};
-use super::{Cli, exit_unless, operator};
+use super::{Cli, exit_unless, operator, pane};
 use crate::app::App;
-use crate::config::WORK_ITEM_VARIABLE;
 use crate::dispatch::{self, RestartOutcome};
 use crate::model::{Context, Error, ItemRef, Repo, Result, Time, keyword, short_age};
 use crate::sessions::{self, EndpointRow, Registration, SessionRow};
@@ -229,9 +228,7 @@ impl Collaborators {
 
 fn command(app: &App, item: &ItemRef, command: keyword::Command, record: &Record) -> Result<()> {
     // A start approves text and a grant gives someone a voice: neither is an item's agent's to do.
-    if matches!(command.word.as_str(), "start" | "add-collaborator")
-        && std::env::var_os(WORK_ITEM_VARIABLE).is_some()
-    {
+    if matches!(command.word.as_str(), "start" | "add-collaborator") && pane::is_in_work_item() {
         return Err(Error::refused(format!(
             "only a person may run {}; ask for it with `the-loop ask`",
             command.word

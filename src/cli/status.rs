@@ -27,7 +27,8 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
-        let status = health::status(cli.app()?);
+        let mut status = health::status(cli.app()?);
+        status.observations.iter_mut().try_for_each(|found| cli.aim(&mut found.fix))?;
         match self.format {
             Format::Json => output::json(&status)?,
             Format::Text => print(&status),

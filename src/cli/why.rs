@@ -19,7 +19,8 @@ pub struct Command {
 impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let app = cli.app()?;
-        let why = why::explain(app, &app.parse_item(&self.item)?)?;
+        let mut why = why::explain(app, &app.parse_item(&self.item)?)?;
+        why.waits_for.iter_mut().try_for_each(|wait| cli.aim(&mut wait.next))?;
         match self.format {
             Format::Json => output::json(&why)?,
             Format::Text => print(&why),

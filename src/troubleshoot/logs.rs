@@ -19,7 +19,8 @@ pub enum Logs {
     Journal(Command),
     /// Without units only warnings are kept, in files.
     Files(Command),
-    Empty,
+    /// There is no file yet under this state root.
+    Empty(PathBuf),
 }
 
 pub fn find(config: &Config, request: &Request) -> Result<Logs> {
@@ -34,7 +35,7 @@ pub fn find(config: &Config, request: &Request) -> Result<Logs> {
                 .collect(),
         };
         let mut journalctl = process::command("journalctl");
-        journalctl.args(["--no-pager", "--no-hostname", &lines]);
+        journalctl.args(["--quiet", "--no-pager", "--no-hostname", &lines]);
         // Unlike `--user`, this also finds the lines where the journal has no per-user files.
         journalctl.args(names.iter().map(|name| format!("--user-unit={name}")));
         journalctl.args(request.follow.then_some("--follow"));
@@ -42,7 +43,7 @@ pub fn find(config: &Config, request: &Request) -> Result<Logs> {
     }
     let files = files(config, request.service);
     if files.is_empty() {
-        return Ok(Logs::Empty);
+        return Ok(Logs::Empty(config.layout.root().to_owned()));
     }
     let mut tail = process::command("tail");
     tail.arg(lines).args(request.follow.then_some("-F"));

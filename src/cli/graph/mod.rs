@@ -2,7 +2,6 @@
 
 mod check;
 mod describe;
-mod pane;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -14,7 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::output::{self, Format};
-use super::{Cli, exit_unless, operator};
+use super::{Cli, exit_unless, operator, pane};
 use crate::api_client::ApiClient;
 use crate::app::App;
 use crate::config::LONGEST_HOOK_SECONDS;

@@ -59,7 +59,7 @@ fn unarmed_labels(config: &Config, repo: &Repo) -> Result<Vec<String>> {
     }
     if config.declares(repo)
         && routing.spawn_on_unmatched == SpawnPolicy::Always
-        && !routing.control.require_start_command
+        && !routing.control.needs_start()
     {
         return Err(Error::config(format!(
             "every new issue in {repo} starts an agent; name another under selfDiagnosis.repo"

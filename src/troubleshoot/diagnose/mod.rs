@@ -66,5 +66,8 @@ pub fn groups(app: &App, since: Option<Time>) -> Result<Vec<Group>> {
 }
 
 fn is_failure(record: &Record) -> bool {
-    record.level == Level::Error || record.fields.get("will_retry") == Some(&Value::Bool(false))
+    let flag = |name| record.fields.get(name).and_then(Value::as_bool);
+    record.level == Level::Error
+        || flag("will_retry") == Some(false)
+        || flag("permanent") == Some(true)
 }

@@ -13,7 +13,9 @@ const SHORTEST_SECRET: usize = 6;
 const LONGEST_MESSAGE: usize = 500;
 
 /// In order: an earlier rule takes what a later one would only take a part of.
-const SHAPES: [(&str, &str); 9] = [
+const SHAPES: [(&str, &str); 12] = [
+    // What another program printed can hold anything.
+    (r"(\((exit status|signal): \d+[^:]*\)): .*", "$1"),
     (r"\b(gh[pousr]_|github_pat_|xox[a-z]-|xapp-|sk-)[\w-]+", "<secret>"),
     (r"\b[a-z][a-z+]*://\S*[^\s.,;:)'`]", "<url>"),
     (r"[\w.+-]*@[\w.-]+(:\S+)?", "<address>"),
@@ -21,6 +23,8 @@ const SHAPES: [(&str, &str); 9] = [
     (r"(\B|~)/[^\s:;,)'`]+", "<path>"),
     (r"(github:)?[^\s/`(]+(/[^\s/]+)+#\d+", "<item>"),
     (r"[^\s/`(<>]+(/[^\s/:;,)`]+)+", "<name>"),
+    (r"(\w)=\S+", "$1=<value>"),
+    (r"\b([a-z\d-]+\.)+(com|net|org|io|dev|corp|internal|lan|local)\b(\.[a-z]+)*", "<host>"),
     (r"\b(loop|github)-\S+-\d+\b", "<session>"),
     (r"\b[0-9a-f-]{12,}\b|\b[\w+=-]{32,}", "<id>"),
 ];
@@ -88,6 +92,15 @@ mod tests {
                 "git clone https://x:y@h.example/a/b.git failed (exit status: 128)",
                 "git clone <url> failed (exit status: 128)",
             ),
+            (
+                "setup failed (exit status: 1): no login for sandbox",
+                "setup failed (exit status: 1)",
+            ),
+            (
+                "setup failed (signal: 9 (SIGKILL)): half a line",
+                "setup failed (signal: <n> (SIGKILL))",
+            ),
+            ("db.corp.acme.com refused password=Hunter", "<host> refused password=<value>"),
             ("cannot write /home/al/x.json: full", "cannot write <path>: full"),
             ("GitHub 404: acme/site#15 doesn't exist", "GitHub 404: <item> doesn't exist"),
             ("acme/site has no branch 'fix-it'", "<name> has no branch <text>"),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Check, Finding, edit, word};
+use super::{Check, Finding, edit, runs_in_unit, word};
 use crate::app::App;
 use crate::channels::doctor::{self as slack, Mark};
 use crate::config::Config;
@@ -65,8 +65,20 @@ pub(super) fn github(app: &App) -> Vec<Finding> {
     found
 }
 
+/// A variable in the environment beats the env file, so editing the file alone would change nothing.
 fn edit_token(config: &Config) -> String {
-    edit(config.env.file.as_ref().unwrap_or(&config.path))
+    let edit_file = edit(config.env.file.as_ref().unwrap_or(&config.path));
+    let names = &config.integrations.github.api.token_env;
+    let used = names.iter().find(|name| config.secret(name).is_some());
+    let Some(name) = used.filter(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()))
+    else {
+        return edit_file;
+    };
+    let unset = if runs_in_unit() { "systemctl --user unset-environment" } else { "unset" };
+    match config.saved_secret(name) {
+        Some(_) => format!("{unset} {name}"),
+        None => format!("{unset} {name}; {edit_file}"),
+    }
 }
 
 fn token_fix(config: &Config, error: &Error) -> String {
@@ -79,7 +91,7 @@ fn token_fix(config: &Config, error: &Error) -> String {
 fn token(config: &Config, github: &GitHub) -> Result<Finding> {
     let token = match github.token_facts() {
         // An app's token may not ask whose it is.
-        Err(error) if error.kind == ErrorKind::Refused => {
+        Err(error) if error.message.contains("not accessible by integration") => {
             return Ok(TOKEN.ok("accepted, and belongs to no person"));
         }
         other => other?,

@@ -97,19 +97,29 @@ fn modes(config: &Config) -> Vec<Finding> {
         })
     };
     let mut found: Vec<_> = guarded.into_iter().filter_map(too_open).collect();
-    let written = [root, &local, &layout.portable_dir(), &inbox, &layout.event_log()].map(nearest);
-    let refused = |path: &&Path| rustix::fs::access(*path, Access::WRITE_OK).is_err();
-    if let Some(path) = written.iter().map(|path| &**path).find(refused) {
-        let word = path_word(path);
-        found.push(MODES.problem(
-            format!("{} cannot be written", path.display()),
-            format!("chmod -R u+w {word} || sudo chown -R \"$USER\" {word}"),
-        ));
-    }
+    // A file that is not there yet needs only its folder.
+    let files = [inbox.clone(), layout.event_log()].map(|file| match file.parent() {
+        Some(folder) if !file.exists() => folder.to_owned(),
+        _ => file,
+    });
+    let folders = [root.to_owned(), local, layout.portable_dir()];
+    found.extend(folders.iter().chain(&files).find_map(|path| unwritable(path)));
+    found.extend(config.routing.workspace.root.as_deref().and_then(unwritable));
     if found.is_empty() {
         found.push(MODES.ok("secrets and state are yours alone"));
     }
     found
+}
+
+/// The fix never touches a folder above the path, which may be the system's.
+fn unwritable(path: &Path) -> Option<Finding> {
+    rustix::fs::access(nearest(path), Access::WRITE_OK).err()?;
+    let word = path_word(path);
+    let fix = match path.exists() {
+        true => format!("chmod u+w {word} || sudo chown \"$(id -un)\" {word}"),
+        false => format!("sudo install -d -m 700 -o \"$(id -un)\" {word}"),
+    };
+    Some(MODES.problem(format!("{} cannot be written", path.display()), fix))
 }
 
 /// The path, or as much of it as exists.
@@ -150,6 +160,10 @@ fn running(status: &Status) -> Vec<Finding> {
         true => RUNNING.ok("every enabled service runs"),
         false => RUNNING.warning(format!("down: {}", down.join(", ")), "the-loop start"),
     }];
+    let foreign = status.observations.iter().find(|it| it.kind == "foreign-daemon");
+    found.extend(
+        foreign.map(|it| RUNNING.problem(format!("{}: {}", it.subject, it.detail), &it.fix)),
+    );
     let kinds = status.observations.iter().map(|it| it.kind.as_str());
     let kinds: BTreeSet<_> = kinds.filter(|kind| !kind.starts_with("config-")).collect();
     if !kinds.is_empty() {

@@ -115,12 +115,15 @@ fn in_units(config: &Config, units: &Units, mut services: Vec<Service>) -> Resul
     if services.is_empty() {
         services.push(Service::Api);
     }
+    let mut found: Vec<Finding> = Vec::new();
     let mut groups: BTreeMap<Likeness, Vec<Service>> = BTreeMap::new();
     for service in services {
-        let likeness = Likeness::of(&units.service(service))?;
-        groups.entry(likeness).or_default().push(service);
+        let unit = units.service(service);
+        match Likeness::of(&unit) {
+            Ok(likeness) => groups.entry(likeness).or_default().push(service),
+            Err(error) => found.push(units::UNITS.problem(error.during(unit), units::INSTALL)),
+        }
     }
-    let mut found: Vec<Finding> = Vec::new();
     for (likeness, services) in &groups {
         let mut command = programs::command("the-loop", config)?;
         command.arg("doctor");
@@ -161,7 +164,13 @@ fn config_finding(problem: &Problem) -> Finding {
         _ => Grade::Warning,
     };
     let line = problem.line.map(|line| format!(" +{line}"));
-    let fix = format!("{EDITOR}{} {}", line.unwrap_or_default(), path_word(&problem.file));
+    let file = path_word(&problem.file);
+    let fix = match std::fs::File::open(&problem.file) {
+        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+            format!("chmod u+r {file} || sudo chown \"$(id -un)\" {file}")
+        }
+        _ => format!("{EDITOR}{} {file}", line.unwrap_or_default()),
+    };
     CONFIG.finds(grade, problem.without_place(), fix)
 }
 

@@ -8,7 +8,7 @@ use crate::systemd::{self, Units};
 
 pub(super) const UNITS: Check = Check("units");
 const LINGERING: Check = Check("lingering");
-const INSTALL: &str = "the-loop units install && the-loop restart";
+pub(super) const INSTALL: &str = "the-loop units install && the-loop restart";
 const LINGER: &str = "loginctl enable-linger";
 
 /// Also returns the units, if they are installed and their manager answers.

@@ -21,9 +21,8 @@ const IN_THE_INBOX: [&str; 9] = [
 ];
 
 pub(super) fn latest(rows: &[InboxRow], events: &[Record]) -> Vec<Happening> {
-    let rows = rows.iter().map(|row| Happening {
-        at: row.changed_at,
-        what: format!("{} {}.", subject(row), fate(row)),
+    let rows = rows.iter().filter(|row| row.note != "dropped: self-authored").map(|row| {
+        Happening { at: row.changed_at, what: format!("{} {}.", subject(row), fate(row)) }
     });
     let mut all: Vec<_> = rows.chain(events.iter().filter_map(event)).collect();
     all.sort_by_key(|happening| happening.at);
@@ -69,7 +68,6 @@ fn in_words(reason: &str) -> &str {
     match reason {
         "routing-disabled" => "routing.enabled is off",
         "undeclared-repository" => "its repository is not under `repositories`",
-        "self-authored" => "the-loop wrote it",
         "unauthorized-actor" => "its author is not under routing.authorizedUsers",
         "addressed-elsewhere" => "it names another instance",
         "unaddressed" => "it does not name this instance",
@@ -77,6 +75,11 @@ fn in_words(reason: &str) -> &str {
         "superseded" => "a later command came first",
         "spawn-policy" => "a label is missing, or routing.spawnOnUnmatched is `never`",
         "awaiting-start" => "the item had not been started",
+        "no-work-item" => "the item had never been started",
+        "collaborator-no-spawn" => "a collaborator cannot start an item",
+        "edited-by-outsider" => "someone who is not authorized edited it",
+        "work-item-not-found" => "GitHub no longer has it",
+        "ambiguous-address" => "it names several instances",
         "session-closed" => "the session was closed first",
         "already-processed" => "it had been handled before",
         "nothing-to-say" => "it holds nothing for the agent",
@@ -90,8 +93,8 @@ fn event(record: &Record) -> Option<Happening> {
     if IN_THE_INBOX.iter().any(|told| record.event.starts_with(told)) {
         return None;
     }
-    let meaning = events::types().find(|(name, _)| *name == record.event);
-    let meaning = meaning.map_or(record.event.as_str(), |(_, meaning)| meaning);
+    // The Python release wrote other types too, for which there are no words.
+    let (_, meaning) = events::types().find(|(name, _)| *name == record.event)?;
     // What follows a semicolon or a first sentence is about the event's fields.
     let meaning = meaning.split(';').next()?.split(". ").next()?.trim_end_matches('.');
     let detail = ["error", "reason", "node"].iter().find_map(|name| record.text(name));

@@ -3,11 +3,11 @@
 use super::{Facts, Wait};
 use crate::app::App;
 use crate::config::{Config, SpawnPolicy};
-use crate::health;
-use crate::model::{AgentState, ItemRef, Service};
+use crate::model::{AgentState, ItemRef, Observation, Service};
 use crate::sessions::SessionRow;
 use crate::store::db::RowState;
 use crate::store::records::SessionStatus;
+use crate::{health, poll};
 
 fn wait(what: impl ToString, next: impl ToString) -> Wait {
     Wait { what: what.to_string(), next: next.to_string() }
@@ -15,6 +15,9 @@ fn wait(what: impl ToString, next: impl ToString) -> Wait {
 
 pub(super) fn all(app: &App, facts: &Facts) -> Vec<Wait> {
     let mut waits = Vec::from_iter(ingress(app));
+    if facts.record.ended.is_none() {
+        waits.extend(deafness(app, facts));
+    }
     waits.extend(stuck(facts));
     match facts.live_session() {
         Some(session) => waits.extend(of_session(session, waits.is_empty())),
@@ -33,6 +36,35 @@ fn ingress(app: &App) -> Option<Wait> {
         _ if enabled.any(|row| row.is_fine()) => None,
         _ => Some(wait("an ingress: none runs, so nothing arrives from GitHub", "the-loop start")),
     }
+}
+
+/// What keeps a comment from being heard although an ingress runs.
+fn deafness(app: &App, facts: &Facts) -> Vec<Wait> {
+    let (config, repo) = (app.config(), &facts.item.repo);
+    if !config.declares(repo) {
+        return vec![wait(
+            "its repository to be declared",
+            format!("add {repo} to `repositories`"),
+        )];
+    }
+    let is_started = facts.live_session().is_some();
+    let applies = |key: &str| !key.is_empty() && !(is_started && key == "routing.spawnOnUnmatched");
+    let gaps = config.gaps().into_iter().filter(|gap| applies(&gap.key));
+    let mut waits: Vec<_> = gaps
+        .map(|gap| wait(format!("a change of config: {} {}", gap.key, gap.message), gap.fix))
+        .collect();
+    let concerns_it = |found: &Observation| match found.kind.as_str() {
+        "repository-failing" => found.subject == repo.to_string(),
+        "github-throttled" => found.subject == repo.host(),
+        _ => false,
+    };
+    match poll::observations(app) {
+        Ok(found) => waits.extend(found.into_iter().filter(concerns_it).map(|found| {
+            wait(format!("GitHub to answer the poller: {}", found.detail), found.fix)
+        })),
+        Err(error) => waits.push(wait(format!("readable state: {error}"), "the-loop doctor")),
+    }
+    waits
 }
 
 fn stuck(facts: &Facts) -> Option<Wait> {
@@ -94,16 +126,15 @@ fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
 fn to_start(app: &App, item: &ItemRef) -> Vec<Wait> {
     let config = app.config();
     if !config.declares(&item.repo) {
-        let next = format!("add {} to `repositories`", item.repo);
-        return vec![wait("its repository to be declared", next)];
+        return Vec::new();
     }
-    let gaps = config.gaps().into_iter().filter(|gap| !gap.key.is_empty());
-    let mut waits: Vec<_> = gaps
-        .map(|gap| wait(format!("a change of config: {} {}", gap.key, gap.message), gap.fix))
-        .collect();
+    let mut waits = Vec::new();
     // The poller never sees an item without its labels, so only GitHub can tell.
     match app.github().issue(item) {
         Ok(None) => return vec![wait("nothing: GitHub has no such item", "check its number")],
+        Ok(Some(issue)) if issue.is_closed() => {
+            waits.push(wait("a reopening: it is closed", format!("reopen it at {}", item.url())));
+        }
         Ok(Some(issue)) if config.routing.spawn_on_unmatched == SpawnPolicy::Labeled => {
             let labels = config.routing.auto_execute_labels.iter();
             let missing = labels.filter(|name| !issue.has_labels(std::slice::from_ref(name)));
@@ -120,9 +151,12 @@ fn to_start(app: &App, item: &ItemRef) -> Vec<Wait> {
 fn start_command(config: &Config, item: &ItemRef) -> Wait {
     let people = config.routing.authorized_users.iter();
     let people: Vec<_> = people.filter_map(|it| it.github.as_deref()).collect();
-    let (word, name) = (&config.routing.control.keywords.start, item.short());
-    wait(
-        format!("a start by {}", people.join(" or ")),
-        format!("comment `{word}` on it, or run the-loop sessions start {name}"),
-    )
+    let (control, people) = (&config.routing.control, people.join(" or "));
+    let by_hand = format!("the-loop sessions start {}", item.short());
+    if !control.needs_start() {
+        let what = format!("a label or a comment by {people}");
+        return wait(what, format!("comment on it, or run {by_hand}"));
+    }
+    let word = &control.keywords.start;
+    wait(format!("a start by {people}"), format!("comment `{word}` on it, or run {by_hand}"))
 }

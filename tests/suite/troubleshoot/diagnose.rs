@@ -70,6 +70,8 @@ fn each_group_is_filed_once_and_is_never_armed() {
          routing: {spawnOnUnmatched: always, control: {requireStartCommand: false}}",
     );
     w.cli(&["diagnose"]).exits(2).says("every new issue in octo/reports starts an agent");
+    w.configure("routing: {control: {requireStartCommand: true, enabled: false}}");
+    w.cli(&["diagnose"]).exits(2).says("every new issue in octo/reports starts an agent");
     assert_eq!(reports(&w).len(), 0);
 
     w.configure("routing: {spawnOnUnmatched: labeled}");
@@ -86,4 +88,12 @@ fn each_group_is_filed_once_and_is_never_armed() {
         assert_eq!(issue["labels"].as_array().unwrap().len(), 1);
         assert_eq!(issue["labels"][0]["name"], "the-loop: self-diagnosed");
     }
+}
+
+#[test]
+fn a_repository_that_will_never_answer_is_a_failure() {
+    let w = World::new();
+    w.set_env_file("GH_TOKEN", "a-revoked-token");
+    w.poll_once().exits(1);
+    w.cli(&["diagnose"]).ok().says("poll.scope_error").says("GitHub 401");
 }

@@ -82,8 +82,7 @@ fn each_fault_is_named_and_none_hides_another() {
     w.github.add_repo("octo/closed");
     w.github.fail("/repos/octo/closed/issues", 403);
     fs::remove_file(w.bin.join("claude")).unwrap();
-    fs::write(w.bin.join("tmux"), "#!/bin/sh\necho tmux 2.9a\n").unwrap();
-    fs::set_permissions(w.bin.join("tmux"), Permissions::from_mode(0o755)).unwrap();
+    w.install("tmux", "#!/bin/sh\necho tmux 2.9a\n");
     let taken = TcpListener::bind(("127.0.0.1", w.webhook_port)).unwrap();
     w.configure("webhooks: {ghWebhook: {enabled: true, secretEnv: UNSET_SECRET}}");
 
@@ -101,12 +100,62 @@ fn each_fault_is_named_and_none_hides_another() {
     expect(&found, "harness", "claude is not on the PATH");
     expect(&found, "port", &taken.local_addr().unwrap().to_string());
 
+    let stale = run(w.command("the-loop").env("GH_TOKEN", "a-stale-token").arg("doctor"));
+    stale.says("GitHub 401").says("fix: unset GH_TOKEN\n");
+    let config = w.config.to_str().unwrap();
+    w.cli(&["-c", config, "doctor"]).says(&format!("&& the-loop -c {config} start"));
+    w.set_env_file("GH_TOKEN", &format!("{TOKEN}\u{200b}"));
+    expect(&complaints(&w), "token", "invisible");
     w.set_env_file("GH_TOKEN", "a-revoked-token");
     expect(&complaints(&w), "token", "GitHub 401");
     w.github.outage();
     assert!(expect(&complaints(&w), "token", "GitHub").starts_with("curl "));
     fs::write(&w.config, "polling:\n  intervalSeconds: soon\n").unwrap();
     assert!(expect(&complaints(&w), "config", "polling.intervalSeconds").contains(" +2 "));
+}
+
+#[test]
+fn a_token_or_a_repository_that_will_not_let_it_write_is_named() {
+    let w = World::with("repositories: [octo/app, octo/frozen, octo/theirs, octo/old]");
+    w.github.control("repo", json!({"name": "octo/frozen", "archived": true}));
+    w.github.control("repo", json!({"name": "octo/theirs", "may_push": false}));
+    w.github.control("repo", json!({"name": "octo/old", "rename": "octo/new"}));
+    let found = complaints(&w);
+    assert_eq!(expect(&found, "repository", "is archived"), "gh repo unarchive octo/frozen");
+    expect(&found, "repository", "may not write to octo/theirs");
+    expect(&found, "repository", "octo/old is now called octo/new");
+    assert_eq!(fix_for(&found, "repository", "octo/app"), None);
+
+    let with_token = |scopes: &str, days_left: i64| {
+        let expiry = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days_left + 1);
+        let headers = json!({
+            "X-OAuth-Scopes": scopes,
+            "GitHub-Authentication-Token-Expiration": expiry.strftime("%F %T UTC").to_string(),
+        });
+        w.github.control("settings", json!({"token_headers": headers}));
+        complaints(&w)
+    };
+    expect(&with_token("gist, read:org", 90), "token", "lacks the scope `repo`");
+    expect(&with_token("gist, repo", 2), "token", "expires in 2d");
+    assert_eq!(fix_for(&with_token("gist, repo", 90), "token", ""), None);
+
+    let refusing = |message: &str| {
+        w.github.heal();
+        w.github.control("fault", json!({"path": "/user", "status": 403, "message": message}));
+        fix_for(&complaints(&w), "token", "")
+    };
+    assert_eq!(refusing("Resource not accessible by integration"), None);
+    assert!(refusing("Sorry. Your account was suspended.").is_some());
+}
+
+#[test]
+fn a_revoked_slack_token_is_named() {
+    let w = World::new();
+    let _slack = slack::Slack::join(&w);
+    w.configure("channels: {slack: {read: {mode: socket}}}");
+    assert_eq!(fix_for(&complaints(&w), "slack", "invalid_auth"), None);
+    w.set_env_file("THE_LOOP_SLACK_BOT_TOKEN", "xoxb-revoked");
+    expect(&complaints(&w), "slack", "invalid_auth");
 }
 
 #[test]
@@ -136,7 +185,26 @@ fn with_units_it_sees_what_they_see_and_not_what_the_shell_does() {
         w.cli(&["doctor"]).ok().says("as loop-bot").says("every enabled service runs");
         services::systemctl(&w, &["disable", "the-loop.target"]).ok();
         mend(&w, &[("units", "is disabled")]);
+        fs::remove_file(unit_folder(&w).join("the-loop-poller.service")).unwrap();
+        services::systemctl(&w, &["daemon-reload"]).ok();
+        mend(&w, &[("units", "the-loop-poller.service")]);
         let left = run(w.command("sh").args(["-c", "ls $XDG_RUNTIME_DIR/systemd/user"]));
         assert_eq!(left.stdout, "");
+    });
+}
+
+#[test]
+fn a_folder_that_cannot_be_made_is_named_and_its_fix_leaves_the_system_alone() {
+    in_sandbox(|| {
+        let w = World::with(
+            "state: {root: /var/lib/the-loop}\nrouting: {workspace: {root: /usr/share/checkouts}}",
+        );
+        let found = complaints(&w);
+        for folder in ["/var/lib/the-loop", "/usr/share/checkouts"] {
+            let fix = expect(&found, "file modes", &format!("{folder} cannot be written"));
+            assert!(fix.starts_with("sudo install -d") && fix.ends_with(folder), "{fix}");
+        }
+        fs::set_permissions(w.env_file(), Permissions::from_mode(0o200)).unwrap();
+        mend(&w, &[("config", "cannot be read")]);
     });
 }

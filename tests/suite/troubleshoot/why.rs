@@ -56,6 +56,26 @@ fn why_follows_an_item_from_before_its_label_to_its_close() {
 }
 
 #[test]
+fn why_says_what_keeps_a_comment_from_being_heard() {
+    let w = World::new();
+    let [live, closed] = [(); 2].map(|()| w.github.labelled_issue("octo/app", "alice"));
+    w.github.close(&closed, "alice");
+    why(&w, &closed, "waits for a reopening");
+    w.github.comment(&live, "alice", "the-loop start");
+    w.start();
+    why(&w, &live, "waits for a comment");
+
+    w.github.fail("/repos/octo/app/issues", 401);
+    let deaf = why(&w, &live, "waits for GitHub to answer the poller").says("401");
+    assert!(!deaf.stdout.contains("waits for a comment"), "{deaf}");
+    w.github.heal();
+    w.configure("routing: {enabled: false}");
+    why(&w, &live, "routing.enabled is off");
+    w.configure("routing: {enabled: true, control: {enabled: false}}");
+    why(&w, &closed, "waits for a label or a comment by alice");
+}
+
+#[test]
 fn why_names_an_open_gate_and_a_parked_delivery() {
     let w = World::with(
         "routing: {graph: {enabled: true}, workspace: {root: checkouts}, delivery: {maxAttempts: 1}}",
