@@ -15,7 +15,6 @@ interface Observation {
 interface Health {
   status: "ok" | "degraded";
   version: string;
-  configPath: string;
   ingresses: { name: string; enabled: boolean; state: string; detail: string }[];
   observations?: Observation[];
 }
@@ -46,7 +45,6 @@ interface Session extends Stamped {
   harness: string;
   model?: string;
   cwd: string;
-  tmuxTarget: string;
   createdAt: string;
   lastEventAt: string | null;
   agent?: AgentStatus | null;

@@ -289,7 +289,7 @@ struct Link {
 fn link(app: &App, link: Link) -> Result<Linked> {
     let item = app.parse_item(&link.item)?;
     let repo = given(&link.repository)
-        .map_or(Ok(item.repo.clone()), |text| Repo::parse(text, app.config().default_host()))?;
+        .map_or(Ok(item.repo.clone()), |text| Repo::parse(text, item.repo.host()))?;
     let pull = match (given(&link.pull_request), given(&link.branch)) {
         (Some(text), _) => app.parse_item_in(&repo, text)?,
         (None, Some(branch)) => sessions::discover_pr(app, &repo, given(&link.head_owner), branch)?,

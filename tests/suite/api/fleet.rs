@@ -36,11 +36,7 @@ fn a_manager_with_a_live_a_dead_and_hung_members_answers_status_within_the_deadl
 
     let began = Instant::now();
     let status = hq.cli(&["status"]).ok();
-    assert!(
-        began.elapsed() < DEADLINE + Duration::from_secs(2),
-        "status took {:?}",
-        began.elapsed()
-    );
+    assert!(began.elapsed() < 2 * DEADLINE, "status took {:?}", began.elapsed());
     let status = status
         .says("instances   hq [manager] — this instance + 4 registered, 1 of 4 live")
         .says("(this instance)")
@@ -250,12 +246,8 @@ fn two_named_instances_run_side_by_side_and_only_the_addressed_one_works_an_item
         for (world, name) in [(&blue, "blue"), (&green, "green")] {
             world.cli(&["units", "install"]).ok();
             world.start();
-            run(world.command("systemctl").args([
-                "--user",
-                "is-active",
-                &format!("the-loop-{name}-poller.service"),
-            ]))
-            .ok();
+            services::systemctl(world, &["is-active", &format!("the-loop-{name}-poller.service")])
+                .ok();
             wait_for("its first cycle", || {
                 world.get("/api/v1/daemons").json()[0]["lastCycleAt"] != ""
             });

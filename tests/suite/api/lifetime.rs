@@ -14,8 +14,7 @@ const THE_OTHER_HALF: &str = ":{}}";
 
 /// 0 while it does not run. Asking systemd, unlike `status`, does not start it.
 fn main_pid(world: &World) -> u32 {
-    let show = ["--user", "show", "--value", "-p", "MainPID", "the-loop-api.service"];
-    run(world.command("systemctl").args(show)).ok().stdout.trim().parse().unwrap()
+    services::property(world, "the-loop-api.service", "MainPID").parse().unwrap()
 }
 
 /// Keep-alives are a second apart, so this outlasts `idleSeconds: 1` and the check that follows it.
@@ -156,7 +155,7 @@ fn a_misconfigured_api_stays_up_says_why_and_recovers() {
         let world = without_poller("");
         world.cli(&["units", "install"]).ok();
         world.start();
-        run(world.command("systemctl").args(["--user", "stop", "the-loop-api.service"])).ok();
+        services::systemctl(&world, &["stop", "the-loop-api.service"]).ok();
         let good = fs::read_to_string(&world.config).unwrap();
         fs::write(&world.config, good.replace("intervalSeconds: 1", "intervalSeconds: soon"))
             .unwrap();

@@ -3,7 +3,7 @@ use serde_json::json;
 use super::{column, start_item, without_poller};
 use crate::support::*;
 
-/// The Python release's, but for those of `/repo`.
+/// The Python release's, but for those of its `repo` routes.
 const INHERITED: &str = "list_work_items get_work_item check_work_item graph_show graph_advance graph_complete list_sessions \
     session_transcript control_session register_session link_pull_request close_session post_comment get_ticket \
     create_ticket close_ticket create_pull_request pull_request_status pull_request_checks pull_request_threads \

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::json;
@@ -55,12 +56,9 @@ fn the_figures_follow_what_happens_and_outlive_the_api() {
 
     let page = world.get("/metrics").body;
     assert!(page.ends_with("# EOF\n") && !page.contains("octo"), "{page}");
-    assert!(
-        page.lines()
-            .filter(|line| line.starts_with("the_loop_reading_failed"))
-            .all(|line| line.ends_with(" 0")),
-        "{page}"
-    );
+    let failed = page.lines().filter(|line| line.starts_with("the_loop_reading_failed"));
+    let values: BTreeSet<_> = failed.filter_map(|line| line.rsplit(' ').next()).collect();
+    assert_eq!(values, BTreeSet::from(["0"]), "{page}");
     let manual =
         fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/monitoring.md")).unwrap();
     for family in page.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()) {

@@ -4,6 +4,7 @@ use super::*;
 
 #[test]
 fn a_slow_verdict_reaches_an_agent_that_gave_up_and_an_idle_agent_is_named() {
+    // A verdict is also sent as a prompt once its check has taken 3 s.
     let settings =
         "{testCommand: 'touch began; sleep 3; echo 2 failed; false', stalledAfterSeconds: 0}";
     let world = graph_world(&format!("routing: {{graph: {settings}}}"));

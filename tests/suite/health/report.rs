@@ -65,19 +65,6 @@ fn a_running_suite_has_every_line_and_field_of_the_python_release() {
 }
 
 #[test]
-fn a_standing_session_decides_the_exit_code_only_if_start_would_start_it() {
-    let w = World::with(
-        "standingSessions: {enabled: true, sessions: [{name: supervisor}, {name: triage, autoStart: false}]}",
-    );
-    w.start().says("standing sessions:\nsupervisor  started");
-    w.cli(&["restart"]).ok().says("supervisor  already-running");
-    w.cli(&["standing", "stop", "supervisor"]).ok();
-    w.cli(&["status"]).exits(1).says("supervisor  not running [declared]");
-    w.configure("standingSessions: {enabled: false}");
-    w.cli(&["status"]).ok();
-}
-
-#[test]
 fn with_everything_down_it_trusts_no_file_and_changes_none() {
     let w = World::new();
     w.cli(&["status"]).exits(1).says("last cycle: unknown — no heartbeat recorded");

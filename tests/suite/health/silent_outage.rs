@@ -1,5 +1,5 @@
-//! A poller was once dead for 17 hours behind green surfaces, because the daemon and the CLI each
-//! resolved the state root from their own folder. Each test closes one way back to that.
+//! No surface may be green while an enabled ingress is down, and every process must resolve the
+//! same state root from any folder.
 
 use std::fs;
 use std::net::TcpListener;
@@ -36,7 +36,7 @@ fn without_sources() -> World {
 }
 
 #[test]
-fn the_reproduction_now_tells_the_truth_at_every_step() {
+fn every_surface_tells_the_truth_from_any_folder() {
     let w = World::new();
     leave_stale_heartbeat(&w.home);
     let relative = Path::new(".the-loop/cli-config.yaml");

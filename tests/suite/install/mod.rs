@@ -88,8 +88,7 @@ fn an_upgrade_while_agents_work_loses_no_comment_and_ends_no_agent() {
         let installed = Installed::new(w, &root.join("usr/bin"));
         let w = &installed.w;
         installed.cli(&["init"]).ok();
-        let hook = format!("http://127.0.0.1:{}/gh-webhook", w.webhook_port);
-        w.github.send_webhooks(&hook, WEBHOOK_SECRET);
+        w.github.send_webhooks(&w.webhook_url(), WEBHOOK_SECRET);
         let (busy, talking) = (installed.do_the_main_job(), installed.do_the_main_job());
         w.github.comment(&busy, "alice", "a long job [agent:hold upgrade]");
         w.agent.wait_for_prompt("a long job");

@@ -89,6 +89,7 @@ fn stop_does_not_wait_for_a_request_to_github() {
     let w = World::new();
     w.github.set_latency(Duration::from_secs(600));
     w.start();
+    wait_for("a request to GitHub", || !w.github.requests().is_empty());
     let began = Instant::now();
     w.cli(&["stop"]).ok();
     assert!(began.elapsed() < Duration::from_secs(10), "it waited for the request's deadline");
@@ -127,9 +128,10 @@ fn a_tight_loop_of_status_never_makes_a_start_fail() {
             fs::write(w.root.join("poll.pid"), "").unwrap();
             [w.cli(&["start"]), w.cli(&["stop"])]
         };
-        let failed = (0..15).flat_map(round).find(|output| output.code != 0);
+        // On a thread, so that a panic still ends the loops above.
+        let failed = scope.spawn(move || (0..15).flat_map(round).find(|it| it.code != 0)).join();
         done.store(true, Ordering::Relaxed);
-        failed
+        failed.unwrap()
     });
     failed.map(Output::ok);
     assert_eq!(w.events("ingress.hosted_failed"), [Value::Null; 0]);

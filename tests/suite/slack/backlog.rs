@@ -39,7 +39,7 @@ fn all_144_refused_questions_arrive_in_order_across_a_sigkill() {
 
     // It dies between Slack taking the 70th and the file saying so.
     slack.heal();
-    doomed.wait();
+    doomed.wait().exits(KILLED);
     assert_eq!((questions(&slack).len(), pending(&w)), (70, 75));
     w.cli(&["status"]).says("nothing drains them");
     let _poller = w.daemon("the-loop-poller");

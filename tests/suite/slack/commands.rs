@@ -26,7 +26,7 @@ fn a_kickoff_opens_one_issue_through_an_outage_and_a_kill() {
     let request = slack.say(ALICE, &format!("{AT_BOT} bug: login fails\nOn Safari &amp; Edge."));
     wait_for("the wait to show", || observed(&w, "slack-inbound-waiting"));
     w.github.heal();
-    doomed.wait();
+    doomed.wait().exits(KILLED);
 
     let _listener = listen(&w, &slack);
     let opened = slack.wait_post("Opened");

@@ -65,7 +65,7 @@ fn a_kill_at_any_step_and_a_downtime_lose_and_repeat_nothing() {
         slack.refuse("conversations.history", "internal_error");
         wait_for("a socket", || slack.sockets().open == 1);
         slack.reply(&root, ALICE, &format!("Killed at {step}."));
-        doomed.wait();
+        doomed.wait().exits(KILLED);
         assert_eq!(slack.sockets().unacked, 0);
         let mut survivor = w.daemon("the-loop-slack-listener");
         w.agent.wait_for_prompt(step);

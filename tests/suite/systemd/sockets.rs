@@ -1,7 +1,5 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use hmac::{Hmac, Mac};
-
 use super::*;
 use crate::support::services::*;
 use crate::support::*;
@@ -11,16 +9,11 @@ const RECEIVER_ONLY: &str = "webhooks: {ghWebhook: {enabled: true}}\npolling: {e
 /// Sends a signed ping on a connection of its own, and returns the status.
 fn ping(port: u16) -> reqwest::Result<u16> {
     let body = r#"{"zen":"Keep it logically awesome."}"#;
-    let signature =
-        Hmac::<sha2::Sha256>::new_from_slice(WEBHOOK_SECRET.as_bytes()).unwrap().chain_update(body);
     let request = http_client()
         .post(format!("http://127.0.0.1:{port}/gh-webhook"))
         .header("content-type", "application/json")
         .header("x-github-event", "ping")
-        .header(
-            "x-hub-signature-256",
-            format!("sha256={}", hex::encode(signature.finalize().into_bytes())),
-        );
+        .header("x-hub-signature-256", signature(body.as_bytes()));
     Ok(request.body(body).send()?.status().as_u16())
 }
 

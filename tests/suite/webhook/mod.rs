@@ -7,7 +7,6 @@ mod with_poller;
 
 use std::net::TcpStream;
 
-use hmac::{Hmac, Mac};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -28,11 +27,6 @@ fn receive(w: &World, crash_at: &str) -> Process {
 
 fn settle(w: &World) {
     wait_for("GitHub to have sent its webhooks", || w.github.webhooks_settled());
-}
-
-fn signature(body: &[u8]) -> String {
-    let mac = Hmac::<sha2::Sha256>::new_from_slice(WEBHOOK_SECRET.as_bytes()).unwrap();
-    format!("sha256={}", hex::encode(mac.chain_update(body).finalize().into_bytes()))
 }
 
 fn post(w: &World, event: &str, id: &str, body: &str) -> Answer {

@@ -57,9 +57,6 @@ class Control:
         for record in list(self.hub.envelopes):
             self.hub.offer(record["envelope"]["type"], record["envelope"]["payload"], attempt=1)
 
-    def lose_envelopes(self, lose):
-        self.hub.loses_envelopes = lose
-
     def freeze(self):
         for connection in self.hub.connections:
             connection.is_frozen = True

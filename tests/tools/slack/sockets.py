@@ -35,12 +35,11 @@ class Hub:
         # How many were open just before each one was added.
         self.openings = []
         self.pings = 0
-        self.loses_envelopes = False
 
     def offer(self, kind, payload, attempt=0):
         """With no connection an envelope is lost, the worst that Slack may do."""
         with self.lock:
-            if not self.connections or self.loses_envelopes:
+            if not self.connections:
                 return
             id = str(uuid.uuid4())
             envelope = {"envelope_id": id, "type": kind, "payload": json.loads(json.dumps(payload))}
