@@ -64,17 +64,19 @@ pub enum Verdict {
 }
 
 /// A row for each agent, in order.
-pub fn environment_report(app: &App, agents: &[Agent]) -> Result<SessionEnvironment> {
-    compare(&app.config(), &with_panes(app, agents)?)
+pub fn environment_report<'a>(app: &App, agents: &'a [Agent]) -> Result<SessionEnvironment> {
+    let pid =
+        |(seat, pane): (Seat<'a>, Option<Pane>)| (seat.agent, pane.and_then(|it| it.live_pid()));
+    compare(&app.config(), &Vec::from_iter(with_panes(app, agents)?.into_iter().map(pid)))
 }
 
+/// Each agent comes with its pid, if it runs.
 pub(super) fn compare(
     config: &Config,
-    seats: &[(Seat, Option<Pane>)],
+    agents: &[(&Agent, Option<i32>)],
 ) -> Result<SessionEnvironment> {
     let (passed, withheld) = (config.session_passthrough()?, config.withheld_names());
-    let row = |(seat, pane): &(Seat, Option<Pane>)| {
-        let pid = pane.as_ref().filter(|pane| !pane.dead).map(|pane| pane.pid);
+    let row = |&(agent, pid): &(&Agent, Option<i32>)| {
         let stale = pid.and_then(held_by).map(|held| differences(&held, &passed, &withheld));
         let verdict = match (pid, &stale) {
             (None, _) => Verdict::NotRunning,
@@ -83,14 +85,14 @@ pub(super) fn compare(
             _ => Verdict::Stale,
         };
         EnvironmentRow {
-            owner: seat.agent.owner.clone(),
-            tmux_target: seat.agent.name.clone(),
+            owner: agent.owner.clone(),
+            tmux_target: agent.name.clone(),
             verdict,
             stale: stale.unwrap_or_default(),
             pids: Vec::from_iter(pid),
         }
     };
-    let sessions: Vec<EnvironmentRow> = seats.iter().map(row).collect();
+    let sessions: Vec<EnvironmentRow> = agents.iter().map(row).collect();
     let count = |verdict| sessions.iter().filter(|row| row.verdict == verdict).count();
     Ok(SessionEnvironment {
         configured: config.env.file.is_some() || !config.env.session_passthrough.is_empty(),

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::conversation::Record;
 use super::deliver::typing_lock;
 use super::journal::{Event, Journal};
+use super::presence;
 use crate::harness::Conversation;
 use crate::model::{Context, Error, Result, text};
 use crate::process;
@@ -40,6 +41,7 @@ pub fn become_agent(folder: &Path) -> Result<()> {
         Error::failed("this pane can't be restarted by hand; use `the-loop sessions restart`")
     })?;
     file::remove(&path)?;
+    presence::record(folder)?;
     let mut command = process::command(&order.program);
     for name in &order.unset {
         command.env_remove(name);

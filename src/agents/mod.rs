@@ -9,6 +9,7 @@ pub mod hook;
 mod journal;
 mod launch;
 mod observe;
+mod presence;
 mod scope;
 mod state;
 

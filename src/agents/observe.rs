@@ -2,24 +2,33 @@
 
 use std::time::Duration;
 
-use super::journal::Journal;
-use super::{Seat, SessionEnvironment, environment, scope, with_panes};
+use super::journal::{Journal, Phase};
+use super::{Seat, SessionEnvironment, environment, presence, scope, with_panes};
 use crate::app::App;
 use crate::model::{Agent, AgentState, AgentStatus, Observation, Result, Target, Time, short_age};
+use crate::tmux::Pane;
 
 /// Agents that are blocked, dead, silent or on a stale environment, and limits that don't hold.
 pub fn observations(app: &App, agents: &[Agent]) -> Result<Vec<Observation>> {
     Ok(examine(app, agents)?.0)
 }
 
-/// The observations and the environment report, from one call to tmux.
+/// The observations and the environment report. tmux takes longer than all the rest of `status`,
+/// so it is asked only about the agents that are not at rest.
 pub fn examine(app: &App, agents: &[Agent]) -> Result<(Vec<Observation>, SessionEnvironment)> {
     let mut found = scope::observations(&app.config())?;
-    let seats = with_panes(app, agents)?;
-    for (seat, pane) in &seats {
-        found.extend(seat.observation(seat.status(pane.as_ref())?)?);
+    let mut pids = Vec::new();
+    for agent in agents {
+        pids.push((agent, Seat::new(app, agent).pid_at_rest()?));
     }
-    let environment = environment::compare(&app.config(), &seats)?;
+    let others = pids.iter().filter(|(_, pid)| pid.is_none());
+    let others: Vec<Agent> = others.map(|(agent, _)| (*agent).clone()).collect();
+    let unknown = pids.iter_mut().filter(|(_, pid)| pid.is_none());
+    for ((seat, pane), (_, pid)) in with_panes(app, &others)?.iter().zip(unknown) {
+        found.extend(seat.observation(seat.status(pane.as_ref())?)?);
+        *pid = pane.as_ref().and_then(Pane::live_pid);
+    }
+    let environment = environment::compare(&app.config(), &pids)?;
     for row in &environment.sessions {
         if !row.stale.is_empty() {
             let detail =
@@ -36,6 +45,15 @@ pub fn examine(app: &App, agents: &[Agent]) -> Result<(Vec<Observation>, Session
 }
 
 impl Seat<'_> {
+    /// Its pid, if its hooks say that it is idle and its process lives. Nothing is wrong with it then.
+    fn pid_at_rest(&self) -> Result<Option<i32>> {
+        let Some(pid) = presence::pid(&self.folder).filter(|_| self.has_hooks()) else {
+            return Ok(None);
+        };
+        let turn = Journal::read(&self.folder)?.turn();
+        Ok((turn.phase == Phase::Idle && !turn.obstructed).then_some(pid))
+    }
+
     fn observation(&self, status: AgentStatus) -> Result<Option<Observation>> {
         let owner = &self.agent.owner;
         let (kind, detail, fix) = match status.state {

@@ -51,6 +51,7 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Set up a repository and start: config, token, label and units
     Init(init::Args),

@@ -12,7 +12,7 @@ use crate::app::App;
 use crate::model::{
     Agent, AgentState, ItemRef, Observation, Result, Target, Time, short_age, text,
 };
-use crate::store::records::SessionStatus;
+use crate::store::records::{Mark, SessionStatus};
 
 /// A step takes milliseconds, unless an entry hook runs.
 const OVERDUE: Duration = Duration::from_secs(120);
@@ -69,7 +69,7 @@ fn stalled(app: &App) -> Result<Vec<Observation>> {
     if !app.layout().graph_dir().exists() {
         return Ok(Vec::new());
     }
-    let sessions = app.sessions().list()?;
+    let sessions = app.sessions().marked(&[Mark::Live])?;
     let active = sessions
         .iter()
         .filter(|it| it.own().is_some_and(|own| own.status == SessionStatus::Active));

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::facts::Facts;
 use super::findings;
-use super::readings::{self, Reading};
+use super::readings::{self, Reading, noting};
 use super::verdict::{self, ServiceRow};
 use crate::agents::{self, SessionEnvironment};
 use crate::api_client::{ApiClient, Probe};
@@ -49,22 +49,29 @@ pub struct Status {
 pub fn status(app: &App) -> Status {
     let app = &app.snapshot();
     std::thread::scope(|scope| {
-        let agents =
-            Reading::begin(scope, "agents", || agents::examine(app, &readings::all_agents(app)?));
+        // A thread costs as much as a reading, so only what can wait, or is long, gets one.
+        let of_panes = Reading::begin(scope, "agents", || {
+            let examined = readings::all_agents(app).and_then(|all| agents::examine(app, &all));
+            Ok((examined, standing::list(app)))
+        });
+        let has_members = !app.config().instance.members().is_empty();
+        let fleet = has_members.then(|| Reading::begin(scope, "fleet", || fleet::survey(app)));
         let instance = Reading::begin(scope, "instance", || sessions::instance(app));
-        let fleet = Reading::begin(scope, "fleet", || fleet::survey(app));
-        let reported = Reading::begin(scope, "observations", || Ok(readings::besides_agents(app)));
-        let standing = Reading::begin(scope, "standing sessions", || standing::list(app));
 
         let facts = Facts::gather(app, probe(app));
         let services = verdict::rows(&facts);
         let mut observations = findings::all(&facts);
-        let reported = reported.take(&mut observations);
-        observations.extend(reported.unwrap_or_default());
-        let (of_agents, session_environment) = agents.take(&mut observations).unzip();
+        observations.extend(readings::besides_agents(app));
+        let (examined, standing) = of_panes.take(&mut observations).unzip();
+        let examined = examined.and_then(|read| noting("agents", read, &mut observations));
+        let (of_agents, session_environment) = examined.unzip();
         observations.extend(of_agents.unwrap_or_default());
-        let standing = standing.take(&mut observations);
-        let fleet = fleet.take(&mut observations);
+        let standing =
+            standing.and_then(|read| noting("standing sessions", read, &mut observations));
+        let fleet = match fleet {
+            Some(reading) => reading.take(&mut observations),
+            None => noting("fleet", fleet::survey(app), &mut observations),
+        };
         observations.extend(fleet.iter().flat_map(Fleet::observations));
         Status {
             ok: services.iter().all(ServiceRow::is_fine)
@@ -72,12 +79,8 @@ pub fn status(app: &App) -> Status {
             services,
             standing_sessions: standing.unwrap_or_default(),
             session_environment,
-            slack_split: readings::noting("slack", split::reading(app), &mut observations),
-            channel_delivery: readings::noting(
-                "channels",
-                backlog::reading(app),
-                &mut observations,
-            ),
+            slack_split: noting("slack", split::reading(app), &mut observations),
+            channel_delivery: noting("channels", backlog::reading(app), &mut observations),
             instance: instance.take(&mut observations),
             instances: fleet,
             config_path: facts.config.path.clone(),

@@ -129,6 +129,10 @@ impl Eq for Repo {}
 
 impl Ord for Repo {
     fn cmp(&self, other: &Self) -> Ordering {
+        // No two repositories share a name's memory, and sorting many items mostly meets clones.
+        if Arc::ptr_eq(&self.name, &other.name) {
+            return Ordering::Equal;
+        }
         let (own, theirs) = (self.parts(), other.parts());
         match (0..own.len()).find(|&part| own[part] != theirs[part]) {
             Some(part) => self.folded(part).cmp(other.folded(part)),

@@ -1,7 +1,7 @@
 //! Who this instance is, and which work items it answers for.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::app::App;
 use crate::config::{Role, ScopeMode};
@@ -31,7 +31,14 @@ pub struct Managed {
     pub item: ItemRef,
     /// Any of `declared`, `session` and `control`.
     pub sources: Vec<&'static str>,
-    pub url: String,
+    #[serde(serialize_with = "as_url")]
+    #[schemars(with = "String")]
+    url: ItemRef,
+}
+
+/// Most readers only count the rows, so the address is written no sooner than this.
+fn as_url<S: Serializer>(item: &ItemRef, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(&item.url())
 }
 
 pub fn instance(app: &App) -> Result<InstanceReport> {
@@ -39,7 +46,7 @@ pub fn instance(app: &App) -> Result<InstanceReport> {
     let row = |claims: &[Claim]| Managed {
         item: claims[0].0.clone(),
         sources: claims.iter().map(|(_, source)| *source).collect(),
-        url: claims[0].0.url(),
+        url: claims[0].0.clone(),
     };
     Ok(InstanceReport {
         name: config.instance.name.clone(),

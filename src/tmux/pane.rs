@@ -176,6 +176,10 @@ impl Pane {
         format!("%{}", self.id)
     }
 
+    pub fn live_pid(&self) -> Option<i32> {
+        (!self.dead).then_some(self.pid)
+    }
+
     /// Whether the process ended by itself, and not well.
     pub fn has_failed(&self) -> bool {
         self.dead && !self.killed && self.exit_status != Some(0)

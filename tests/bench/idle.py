@@ -4,10 +4,11 @@ import json
 import shutil
 import time
 import uuid
+from contextlib import contextmanager
 from statistics import median
 
 from install import Install, both, kibibytes, read_json, wait_for
-from local_github import REPO
+from local_github import REPO, send
 from report import at_most, compared
 
 LIVE_AGENTS = 3
@@ -44,7 +45,7 @@ def finished_item(install, number):
 
 
 def time_status(install, items):
-    runs = [install.run("the-loop", "status") for _ in range(31 if install.is_ours else 3)]
+    runs = [install.run("the-loop", "status") for _ in range(31 if install.is_ours else 7)]
     if f"{items} managed" not in runs[-1][1]:
         raise RuntimeError(f"status does not count {items} items:\n{runs[-1][1]}")
     return median(took for took, _ in runs)
@@ -68,11 +69,26 @@ def index_size(install):
     return index.exists() and len(read_json(index)["workItems"])
 
 
+@contextmanager
+def one_at_work(install, start):
+    """Keeps the agent of that start comment in a turn."""
+    hold = install.github.commented(start["issue"]["number"], "[agent:hold status]")
+    with install.receiver() as receiver:
+        send(receiver, hold)
+    wait_for("its turn to begin", lambda: len(install.logged("prompt")) > LIVE_AGENTS)
+    yield
+    released = install.home / ".scripted-agent/released"
+    released.mkdir(exist_ok=True)
+    (released / "status").touch()
+    wait_for("its turn to end", lambda: len(install.logged("turn")) > LIVE_AGENTS)
+
+
 def status(place):
     def measure(install):
         install.start()
         install.await_cycle()
-        install.start_agents(LIVE_AGENTS)
+        starts = install.start_agents(LIVE_AGENTS)
+        wait_for("their first turns", lambda: len(install.logged("turn")) == LIVE_AGENTS)
         times, written = {}, LIVE_AGENTS
         for items in (LIVE_AGENTS, 1000, 10_000):
             for number in range(written + 1, items + 1):
@@ -81,6 +97,9 @@ def status(place):
             if install.is_ours:
                 await_summaries(install, items)
             times[items] = time_status(install, items)
+            if items == LIVE_AGENTS:
+                with one_at_work(install, starts[0]):
+                    times["working"] = time_status(install, items)
         if install.is_ours:
             shutil.rmtree(install.root / "local/summaries")
             times["unsummarised"] = time_status(install, written)
@@ -90,6 +109,7 @@ def status(place):
     linear = LINEAR * ours[1000]
     return [
         compared("`status`, 3 items", "ms", python[LIVE_AGENTS], ours[LIVE_AGENTS], 50),
+        compared("The same, with an agent at work", "ms", python["working"], ours["working"]),
         compared("`status`, 1,000 items", "ms", python[1000], ours[1000], 50),
         at_most("`status`, 10,000 items", "ms", python[10_000], ours[10_000], linear, "linear"),
         compared("The same, with no summary", "ms", python[10_000], ours["unsummarised"]),

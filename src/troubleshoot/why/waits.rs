@@ -48,8 +48,8 @@ fn deafness(app: &App, facts: &Facts) -> Vec<Wait> {
         )];
     }
     let is_started = facts.live_session().is_some();
-    let applies = |key: &str| !key.is_empty() && !(is_started && key == "routing.spawnOnUnmatched");
-    let gaps = config.gaps().into_iter().filter(|gap| applies(&gap.key));
+    let is_moot = |key: &str| key.is_empty() || (is_started && key == "routing.spawnOnUnmatched");
+    let gaps = config.gaps().into_iter().filter(|gap| !is_moot(&gap.key));
     let mut waits: Vec<_> = gaps
         .map(|gap| wait(format!("a change of config: {} {}", gap.key, gap.message), gap.fix))
         .collect();

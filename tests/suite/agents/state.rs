@@ -39,6 +39,20 @@ fn the_state_follows_the_agent_from_work_to_death() {
 }
 
 #[test]
+fn status_needs_no_tmux_for_agents_at_rest_and_still_sees_them_die() {
+    let world = World::new();
+    let (killed, removed) = (started(&world), started(&world));
+    world.install("tmux", "#!/bin/sh\nexit 1");
+    assert_eq!(world.status()["sessionEnvironment"]["running"], 2);
+    std::fs::remove_file(world.bin.join("tmux")).unwrap();
+
+    world.tmux(&["kill-session", "-t", &pane(&removed)]).ok();
+    assert_observed(&world, "agent-dead", "no pane");
+    kill_agent(&world, &pane(&killed));
+    assert_eq!(world.status()["sessionEnvironment"]["running"], 0);
+}
+
+#[test]
 fn a_delivery_waits_for_a_dialog_and_for_a_persons_draft() {
     let world = World::new();
     let item = started(&world);
