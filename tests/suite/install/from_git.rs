@@ -1,6 +1,8 @@
 //! A test target of its own, as it needs the compile that `make test-install` does first.
 
+// Public, since this target uses only a part of each.
 pub mod job;
+#[expect(clippy::new_without_default)]
 #[path = "../support/mod.rs"]
 pub mod support;
 
