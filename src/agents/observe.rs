@@ -6,20 +6,28 @@ use super::journal::{Journal, Phase};
 use super::{Seat, SessionEnvironment, environment, presence, scope, with_panes};
 use crate::app::App;
 use crate::model::{Agent, AgentState, AgentStatus, Observation, Result, Target, Time, short_age};
-use crate::tmux::Pane;
+use crate::tmux::{Pane, Server};
 
 /// Agents that are blocked, dead, silent or on a stale environment, and limits that don't hold.
 pub fn observations(app: &App, agents: &[Agent]) -> Result<Vec<Observation>> {
-    Ok(examine(app, agents)?.0)
+    Ok(survey(app, agents, false)?.0)
 }
 
 /// The observations and the environment report. tmux takes longer than all the rest of `status`,
-/// so it is asked only about the agents that are not at rest.
+/// so while its socket answers, it is asked only about the agents that are not at rest.
 pub fn examine(app: &App, agents: &[Agent]) -> Result<(Vec<Observation>, SessionEnvironment)> {
+    survey(app, agents, !agents.is_empty() && Server::ours(&app.config()).answers())
+}
+
+fn survey(
+    app: &App,
+    agents: &[Agent],
+    skip_resting: bool,
+) -> Result<(Vec<Observation>, SessionEnvironment)> {
     let mut found = scope::observations(&app.config())?;
     let mut pids = Vec::new();
     for agent in agents {
-        pids.push((agent, Seat::new(app, agent).pid_at_rest()?));
+        pids.push((agent, if skip_resting { Seat::new(app, agent).pid_at_rest()? } else { None }));
     }
     let others = pids.iter().filter(|(_, pid)| pid.is_none());
     let others: Vec<Agent> = others.map(|(agent, _)| (*agent).clone()).collect();

@@ -26,6 +26,10 @@ pub fn conform(node: &Node, schema: &Value, key: &str, review: &mut Review) -> O
             let is_optional = kinds(schema).any(|kind| kind == "null");
             let read = match kind {
                 _ if is_optional && spelling.trim().is_empty() => return None,
+                "string" if is_optional && *value == false && schema.get("enum").is_none() => {
+                    review.warn(key, "`false` is read as not set", "remove the key");
+                    return None;
+                }
                 "boolean" => boolean(spelling).map(Value::from).ok_or("true or false".into()),
                 "string" => text(spelling, schema, key),
                 _ => number(value, spelling, schema, key),

@@ -8,7 +8,8 @@ use crate::app::App;
 use crate::graph;
 use crate::model::keyword::Reading;
 use crate::model::{
-    Activity, Error, ErrorKind, Event, ItemRef, Kind, Level, Notice, Origin, Result, Target,
+    Activity, Error, ErrorKind, Event, ItemRef, Kind, Level, Notice, Origin, Result, Subject,
+    Target,
 };
 use crate::sessions::{self, Approval};
 use crate::store::db::{Row, RowState};
@@ -57,6 +58,14 @@ fn decide_and_act(app: &App, row: &mut Row) -> Result<()> {
         // The row stays new, so that the lane is read again with them in it.
         Decision::Obey(command)
             if decide::starts(&config, &command.word) && gaps::recall_overtakers(app, row)? => {}
+        Decision::Obey(command)
+            if command.word == "add-collaborator"
+                && handover::precedes(app, &item, &row.activity)? =>
+        {
+            let why = "it is from before I took this item over, and may have been revoked since; \
+                       write it again if it still holds";
+            refuse(app, row, &command.word, "superseded", why)?
+        }
         Decision::Obey(command) => commands::obey(app, row, &item, &command)?,
         Decision::Deliver { authorized } => converse(app, row, &item, authorized)?,
         Decision::Check => checks::judge(app, row, &item)?,
@@ -233,6 +242,13 @@ fn edit(app: &App, row: &mut Row, item: &ItemRef, authorized: bool) -> Result<()
         ignore(app, row, "nothing-to-say");
         return Ok(());
     };
+    // Webhooks can come late, and GitHub's times are whole seconds.
+    let may_be_older = row.activity.at.seconds() <= approval.at.seconds();
+    let is_outdated = |now: Subject| now.title != edited.title || now.body != edited.body;
+    if authorized && may_be_older && app.github().subject(item)?.is_none_or(is_outdated) {
+        ignore(app, row, "superseded");
+        return Ok(());
+    }
     if authorized && approval.is_trusted(&config) {
         let text = format!(
             "{} was edited, and now reads:\n\n{}",
@@ -243,7 +259,7 @@ fn edit(app: &App, row: &mut Row, item: &ItemRef, authorized: bool) -> Result<()
         let told =
             Activity::keyed(format!("told:{}", row.activity.key), item, Origin::Internal, text);
         app.accept(&[told], &[])?;
-        Approval::of(edited).save(app, item)?;
+        Approval::of(edited, row.activity.at.max(approval.at)).save(app, item)?;
         step::finish(row, "passed on");
         return Ok(());
     }

@@ -118,7 +118,9 @@ pub fn reopen_pull(app: &App, row: &mut Row, item: &ItemRef) -> Result<()> {
 /// Reopening restarts nothing: whoever closed an item may be able to reopen it.
 pub fn reopen(app: &App, row: &mut Row, item: &ItemRef) -> Result<()> {
     app.items().update(item, |record| {
-        record.ended = None;
+        if let Some(ended) = record.ended.take() {
+            record.lifecycle.get_or_insert_default().closed_at = Some(ended.at);
+        }
         Ok(())
     })?;
     app.emit(step::about(Event::info("work_item.reopened"), row));

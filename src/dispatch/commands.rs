@@ -57,7 +57,7 @@ fn start(app: &App, row: &mut Row, item: &ItemRef, word: &str) -> Result<&'stati
             prompt::ticket(&config, &subject)
         );
     }
-    Approval::of(subject.clone()).save(app, item)?;
+    Approval::of(subject.clone(), row.activity.at).save(app, item)?;
     gaps::begin(app, row, item, &subject)?;
     let control = control(app, row, item, word);
     app.items().update(item, |record| {
@@ -130,7 +130,7 @@ fn subject_to_approve(app: &App, row: &Row, item: &ItemRef) -> Result<Subject> {
     if subject.is_pull_request && subject.head.is_none() {
         subject.head = app.github().pull_request(item)?.head;
     }
-    let is_trusted = Approval::of(subject.clone()).is_trusted(&app.config());
+    let is_trusted = sessions::is_by_authorized(&app.config(), &subject);
     if !is_trusted && !is_from_that_moment && app.github().edited_since(item, activity.at)? {
         return Err(Error::refused(
             "the title or description was edited after your command; read it, then give the command again",

@@ -85,6 +85,12 @@ pub fn keep(app: &App, record: &ItemRecord, session: &SessionRecord) -> Result<b
     Ok(true)
 }
 
+/// Whether the activity is from before the takeover, and so may have been acted on and undone.
+pub fn precedes(app: &App, item: &ItemRef, activity: &Activity) -> Result<bool> {
+    let is_taken_over = app.db().get::<Handover>(SPACE, &item.key())?.is_some();
+    Ok(is_taken_over && activity.at < app.db().created_at()?)
+}
+
 pub fn forget(app: &App, item: &ItemRef) -> Result<()> {
     app.db().delete(SPACE, &item.key())
 }

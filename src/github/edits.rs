@@ -8,29 +8,33 @@ use crate::model::{Context, Error, ItemRef, Repo, Result, Time};
 
 const WORDING: &str = "query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issueOrPullRequest(number: $number) {
-    ... on Issue { title body lastEditedAt editor { login }
-      timelineItems(itemTypes: RENAMED_TITLE_EVENT, last: 1) {
-        nodes { ... on RenamedTitleEvent { createdAt actor { login } } } } }
-    ... on PullRequest { title body lastEditedAt editor { login }
-      timelineItems(itemTypes: RENAMED_TITLE_EVENT, last: 1) {
-        nodes { ... on RenamedTitleEvent { createdAt actor { login } } } } } } } }";
+    ... on Issue { title body lastEditedAt
+      edits: userContentEdits(first: 100) { ...Edits }
+      renames: timelineItems(itemTypes: RENAMED_TITLE_EVENT, last: 100) {
+        pageInfo { more: hasPreviousPage } nodes { ...Rename } } }
+    ... on PullRequest { title body lastEditedAt
+      edits: userContentEdits(first: 100) { ...Edits }
+      renames: timelineItems(itemTypes: RENAMED_TITLE_EVENT, last: 100) {
+        pageInfo { more: hasPreviousPage } nodes { ...Rename } } } } } }
+  fragment Edits on UserContentEditConnection {
+    pageInfo { more: hasNextPage } nodes { at: editedAt by: editor { login } } }
+  fragment Rename on RenamedTitleEvent { at: createdAt by: actor { login } }";
 const COMMENT_EDITOR: &str =
     "query($id: ID!) { node(id: $id) { ... on IssueComment { editor { login } } } }";
 
-/// An item's title and body at one moment, each with its last edit.
+/// An item's title and body at one moment, with the edits that led to them.
 pub struct Wording {
     pub title: String,
-    pub title_edit: Option<Edit>,
     pub body: String,
-    pub body_edit: Option<Edit>,
+    /// In no order. Those past the first hundred stand as one edit by nobody known.
+    pub edits: Vec<Edit>,
 }
 
 #[derive(Deserialize)]
 pub struct Edit {
-    #[serde(rename = "createdAt")]
     pub at: Time,
     /// `None` if their account is gone.
-    #[serde(rename = "actor", deserialize_with = "wire::login")]
+    #[serde(deserialize_with = "wire::login")]
     pub by: Option<String>,
 }
 
@@ -40,14 +44,38 @@ struct Answer {
     title: String,
     body: String,
     last_edited_at: Option<Time>,
-    #[serde(deserialize_with = "wire::login")]
-    editor: Option<String>,
-    timeline_items: Renames,
+    edits: Option<History>,
+    renames: History,
 }
 
-#[derive(Deserialize)]
-struct Renames {
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct History {
+    page_info: PageInfo,
     nodes: Vec<Edit>,
+}
+
+#[derive(Default, Deserialize)]
+struct PageInfo {
+    more: bool,
+}
+
+impl History {
+    /// `latest` is when the last edit was made, if that is known apart from the list.
+    fn into_edits(mut self, latest: Option<Time>) -> Vec<Edit> {
+        let newest = self.nodes.iter().map(|edit| edit.at).max();
+        if self.page_info.more || latest > newest {
+            self.nodes.extend(latest.max(newest).map(|at| Edit { at, by: None }));
+        }
+        self.nodes
+    }
+}
+
+impl Wording {
+    /// The edits in or after the second of `time`.
+    pub fn edits_since(&self, time: Time) -> impl Iterator<Item = &Edit> {
+        self.edits.iter().filter(move |edit| edit.at.seconds() >= time.seconds())
+    }
 }
 
 impl GitHub {
@@ -55,19 +83,18 @@ impl GitHub {
         let variables =
             json!({ "owner": item.repo.owner(), "name": item.repo.name(), "number": item.number });
         let data: Value = self.graphql(item.repo.host(), WORDING, variables)?;
-        let Answer { title, body, last_edited_at, editor, mut timeline_items } =
+        let Answer { title, body, last_edited_at, edits, renames } =
             Option::deserialize(&data["repository"]["issueOrPullRequest"])
                 .context(|| format!("read the edits of {}", item.short()))?
                 .ok_or_else(|| Error::not_found(format!("GitHub has no {}", item.short())))?;
-        let body_edit = last_edited_at.map(|at| Edit { at, by: editor });
-        Ok(Wording { title, title_edit: timeline_items.nodes.pop(), body, body_edit })
+        let mut edits = edits.unwrap_or_default().into_edits(last_edited_at);
+        edits.extend(renames.into_edits(None));
+        Ok(Wording { title, body, edits })
     }
 
     /// Whether the title or the body was changed in or after the second of `since`.
     pub fn edited_since(&self, item: &ItemRef, since: Time) -> Result<bool> {
-        let Wording { title_edit, body_edit, .. } = self.wording(item)?;
-        let mut edits = title_edit.into_iter().chain(body_edit);
-        Ok(edits.any(|edit| edit.at.seconds() >= since.seconds()))
+        Ok(self.wording(item)?.edits_since(since).next().is_some())
     }
 
     /// Who last edited a comment; `None` if nobody did, or their account is gone.

@@ -30,6 +30,8 @@ pub struct Cursor {
     /// The label sets for which the repository was last listed, and the open items that have one.
     pub listed_for: Option<Vec<Vec<String>>>,
     pub labelled: BTreeSet<u64>,
+    /// The started items that were edited, and not yet asked about.
+    pub edited: BTreeSet<u64>,
     /// The open pull requests that have been seen, by number.
     pub pulls: BTreeMap<u64, PullCursor>,
 }

@@ -6,38 +6,58 @@ use crate::model::{ErrorKind, Result};
 use crate::sessions::Approval;
 
 impl Visit<'_> {
-    /// Asks who edited an item only when it no longer reads as it was approved.
-    pub fn note_edit(&mut self, listed: &Issue) -> Result<()> {
-        let item = self.repo.item(listed.number);
-        if listed.is_closed() || self.interest().tracked(&item).is_none() {
-            return Ok(());
+    /// Marks an item that no longer reads as it was approved. It asks GitHub nothing.
+    pub fn note_wording(&mut self, issue: &Issue) -> Result<()> {
+        if self.outdated_approval(issue)?.is_some() {
+            self.cursor.edited.insert(issue.number);
         }
-        let has_changed = |approval: &Approval| approval.differs_from(&listed.subject(self.repo));
-        let Some(approval) = Approval::load(self.scope.app, &item)?.filter(has_changed) else {
+        Ok(())
+    }
+
+    /// An item stays marked until GitHub has said who edited it.
+    pub fn visit_edited(&mut self) {
+        for number in self.cursor.edited.clone() {
+            self.step(|visit| {
+                if let Some(issue) = visit.issue(number)? {
+                    visit.take_edit(issue)?;
+                }
+                visit.cursor.edited.remove(&number);
+                Ok(())
+            });
+        }
+    }
+
+    fn outdated_approval(&self, issue: &Issue) -> Result<Option<Approval>> {
+        let item = self.repo.item(issue.number);
+        if issue.is_closed() || self.interest().tracked(&item).is_none() {
+            return Ok(None);
+        }
+        let approval = Approval::load(self.scope.app, &item)?;
+        Ok(approval.filter(|approval| approval.differs_from(&issue.subject(self.repo))))
+    }
+
+    fn take_edit(&mut self, mut issue: Issue) -> Result<()> {
+        let Some(approval) = self.outdated_approval(&issue)? else {
             return Ok(());
         };
         // The text is read again with its editors, since it may be newer than the list's.
+        let item = self.repo.item(issue.number);
         let now = match self.scope.github.wording(&item) {
             Err(error) if error.kind == ErrorKind::NotFound => return Ok(()),
-            read => read.map_err(|error| error.during(item.short()))?,
+            read => read.map_err(|error| error.during(format!("edits of {}", item.short())))?,
         };
-        let edits = [
-            now.title_edit.filter(|_| now.title != approval.subject.title),
-            now.body_edit.filter(|_| now.body != approval.subject.body),
-        ];
-        let edits = edits.iter().flatten();
-        // If an outsider changed either part, the whole edit is theirs.
+        // If an outsider made any of the edits, the whole change is theirs.
         let is_authorized =
             |edit: &&Edit| edit.by.as_deref().is_some_and(|by| self.scope.config.authorizes(by));
-        let Some((answerable, last)) =
-            edits.clone().min_by_key(is_authorized).zip(edits.map(|edit| edit.at).max())
+        let edits = || now.edits_since(approval.at);
+        let (Some(answerable), Some(last)) =
+            (edits().min_by_key(is_authorized), edits().map(|edit| edit.at).max())
         else {
             return Ok(());
         };
         // Dated as its webhook is, so that both ingresses give it one key.
-        let mut edited = listed.clone();
-        (edited.title, edited.body, edited.updated_at) = (now.title, now.body, last);
-        self.found.push(self.translator(&edited).edited(&edited, answerable.by.as_deref()));
+        (issue.title, issue.body, issue.updated_at) = (now.title.clone(), now.body.clone(), last);
+        self.found.push(self.translator(&issue).edited(&issue, answerable.by.as_deref()));
         Ok(())
     }
 }

@@ -90,11 +90,9 @@ impl Visit<'_> {
         self.interest().tracked(&item).is_some() || self.last_decided(&item).is_some()
     }
 
-    /// When it was last commanded or closed.
     fn last_decided(&self, item: &ItemRef) -> Option<Time> {
         // One that can't be read is an observation of its own.
-        let record = self.scope.app.items().get(item).ok()?;
-        record.control.map(|control| control.requested_at).max(record.ended.map(|ended| ended.at))
+        self.scope.app.items().get(item).ok()?.decided_at()
     }
 
     fn take_past(&mut self, issue: &Issue) -> Result<()> {

@@ -82,6 +82,7 @@ impl<'a> Visit<'a> {
         if self.answered {
             self.step(Self::survey);
             self.visit_pulls(floor);
+            self.visit_edited();
         }
         self.found.sort_by_key(place);
     }
@@ -163,7 +164,7 @@ impl<'a> Visit<'a> {
             // Not only the new rows: two changes in one second leave the same `updated_at`.
             for issue in self.issues.clone().values() {
                 self.note_labels(issue)?;
-                self.note_edit(issue)?;
+                self.note_wording(issue)?;
             }
         }
         self.cursor.highest_number =

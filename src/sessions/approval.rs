@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::app::App;
 use crate::config::Config;
-use crate::model::{ItemRef, Result, Subject};
+use crate::model::{ItemRef, Result, Subject, Time};
 
 const SPACE: &str = "approved";
 
@@ -12,13 +12,15 @@ const SPACE: &str = "approved";
 #[serde(rename_all = "camelCase")]
 pub struct Approval {
     pub subject: Subject,
+    /// When the start or the edit that made it was written.
+    pub at: Time,
     /// An outsider has edited it since, so even an authorized author no longer vouches for it.
     pub edited_by_outsider: bool,
 }
 
 impl Approval {
-    pub fn of(subject: Subject) -> Self {
-        Self { subject, edited_by_outsider: false }
+    pub fn of(subject: Subject, at: Time) -> Self {
+        Self { subject, at, edited_by_outsider: false }
     }
 
     pub fn load(app: &App, item: &ItemRef) -> Result<Option<Self>> {
@@ -35,13 +37,16 @@ impl Approval {
 
     /// Whether an authorized person wrote all of it, so that later versions count as theirs too.
     pub fn is_trusted(&self, config: &Config) -> bool {
-        let author = self.subject.author.as_deref();
-        !self.edited_by_outsider && author.is_some_and(|author| config.authorizes(author))
+        !self.edited_by_outsider && is_by_authorized(config, &self.subject)
     }
 
     pub fn differs_from(&self, other: &Subject) -> bool {
         (&self.subject.title, &self.subject.body) != (&other.title, &other.body)
     }
+}
+
+pub fn is_by_authorized(config: &Config, subject: &Subject) -> bool {
+    subject.author.as_deref().is_some_and(|author| config.authorizes(author))
 }
 
 /// Puts the approved title and body in place of an outsider's later ones, and says whether it did.
@@ -60,7 +65,7 @@ pub fn approved_text(app: &App, item: &ItemRef, subject: &mut Subject) -> Result
 /// The Python release kept no copy of what was approved, so only GitHub knows if it has changed.
 fn withhold_unknown(app: &App, item: &ItemRef, subject: &mut Subject) -> Result<bool> {
     let started = app.items().get(item)?.lifecycle.and_then(|lifecycle| lifecycle.started_at);
-    let trusted = Approval::of(subject.clone()).is_trusted(&app.config());
+    let trusted = is_by_authorized(&app.config(), subject);
     match started {
         Some(started) if !trusted && app.github().edited_since(item, started)? => {
             subject.title = "(withheld)".to_owned();

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-pub use approval::{Approval, approved_text};
+pub use approval::{Approval, approved_text, is_by_authorized};
 pub use collaborators::{grant, revoke};
 pub use ending::{Ending, Kept, close, end, end_pull_request, reset};
 pub use endpoints::{

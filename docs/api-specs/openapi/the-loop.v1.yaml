@@ -4106,6 +4106,11 @@ components:
           type:
           - string
           - 'null'
+        closedAt:
+          type:
+          - string
+          - 'null'
+          description: When it was last closed, if it has been reopened since.
       additionalProperties: true
     Linked:
       type: object

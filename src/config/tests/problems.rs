@@ -54,7 +54,7 @@ fn each_error_has_its_line_key_and_fix() {
         ("version: 0.9.0", 1, "version", "older than 0.12.0"),
         ("state:\n  root: $HOME/x", 2, "state.root", "write `~`"),
         ("state:\n  root: $XDG_STATE_HOME/x", 2, "state.root", "not expanded"),
-        ("routing:\n  workspace: {root: false}", 2, "routing.workspace.root", "not a switch"),
+        ("routing:\n  workspace: {root: no}", 2, "routing.workspace.root", "not a switch"),
         ("routing:\n  authorizedUsers:\n    -alice", 2, "routing.authorizedUsers", "a space after"),
         ("polling: {}\nservice: {}\npolling: {}", 3, "", "`polling` is set twice"),
         ("polling:\n\tenabled: true", 2, "", "not tabs"),
@@ -101,9 +101,10 @@ fn an_unknown_key_warns_and_suggests() {
 }
 
 #[test]
-fn arguments_that_would_not_reach_the_agent_as_meant_are_warned_of() {
+fn what_may_not_be_read_as_meant_is_warned_of() {
     for (text, says) in [
         ("harnesses: [{name: claude, args: [--permission-mode plan]}]", "one argument"),
+        ("env: {file: false}", "not set"),
         ("routing: {harnessArgs: {cluade: [-x]}}", "no harness `cluade`"),
     ] {
         let [warning] = &load(text).warnings[..] else { panic!("one warning for {text}") };

@@ -181,8 +181,7 @@ impl Facts<'_> {
 
     /// Ingresses can report out of order. What happened before the last command or close is void.
     fn is_superseded(&self, activity: &Activity) -> bool {
-        let commanded = self.record.control.as_ref().map(|control| control.requested_at);
-        let latest = commanded.max(self.record.ended.as_ref().map(|ended| ended.at));
+        let latest = self.record.decided_at();
         activity.origin != Origin::Operator
             && latest.is_some_and(|latest| activity.at.seconds() < latest.seconds())
     }

@@ -141,6 +141,11 @@ impl Db {
         })
     }
 
+    /// When this database was begun. It knows nothing of what was decided before then.
+    pub fn created_at(&self) -> Result<Time> {
+        Ok(Time::from_seconds(self.get("inbox", "createdAt")?.unwrap_or_default()))
+    }
+
     /// Whether an activity with this key has been accepted.
     pub fn has_seen(&self, key: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM seen WHERE key = ?";

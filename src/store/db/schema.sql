@@ -50,3 +50,5 @@ CREATE TABLE entries (
     value TEXT NOT NULL,
     PRIMARY KEY (space, key)
 ) WITHOUT ROWID;
+
+INSERT INTO entries VALUES ('inbox', 'createdAt', unixepoch());

@@ -59,6 +59,9 @@ impl Control {
 pub struct Lifecycle {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub started_at: Option<Time>,
+    /// When it was last closed, if it has been reopened since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closed_at: Option<Time>,
     #[serde(flatten)]
     pub unknown: Map<String, Value>,
 }
@@ -135,6 +138,13 @@ impl ItemRecord {
     /// Whether it was started, and not paused, stopped or closed since.
     pub fn is_started(&self) -> bool {
         self.ended.is_none() && self.control.as_ref().is_some_and(Control::is_started)
+    }
+
+    /// When it was last commanded or closed. Commands from before then are void.
+    pub fn decided_at(&self) -> Option<Time> {
+        let commanded = self.control.as_ref().map(|control| control.requested_at);
+        let closed_once = self.lifecycle.as_ref().and_then(|lifecycle| lifecycle.closed_at);
+        commanded.max(closed_once).max(self.ended.as_ref().map(|ended| ended.at))
     }
 
     pub fn collaborators(&self) -> impl Iterator<Item = &Collaborator> {

@@ -13,9 +13,10 @@ const SHORTEST_SECRET: usize = 6;
 const LONGEST_MESSAGE: usize = 500;
 
 /// In order: an earlier rule takes what a later one would only take a part of.
-const SHAPES: [(&str, &str); 12] = [
+const SHAPES: [(&str, &str); 13] = [
     // What another program printed can hold anything.
     (r"(\((exit status|signal): \d+[^:]*\)): .*", "$1"),
+    (r"(it exited with status \d+|it was ended by a signal|it has exited): .*", "$1"),
     (r"\b(gh[pousr]_|github_pat_|xox[a-z]-|xapp-|sk-)[\w-]+", "<secret>"),
     (r"\b[a-z][a-z+]*://\S*[^\s.,;:)'`]", "<url>"),
     (r"[\w.+-]*@[\w.-]+(:\S+)?", "<address>"),
@@ -99,6 +100,10 @@ mod tests {
             (
                 "setup failed (signal: 9 (SIGKILL)): half a line",
                 "setup failed (signal: <n> (SIGKILL))",
+            ),
+            (
+                "no agent (it exited with status 1: ask Initech)",
+                "no agent (it exited with status 1",
             ),
             ("db.corp.acme.com refused password=Hunter", "<host> refused password=<value>"),
             ("cannot write /home/al/x.json: full", "cannot write <path>: full"),

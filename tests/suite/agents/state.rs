@@ -46,6 +46,11 @@ fn status_needs_no_tmux_for_agents_at_rest_and_still_sees_them_die() {
     assert_eq!(world.status()["sessionEnvironment"]["running"], 2);
     std::fs::remove_file(world.bin.join("tmux")).unwrap();
 
+    let aside = world.dir.join("tmux.sock");
+    std::fs::rename(world.tmux_socket(), &aside).unwrap();
+    assert_observed(&world, "agent-dead", "no pane");
+    std::fs::rename(aside, world.tmux_socket()).unwrap();
+
     world.tmux(&["kill-session", "-t", &pane(&removed)]).ok();
     assert_observed(&world, "agent-dead", "no pane");
     kill_agent(&world, &pane(&killed));

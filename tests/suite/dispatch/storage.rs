@@ -166,3 +166,55 @@ fn a_damaged_database_is_named_then_set_aside_and_nothing_is_replayed() {
     assert_eq!(set_aside_in(&w.root.join("local")), garbage.as_bytes());
     assert!(observed(&w, "file-set-aside").is_some());
 }
+
+/// Stops the suite and removes its database. What follows is dated well after it.
+fn lose_the_database(w: &World) {
+    wait_for("the inbox to empty", || inbox(w).is_empty());
+    w.cli(&["stop"]).ok();
+    run(w.command("sh").args(["-c", "rm local/inbox.db*"]).current_dir(&w.root)).ok();
+    w.github.control("settings", serde_json::json!({"clock_offset": 60}));
+    w.start();
+}
+
+#[test]
+fn after_a_lost_database_reopening_an_item_starts_nothing() {
+    let w = running(By::Both, "");
+    let (item, other) = (started(&w), started(&w));
+    say(&w, &item, "old words");
+    lose_the_database(&w);
+    w.github.close(&item, "alice");
+    w.wait_event("work_item.ended", |_| true);
+    let next_cycles = || {
+        let seen = w.events("poll.cycle").len();
+        wait_for("two more cycles", || w.events("poll.cycle").len() > seen + 1);
+    };
+    next_cycles();
+    w.github.reopen(&item, "alice");
+    w.wait_event("work_item.reopened", |_| true);
+    next_cycles();
+    say(&w, &other, "all settled");
+    assert_eq!((w.agent.starts().len(), w.agent.count("old words")), (2, 1));
+}
+
+#[test]
+fn after_a_lost_database_a_revoked_collaborator_is_not_granted_again() {
+    let w = running(By::Webhook, "");
+    let item = started(&w);
+    // GitHub dates comments in whole seconds.
+    let next_second = || {
+        let began = jiff::Timestamp::now().as_second();
+        wait_for("the next second", || jiff::Timestamp::now().as_second() > began);
+    };
+    wait_for("the delivery to be recorded", || inbox(&w).is_empty());
+    next_second();
+    w.github.comment(&item, "alice", "the-loop add-collaborator @bob");
+    w.wait_event("control.command", |event| event["effect"] == "granted");
+    w.cli(&["remove-collaborator", "bob", "--work-item", "octo/app#1"]).ok();
+    next_second();
+    lose_the_database(&w);
+
+    w.github.comment(&item, "bob", "words of bob's");
+    told(&w, &item, "may have been revoked");
+    say(&w, &item, "words of alice's");
+    assert_eq!(w.agent.count("words of bob's"), 0);
+}

@@ -75,16 +75,13 @@ def mark_ready(request, variables):
 def last_edits(request, variables):
     repo = request.site.repo(f"{variables['owner']}/{variables['name']}")
     item = repo.item(variables["number"])
-    (renamed_at, renamer), (edited_at, editor) = (
-        item.edits.get(part, (None, None)) for part in ("title", "body")
-    )
-    renames = [{"createdAt": renamed_at, "actor": renamer}] if renamed_at else []
+    edits, renames = item.edits["body"], item.edits["title"]
     found = {
         "title": item.title,
         "body": item.body,
-        "lastEditedAt": edited_at,
-        "editor": editor,
-        "timelineItems": {"nodes": renames},
+        "lastEditedAt": edits[-1]["at"] if edits else None,
+        "edits": {"pageInfo": {"more": len(edits) > 100}, "nodes": edits[::-1][:100]},
+        "renames": {"pageInfo": {"more": len(renames) > 100}, "nodes": renames[-100:]},
     }
     return {"repository": {"issueOrPullRequest": found}}
 

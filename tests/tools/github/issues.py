@@ -90,7 +90,7 @@ def update_issue(request, number):
     changes = {key: {"from": getattr(item, key)} for key in ("title", "body") if key in body}
     for key in changes:
         setattr(item, key, body[key])
-        item.edits[key] = request.site.now(), {"login": request.login}
+        item.edits[key].append({"at": request.site.now(), "by": {"login": request.login}})
     if changes:
         request.repo.touch(item)
         announce(item, "edited", request.login, changes=changes)

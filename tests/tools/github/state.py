@@ -74,7 +74,7 @@ class Repo:
         item = self.site.row(repo=self, number=next(self.numbers), author=author, pull=pull)
         item.title, item.body, item.labels, item.reactions = title, body, [], []
         item.state, item.state_reason, item.closed_at, item.closed_by = "open", None, None, None
-        item.comment_count, item.deleted, item.edits = 0, False, {}
+        item.comment_count, item.deleted, item.edits = 0, False, {"title": [], "body": []}
         self.items[item.number] = item
         return item
 
