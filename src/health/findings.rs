@@ -157,6 +157,10 @@ fn about_root(facts: &Facts) -> Vec<Observation> {
 }
 
 fn about_config(facts: &Facts) -> Vec<Observation> {
+    if !facts.config.exists {
+        let (path, fix) = (facts.config.path.display(), "the-loop init OWNER/REPO");
+        return vec![Observation::new("config-warning", path, "there is no config yet", fix)];
+    }
     // A gap without a key is a missing secret, which this process may lack although the daemon has it.
     let gaps = facts.config.gaps().into_iter().filter(|gap| !gap.key.is_empty());
     let finding = |problem: Problem| {

@@ -21,13 +21,24 @@ const IN_THE_INBOX: [&str; 9] = [
 ];
 
 pub(super) fn latest(rows: &[InboxRow], events: &[Record]) -> Vec<Happening> {
-    let rows = rows.iter().filter(|row| row.note != "dropped: self-authored").map(|row| {
-        Happening { at: row.changed_at, what: format!("{} {}.", subject(row), fate(row)) }
+    let rows = rows.iter().filter(|row| !is_routine(row)).map(|row| Happening {
+        at: row.changed_at,
+        what: format!("{} {}.", subject(row), fate(row)),
     });
     let mut all: Vec<_> = rows.chain(events.iter().filter_map(event)).collect();
     all.sort_by_key(|happening| happening.at);
     all.dedup_by(|later, earlier| later.what == earlier.what);
     all.split_off(all.len().saturating_sub(TOLD))
+}
+
+/// Our own comments, and changes such as a new label that nobody expects an agent to hear of.
+fn is_routine(row: &InboxRow) -> bool {
+    let is_change = matches!(row.kind, "issues" | "pull_request");
+    match row.note.strip_prefix("dropped: ") {
+        Some("self-authored") => true,
+        Some("awaiting-start" | "nothing-to-say") => is_change,
+        _ => false,
+    }
 }
 
 fn subject(row: &InboxRow) -> String {

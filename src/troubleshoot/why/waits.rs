@@ -69,6 +69,9 @@ fn deafness(app: &App, facts: &Facts) -> Vec<Wait> {
 
 fn stuck(facts: &Facts) -> Option<Wait> {
     let name = facts.item.short();
+    // A blocked agent is named by itself, as the cause.
+    let agent = facts.live_session().and_then(|session| session.own.agent.as_ref());
+    let is_unexplained = |note: &str| !note.is_empty() && agent.is_none_or(|it| it.detail != note);
     facts.unfinished.iter().find_map(|row| match row.state {
         RowState::Parked => Some(wait(
             format!("you to mend a failed delivery: {}", row.note),
@@ -78,7 +81,7 @@ fn stuck(facts: &Facts) -> Option<Wait> {
             "you to see whether the agent took a message",
             format!("the-loop sessions attach {name}, then the-loop inbox retry {}", row.id),
         )),
-        RowState::New | RowState::Queued | RowState::Sending if !row.note.is_empty() => {
+        RowState::New | RowState::Queued | RowState::Sending if is_unexplained(&row.note) => {
             Some(wait(format!("another try at a delivery: {}", row.note), ""))
         }
         _ => None,

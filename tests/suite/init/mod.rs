@@ -141,3 +141,10 @@ fn a_named_config_gets_an_env_file_of_its_own() {
     assert_eq!(settings["env"]["file"], json!(w.dir.join("loop.env")));
     assert_eq!(settings["routing"]["graph"]["enabled"], true);
 }
+
+#[test]
+fn before_init_status_says_to_run_it() {
+    let w = fresh_world();
+    let status = run(w.command("the-loop").env_remove("THE_LOOP_CLI_CONFIG").arg("status"));
+    status.exits(1).says("there is no config yet").says("fix: the-loop init OWNER/REPO");
+}
