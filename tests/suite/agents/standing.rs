@@ -46,6 +46,9 @@ fn only_sessions_that_start_would_start_decide_the_exit_code() {
 
     world.configure("standingSessions: {enabled: true}");
     world.start().says("supervisor  resumed");
+    standing(&world, &["stop", "supervisor"]).ok();
+    world.cli(&["status"]).exits(1).says("supervisor  not running [declared]");
+    world.start();
     world.configure("standingSessions: {sessions: []}");
     world.cli(&["status"]).ok().says("supervisor  running [recorded, no longer declared]");
     world.cli(&["stop"]).ok().says("supervisor  stopped");

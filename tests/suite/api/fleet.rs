@@ -36,7 +36,11 @@ fn a_manager_with_a_live_a_dead_and_hung_members_answers_status_within_the_deadl
 
     let began = Instant::now();
     let status = hq.cli(&["status"]).ok();
-    assert!(began.elapsed() < 2 * DEADLINE, "status took {:?}", began.elapsed());
+    assert!(
+        began.elapsed() < DEADLINE + Duration::from_secs(2),
+        "status took {:?}",
+        began.elapsed()
+    );
     let status = status
         .says("instances   hq [manager] — this instance + 4 registered, 1 of 4 live")
         .says("(this instance)")

@@ -73,7 +73,7 @@ fn a_listener_that_cannot_connect_says_so_and_a_revoked_token_stops_it() {
 
 #[test]
 fn a_second_consumer_raises_the_warning_and_eight_clean_checks_clear_it() {
-    let (w, slack) = world("read: {mode: socket, catchUpSeconds: 1, splitWindowSeconds: 4}");
+    let (w, slack) = world("read: {mode: socket, catchUpSeconds: 1, splitWindowSeconds: 2}");
     w.configure("polling: {enabled: false}\nservice: {enabled: false}");
     let rival = World::with(&std::fs::read_to_string(&w.config).unwrap());
     std::fs::copy(w.env_file(), rival.env_file()).unwrap();
@@ -85,7 +85,7 @@ fn a_second_consumer_raises_the_warning_and_eight_clean_checks_clear_it() {
     w.wait_event("channel.split_suspected", |e| e["other_connections"] == 1);
     w.cli(&["status"])
         .ok()
-        .says("inbound may be split across two Socket Mode consumers — 1/2 heartbeats reached the listener within 4s (")
+        .says("inbound may be split across two Socket Mode consumers — 1/2 heartbeats reached the listener within 2s (")
         .says("Evidence, not proof: Slack exposes no API that lists an app's connections.")
         .says("Stop every other process connected with this app-level token");
     assert!(observed(&w, "slack-split").is_some());
