@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Seat, with_panes};
+use super::with_panes;
 use crate::app::App;
 use crate::config::{CONFIG_VARIABLE, Config, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE};
 use crate::model::{Agent, Result, Target};
@@ -64,10 +64,11 @@ pub enum Verdict {
 }
 
 /// A row for each agent, in order.
-pub fn environment_report<'a>(app: &App, agents: &'a [Agent]) -> Result<SessionEnvironment> {
-    let pid =
-        |(seat, pane): (Seat<'a>, Option<Pane>)| (seat.agent, pane.and_then(|it| it.live_pid()));
-    compare(&app.config(), &Vec::from_iter(with_panes(app, agents)?.into_iter().map(pid)))
+pub fn environment_report(app: &App, agents: &[Agent]) -> Result<SessionEnvironment> {
+    let seats = with_panes(app, agents)?;
+    let pids =
+        seats.iter().map(|(seat, pane)| (seat.agent, pane.as_ref().and_then(Pane::live_pid)));
+    compare(&app.config(), &Vec::from_iter(pids))
 }
 
 /// Each agent comes with its pid, if it runs.

@@ -244,7 +244,7 @@ fn edit(app: &App, row: &mut Row, item: &ItemRef, authorized: bool) -> Result<()
     };
     // Webhooks can come late, and GitHub's times are whole seconds.
     let may_be_older = row.activity.at.seconds() <= approval.at.seconds();
-    let is_outdated = |now: Subject| now.title != edited.title || now.body != edited.body;
+    let is_outdated = |now: Subject| now.differs_from(&edited);
     if authorized && may_be_older && app.github().subject(item)?.is_none_or(is_outdated) {
         ignore(app, row, "superseded");
         return Ok(());

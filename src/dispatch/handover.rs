@@ -32,15 +32,16 @@ impl Handover {
         // read is an observation of its own.
         let record = app.items().get(item).unwrap_or_else(|_| Record::blank(item));
         let session = app.sessions().get(item).unwrap_or_else(|_| Record::blank(item));
-        let recorded = Self::of(&record, &session);
-        let is_counted = gaps::is_counted(app, item)?;
-        Ok(app.db().get(SPACE, &item.key())?.or(recorded.filter(|_| !is_counted)))
+        let pending = Self::pending(app, &record, &session)?;
+        Ok(app.db().get(SPACE, &item.key())?.or(pending))
     }
 
-    fn of(record: &ItemRecord, session: &SessionRecord) -> Option<Self> {
+    /// What the records say of an item that has a past, and is new to this inbox.
+    fn pending(app: &App, record: &ItemRecord, session: &SessionRecord) -> Result<Option<Self>> {
         let control = record.control.as_ref();
-        if !has_past(record, session) {
-            return None;
+        let has_past = control.is_some() || session.is_live();
+        if !has_past || gaps::is_counted(app, &record.item)? {
+            return Ok(None);
         }
         let endpoints = || session.endpoints.iter().map(|(_, endpoint)| endpoint);
         let latest = endpoints().max_by_key(|endpoint| endpoint.last_event_at);
@@ -50,12 +51,12 @@ impl Handover {
             latest.and_then(|endpoint| endpoint.last_event_at),
         ];
         let last_delivery = latest.and_then(|endpoint| endpoint.recent_deliveries.last());
-        Some(Self {
-            at: times.into_iter().flatten().max()?,
+        Ok(times.into_iter().flatten().max().map(|at| Self {
+            at,
             command: control.map(|control| control.note.clone()).unwrap_or_default(),
             deliveries: endpoints().flat_map(|it| it.recent_deliveries.clone()).collect(),
             by_webhook: last_delivery.is_some_and(|id| !id.starts_with("poll-")),
-        })
+        }))
     }
 
     /// Whether a comment or review with these node ids had been obeyed or delivered.
@@ -67,17 +68,10 @@ impl Handover {
     }
 }
 
-fn has_past(record: &ItemRecord, session: &SessionRecord) -> bool {
-    record.control.is_some() || session.is_live()
-}
-
 /// Keeps the handover of an item that is new to this inbox, and says whether it was.
 pub fn keep(app: &App, record: &ItemRecord, session: &SessionRecord) -> Result<bool> {
     let item = &record.item;
-    if !has_past(record, session) || gaps::is_counted(app, item)? {
-        return Ok(false);
-    }
-    let Some(handover) = Handover::of(record, session) else {
+    let Some(handover) = Handover::pending(app, record, session)? else {
         return Ok(false);
     };
     app.db().put(SPACE, &item.key(), &handover)?;

@@ -1,6 +1,6 @@
 //! Reads what the verdict needs. No read can fail the whole: each failure is a fact of its own.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustix::fs::Access;
@@ -12,6 +12,7 @@ use crate::app::App;
 use crate::config::{self, Config, Layout};
 use crate::model::{Service, Time};
 use crate::poll::{self, Heartbeat};
+use crate::store::file::nearest_existing;
 use crate::systemd::{self, UnitNames, UnitState, Units};
 
 pub struct Facts {
@@ -147,8 +148,4 @@ fn unwritable(layout: &Layout) -> Option<(PathBuf, String)> {
         let refusal = rustix::fs::access(path, Access::WRITE_OK).err()?;
         Some((path.to_owned(), refusal.to_string()))
     })
-}
-
-fn nearest_existing(path: &Path) -> &Path {
-    path.ancestors().find(|path| path.exists()).unwrap_or(path)
 }

@@ -258,6 +258,13 @@ pub struct Subject {
     pub comment_count: Option<u64>,
 }
 
+impl Subject {
+    /// Whether the title or the body is another.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        (&self.title, &self.body) != (&other.title, &other.body)
+    }
+}
+
 /// The branch that a pull request proposes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -41,7 +41,7 @@ impl Approval {
     }
 
     pub fn differs_from(&self, other: &Subject) -> bool {
-        (&self.subject.title, &self.subject.body) != (&other.title, &other.body)
+        self.subject.differs_from(other)
     }
 }
 

@@ -19,6 +19,11 @@ pub fn create_dir(dir: &Path) -> Result<()> {
     created.map_err(|error| io_error("create", dir, &error))
 }
 
+/// The path, or as much of it as exists.
+pub fn nearest_existing(path: &Path) -> &Path {
+    path.ancestors().find(|path| path.exists()).unwrap_or(path)
+}
+
 /// Creates the folder that `path` is in, and returns it.
 pub fn create_parent(path: &Path) -> Result<&Path> {
     let dir = path.parent().unwrap_or(Path::new("/"));

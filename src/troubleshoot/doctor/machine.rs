@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::net::TcpListener;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustix::fs::Access;
 
@@ -13,6 +13,7 @@ use crate::app::App;
 use crate::config::Config;
 use crate::health::{self, Status};
 use crate::model::Service;
+use crate::store::file::nearest_existing;
 use crate::systemd::{self, Units};
 
 const PORT: Check = Check("port");
@@ -113,7 +114,7 @@ fn modes(config: &Config) -> Vec<Finding> {
 
 /// The fix never touches a folder above the path, which may be the system's.
 fn unwritable(path: &Path) -> Option<Finding> {
-    rustix::fs::access(nearest(path), Access::WRITE_OK).err()?;
+    rustix::fs::access(nearest_existing(path), Access::WRITE_OK).err()?;
     let word = path_word(path);
     let fix = match path.exists() {
         true => format!("chmod u+w {word} || sudo chown \"$(id -un)\" {word}"),
@@ -122,20 +123,14 @@ fn unwritable(path: &Path) -> Option<Finding> {
     Some(MODES.problem(format!("{} cannot be written", path.display()), fix))
 }
 
-/// The path, or as much of it as exists.
-fn nearest(path: &Path) -> PathBuf {
-    let existing = path.ancestors().find(|path| path.exists());
-    existing.unwrap_or(path).to_owned()
-}
-
 fn disks(config: &Config) -> Vec<Finding> {
     let checkouts = config.routing.workspace.root.as_deref();
     let mut devices = BTreeSet::new();
     let folders = [config.layout.root()].into_iter().chain(checkouts);
     folders
-        .map(nearest)
+        .map(nearest_existing)
         .filter(|folder| devices.insert(fs::metadata(folder).ok().map(|it| it.dev())))
-        .map(|folder| disk(&folder))
+        .map(disk)
         .collect()
 }
 

@@ -172,7 +172,7 @@ fn lose_the_database(w: &World) {
     wait_for("the inbox to empty", || inbox(w).is_empty());
     w.cli(&["stop"]).ok();
     run(w.command("sh").args(["-c", "rm local/inbox.db*"]).current_dir(&w.root)).ok();
-    w.github.control("settings", serde_json::json!({"clock_offset": 60}));
+    w.github.set_clock(60);
     w.start();
 }
 

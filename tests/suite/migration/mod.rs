@@ -1,6 +1,6 @@
 //! Taking over from the real Python release, which runs as a black box with no network.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::github::Item;
 use crate::support::services::{observed, session, signal};
@@ -22,10 +22,14 @@ fn python(w: &World, args: &[&str]) -> Output {
 
 fn started(w: &World) -> Item {
     let issue = w.github.labelled_issue("octo/app", "alice");
-    w.github.comment(&issue, "alice", "the-loop start");
-    w.wait_event("session.spawned", |event| is_about(event, &issue));
-    w.agent.wait_for_prompt(&issue.to_string());
+    start(w, &issue);
     issue
+}
+
+fn start(w: &World, item: &Item) {
+    w.github.comment(item, "alice", "the-loop start");
+    w.wait_event("session.spawned", |event| is_about(event, item));
+    w.agent.wait_for_prompt(&item.to_string());
 }
 
 fn is_about(event: &Value, item: &Item) -> bool {
@@ -214,13 +218,11 @@ fn an_item_that_the_python_release_left_at_a_gate_goes_on_from_there() {
 
 /// Stops the Python release as soon as its agent has `last-heard`, then writes `in-between`.
 fn stop_right_after_a_delivery(w: &World, item: &Item) {
-    w.github.comment(item, "alice", "the-loop start");
-    w.wait_event("session.spawned", |event| is_about(event, item));
-    w.agent.wait_for_prompt(&item.to_string());
+    start(w, item);
     say(w, item, "last-heard");
     w.wait_event("dispatch.succeeded", |event| is_about(event, item));
     python(w, &["stop"]).ok();
-    w.github.control("settings", json!({"clock_offset": 2}));
+    w.github.set_clock(2);
     w.github.comment(item, "alice", "in-between");
     wait_for("its webhook to fail", || w.github.webhooks_settled());
 }

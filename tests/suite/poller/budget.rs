@@ -23,7 +23,7 @@ fn assert_idle(requests: &[Request], cycles: usize, repos: &[String]) {
 fn ten_repositories_of_twenty_items_idle_for_free_and_a_comment_costs_at_most_eight() {
     let repos: Vec<String> = (0..10).map(|n| format!("octo/r{n}")).collect();
     let w = World::with(&format!("repositories: {repos:?}"));
-    set_clock(&w, -600);
+    w.github.set_clock(-600);
     for repo in &repos {
         w.github.add_repo(repo);
         for n in 0..20 {
@@ -35,7 +35,7 @@ fn ten_repositories_of_twenty_items_idle_for_free_and_a_comment_costs_at_most_ei
             w.github.comment(&item, "alice", "an old remark");
         }
     }
-    set_clock(&w, 0);
+    w.github.set_clock(0);
     w.poll_once().ok();
     assert_eq!(last_cycle(&w)["itemsSeen"], 200);
 
@@ -68,11 +68,11 @@ fn ten_repositories_of_twenty_items_idle_for_free_and_a_comment_costs_at_most_ei
 #[test]
 fn sweeping_a_tracked_pull_request_is_free_too() {
     let w = World::listening("polling: {ci: {intervalSeconds: 1}}");
-    set_clock(&w, -600);
+    w.github.set_clock(-600);
     let (issue, pull) =
         (w.github.labelled_issue(APP, "alice"), w.github.open_pull(APP, "alice", "fix", ""));
     w.record_session(&issue, &[&pull], LONG_AGO);
-    set_clock(&w, 0);
+    w.github.set_clock(0);
     w.poll_once().ok();
     w.github.take_requests();
     wait_for("a sweep", || {

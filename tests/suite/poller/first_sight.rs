@@ -32,7 +32,7 @@ fn a_labelled_items_past_counts_from_its_first_authorized_command() {
         ]
     );
 
-    set_clock(&w, 10);
+    w.github.set_clock(10);
     w.github.add_label(&plain, "alice", LABEL);
     w.github.comment(&labelled, "alice", "new");
     assert_eq!(
@@ -48,20 +48,20 @@ fn a_labelled_items_past_counts_from_its_first_authorized_command() {
 #[test]
 fn a_session_from_before_the_first_poll_gets_what_was_said_and_done_since() {
     let w = World::listening("");
-    set_clock(&w, -600);
+    w.github.set_clock(-600);
     let (open, closed) =
         (w.github.open_issue(APP, "alice", "A", "", &[]), w.github.labelled_issue(APP, "alice"));
     w.github.comment(&open, "alice", "before the session");
-    set_clock(&w, -300);
+    w.github.set_clock(-300);
     let started =
         w.github.issue(&w.github.open_issue(APP, "alice", "A clock", "", &[]))["created_at"].take();
     for item in [&open, &closed] {
         w.record_session(item, &[], started.as_str().unwrap());
     }
-    set_clock(&w, -100);
+    w.github.set_clock(-100);
     w.github.comment(&open, "alice", "since");
     w.github.close(&closed, "alice");
-    set_clock(&w, 0);
+    w.github.set_clock(0);
     assert_eq!(w.poll_news(), ["octo/app#1 comment alice: since", "octo/app#2 closed alice"]);
 }
 
@@ -69,7 +69,7 @@ fn a_session_from_before_the_first_poll_gets_what_was_said_and_done_since() {
 fn a_state_root_of_the_python_release_replays_nothing_and_misses_nothing() {
     let w = World::listening("");
     let node = |comment: Comment| format!("IC_{}", comment.id);
-    set_clock(&w, -7200);
+    w.github.set_clock(-7200);
     let (issue, pull) =
         (w.github.labelled_issue(APP, "alice"), w.github.open_pull(APP, "alice", "fix", ""));
     let (waiting, stopped) =
@@ -77,7 +77,7 @@ fn a_state_root_of_the_python_release_replays_nothing_and_misses_nothing() {
     w.github.comment(&issue, "alice", "fell off its list");
     let failed = node(w.github.comment(&issue, "alice", "failed there"));
     w.github.comment(&stopped, "alice", "the-loop start");
-    set_clock(&w, -7000);
+    w.github.set_clock(-7000);
     let seen = node(w.github.comment(&issue, "alice", "delivered there"));
     let refused = node(w.github.comment(&waiting, "alice", "the-loop start"));
     let reviewed = w.github.review(&pull, "alice", "COMMENT", "reviewed there", &[]);
@@ -111,10 +111,10 @@ fn a_state_root_of_the_python_release_replays_nothing_and_misses_nothing() {
         .unwrap();
     std::fs::copy(sample("state-root/poll-status.json"), w.root.join("poll-status.json")).unwrap();
 
-    set_clock(&w, -3000);
+    w.github.set_clock(-3000);
     w.github.comment(&issue, "alice", "written since");
     w.github.review(&pull, "alice", "COMMENT", "", &[("a.rs", 1, "inline since")]);
-    set_clock(&w, 0);
+    w.github.set_clock(0);
     let mut news = w.poll_news();
     news.retain(|line| !line.contains(" labeled "));
     assert_eq!(

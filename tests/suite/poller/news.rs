@@ -32,13 +32,13 @@ fn an_edit_brings_nothing_back_and_a_late_or_authorless_comment_still_arrives() 
     let issue = w.github.open_issue(APP, "alice", "Work", "", &[]);
     let old = w.github.comment(&issue, "alice", "from before");
     w.poll_once().ok();
-    set_clock(&w, 100);
+    w.github.set_clock(100);
     let seen = w.github.comment(&issue, "alice", "seen");
     assert_eq!(w.poll_news().len(), 1);
 
     w.github.edit_comment(&old, "alice", "the-loop start");
     w.github.delete_comment(&seen, "alice");
-    set_clock(&w, 50);
+    w.github.set_clock(50);
     w.github.comment(&issue, "ghost", "dated before the last one seen");
     assert_eq!(w.poll_news(), ["octo/app#1 comment -: dated before the last one seen"]);
 }

@@ -5,15 +5,15 @@ use crate::support::github::Item;
 
 fn tracked_pull(overlay: &str) -> (World, Item) {
     let w = World::listening(overlay);
-    set_clock(&w, -3600);
+    w.github.set_clock(-3600);
     let (issue, pull) = (
         w.github.labelled_issue(APP, "alice"),
         w.github.open_pull(APP, "alice", "fix", "Closes #1"),
     );
     w.record_session(&issue, &[&pull], LONG_AGO);
-    set_clock(&w, -1800);
+    w.github.set_clock(-1800);
     assert_eq!(w.poll_news(), NOTHING);
-    set_clock(&w, 0);
+    w.github.set_clock(0);
     (w, pull)
 }
 
@@ -24,7 +24,7 @@ fn next_news(w: &World) -> Vec<String> {
 #[test]
 fn a_review_is_one_activity_with_every_inline_comment_however_old_its_draft() {
     let (w, pull) = tracked_pull("");
-    set_clock(&w, -3000);
+    w.github.set_clock(-3000);
     let inline: Vec<Value> = (1..=10)
         .map(|line| json!({"path": "a.rs", "line": line, "body": format!("nit {line}")}))
         .collect();
@@ -34,7 +34,7 @@ fn a_review_is_one_activity_with_every_inline_comment_however_old_its_draft() {
         "/repos/octo/app/pulls/2/reviews",
         json!({"comments": inline}),
     );
-    set_clock(&w, 0);
+    w.github.set_clock(0);
     assert_eq!(w.poll_news(), NOTHING);
 
     let submit = format!("/repos/octo/app/pulls/2/reviews/{}/events", draft["id"]);

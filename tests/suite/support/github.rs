@@ -141,6 +141,11 @@ impl GitHub {
         self.control("repo", json!({"name": name}));
     }
 
+    /// Moves GitHub's clock, so that a test can have a past or a future without waiting for it.
+    pub fn set_clock(&self, seconds_from_now: i64) {
+        self.control("settings", json!({"clock_offset": seconds_from_now}));
+    }
+
     pub fn set_token_owner(&self, login: &str) {
         self.control("settings", json!({"login": login}));
     }
