@@ -1,41 +1,20 @@
 //! the-loop's five programs. `docs/architecture.md` maps the modules.
 
-mod agents;
-mod api;
-mod api_client;
-mod app;
-mod channels;
-mod cli;
+mod adapters;
 mod config;
-mod daemon;
-mod dispatch;
-mod fleet;
-mod git;
-mod github;
-mod graph;
-mod harness;
-mod health;
-mod ingress;
-mod lifecycle;
+mod core;
 mod model;
-mod net;
-mod poll;
-mod process;
-mod sessions;
-mod setup;
-mod slack;
-mod standing;
+mod ops;
+mod ports;
 mod store;
-mod systemd;
-mod tickets;
-mod tmux;
-mod troubleshoot;
-mod workspaces;
+mod surfaces;
+mod sys;
 
 use std::process::ExitCode;
 
-pub use cli::main as cli_main;
 use model::Service;
+pub use surfaces::cli::main as cli_main;
+use surfaces::{daemon, ingress};
 
 pub fn api_main() -> ExitCode {
     daemon::main(Service::Api, daemon::serve_any)

@@ -32,7 +32,7 @@ pub use source::{
     CONFIG_VARIABLE, ConfigSource, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE, default_roots, home,
 };
 
-use crate::model::Repo;
+use crate::model::{Person, Repo};
 
 /// Dereferences to [`Settings`], so the file's `routing.enabled` is `config.routing.enabled`.
 #[derive(Clone, Debug)]
@@ -64,23 +64,14 @@ impl Config {
         &self.source
     }
 
-    pub fn authorizes(&self, login: &str) -> bool {
-        self.person_by_github(login).is_some()
+    pub fn authorizes(&self, person: &Person) -> bool {
+        self.user(person).is_some()
     }
 
-    pub fn person_by_github(&self, login: &str) -> Option<&Person> {
-        self.person(|person| &person.github, login)
-    }
-
-    pub fn person_by_slack(&self, id: &str) -> Option<&Person> {
-        self.person(|person| &person.slack, id)
-    }
-
-    fn person(&self, id_of: fn(&Person) -> &Option<String>, id: &str) -> Option<&Person> {
-        let mut people = self.routing.authorized_users.iter();
-        people.find(|person| {
-            id_of(person).as_ref().is_some_and(|known| known.eq_ignore_ascii_case(id))
-        })
+    /// The entry of `routing.authorizedUsers` that has this account.
+    pub fn user(&self, person: &Person) -> Option<&AuthorizedUser> {
+        let mut users = self.routing.authorized_users.iter();
+        users.find(|user| user.account(person.system).as_ref() == Some(person))
     }
 
     /// Whether `repositories` admits this one. An empty list admits any.

@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::keyword::Command;
-use super::{ItemRef, Repo, Target, Time, nonce};
+use super::{CommentId, ItemRef, Person, Repo, Target, Time, nonce};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -17,8 +17,8 @@ pub struct Activity {
     pub origin: Origin,
     /// The route's own name for this delivery, for the event log.
     pub delivery_id: String,
-    /// A GitHub login; for `Origin::Slack` the member's id; for a local origin, who ran it.
-    pub actor: Option<String>,
+    /// `None` for a machine, and for an account that is gone.
+    pub actor: Option<Person>,
     /// When it happened, by the clock of the service where it did.
     pub at: Time,
     /// The issue or pull request as the ingress saw it, if it did.
@@ -46,9 +46,14 @@ impl Activity {
         }
     }
 
-    pub fn by(mut self, actor: impl Into<String>) -> Self {
-        self.actor = Some(actor.into());
+    pub fn by(mut self, actor: Person) -> Self {
+        self.actor = Some(actor);
         self
+    }
+
+    /// The actor's id on their own system, as events and records show it.
+    pub fn actor_id(&self) -> Option<&str> {
+        self.actor.as_ref().map(|actor| actor.id.as_str())
     }
 
     /// The words that a person wrote, if this carries any.
@@ -109,7 +114,9 @@ impl Activity {
 pub enum Origin {
     Poll,
     Webhook,
-    Slack,
+    /// A channel, such as Slack.
+    #[serde(alias = "slack")]
+    Chat,
     /// The operator, through the CLI, the API or MCP.
     Operator,
     /// the-loop itself.
@@ -117,7 +124,7 @@ pub enum Origin {
 }
 
 impl Origin {
-    pub fn is_github(self) -> bool {
+    pub fn is_tracker(self) -> bool {
         matches!(self, Self::Poll | Self::Webhook)
     }
 
@@ -125,7 +132,7 @@ impl Origin {
         match self {
             Self::Poll => "poll",
             Self::Webhook => "webhook",
-            Self::Slack => "slack",
+            Self::Chat => "slack",
             Self::Operator => "cli",
             Self::Internal => "the-loop",
         }
@@ -168,7 +175,7 @@ pub enum Kind {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Comment {
-    pub id: u64,
+    pub id: CommentId,
     pub body: String,
     pub url: String,
     /// How many comments the item had with this one. Only a webhook tells; a jump reveals a
@@ -182,7 +189,7 @@ pub struct Comment {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Review {
-    pub id: u64,
+    pub id: CommentId,
     pub state: ReviewState,
     pub body: String,
     pub url: String,
@@ -204,7 +211,7 @@ pub enum ReviewState {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct InlineComment {
-    pub id: u64,
+    pub id: CommentId,
     pub path: String,
     pub line: Option<u64>,
     pub body: String,
@@ -243,12 +250,12 @@ impl Check {
 }
 
 /// An issue or pull request at one moment.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Subject {
     pub title: String,
     pub body: String,
-    pub author: Option<String>,
+    pub author: Option<Person>,
     pub labels: Vec<String>,
     pub url: String,
     pub closed: bool,
@@ -266,7 +273,7 @@ impl Subject {
 }
 
 /// The branch that a pull request proposes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PullHead {
     pub pull_request: ItemRef,

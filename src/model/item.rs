@@ -6,11 +6,12 @@ use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::{Error, Result, as_text};
+use super::{Error, Person, Result, System, as_text};
 
 /// A repository, written `[host/]owner/name`. Every part is safe as one path component.
 #[derive(Clone, Debug)]
 pub struct Repo {
+    system: System,
     host: Arc<str>,
     owner: Arc<str>,
     name: Arc<str>,
@@ -23,7 +24,12 @@ impl Repo {
         if !is_host(host) || !is_name(owner) || !is_name(name) {
             return Err(not_a_repo(&format!("{host}/{owner}/{name}")));
         }
-        Ok(Self { host: host.to_ascii_lowercase().into(), owner: owner.into(), name: name.into() })
+        Ok(Self {
+            system: System::GitHub,
+            host: host.to_ascii_lowercase().into(),
+            owner: owner.into(),
+            name: name.into(),
+        })
     }
 
     /// Reads `[host/]owner/name` or a repository's URL; without a host it is on `default_host`.
@@ -37,6 +43,10 @@ impl Repo {
             _ => Err(not_a_repo(text)),
         }
         .map_err(|_| not_a_repo(text))
+    }
+
+    pub fn system(&self) -> System {
+        self.system
     }
 
     pub fn host(&self) -> &str {
@@ -133,6 +143,9 @@ impl Ord for Repo {
         if Arc::ptr_eq(&self.name, &other.name) {
             return Ordering::Equal;
         }
+        if self.system != other.system {
+            return self.system.cmp(&other.system);
+        }
         let (own, theirs) = (self.parts(), other.parts());
         match (0..own.len()).find(|&part| own[part] != theirs[part]) {
             Some(part) => self.folded(part).cmp(other.folded(part)),
@@ -212,6 +225,15 @@ impl ItemRef {
             .then_some(repo.item(item_number(number)?))
     }
 
+    pub fn system(&self) -> System {
+        self.repo.system
+    }
+
+    /// Whoever has this login where the item is.
+    pub fn person(&self, login: &str) -> Person {
+        self.system().person(login)
+    }
+
     /// `[host/]owner/repo#N`, as people write it.
     pub fn short(&self) -> String {
         format!("{}#{}", self.repo, self.number)
@@ -230,14 +252,25 @@ impl ItemRef {
     /// `github-[host-]owner-repo-N`. Two items can share one (`a-b/c`, `a/b-c`), so whatever
     /// is named after it must check for that, and fall back to [`Self::unique_slug`].
     pub fn slug(&self) -> String {
-        format!("github-{}-{}", self.repo.to_string().replace(['/', ':'], "-"), self.number)
+        format!(
+            "{}-{}-{}",
+            self.system().name(),
+            self.repo.to_string().replace(['/', ':'], "-"),
+            self.number
+        )
     }
 
     /// A slug that no other item has, in one spelling whatever the ref's letter case.
     pub fn unique_slug(&self) -> String {
         let repo = self.repo.key();
         let hash = super::digest(&repo);
-        format!("github-{}-{}-{}", repo.replace(['/', ':'], "-"), &hash[..8], self.number)
+        format!(
+            "{}-{}-{}-{}",
+            self.system().name(),
+            repo.replace(['/', ':'], "-"),
+            &hash[..8],
+            self.number
+        )
     }
 }
 
@@ -248,7 +281,7 @@ fn item_number(text: &str) -> Option<u64> {
 
 impl fmt::Display for ItemRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("github:{}#{}", self.repo, self.number))
+        f.pad(&format!("{}:{}#{}", self.system().name(), self.repo, self.number))
     }
 }
 

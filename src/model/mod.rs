@@ -2,14 +2,18 @@
 
 mod activity;
 mod agent;
+mod caller;
 mod crash;
+mod digest;
 mod error;
 mod event;
+mod identity;
 mod item;
 pub mod keyword;
 pub mod marker;
 mod observation;
 mod outgoing;
+mod serde_text;
 mod service;
 mod signal;
 pub mod text;
@@ -20,68 +24,22 @@ pub use activity::{
     ReviewState, Subject,
 };
 pub use agent::{Agent, AgentState, AgentStatus, Prompt};
+pub use caller::Caller;
 pub use crash::crash_point;
+pub use digest::{digest, nonce};
 pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{Event, Level};
+pub use identity::{CommentId, Person, System};
 pub use item::{ItemRef, Repo, Target};
 pub use observation::Observation;
 pub use outgoing::{Notice, Outgoing, Reactable};
+pub(crate) use serde_text::as_text;
 pub use service::Service;
 pub use signal::{Pulse, Stop, locked};
 pub use time::{Time, short_age};
 
 /// The version of this release.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// A short, stable digest, for names that must be unique and safe in a path.
-pub fn digest(text: &str) -> String {
-    use sha2::Digest;
-    hex::encode(&sha2::Sha256::digest(text)[..12])
-}
-
-/// A fresh random token of 16 hex digits.
-pub fn nonce() -> String {
-    digest(&uuid::Uuid::new_v4().to_string())[..16].to_owned()
-}
-
-/// Serializes a type as its `Display` text and reads it back through `FromStr`.
-macro_rules! as_text {
-    ($name:ident) => {
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(
-                &self,
-                to: S,
-            ) -> std::result::Result<S::Ok, S::Error> {
-                to.collect_str(self)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(
-                from: D,
-            ) -> std::result::Result<Self, D::Error> {
-                String::deserialize(from)?
-                    .parse()
-                    .map_err(serde::de::Error::custom)
-            }
-        }
-
-        impl schemars::JsonSchema for $name {
-            fn inline_schema() -> bool {
-                true
-            }
-
-            fn schema_name() -> std::borrow::Cow<'static, str> {
-                stringify!($name).into()
-            }
-
-            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                schemars::json_schema!({ "type": "string" })
-            }
-        }
-    };
-}
-pub(crate) use as_text;
 
 /// Property tests run the same cases every time, so a failure repeats.
 #[cfg(test)]

@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ItemRef, Target};
+use super::{CommentId, ItemRef, Target};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case", rename_all_fields = "camelCase")]
@@ -30,12 +30,12 @@ pub enum Outgoing {
     Notice(Notice),
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reactable {
     /// The issue or pull request itself.
     Item,
-    Comment(u64),
+    Comment(CommentId),
 }
 
 /// An event on the channel bus, in the shape that `channels/undelivered.json` stores.

@@ -5,3 +5,7 @@ pub mod events;
 pub mod file;
 pub mod lock;
 pub mod records;
+mod root;
+mod wakeups;
+
+pub use root::{EVENT_TARGET, Store};

@@ -9,10 +9,10 @@ use regex_lite::Regex;
 const CONFINED: [(&str, &[&str]); 6] = [
     ("rusqlite", &["store"]),
     ("serde_yaml", &["config"]),
-    ("sd_notify", &["systemd"]),
-    ("libsystemd", &["systemd"]),
-    ("clap", &["cli", "daemon"]),
-    ("axum", &["api", "daemon", "ingress"]),
+    ("sd_notify", &["sys"]),
+    ("libsystemd", &["sys"]),
+    ("clap", &["surfaces"]),
+    ("axum", &["surfaces"]),
 ];
 
 fn root() -> &'static Path {

@@ -194,7 +194,7 @@ section! {
 choice! { pub enum SessionPerPr { CrossRepository = "cross-repository", Never = "never", Always = "always" } }
 
 section! {
-    pub struct Tmux {
+    pub struct Sessions {
         /// Keep the tmux session after a stop or a close, so that it can be read. An authorized
         /// person's close is a cleanup, and removes it.
         pub keep_session_on_close: bool = true,

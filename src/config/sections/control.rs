@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{GraphCommand, Review};
+use crate::model::{Person, System};
 
 section! {
-    pub struct Person {
+    pub struct AuthorizedUser {
         /// A name to show.
         pub name: Option<String>,
         /// The GitHub login, in any letter case.
@@ -15,13 +16,22 @@ section! {
     }
 }
 
-impl From<String> for Person {
+impl From<String> for AuthorizedUser {
     fn from(login: String) -> Self {
         Self { github: Some(login), ..Self::default() }
     }
 }
 
-impl Person {
+impl AuthorizedUser {
+    pub fn account(&self, system: System) -> Option<Person> {
+        let id = match system {
+            System::GitHub => self.github.as_ref(),
+            System::Slack => self.slack.as_ref(),
+            System::Local => None,
+        };
+        id.map(|id| system.person(id))
+    }
+
     pub(super) fn settle(&mut self, key: &str, review: &mut Review) {
         for id in [&mut self.github, &mut self.slack].into_iter().flatten() {
             *id = id.trim_start_matches('@').to_string();

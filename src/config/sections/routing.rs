@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{
-    Control, GraphSettings, HarnessTrust, Interaction, Limits, NameOr, Person, Polling, Review,
-    Tmux, names_or_maps, strings,
+    AuthorizedUser, Control, GraphSettings, HarnessTrust, Interaction, Limits, NameOr, Polling,
+    Review, Sessions, names_or_maps, strings,
 };
 
 choice! { pub enum SpawnPolicy { Never = "never", Labeled = "labeled", Always = "always" } }
@@ -20,9 +20,9 @@ section! {
         #[schemars(length(min = 1))]
         pub auto_execute_labels: Vec<String> = strings(&["the-loop: auto-execute"]),
         /// Who may steer agents, each a GitHub login or a map. Empty admits nobody.
-        #[schemars(with = "Vec<NameOr<Person>>")]
+        #[schemars(with = "Vec<NameOr<AuthorizedUser>>")]
         #[serde(deserialize_with = "names_or_maps")]
-        pub authorized_users: Vec<Person>,
+        pub authorized_users: Vec<AuthorizedUser>,
         pub control: Control,
         /// Let an agent merge its pull request once it is approved.
         pub merge_on_approval: bool = true,
@@ -44,7 +44,8 @@ section! {
         pub harness_args: BTreeMap<String, Vec<String>>,
         pub harness_trust: HarnessTrust,
         pub interaction: Interaction,
-        pub tmux: Tmux,
+        #[serde(rename = "tmux")]
+        pub sessions: Sessions,
         /// A file that replaces the built-in prompt for a delivery.
         pub prompt_template: Option<PathBuf>,
         /// A file that replaces the built-in prompt for a new session.

@@ -2,6 +2,7 @@
 
 use super::{FULL_SAMPLE, load};
 use crate::config::{ReadMode, ScopeMode, SessionPerPr};
+use crate::model::System;
 
 #[track_caller]
 fn assert_same(clean: &str, variant: impl AsRef<[u8]>) {
@@ -56,7 +57,7 @@ fn a_word_that_looks_like_a_boolean_stays_a_word() {
         ReadMode::Off
     );
     assert_eq!(
-        load("routing: {tmux: {sessionPerPr: false}}").routing.tmux.session_per_pr,
+        load("routing: {tmux: {sessionPerPr: false}}").routing.sessions.session_per_pr,
         SessionPerPr::Never
     );
 }
@@ -72,14 +73,22 @@ fn merge_keys_yield_to_own_keys_and_to_earlier_sources() {
 #[test]
 fn people_and_repositories_match_in_any_letter_case() {
     let config = load(FULL_SAMPLE);
-    assert!(config.authorizes("ALICE") && config.authorizes("bob"));
     assert!(
-        !config.authorizes("") && !config.authorizes("alic") && !config.authorizes("U012ABCDEF")
+        config.authorizes(&System::GitHub.person("ALICE"))
+            && config.authorizes(&System::GitHub.person("bob"))
     );
-    assert_eq!(config.person_by_slack("U012ABCDEF").unwrap().name.as_deref(), Some("Alice"));
+    assert!(
+        !config.authorizes(&System::GitHub.person(""))
+            && !config.authorizes(&System::GitHub.person("alic"))
+            && !config.authorizes(&System::GitHub.person("U012ABCDEF"))
+    );
+    assert_eq!(
+        config.user(&System::Slack.person("U012ABCDEF")).unwrap().name.as_deref(),
+        Some("Alice")
+    );
     assert!(config.declares(&"Octo/APP".parse().unwrap()));
     assert!(!config.declares(&"ghe.example/octo/app".parse().unwrap()));
-    assert!(!load("").authorizes("alice"));
+    assert!(!load("").authorizes(&System::GitHub.person("alice")));
 }
 
 #[test]

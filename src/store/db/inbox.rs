@@ -243,7 +243,9 @@ fn insert(connection: &Connection, lane: &Target, activity: &Activity) -> Sql<i6
 fn rank(activity: &Activity) -> i64 {
     match &activity.kind {
         Kind::Opened | Kind::Reopened | Kind::Labeled => 0,
-        Kind::Comment(comment) => i64::try_from(comment.id).unwrap_or(i64::MAX),
+        Kind::Comment(comment) => {
+            comment.id.sequence().and_then(|id| id.try_into().ok()).unwrap_or(i64::MAX)
+        }
         _ => i64::MAX,
     }
 }

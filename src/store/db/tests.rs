@@ -1,14 +1,16 @@
 use std::time::Duration;
 
 use super::*;
-use crate::model::{Activity, Comment, ItemRef, Kind, Origin, Outgoing, Reactable, Target, Time};
+use crate::model::{
+    Activity, Comment, ItemRef, Kind, Origin, Outgoing, Reactable, System, Target, Time,
+};
 
 fn item() -> ItemRef {
     "octo/app#1".parse().unwrap()
 }
 
 fn comment(id: u64, at: Time) -> Activity {
-    let kind = Kind::Comment(Comment { id, ..Comment::default() });
+    let kind = Kind::Comment(Comment { id: System::GitHub.comment(id), ..Comment::default() });
     Activity { at, ..Activity::keyed(format!("c{id}"), item(), Origin::Poll, kind) }
 }
 

@@ -32,7 +32,8 @@ fn the_local_github_conforms_to_the_openapi_description() {
 /// The local GitHub parses no query, so only GitHub's own schema can say that ours are valid.
 #[test]
 fn every_graphql_query_is_valid_by_githubs_schema() {
-    let sources = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/github")).unwrap();
+    let sources =
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/adapters/github")).unwrap();
     let sources: String =
         sources.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     let is_query = |text: &&str| text.starts_with("query(") || text.starts_with("mutation(");

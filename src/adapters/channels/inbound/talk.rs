@@ -1,0 +1,179 @@
+//! Replies and button presses in a thread: into the inbox, and onto the ticket.
+
+use serde_json::json;
+
+use super::{Outcome, Turn, receipts, words};
+use crate::adapters::channels::render;
+use crate::adapters::slack::wire::{Incoming, Press};
+use crate::config::Grant;
+use crate::core::{dispatch, graph, standing};
+use crate::model::keyword::{Command, Reading};
+use crate::model::{Activity, Event, Kind, Origin, Outgoing, Result, System, Target, marker, text};
+
+/// Well under GitHub's limit, even with every line quoted.
+const LONGEST_MIRROR: usize = 20_000;
+
+impl Turn<'_> {
+    pub(super) fn talk(&self, target: &Target, text: &str, is_addressed: bool) -> Result<Outcome> {
+        if !self.may_talk_to(target)? {
+            return Ok(Self::UNAUTHORIZED);
+        }
+        if is_addressed && (text.is_empty() || text.eq_ignore_ascii_case("help")) {
+            return self.help();
+        }
+        if text.is_empty() {
+            return Ok(Outcome::Ignored);
+        }
+        let reading = match target {
+            Target::Item(_) => words::in_thread(text, is_addressed, &self.keywords()),
+            Target::Standing(_) => Reading::Conversation,
+        };
+        match reading {
+            Reading::Command(command) => self.control(target, command),
+            Reading::Conversation | Reading::Ambiguous(_) => self.say(target, text),
+        }
+    }
+
+    pub(super) fn answer(&self, target: &Target, press: &Press) -> Result<Outcome> {
+        if !self.may_talk_to(target)? {
+            return Ok(Self::UNAUTHORIZED);
+        }
+        let Some(target) = &self.addressee(target, press)? else {
+            let why = "That question is no longer open, or another gate of this item comes first.";
+            return self.refuse("stale-button", why);
+        };
+        match (press.action.as_str(), press.action.strip_prefix(render::COMMAND)) {
+            (_, Some(word)) if self.keywords().iter().any(|(known, _)| known == word) => {
+                self.control(target, Command::new(word))
+            }
+            (render::APPROVE | render::CHANGES, _) => {
+                self.act_as_authorized(target, Grant::Gate, message(&press.value, true))
+            }
+            // The agent wrote the default, so a press on it must not pass a gate.
+            (render::DEFAULT, _) => self.submit(target, Grant::Reply, message(&press.value, false)),
+            _ => Ok(Outcome::Ignored),
+        }
+    }
+
+    pub(super) fn control(&self, target: &Target, command: Command) -> Result<Outcome> {
+        self.act_as_authorized(target, Grant::Control, Kind::Command(command))
+    }
+
+    pub(super) fn say(&self, target: &Target, text: &str) -> Result<Outcome> {
+        let answers_gate = self.is_authorized() && self.bridge.settings().grants(Grant::Gate);
+        let is_at_gate = answers_gate && self.open_gate(target)?.is_some();
+        let grant = if is_at_gate { Grant::Gate } else { Grant::Reply };
+        if let Target::Standing(name) = target
+            && standing::agent(self.bridge.engine, name)?.is_none()
+        {
+            let why = format!("The standing session {name} is not running.");
+            return self.refuse("not-running", &why);
+        }
+        self.submit(target, grant, message(text, answers_gate))
+    }
+
+    fn act_as_authorized(&self, target: &Target, grant: Grant, kind: Kind) -> Result<Outcome> {
+        match self.is_authorized() {
+            true => self.submit(target, grant, kind),
+            false => self
+                .refuse("unauthorized-act", "A collaborator may talk to the agent, and no more."),
+        }
+    }
+
+    fn submit(&self, target: &Target, grant: Grant, kind: Kind) -> Result<Outcome> {
+        if let Some(refusal) = self.lacks(grant)? {
+            return Ok(refusal);
+        }
+        let engine = self.bridge.engine;
+        let key = match &self.heard.incoming {
+            Incoming::Press(press) => press_key(press),
+            _ => self.heard.key(),
+        };
+        let mirror = self.mirror(grant, &kind);
+        let mut activity = Activity::keyed(key.clone(), target.clone(), Origin::Chat, kind);
+        activity.at = self.heard.at();
+        let row = engine.accept(&[activity.by(System::Slack.person(self.heard.member()))], &[])?[0];
+        if row.is_none() && self.heard.attempts == 1 {
+            return Ok(Outcome::Dropped("duplicate"));
+        }
+        if let Some(item) = target.item().cloned() {
+            let comment = Outgoing::Comment { item, body: mirror };
+            engine.post_once(&format!("mirror:{key}"), comment)?;
+        }
+        receipts::accepted(engine, self.heard, row)?;
+        let accepted = Event::info("channel.accepted").item(target);
+        engine.emit(self.about(accepted.with("event_type", grant.name())));
+        Ok(Outcome::Delivered)
+    }
+
+    /// The outbox signs this as the-loop's own, so GitHub's ingresses never deliver it again.
+    fn mirror(&self, grant: Grant, kind: &Kind) -> String {
+        let words = match kind {
+            Kind::Command(Command { word, rest }) => format!("{word} {rest}"),
+            Kind::Message { text, .. } => text.clone(),
+            _ => String::new(),
+        };
+        let verb = if grant == Grant::Control { "gave a command" } else { "wrote" };
+        let quoted = text::quote(&text::shorten(words.trim(), LONGEST_MIRROR));
+        let member = self.heard.member();
+        let person = self.bridge.config.user(&System::Slack.person(member));
+        let actor = json!({ "github": person.and_then(|p| p.github.as_ref()), "slack": member });
+        format!(
+            "**{}** {verb} in Slack:\n\n{}\n\n{}",
+            self.speaker(),
+            without_hidden_lines(&quoted),
+            marker::envelope(grant.name(), "slack", &actor),
+        )
+    }
+
+    fn may_talk_to(&self, target: &Target) -> Result<bool> {
+        let Some(item) = target.item().filter(|_| !self.is_authorized()) else {
+            return Ok(self.is_authorized());
+        };
+        let record = self.bridge.engine.items().get(item)?;
+        let mut collaborators = record.collaborators();
+        let member = self.heard.member();
+        Ok(!member.is_empty() && collaborators.any(|c| c.slack.eq_ignore_ascii_case(member)))
+    }
+
+    fn open_gate(&self, target: &Target) -> Result<Option<graph::Gate>> {
+        let waiting = |item| graph::waiting(self.bridge.engine, item);
+        target.item().map_or(Ok(None), waiting)
+    }
+
+    /// Whom a press answers: for a gate, its issue or pull request. `None` if that gate is not the
+    /// one that the item waits at, so that an old button never answers a later gate.
+    fn addressee(&self, owner: &Target, press: &Press) -> Result<Option<Target>> {
+        let Some((opened, ticket)) = render::gate_of(&press.block_id) else {
+            return Ok(Some(owner.clone()));
+        };
+        // A try that was cut short may have closed the gate itself, and still owes the mirror.
+        if self.heard.attempts > 1 && self.bridge.engine.db().has_seen(&press_key(press))? {
+            return Ok(Some(ticket.into()));
+        }
+        let is_open = self.open_gate(owner)?.is_some_and(|gate| {
+            gate.pull_request.as_ref().or(owner.item()) == Some(&ticket)
+                && gate.since.seconds() <= opened.seconds()
+        });
+        Ok(is_open.then(|| ticket.into()))
+    }
+
+    pub(super) fn keywords(&self) -> Vec<(String, String)> {
+        dispatch::keywords(&self.bridge.config)
+    }
+}
+
+/// Whoever presses and however often, one message's buttons answer once.
+fn press_key(Press { message, .. }: &Press) -> String {
+    format!("slack:{}:{}:pressed", message.channel, message.ts)
+}
+
+fn message(text: &str, answers_gate: bool) -> Kind {
+    let text = text.to_owned();
+    Kind::Message { text, answers_gate }
+}
+
+/// Relayed words must not hide in an HTML comment, or pass for one of the-loop's markers.
+pub(super) fn without_hidden_lines(text: &str) -> String {
+    text.replace("<!--", "&lt;!--")
+}

@@ -1,0 +1,241 @@
+//! GitHub's things as activities. Both ingresses build theirs here, so the keys agree.
+
+use super::wire::{CheckRun, CommitStatus, Issue, IssueComment, PullReview, ReviewComment};
+use crate::model::{
+    Activity, Check, CheckKind, Comment, InlineComment, ItemRef, Kind, Origin, PullHead, Repo,
+    Review, ReviewState, Subject, System, Time, digest, text,
+};
+
+const LONGEST_SUMMARY: usize = 2000;
+
+/// Makes the activities of one issue or pull request.
+pub struct Translator {
+    item: ItemRef,
+    origin: Origin,
+    subject: Option<Subject>,
+}
+
+impl Translator {
+    pub fn new(repo: &Repo, issue: &Issue, origin: Origin) -> Self {
+        Self { item: repo.item(issue.number), origin, subject: Some(issue.subject(repo)) }
+    }
+
+    /// For an item of which only the number is known.
+    pub fn bare(item: ItemRef, origin: Origin) -> Self {
+        Self { item, origin, subject: None }
+    }
+
+    fn activity(&self, key: String, actor: Option<&str>, at: Time, kind: Kind) -> Activity {
+        Activity {
+            delivery_id: format!("poll-{key}"),
+            key,
+            target: (&self.item).into(),
+            origin: self.origin,
+            actor: actor.map(|login| self.item.person(login)),
+            at,
+            subject: self.subject.clone(),
+            kind,
+        }
+    }
+
+    /// An id is unique on its host, and outlives a rename or a transfer.
+    fn key_by_id(&self, what: &str, id: impl std::fmt::Display) -> String {
+        format!("{what}:{}:{id}", self.item.repo.host())
+    }
+
+    /// A webhook doesn't carry an issue event's id, so such a key is made of item and time.
+    fn key_by_time(&self, what: &str, at: Time) -> String {
+        format!("{what}:{}:{}", self.item.key(), at.seconds())
+    }
+
+    /// `ordinal` is the item's comment count at the moment it was written, where that is known.
+    pub fn comment(&self, comment: &IssueComment, ordinal: Option<u64>) -> Activity {
+        let kind = Kind::Comment(Comment {
+            id: System::GitHub.comment(comment.id),
+            body: comment.body.clone(),
+            url: comment.html_url.clone(),
+            ordinal,
+            node_id: comment.node_id.clone(),
+            // A webhook tells of the comment as it was created.
+            edited: ordinal.is_none() && comment.updated_at > comment.created_at,
+        });
+        let key = self.key_by_id("comment", comment.id);
+        let activity = self.activity(key, comment.author.as_deref(), comment.created_at, kind);
+        Activity { delivery_id: format!("poll-comment-{}", comment.node_id), ..activity }
+    }
+
+    pub fn review(&self, review: &PullReview, comments: Option<&[ReviewComment]>) -> Activity {
+        let (key, at) =
+            (self.key_by_id("review", review.id), review.submitted_at.unwrap_or_else(Time::now));
+        let activity =
+            self.activity(key, review.author.as_deref(), at, Kind::Review(review.with(comments)));
+        Activity { delivery_id: format!("poll-comment-{}", review.node_id), ..activity }
+    }
+
+    /// One inline comment stands for its whole review, which is read before it is delivered.
+    pub(super) fn part_of_review(&self, comment: &ReviewComment) -> Option<Activity> {
+        let id = comment.pull_request_review_id?;
+        let kind = Kind::Review(Review {
+            id: System::GitHub.comment(id),
+            url: comment.html_url.clone(),
+            ..Review::default()
+        });
+        Some(self.activity(
+            self.key_by_id("review", id),
+            comment.author.as_deref(),
+            comment.updated_at,
+            kind,
+        ))
+    }
+
+    pub fn opened(&self, issue: &Issue) -> Activity {
+        let key = self.key_by_time("opened", issue.created_at);
+        self.activity(key, issue.author.as_deref(), issue.created_at, Kind::Opened)
+    }
+
+    pub fn labeled(&self, label: &str, actor: Option<&str>, at: Time) -> Activity {
+        self.activity(
+            format!("{}:{label}", self.key_by_time("labeled", at)),
+            actor,
+            at,
+            Kind::Labeled,
+        )
+    }
+
+    /// An item that already had its labels when polling began. Its author answers for them.
+    pub fn found_labeled(&self, issue: &Issue) -> Activity {
+        let key = self.key_by_time("found", issue.created_at);
+        self.activity(key, issue.author.as_deref(), issue.created_at, Kind::Labeled)
+    }
+
+    pub fn edited(&self, issue: &Issue, actor: Option<&str>) -> Activity {
+        let text = digest(&format!("{}\n{}", issue.title, issue.body));
+        self.activity(
+            format!("{}:{text}", self.key_by_time("edited", issue.updated_at)),
+            actor,
+            issue.updated_at,
+            Kind::Edited,
+        )
+    }
+
+    pub fn closed(&self, issue: &Issue, actor: Option<&str>) -> Activity {
+        let at = issue.closed_at.unwrap_or(issue.updated_at);
+        self.activity(
+            self.key_by_time("closed", at),
+            actor,
+            at,
+            Kind::Closed { merged: issue.is_merged() },
+        )
+    }
+
+    pub fn reopened(&self, actor: Option<&str>, at: Time) -> Activity {
+        self.activity(self.key_by_time("reopened", at), actor, at, Kind::Reopened)
+    }
+
+    /// `None` until the run has finished.
+    pub fn check_run(&self, run: &CheckRun) -> Option<Activity> {
+        let check = Some(run.check()).filter(|check| !check.conclusion.is_empty())?;
+        // Some apps keep a run's id when it is run again.
+        let finished = run.completed_at.unwrap_or_default();
+        let key = self.key_by_id(
+            "check-run",
+            format!("{}:{}:{}", run.id, check.conclusion, finished.seconds()),
+        );
+        Some(self.activity(
+            key,
+            None,
+            run.completed_at.unwrap_or_else(Time::now),
+            Kind::Check(check),
+        ))
+    }
+
+    /// `None` while the status is pending.
+    pub fn status(&self, status: &CommitStatus, sha: &str) -> Option<Activity> {
+        let key = self.key_by_id("status", status.id);
+        (status.state != "pending")
+            .then(|| self.activity(key, None, status.updated_at, Kind::Check(status.check(sha))))
+    }
+}
+
+impl Issue {
+    pub fn subject(&self, repo: &Repo) -> Subject {
+        let head = self.head.as_ref().map(|head| {
+            let name = |branch: &super::wire::Branch| branch.repo.as_ref()?.full_name.clone();
+            // After a rename, GitHub's name for the repository is not the declared one.
+            let is_own = name(head).is_some() && name(head) == self.base.as_ref().and_then(name);
+            let fork = || Repo::parse(&name(head)?, repo.host()).ok();
+            PullHead {
+                pull_request: repo.item(self.number),
+                branch: head.name.clone(),
+                sha: head.sha.clone(),
+                repo: if is_own { Some(repo.clone()) } else { fork() },
+            }
+        });
+        Subject {
+            title: self.title.clone(),
+            body: self.body.clone(),
+            author: self.author.as_ref().map(|login| System::GitHub.person(login)),
+            labels: self.label_names(),
+            url: self.html_url.clone(),
+            closed: self.is_closed(),
+            is_pull_request: self.is_pull_request(),
+            head,
+            comment_count: self.comments,
+        }
+    }
+}
+
+impl PullReview {
+    pub(super) fn with(&self, comments: Option<&[ReviewComment]>) -> Review {
+        let inline = |comment: &ReviewComment| InlineComment {
+            id: System::GitHub.comment(comment.id),
+            path: comment.path.clone(),
+            line: comment.line.or(comment.original_line),
+            body: comment.body.clone(),
+            url: comment.html_url.clone(),
+        };
+        Review {
+            id: System::GitHub.comment(self.id),
+            state: match self.state.to_ascii_lowercase().as_str() {
+                "approved" => ReviewState::Approved,
+                "changes_requested" => ReviewState::ChangesRequested,
+                _ => ReviewState::Commented,
+            },
+            body: self.body.clone(),
+            url: self.html_url.clone(),
+            commit: self.commit_id.clone(),
+            comments: comments.map(|comments| comments.iter().map(inline).collect()),
+        }
+    }
+}
+
+impl CheckRun {
+    /// Its conclusion is empty until it has finished.
+    pub fn check(&self) -> Check {
+        let summary = [&self.output.summary, &self.output.title]
+            .into_iter()
+            .flatten()
+            .find(|text| !text.is_empty());
+        Check {
+            kind: CheckKind::CheckRun,
+            name: self.name.clone(),
+            sha: self.head_sha.clone(),
+            conclusion: self.conclusion.clone().unwrap_or_default(),
+            url: self.html_url.clone(),
+            summary: text::shorten(summary.map_or("", String::as_str), LONGEST_SUMMARY),
+        }
+    }
+}
+
+impl CommitStatus {
+    pub fn check(&self, sha: &str) -> Check {
+        Check {
+            kind: CheckKind::Status,
+            name: self.context.clone(),
+            sha: sha.to_owned(),
+            conclusion: self.state.clone(),
+            url: self.target_url.clone(),
+            summary: text::shorten(&self.description, LONGEST_SUMMARY),
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! Calls about pull requests, their reviews and their review threads.
+
+use reqwest::Method;
+use schemars::JsonSchema;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{GitHub, PullRequest, PullReview, ReviewComment, Tagged, wire};
+use crate::model::{CommentId, Error, ItemRef, Repo, Result, Review, Subject, Time};
+
+const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewThreads(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { id isResolved isOutdated path line
+        comments(first: 100) { nodes { id author { login } body createdAt url } } } } } } }";
+const CLOSING: &str = "query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    closingIssuesReferences(first: 50) { nodes { url } } } } }";
+const RESOLVE: &str =
+    "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }";
+const READY: &str = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } } }";
+
+#[derive(Serialize)]
+pub struct NewPull<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    /// A branch, or `owner:branch` for one in a fork.
+    pub head: &'a str,
+    pub base: &'a str,
+    pub draft: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum MergeMethod {
+    #[default]
+    Merge,
+    Squash,
+    Rebase,
+}
+
+/// A conversation on one place in a diff.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Thread {
+    pub id: String,
+    pub is_resolved: bool,
+    pub is_outdated: bool,
+    pub path: String,
+    pub line: Option<u64>,
+    pub comments: Vec<ThreadComment>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ThreadComment {
+    pub id: String,
+    pub author: Option<String>,
+    pub body: String,
+    pub created_at: Time,
+    pub url: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Connection<T> {
+    nodes: Vec<T>,
+    page_info: Option<PageInfo>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageInfo {
+    has_next_page: bool,
+    end_cursor: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ThreadNode {
+    id: String,
+    is_resolved: bool,
+    is_outdated: bool,
+    path: String,
+    line: Option<u64>,
+    comments: Connection<CommentNode>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CommentNode {
+    id: String,
+    #[serde(default, deserialize_with = "wire::login")]
+    author: Option<String>,
+    body: String,
+    created_at: Time,
+    url: String,
+}
+
+impl From<ThreadNode> for Thread {
+    fn from(node: ThreadNode) -> Self {
+        let ThreadNode { id, is_resolved, is_outdated, path, line, comments } = node;
+        let comment = |CommentNode { id, author, body, created_at, url }| ThreadComment {
+            id,
+            author,
+            body,
+            created_at,
+            url,
+        };
+        Self {
+            id,
+            is_resolved,
+            is_outdated,
+            path,
+            line,
+            comments: comments.nodes.into_iter().map(comment).collect(),
+        }
+    }
+}
+
+impl GitHub {
+    pub fn pull(&self, item: &ItemRef) -> Result<PullRequest> {
+        self.on_item(Method::GET, "pulls", item, &[])?.optional()?.ok_or_else(|| {
+            Error::not_found(format!(
+                "GitHub 404: {} is not a pull request that the token can read",
+                item.short()
+            ))
+        })
+    }
+
+    /// A pull request with its head branch.
+    pub fn pull_request(&self, item: &ItemRef) -> Result<Subject> {
+        Ok(self.pull(item)?.subject(&item.repo))
+    }
+
+    /// `None` if it still has that ETag.
+    pub fn pull_if_changed(
+        &self,
+        item: &ItemRef,
+        etag: Option<&str>,
+    ) -> Result<Option<Tagged<PullRequest>>> {
+        self.on_item(Method::GET, "pulls", item, &[])?.unless(etag).changed()
+    }
+
+    /// The open pull requests into `repo` from a branch of `head_owner`'s copy.
+    pub fn pulls_for_branch(
+        &self,
+        repo: &Repo,
+        head_owner: &str,
+        branch: &str,
+    ) -> Result<Vec<ItemRef>> {
+        let query = [("state", "open"), ("head", &format!("{head_owner}:{branch}"))];
+        let pulls: Vec<PullRequest> =
+            self.on_repo(Method::GET, repo, &["pulls"])?.query(&query).all()?;
+        Ok(pulls.iter().map(|pull| repo.item(pull.number)).collect())
+    }
+
+    pub fn create_pull(&self, repo: &Repo, pull: &NewPull) -> Result<PullRequest> {
+        self.on_repo(Method::POST, repo, &["pulls"])?.body(json!(pull)).json()
+    }
+
+    /// Merges only if the head is still `sha`, and returns the merge commit.
+    pub fn merge(&self, item: &ItemRef, method: MergeMethod, sha: &str) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Merged {
+            sha: String,
+        }
+        let request = self.on_item(Method::PUT, "pulls", item, &["merge"])?;
+        Ok(request.body(json!({ "merge_method": method, "sha": sha })).json::<Merged>()?.sha)
+    }
+
+    /// The submitted reviews, oldest first; `None` if the list still has that ETag.
+    pub fn reviews_if_changed(
+        &self,
+        item: &ItemRef,
+        etag: Option<&str>,
+    ) -> Result<Option<Tagged<Vec<PullReview>>>> {
+        let request = self.on_item(Method::GET, "pulls", item, &["reviews"])?.unless(etag);
+        let mut reviews = request.all_changed(|page: Vec<PullReview>| page)?;
+        if let Some(reviews) = &mut reviews {
+            reviews.value.retain(|review| review.submitted_at.is_some());
+        }
+        Ok(reviews)
+    }
+
+    pub fn reviews(&self, item: &ItemRef) -> Result<Vec<PullReview>> {
+        Ok(self.reviews_if_changed(item, None)?.map(|reviews| reviews.value).unwrap_or_default())
+    }
+
+    /// The inline comments of every review.
+    pub fn inline_comments(&self, item: &ItemRef) -> Result<Vec<ReviewComment>> {
+        self.on_item(Method::GET, "pulls", item, &["comments"])?.all()
+    }
+
+    /// One review with all of its inline comments.
+    pub fn review(&self, item: &ItemRef, review: &CommentId) -> Result<Review> {
+        let review: PullReview =
+            self.on_item(Method::GET, "pulls", item, &["reviews", &review.id])?.json()?;
+        // The review's own list of comments leaves out their line numbers.
+        let mut comments = self.inline_comments(item)?;
+        comments.retain(|comment| comment.pull_request_review_id == Some(review.id));
+        Ok(review.with(Some(&comments)))
+    }
+
+    /// The issues that merging would close, those linked by hand included.
+    pub fn closing_references(&self, item: &ItemRef) -> Result<Vec<ItemRef>> {
+        #[derive(Deserialize)]
+        struct Node {
+            url: String,
+        }
+        let page: Connection<Node> =
+            self.connection(item, CLOSING, "closingIssuesReferences", None)?;
+        page.nodes.iter().map(|node| ItemRef::parse(&node.url, item.repo.host())).collect()
+    }
+
+    pub fn threads(&self, item: &ItemRef) -> Result<Vec<Thread>> {
+        let (mut threads, mut after) = (Vec::new(), None);
+        loop {
+            let page: Connection<ThreadNode> =
+                self.connection(item, THREADS, "reviewThreads", after)?;
+            threads.extend(page.nodes.into_iter().map(Thread::from));
+            after =
+                page.page_info.filter(|info| info.has_next_page).and_then(|info| info.end_cursor);
+            if after.is_none() {
+                return Ok(threads);
+            }
+        }
+    }
+
+    pub fn resolve_thread(&self, repo: &Repo, thread: &str) -> Result<()> {
+        self.graphql::<IgnoredAny>(repo.host(), RESOLVE, json!({ "id": thread })).map(drop)
+    }
+
+    /// Takes a pull request out of draft.
+    pub fn mark_ready(&self, repo: &Repo, pull: &PullRequest) -> Result<()> {
+        self.graphql::<IgnoredAny>(repo.host(), READY, json!({ "id": pull.node_id })).map(drop)
+    }
+
+    fn connection<T: serde::de::DeserializeOwned>(
+        &self,
+        item: &ItemRef,
+        query: &str,
+        field: &str,
+        after: Option<String>,
+    ) -> Result<Connection<T>> {
+        let variables = json!({ "owner": item.repo.owner(), "name": item.repo.name(), "number": item.number, "after": after });
+        let data: Value = self.graphql(item.repo.host(), query, variables)?;
+        Connection::deserialize(&data["repository"]["pullRequest"][field]).map_err(|error| {
+            Error::failed(format!("reading GitHub's {field} of {}: {error}", item.short()))
+        })
+    }
+}

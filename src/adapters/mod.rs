@@ -1,0 +1,9 @@
+//! One folder for each outside system. None knows another, or decides policy.
+
+pub mod agents;
+pub mod channels;
+pub mod github;
+pub mod harness;
+pub mod poll;
+pub mod slack;
+pub mod tmux;

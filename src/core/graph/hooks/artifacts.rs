@@ -1,0 +1,109 @@
+//! The hooks that read what an agent wrote.
+
+use crate::core::graph::definition::{Artifacts, Node};
+use crate::core::graph::markdown;
+use crate::core::graph::run::Run;
+use crate::core::graph::step::{Status, Verdict};
+use crate::model::{Result, text};
+
+impl Artifacts {
+    /// The files that these rules hold for in this run. Nobody owes those of a node that was
+    /// skipped or forced past.
+    pub fn files<'a>(&'a self, run: &Run, node: &'a Node) -> Vec<&'a str> {
+        let is_skipped = |other: &Node| {
+            other.id != node.id
+                && (run.state.is_skipped(other) || run.state.visit(&other.id).forced)
+        };
+        let stands_in_for = self.only_when_skipped.as_ref().and_then(|id| run.graph.node(id));
+        if stands_in_for.is_some_and(|other| !is_skipped(other)) {
+            return Vec::new();
+        }
+        let is_expected = |file: &&String| {
+            let mut producers =
+                run.graph.nodes.iter().filter(|other| other.produces.contains(file));
+            !producers.any(is_skipped)
+        };
+        let others = self.validates.iter().filter(is_expected);
+        node.produces.iter().chain(others).map(String::as_str).collect()
+    }
+
+    fn faults(&self, text: &str) -> Vec<String> {
+        let mut faults = Vec::new();
+        for title in &self.sections {
+            match markdown::section_is_filled(text, title) {
+                None => faults.push(format!("has no section \"{title}\"")),
+                Some(false) => faults.push(format!("has nothing under \"{title}\"")),
+                Some(true) => {}
+            }
+        }
+        let open: Vec<_> = markdown::checkboxes(text).filter(|(ticked, _)| !ticked).collect();
+        if let (Some(_), [(_, first), ..]) = (self.checkmarks, &open[..]) {
+            let first = text::code_span(first, 80);
+            faults.push(format!("has {} unticked item(s), the first being {first}", open.len()));
+        }
+        let is_locked = markdown::front_matter(text, "status") == Some("approved");
+        match self.locked {
+            Some(true) if !is_locked => faults.push("has not been approved".into()),
+            Some(false) if is_locked => faults.push("is marked as approved already".into()),
+            _ => {}
+        }
+        for (key, value) in &self.front_matter {
+            if markdown::front_matter(text, key) != Some(value) {
+                faults.push(format!("needs `{key}: {value}` in its front matter"));
+            }
+        }
+        faults
+    }
+}
+
+pub fn validate(run: &Run, node: &Node, rules: &Artifacts) -> Result<Verdict> {
+    let mut faults = Vec::new();
+    let mut outcome = None;
+    for names in rules.files(run, node) {
+        let shown = run.folder.shown(&names.replace('|', " or "));
+        match &run.folder.read_any(names)?[..] {
+            [] if node.optional => outcome.clone_from(&rules.absent_outcome),
+            [] => faults.push(format!("{shown} is missing")),
+            [(name, text)] => {
+                let shown = run.folder.shown(name);
+                faults.extend(rules.faults(text).iter().map(|fault| format!("{shown} {fault}")));
+            }
+            _ => faults.push(format!("keep only one of {shown}")),
+        }
+    }
+    Ok(Verdict { outcome, ..Verdict::unless(Status::Block, faults) })
+}
+
+fn produced<'a>(run: &Run, node: &'a Node) -> Result<Vec<(&'a str, String)>> {
+    let found = node.produces.iter().map(|names| run.folder.read_any(names));
+    Ok(found.collect::<Result<Vec<_>>>()?.concat())
+}
+
+pub fn lint(run: &Run, node: &Node, longest: Option<usize>) -> Result<Verdict> {
+    let mut faults = Vec::new();
+    for (name, text) in produced(run, node)? {
+        let shown = run.folder.shown(name);
+        let diagrams = markdown::diagram_faults(&text);
+        faults.extend(diagrams.iter().map(|fault| format!("{shown}: {fault}")));
+        if let Some(longest) = longest
+            && let Some(index) = text.lines().position(|line| line.chars().count() > longest)
+        {
+            faults.push(format!("{shown}: line {} is over {longest} characters long", index + 1));
+        }
+    }
+    Ok(Verdict::unless(Status::Block, faults))
+}
+
+/// What the upstream artifact raises, this node's must take up.
+pub fn boundaries(run: &Run, node: &Node, upstream: &str, markers: &[String]) -> Result<Verdict> {
+    let names = |files: &[(&str, String)], marker: &str| {
+        let marker = marker.to_lowercase();
+        files.iter().any(|(_, text)| text.to_lowercase().contains(&marker))
+    };
+    let (theirs, ours) = (run.folder.read_any(upstream)?, produced(run, node)?);
+    let dropped = markers.iter().filter(|marker| names(&theirs, marker) && !names(&ours, marker));
+    let (upstream, here) = (upstream.replace('|', " or "), node.produces.join(", "));
+    let faults =
+        dropped.map(|marker| format!("{upstream} speaks of \"{marker}\" and {here} does not"));
+    Ok(Verdict::unless(Status::Block, faults.collect()))
+}

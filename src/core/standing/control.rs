@@ -1,0 +1,327 @@
+//! Starting, stopping, creating and deleting standing sessions.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::record::{Intent, Record, check_name};
+use super::{Standing, entry, list, lock, one, unknown};
+use crate::adapters::agents;
+use crate::config::{Config, StandingSession, StandingSlack};
+use crate::core::engine::Engine;
+use crate::core::sessions;
+use crate::model::{AgentState, Error, Event, Notice, Outgoing, Prompt, Result, Target, Time};
+use crate::store::file;
+
+const WELCOME_BACK: &str = "This standing session was restarted. Carry on where you left off.";
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verb {
+    Start,
+    Stop,
+    Restart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Started,
+    Resumed,
+    AlreadyRunning,
+    Stopped,
+    NotRunning,
+    Created,
+    Deleted,
+    Failed,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Started => "started",
+            Self::Resumed => "resumed",
+            Self::AlreadyRunning => "already-running",
+            Self::Stopped => "stopped",
+            Self::NotRunning => "not-running",
+            Self::Created => "created",
+            Self::Deleted => "deleted",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Change {
+    #[serde(flatten)]
+    pub session: Standing,
+    pub outcome: Outcome,
+    pub detail: String,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Report {
+    pub sessions: Vec<Change>,
+    pub ok: bool,
+}
+
+impl FromIterator<Change> for Report {
+    fn from_iter<I: IntoIterator<Item = Change>>(changes: I) -> Self {
+        let sessions = Vec::from_iter(changes);
+        let ok = sessions.iter().all(|change| change.outcome != Outcome::Failed);
+        Self { sessions, ok }
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NewSession {
+    pub name: String,
+    pub harness: Option<String>,
+    /// An absolute path. Unset: `routing.spawnWorkdir`.
+    pub cwd: Option<PathBuf>,
+    #[serde(default)]
+    pub prompt: String,
+    #[serde(default)]
+    pub description: String,
+    /// Unset: the harness's own.
+    pub harness_args: Option<Vec<String>>,
+    #[serde(default)]
+    pub slack_enabled: bool,
+    #[serde(default)]
+    pub slack_channel: String,
+    /// Start it with `the-loop start` and at boot. Default: true.
+    pub auto_start: Option<bool>,
+    /// Start it now. Default: true.
+    pub start: Option<bool>,
+}
+
+/// Without a name, `Start` means those that start by themselves and `Stop` means all.
+pub fn control(engine: &Engine, verb: Verb, name: Option<&str>) -> Result<Report> {
+    match (verb, name) {
+        (_, Some(name)) => Ok(Report::from_iter([apply(engine, verb, one(engine, name)?)])),
+        (Verb::Start, None) => start_auto(engine),
+        (Verb::Stop, None) => stop_all(engine),
+        (Verb::Restart, None) => Err(Error::invalid("name the standing session to restart")),
+    }
+}
+
+pub fn start_auto(engine: &Engine) -> Result<Report> {
+    let is_due = |session: &Standing| session.required || (session.auto_start && !session.declared);
+    let due = list(engine)?.into_iter().filter(is_due);
+    Ok(due.map(|session| apply(engine, Verb::Start, session)).collect())
+}
+
+/// Stops every session that was ever started.
+pub fn stop_all(engine: &Engine) -> Result<Report> {
+    let started = list(engine)?.into_iter().filter(|session| !session.started_at.is_empty());
+    Ok(started.map(|session| apply(engine, Verb::Stop, session)).collect())
+}
+
+pub fn create(engine: &Engine, new: NewSession) -> Result<Report> {
+    let (config, name) = (engine.config(), new.name.clone());
+    let start = new.start.unwrap_or(true);
+    let lock = lock(engine, &name)?;
+    if entry(&config, &name).is_some() || Record::read_to_change(engine.layout(), &name)?.is_some()
+    {
+        return Err(Error::invalid(format!(
+            "the standing session {name} exists already; start it, or choose another name"
+        )));
+    }
+    let mut record = Record::new(&name);
+    record.follow(&config, &new.checked(&config)?);
+    record.created_at = Time::now().to_string();
+    record.created_by_hand = true;
+    record.write(engine.layout())?;
+    drop(lock);
+    engine.emit(Event::info("standing.created").item(&record.target()).with("name", &name));
+    if start {
+        return control(engine, Verb::Start, Some(&name));
+    }
+    let detail = format!("start it with `the-loop standing start {name}`");
+    Ok(Report::from_iter([Change {
+        session: one(engine, &name)?,
+        outcome: Outcome::Created,
+        detail,
+    }]))
+}
+
+impl NewSession {
+    fn checked(self, config: &Config) -> Result<StandingSession> {
+        let harness = self.harness.filter(|name| !name.is_empty());
+        if let Some(name) = harness.as_deref().filter(|name| config.harness(name).is_none()) {
+            return Err(Error::invalid(format!(
+                "there is no harness `{name}`; use claude or codex, or declare it under `harnesses`"
+            )));
+        }
+        let cwd = self.cwd.filter(|cwd| !cwd.as_os_str().is_empty());
+        if let Some(cwd) = cwd.as_deref().filter(|cwd| !cwd.is_absolute() || !cwd.is_dir()) {
+            return Err(Error::invalid(format!(
+                "{} is not a folder; give the absolute path of one that exists",
+                cwd.display()
+            )));
+        }
+        Ok(StandingSession {
+            name: self.name,
+            description: self.description,
+            harness,
+            harness_args: self.harness_args,
+            cwd,
+            prompt: self.prompt,
+            prompt_file: None,
+            auto_start: self.auto_start.unwrap_or(true),
+            slack: StandingSlack { enabled: self.slack_enabled, channel: self.slack_channel },
+        })
+    }
+}
+
+/// Ends a session that the config doesn't declare, and forgets its conversation.
+pub fn delete(engine: &Engine, name: &str) -> Result<Report> {
+    check_name(name)?;
+    let config = engine.config();
+    if entry(&config, name).is_some() {
+        return Err(Error::invalid(format!(
+            "{name} is declared in the config; remove it from `standingSessions.sessions` first"
+        )));
+    }
+    let _lane = sessions::lock(engine, &Target::Standing(name.to_owned()))?;
+    let _record = lock(engine, name)?;
+    let record = Record::read_to_change(engine.layout(), name)?.ok_or_else(|| unknown(name))?;
+    agents::forget(engine, &record.agent(&config))?;
+    let session = one(engine, name)?;
+    file::remove(&engine.layout().standing_record(name))?;
+    engine.emit(Event::info("standing.deleted").item(&record.target()).with("name", name));
+    Ok(Report::from_iter([Change { session, outcome: Outcome::Deleted, detail: String::new() }]))
+}
+
+/// A failure is this session's outcome, and stops no other.
+fn apply(engine: &Engine, verb: Verb, before: Standing) -> Change {
+    let name = before.name.as_str();
+    // The lane's lock keeps a delivery from reviving the agent in between.
+    let done = sessions::lock(engine, &before.target).and_then(|_lane| {
+        let _record = lock(engine, name)?;
+        let outcome = match verb {
+            Verb::Start => start(engine, name)?,
+            Verb::Stop => stop(engine, name, false)?,
+            Verb::Restart => stop(engine, name, true).and_then(|_| start(engine, name))?,
+        };
+        Ok((outcome, one(engine, name)?))
+    });
+    match done {
+        Ok((outcome, session)) => {
+            let detail = format!("{} in {}", session.harness, session.cwd.display());
+            Change { session, outcome, detail }
+        }
+        Err(error) => {
+            engine.emit(
+                Event::error("standing.failed")
+                    .item(&before.target)
+                    .with("name", name)
+                    .because(&error),
+            );
+            Change { session: before, outcome: Outcome::Failed, detail: error.message }
+        }
+    }
+}
+
+fn start(engine: &Engine, name: &str) -> Result<Outcome> {
+    let config = engine.config();
+    let stored = Record::read_to_change(engine.layout(), name)?;
+    let mut record = match (stored, entry(&config, name)) {
+        (Some(record), _) => record,
+        (None, Some(_)) => Record::new(name),
+        (None, None) => return Err(unknown(name)),
+    };
+    let is_alive = agents::status(engine, &record.agent(&config))?.state != AgentState::Dead;
+    if is_alive && record.status == Intent::Running {
+        return Ok(Outcome::AlreadyRunning);
+    }
+    if let Some(entry) = entry(&config, name) {
+        take_entry(engine, &mut record, entry)?;
+    }
+    let agent = record.agent(&config);
+    let resumes = is_alive || agents::has_conversation(engine, &agent)?;
+    // An agent that lives although its record says otherwise comes from a start that was killed.
+    if !is_alive {
+        let words = if resumes { WELCOME_BACK.to_owned() } else { briefing(&record) };
+        record.harness_session_id =
+            agents::launch(engine, &agent, &Prompt::new(&Prompt::fresh_marker(), &words))?;
+    }
+    record.status = Intent::Running;
+    record.started_at = Time::now().to_string();
+    if record.created_at.is_empty() {
+        record.created_at = record.started_at.clone();
+    }
+    record.write(engine.layout())?;
+    announce(engine, &record, resumes)?;
+    Ok(if resumes { Outcome::Resumed } else { Outcome::Started })
+}
+
+/// A conversation belongs to one harness and one folder, so a change of either begins a new one.
+fn take_entry(engine: &Engine, record: &mut Record, entry: &StandingSession) -> Result<()> {
+    let config = engine.config();
+    let before = record.agent(&config);
+    record.follow(&config, entry);
+    record.created_by_hand = false;
+    if let Some(path) = &entry.prompt_file {
+        let missing = || {
+            Error::config(format!(
+                "{}, the promptFile of {}, does not exist",
+                path.display(),
+                entry.name
+            ))
+        };
+        record.prompt =
+            String::from_utf8_lossy(&file::read(path)?.ok_or_else(missing)?).into_owned();
+    }
+    if !before.conversation.is_empty()
+        && (before.harness != record.harness || before.cwd != record.cwd)
+    {
+        agents::forget(engine, &before)?;
+        record.harness_session_id.clear();
+    }
+    Ok(())
+}
+
+fn announce(engine: &Engine, record: &Record, resumed: bool) -> Result<()> {
+    let Record { name, harness, .. } = record;
+    let event = Event::info("standing.started").item(&record.target()).with("name", name);
+    engine.emit(event.with("harness", harness).with("resumed", resumed));
+    if !record.slack_enabled {
+        return Ok(());
+    }
+    let text = format!("The standing session {name} is running. Reply here to talk to it.");
+    let mut notice = Notice::new("standing.started", record.target(), text);
+    notice.detail.insert("channel".into(), record.slack_channel.clone().into());
+    engine.post(Outgoing::Notice(notice))
+}
+
+/// The record changes first, so that no delivery brings the agent back.
+fn stop(engine: &Engine, name: &str, keep_pane: bool) -> Result<Outcome> {
+    let Some(mut record) = Record::read_to_change(engine.layout(), name)? else {
+        return Ok(Outcome::NotRunning);
+    };
+    if std::mem::take(&mut record.status) == Intent::Running {
+        record.write(engine.layout())?;
+    }
+    let agent = record.agent(&engine.config());
+    let was_alive = agents::status(engine, &agent)?.state != AgentState::Dead;
+    agents::end(engine, &agent, keep_pane)?;
+    if !was_alive {
+        return Ok(Outcome::NotRunning);
+    }
+    engine.emit(Event::info("standing.stopped").item(&agent.owner).with("name", name));
+    Ok(Outcome::Stopped)
+}
+
+pub(super) fn briefing(record: &Record) -> String {
+    let Record { name, description, prompt, .. } = record;
+    let role = format!(
+        "You are the standing session \"{name}\". You belong to no issue or pull request and stay \
+         up between tasks. The operator's messages arrive here; answer them in this terminal."
+    );
+    let task = if prompt.trim().is_empty() { "Wait for the first message." } else { prompt };
+    let parts = [role.as_str(), description, task];
+    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
+}

@@ -1,0 +1,33 @@
+//! The operator's command for a new checkout.
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::config::Config;
+use crate::model::{Context, ItemRef, Result};
+use crate::store::file;
+use crate::sys::{git, process, systemd};
+
+/// Runs `routing.workspace.setup` until it has succeeded once in this checkout.
+pub fn run_once(config: &Config, item: &ItemRef, checkout: &Path) -> Result<()> {
+    let workspace = &config.routing.workspace;
+    let (Some(script), Some(state_dir)) = (&workspace.setup, git::state_dir(checkout)) else {
+        return Ok(());
+    };
+    // Kept with git's own state, so it is never committed and goes when the checkout does.
+    let done = state_dir.join("the-loop-setup-done");
+    if done.exists() {
+        return Ok(());
+    }
+    let mut command = process::command("sh");
+    command.args(["-ec", script]).current_dir(checkout);
+    // It runs the repository's code, so it sees no more than the agent will.
+    for name in config.credential_names().union(&config.env_file_names()) {
+        command.env_remove(name);
+    }
+    command.envs(config.session_passthrough()?).env("THE_LOOP_WORK_ITEM", item.to_string());
+    systemd::unconfined(&mut command, b"", Duration::from_secs(workspace.timeout_seconds))
+        .and_then(|output| output.success("the command"))
+        .context(|| format!("routing.workspace.setup in {}", checkout.display()))?;
+    file::write(&done, b"")
+}

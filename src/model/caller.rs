@@ -1,0 +1,25 @@
+//! Who asks for an operation.
+
+use super::identity::Person;
+use super::item::ItemRef;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Caller {
+    /// Whoever runs this instance, by the name that the record is to show.
+    Operator(String),
+    /// Someone on a ticket or in a channel.
+    Person(Person),
+    /// The agent of a work item or a pull request or, with none, of a standing session.
+    Agent(Option<ItemRef>),
+}
+
+impl Caller {
+    /// For records and events.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Operator(name) => name,
+            Self::Person(person) => &person.id,
+            Self::Agent(_) => "agent",
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The answer of `GET /api/v1/health`.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::facts::Facts;
+use super::verdict::{self, ServiceRow, State};
+use super::{findings, readings};
+use crate::core::engine::Engine;
+use crate::model::{Error, Observation, Service, VERSION};
+use crate::sys::systemd;
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Health {
+    pub status: Verdict,
+    pub version: String,
+    pub config_path: PathBuf,
+    pub state_root: PathBuf,
+    pub ingresses: Vec<Ingress>,
+    pub observations: Vec<Observation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "HealthVerdict")]
+pub enum Verdict {
+    /// Every enabled ingress is up.
+    Ok,
+    Degraded,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Ingress {
+    pub name: Service,
+    pub enabled: bool,
+    pub running: bool,
+    pub state: State,
+    /// Why it counts as down.
+    pub detail: String,
+}
+
+/// Without observations it reads only locks and small files, as a liveness probe needs.
+pub fn health(engine: &Engine, with_observations: bool) -> Health {
+    let facts = Facts::gather(engine, None);
+    let rows = verdict::rows(&facts);
+    let rows = Service::INGRESSES.map(|service| &rows[service as usize]);
+    let mut observations = Vec::new();
+    if with_observations {
+        observations = findings::all(&facts);
+        observations.extend(readings::observations(engine));
+        observations.iter_mut().for_each(|found| found.detail = without_pids(&found.detail));
+    }
+    Health {
+        status: if rows.iter().all(|row| row.is_fine()) { Verdict::Ok } else { Verdict::Degraded },
+        version: VERSION.into(),
+        config_path: facts.config.path.clone(),
+        state_root: engine.layout().root().to_owned(),
+        ingresses: rows.map(Ingress::of).into(),
+        observations,
+    }
+}
+
+impl Ingress {
+    fn of(row: &ServiceRow) -> Self {
+        Self {
+            name: row.service,
+            enabled: row.enabled,
+            running: row.running,
+            state: row.state,
+            detail: without_pids(&row.detail),
+        }
+    }
+}
+
+impl Health {
+    /// For an API that cannot run on its config. `app` is there if the config at least loads.
+    pub fn misconfigured(config_path: &Path, engine: Option<&Engine>, fault: &Error) -> Self {
+        let known = engine.map(|engine| health(engine, false));
+        Self {
+            status: Verdict::Degraded,
+            version: VERSION.into(),
+            config_path: config_path.to_owned(),
+            state_root: engine
+                .map(|engine| engine.layout().root().to_owned())
+                .or_else(systemd::last_root)
+                .unwrap_or_default(),
+            ingresses: known.map(|known| known.ingresses).unwrap_or_default(),
+            observations: vec![Observation::new(
+                "config-fault",
+                Service::Api,
+                &fault.message,
+                "the-loop config check",
+            )],
+        }
+    }
+}
+
+/// Anyone who reaches the port may read this answer, so it names no process.
+fn without_pids(detail: &str) -> String {
+    static PID: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"( \(pid \d+\))|\bpid \d+").expect("a valid pattern"));
+    if !detail.contains("pid ") {
+        return detail.to_owned();
+    }
+    let anonymous = |found: &regex_lite::Captures| {
+        if found.get(1).is_some() { "" } else { "a process" }
+    };
+    PID.replace_all(detail, anonymous).into_owned()
+}

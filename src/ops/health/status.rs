@@ -1,0 +1,110 @@
+//! The one report behind `the-loop status`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::facts::Facts;
+use super::findings;
+use super::readings::{self, Reading, noting};
+use super::verdict::{self, ServiceRow};
+use crate::adapters::agents::{self, SessionEnvironment};
+use crate::adapters::channels::backlog::{self, ChannelDelivery};
+use crate::adapters::channels::split::{self, SlackSplit};
+use crate::core::engine::Engine;
+use crate::core::sessions::{self, InstanceReport};
+use crate::core::standing::{self, Standing};
+use crate::model::{Observation, Service, VERSION};
+use crate::ops::fleet::{self, Fleet};
+use crate::store::lock::Lock;
+use crate::sys::api_client::{ApiClient, Probe};
+
+/// Leaves a socket-activated API the time to start.
+const PROBE_DEADLINE: Duration = Duration::from_secs(5);
+
+/// A reading that failed is `null`, and an observation says why.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub services: Vec<ServiceRow>,
+    pub standing_sessions: Vec<Standing>,
+    pub session_environment: Option<SessionEnvironment>,
+    pub slack_split: Option<SlackSplit>,
+    pub channel_delivery: Option<ChannelDelivery>,
+    pub instance: Option<InstanceReport>,
+    pub instances: Option<Fleet>,
+    pub config_path: PathBuf,
+    pub state_root: PathBuf,
+    pub conflicting_roots: Vec<PathBuf>,
+    /// The target of the units that run this config; empty without any.
+    pub target: String,
+    pub observations: Vec<Observation>,
+    /// Whether every enabled service and every auto-start standing session runs.
+    pub ok: bool,
+    pub version: &'static str,
+}
+
+pub fn status(engine: &Engine) -> Status {
+    let engine = &engine.snapshot();
+    std::thread::scope(|scope| {
+        // A thread costs as much as a reading, so only what can wait, or is long, gets one.
+        let of_panes = Reading::begin(scope, "agents", || {
+            let examined =
+                readings::all_agents(engine).and_then(|all| agents::examine(engine, &all));
+            Ok((examined, standing::list(engine)))
+        });
+        let has_members = !engine.config().instance.members().is_empty();
+        let fleet = has_members.then(|| Reading::begin(scope, "fleet", || fleet::survey(engine)));
+        let instance = Reading::begin(scope, "instance", || sessions::instance(engine));
+
+        let facts = Facts::gather(engine, probe(engine));
+        let services = verdict::rows(&facts);
+        let mut observations = findings::all(&facts);
+        observations.extend(readings::besides_agents(engine));
+        let (examined, standing) = of_panes.take(&mut observations).unzip();
+        let examined = examined.and_then(|read| noting("agents", read, &mut observations));
+        let (of_agents, session_environment) = examined.unzip();
+        observations.extend(of_agents.unwrap_or_default());
+        let standing =
+            standing.and_then(|read| noting("standing sessions", read, &mut observations));
+        let fleet = match fleet {
+            Some(reading) => reading.take(&mut observations),
+            None => noting("fleet", fleet::survey(engine), &mut observations),
+        };
+        observations.extend(fleet.iter().flat_map(Fleet::observations));
+        Status {
+            ok: services.iter().all(ServiceRow::is_fine)
+                && standing_is_fine(engine, standing.as_deref()),
+            services,
+            standing_sessions: standing.unwrap_or_default(),
+            session_environment,
+            slack_split: noting("slack", split::reading(engine), &mut observations),
+            channel_delivery: noting("channels", backlog::reading(engine), &mut observations),
+            instance: instance.take(&mut observations),
+            instances: fleet,
+            config_path: facts.config.path.clone(),
+            state_root: engine.layout().root().to_owned(),
+            conflicting_roots: facts.rival_roots,
+            target: facts.units.map(|units| units.target()).unwrap_or_default(),
+            observations,
+            version: VERSION,
+        }
+    })
+}
+
+fn probe(engine: &Engine) -> Option<Probe> {
+    let config = engine.config();
+    let is_running = || matches!(Lock::holder(&engine.layout().pidfile(Service::Api)), Ok(Some(_)));
+    (config.enabled(Service::Api) || is_running())
+        .then(|| ApiClient::probe(&config, PROBE_DEADLINE))
+}
+
+fn standing_is_fine(engine: &Engine, sessions: Option<&[Standing]>) -> bool {
+    let declared = &engine.config().standing_sessions;
+    match sessions {
+        Some(sessions) => sessions.iter().all(|session| session.running || !session.required),
+        None => !declared.enabled || declared.sessions.iter().all(|session| !session.auto_start),
+    }
+}

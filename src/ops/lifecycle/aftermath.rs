@@ -1,0 +1,85 @@
+//! What `ExecStopPost=` does: record a death that the daemon could not record itself.
+
+use crate::adapters::channels::alerts;
+use crate::config::{Config, ConfigSource, Layout};
+use crate::core::engine::Engine;
+use crate::model::{Error, Event, Result, Service, Time};
+use crate::ops::health::record::{self, RunRecord};
+use crate::store::events::EventLog;
+use crate::sys::systemd;
+
+const SOURCE: &str = "systemd";
+
+/// How a run ended, in systemd's words.
+pub struct RunEnd {
+    /// `$SERVICE_RESULT`
+    pub result: String,
+    /// `$EXIT_STATUS`: a number, or the name of a signal.
+    pub status: String,
+}
+
+impl RunEnd {
+    fn cause(&self) -> Error {
+        let Self { result, status } = self;
+        match (result.as_str(), status.as_str()) {
+            ("watchdog", _) => Error::failed("it stopped advancing, so the watchdog killed it"),
+            ("oom-kill", _) => Error::failed("it was killed for lack of memory"),
+            ("timeout", _) => {
+                Error::failed("it took too long to start or stop, so systemd killed it")
+            }
+            ("signal" | "core-dump", _) => Error::failed(format!("it was killed by SIG{status}")),
+            ("exit-code", "78") => {
+                Error::config("its config could not be loaded; run `the-loop config check`")
+            }
+            ("exit-code", "203") => Error::failed(
+                "its program could not be run; install it again, then run `the-loop units install`",
+            ),
+            _ => Error::failed(format!(
+                "it ended with status {status} ({result}); see `the-loop logs`"
+            )),
+        }
+    }
+}
+
+pub fn run_ended(source: &ConfigSource, service: Service, end: &RunEnd) -> Result<()> {
+    if end.result == "success" {
+        return Ok(());
+    }
+    let engine = match Config::load(source) {
+        Ok(config) => Engine::open(config, SOURCE),
+        Err(unloadable) if end.status == "78" => {
+            return failed_without_config(source, service, &unloadable);
+        }
+        Err(_) => return failed_without_config(source, service, &end.cause()),
+    };
+    if !RunRecord::read(&engine, service).covers_this_run() {
+        record::failed(&engine, service, &end.cause());
+    }
+    alert_if_lasting(&engine, service);
+    Ok(())
+}
+
+/// Records a failure under a unit whose config no longer says where the log is, or whom to tell.
+pub fn failed_without_config(source: &ConfigSource, service: Service, error: &Error) -> Result<()> {
+    let Some(root) = systemd::last_root() else {
+        return Ok(());
+    };
+    let Some(config) = alerts::last_good_config(source, &root)? else {
+        let log = EventLog::new(Layout::new(&root).event_log(), true);
+        return log.append(SOURCE, &record::failure_event(service, error));
+    };
+    let engine = Engine::open(config, SOURCE);
+    record::failed(&engine, service, error);
+    alert_if_lasting(&engine, service);
+    Ok(())
+}
+
+/// The failed daemon may have been the only one, which leaves nobody else to raise the alert.
+/// A single death is left to its successor, since the restart waits for this.
+pub fn alert_if_lasting(engine: &Engine, service: Service) {
+    let record = RunRecord::read(engine, service);
+    let is_for_good = record.failure.as_ref().is_some_and(|failure| failure.misconfigured);
+    if is_for_good || record.crash_loop(Time::now()).is_some() {
+        engine.report(alerts::check(engine), || Event::error("alert.undelivered"));
+    }
+}

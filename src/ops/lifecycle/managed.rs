@@ -1,0 +1,66 @@
+//! With units: ask systemd, whose jobs end when a daemon has said READY or has failed.
+
+use super::report::{self, Excuses, Row};
+use super::{Held, STOP_ORDER, direct, holders, units};
+use crate::core::engine::Engine;
+use crate::model::{Error, ErrorKind, Result, Service};
+use crate::ops::health::record::RunRecord;
+use crate::sys::systemd::{self, Units, systemctl};
+
+pub fn start(engine: &Engine, units: &Units, wanted: &[Service]) -> Result<()> {
+    take_over(engine, units)?;
+    units::refresh(engine, units)?;
+    let mut names: Vec<_> = wanted.iter().flat_map(|service| units.to_start(*service)).collect();
+    let config = engine.config();
+    if Service::ALL
+        .iter()
+        .all(|service| wanted.contains(service) || !config.runs_as_daemon(*service))
+    {
+        names.push(units.target());
+    }
+    // A misconfigured receiver stays active, so `start` alone would not wait for it to try again.
+    let failure = RunRecord::read(engine, Service::Webhook).failure;
+    if wanted.contains(&Service::Webhook) && failure.is_some_and(|failure| failure.misconfigured) {
+        run_jobs("try-restart", &[units.service(Service::Webhook)])?;
+    }
+    run_jobs("start", &names)
+}
+
+/// Restarts the services that run, and leaves their sockets open so that no client is refused.
+pub fn restart(engine: &Engine, units: &Units, before: &[Held]) -> Result<Vec<Row>> {
+    take_over(engine, units)?;
+    units::refresh(engine, units)?;
+    run_jobs("try-restart", &STOP_ORDER.map(|service| units.service(service)))?;
+    Ok(report::stopped(engine, &STOP_ORDER, before, &Excuses::new()))
+}
+
+pub fn stop_target(units: &Units) -> Result<()> {
+    systemctl(&["stop"], &[units.target()])
+}
+
+pub fn stop(units: &Units, services: &[Service]) -> Result<()> {
+    systemctl(
+        &["stop"],
+        &services.iter().flat_map(|service| units.all_of(*service)).collect::<Vec<_>>(),
+    )
+}
+
+/// Stops the daemons that run outside their units, whose locks and ports the units need.
+fn take_over(engine: &Engine, units: &Units) -> Result<()> {
+    let mut strays = holders(engine, &Service::ALL)?;
+    strays.retain(|(service, holder)| !systemd::runs_in(holder.pid, &units.service(*service)));
+    match direct::stop(engine, &strays).pop_first() {
+        Some((service, excuse)) => {
+            Err(Error::failed(excuse).during(format!("hand {service} over to systemd")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A job that fails is no error here: the rows say which one did, and why.
+fn run_jobs(verb: &str, units: &[String]) -> Result<()> {
+    match systemctl(&[verb], units) {
+        Err(error) if error.kind != ErrorKind::Failed => Err(error),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,182 @@
+//! Installing the units, and keeping them in step with the config.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::programs;
+use crate::adapters::channels::alerts;
+use crate::adapters::tmux;
+use crate::config::Config;
+use crate::core::engine::Engine;
+use crate::core::standing;
+use crate::model::{Error, Result, Service};
+use crate::store::file;
+use crate::sys::systemd::{self, Setting, UnitFile, UnitNames, Units, systemctl};
+
+const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
+
+pub struct Installed {
+    pub folder: PathBuf,
+    pub target: String,
+    /// The units that were new or different.
+    pub written: Vec<String>,
+    pub lingering: bool,
+    /// Secrets that this shell has and the units won't.
+    pub unseen_secrets: Vec<String>,
+}
+
+/// The units as `install` would write them.
+pub fn print(config: &Config) -> Result<Vec<UnitFile>> {
+    let programs = programs::folder()?;
+    let setting = Setting { config: config.path.clone(), path: search_path(&programs), programs };
+    systemd::render(config, &UnitNames::of_instance(&config.instance.name), &setting)
+}
+
+/// A unit's own PATH lacks `~/.local/bin` and the like, so the units get this shell's.
+fn search_path(programs: &std::path::Path) -> String {
+    let (inherited, programs) =
+        (std::env::var("PATH").unwrap_or_default(), programs.to_string_lossy());
+    let mut folders = Vec::new();
+    for folder in inherited.split(':').chain([&*programs]).chain(SYSTEM_PATH) {
+        if folder.starts_with('/') && !folders.contains(&folder) {
+            folders.push(folder);
+        }
+    }
+    folders.join(":")
+}
+
+/// Writes and enables the units. It starts nothing, and a second run changes nothing.
+pub fn install(engine: &Engine) -> Result<Installed> {
+    let config = engine.config();
+    programs::require_config(&config)?;
+    systemd::reach_manager()?;
+    let names = UnitNames::of_instance(&config.instance.name);
+    // Units whose config is gone can never run again, so they may be replaced.
+    if let Some(other) = Units::usurping(&config)?.filter(|other| other.setting.config.exists()) {
+        return Err(Error::refused(format!(
+            "{} already runs {}; give this config an instance.name of its own, or uninstall those units first",
+            names.target(),
+            other.setting.config.display()
+        )));
+    }
+    if Units::installed(&config)?.is_some_and(|renamed| *renamed != names) {
+        uninstall(engine)?;
+    }
+    let written = write(engine, &names, &print(&config)?)?;
+    systemctl(&["enable"], &[names.target()])?;
+    alerts::remember_config(engine)?;
+    Ok(Installed {
+        folder: Units::folder()?,
+        target: names.target(),
+        written,
+        lingering: systemd::lingers(),
+        unseen_secrets: unseen_secrets(&config),
+    })
+}
+
+fn unseen_secrets(config: &Config) -> Vec<String> {
+    let in_file = config.env_file_names();
+    let only_here = |name: &&String| {
+        std::env::var_os(name).is_some_and(|value| !value.is_empty()) && !in_file.contains(*name)
+    };
+    config.credential_names().iter().filter(only_here).cloned().collect()
+}
+
+/// Stops and removes this config's units, and returns their names. The agents' tmux goes on.
+pub fn uninstall(engine: &Engine) -> Result<Vec<String>> {
+    let config = engine.config();
+    let Some(units) = Units::installed(&config)? else {
+        return Ok(Vec::new());
+    };
+    // Without a manager nothing runs, and removing the files is all there is to do.
+    let has_manager = systemd::reach_manager().is_ok();
+    if has_manager {
+        super::managed::stop_target(&units)?;
+        super::managed::stop(&units, &Service::ALL)?;
+    }
+    let folder = Units::folder()?;
+    file::remove(&folder.join("default.target.wants").join(units.target()))?;
+    let names: Vec<_> = systemd::render(&config, &units, &units.setting)?
+        .into_iter()
+        .map(|unit| unit.name)
+        .collect();
+    names.iter().try_for_each(|name| file::remove(&folder.join(name)))?;
+    if has_manager {
+        systemctl(&["daemon-reload"], &[])?;
+    }
+    Ok(names)
+}
+
+/// The installed units that differ from what this release would write for the config as it is now.
+pub fn outdated(config: &Config, units: &Units) -> Result<Vec<UnitFile>> {
+    differing(&systemd::render(config, units, &units.setting)?)
+}
+
+fn differing(wanted: &[UnitFile]) -> Result<Vec<UnitFile>> {
+    let folder = Units::folder()?;
+    let mut differing = Vec::new();
+    for unit in wanted {
+        if file::read(&folder.join(&unit.name))?.as_deref() != Some(unit.text.as_bytes()) {
+            differing.push(unit.clone());
+        }
+    }
+    Ok(differing)
+}
+
+/// Rewrites what is out of date, and says whether anything was.
+pub(super) fn refresh(engine: &Engine, units: &Units) -> Result<bool> {
+    Ok(!write(engine, units, &outdated(&engine.config(), units)?)?.is_empty())
+}
+
+fn write(engine: &Engine, names: &UnitNames, wanted: &[UnitFile]) -> Result<Vec<String>> {
+    let (folder, config) = (Units::folder()?, engine.config());
+    let changed = differing(wanted)?;
+    if changed.is_empty() {
+        return Ok(Vec::new());
+    }
+    // The package's units are in another folder, and may be running already.
+    let is_update = folder.join(names.target()).exists() || Units::installed(&config)?.is_some();
+    changed
+        .iter()
+        .try_for_each(|unit| file::write(&folder.join(&unit.name), unit.text.as_bytes()))?;
+    systemctl(&["daemon-reload"], &[])?;
+    let written: Vec<_> = changed.into_iter().map(|unit| unit.name).collect();
+    if is_update {
+        // A socket keeps its old address until it is started anew.
+        let (kept, dropped): (Vec<_>, Vec<_>) =
+            Service::ALL.into_iter().partition(|service| config.runs_as_daemon(*service));
+        let moved: Vec<_> = kept
+            .into_iter()
+            .filter_map(|service| names.socket(service))
+            .filter(|socket| written.contains(socket))
+            .collect();
+        let dropped: Vec<_> =
+            dropped.into_iter().flat_map(|service| names.all_of(service)).collect();
+        for (verb, units) in [("stop", dropped), ("try-restart", moved)] {
+            if !units.is_empty() {
+                systemctl(&[verb], &units)?;
+            }
+        }
+    }
+    Ok(written)
+}
+
+/// What the tmux unit runs.
+pub fn tmux_server(engine: &Engine) -> Result<Command> {
+    tmux::foreground_server(&engine.config())
+}
+
+/// What the boot unit does each time the target starts.
+pub fn boot(engine: &Engine) -> Result<standing::Report> {
+    let config = engine.config();
+    if let Some(units) = Units::installed(&config)?
+        && refresh(engine, &units)?
+    {
+        let wanted = Service::ALL.into_iter().filter(|service| config.runs_as_daemon(*service));
+        let wanted: Vec<_> = wanted.flat_map(|service| units.to_start(service)).collect();
+        if !wanted.is_empty() {
+            systemctl(&["start", "--no-block"], &wanted)?;
+        }
+    }
+    standing::start_auto(engine)
+}

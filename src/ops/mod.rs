@@ -1,0 +1,7 @@
+//! Running the suite: its health, its start and stop, its setup and its fleet.
+
+pub mod fleet;
+pub mod health;
+pub mod lifecycle;
+pub mod setup;
+pub mod troubleshoot;

@@ -1,0 +1,268 @@
+//! The first run. Everything is checked before anything is written, and each step that is already
+//! done is left as it is, so running it again finishes what a failure interrupted.
+
+use std::path::{Path, PathBuf};
+
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::json;
+
+use super::config_file;
+use super::first_config::FirstConfig;
+use super::tools::{ask, is_on_path, url_without_credentials};
+use crate::adapters::github::GitHub;
+use crate::config::{
+    Config, ConfigSource, env_file, host_in_environment, resolved, text, web_host,
+};
+use crate::core::engine::Engine;
+use crate::model::{Context, Error, ErrorKind, Repo, Result, System};
+use crate::store::file;
+
+pub struct Request {
+    pub repositories: Vec<String>,
+    /// Who may steer agents. Empty: the token's owner.
+    pub users: Vec<String>,
+    pub api_url: Option<String>,
+    pub graph: bool,
+}
+
+/// One line of progress.
+pub enum Step {
+    Done {
+        what: &'static str,
+        detail: String,
+    },
+    /// Something that the user must still put right.
+    Warning(String),
+}
+
+/// Leaves a config, a token and the labels in place. Starts nothing.
+pub fn init(source: &ConfigSource, request: &Request, report: &impl Fn(Step)) -> Result<Engine> {
+    let done = |what, detail| report(Step::Done { what, detail });
+    let is_new = source.path.symlink_metadata().is_err();
+    let draft = if is_new {
+        first_config(source, request, &request.users)?.1
+    } else {
+        existing_config(source, request)?
+    };
+    let token = find_token(&draft)?;
+    let host = draft.default_host();
+    let github = GitHub::with_token(host, &draft.api_base(host), token.value.clone());
+    let users = match is_new && request.users.is_empty() {
+        true => vec![owner_of(&github, &token)?],
+        false => request.users.clone(),
+    };
+    done("token", format!("from {}", token.origin));
+    for repo in &draft.repositories {
+        check_repository(&github, repo, report)?;
+    }
+
+    if let Some(path) = save_token(&draft, &token)? {
+        done("env file", format!("saved the token in {}, mode 0600", path.display()));
+    }
+    if is_new {
+        file::write(&source.path, first_config(source, request, &users)?.0.as_bytes())?;
+    }
+    let engine = Engine::open(Config::load(source)?, "cli");
+    done("config", format!("{} {}", if is_new { "wrote" } else { "kept" }, source.path.display()));
+    if request.graph && !engine.config().routing.graph.enabled {
+        config_file::save(&engine, &json!({"routing": {"graph": {"enabled": true}}}))?;
+        done("graph", "turned on".into());
+    }
+    create_labels(&github, &engine.config(), report);
+    missing_tools(&engine.config()).into_iter().map(Step::Warning).for_each(report);
+    Ok(engine)
+}
+
+fn first_config(
+    source: &ConfigSource,
+    request: &Request,
+    users: &[String],
+) -> Result<(String, Config)> {
+    let host = host_in_environment();
+    let api_host = request.api_url.as_deref().and_then(|url| web_host(&url.parse().ok()?));
+    let repositories =
+        repositories(request, api_host.or(host).as_deref().unwrap_or(Repo::GITHUB_COM))?;
+    let Some(first) = repositories.first() else {
+        return Err(Error::invalid("name the repository to work on: the-loop init OWNER/REPO"));
+    };
+    if repositories.iter().any(|repo| repo.host() != first.host()) {
+        return Err(Error::invalid(
+            "the repositories are on different hosts, and a token serves one; use a config for each",
+        ));
+    }
+    // Beside any other config, `.env` may be some project's own.
+    let stem = source.path.file_stem().unwrap_or_default().to_string_lossy();
+    let env_file =
+        if source.dir() == source.base_dir() { format!("{stem}.env") } else { ".env".into() };
+    let uses_codex = !is_on_path("claude") && is_on_path("codex");
+    let (api_url, graph) = (request.api_url.as_deref(), request.graph);
+    let text = FirstConfig {
+        env_file: &env_file,
+        repositories: &repositories,
+        api_url,
+        users,
+        uses_codex,
+        graph,
+    }
+    .text();
+    let config = Config::from_bytes(source, Some(text.as_bytes()))
+        .map_err(|rejected| rejected.as_invalid_input())?;
+    Ok((text, config))
+}
+
+fn repositories(request: &Request, default_host: &str) -> Result<Vec<Repo>> {
+    request.repositories.iter().map(|name| Repo::parse(name, default_host)).collect()
+}
+
+/// A config that exists is never rewritten, so it must already say what was asked for.
+fn existing_config(source: &ConfigSource, request: &Request) -> Result<Config> {
+    let config = Config::load(source)?;
+    let repositories = repositories(request, config.default_host())?;
+    let api_url = request.api_url.as_deref().map(|url| url.trim_end_matches('/'));
+    let lacking =
+        if let Some(repo) = repositories.iter().find(|repo| !config.repositories.contains(repo)) {
+            format!("add {repo} to `repositories`")
+        } else if let Some(user) =
+            request.users.iter().find(|user| !config.authorizes(&System::GitHub.person(*user)))
+        {
+            format!("add {user} to `routing.authorizedUsers`")
+        } else if api_url.is_some_and(|url| url != config.api_base(config.default_host())) {
+            "set `integrations.github.api.baseUrl`".into()
+        } else {
+            return Ok(config);
+        };
+    Err(Error::refused(format!(
+        "{} exists, and init overwrites nothing; {lacking} there",
+        source.path.display()
+    )))
+}
+
+struct Token {
+    value: SecretString,
+    origin: String,
+    is_saved: bool,
+}
+
+/// The env file comes first, because that is the token which the units will have.
+fn find_token(config: &Config) -> Result<Token> {
+    let names = &config.integrations.github.api.token_env;
+    if let (Some(value), Some(path)) =
+        (names.iter().find_map(|name| config.saved_secret(name)), &config.env.file)
+    {
+        return Ok(Token { value, origin: path.display().to_string(), is_saved: true });
+    }
+    let in_environment =
+        names.iter().find_map(|name| Some((config.secret(name)?, format!("${name}"))));
+    let from_gh = || {
+        let printed = ask("gh", &["auth", "token", "--hostname", config.default_host()]);
+        let token = printed.ok().filter(|token| !token.is_empty())?;
+        Some((token.into(), "`gh auth token`".into()))
+    };
+    let (value, origin) = in_environment.or_else(from_gh).ok_or_else(|| {
+        let (name, host) = (names.join(" or "), config.default_host());
+        Error::invalid(format!(
+            "no GitHub token; run `gh auth login`, or set {name} to one from https://{host}/settings/tokens \
+             that may write contents, issues and pull requests"
+        ))
+    })?;
+    Ok(Token { value, origin, is_saved: false })
+}
+
+fn owner_of(github: &GitHub, token: &Token) -> Result<String> {
+    github.viewer().map_err(|error| match error.kind {
+        ErrorKind::Refused => {
+            Error::invalid(format!("{error}; the token belongs to no person, so pass --user LOGIN"))
+        }
+        _ => error.during(format!("checking the token from {}", token.origin)),
+    })
+}
+
+fn check_repository(github: &GitHub, repo: &Repo, report: &impl Fn(Step)) -> Result<()> {
+    let found = github.repository(repo)?;
+    if found.archived {
+        return Err(Error::refused(format!(
+            "{repo} is archived, so nothing can be written to it; unarchive it"
+        )));
+    }
+    report(Step::Done { what: "repository", detail: repo.to_string() });
+    let warnings = [
+        (
+            !found.can_push(),
+            format!("the token may not write to {repo}, so it cannot set labels or merge"),
+        ),
+        (
+            !found.has_issues,
+            format!("Issues are turned off in {repo}, so only pull requests are seen"),
+        ),
+    ];
+    warnings
+        .into_iter()
+        .filter(|(applies, _)| *applies)
+        .for_each(|(_, warning)| report(Step::Warning(warning)));
+    Ok(())
+}
+
+/// Adds the token to the env file, if the config names one. Returns the file that it wrote.
+fn save_token(config: &Config, token: &Token) -> Result<Option<PathBuf>> {
+    let names = &config.integrations.github.api.token_env;
+    let (Some(path), Some(name), false) = (&config.env.file, names.first(), token.is_saved) else {
+        return Ok(None);
+    };
+    let old = file::read(path)?.unwrap_or_default();
+    let old =
+        text::decode(&old).map_err(|why| Error::config(why.message)).context(|| path.display())?;
+    let line_break = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
+    let line = env_file::line(name, token.value.expose_secret());
+    keep_out_of_git(config.source(), path)?;
+    file::write(&resolved(path), format!("{old}{line_break}{line}").as_bytes())?;
+    Ok(Some(path.clone()))
+}
+
+/// A `.the-loop` folder may be inside a repository.
+fn keep_out_of_git(source: &ConfigSource, env_file: &Path) -> Result<()> {
+    let ignore = source.dir().join(".gitignore");
+    match env_file.strip_prefix(source.dir()) {
+        Ok(name) if source.dir() != source.base_dir() && !ignore.exists() => file::write(
+            &ignore,
+            format!("/{}\n/local/\n/logs/\n*.pid\n", name.display()).as_bytes(),
+        ),
+        _ => Ok(()),
+    }
+}
+
+/// A token that may not create labels can still do the rest, so a failure only warns.
+fn create_labels(github: &GitHub, config: &Config, report: &impl Fn(Step)) {
+    for repo in &config.repositories {
+        for label in &config.routing.auto_execute_labels {
+            let done = |verb| Step::Done {
+                what: "label",
+                detail: format!("{verb} \"{label}\" in {repo}"),
+            };
+            report(match github.ensure_label(repo, label) {
+                Ok(created) => done(if created { "created" } else { "found" }),
+                Err(error) => Step::Warning(format!(
+                    "{error}; create the label \"{label}\" at {}/labels",
+                    repo.url()
+                )),
+            });
+        }
+    }
+}
+
+fn missing_tools(config: &Config) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let harness = config.default_harness();
+    let agent = harness.start.is_none().then_some(harness.name.as_str());
+    for program in ["tmux", "git"].into_iter().chain(agent).filter(|program| !is_on_path(program)) {
+        warnings.push(format!(
+            "{program} is not on the PATH; install it, then run `the-loop init` again"
+        ));
+    }
+    if let Some(url) = url_without_credentials(config) {
+        warnings.push(format!(
+            "agents get no token, and git has no credentials for {url}, so they cannot push; \
+             run `gh auth setup-git`, or set routing.workspace.cloneProtocol to ssh"
+        ));
+    }
+    warnings
+}

@@ -1,0 +1,122 @@
+//! The programs that the daemons run: tmux, git and the agent's CLI.
+
+use super::{Check, Finding, path_word, runs_in_unit, word};
+use crate::config::Config;
+use crate::model::{Result, text};
+use crate::ops::setup::tools::{ask, is_on_path, url_without_credentials};
+
+const TMUX: Check = Check("tmux");
+const GIT: Check = Check("git");
+const HARNESS: Check = Check("harness");
+
+/// The first with `-D`, `-N` and `new-session -e`.
+const OLDEST_TMUX: (u32, u32) = (3, 2);
+
+pub(super) fn check(config: &Config) -> Vec<Finding> {
+    let mut found = vec![tmux(), git(config), harness(config)];
+    let folder = &config.routing.spawn_workdir;
+    if config.routing.workspace.root.is_none() && !folder.is_dir() {
+        let detail = format!("routing.spawnWorkdir, {}, is no folder", folder.display());
+        found.push(HARNESS.problem(detail, format!("mkdir -p {}", path_word(folder))));
+    }
+    found
+}
+
+fn first_line(program: &str, args: &[&str]) -> Result<String> {
+    let answer = ask(program, args)?;
+    Ok(text::one_line(answer.lines().next().unwrap_or_default(), 200))
+}
+
+/// The units keep the PATH that they were installed with, so a program may be hidden from them.
+fn missing(check: Check, program: &str, install: &str) -> Finding {
+    if !runs_in_unit() {
+        return check.problem(format!("{program} is not on the PATH"), install);
+    }
+    check.problem(
+        format!("{program} is not on the units' PATH"),
+        format!(
+            "(command -v {} || {install}) && the-loop units install && the-loop restart",
+            word(program)
+        ),
+    )
+}
+
+fn tmux() -> Finding {
+    const INSTALL: &str = "sudo apt install tmux";
+    if !is_on_path("tmux") {
+        return missing(TMUX, "tmux", INSTALL);
+    }
+    match first_line("tmux", &["-V"]) {
+        Ok(said) if version(&said).is_some_and(|found| found < OLDEST_TMUX) => {
+            let (major, minor) = OLDEST_TMUX;
+            TMUX.problem(format!("{said} is older than {major}.{minor}"), INSTALL)
+        }
+        Ok(said) => TMUX.ok(said),
+        Err(error) => TMUX.problem(error, INSTALL),
+    }
+}
+
+/// Reads `tmux 3.3a` and `tmux next-3.6`.
+fn version(said: &str) -> Option<(u32, u32)> {
+    let mut numbers = said.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse);
+    numbers.next().zip(numbers.next())
+}
+
+fn git(config: &Config) -> Finding {
+    const INSTALL: &str = "sudo apt install git";
+    let workspace = &config.routing.workspace;
+    let program = workspace.git_binary.to_string_lossy();
+    if !is_on_path(&program) {
+        return missing(GIT, &program, INSTALL);
+    }
+    let said = match first_line(&program, &["--version"]) {
+        Ok(said) => said,
+        Err(error) => return GIT.problem(error, INSTALL),
+    };
+    if workspace.root.is_some()
+        && let Some(url) = url_without_credentials(config)
+    {
+        let detail = format!("git has no credentials for {url}, so agents cannot push");
+        return GIT.warning(detail, "gh auth setup-git");
+    }
+    GIT.ok(said)
+}
+
+fn harness(config: &Config) -> Finding {
+    let harness = config.default_harness();
+    let name = harness.name.as_str();
+    if let Some(line) = &harness.start {
+        // A program that we don't know may take any argument for a task, so it is not run.
+        let program = shlex::Shlex::new(line).next().unwrap_or_default();
+        return match is_on_path(&program) {
+            true => HARNESS.ok(format!("{name} runs {program}")),
+            false => missing(HARNESS, &program, &super::edit(&config.path)),
+        };
+    }
+    let install = match name {
+        "claude" => "npm install -g @anthropic-ai/claude-code",
+        "codex" => "npm install -g @openai/codex",
+        _ => {
+            let detail = format!("{name} has no `start` line under `harnesses`");
+            return HARNESS.problem(detail, super::edit(&config.path));
+        }
+    };
+    if !is_on_path(name) {
+        return missing(HARNESS, name, install);
+    }
+    match first_line(name, &["--version"]) {
+        Ok(said) => HARNESS.ok(format!("{name} {said}")),
+        Err(error) => HARNESS.problem(error, install),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_read_as_tmux_prints_them() {
+        let read = ["tmux 3.3a", "tmux next-3.10", "tmux master"].map(version);
+        assert_eq!(read, [Some((3, 3)), Some((3, 10)), None]);
+    }
+}

@@ -1,0 +1,118 @@
+//! `why`: what last happened to a work item, and what it waits for, in plain words.
+
+mod story;
+mod waits;
+
+use serde::Serialize;
+
+use crate::core::dispatch::inbox::{self, InboxRow};
+use crate::core::engine::Engine;
+use crate::core::sessions::{self, SessionRow};
+use crate::model::{ErrorKind, ItemRef, Level, Result, Target, Time};
+use crate::store::events::Filter;
+use crate::store::records::{ItemRecord, SessionStatus};
+
+/// Enough to see past a burst of checks and reactions.
+const LOOKED_AT: u32 = 40;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Why {
+    #[serde(rename = "ref")]
+    pub item: ItemRef,
+    pub title: String,
+    /// Where it stands.
+    pub state: String,
+    pub waits_for: Vec<Wait>,
+    /// The last few things that happened, oldest first.
+    pub happened: Vec<Happening>,
+}
+
+#[derive(Serialize)]
+pub struct Wait {
+    pub what: String,
+    /// What would move it on; empty if only time will.
+    pub next: String,
+}
+
+#[derive(Serialize)]
+pub struct Happening {
+    pub at: Time,
+    pub what: String,
+}
+
+struct Facts {
+    item: ItemRef,
+    record: ItemRecord,
+    session: Option<SessionRow>,
+    unfinished: Vec<InboxRow>,
+}
+
+impl Facts {
+    fn live_session(&self) -> Option<&SessionRow> {
+        self.session.as_ref().filter(|row| row.own.endpoint.is_live())
+    }
+}
+
+/// A linked pull request is explained through its work item.
+pub fn explain(engine: &Engine, asked: &ItemRef) -> Result<Why> {
+    let session = match sessions::one(engine, asked) {
+        Err(error) if error.kind == ErrorKind::NotFound => None,
+        found => Some(found?),
+    };
+    let item = session.as_ref().map_or(asked, |row| &row.item).clone();
+    let lane = Target::from(&item);
+    let facts = Facts {
+        record: engine.items().get(&item)?,
+        unfinished: inbox::list(engine, Some(&lane), false, u32::MAX)?,
+        session,
+        item,
+    };
+    let filter = Filter {
+        work_items: vec![facts.item.to_string(), asked.to_string()],
+        level: Some(Level::Info),
+        ..Filter::default()
+    };
+    let events = engine.events().query(&filter, LOOKED_AT as usize)?;
+    let rows = inbox::list(engine, Some(&lane), true, LOOKED_AT)?;
+    let mut state = state(&facts);
+    if facts.item != *asked {
+        state = format!("{} belongs to this item. {state}", asked.short());
+    }
+    Ok(Why {
+        state,
+        waits_for: waits::all(engine, &facts),
+        happened: story::latest(&rows, &events),
+        title: facts.record.title,
+        item: facts.item,
+    })
+}
+
+fn state(facts: &Facts) -> String {
+    let control = facts.record.control.as_ref();
+    let by = control.map(|control| control.actor.as_str()).filter(|actor| !actor.is_empty());
+    let by = by.map(|actor| format!(" by {actor}")).unwrap_or_default();
+    let Some(session) = facts.live_session() else {
+        return match (&facts.record.ended, &facts.session) {
+            (Some(ended), _) if ended.reason == "pr-merged" => "It was merged.".into(),
+            (Some(_), _) => "It was closed on GitHub.".into(),
+            _ if facts.record.is_started() => {
+                format!("It was started{by}, but has no session on this machine.")
+            }
+            _ if control.is_some_and(|it| it.command != "pause") => format!("It was stopped{by}."),
+            (None, Some(_)) => "Its session was closed.".into(),
+            (None, None) => "It has not been started.".into(),
+        };
+    };
+    let agent = match &session.own.agent {
+        Some(status) => {
+            let harness = &session.own.endpoint.harness;
+            format!("Its agent, {harness}, is {}.", status.state.name())
+        }
+        None => "It has no agent yet.".into(),
+    };
+    match session.own.endpoint.status {
+        SessionStatus::Paused => format!("It was paused{by}. {agent}"),
+        _ => format!("It is active. {agent}"),
+    }
+}

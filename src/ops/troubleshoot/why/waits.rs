@@ -1,0 +1,166 @@
+//! What holds an item up, and what would move it on.
+
+use super::{Facts, Wait};
+use crate::adapters::poll;
+use crate::config::{Config, SpawnPolicy};
+use crate::core::engine::Engine;
+use crate::core::sessions::SessionRow;
+use crate::model::{AgentState, ItemRef, Observation, Service};
+use crate::ops::health;
+use crate::store::db::RowState;
+use crate::store::records::SessionStatus;
+
+fn wait(what: impl ToString, next: impl ToString) -> Wait {
+    Wait { what: what.to_string(), next: next.to_string() }
+}
+
+pub(super) fn all(engine: &Engine, facts: &Facts) -> Vec<Wait> {
+    let mut waits = Vec::from_iter(ingress(engine));
+    if facts.record.ended.is_none() {
+        waits.extend(deafness(engine, facts));
+    }
+    waits.extend(stuck(facts));
+    match facts.live_session() {
+        Some(session) => waits.extend(of_session(session, waits.is_empty())),
+        None if facts.record.ended.is_some() => {}
+        None => waits.extend(to_start(engine, &facts.item)),
+    }
+    waits
+}
+
+fn ingress(engine: &Engine) -> Option<Wait> {
+    let rows = health::services(engine);
+    let hears_github = |service| matches!(service, Service::Poller | Service::Webhook);
+    let mut enabled = rows.iter().filter(|row| row.enabled && hears_github(row.service));
+    match enabled.clone().count() {
+        0 => Some(wait("an ingress: none is enabled", "set polling.enabled to true")),
+        _ if enabled.any(|row| row.is_fine()) => None,
+        _ => Some(wait("an ingress: none runs, so nothing arrives from GitHub", "the-loop start")),
+    }
+}
+
+/// What keeps a comment from being heard although an ingress runs.
+fn deafness(engine: &Engine, facts: &Facts) -> Vec<Wait> {
+    let (config, repo) = (engine.config(), &facts.item.repo);
+    if !config.declares(repo) {
+        return vec![wait(
+            "its repository to be declared",
+            format!("add {repo} to `repositories`"),
+        )];
+    }
+    let is_started = facts.live_session().is_some();
+    let is_moot = |key: &str| key.is_empty() || (is_started && key == "routing.spawnOnUnmatched");
+    let gaps = config.gaps().into_iter().filter(|gap| !is_moot(&gap.key));
+    let mut waits: Vec<_> = gaps
+        .map(|gap| wait(format!("a change of config: {} {}", gap.key, gap.message), gap.fix))
+        .collect();
+    let concerns_it = |found: &Observation| match found.kind.as_str() {
+        "repository-failing" => found.subject == repo.to_string(),
+        "github-throttled" => found.subject == repo.host(),
+        _ => false,
+    };
+    match poll::observations(engine) {
+        Ok(found) => waits.extend(found.into_iter().filter(concerns_it).map(|found| {
+            wait(format!("GitHub to answer the poller: {}", found.detail), found.fix)
+        })),
+        Err(error) => waits.push(wait(format!("readable state: {error}"), "the-loop doctor")),
+    }
+    waits
+}
+
+fn stuck(facts: &Facts) -> Option<Wait> {
+    let name = facts.item.short();
+    // A blocked agent is named by itself, as the cause.
+    let agent = facts.live_session().and_then(|session| session.own.agent.as_ref());
+    let is_unexplained = |note: &str| !note.is_empty() && agent.is_none_or(|it| it.detail != note);
+    facts.unfinished.iter().find_map(|row| match row.state {
+        RowState::Parked => Some(wait(
+            format!("you to mend a failed delivery: {}", row.note),
+            format!("the-loop inbox retry {name}"),
+        )),
+        RowState::Unconfirmed => Some(wait(
+            "you to see whether the agent took a message",
+            format!("the-loop sessions attach {name}, then the-loop inbox retry {}", row.id),
+        )),
+        RowState::New | RowState::Queued | RowState::Sending if is_unexplained(&row.note) => {
+            Some(wait(format!("another try at a delivery: {}", row.note), ""))
+        }
+        _ => None,
+    })
+}
+
+/// With nothing else in its way, an item waits for its agent or for people.
+fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
+    let name = session.item.short();
+    let mut waits = Vec::new();
+    if session.own.endpoint.status == SessionStatus::Paused {
+        let what = format!("a resume, with {} message(s) held", session.undelivered);
+        waits.push(wait(what, format!("the-loop sessions resume {name}")));
+    }
+    if let Some(gate) = &session.gate {
+        let place = gate.pull_request.as_ref().unwrap_or(&session.item);
+        let what = format!("an answer at the gate {}, on {}", gate.node, place.url());
+        waits.push(wait(what, &gate.answer));
+    }
+    if let Some(position) = session.queue_position {
+        let what = format!("a free place; it is number {position} in the queue");
+        waits.push(wait(what, "wait, or raise routing.maxSessions"));
+    }
+    let Some(agent) = &session.own.agent else {
+        return waits;
+    };
+    let (detail, comment) = (&agent.detail, format!("comment on {}", session.item.url()));
+    let is_free = is_clear && waits.is_empty();
+    waits.extend(match agent.state {
+        AgentState::Waiting => Some(wait(format!("an answer to its question: {detail}"), comment)),
+        AgentState::Blocked => Some(wait(
+            format!("you to unblock its agent: {detail}"),
+            format!("the-loop sessions attach {name}"),
+        )),
+        AgentState::Dead => Some(wait("a comment, which revives its agent", comment)),
+        AgentState::Idle => is_free.then(|| wait("a comment", comment)),
+        AgentState::Starting | AgentState::Working => is_free.then(|| {
+            let watch = format!("the-loop sessions attach --read-only {name}");
+            wait("its agent to finish a turn", watch)
+        }),
+    });
+    waits
+}
+
+fn to_start(engine: &Engine, item: &ItemRef) -> Vec<Wait> {
+    let config = engine.config();
+    if !config.declares(&item.repo) {
+        return Vec::new();
+    }
+    let mut waits = Vec::new();
+    // The poller never sees an item without its labels, so only GitHub can tell.
+    match engine.github().issue(item) {
+        Ok(None) => return vec![wait("nothing: GitHub has no such item", "check its number")],
+        Ok(Some(issue)) if issue.is_closed() => {
+            waits.push(wait("a reopening: it is closed", format!("reopen it at {}", item.url())));
+        }
+        Ok(Some(issue)) if config.routing.spawn_on_unmatched == SpawnPolicy::Labeled => {
+            let labels = config.routing.auto_execute_labels.iter();
+            let missing = labels.filter(|name| !issue.has_labels(std::slice::from_ref(name)));
+            let add = format!("add it at {}", item.url());
+            waits.extend(missing.map(|name| wait(format!("the label \"{name}\""), &add)));
+        }
+        Ok(Some(_)) => {}
+        Err(error) => waits.push(wait(format!("GitHub: {error}"), "the-loop doctor")),
+    }
+    waits.push(start_command(&config, item));
+    waits
+}
+
+fn start_command(config: &Config, item: &ItemRef) -> Wait {
+    let people = config.routing.authorized_users.iter();
+    let people: Vec<_> = people.filter_map(|it| it.github.as_deref()).collect();
+    let (control, people) = (&config.routing.control, people.join(" or "));
+    let by_hand = format!("the-loop sessions start {}", item.short());
+    if !control.needs_start() {
+        let what = format!("a label or a comment by {people}");
+        return wait(what, format!("comment on it, or run {by_hand}"));
+    }
+    let word = &control.keywords.start;
+    wait(format!("a start by {people}"), format!("comment `{word}` on it, or run {by_hand}"))
+}

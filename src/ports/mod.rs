@@ -1,0 +1,3 @@
+//! What `core` asks of the outside world. Each adapter implements one or more of these.
+
+pub mod driver;

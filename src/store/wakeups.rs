@@ -1,0 +1,28 @@
+//! Tells this process's workers that there is something for them in the database.
+
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::model::locked;
+
+/// A value that one thread changes and another waits for.
+#[derive(Default)]
+pub struct Wakeup<T> {
+    value: Mutex<T>,
+    changed: Condvar,
+}
+
+impl<T: Default + PartialEq> Wakeup<T> {
+    pub fn send(&self, change: impl FnOnce(&mut T)) {
+        change(&mut locked(&self.value));
+        self.changed.notify_all();
+    }
+
+    /// What was sent since the last call, waiting up to `patience` for anything.
+    pub fn take(&self, patience: Duration) -> T {
+        let waited = self
+            .changed
+            .wait_timeout_while(locked(&self.value), patience, |value| *value == T::default());
+        std::mem::take(&mut waited.unwrap_or_else(PoisonError::into_inner).0)
+    }
+}

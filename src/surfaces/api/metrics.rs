@@ -1,0 +1,208 @@
+//! `/metrics` for Prometheus. The API exits when idle, so every figure is read from state.
+//!
+//! Anyone who reaches the port may read this, so no label names a work item or a person.
+
+use std::collections::BTreeMap;
+
+use axum::extract::State;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use prometheus_client::encoding::text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+
+use super::failure::{Failure, off_thread};
+use crate::adapters::{agents, channels, github};
+use crate::core::engine::Engine;
+use crate::model::{AgentState, Context, Result, Service, Time, VERSION};
+use crate::ops::{fleet, health};
+
+const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+type Labels = Vec<(&'static str, String)>;
+type Reading = fn(&Engine, &mut Sheet) -> Result<()>;
+
+const READINGS: [(&str, Reading); 7] = [
+    ("ingresses", ingresses),
+    ("observations", observations),
+    ("inbox", inbox),
+    ("backlog", backlog),
+    ("sessions", sessions),
+    ("github", quotas),
+    ("fleet", members),
+];
+
+pub async fn handle(State(engine): State<Engine>) -> Result<Response, Failure> {
+    let page = off_thread(move || Ok(scrape(&engine)?)).await?;
+    Ok(([(header::CONTENT_TYPE, MEDIA_TYPE)], page).into_response())
+}
+
+/// One reading that fails costs only its own figures, and is itself a figure.
+fn scrape(engine: &Engine) -> Result<String> {
+    let mut sheet = Sheet(Registry::with_prefix("the_loop"));
+    sheet.gauge("build_info", "The release that runs", [(label("version", VERSION), 1)]);
+    let failures = READINGS.map(|(name, read)| {
+        let outcome = read(engine, &mut sheet)
+            .inspect_err(|error| tracing::warn!("cannot measure {name}: {error}"));
+        (label("reading", name), outcome.is_err().into())
+    });
+    sheet.gauge("reading_failed", "Whether a group of figures could not be read", failures);
+    let mut page = String::new();
+    text::encode(&mut page, &sheet.0).context(|| "encode the metrics")?;
+    Ok(page)
+}
+
+struct Sheet(Registry);
+
+impl Sheet {
+    /// Samples with the same labels add up.
+    fn gauge(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (Labels, u64)>) {
+        let family = Family::<Labels, Gauge>::default();
+        for (labels, value) in samples {
+            family.get_or_create(&labels).inc_by(value.try_into().unwrap_or(i64::MAX));
+        }
+        self.0.register(name, help, family);
+    }
+
+    fn counter(
+        &mut self,
+        name: &str,
+        help: &str,
+        samples: impl IntoIterator<Item = (Labels, u64)>,
+    ) {
+        let family = Family::<Labels, Counter>::default();
+        for (labels, value) in samples {
+            family.get_or_create(&labels).inc_by(value);
+        }
+        self.0.register(name, help, family);
+    }
+
+    fn single(&mut self, name: &str, help: &str, value: u64) {
+        let gauge: Gauge = Gauge::default();
+        gauge.set(value.try_into().unwrap_or(i64::MAX));
+        self.0.register(name, help, gauge);
+    }
+}
+
+fn label(name: &'static str, value: impl ToString) -> Labels {
+    vec![(name, value.to_string())]
+}
+
+fn age(time: Time) -> u64 {
+    Time::now().since(time).as_secs()
+}
+
+fn ingresses(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+    let mut rows = health::services(engine);
+    rows.retain(|row| row.service != Service::Api);
+    let each = |value: fn(&health::ServiceRow) -> u64| {
+        rows.iter().map(move |row| (label("ingress", row.service), value(row)))
+    };
+    sheet.gauge(
+        "ingress_enabled",
+        "Whether the config enables the ingress",
+        each(|row| row.enabled.into()),
+    );
+    sheet.gauge(
+        "ingress_up",
+        "Whether the ingress runs, or cron has run it lately",
+        each(|row| (row.state != health::State::Down).into()),
+    );
+    sheet.counter(
+        "ingress_restarts",
+        "Deaths since the ingress was last stopped on purpose",
+        each(|row| row.restarts),
+    );
+    let poller = rows.iter().find(|row| row.service == Service::Poller && row.enabled);
+    if let Some(last_cycle) = poller.and_then(|row| row.last_cycle_at.parse().ok()) {
+        sheet.single(
+            "poll_last_cycle_age_seconds",
+            "Time since the poller last finished a cycle",
+            age(last_cycle),
+        );
+    }
+    if let Some(seconds) = poller.and_then(|row| row.interval_seconds) {
+        sheet.single("poll_interval_seconds", "Time between two cycles", seconds);
+    }
+    Ok(())
+}
+
+fn observations(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+    let kinds =
+        health::observations(engine).into_iter().map(|found| (label("kind", found.kind), 1));
+    sheet.gauge("observations", "What `the-loop status` reports as wrong, by kind", kinds);
+    Ok(())
+}
+
+fn inbox(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+    let lanes = engine.db().summary()?;
+    let none =
+        ["new", "queued", "waiting", "held", "unconfirmed", "parked"].map(|state| (state, 0));
+    let depths = lanes.iter().map(|lane| (lane.state.name(), lane.count.into())).chain(none);
+    sheet.gauge(
+        "inbox_depth",
+        "Accepted activities that are not finished",
+        depths.map(|(state, count)| (label("state", state), count)),
+    );
+    let mut results = BTreeMap::from_iter(engine.db().outcomes()?);
+    results.entry("delivered".into()).or_default();
+    sheet.counter(
+        "deliveries",
+        "Finished activities, by how they ended",
+        results.into_iter().map(|(result, count)| (label("result", result), count)),
+    );
+    Ok(())
+}
+
+fn backlog(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+    let queues = [
+        (label("queue", "outbox"), engine.db().outbox_summary()?.pending.into()),
+        (label("queue", "channels"), channels::backlog::reading(engine)?.pending as u64),
+    ];
+    sheet.gauge("backlog", "Comments and notices that wait to go out", queues);
+    Ok(())
+}
+
+fn sessions(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+    use AgentState::{Blocked, Dead, Idle, Starting, Waiting, Working};
+    let statuses = agents::statuses(engine, &health::all_agents(engine)?)?;
+    let count = |state| statuses.iter().filter(|status| status.state == state).count() as u64;
+    let states = [Starting, Working, Idle, Waiting, Blocked, Dead]
+        .map(|state| (label("state", state.name()), count(state)));
+    sheet.gauge("sessions", "Agents of live sessions, standing ones included", states);
+    Ok(())
+}
+
+fn quotas(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+    let mut quotas = github::quotas(&engine.config())?;
+    quotas.retain(|quota| quota.limit > 0);
+    let labels = |quota: &github::Quota| {
+        [label("host", &quota.host), label("resource", &quota.resource)].concat()
+    };
+    // Once its window has passed a quota is whole again, though no answer has said so yet.
+    let left = |quota: &github::Quota| {
+        if quota.reset_at < Time::now() { quota.limit } else { quota.remaining }
+    };
+    sheet.gauge(
+        "github_quota_remaining",
+        "Requests left in GitHub's window",
+        quotas.iter().map(|quota| (labels(quota), left(quota))),
+    );
+    sheet.gauge(
+        "github_quota_limit",
+        "Requests allowed in GitHub's window",
+        quotas.iter().map(|quota| (labels(quota), quota.limit)),
+    );
+    Ok(())
+}
+
+/// Waits only briefly: a hung member must not make the scrape itself time out.
+fn members(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+    let live = fleet::glance(engine)
+        .into_iter()
+        .map(|row| (label("member", row.name), (row.state == fleet::State::Live).into()));
+    sheet.gauge("member_live", "On a manager, whether a member answered its last probe", live);
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! What was accepted, and the operator's say over what is stuck.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::given;
+use crate::core::dispatch::inbox::{self, Chosen, InboxRow};
+use crate::core::engine::Engine;
+use crate::model::Result;
+use crate::surfaces::api::operation::{Operation, get, post};
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        get("/inbox", "list_inbox", "List what was accepted and is not finished, oldest first.")
+            .lists(list)
+            .tool(),
+        post("/inbox/retry", "retry_inbox_row", "Try a parked or unconfirmed row again now.")
+            .answers(|engine, Row { id }| {
+                inbox::retry(engine, &Chosen::Row(id)).map(|rows| Changed { rows })
+            }),
+        post("/inbox/drop", "drop_inbox_row", "Give a row up for good.").answers(
+            |engine, Row { id }| {
+                inbox::discard(engine, &Chosen::Row(id)).map(|rows| Changed { rows })
+            },
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Wanted {
+    /// Only the rows of this work item, or of `standing:NAME`.
+    work_item: Option<String>,
+    /// Include the finished rows that are still kept.
+    #[serde(default)]
+    all: bool,
+}
+
+fn list(engine: &Engine, wanted: Wanted) -> Result<Vec<InboxRow>> {
+    let lane = given(&wanted.work_item).map(|text| engine.parse_target(text)).transpose()?;
+    inbox::list(engine, lane.as_ref(), wanted.all, u32::MAX)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Row {
+    id: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "InboxChange")]
+struct Changed {
+    rows: Vec<InboxRow>,
+}

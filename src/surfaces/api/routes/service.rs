@@ -1,0 +1,67 @@
+//! The instance itself: its config and its fleet.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::config::{self, Member};
+use crate::core::sessions;
+use crate::ops::fleet;
+use crate::ops::setup::config_file;
+use crate::surfaces::api::operation::{Nothing, Operation, Reach, get, post};
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        get("/gateway", "get_gateway", "Say that there is no gateway: each instance runs its own ingresses.")
+            .answers(|_, Nothing {}| Ok(Gateway { configured: false, state: "off" })),
+        get("/config", "get_config", "Read the config file as it is written.")
+            .answers(|engine, Nothing {}| config_file::read(engine)),
+        post("/config", "save_config", "Merge a patch into the config file, keeping its comments. An invalid one changes nothing.")
+            .answers(|engine, Patch { patch }| config_file::save(engine, &patch.into())),
+        get("/config/schema", "get_config_schema", "Read the config file's JSON Schema.")
+            .answers(|_, Nothing {}| Ok(config::schema())),
+        get("/instance", "get_instance", "Say who this instance is, and which work items it manages.")
+            .answers(|engine, Nothing {}| sessions::instance(engine))
+            .tool(),
+        get("/instances", "list_instances", "List this instance and, on a manager, its members.")
+            .answers(|engine, Nothing {}| fleet::watch(engine))
+            .reach(Reach::OnlyHere)
+            .tool(),
+        post("/instances/register", "register_instance", "Add a member to this manager's config.")
+            .answers(|engine, NewMember { name, url, token_env }| fleet::register(engine, Member { name, url, token_env }))
+            .reach(Reach::OnlyHere),
+        post("/instances/unregister", "unregister_instance", "Remove a member from this manager's config.")
+            .answers(|engine, Named { name }| fleet::unregister(engine, &name))
+            .reach(Reach::OnlyHere),
+    ]
+}
+
+/// For clients of the Python release, which ask before they offer its screens.
+#[derive(Serialize, JsonSchema)]
+struct Gateway {
+    configured: bool,
+    state: &'static str,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Patch {
+    /// Maps merge, `null` removes a key and anything else replaces.
+    patch: Map<String, Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NewMember {
+    /// The member's `instance.name`.
+    name: String,
+    /// The address of its API.
+    url: String,
+    /// The variable that holds its bearer token.
+    token_env: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Named {
+    /// The member's name.
+    name: String,
+}

@@ -1,0 +1,340 @@
+//! Work items and their sessions.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{actor, given};
+use crate::adapters::agents::{self, Transcript};
+use crate::core::dispatch::{self, Controlled, Replied, Restarted};
+use crate::core::engine::Engine;
+use crate::core::sessions::{self, Linked, Registered, Registration};
+use crate::core::standing;
+use crate::model::keyword::Command;
+use crate::model::{Error, ErrorKind, Repo, Result, Target};
+use crate::store::records::SessionStatus;
+use crate::surfaces::api::operation::{Nothing, Operation, Reach, get, post};
+
+const DEFAULT_TAIL: usize = 200;
+
+pub fn operations() -> Vec<Operation> {
+    let lists = [
+        get(
+            "/attention",
+            "list_attention",
+            "List what waits for a person: questions, gates, stuck agents and errors.",
+        )
+        .lists(|engine, Nothing {}| sessions::attention(engine))
+        .tool(),
+        get("/work-items", "list_work_items", "List what is recorded of each work item.")
+            .lists(|engine, Nothing {}| sessions::work_items(engine))
+            .tool(),
+        get(
+            "/sessions",
+            "list_sessions",
+            "List the sessions of work items, each with its agent's state.",
+        )
+        .paging(|engine, Wanted { status }, page| {
+            sessions::list(engine, status, page.offset, page.limit)
+        })
+        .tool(),
+    ];
+    let of_one = readings().into_iter().chain(commands());
+    lists.into_iter().chain(of_one.map(|operation| operation.reach(Reach::ItemHolder))).collect()
+}
+
+fn readings() -> Vec<Operation> {
+    vec![
+        get("/work-items/one", "get_work_item", "Show what is recorded of one work item.")
+            .answers(|engine, Named { item }| {
+                sessions::work_item(engine, &engine.parse_item(&item)?)
+            })
+            .tool(),
+        get(
+            "/sessions/one",
+            "get_session",
+            "Show the session of a work item, or of one of its pull requests.",
+        )
+        .answers(|engine, Named { item }| sessions::one(engine, &engine.parse_item(&item)?))
+        .tool(),
+        get(
+            "/sessions/transcript",
+            "session_transcript",
+            "Read the end of a session's conversation.",
+        )
+        .answers(|engine, Tail { session, tail }| {
+            transcript(engine, &engine.parse_target(&session)?, tail.unwrap_or(DEFAULT_TAIL))
+        })
+        .tool(),
+    ]
+}
+
+fn commands() -> Vec<Operation> {
+    vec![
+        post(
+            "/sessions/control",
+            "control_session",
+            "Start, pause, resume, stop or clean up a work item.",
+        )
+        .reports(control, |done| done.output.clone())
+        .tool(),
+        post(
+            "/sessions/reply",
+            "reply_to_session",
+            "Say something to a work item's agent. It answers no gate.",
+        )
+        .reports(reply, |sent| match sent.delivered {
+            true => format!("delivered to {}", sent.work_item),
+            false => format!("accepted for {}: {}", sent.work_item, sent.detail),
+        }),
+        post(
+            "/sessions/register",
+            "register_session",
+            "Record a conversation that was started by hand as a work item's.",
+        )
+        .reports(register, |done| {
+            format!("registered {} for {}", done.harness_session_id, done.work_item)
+        })
+        .tool(),
+        post(
+            "/sessions/link-pr",
+            "link_pull_request",
+            "Link a pull request to a work item, so that its activity reaches the agent.",
+        )
+        .reports(link, |done| format!("{} is linked to {}", done.pull_request, done.work_item))
+        .tool(),
+        post(
+            "/sessions/close",
+            "close_session",
+            "Close a work item's session, and keep its checkout.",
+        )
+        .reports(
+            |engine, Close { item, keep_tmux }| {
+                sessions::close(engine, &engine.parse_item(&item)?, keep_tmux)
+            },
+            |done| format!("the session of {} is closed", done.work_item),
+        )
+        .tool(),
+        post(
+            "/sessions/reset",
+            "reset_session",
+            "Forget a work item, so that its next start is a first one.",
+        )
+        .answers(|engine, Rehearsable { item, dry_run }| {
+            sessions::reset(engine, &engine.parse_item(&item)?, dry_run)
+        }),
+        post(
+            "/sessions/restart",
+            "restart_session",
+            "Resume a session's conversations in new processes, with today's environment.",
+        )
+        .answers(restart),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Wanted {
+    /// Only the sessions with this status.
+    status: Option<SessionStatus>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Named {
+    /// A ref, `owner/repo#N` or a URL.
+    #[serde(rename = "ref")]
+    item: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Tail {
+    /// A work item, one of its pull requests, or `standing:NAME`.
+    #[serde(rename = "ref")]
+    session: String,
+    /// How many of the last lines to return; 0 means all. Default: 200.
+    tail: Option<usize>,
+}
+
+/// A session whose agent has said nothing yet has an empty transcript; only an unknown one is an error.
+pub fn transcript(engine: &Engine, session: &Target, tail: usize) -> Result<Transcript> {
+    let agent = match session {
+        Target::Item(item) => unless_absent(sessions::agent_of(engine, item))?,
+        Target::Standing(name) => standing::agent(engine, name)?,
+    };
+    if let Some(agent) = agent
+        && let Some(transcript) = unless_absent(agents::transcript(engine, &agent, tail))?
+    {
+        return Ok(transcript);
+    }
+    let (harness, harness_session_id) = match session {
+        Target::Item(item) => sessions::one(engine, item)
+            .map(|row| (row.own.endpoint.harness, row.own.endpoint.harness_session_id))?,
+        Target::Standing(name) => {
+            standing::one(engine, name).map(|row| (row.harness, row.harness_session_id))?
+        }
+    };
+    Ok(Transcript {
+        work_item: session.clone(),
+        harness,
+        harness_session_id,
+        path: PathBuf::new(),
+        total_lines: 0,
+        truncated: false,
+        entries: Vec::new(),
+    })
+}
+
+fn unless_absent<T>(found: Result<T>) -> Result<Option<T>> {
+    match found {
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Control {
+    /// A ref, `owner/repo#N` or a URL.
+    #[serde(rename = "ref")]
+    item: String,
+    verb: Verb,
+    /// Who is named in the record.
+    actor: Option<String>,
+    /// Leave a record on the ticket. Default: true.
+    comment: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Verb {
+    Start,
+    Pause,
+    Resume,
+    Stop,
+    Cleanup,
+}
+
+fn control(engine: &Engine, control: Control) -> Result<Controlled> {
+    let word = match control.verb {
+        Verb::Start => "start",
+        Verb::Pause => "pause",
+        Verb::Resume => "resume",
+        Verb::Stop => "stop",
+        Verb::Cleanup => "cleanup",
+    };
+    let item = engine.parse_item(&control.item)?;
+    dispatch::control(
+        engine,
+        &item,
+        Command::new(word),
+        actor(&control.actor),
+        control.comment.unwrap_or(true),
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Reply {
+    /// A ref, `owner/repo#N` or a URL.
+    #[serde(rename = "ref")]
+    item: String,
+    text: String,
+    /// Who says it.
+    actor: Option<String>,
+    /// Leave a copy on the ticket. Default: true.
+    comment: Option<bool>,
+}
+
+fn reply(engine: &Engine, reply: Reply) -> Result<Replied> {
+    let item = engine.parse_item(&reply.item)?;
+    dispatch::reply(engine, &item, &reply.text, actor(&reply.actor), reply.comment.unwrap_or(true))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Register {
+    /// A ref, `owner/repo#N` or a URL.
+    #[serde(rename = "ref")]
+    item: String,
+    harness: String,
+    /// The harness's id for the conversation.
+    harness_session_id: String,
+    /// The absolute path of the folder it was started in. Unset: `routing.spawnWorkdir`.
+    cwd: Option<String>,
+    /// Replace a live session.
+    #[serde(default)]
+    force: bool,
+}
+
+fn register(engine: &Engine, request: Register) -> Result<Registered> {
+    let Register { item, harness, harness_session_id, cwd, force } = request;
+    let cwd =
+        given(&cwd).map_or_else(|| engine.config().routing.spawn_workdir.clone(), PathBuf::from);
+    sessions::register(
+        engine,
+        &engine.parse_item(&item)?,
+        Registration { harness, harness_session_id, cwd, force },
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Link {
+    /// The work item.
+    #[serde(rename = "ref")]
+    item: String,
+    /// A ref, `owner/repo#N`, a URL, or a number in `repository`.
+    pull_request: Option<String>,
+    /// Instead of `pullRequest`: the one open pull request from this branch.
+    branch: Option<String>,
+    /// `[host/]owner/repo`. Unset: the work item's.
+    repository: Option<String>,
+    /// The owner of the fork that has `branch`.
+    head_owner: Option<String>,
+}
+
+fn link(engine: &Engine, link: Link) -> Result<Linked> {
+    let item = engine.parse_item(&link.item)?;
+    let repo = given(&link.repository)
+        .map_or(Ok(item.repo.clone()), |text| Repo::parse(text, item.repo.host()))?;
+    let pull = match (given(&link.pull_request), given(&link.branch)) {
+        (Some(text), _) => engine.parse_item_in(&repo, text)?,
+        (None, Some(branch)) => {
+            sessions::discover_pr(engine, &repo, given(&link.head_owner), branch)?
+        }
+        (None, None) => {
+            return Err(Error::invalid("give pullRequest, or the branch to find it by"));
+        }
+    };
+    sessions::link_pr(engine, &item, &pull, true)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Close {
+    /// A ref, `owner/repo#N` or a URL.
+    #[serde(rename = "ref")]
+    item: String,
+    /// Leave its pane for a look. Unset: as the config says.
+    keep_tmux: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Rehearsable {
+    /// A ref, `owner/repo#N` or a URL.
+    #[serde(rename = "ref")]
+    item: String,
+    /// Say what would happen, and change nothing.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+#[derive(serde::Serialize, JsonSchema)]
+struct Restarts {
+    sessions: Vec<Restarted>,
+}
+
+fn restart(engine: &Engine, request: Rehearsable) -> Result<Restarts> {
+    let sessions =
+        dispatch::restart(engine, &[engine.parse_target(&request.item)?], request.dry_run)?;
+    Ok(Restarts { sessions })
+}

@@ -1,0 +1,77 @@
+//! Standing sessions.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{actor, given};
+use crate::core::standing::{self, Verb};
+use crate::surfaces::api::operation::{Nothing, Operation, Reach, get, post};
+
+pub fn operations() -> Vec<Operation> {
+    vec![
+        get(
+            "/standing-sessions",
+            "list_standing_sessions",
+            "List the agents that belong to no work item.",
+        )
+        .lists(|engine, Nothing {}| standing::list(engine))
+        .tool(),
+        get("/standing-sessions/one", "get_standing_session", "Show one standing session.")
+            .answers(|engine, Named { name }| standing::one(engine, &name))
+            .reach(Reach::StandingHolder)
+            .tool(),
+        post(
+            "/standing-sessions/create",
+            "create_standing_session",
+            "Create a standing session, and start it.",
+        )
+        .answers(standing::create),
+        post(
+            "/standing-sessions/control",
+            "control_standing_session",
+            "Start, stop or restart standing sessions.",
+        )
+        .answers(|engine, Control { verb, name }| standing::control(engine, verb, given(&name)))
+        .reach(Reach::StandingHolder),
+        post(
+            "/standing-sessions/delete",
+            "delete_standing_session",
+            "End a standing session that was created by hand, and forget it.",
+        )
+        .answers(|engine, Named { name }| standing::delete(engine, &name))
+        .reach(Reach::StandingHolder),
+        post(
+            "/standing-sessions/say",
+            "say_to_standing_session",
+            "Send a message to a standing session.",
+        )
+        .reports(
+            |engine, say: Say| standing::say(engine, &say.name, &say.text, actor(&say.actor)),
+            |said| format!("sent to {}", said.name),
+        )
+        .reach(Reach::StandingHolder)
+        .tool(),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Named {
+    /// The standing session's name.
+    name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Control {
+    verb: Verb,
+    /// Without it, `start` means those that start by themselves and `stop` means all.
+    name: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Say {
+    /// The standing session's name.
+    name: String,
+    text: String,
+    /// Who says it.
+    actor: Option<String>,
+}

@@ -1,0 +1,87 @@
+//! `the-loop config`: checks and describes the config file, and starts nothing.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use serde::Serialize;
+
+use super::output::{self, Format, Tone, paint};
+use super::{Cli, exit_unless};
+use crate::config::{self, Config, Problem, Settings, Severity, edit};
+use crate::model::{Context, Result};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List every problem in the config and its env file; exit 2 if it cannot be used
+    Check {
+        /// Exit 1 on a warning
+        #[arg(long)]
+        strict: bool,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Print the settings in effect as JSON, with defaults filled in and paths absolute
+    Show,
+    /// Print the config's JSON Schema, for editors
+    Schema,
+}
+
+#[derive(Serialize)]
+struct Checked {
+    path: PathBuf,
+    exists: bool,
+    ok: bool,
+    problems: Vec<Problem>,
+}
+
+impl Command {
+    pub fn run(self, cli: &Cli) -> Result<ExitCode> {
+        match self {
+            Self::Check { strict, format } => return check(cli, strict, format),
+            Self::Show => {
+                let config = cli.engine()?.config();
+                let mut settings =
+                    serde_json::to_value::<&Settings>(&config).context(|| "encode the settings")?;
+                edit::hide_secrets(&mut settings);
+                output::json(&settings)?;
+            }
+            Self::Schema => output::json(&config::schema())?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn check(cli: &Cli, strict: bool, format: Format) -> Result<ExitCode> {
+    let source = cli.config_source()?;
+    let (ok, problems) = match Config::examine(&source) {
+        Ok(config) => (true, [config.warnings.clone(), config.gaps()].concat()),
+        Err(rejected) => (false, rejected.0),
+    };
+    let checked = Checked { exists: source.path.exists(), path: source.path, ok, problems };
+    match format {
+        Format::Json => output::json(&checked)?,
+        Format::Text => print(&checked),
+    }
+    Ok(if ok { exit_unless(!strict || checked.problems.is_empty()) } else { ExitCode::from(2) })
+}
+
+fn print(checked: &Checked) {
+    for problem in &checked.problems {
+        let label = match problem.severity {
+            Severity::Error => paint(Tone::Bad, "error:"),
+            _ => paint(Tone::Warn, "warning:"),
+        };
+        output::line(format!("{label} {problem}"));
+    }
+    let verdict = match checked.problems.len() {
+        _ if !checked.ok => return,
+        _ if !checked.exists => {
+            "does not exist, so the defaults apply; `the-loop init OWNER/REPO` writes it".into()
+        }
+        0 => "is valid".into(),
+        1 => "is valid, with 1 warning".into(),
+        count => format!("is valid, with {count} warnings"),
+    };
+    output::line(format!("{} {verdict}", checked.path.display()));
+}

@@ -1,0 +1,81 @@
+//! `the-loop init`: from nothing to a running suite.
+
+use std::process::ExitCode;
+
+use super::output::{self, Tone, paint};
+use super::{Cli, lifecycle, units};
+use crate::config::Config;
+use crate::model::Result;
+use crate::ops::setup::{self, Request, Step};
+use crate::sys::systemd;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The repositories to work on; not needed once there is a config
+    #[arg(value_name = "OWNER/REPO")]
+    repositories: Vec<String>,
+    /// Take work items through phases and approvals
+    #[arg(long)]
+    graph: bool,
+    /// Who may steer agents; repeat it for several [default: the token's owner]
+    #[arg(long = "user", value_name = "LOGIN")]
+    users: Vec<String>,
+    /// GitHub's REST address [default: https://api.github.com, or https://HOST/api/v3]
+    #[arg(long, value_name = "URL")]
+    api_url: Option<String>,
+    /// Write the files and create the label, but install and start nothing
+    #[arg(long)]
+    no_start: bool,
+}
+
+impl Args {
+    pub fn run(self, cli: &Cli) -> Result<ExitCode> {
+        let Self { repositories, graph, users, api_url, no_start } = self;
+        let source = cli.config_source()?;
+        let engine =
+            setup::init(&source, &Request { repositories, users, api_url, graph }, &print)?;
+        if no_start {
+            output::line("\nTo run it: the-loop units install && the-loop start");
+        } else {
+            if systemd::reach_manager().is_ok() {
+                units::install(&engine)?;
+            }
+            let started = lifecycle::start(&engine)?;
+            if started != ExitCode::SUCCESS {
+                return Ok(started);
+            }
+        }
+        print_next_steps(&engine.config());
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn print(step: Step) {
+    output::line(match step {
+        Step::Done { what, detail } => {
+            format!("{} {detail}", paint(Tone::Good, format!("{what:11}")))
+        }
+        Step::Warning(text) => format!("{} {text}", paint(Tone::Warn, format!("{:11}", "warning"))),
+    });
+}
+
+fn print_next_steps(config: &Config) {
+    let routing = &config.routing;
+    let issues = config
+        .repositories
+        .first()
+        .map_or("your repository".into(), |repo| format!("{}/issues", repo.url()));
+    let people: Vec<&str> =
+        routing.authorized_users.iter().filter_map(|person| person.github.as_deref()).collect();
+    output::line(format!("\n{}", paint(Tone::Strong, "Next:")));
+    output::line(format!(
+        "  1. Label an issue \"{}\": {issues}",
+        routing.auto_execute_labels.join("\" and \"")
+    ));
+    output::line(format!(
+        "  2. As {}, comment on it: {}",
+        people.join(" or "),
+        routing.control.keywords.start
+    ));
+    output::line("  3. Watch: the-loop status, the-loop sessions list, the-loop events --follow");
+}

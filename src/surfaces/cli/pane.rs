@@ -1,0 +1,42 @@
+//! Tells an agent's command from the operator's. It looks at the command's ancestors too, so
+//! unsetting a variable for one command changes nothing.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+
+use crate::config::{Config, WORK_ITEM_VARIABLE};
+
+/// Whether this is a work item's session, or descends from the tmux server on our socket.
+pub fn is_agents(config: &Config) -> bool {
+    let socket = config.layout.tmux_socket();
+    let is_socket = |word: &[u8]| (word == socket.as_os_str().as_bytes()).then_some(());
+    is_in_work_item() || in_lineage("cmdline", is_socket).is_some()
+}
+
+pub fn is_in_work_item() -> bool {
+    work_item().is_some()
+}
+
+/// The work item whose session this is. A standing session has none.
+pub fn work_item() -> Option<String> {
+    let name = format!("{WORK_ITEM_VARIABLE}=");
+    in_lineage("environ", |entry| {
+        let value = entry.strip_prefix(name.as_bytes()).filter(|value| !value.is_empty())?;
+        Some(String::from_utf8_lossy(value).into_owned())
+    })
+}
+
+/// The first entry that `read` takes in that file under `/proc`, of this process or an ancestor.
+fn in_lineage<T>(file: &str, read: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+    std::iter::successors(Some(std::process::id()), parent).find_map(|pid| {
+        // A process that is another user's, or has ended meanwhile, shows none.
+        let entries = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+        entries.split(|byte| *byte == 0).find_map(&read)
+    })
+}
+
+fn parent(pid: &u32) -> Option<u32> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+    parent.trim().parse().ok().filter(|parent| *parent > 1)
+}

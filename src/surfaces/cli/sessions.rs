@@ -1,0 +1,366 @@
+//! `the-loop sessions`, and the collaborator commands.
+
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Subcommand};
+
+use super::output::{self, Format};
+use super::{Cli, exit_unless, operator, pane};
+use crate::core::dispatch::{self, RestartOutcome};
+use crate::core::engine::Engine;
+use crate::core::sessions::{self, EndpointRow, Registration, SessionRow};
+use crate::model::{Context, Error, ItemRef, Repo, Result, Time, keyword, short_age};
+use crate::store::records::SessionStatus;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show each session, what its agent is doing and what it waits for
+    List {
+        #[arg(long, value_parser = ["active", "paused", "closed"])]
+        status: Option<String>,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Start work on an item; it needs no label
+    Start(Control),
+    /// Hold what arrives until `resume`
+    Pause(Control),
+    /// Deliver what was held, and retry what was parked
+    Resume(Control),
+    /// End the agent and remove its checkout, unless that holds unpushed work
+    Stop(Control),
+    /// Stop, and remove the pane and the local record too
+    Cleanup(Control),
+    /// Record a conversation that you started yourself
+    Register(Register),
+    /// Send a pull request's comments, reviews and checks to an item's session
+    LinkPr(LinkPr),
+    /// Show the agent's pane in this terminal
+    Attach {
+        #[command(flatten)]
+        item: Item,
+        /// Watch without being able to type
+        #[arg(long)]
+        read_only: bool,
+    },
+    /// Close the session and keep its checkout
+    Close {
+        #[command(flatten)]
+        item: Item,
+        /// Keep the pane, so that it can be read
+        #[arg(long, conflicts_with = "kill_tmux")]
+        keep_tmux: bool,
+        /// Remove the pane
+        #[arg(long)]
+        kill_tmux: bool,
+    },
+    /// Forget items, so that their next start is a first one
+    Reset(Items),
+    /// Resume each conversation in a new process, with the environment as it is now
+    Restart {
+        #[command(flatten)]
+        items: Items,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Item {
+    /// The work item: owner/repo#N, its ref or its URL
+    #[arg(value_name = "ITEM")]
+    item: Option<String>,
+    /// The same, as a flag
+    #[arg(long, value_name = "ITEM")]
+    work_item: Option<String>,
+}
+
+impl Item {
+    fn parse(&self, engine: &Engine) -> Result<ItemRef> {
+        engine.parse_item(self.item.as_ref().or(self.work_item.as_ref()).map_or("", String::as_str))
+    }
+}
+
+#[derive(Args)]
+pub struct Items {
+    /// The work items
+    #[arg(value_name = "ITEM", required_unless_present_any = ["work_item", "all"])]
+    items: Vec<String>,
+    /// The same, as a flag that can be repeated
+    #[arg(long, value_name = "ITEM")]
+    work_item: Vec<String>,
+    /// Every one
+    #[arg(long, conflicts_with_all = ["items", "work_item"])]
+    all: bool,
+    /// Only say what would be done
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Items {
+    fn named(&self) -> impl Iterator<Item = &String> {
+        self.items.iter().chain(&self.work_item)
+    }
+}
+
+#[derive(Args)]
+pub struct Record {
+    /// Leave no record on the ticket
+    #[arg(long, overrides_with = "comment")]
+    no_comment: bool,
+    #[arg(long, hide = true)]
+    comment: bool,
+}
+
+#[derive(Args)]
+pub struct Control {
+    #[command(flatten)]
+    item: Item,
+    #[command(flatten)]
+    record: Record,
+}
+
+#[derive(Args)]
+pub struct Collaborators {
+    /// GitHub logins, with or without the @
+    #[arg(value_name = "LOGIN", required = true)]
+    logins: Vec<String>,
+    /// The work item: owner/repo#N, its ref or its URL
+    #[arg(long, value_name = "ITEM")]
+    work_item: String,
+    #[command(flatten)]
+    record: Record,
+}
+
+#[derive(Args)]
+pub struct Register {
+    #[command(flatten)]
+    item: Item,
+    /// claude, codex, or a harness declared in the config
+    #[arg(long)]
+    harness: String,
+    /// The harness's id for the conversation
+    #[arg(long, value_name = "ID")]
+    harness_session_id: String,
+    /// The folder that the conversation ran in
+    #[arg(long, default_value = ".")]
+    cwd: PathBuf,
+    /// Replace a live session, ending its agent
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(Args)]
+pub struct LinkPr {
+    #[command(flatten)]
+    item: Item,
+    /// The pull request: a number, owner/repo#N or its URL
+    #[arg(
+        long,
+        value_name = "PR",
+        required_unless_present = "discover",
+        conflicts_with = "discover"
+    )]
+    pull_request: Option<String>,
+    /// Find the open pull request from a branch
+    #[arg(long)]
+    discover: bool,
+    /// That branch [default: the one checked out here]
+    #[arg(long, requires = "discover")]
+    branch: Option<String>,
+    /// Whose fork has the branch [default: the repository's owner]
+    #[arg(long, requires = "discover", value_name = "LOGIN")]
+    head_owner: Option<String>,
+    /// Where the pull request is [default: the work item's repository]
+    #[arg(long, value_name = "OWNER/REPO")]
+    repository: Option<String>,
+}
+
+impl Command {
+    pub fn run(self, cli: &Cli) -> Result<ExitCode> {
+        let engine = cli.engine()?;
+        match self {
+            Self::List { status, format } => list(engine, status.as_deref(), format)?,
+            Self::Start(control) => control.run(engine, "start")?,
+            Self::Pause(control) => control.run(engine, "pause")?,
+            Self::Resume(control) => control.run(engine, "resume")?,
+            Self::Stop(control) => control.run(engine, "stop")?,
+            Self::Cleanup(control) => control.run(engine, "cleanup")?,
+            Self::Register(register) => register.run(engine)?,
+            Self::LinkPr(link) => link.run(engine)?,
+            Self::Attach { item, read_only } => {
+                let error =
+                    sessions::attach_command(engine, &item.parse(engine)?, read_only)?.exec();
+                return Err(Error::failed(format!("cannot run tmux: {error}")));
+            }
+            Self::Close { item, keep_tmux, kill_tmux } => {
+                output::line(sessions::close(
+                    engine,
+                    &item.parse(engine)?,
+                    (keep_tmux || kill_tmux).then_some(keep_tmux),
+                )?);
+            }
+            Self::Reset(items) => reset(engine, &items)?,
+            Self::Restart { items, format } => return restart(engine, &items, format),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Control {
+    fn run(self, engine: &Engine, word: &str) -> Result<()> {
+        command(engine, &self.item.parse(engine)?, keyword::Command::new(word), &self.record)
+    }
+}
+
+impl Collaborators {
+    pub fn run(self, cli: &Cli, word: &str) -> Result<ExitCode> {
+        let engine = cli.engine()?;
+        let mentions: Vec<String> =
+            self.logins.iter().map(|login| format!("@{}", login.trim_start_matches('@'))).collect();
+        let said = keyword::Command { word: word.to_owned(), rest: mentions.join(" ") };
+        command(engine, &engine.parse_item(&self.work_item)?, said, &self.record)
+            .map(|()| ExitCode::SUCCESS)
+    }
+}
+
+fn command(
+    engine: &Engine,
+    item: &ItemRef,
+    command: keyword::Command,
+    record: &Record,
+) -> Result<()> {
+    // A start approves text and a grant gives someone a voice: neither is an item's agent's to do.
+    if matches!(command.word.as_str(), "start" | "add-collaborator") && pane::is_in_work_item() {
+        return Err(Error::refused(format!(
+            "only a person may run {}; ask for it with `the-loop ask`",
+            command.word
+        )));
+    }
+    dispatch::control(engine, item, command, &operator(), !record.no_comment).map(output::line)
+}
+
+impl Register {
+    fn run(self, engine: &Engine) -> Result<()> {
+        let Self { item, harness, harness_session_id, cwd, force } = self;
+        let cwd = std::path::absolute(&cwd).context(|| format!("find {}", cwd.display()))?;
+        sessions::register(
+            engine,
+            &item.parse(engine)?,
+            Registration { harness, harness_session_id, cwd, force },
+        )
+        .map(output::line)
+    }
+}
+
+impl LinkPr {
+    fn run(self, engine: &Engine) -> Result<()> {
+        let item = self.item.parse(engine)?;
+        let repo = self
+            .repository
+            .map_or(Ok(item.repo.clone()), |repo| Repo::parse(&repo, item.repo.host()))?;
+        let pull = match (self.pull_request, self.branch) {
+            (Some(pull), _) => engine.parse_item_in(&repo, &pull)?,
+            (None, branch) => {
+                let branch = branch.map_or_else(super::current_branch, Ok)?;
+                sessions::discover_pr(engine, &repo, self.head_owner.as_deref(), &branch)?
+            }
+        };
+        sessions::link_pr(engine, &item, &pull, true).map(output::line)
+    }
+}
+
+fn list(engine: &Engine, status: Option<&str>, format: Format) -> Result<()> {
+    let statuses = [SessionStatus::Active, SessionStatus::Paused, SessionStatus::Closed];
+    let (rows, _) = sessions::list(
+        engine,
+        statuses.into_iter().find(|known| Some(known.name()) == status),
+        0,
+        usize::MAX,
+    )?;
+    let lines = |row: &SessionRow| {
+        let pulls = row
+            .pull_requests
+            .iter()
+            .map(|pull| cells(format!("└ {}", pull.work_item.item), pull, String::new()));
+        [cells(row.item.to_string(), &row.own, row.waits_for())]
+            .into_iter()
+            .chain(pulls)
+            .collect::<Vec<_>>()
+    };
+    match format {
+        Format::Json => output::json(&rows)?,
+        Format::Text if rows.is_empty() => output::line("no sessions"),
+        Format::Text => output::table(
+            ["WORK ITEM", "STATUS", "HARNESS", "AGENT", "FOR", "TOKENS", "WAITS FOR"],
+            rows.iter().flat_map(lines),
+        ),
+    }
+    Ok(())
+}
+
+fn cells(name: String, row: &EndpointRow, waits_for: String) -> [String; 7] {
+    let state = match &row.agent {
+        Some(agent) => agent.state.name(),
+        None if !row.endpoint.is_live() => "-",
+        None if row.endpoint.tmux_target.is_empty() => "shared",
+        None => "not started",
+    };
+    let age = row
+        .agent
+        .as_ref()
+        .and_then(|agent| agent.since)
+        .map(|since| short_age(Time::now().since(since)));
+    let detail =
+        row.agent.as_ref().map(|agent| agent.detail.clone()).filter(|_| waits_for.is_empty());
+    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
+    [
+        name,
+        row.endpoint.status.name().to_owned(),
+        row.endpoint.harness.clone(),
+        state.to_owned(),
+        or_dash(age),
+        or_dash(row.tokens.map(|tokens| tokens.to_string())),
+        detail.unwrap_or(waits_for),
+    ]
+}
+
+fn reset(engine: &Engine, items: &Items) -> Result<()> {
+    let named = items.named().map(|item| engine.parse_item(item)).collect::<Result<_>>()?;
+    for item in if items.all { sessions::known_items(engine)? } else { named } {
+        let reset = sessions::reset(engine, &item, items.dry_run)?;
+        output::line(match (reset.found, items.dry_run) {
+            (false, _) => format!("nothing is recorded of {item}"),
+            (true, true) => format!("would reset {item}"),
+            (true, false) => format!("reset {item}"),
+        });
+        reset
+            .kept
+            .iter()
+            .for_each(|kept| output::line(format!("kept {} ({})", kept.path.display(), kept.why)));
+    }
+    Ok(())
+}
+
+fn restart(engine: &Engine, items: &Items, format: Format) -> Result<ExitCode> {
+    let named = items.named().map(|name| engine.parse_target(name)).collect::<Result<Vec<_>>>()?;
+    let rows = dispatch::restart(engine, &named, items.dry_run)?;
+    match format {
+        Format::Json => output::json(&rows)?,
+        Format::Text if rows.is_empty() => output::line("no agent is running"),
+        Format::Text => {
+            let cells = rows.iter().map(|row| {
+                [row.session.to_string(), row.outcome.name().to_owned(), row.detail.clone()]
+            });
+            output::table(["SESSION", "OUTCOME", "DETAIL"], cells);
+        }
+    }
+    Ok(exit_unless(
+        !rows
+            .iter()
+            .any(|row| matches!(row.outcome, RestartOutcome::Stale | RestartOutcome::Failed)),
+    ))
+}

@@ -1,0 +1,162 @@
+//! `the-loop standing`.
+
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Subcommand};
+
+use super::output::{self, Format, Tone};
+use super::{Cli, exit_unless, operator, text_argument};
+use crate::core::engine::Engine;
+use crate::core::standing::{self, NewSession, Outcome, Report, Verb};
+use crate::model::{Context, Result};
+
+#[derive(Subcommand)]
+pub enum Standing {
+    /// List the declared and the recorded sessions
+    List {
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Start or resume a session; without a name, all that start by themselves
+    Start { name: Option<String> },
+    /// Stop a session and keep its conversation; without a name, all
+    Stop { name: Option<String> },
+    /// Resume a session in a new process, on the current config and environment
+    Restart { name: String },
+    /// Give a session a message
+    Say {
+        name: String,
+        /// The message
+        #[arg(long, allow_hyphen_values = true)]
+        text: String,
+        /// Who says it [default: your user name]
+        #[arg(long)]
+        actor: Option<String>,
+    },
+    /// Show a session's pane in this terminal
+    Attach {
+        name: String,
+        /// Watch without typing
+        #[arg(long)]
+        read_only: bool,
+    },
+    /// Add a session that the config doesn't declare
+    Create(Create),
+    /// End a created session and forget it
+    Delete { name: String },
+}
+
+#[derive(Args)]
+pub struct Create {
+    name: String,
+    /// Its harness [default: the config's]
+    #[arg(long)]
+    harness: Option<String>,
+    /// Its folder [default: routing.spawnWorkdir]
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// Its first prompt
+    #[arg(long, allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// A file that holds its first prompt; - is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
+    prompt_file: Option<PathBuf>,
+    /// What it is for
+    #[arg(long)]
+    description: Option<String>,
+    /// An argument for the harness, instead of the config's; repeat for more
+    #[arg(long = "harness-arg", value_name = "ARG", allow_hyphen_values = true)]
+    harness_args: Vec<String>,
+    /// Don't start it with `the-loop start` or at boot
+    #[arg(long)]
+    no_auto_start: bool,
+    /// Don't start it now
+    #[arg(long)]
+    no_start: bool,
+}
+
+impl Standing {
+    pub fn run(self, cli: &Cli) -> Result<ExitCode> {
+        let engine = cli.engine()?;
+        let report = match self {
+            Self::List { format } => return list(engine, format),
+            Self::Say { name, text, actor } => return say(engine, &name, &text, actor),
+            Self::Attach { name, read_only } => {
+                let failure = standing::attach_command(engine, &name, read_only)?.exec();
+                return Err(failure).context(|| "run tmux");
+            }
+            Self::Start { name } => standing::control(engine, Verb::Start, name.as_deref())?,
+            Self::Stop { name } => standing::control(engine, Verb::Stop, name.as_deref())?,
+            Self::Restart { name } => standing::control(engine, Verb::Restart, Some(&name))?,
+            Self::Create(create) => standing::create(engine, create.request()?)?,
+            Self::Delete { name } => standing::delete(engine, &name)?,
+        };
+        if report.sessions.is_empty() {
+            output::line("nothing to do; `the-loop standing list` shows the sessions");
+        }
+        print_rows(&report);
+        Ok(exit_unless(report.ok))
+    }
+}
+
+impl Create {
+    fn request(self) -> Result<NewSession> {
+        let cwd = self.cwd.map(std::path::absolute).transpose();
+        Ok(NewSession {
+            name: self.name,
+            harness: self.harness,
+            cwd: cwd.context(|| "find the folder given as --cwd")?,
+            prompt: text_argument(self.prompt, self.prompt_file.as_deref())?,
+            description: self.description.unwrap_or_default(),
+            harness_args: Some(self.harness_args).filter(|args| !args.is_empty()),
+            slack_enabled: false,
+            slack_channel: String::new(),
+            auto_start: Some(!self.no_auto_start),
+            start: Some(!self.no_start),
+        })
+    }
+}
+
+/// A line for each session, as `start` and `stop` print them too.
+pub fn print_rows(report: &Report) {
+    let width = report.sessions.iter().map(|change| change.session.name.len()).max().unwrap_or(0);
+    for change in &report.sessions {
+        let tone = if change.outcome == Outcome::Failed { Tone::Bad } else { Tone::Good };
+        let outcome = output::paint(tone, format!("{:15}", change.outcome.name()));
+        output::line(
+            format!("{:width$}  {outcome} {}", change.session.name, change.detail).trim_end(),
+        );
+    }
+}
+
+fn list(engine: &Engine, format: Format) -> Result<ExitCode> {
+    let sessions = standing::list(engine)?;
+    if format == Format::Json {
+        output::json(&sessions)?;
+    } else if sessions.is_empty() {
+        output::line("no standing sessions; add one with `the-loop standing create NAME`");
+    } else {
+        let rows = sessions.into_iter().map(|session| {
+            let state = if session.running { session.agent_state.name() } else { "not running" };
+            let folder = session.cwd.display().to_string();
+            [
+                session.name,
+                state.into(),
+                session.origin.into(),
+                session.harness,
+                folder,
+                session.description,
+            ]
+        });
+        output::table(["name", "state", "origin", "harness", "folder", "description"], rows);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn say(engine: &Engine, name: &str, text: &str, actor: Option<String>) -> Result<ExitCode> {
+    standing::say(engine, name, text, &actor.unwrap_or_else(operator))?;
+    output::line(format!("accepted for {name}"));
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,47 @@
+//! Where a daemon's log lines go: the journal under systemd, else standard error.
+
+use tracing_journald::{Priority, PriorityMappings};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use crate::store::EVENT_TARGET;
+use crate::sys::systemd::notify;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    Operator,
+    /// Standard error is cron's mail or a file that nothing trims, so events stay in their own log.
+    Nobody,
+}
+
+pub fn start(audience: Audience) {
+    let journal = notify::logs_to_journal().then(tracing_journald::layer).and_then(Result::ok).map(
+        |journal| {
+            let priorities = PriorityMappings {
+                info: Priority::Informational,
+                debug: Priority::Debug,
+                ..PriorityMappings::new()
+            };
+            journal.with_field_prefix(None).with_priority_mappings(priorities)
+        },
+    );
+    let shown = Targets::new().with_default(LevelFilter::WARN);
+    let shown = match audience {
+        Audience::Nobody if journal.is_none() => shown.with_target(EVENT_TARGET, LevelFilter::OFF),
+        _ => shown
+            .with_target(EVENT_TARGET, LevelFilter::INFO)
+            .with_target("the_loop", LevelFilter::INFO),
+    };
+    // An event's message already holds its fields.
+    let message_only =
+        tracing_subscriber::fmt::format::debug_fn(|line, field, value| match field.name() {
+            "message" => write!(line, "{value:?}"),
+            _ => Ok(()),
+        });
+    let stderr = tracing_subscriber::fmt::layer()
+        .with_target(false)
+        .fmt_fields(message_only)
+        .with_writer(std::io::stderr);
+    let stderr = journal.is_none().then_some(stderr);
+    tracing_subscriber::registry().with(shown).with(journal).with(stderr).init();
+}

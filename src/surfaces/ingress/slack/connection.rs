@@ -1,0 +1,81 @@
+//! The life of one socket: commit, acknowledge, and say when it needs a successor.
+
+use std::time::Duration;
+
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::task::spawn_blocking;
+
+use super::Bell;
+use crate::adapters::channels::inbound::queue;
+use crate::adapters::slack::socket::{self, Socket};
+use crate::adapters::slack::wire::Frame;
+use crate::core::engine::Engine;
+use crate::model::{Context, Error, Event, Result, Stop, crash_point};
+
+/// How long a socket that has a successor still takes what was already on its way.
+const LINGER: Duration = Duration::from_secs(1);
+
+/// What a socket tells the supervisor, with its number.
+pub enum News {
+    /// Slack will close it soon.
+    Expiring,
+    Ended(Error),
+}
+
+pub struct Connection {
+    pub number: u64,
+    pub engine: Engine,
+    pub heard: Bell,
+    pub news: UnboundedSender<(u64, News)>,
+    /// Requested once its successor has said hello.
+    pub replaced: Stop,
+}
+
+impl Connection {
+    pub async fn run(self, mut socket: Socket) {
+        let Err(error) = self.listen(&mut socket).await;
+        socket.close().await;
+        self.tell(News::Ended(error));
+    }
+
+    async fn listen(&self, socket: &mut Socket) -> Result<std::convert::Infallible> {
+        let mut retired = std::pin::pin!(async {
+            self.replaced.requested().await;
+            tokio::time::sleep(LINGER).await;
+        });
+        loop {
+            let frame = tokio::select! {
+                frame = socket.next() => frame?,
+                () = &mut retired => return Err(socket::disconnected("replaced")),
+            };
+            match (frame.kind.as_str(), frame.reason.as_str()) {
+                ("disconnect", "warning" | "refresh_requested") => self.tell(News::Expiring),
+                ("disconnect", reason) => return Err(socket::disconnected(reason)),
+                _ if frame.envelope_id.is_empty() => {}
+                _ => self.take(socket, frame).await?,
+            }
+        }
+    }
+
+    /// What can't be stored is not acknowledged, so Slack sends it again.
+    async fn take(&self, socket: &mut Socket, frame: Frame) -> Result<()> {
+        let (engine, id) = (self.engine.clone(), frame.envelope_id.clone());
+        let committed = spawn_blocking(move || queue::receive(&engine, &frame)).await;
+        let committed = committed.context(|| "store a Slack message").flatten();
+        let unstored = || Event::error("channel.not_stored").with("delivery_id", &id);
+        let Some(is_new) = self.engine.report(committed, unstored) else {
+            return Ok(());
+        };
+        let acknowledged = socket.acknowledge(&id).await;
+        if is_new {
+            crash_point("slack-acknowledged");
+            self.heard.ring();
+        }
+        acknowledged
+    }
+
+    fn tell(&self, news: News) {
+        // The supervisor is gone only when the listener is ending.
+        self.news.send((self.number, news)).ok();
+    }
+}

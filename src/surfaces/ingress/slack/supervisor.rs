@@ -1,0 +1,208 @@
+//! Keeps one socket open, overlapping two while Slack refreshes one.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::Bell;
+use super::connection::{Connection, News};
+use crate::adapters::channels::link;
+use crate::adapters::slack::socket::Socket;
+use crate::adapters::slack::{Answer, Client, Failure};
+use crate::model::{Context, Error, ErrorKind, Event, Pulse, Result, Service, Stop};
+use crate::surfaces::daemon::Host;
+
+/// Slack allows about one new socket a minute, and short bursts.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+/// How long start-up waits to learn whether Slack takes the token.
+const FIRST_ANSWER: Duration = Duration::from_secs(3);
+const TICK: Duration = Duration::from_secs(3);
+
+pub struct Supervisor<'a> {
+    host: &'a Host,
+    heard: Bell,
+    catch_up: Bell,
+    /// The sockets that are open, by number, each with the signal that retires it.
+    open: BTreeMap<u64, Stop>,
+    /// The newest socket's number.
+    newest: u64,
+    /// When to open the next socket, if one is needed.
+    due: Option<Instant>,
+    dialling: Option<JoinHandle<Answer<Socket>>>,
+    /// Dials since a socket last stayed up.
+    dials: u32,
+    last_hello: Option<Instant>,
+    /// Of the token and address that were last dialled.
+    fingerprint: String,
+}
+
+impl<'a> Supervisor<'a> {
+    pub fn new(host: &'a Host, heard: Bell, catch_up: Bell) -> Self {
+        Self {
+            host,
+            heard,
+            catch_up,
+            open: BTreeMap::new(),
+            newest: 0,
+            due: Some(Instant::now()),
+            dialling: None,
+            dials: 0,
+            last_hello: None,
+            fingerprint: String::new(),
+        }
+    }
+
+    /// Ends on a stop, or when Slack refuses the token, which no retry can mend.
+    pub async fn run(mut self) -> Result<()> {
+        let (host, pulse) = (self.host, self.host.pulse("slack-socket"));
+        let (teller, mut news) = mpsc::unbounded_channel();
+        let mut ready_by = Some(Instant::now() + FIRST_ANSWER);
+        loop {
+            pulse.expect(TICK);
+            tokio::select! {
+                () = host.stop.requested() => return Ok(()),
+                () = at(self.due) => self.dial(),
+                dialled = answer(&mut self.dialling) => {
+                    match dialled {
+                        Ok(socket) => self.adopt(socket, &teller),
+                        Err(failure) => self.dial_failed(failure)?,
+                    }
+                    if ready_by.take().is_some() {
+                        host.ready();
+                    }
+                }
+                Some((number, news)) = news.recv() => self.hear(number, news),
+                () = at(ready_by) => {
+                    ready_by = None;
+                    self.show_down(&Error::unavailable("slack has not answered yet"));
+                    host.ready();
+                }
+                () = sleep(TICK) => self.follow_config(),
+            }
+        }
+    }
+
+    /// Its pulse is nobody's: a dial has a deadline of its own and holds up nothing.
+    fn client(&self) -> (Client, String) {
+        let config = self.host.engine.config();
+        let client = Client::new(config.clone(), &self.host.stop, &Pulse::default());
+        let fingerprint = client.fingerprint(&config.channels.slack.app_token_env);
+        (client, fingerprint)
+    }
+
+    fn dial(&mut self) {
+        let client;
+        (client, self.fingerprint) = self.client();
+        let seconds = self.host.engine.config().channels.slack.read.ping_seconds;
+        (self.due, self.dials) = (None, self.dials.saturating_add(1));
+        self.dialling = Some(tokio::spawn(async move {
+            let address = spawn_blocking(move || client.socket_address()).await;
+            let address = address.context(|| "ask Slack for a socket")??;
+            Ok(Socket::open(address, Duration::from_secs(seconds)).await?)
+        }));
+    }
+
+    fn adopt(&mut self, socket: Socket, news: &UnboundedSender<(u64, News)>) {
+        let engine = &self.host.engine;
+        let ours = self.open.len() as u32 + 1;
+        self.record(link::connected(engine, socket.connections.saturating_sub(ours)));
+        self.host.status("connected to Slack");
+        self.open.values().for_each(Stop::request);
+        self.newest += 1;
+        self.last_hello = Some(Instant::now());
+        let connection = Connection {
+            number: self.newest,
+            engine: engine.clone(),
+            heard: self.heard.clone(),
+            news: news.clone(),
+            replaced: Stop::default(),
+        };
+        self.open.insert(self.newest, connection.replaced.clone());
+        tokio::spawn(connection.run(socket));
+        self.catch_up.ring();
+    }
+
+    fn dial_failed(&mut self, failure: Failure) -> Result<()> {
+        if failure.error.kind == ErrorKind::Config && !self.lacks_token() {
+            let variable = &self.host.engine.config().channels.slack.app_token_env;
+            return Err(Error::config(format!(
+                "Slack refuses the app-level token ({}); set a valid one in {variable}",
+                failure.code
+            )));
+        }
+        self.show_down(&failure.error);
+        self.need_socket(failure.retry_after.unwrap_or_default());
+        // Without a socket, history is the only way to hear.
+        self.catch_up.ring();
+        Ok(())
+    }
+
+    fn hear(&mut self, number: u64, news: News) {
+        if let News::Ended(error) = &news {
+            self.open.remove(&number);
+            self.show_down(error);
+        }
+        if number == self.newest {
+            self.need_socket(Duration::ZERO);
+        }
+    }
+
+    /// A new token is tried at once, beside the socket that the old one opened.
+    fn follow_config(&mut self) {
+        if self.dialling.is_none() && !self.lacks_token() && self.client().1 != self.fingerprint {
+            (self.due, self.dials) = (Some(Instant::now()), 0);
+        }
+    }
+
+    /// As while the env file is being rewritten. `status` shows it as `config-fault`.
+    fn lacks_token(&self) -> bool {
+        self.host.engine.config().fault(Service::Slack).is_some()
+    }
+
+    fn need_socket(&mut self, at_least: Duration) {
+        if self.due.is_some() || self.dialling.is_some() {
+            return;
+        }
+        if self.last_hello.take().is_some_and(|at| at.elapsed() > LONGEST_BACKOFF) {
+            self.dials = 0;
+        }
+        self.due = Some(Instant::now() + backoff(self.dials).max(at_least));
+    }
+
+    fn show_down(&self, error: &Error) {
+        if self.open.is_empty() {
+            self.host.status(&format!("not connected: {error}"));
+            self.record(link::disconnected(&self.host.engine, error));
+        }
+    }
+
+    fn record(&self, outcome: Result<()>) {
+        let failed = || Event::error("channel.chore_failed").with("chore", "slack-socket");
+        self.host.engine.report(outcome, failed);
+    }
+}
+
+/// Nothing after one dial, then a second, doubling.
+fn backoff(dials: u32) -> Duration {
+    let doubled = |times: u32| Duration::from_secs(1 << times.min(6)).min(LONGEST_BACKOFF);
+    dials.checked_sub(2).map_or(Duration::ZERO, doubled)
+}
+
+async fn at(time: Option<Instant>) {
+    match time {
+        Some(time) => sleep_until(time).await,
+        None => std::future::pending().await,
+    }
+}
+
+async fn answer(dialling: &mut Option<JoinHandle<Answer<Socket>>>) -> Answer<Socket> {
+    let Some(dial) = dialling else {
+        return std::future::pending().await;
+    };
+    let outcome = dial.await;
+    *dialling = None;
+    outcome.context(|| "open a socket to Slack")?
+}

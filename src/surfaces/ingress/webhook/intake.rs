@@ -1,0 +1,188 @@
+//! Turns signed deliveries into activities and stores them. All that arrive during one commit
+//! share the next, so a burst costs few flushes.
+
+use std::borrow::Cow;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use axum::body::Bytes;
+use tokio::sync::oneshot;
+
+use super::heads;
+use crate::adapters::github::Payload;
+use crate::adapters::poll;
+use crate::config::Config;
+use crate::core::engine::Engine;
+use crate::model::{Activity, Error, ErrorKind, Event, Level, Pulse, Repo, Result, crash_point};
+
+const IDLE_BEAT: Duration = Duration::from_secs(60);
+/// A commit may wait this long for another process's.
+const COMMIT_DEADLINE: Duration = Duration::from_secs(10);
+
+pub struct Delivery {
+    /// `X-GitHub-Event` and `X-GitHub-Delivery`.
+    pub event: String,
+    pub id: String,
+    pub body: Bytes,
+    pub verdict: oneshot::Sender<Verdict>,
+}
+
+pub enum Verdict {
+    /// Stored, stored before, or of no use to us.
+    Accepted,
+    Invalid,
+    NotStored,
+}
+
+/// What a delivery turned out to be.
+#[derive(Default)]
+struct Reading {
+    action: Option<String>,
+    repo: Option<Repo>,
+    /// How many of the batch's activities are its own.
+    activities: usize,
+    dropped: Option<(Level, &'static str)>,
+}
+
+/// Runs until it is sent `None`.
+pub fn run(engine: &Engine, deliveries: &Receiver<Option<Delivery>>, pulse: &Pulse) {
+    loop {
+        pulse.expect(IDLE_BEAT);
+        let mut batch = match deliveries.recv_timeout(IDLE_BEAT) {
+            Ok(first) => vec![first],
+            Err(RecvTimeoutError::Timeout) => continue,
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
+        pulse.expect(COMMIT_DEADLINE);
+        batch.extend(deliveries.try_iter());
+        let is_last = batch.iter().any(Option::is_none);
+        take(engine, batch.into_iter().flatten().collect());
+        if is_last {
+            return;
+        }
+    }
+}
+
+fn take(engine: &Engine, batch: Vec<Delivery>) {
+    let (config, mut activities) = (engine.config(), Vec::new());
+    let readings: Vec<_> =
+        batch.iter().map(|delivery| read(engine, &config, delivery, &mut activities)).collect();
+    let stored = match activities.is_empty() {
+        true => Ok(Vec::new()),
+        false => engine.accept(&activities, &[]).inspect(|_| crash_point("committed")),
+    };
+    let (mut events, mut next) = (Vec::new(), 0);
+    for (delivery, reading) in batch.into_iter().zip(readings) {
+        let own = next..next + reading.as_ref().map_or(0, |reading| reading.activities);
+        next = own.end;
+        let outcome = reading.and_then(|mut reading| {
+            if !own.is_empty()
+                && stored.as_ref().map_err(Error::clone)?[own.clone()].iter().all(Option::is_none)
+            {
+                reading.dropped = Some((Level::Info, "duplicate-delivery"));
+            }
+            Ok(reading)
+        });
+        let (verdict, said) = judge(outcome);
+        let item = activities[own].first().map(|activity| activity.target.to_string());
+        let tagged = |event: Event| {
+            event
+                .with("gh_event", &delivery.event)
+                .with("delivery_id", &delivery.id)
+                .with("work_item", &item)
+        };
+        events.extend(said.into_iter().map(tagged));
+        // A client that has hung up changes nothing: what it sent is stored.
+        delivery.verdict.send(verdict).ok();
+    }
+    events.into_iter().for_each(|event| engine.emit(event));
+}
+
+fn judge(outcome: Result<Reading>) -> (Verdict, Vec<Event>) {
+    match outcome {
+        Ok(Reading { action, repo, dropped, .. }) => {
+            let mut events =
+                vec![Event::info("webhook.received").with("action", action).with("verified", true)];
+            events.extend(dropped.map(|(level, reason)| {
+                let event =
+                    Event::info("routing.dropped").with("reason", reason).with("repository", repo);
+                Event { level, ..event }
+            }));
+            (Verdict::Accepted, events)
+        }
+        Err(error) if error.kind == ErrorKind::Invalid => (
+            Verdict::Invalid,
+            vec![
+                Event::warning("webhook.rejected")
+                    .with("reason", "invalid-payload")
+                    .because(&error),
+            ],
+        ),
+        Err(error) => (
+            Verdict::NotStored,
+            vec![Event::error("webhook.rejected").with("reason", "not-stored").because(&error)],
+        ),
+    }
+}
+
+/// Adds the delivery's activities to `activities`.
+fn read(
+    engine: &Engine,
+    config: &Config,
+    delivery: &Delivery,
+    activities: &mut Vec<Activity>,
+) -> Result<Reading> {
+    let json = json_of(&delivery.body);
+    let payload = Payload::parse(&json)?;
+    let mut reading = Reading {
+        action: payload.action().map(str::to_owned),
+        repo: payload.repo(config.default_host()),
+        ..Reading::default()
+    };
+    if delivery.event == "ping" {
+        return Ok(reading);
+    }
+    let is_enabled = config.webhooks.gh_webhook.events.contains(&delivery.event);
+    let dropped = match &reading.repo {
+        _ if !is_enabled => (Level::Debug, "disabled-event"),
+        None => (Level::Debug, "no-work-item"),
+        Some(repo) => match as_declared(engine, config, repo)? {
+            None => (Level::Warning, "undeclared-repository"),
+            Some(repo) => {
+                if let Some(pull) = payload.moved_pull(&delivery.event)? {
+                    heads::remember(engine, &repo, &pull)?;
+                }
+                let found = payload.activities(&delivery.event, &repo, &|sha| {
+                    heads::pulls_at(engine, &repo, sha)
+                })?;
+                reading.activities = found.len();
+                activities.extend(
+                    found
+                        .into_iter()
+                        .map(|activity| Activity { delivery_id: delivery.id.clone(), ..activity }),
+                );
+                (Level::Debug, "no-work-item")
+            }
+        },
+    };
+    reading.dropped = (reading.activities == 0).then_some(dropped);
+    Ok(reading)
+}
+
+/// The repository as the config spells it, which after a rename is its former name.
+fn as_declared(engine: &Engine, config: &Config, repo: &Repo) -> Result<Option<Repo>> {
+    match config.spelling_of(repo) {
+        Some(declared) => Ok(Some(declared.clone())),
+        None if config.declares(repo) => Ok(Some(repo.clone())),
+        None => poll::former_name(engine, repo),
+    }
+}
+
+/// A hook set to the form encoding sends its JSON in the `payload` field.
+fn json_of(body: &[u8]) -> Cow<'_, [u8]> {
+    if body.trim_ascii_start().starts_with(b"{") {
+        return Cow::Borrowed(body);
+    }
+    let field = url::form_urlencoded::parse(body).find(|(name, _)| name == "payload");
+    field.map_or(Cow::Borrowed(body), |(_, json)| Cow::Owned(json.into_owned().into_bytes()))
+}

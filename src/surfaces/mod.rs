@@ -1,0 +1,7 @@
+//! The ways in. Each translates a request or an event into one operation, and shows its outcome.
+
+pub mod api;
+pub mod cli;
+pub mod daemon;
+pub mod dashboard;
+pub mod ingress;
