@@ -36,7 +36,7 @@ impl Config {
             .map_err(|why| Problem::not_text(&source.path, why))?;
         let document = yaml::parse(&source.path, &text)?;
         let credential_names = secrets::credential_names(&document.to_json());
-        let schema = super::shape();
+        let schema = super::schema();
         let mut review = Review::new(source, &text, &document, &schema);
         let mut settings = typed(conform(&document, &schema, "", &mut review), &mut review);
         settings.settle(&mut review);

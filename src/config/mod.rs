@@ -119,9 +119,3 @@ pub fn schema() -> serde_json::Value {
         schemars::generate::SchemaSettings::draft2020_12().with(|s| s.inline_subschemas = true);
     settings.into_generator().into_root_schema_for::<Settings>().to_value()
 }
-
-/// [`schema`] without its prose and defaults, for loading. Building the whole takes a millisecond,
-/// which every command would pay. A test keeps the two equal.
-fn shape() -> serde_json::Value {
-    serde_json::from_str(include_str!("shape.json")).expect("it is generated as JSON")
-}

@@ -37,35 +37,17 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
             fix: "check that this is the right file, and move long texts into files of their own",
         });
     }
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => utf8(bytes),
+    let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let refuse = |at: usize, message| {
+        let line = Some(text[..at].matches('\n').count() + 1);
+        Err(NotText { line, message, fix: "save it as UTF-8" })
     };
-    let text = text.map_err(|line| NotText {
-        line,
-        message: "the file is not UTF-8 text".into(),
-        fix: "save it as UTF-8",
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-fn utf8(bytes: &[u8]) -> Result<String, Option<usize>> {
-    let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    // UTF-16 without a BOM is valid UTF-8, full of NULs.
-    let good = valid.split('\0').next().unwrap_or_default();
-    if good.len() == bytes.len() {
-        Ok(good.to_string())
-    } else {
-        Err(Some(good.matches('\n').count() + 1))
+    if is_damaged && let Some(at) = text.find(char::REPLACEMENT_CHARACTER) {
+        return refuse(at, format!("the file is not {} text", encoding.name()));
     }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Option<usize>> {
-    let (pairs, []) = bytes.as_chunks::<2>() else {
-        return Err(None);
-    };
-    let text: Result<String, _> =
-        char::decode_utf16(pairs.iter().map(|pair| unit(*pair))).collect();
-    text.ok().filter(|text| !text.contains('\0')).ok_or(None)
+    if let Some(at) = text.find('\0') {
+        return refuse(at, "the file is not UTF-8 text: it holds a NUL byte".into());
+    }
+    Ok(text)
 }

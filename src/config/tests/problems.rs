@@ -169,6 +169,18 @@ fn another_encoding_is_refused_at_its_line() {
     assert_eq!((found.line, found.fix.as_str()), (Some(2), "save it as UTF-8"));
 }
 
+#[test]
+fn what_is_not_text_is_refused_with_the_cause() {
+    for (bytes, line, message) in [
+        (&b"a: 1\rb: \xeb\r"[..], 2, "the file is not UTF-8 text"),
+        (b"a\0:\0 \x001\0", 1, "the file is not UTF-8 text: it holds a NUL byte"),
+        (b"\xff\xfea\0\n\0b", 2, "the file is not UTF-16LE text"),
+    ] {
+        let found = &refusal(bytes)[0];
+        assert_eq!((found.line, found.message.as_str()), (Some(line), message));
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

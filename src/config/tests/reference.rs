@@ -1,16 +1,13 @@
-//! Keeps `shape.json` and the tables in `docs/configuration.md` equal to the schema.
+//! Keeps the tables in `docs/configuration.md` equal to the schema.
 //! `UPDATE_DOCS=1` rewrites them.
 
 use std::fs;
 
-use schemars::Schema;
-use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::Value;
 
 use crate::config::{schema, unimplemented};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/configuration.md");
-const SHAPE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/config/shape.json");
 const MARKER: &str =
     "<!-- The rest is generated: UPDATE_DOCS=1 cargo test --lib config::tests::reference -->\n";
 
@@ -18,34 +15,10 @@ const MARKER: &str =
 fn the_page_lists_every_key() {
     let page = fs::read_to_string(PAGE).unwrap();
     let expected = format!("{}{MARKER}{}", page.split_once(MARKER).unwrap().0, tables());
-    assert_current(PAGE, &expected);
-}
-
-#[test]
-fn the_shape_that_loading_uses_is_the_schemas() {
-    let mut shape = Schema::try_from(schema()).unwrap();
-    let mut strip = RecursiveTransform(|schema: &mut Schema| {
-        for keyword in ["$schema", "title", "description", "default", "format"] {
-            schema.as_object_mut().map(|keywords| keywords.shift_remove(keyword));
-        }
-    });
-    strip.transform(&mut shape);
-    // A line for each top-level key keeps a diff readable, and the file quick to parse.
-    let sections = shape.as_value()["properties"].as_object().unwrap().iter();
-    let mut text = shape.as_value().to_string();
-    for (name, section) in sections {
-        text =
-            text.replacen(&format!("\"{name}\":{section}"), &format!("\n\"{name}\":{section}"), 1);
-    }
-    assert_current(SHAPE, &(text + "\n"));
-}
-
-#[track_caller]
-fn assert_current(file: &str, expected: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(file, expected).unwrap();
+        fs::write(PAGE, &expected).unwrap();
     }
-    assert!(fs::read_to_string(file).unwrap() == expected, "{file} is out of date: {MARKER}");
+    assert!(fs::read_to_string(PAGE).unwrap() == expected, "{PAGE} is out of date: {MARKER}");
 }
 
 fn tables() -> String {
