@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value};
 
-use super::review::Review;
+use super::checker::Checker;
 use super::unimplemented;
 use super::yaml::Node;
 
@@ -13,21 +13,21 @@ use super::yaml::Node;
 const MOST_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
 
 /// The JSON that `schema` describes, or `None` if the key should take its default.
-pub fn conform(node: &Node, schema: &Value, key: &str, review: &mut Review) -> Option<Value> {
+pub fn conform(node: &Node, schema: &Value, key: &str, checker: &mut Checker) -> Option<Value> {
     let schema = branch_for(node, schema);
     let kind = kinds(schema).find(|kind| *kind != "null");
     match (kind, node) {
         (_, Node::Null) => None,
         (None, _) => Some(node.to_json()),
-        (Some("object"), Node::Map(entries)) => Some(object(entries, schema, key, review)),
-        (Some("array"), Node::List(items)) => Some(list(items, schema, key, review)),
-        (Some("array"), one) => list_of_one(one, schema, key, review),
+        (Some("object"), Node::Map(entries)) => Some(object(entries, schema, key, checker)),
+        (Some("array"), Node::List(items)) => Some(list(items, schema, key, checker)),
+        (Some("array"), one) => list_of_one(one, schema, key, checker),
         (Some(kind), Node::Scalar { value, spelling }) if kind != "object" => {
             let is_optional = kinds(schema).any(|kind| kind == "null");
             let read = match kind {
                 _ if is_optional && spelling.trim().is_empty() => return None,
                 "string" if is_optional && *value == false && schema.get("enum").is_none() => {
-                    review.warn(key, "`false` is read as not set", "remove the key");
+                    checker.warn(key, "`false` is read as not set", "remove the key");
                     return None;
                 }
                 "boolean" => boolean(spelling).map(Value::from).ok_or("true or false".into()),
@@ -36,13 +36,13 @@ pub fn conform(node: &Node, schema: &Value, key: &str, review: &mut Review) -> O
             };
             if let Err(wanted) = &read {
                 let message = format!("{} is not valid here", shown(node, key));
-                review.error(key, message, format!("use {wanted}"));
+                checker.error(key, message, format!("use {wanted}"));
             }
             read.ok()
         }
         (Some(kind), _) => {
             let (wanted, fix) = wanted_instead(kind, node, schema);
-            review.error(key, format!("expected {wanted}, found {}", shown(node, key)), fix);
+            checker.error(key, format!("expected {wanted}, found {}", shown(node, key)), fix);
             None
         }
     }
@@ -92,7 +92,7 @@ fn wanted_instead(kind: &str, node: &Node, schema: &Value) -> (&'static str, Str
     }
 }
 
-fn object(entries: &[(String, Node)], schema: &Value, key: &str, review: &mut Review) -> Value {
+fn object(entries: &[(String, Node)], schema: &Value, key: &str, checker: &mut Checker) -> Value {
     let key_of = |name: &str| {
         if key.is_empty() { name.to_string() } else { format!("{key}.{name}") }
     };
@@ -101,35 +101,35 @@ fn object(entries: &[(String, Node)], schema: &Value, key: &str, review: &mut Re
         let open = schema.get("additionalProperties").filter(|open| **open != false);
         match schema["properties"].get(name).or(open) {
             Some(schema) => object.extend(
-                conform(node, schema, &key_of(name), review).map(|value| (name.clone(), value)),
+                conform(node, schema, &key_of(name), checker).map(|value| (name.clone(), value)),
             ),
-            None => unknown(name, schema, &key_of(name), review),
+            None => unknown(name, schema, &key_of(name), checker),
         }
     }
     for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
         if !entries.iter().any(|(written, node)| written == name && *node != Node::Null) {
-            review.error(&key_of(name), "is missing", format!("add `{name}` to this entry"));
+            checker.error(&key_of(name), "is missing", format!("add `{name}` to this entry"));
         }
     }
     Value::Object(object)
 }
 
-fn unknown(name: &str, schema: &Value, key: &str, review: &mut Review) {
+fn unknown(name: &str, schema: &Value, key: &str, checker: &mut Checker) {
     // To YAML this is a key of the block above, so a whole block would silently lose its keys.
     if name.starts_with(|c: char| c.is_whitespace() && !c.is_ascii()) {
-        return review.error(key, "is indented with non-breaking spaces", "use plain spaces");
+        return checker.error(key, "is indented with non-breaking spaces", "use plain spaces");
     }
     // `x-` keys hold anchors for merging, as in other tools.
-    if name.starts_with("x-") || review.has_enough_warnings() {
+    if name.starts_with("x-") || checker.has_enough_warnings() {
         return;
     }
     if let Some(instead) = unimplemented::instead_of(key) {
-        return review.unimplemented(key, instead);
+        return checker.unimplemented(key, instead);
     }
     let siblings = schema["properties"].as_object().into_iter().flat_map(Map::keys);
     // `{key:value}` without its space arrives as one key.
     let fix = match (
-        homes_of(name, review.schema(), "").as_slice(),
+        homes_of(name, checker.schema(), "").as_slice(),
         nearest(name, siblings.map(String::as_str)),
     ) {
         _ if name.contains(':') => "put a space after the `:`".into(),
@@ -137,7 +137,7 @@ fn unknown(name: &str, schema: &Value, key: &str, review: &mut Review) {
         (_, Some(nearest)) => format!("did you mean `{nearest}`?"),
         _ => "remove it, or see docs/configuration.md".into(),
     };
-    review.unknown(key, fix);
+    checker.unknown(key, fix);
 }
 
 fn nearest<'a>(written: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
@@ -162,9 +162,9 @@ fn homes_of(name: &str, schema: &Value, prefix: &str) -> Vec<String> {
     homes
 }
 
-fn list(items: &[Node], schema: &Value, key: &str, review: &mut Review) -> Value {
+fn list(items: &[Node], schema: &Value, key: &str, checker: &mut Checker) -> Value {
     if items.is_empty() && schema["minItems"].as_u64() > Some(0) {
-        review.error(
+        checker.error(
             key,
             "the list is empty",
             "add an entry, or remove the key to get its default",
@@ -174,44 +174,44 @@ fn list(items: &[Node], schema: &Value, key: &str, review: &mut Review) -> Value
     let read = |(index, item)| {
         let key = format!("{key}[{index}]");
         if item == &Node::Null || (is_blank(item) && !is_argument(&key)) {
-            review.error(
+            checker.error(
                 &key,
                 "the entry is empty",
                 "remove it, or put it in quotes if it starts with `#`",
             );
         }
         if is_argument(&key) && is_flag_with_value(item) {
-            review.warn(&key, "this is passed as one argument", "put a comma after the flag");
+            checker.warn(&key, "this is passed as one argument", "put a comma after the flag");
         }
         // A bad entry keeps its place, so that problems in later ones get the right index.
         let stand_in = || {
             if schema["type"] == "object" { Map::new().into() } else { "".into() }
         };
-        conform(item, schema, &key, review).unwrap_or_else(stand_in)
+        conform(item, schema, &key, checker).unwrap_or_else(stand_in)
     };
     items.iter().enumerate().map(read).collect()
 }
 
 /// One value stands for a list of one, unless it may be several without their brackets.
-fn list_of_one(node: &Node, schema: &Value, key: &str, review: &mut Review) -> Option<Value> {
+fn list_of_one(node: &Node, schema: &Value, key: &str, checker: &mut Checker) -> Option<Value> {
     if is_blank(node) {
-        return Some(list(&[], schema, key, review));
+        return Some(list(&[], schema, key, checker));
     }
     if let Node::Scalar { spelling, .. } = node
         && (spelling.contains(',') || (is_argument(key) && spelling.contains(' ')))
     {
         let message = format!("`{spelling}` may be one entry or several");
-        review.error(key, message, "write a list, such as [a, b] or [\"a, b\"]");
+        checker.error(key, message, "write a list, such as [a, b] or [\"a, b\"]");
         return None;
     }
     if let Node::Scalar { spelling, .. } = node
         && spelling.starts_with('-')
         && !is_argument(key)
     {
-        review.error(key, format!("`{spelling}` is not a list"), "put a space after each `-`");
+        checker.error(key, format!("`{spelling}` is not a list"), "put a space after each `-`");
         return None;
     }
-    Some(list(std::slice::from_ref(node), schema, key, review))
+    Some(list(std::slice::from_ref(node), schema, key, checker))
 }
 
 fn is_blank(node: &Node) -> bool {

@@ -3,14 +3,12 @@
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::checker::Checker;
 use super::conform::conform;
+use super::loaded::Fingerprint;
 use super::problem::{Problem, Rejected, Severity};
-use super::review::Review;
 use super::{Config, ConfigSource, Layout, Settings, secrets, text, yaml};
 use crate::model::Result;
-
-/// Identifies the contents of the config and the env file.
-pub(super) type Fingerprint = [u8; 32];
 
 impl Config {
     pub fn load(source: &ConfigSource) -> Result<Self> {
@@ -37,21 +35,21 @@ impl Config {
         let document = yaml::parse(&source.path, &text)?;
         let credential_names = secrets::credential_names(&document.to_json());
         let schema = super::schema();
-        let mut review = Review::new(source, &text, &document, &schema);
-        let mut settings = typed(conform(&document, &schema, "", &mut review), &mut review);
-        settings.settle(&mut review);
+        let mut checker = Checker::new(source, &text, &document, &schema);
+        let mut settings = typed(conform(&document, &schema, "", &mut checker), &mut checker);
+        settings.resolve(&mut checker);
         for (index, name) in settings.env.session_passthrough.iter().enumerate() {
             if credential_names.contains(name) {
                 let key = format!("env.sessionPassthrough[{index}]");
-                review.warn(
+                checker.warn(
                     &key,
                     format!("{name} is a credential, so no agent gets it"),
                     "remove it",
                 );
             }
         }
-        let default_host = review.default_host.clone();
-        let mut warnings = review.finish()?;
+        let default_host = checker.default_host.clone();
+        let mut warnings = checker.finish()?;
         let (mut env_file, env_bytes) = secrets::read_env_file(settings.env.file.as_deref())?;
         warnings.append(&mut env_file.warnings);
         if let Some(path) = &settings.env.file {
@@ -85,12 +83,12 @@ impl Config {
     }
 }
 
-fn typed(conformed: Option<Value>, review: &mut Review) -> Settings {
+fn typed(conformed: Option<Value>, checker: &mut Checker) -> Settings {
     let Some(conformed) = conformed else {
         return Settings::default();
     };
     serde_path_to_error::deserialize(conformed).unwrap_or_else(|error| {
-        review.error(
+        checker.error(
             &error.path().to_string(),
             error.inner().to_string(),
             "see docs/configuration.md",

@@ -3,16 +3,18 @@
 //! `text` decodes, `yaml` parses within limits, `conform` reads each value as the schema says,
 //! and `sections` anchors paths and checks the rest. Nothing here uses the network.
 
+mod checker;
 mod conform;
 pub mod edit;
 pub mod env_file;
 mod layout;
 mod load;
-mod parts;
+mod loaded;
 mod problem;
-mod review;
+mod schema;
 mod secrets;
 mod sections;
+mod services;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -20,102 +22,12 @@ pub mod text;
 mod unimplemented;
 pub mod yaml;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
-
 pub use layout::{Layout, resolved};
+pub use loaded::Config;
 pub use problem::{Problem, Rejected, Severity};
-use secrecy::SecretString;
+pub use schema::schema;
 pub use secrets::mistyped_token;
 pub use sections::*;
 pub use source::{
     CONFIG_VARIABLE, ConfigSource, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE, default_roots, home,
 };
-
-use crate::model::{Person, Repo};
-
-/// Dereferences to [`Settings`], so the file's `routing.enabled` is `config.routing.enabled`.
-#[derive(Clone, Debug)]
-pub struct Config {
-    pub path: PathBuf,
-    /// False when no file was named or found, and these are the defaults.
-    pub exists: bool,
-    pub layout: Layout,
-    pub warnings: Vec<Problem>,
-    settings: Settings,
-    source: ConfigSource,
-    default_host: String,
-    env_file: env_file::EnvFile,
-    credential_names: BTreeSet<String>,
-    systemd_credentials: BTreeMap<String, SecretString>,
-    fingerprint: load::Fingerprint,
-}
-
-impl std::ops::Deref for Config {
-    type Target = Settings;
-
-    fn deref(&self) -> &Settings {
-        &self.settings
-    }
-}
-
-impl Config {
-    pub fn source(&self) -> &ConfigSource {
-        &self.source
-    }
-
-    pub fn authorizes(&self, person: &Person) -> bool {
-        self.user(person).is_some()
-    }
-
-    /// The entry of `routing.authorizedUsers` that has this account.
-    pub fn user(&self, person: &Person) -> Option<&AuthorizedUser> {
-        let mut users = self.routing.authorized_users.iter();
-        users.find(|user| user.account(person.system).as_ref() == Some(person))
-    }
-
-    /// Whether `repositories` admits this one. An empty list admits any.
-    pub fn declares(&self, repo: &Repo) -> bool {
-        self.repositories.is_empty() || self.repositories.contains(repo)
-    }
-
-    /// The entry of `repositories` for this one, in the letter case that it has there.
-    pub fn spelling_of(&self, repo: &Repo) -> Option<&Repo> {
-        self.repositories.iter().find(|declared| *declared == repo)
-    }
-
-    /// The host of a repository that is written without one.
-    pub fn default_host(&self) -> &str {
-        &self.default_host
-    }
-
-    /// The REST address of a GitHub host, without a trailing slash.
-    pub fn api_base(&self, host: &str) -> String {
-        // An Enterprise config may still carry the public address, as the old template wrote it.
-        let configured =
-            self.integrations.github.api.base_url.as_ref().filter(|base| *base != PUBLIC_API);
-        match configured {
-            Some(base) if host.eq_ignore_ascii_case(&self.default_host) => base.clone(),
-            _ if host.eq_ignore_ascii_case(PUBLIC_HOST) => PUBLIC_API.into(),
-            _ if host.ends_with(".ghe.com") => format!("https://api.{host}"),
-            _ => format!("https://{host}/api/v3"),
-        }
-    }
-
-    /// A declared or built-in harness, with its arguments filled in.
-    pub fn harness(&self, name: &str) -> Option<&Harness> {
-        self.harnesses.iter().find(|harness| harness.name.eq_ignore_ascii_case(name))
-    }
-
-    pub fn default_harness(&self) -> &Harness {
-        let default = self.harnesses.iter().find(|harness| harness.default);
-        default.expect("loading leaves exactly one default harness")
-    }
-}
-
-/// The JSON Schema of the config file.
-pub fn schema() -> serde_json::Value {
-    let settings =
-        schemars::generate::SchemaSettings::draft2020_12().with(|s| s.inline_subschemas = true);
-    settings.into_generator().into_root_schema_for::<Settings>().to_value()
-}

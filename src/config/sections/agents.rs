@@ -1,8 +1,10 @@
 //! The agent programs, their panes and the sessions that belong to no work item.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Review, Routing};
+use super::declare::{choice, section};
+use crate::config::checker::Checker;
 
 /// Harnesses that need no `start` line.
 pub const BUILT_IN_HARNESSES: [&str; 2] = ["claude", "codex"];
@@ -28,20 +30,21 @@ section! {
 }
 
 /// Leaves an entry for each built-in harness, `args` filled in and exactly one default.
-pub(super) fn settle_harnesses(
+pub(super) fn resolve_harnesses(
     harnesses: &mut Vec<Harness>,
-    routing: &Routing,
-    review: &mut Review,
+    default_harness: &str,
+    harness_args: &BTreeMap<String, Vec<String>>,
+    checker: &mut Checker,
 ) {
     for (index, harness) in harnesses.iter_mut().enumerate() {
         harness.name.make_ascii_lowercase();
-        harness.check(&format!("harnesses[{index}]"), review);
+        harness.check(&format!("harnesses[{index}]"), checker);
     }
-    review.unique("harnesses", harnesses.iter().map(|harness| &harness.name));
+    checker.unique("harnesses", harnesses.iter().map(|harness| &harness.name));
     let mut defaults = harnesses.iter().enumerate().filter(|(_, harness)| harness.default);
     let marked = defaults.next().map(|(_, harness)| harness.name.clone());
     if let Some((index, _)) = defaults.next() {
-        review.error(
+        checker.error(
             &format!("harnesses[{index}].default"),
             "two harnesses are the default",
             "keep one",
@@ -52,27 +55,27 @@ pub(super) fn settle_harnesses(
             harnesses.push(Harness { name: name.into(), ..Harness::default() });
         }
     }
-    let default = marked.as_ref().unwrap_or(&routing.default_harness);
-    check_harness_name("routing.defaultHarness", default, harnesses, review);
-    for (name, _) in routing.harness_args.iter().filter(|(_, args)| !args.is_empty()) {
+    let default = marked.as_deref().unwrap_or(default_harness);
+    check_harness_name("routing.defaultHarness", default, harnesses, checker);
+    for (name, _) in harness_args.iter().filter(|(_, args)| !args.is_empty()) {
         if !harnesses.iter().any(|harness| name.eq_ignore_ascii_case(&harness.name)) {
             let message = format!("there is no harness `{name}`");
-            review.warn(&format!("routing.harnessArgs.{name}"), message, "use claude or codex");
+            checker.warn(&format!("routing.harnessArgs.{name}"), message, "use claude or codex");
         }
     }
     for harness in harnesses {
-        harness.default = harness.name == *default;
+        harness.default = harness.name == default;
         if harness.args.is_empty() {
-            let mut given = routing.harness_args.iter();
+            let mut given = harness_args.iter();
             let given = given.find(|(name, _)| name.eq_ignore_ascii_case(&harness.name));
             harness.args = given.map(|(_, args)| args.clone()).unwrap_or_default();
         }
     }
 }
 
-fn check_harness_name(key: &str, name: &str, harnesses: &[Harness], review: &mut Review) {
+fn check_harness_name(key: &str, name: &str, harnesses: &[Harness], checker: &mut Checker) {
     if !harnesses.iter().any(|harness| harness.name == name) {
-        review.error(
+        checker.error(
             key,
             format!("there is no harness `{name}`"),
             "use claude or codex, or declare it under `harnesses` with a `start` line",
@@ -81,16 +84,16 @@ fn check_harness_name(key: &str, name: &str, harnesses: &[Harness], review: &mut
 }
 
 impl Harness {
-    fn check(&self, key: &str, review: &mut Review) {
+    fn check(&self, key: &str, checker: &mut Checker) {
         if self.start.is_none() && !BUILT_IN_HARNESSES.contains(&self.name.as_str()) {
-            review.warn(
+            checker.warn(
                 &format!("{key}.name"),
                 format!("`{}` is not built in, so it cannot host a session", self.name),
                 "give it a `start` command line",
             );
         }
         if let Some(Err(error)) = self.ready.as_deref().map(regex_lite::Regex::new) {
-            review.error(
+            checker.error(
                 &format!("{key}.ready"),
                 error.to_string(),
                 "write a regular expression such as '^> $'",
@@ -98,7 +101,7 @@ impl Harness {
         }
         for (field, line) in [("start", &self.start), ("resume", &self.resume)] {
             if line.as_deref().is_some_and(|line| shlex::split(line).is_none()) {
-                review.error(
+                checker.error(
                     &format!("{key}.{field}"),
                     "a quote in the command line is not closed",
                     "close it",
@@ -143,13 +146,13 @@ section! {
 }
 
 impl Limits {
-    pub(super) fn settle(&mut self, review: &mut Review) {
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
         let is_amount =
             |number: &str| number.parse::<f64>().is_ok_and(|n| n.is_finite() && n > 0.0);
         if let Some(memory) = &mut self.memory_max {
             memory.make_ascii_uppercase();
             if !is_amount(memory.strip_suffix(['K', 'M', 'G', 'T', '%']).unwrap_or(memory)) {
-                review.error(
+                checker.error(
                     "routing.limits.memoryMax",
                     format!("`{memory}` is not a size"),
                     "write it like 512M, 4G or 25%",
@@ -159,7 +162,7 @@ impl Limits {
         if let Some(quota) = &self.cpu_quota
             && !quota.strip_suffix('%').is_some_and(is_amount)
         {
-            review.error(
+            checker.error(
                 "routing.limits.cpuQuota",
                 format!("`{quota}` is not a percentage"),
                 "write it like 200%, which is two cores",
@@ -261,21 +264,21 @@ section! {
 }
 
 impl StandingSessions {
-    pub(super) fn settle(&mut self, harnesses: &[Harness], review: &mut Review) {
+    pub(super) fn resolve(&mut self, harnesses: &[Harness], checker: &mut Checker) {
         for (index, session) in self.sessions.iter_mut().enumerate() {
             let key = |field| format!("standingSessions.sessions[{index}].{field}");
-            review.name(&key("name"), &session.name);
-            review.anchor(&key("cwd"), session.cwd.as_mut());
-            review.anchor_beside_config(&key("promptFile"), session.prompt_file.as_mut());
+            checker.name(&key("name"), &session.name);
+            checker.anchor(&key("cwd"), session.cwd.as_mut());
+            checker.anchor_beside_config(&key("promptFile"), session.prompt_file.as_mut());
             if let Some(harness) = &mut session.harness {
                 harness.make_ascii_lowercase();
-                check_harness_name(&key("harness"), harness, harnesses, review);
+                check_harness_name(&key("harness"), harness, harnesses, checker);
             }
             if session.prompt_file.is_some() && !session.prompt.is_empty() {
-                review.error(&key("promptFile"), "`prompt` is set as well", "keep one of the two");
+                checker.error(&key("promptFile"), "`prompt` is set as well", "keep one of the two");
             }
         }
-        review
+        checker
             .unique("standingSessions.sessions", self.sessions.iter().map(|session| &session.name));
     }
 }

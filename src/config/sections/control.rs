@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{GraphCommand, Review};
+use super::GraphCommand;
+use super::declare::section;
+use crate::config::checker::Checker;
 use crate::model::{Person, System};
 
 section! {
@@ -32,12 +34,12 @@ impl AuthorizedUser {
         id.map(|id| system.person(id))
     }
 
-    pub(super) fn settle(&mut self, key: &str, review: &mut Review) {
+    pub(super) fn resolve(&mut self, key: &str, checker: &mut Checker) {
         for id in [&mut self.github, &mut self.slack].into_iter().flatten() {
             *id = id.trim_start_matches('@').to_string();
             let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.[]".contains(c);
             if id.is_empty() || !id.chars().all(allowed) {
-                review.error(
+                checker.error(
                     key,
                     format!("`{id}` is not a GitHub login or a Slack member id"),
                     "give each person an entry of their own, such as [alice, bob]",
@@ -45,7 +47,7 @@ impl AuthorizedUser {
             }
         }
         if self.github.is_none() && self.slack.is_none() {
-            review.warn(key, "this entry authorizes nobody", "add `github` or `slack` to it");
+            checker.warn(key, "this entry authorizes nobody", "add `github` or `slack` to it");
         }
     }
 }
@@ -130,14 +132,14 @@ impl Control {
         built_in.chain(own)
     }
 
-    pub(super) fn settle(&self, review: &mut Review) {
+    pub(super) fn resolve(&self, checker: &mut Checker) {
         let mut taken = BTreeMap::new();
         for (word, phrase) in self.phrases().filter(|(_, phrase)| !phrase.is_empty()) {
             let earlier = taken.insert(phrase.to_lowercase(), word.clone());
             if let Some(other) = earlier.filter(|other| *other != word) {
                 let section =
                     if self.commands.contains_key(&word) { "commands" } else { "keywords" };
-                review.error(
+                checker.error(
                     &format!("routing.control.{section}.{word}"),
                     format!("`{phrase}` is also the keyword for `{other}`"),
                     "give each command a keyword of its own",

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Review, strings};
+use super::declare::{choice, section, strings};
+use crate::config::checker::Checker;
 
 pub const PUBLIC_HOST: &str = crate::model::Repo::GITHUB_COM;
 pub const PUBLIC_API: &str = "https://api.github.com";
@@ -32,16 +33,17 @@ section! {
 }
 
 impl GitHubIntegration {
-    pub(super) fn settle(&mut self, review: &mut Review) {
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
         for (index, name) in self.api.token_env.iter().enumerate() {
-            review.variable(&format!("integrations.github.api.tokenEnv[{index}]"), name);
+            checker.variable(&format!("integrations.github.api.tokenEnv[{index}]"), name);
         }
         let api_host = self.api.base_url.as_mut().and_then(|base| {
             base.truncate(base.trim_end_matches('/').len());
-            web_host(&review.url("integrations.github.api.baseUrl", base)?)
+            web_host(&checker.url("integrations.github.api.baseUrl", base)?)
         });
         let host = self.host.clone().or(api_host).or_else(host_in_environment);
-        review.set_default_host("integrations.github.host", host.as_deref().unwrap_or(PUBLIC_HOST));
+        checker
+            .set_default_host("integrations.github.host", host.as_deref().unwrap_or(PUBLIC_HOST));
     }
 }
 
@@ -114,10 +116,10 @@ section! {
 }
 
 impl Polling {
-    pub(super) fn settle(&mut self, review: &mut Review) {
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
         for (index, source) in self.sources.iter().enumerate() {
             if source.provider == Provider::Jira {
-                review.unimplemented(
+                checker.unimplemented(
                     &format!("polling.sources[{index}].provider"),
                     "Jira is not polled",
                 );
@@ -167,10 +169,10 @@ section! {
 }
 
 impl GhWebhook {
-    pub(super) fn settle(&mut self, review: &mut Review) {
-        review.anchor("webhooks.ghWebhook.pidfile", self.pidfile.as_mut());
-        review.variable("webhooks.ghWebhook.secretEnv", &self.secret_env);
-        review.listen_host("webhooks.ghWebhook.host", &mut self.host);
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
+        checker.anchor("webhooks.ghWebhook.pidfile", self.pidfile.as_mut());
+        checker.variable("webhooks.ghWebhook.secretEnv", &self.secret_env);
+        checker.listen_host("webhooks.ghWebhook.host", &mut self.host);
         if !self.path.starts_with('/') {
             self.path.insert(0, '/');
         }
@@ -180,7 +182,7 @@ impl GhWebhook {
         for (index, event) in self.events.iter_mut().enumerate() {
             event.make_ascii_lowercase();
             if !WEBHOOK_EVENTS.contains(&event.as_str()) {
-                review.warn(
+                checker.warn(
                     &format!("webhooks.ghWebhook.events[{index}]"),
                     format!("nothing acts on `{event}` events"),
                     format!("use some of {}", WEBHOOK_EVENTS.join(", ")),

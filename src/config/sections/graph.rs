@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Component, PathBuf};
 
-use super::Review;
+use super::declare::section;
+use crate::config::checker::Checker;
 use crate::model::Repo;
 
 /// The longest that tests or a hook may be given.
@@ -34,13 +35,13 @@ impl GraphSettings {
         own.map(|(_, command)| command).or(self.test_command.as_ref())
     }
 
-    pub(super) fn settle(&mut self, review: &mut Review) {
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
         for name in self.test_commands.keys() {
-            review.repository("routing.graph.testCommands", name);
+            checker.repository("routing.graph.testCommands", name);
         }
         let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
         if !PathBuf::from(&self.spec_dir).components().all(stays_inside) {
-            review.error(
+            checker.error(
                 "routing.graph.specDir",
                 format!("`{}` leads out of the checkout", self.spec_dir),
                 "use a relative path without `..`",
@@ -61,16 +62,16 @@ section! {
     }
 }
 
-pub(super) fn settle_graphs(graphs: &mut [GraphFile], review: &mut Review) {
+pub(super) fn resolve_graphs(graphs: &mut [GraphFile], checker: &mut Checker) {
     for (index, graph) in graphs.iter_mut().enumerate() {
         let key = format!("graphs[{index}].name");
-        review.name(&key, &graph.name);
+        checker.name(&key, &graph.name);
         if graph.name.starts_with("pdlc-") {
-            review.error(&key, "names that start with `pdlc-` are reserved", "choose another");
+            checker.error(&key, "names that start with `pdlc-` are reserved", "choose another");
         }
-        review.anchor_beside_config(&format!("graphs[{index}].path"), &mut graph.path);
+        checker.anchor_beside_config(&format!("graphs[{index}].path"), &mut graph.path);
     }
-    review.unique("graphs", graphs.iter().map(|graph| &graph.name));
+    checker.unique("graphs", graphs.iter().map(|graph| &graph.name));
 }
 
 section! {

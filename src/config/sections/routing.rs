@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use super::declare::{NameOr, choice, names_or_maps, section, strings};
 use super::{
-    AuthorizedUser, Control, GraphSettings, HarnessTrust, Interaction, Limits, NameOr, Polling,
-    Review, Sessions, names_or_maps, strings,
+    AuthorizedUser, Control, GraphSettings, HarnessTrust, Interaction, Limits, Polling, Sessions,
 };
+use crate::config::checker::Checker;
 
 choice! { pub enum SpawnPolicy { Never = "never", Labeled = "labeled", Always = "always" } }
 
@@ -57,32 +58,32 @@ section! {
 }
 
 impl Routing {
-    pub(super) fn settle(&mut self, polling: &Polling, review: &mut Review) {
-        review.anchor("routing.spawnWorkdir", &mut self.spawn_workdir);
-        review.anchor("routing.registryDir", self.registry_dir.as_mut());
-        settle_template("routing.promptTemplate", &mut self.prompt_template, review);
-        settle_template("routing.spawnPromptTemplate", &mut self.spawn_prompt_template, review);
+    pub(super) fn resolve(&mut self, polling: &Polling, checker: &mut Checker) {
+        checker.anchor("routing.spawnWorkdir", &mut self.spawn_workdir);
+        checker.anchor("routing.registryDir", self.registry_dir.as_mut());
+        resolve_template("routing.promptTemplate", &mut self.prompt_template, checker);
+        resolve_template("routing.spawnPromptTemplate", &mut self.spawn_prompt_template, checker);
         self.default_harness.make_ascii_lowercase();
         for (index, person) in self.authorized_users.iter_mut().enumerate() {
-            person.settle(&format!("routing.authorizedUsers[{index}]"), review);
+            person.resolve(&format!("routing.authorizedUsers[{index}]"), checker);
         }
         if let Some(attempts) = polling.max_retries
-            && !review.is_written("routing.delivery.maxAttempts")
+            && !checker.is_written("routing.delivery.maxAttempts")
         {
             self.delivery.max_attempts = attempts;
         }
-        self.control.settle(review);
-        self.workspace.settle(review);
-        self.limits.settle(review);
-        self.graph.settle(review);
+        self.control.resolve(checker);
+        self.workspace.resolve(checker);
+        self.limits.resolve(checker);
+        self.graph.resolve(checker);
     }
 }
 
 /// Configs written by the Python release name its packaged prompts, which stand for "the default".
-fn settle_template(key: &str, template: &mut Option<PathBuf>, review: &mut Review) {
+fn resolve_template(key: &str, template: &mut Option<PathBuf>, checker: &mut Checker) {
     let packaged =
         template.as_ref().is_some_and(|path| path.starts_with("skills/the-loop/templates"));
-    review.anchor(key, template.as_mut());
+    checker.anchor(key, template.as_mut());
     template.take_if(|path| packaged && !path.exists());
 }
 
@@ -170,14 +171,14 @@ section! {
 }
 
 impl Workspace {
-    fn settle(&mut self, review: &mut Review) {
-        review.anchor("routing.workspace.root", self.root.as_mut());
+    fn resolve(&mut self, checker: &mut Checker) {
+        checker.anchor("routing.workspace.root", self.root.as_mut());
         // A bare name is looked up on PATH.
         if self.git_binary.components().count() > 1 {
-            review.anchor("routing.workspace.gitBinary", &mut self.git_binary);
+            checker.anchor("routing.workspace.gitBinary", &mut self.git_binary);
         }
         if self.setup.is_some() && self.root.is_none() {
-            review.warn(
+            checker.warn(
                 "routing.workspace.setup",
                 "never runs, because no checkouts are made",
                 "set routing.workspace.root",

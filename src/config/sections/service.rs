@@ -2,7 +2,8 @@
 
 use std::net::IpAddr;
 
-use super::{Review, strings};
+use super::declare::{choice, section, strings};
+use crate::config::checker::Checker;
 use crate::model::ItemRef;
 
 section! {
@@ -31,14 +32,14 @@ section! {
 }
 
 impl ApiService {
-    pub(super) fn settle(&mut self, review: &mut Review) {
-        review.listen_host("service.host", &mut self.host);
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
+        checker.listen_host("service.host", &mut self.host);
         if let Some(name) = &self.token_env {
-            review.variable("service.tokenEnv", name);
+            checker.variable("service.tokenEnv", name);
         }
         if self.cors.allow_credentials && self.cors.allow_origins.iter().any(|origin| origin == "*")
         {
-            review.error(
+            checker.error(
                 "service.cors.allowCredentials",
                 "credentials cannot be allowed for every origin",
                 "name the origins in allowOrigins instead of `*`",
@@ -152,12 +153,12 @@ impl Instance {
         }
     }
 
-    pub(super) fn settle(&mut self, review: &mut Review) {
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
         if !self.name.is_empty() {
-            review.name("instance.name", &self.name);
+            checker.name("instance.name", &self.name);
         } else if self.scope.mode == ScopeMode::Addressed {
             self.scope.mode = ScopeMode::Locked;
-            review.warn(
+            checker.warn(
                 "instance.scope.mode",
                 "an instance without a name cannot be addressed, so it is locked",
                 "set instance.name",
@@ -165,34 +166,34 @@ impl Instance {
         }
         for (index, item) in self.scope.written_work_items.iter().enumerate() {
             let key = format!("instance.scope.workItems[{index}]");
-            self.scope.work_items.extend(review.work_item(&key, item));
+            self.scope.work_items.extend(checker.work_item(&key, item));
         }
         for (index, member) in self.manager.instances.iter().enumerate() {
-            member.check(&format!("instance.manager.instances[{index}]"), &self.name, review);
+            member.check(&format!("instance.manager.instances[{index}]"), &self.name, checker);
         }
         let members = &self.manager.instances;
-        review.unique("instance.manager.instances", members.iter().map(|member| &member.name));
+        checker.unique("instance.manager.instances", members.iter().map(|member| &member.name));
     }
 }
 
 impl Member {
-    fn check(&self, key: &str, own_name: &str, review: &mut Review) {
+    fn check(&self, key: &str, own_name: &str, checker: &mut Checker) {
         let (name_key, url_key) = (format!("{key}.name"), format!("{key}.url"));
-        review.name(&name_key, &self.name);
+        checker.name(&name_key, &self.name);
         if self.name == own_name {
-            review.error(&name_key, "a manager is not its own member", "remove this entry");
+            checker.error(&name_key, "a manager is not its own member", "remove this entry");
         }
-        if let Some(url) = review.url(&url_key, &self.url)
+        if let Some(url) = checker.url(&url_key, &self.url)
             && (url.authority().contains('@') || url.query().is_some() || url.fragment().is_some())
         {
-            review.error(
+            checker.error(
                 &url_key,
                 "the address has a user, a query or a fragment",
                 "write it like http://host:4114",
             );
         }
         if let Some(name) = &self.token_env {
-            review.variable(&format!("{key}.tokenEnv"), name);
+            checker.variable(&format!("{key}.tokenEnv"), name);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Slack, and who is told when something breaks.
 
-use super::{Review, strings};
+use super::declare::{choice, section, strings};
+use crate::config::checker::Checker;
 
 choice! { pub enum Ledger { Github = "github" } }
 
@@ -53,29 +54,29 @@ section! {
 }
 
 impl Slack {
-    pub(super) fn settle(&mut self, review: &mut Review) {
-        review.variable("channels.slack.botTokenEnv", &self.bot_token_env);
-        review.variable("channels.slack.appTokenEnv", &self.app_token_env);
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
+        checker.variable("channels.slack.botTokenEnv", &self.bot_token_env);
+        checker.variable("channels.slack.appTokenEnv", &self.app_token_env);
         if let Some(name) = &self.user_token_env {
-            review.variable("channels.slack.userTokenEnv", name);
+            checker.variable("channels.slack.userTokenEnv", name);
         }
-        self.check_names(review);
+        self.check_names(checker);
         self.api_url.truncate(self.api_url.trim_end_matches('/').len());
-        review.url("channels.slack.apiUrl", &self.api_url);
+        checker.url("channels.slack.apiUrl", &self.api_url);
         if let Some(repo) = &self.kickoff.repo {
-            review.repository("channels.slack.kickoff.repo", repo);
+            checker.repository("channels.slack.kickoff.repo", repo);
         }
         if self.read.mode == ReadMode::Gateway {
-            review.unimplemented(
+            checker.unimplemented(
                 "channels.slack.read.mode",
                 "there is no gateway, so Slack is not read",
             );
         }
     }
 
-    fn check_names(&self, review: &mut Review) {
+    fn check_names(&self, checker: &mut Checker) {
         if self.enabled && self.channel.trim().is_empty() {
-            review.warn(
+            checker.warn(
                 "channels.slack.channel",
                 "no channel is named, so nothing can be posted",
                 "set it to a channel's id, such as C0123ABCD",
@@ -85,15 +86,15 @@ impl Slack {
         for (index, name) in self.publish.iter().enumerate() {
             let key = format!("channels.slack.publish[{index}]");
             if ["context.added", "decision.recorded"].contains(&name.as_str()) {
-                review.unimplemented(&key, "a reply in the thread is recorded on the ticket");
+                checker.unimplemented(&key, "a reply in the thread is recorded on the ticket");
             } else if !grants.contains(&name.as_str()) {
                 let fix = format!("use one of {}", grants.join(", "));
-                review.warn(&key, format!("`{name}` is not a grant"), fix);
+                checker.warn(&key, format!("`{name}` is not a grant"), fix);
             }
         }
         for (index, name) in self.subscribe.iter().enumerate() {
             if !SUBSCRIBABLE.contains(&name.as_str()) {
-                review.warn(
+                checker.warn(
                     &format!("channels.slack.subscribe[{index}]"),
                     format!("`{name}` is not a built-in event"),
                     "see `the-loop channels status` for the list",
@@ -218,11 +219,11 @@ section! {
 }
 
 impl Alerts {
-    pub(super) fn settle(&mut self, review: &mut Review) {
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
         for (key, url) in [("alerts.url", &self.url), ("alerts.heartbeatUrl", &self.heartbeat_url)]
         {
             if let Some(url) = url {
-                review.url(key, url);
+                checker.url(key, url);
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::Review;
+use super::declare::section;
+use crate::config::checker::Checker;
 
 section! {
     pub struct State {
@@ -12,11 +13,11 @@ section! {
 }
 
 impl State {
-    pub(super) fn settle(&mut self, review: &mut Review) {
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
         if self.root.as_os_str().is_empty() {
             *self = Self::default();
         }
-        review.anchor("state.root", &mut self.root);
+        checker.anchor("state.root", &mut self.root);
     }
 }
 
@@ -30,10 +31,10 @@ section! {
 }
 
 impl Env {
-    pub(super) fn settle(&mut self, review: &mut Review) {
-        review.anchor_beside_config("env.file", self.file.as_mut());
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
+        checker.anchor_beside_config("env.file", self.file.as_mut());
         for (index, name) in self.session_passthrough.iter().enumerate() {
-            review.variable(&format!("env.sessionPassthrough[{index}]"), name);
+            checker.variable(&format!("env.sessionPassthrough[{index}]"), name);
         }
     }
 }
@@ -48,8 +49,8 @@ section! {
 }
 
 impl EventLogging {
-    pub(super) fn settle(&mut self, review: &mut Review) {
-        review.anchor("eventLog.path", self.path.as_mut());
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
+        checker.anchor("eventLog.path", self.path.as_mut());
     }
 }
 
@@ -65,9 +66,9 @@ section! {
 }
 
 impl SelfDiagnosis {
-    pub(super) fn settle(&self, review: &mut Review) {
+    pub(super) fn resolve(&self, checker: &mut Checker) {
         if let Some(repo) = &self.repo {
-            review.repository("selfDiagnosis.repo", repo);
+            checker.repository("selfDiagnosis.repo", repo);
         }
     }
 }

@@ -6,18 +6,11 @@ mod tree;
 use std::path::Path;
 
 pub use locate::line_of;
-pub use tree::Node;
+pub use tree::{MAX_DEPTH, Node};
 use yaml_edit::SyntaxKind;
 
 use super::problem::{Problem, Severity};
 use crate::model::Context;
-
-/// How deep maps and lists may nest.
-pub const MAX_DEPTH: usize = 32;
-/// How many keys and values a document may hold once its aliases are expanded.
-pub const MAX_NODES: usize = 50_000;
-/// How much text it may hold once its aliases are expanded.
-pub const MAX_EXPANDED_BYTES: usize = 1024 * 1024;
 
 /// Parses one document. `file` only names it in the error.
 pub fn parse(file: &Path, text: &str) -> Result<Node, Problem> {

@@ -7,7 +7,12 @@ use std::fmt;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::{MAX_DEPTH, MAX_EXPANDED_BYTES, MAX_NODES};
+/// How deep maps and lists may nest.
+pub const MAX_DEPTH: usize = 32;
+/// How many keys and values a document may hold once its aliases are expanded.
+const MAX_NODES: usize = 50_000;
+/// How much text it may hold once its aliases are expanded.
+const MAX_EXPANDED_BYTES: usize = 1024 * 1024;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Node {

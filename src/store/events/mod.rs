@@ -18,12 +18,10 @@ use fs2::FileExt;
 
 pub use read::Gap;
 pub use record::{Filter, Record};
+pub use segment::Cursor;
 
 use super::file::{self, absent_is_none, io_error};
 use crate::model::{Event, Result};
-
-/// A position in the log, valid across rotation and restarts.
-pub type Cursor = u64;
 
 const ROTATE_AT_BYTES: u64 = 8 << 20;
 const ROTATED_FILES_KEPT: usize = 4;

@@ -6,8 +6,10 @@ use std::ops::ControlFlow;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use super::Cursor;
 use crate::store::file::{absent_is_none, with_suffix};
+
+/// A position in the log, valid across rotation and restarts.
+pub type Cursor = u64;
 
 const CHUNK_BYTES: u64 = 64 << 10;
 /// Anything longer is damage, such as the zeros that a crash can leave, and is never held in memory.

@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::env_file;
 use super::problem::{Problem, Rejected, Severity};
-use super::sections::PUBLIC_HOST;
 use super::source::{ConfigSource, absolute};
 use super::yaml::{self, Node};
 use crate::model::{ItemRef, Repo};
@@ -15,7 +14,7 @@ use crate::model::{ItemRef, Repo};
 /// Each problem costs a parse to find its line, and nobody reads more than these.
 const MOST_OF_A_KIND: usize = 40;
 
-pub struct Review<'a> {
+pub struct Checker<'a> {
     source: &'a ConfigSource,
     text: &'a str,
     document: &'a Node,
@@ -25,14 +24,14 @@ pub struct Review<'a> {
     pub(super) default_host: String,
 }
 
-impl<'a> Review<'a> {
+impl<'a> Checker<'a> {
     pub(super) fn new(
         source: &'a ConfigSource,
         text: &'a str,
         document: &'a Node,
         schema: &'a Value,
     ) -> Self {
-        let default_host = PUBLIC_HOST.into();
+        let default_host = Repo::GITHUB_COM.into();
         Self {
             source,
             text,
@@ -198,7 +197,7 @@ impl<'a> Review<'a> {
 
     pub fn set_default_host(&mut self, key: &str, host: &str) {
         let host = host.trim_start_matches("https://").trim_end_matches('/').to_ascii_lowercase();
-        match Repo::parse(&format!("{host}/owner/repo"), PUBLIC_HOST) {
+        match Repo::parse(&format!("{host}/owner/repo"), Repo::GITHUB_COM) {
             Ok(_) => self.default_host = host,
             Err(_) => self.error(
                 key,

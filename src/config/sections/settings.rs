@@ -1,0 +1,106 @@
+//! The file as a whole.
+
+use super::declare::{NameOr, names_or_maps, section};
+use super::{
+    Alerts, ApiService, Channels, Effort, Env, EventLogging, GraphFile, Harness, Instance,
+    Integrations, Model, Polling, Routing, SelfDiagnosis, StandingSessions, State, Webhooks,
+    resolve_graphs, resolve_harnesses,
+};
+use crate::config::checker::Checker;
+use crate::model::Repo;
+
+/// The oldest config format that the Python release still read.
+const OLDEST_FORMAT: [u64; 2] = [0, 12];
+
+section! {
+    /// The configuration of the-loop.
+    #[schemars(title = "the-loop config", extend("patternProperties" = {"^x-": true}))]
+    pub struct Settings {
+        /// Format of this file. Anything below 0.12.0 is refused.
+        pub version: Option<String>,
+        pub state: State,
+        pub env: Env,
+        pub instance: Instance,
+        /// The repositories to work on, each `owner/repo` or `host/owner/repo`.
+        #[serde(rename = "repositories")]
+        written_repositories: Vec<String>,
+        #[serde(skip)]
+        pub repositories: Vec<Repo>,
+        pub integrations: Integrations,
+        pub polling: Polling,
+        pub webhooks: Webhooks,
+        pub routing: Routing,
+        /// The agent programs, and how each is started.
+        pub harnesses: Vec<Harness>,
+        /// Models that a work item may choose, each a name or a map.
+        #[schemars(with = "Vec<NameOr<Model>>")]
+        #[serde(deserialize_with = "names_or_maps")]
+        pub models: Vec<Model>,
+        /// Effort levels that a work item may choose.
+        pub effort: Vec<Effort>,
+        pub standing_sessions: StandingSessions,
+        /// Process graphs of your own.
+        pub graphs: Vec<GraphFile>,
+        pub channels: Channels,
+        pub alerts: Alerts,
+        pub service: ApiService,
+        pub event_log: EventLogging,
+        pub self_diagnosis: SelfDiagnosis,
+    }
+}
+
+impl Settings {
+    /// Makes every path absolute, and checks what one key's type cannot.
+    pub(in crate::config) fn resolve(&mut self, checker: &mut Checker) {
+        self.check_version(checker);
+        self.integrations.github.resolve(checker);
+        self.resolve_repositories(checker);
+        self.state.resolve(checker);
+        self.env.resolve(checker);
+        self.event_log.resolve(checker);
+        self.self_diagnosis.resolve(checker);
+        self.instance.resolve(checker);
+        self.service.resolve(checker);
+        self.polling.resolve(checker);
+        self.webhooks.gh_webhook.resolve(checker);
+        self.routing.resolve(&self.polling, checker);
+        let Routing { default_harness, harness_args, .. } = &self.routing;
+        resolve_harnesses(&mut self.harnesses, default_harness, harness_args, checker);
+        self.standing_sessions.resolve(&self.harnesses, checker);
+        resolve_graphs(&mut self.graphs, checker);
+        self.channels.slack.resolve(checker);
+        self.alerts.resolve(checker);
+    }
+
+    fn check_version(&self, checker: &mut Checker) {
+        let Some(version) = &self.version else { return };
+        let parts: Result<Vec<u64>, _> = version.split('.').map(str::parse).collect();
+        match parts {
+            Ok(parts) if parts.as_slice() >= OLDEST_FORMAT.as_slice() => {}
+            Ok(_) => checker.error(
+                "version",
+                format!("format {version} is older than 0.12.0"),
+                "compare the keys with docs/configuration.md, then set it to \"0.12.0\"",
+            ),
+            Err(_) => checker.error(
+                "version",
+                format!("`{version}` is not a version number"),
+                "set it to \"0.12.0\", or remove it",
+            ),
+        }
+    }
+
+    fn resolve_repositories(&mut self, checker: &mut Checker) {
+        let mut seen = std::collections::HashSet::new();
+        for (index, name) in self.written_repositories.iter().enumerate() {
+            let key = format!("repositories[{index}]");
+            match checker.repository(&key, name) {
+                Some(repo) if !seen.insert(repo.key()) => {
+                    checker.warn(&key, format!("{repo} is listed twice"), "remove one");
+                }
+                Some(repo) => self.repositories.push(repo),
+                None => {}
+            }
+        }
+    }
+}
