@@ -4,6 +4,7 @@ pub mod access;
 pub mod dispatch;
 pub mod engine;
 pub mod graph;
+pub mod open;
 pub mod sessions;
 pub mod standing;
 pub mod tickets;

@@ -1,8 +1,6 @@
 //! An operation's answer, and which of a list's rows it holds.
 
-use serde_json::Value;
-
-use super::operation::Input;
+use serde_json::{Map, Value};
 
 #[derive(Default)]
 pub struct Answer {
@@ -30,7 +28,7 @@ pub struct Page {
 
 impl Page {
     /// A limit of 0 means all.
-    pub fn of(input: &Input, default_limit: usize) -> Self {
+    pub fn of(input: &Map<String, Value>, default_limit: usize) -> Self {
         let number = |field| usize::try_from(input.get(field)?.as_u64()?).ok();
         let limit = Some(number("limit").unwrap_or(default_limit)).filter(|limit| *limit > 0);
         Self { offset: number("offset").unwrap_or(0), limit: limit.unwrap_or(usize::MAX) }

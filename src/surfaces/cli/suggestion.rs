@@ -2,16 +2,12 @@
 
 use std::path::Path;
 
-use clap::CommandFactory;
-
-use super::Arguments;
-
 const PROGRAM: &str = "the-loop ";
 
 /// Adds `--config` to each of our commands in `text`. What is in backticks may be a comment to
 /// write, and stays as it is.
-pub fn with_config(text: &str, config: &Path) -> String {
-    let (arguments, path) = (Arguments::command(), config.to_string_lossy());
+pub fn with_config(text: &str, config: &Path, definition: &clap::Command) -> String {
+    let path = config.to_string_lossy();
     let Ok(path) = shlex::try_quote(&path) else {
         return text.to_owned();
     };
@@ -21,7 +17,7 @@ pub fn with_config(text: &str, config: &Path) -> String {
         let verb = piece.split([' ', ',', ';']).next().unwrap_or_default();
         let opens_a_word = written.is_empty() || written.ends_with(' ');
         written += PROGRAM;
-        if opens_a_word && arguments.find_subcommand(verb).is_some() {
+        if opens_a_word && definition.find_subcommand(verb).is_some() {
             written += &format!("-c {path} ");
         }
         written += piece;
@@ -31,11 +27,14 @@ pub fn with_config(text: &str, config: &Path) -> String {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
+    use crate::surfaces::cli::commands::Arguments;
 
     #[test]
     fn only_commands_get_the_flag() {
-        let aimed = |text| with_config(text, Path::new("/a b.yaml"));
+        let aimed = |text| with_config(text, Path::new("/a b.yaml"), &Arguments::command());
         assert_eq!(
             aimed("the-loop units install && the-loop start"),
             "the-loop -c '/a b.yaml' units install && the-loop -c '/a b.yaml' start"

@@ -11,6 +11,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 
 use super::http::{self, Limits};
+use super::program::Program;
 use super::wakeups::{Wakeup, Wakeups};
 use crate::config::{Config, ConfigSource};
 use crate::core::engine::Engine;
@@ -29,10 +30,10 @@ struct Fault {
     engine: Option<Engine>,
 }
 
-fn examine(source: &ConfigSource, service: Service) -> Result<Engine, Fault> {
+fn examine(source: &ConfigSource, program: Program) -> Result<Engine, Fault> {
     let engine =
-        super::open(Config::load(source).map_err(|error| Fault { error, engine: None })?, service);
-    let config = engine.config();
+        program.engine(Config::load(source).map_err(|error| Fault { error, engine: None })?);
+    let (config, service) = (engine.config(), program.service);
     let why = match config.fault(service) {
         _ if !config.enabled(service) => format!("{service} is disabled in the config"),
         Some(fault) => fault,
@@ -44,20 +45,20 @@ fn examine(source: &ConfigSource, service: Service) -> Result<Engine, Fault> {
 /// Returns once the config is usable, or `None` if asked to stop before then.
 pub fn await_usable(
     source: &ConfigSource,
-    service: Service,
+    program: Program,
     socket: &TcpListener,
     wakeups: &mut Wakeups,
 ) -> Result<Option<Engine>> {
-    let fault = match examine(source, service) {
+    let fault = match examine(source, program) {
         Ok(engine) => return Ok(Some(engine)),
         Err(fault) => fault,
     };
-    announce(source, service, &fault);
+    announce(source, program, &fault);
     let (current, stop, pulse) = (Arc::new(Mutex::new(fault)), Stop::default(), Pulse::default());
     let server = {
         let socket = socket.try_clone().context(|| "share the socket from systemd")?;
         let (router, stop, pulse) =
-            (router(source, service, current.clone()), stop.clone(), pulse.clone());
+            (router(source, program.service, current.clone()), stop.clone(), pulse.clone());
         std::thread::spawn(move || http::serve(socket, router, LIMITS, &stop, &pulse))
     };
     notify::ready();
@@ -66,10 +67,10 @@ pub fn await_usable(
         if !pulse.is_late() {
             notify::feed_watchdog();
         }
-        match examine(source, service) {
+        match examine(source, program) {
             Ok(engine) => usable = Some(engine),
             Err(fault) if fault.error.message != locked(&current).error.message => {
-                announce(source, service, &fault);
+                announce(source, program, &fault);
                 *locked(&current) = fault;
             }
             Err(_) => {}
@@ -81,7 +82,8 @@ pub fn await_usable(
     Ok(usable)
 }
 
-fn announce(source: &ConfigSource, service: Service, fault: &Fault) {
+fn announce(source: &ConfigSource, program: Program, fault: &Fault) {
+    let service = program.service;
     notify::status(&format!("misconfigured: {}", fault.error));
     match &fault.engine {
         Some(engine) if !engine.config().enabled(service) => {}

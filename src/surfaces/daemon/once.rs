@@ -1,6 +1,7 @@
 //! `the-loop-poller --once`, for cron: one cycle under the daemon's lock.
 
-use super::{part, work};
+use super::part;
+use super::program::Cycle;
 use crate::core::engine::Engine;
 use crate::model::{Event, Result, Service};
 use crate::ops::health::holder::Holder;
@@ -9,7 +10,7 @@ use crate::ops::lifecycle;
 
 const POLLER: Service = Service::Poller;
 
-pub fn run(engine: &Engine) -> Result<()> {
+pub fn run(engine: &Engine, cycle: Cycle) -> Result<()> {
     let lock = match Holder::of(&engine.layout().pidfile(POLLER))? {
         Some(holder) if holder.stranger().is_some() => {
             return Err(part::lock_is_taken(engine, POLLER));
@@ -29,5 +30,5 @@ pub fn run(engine: &Engine) -> Result<()> {
         return Ok(());
     }
     record::serving(engine, POLLER);
-    work::cycle(engine)
+    cycle(engine)
 }

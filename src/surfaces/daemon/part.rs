@@ -3,8 +3,8 @@
 use std::net::TcpListener;
 
 use super::host::Host;
+use super::program::Serve;
 use super::wakeups::{Waker, Wakeup};
-use super::work::Serve;
 use crate::core::engine::Engine;
 use crate::model::{Error, Event, Observation, Result, Service};
 use crate::ops::health::holder::{self, Holder};

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::host::Pulses;
+use super::memory;
 use super::part::Part;
+use super::program::Program;
 use super::wakeups::{Wakeup, Wakeups};
-use super::{memory, work};
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::model::{Error, Event, Result, Service, Stop};
@@ -30,9 +31,7 @@ pub enum Ending {
 
 pub struct Runner {
     engine: Engine,
-    /// The service whose program this is. Any other part is hosted, and may fail alone.
-    own: Service,
-    serve: work::Serve,
+    program: Program,
     parts: Vec<Part>,
     wakeups: Wakeups,
     chores: Chores,
@@ -53,19 +52,12 @@ struct Chores {
 }
 
 impl Runner {
-    pub fn new(
-        engine: Engine,
-        own: Service,
-        serve: work::Serve,
-        wakeups: Wakeups,
-        detached: bool,
-    ) -> Self {
+    pub fn new(engine: Engine, program: Program, wakeups: Wakeups, detached: bool) -> Self {
         let (fitted, seen) = (engine.config(), engine.config());
         let (parts, chores) = Default::default();
         Self {
             engine,
-            own,
-            serve,
+            program,
             parts,
             wakeups,
             chores,
@@ -80,7 +72,7 @@ impl Runner {
 
     pub fn run(mut self, socket: Option<TcpListener>) -> Result<Ending> {
         // Someone who runs the program by hand means it, whatever the config says.
-        if systemd::own_unit().is_some() && !self.fitted.runs_as_daemon(self.own) {
+        if systemd::own_unit().is_some() && !self.fitted.runs_as_daemon(self.program.service) {
             notify::status("disabled in the config");
             notify::ready();
             return Ok(Ending::Disabled);
@@ -89,9 +81,9 @@ impl Runner {
         let ending = self.start(socket).and_then(|()| self.supervise());
         notify::stopping();
         if let Err(error) = &ending {
-            match self.take(self.own) {
+            match self.take(self.program.service) {
                 Some(part) => part.fail(error),
-                None => record::failed(&self.engine, self.own, error),
+                None => record::failed(&self.engine, self.program.service, error),
             }
         }
         self.shut_down();
@@ -100,13 +92,19 @@ impl Runner {
 
     fn start(&mut self, socket: Option<TcpListener>) -> Result<()> {
         let waker = self.wakeups.waker.clone();
-        self.parts.push(Part::claim(&self.engine, self.own, socket, &waker, "startup")?);
+        self.parts.push(Part::claim(
+            &self.engine,
+            self.program.service,
+            socket,
+            &waker,
+            "startup",
+        )?);
         // Hosted parts take their locks first, so that the first answer of `/health` is true.
         for service in self.hosted(&self.fitted.clone()) {
             self.host(service, "startup");
         }
-        self.parts[0].launch(self.serve, &waker)?;
-        for (name, chore) in work::CHORES {
+        self.parts[0].launch(self.program.serve, &waker)?;
+        for &(name, chore) in self.program.chores {
             let (engine, stop, pulse) =
                 (self.engine.clone(), self.chores.stop.clone(), self.chores.pulses.add(name));
             waker.spawn(
@@ -121,7 +119,8 @@ impl Runner {
 
     fn hosted(&self, config: &Config) -> Vec<Service> {
         let has_socket = self.parts.iter().any(|part| part.host.socket_activated());
-        let hosts = self.own == Service::Api && config.service.host_ingresses && !has_socket;
+        let hosts =
+            self.program.service == Service::Api && config.service.host_ingresses && !has_socket;
         Service::INGRESSES
             .into_iter()
             .filter(|service| hosts && config.runs_as_daemon(*service))
@@ -131,7 +130,7 @@ impl Runner {
     fn host(&mut self, service: Service, cause: &'static str) {
         let waker = &self.wakeups.waker;
         let part = Part::claim(&self.engine, service, None, waker, cause);
-        match part.and_then(|part| part.launch(self.serve, waker).map(|()| part)) {
+        match part.and_then(|part| part.launch(self.program.serve, waker).map(|()| part)) {
             Ok(part) => self.parts.push(part),
             Err(error) => record::failed(&self.engine, service, &error),
         }
@@ -190,7 +189,7 @@ impl Runner {
             return Ok(None);
         };
         let was_asked = part.host.stop.is_requested();
-        if service == self.own {
+        if service == self.program.service {
             if outcome.is_ok() && service == Service::Api && part.host.socket_activated() {
                 part.finish("idle");
                 return Ok(Some(Ending::Stopped));
@@ -234,7 +233,7 @@ impl Runner {
         for part in &mut self.parts {
             part.keep_lock()?;
             let mut stuck = part.host.pulses().late();
-            if part.service == self.own {
+            if part.service == self.program.service {
                 stuck.extend(self.chores.pulses.late());
             }
             part.report(&stuck);
@@ -249,7 +248,9 @@ impl Runner {
         } else if !self.was_stuck {
             notify::status(&format!("stuck: {}", all_stuck.join(", ")));
             self.engine.emit(
-                Event::warning("ingress.stuck").with("ingress", self.own).with("loops", all_stuck),
+                Event::warning("ingress.stuck")
+                    .with("ingress", self.program.service)
+                    .with("loops", all_stuck),
             );
         }
         self.was_stuck = is_stuck;
@@ -260,16 +261,16 @@ impl Runner {
     fn fit(&mut self, config: Arc<Config>) -> Result<Option<Ending>> {
         let before = std::mem::replace(&mut self.fitted, config.clone());
         // An API that is disabled through itself stays, so that it can be enabled again.
-        if self.own != Service::Api
-            && before.runs_as_daemon(self.own)
-            && !config.runs_as_daemon(self.own)
+        if self.program.service != Service::Api
+            && before.runs_as_daemon(self.program.service)
+            && !config.runs_as_daemon(self.program.service)
         {
             return Ok(Some(Ending::Disabled));
         }
-        if let Some(fault) = misfit(&config, self.own) {
+        if let Some(fault) = misfit(&config, self.program.service) {
             return Err(fault);
         }
-        for part in self.parts.iter().filter(|part| part.service != self.own) {
+        for part in self.parts.iter().filter(|part| part.service != self.program.service) {
             if !config.runs_as_daemon(part.service) || misfit(&config, part.service).is_some() {
                 part.host.stop.request();
             }

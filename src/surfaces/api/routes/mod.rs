@@ -4,6 +4,7 @@
 //! No tool forces or skips a gate, edits the config, restarts, or speaks for a person.
 
 pub mod events;
+mod fields;
 mod graph;
 mod health;
 mod inbox;
@@ -13,6 +14,8 @@ mod standing;
 mod tickets;
 
 use std::sync::LazyLock;
+
+pub(super) use fields::{actor, given};
 
 use super::operation::Operation;
 
@@ -31,14 +34,4 @@ pub fn all() -> &'static [Operation] {
         groups.iter().flat_map(|group| group()).collect()
     });
     &ALL
-}
-
-/// The Python release's clients send an empty text for "not given".
-fn given(text: &Option<String>) -> Option<&str> {
-    text.as_deref().filter(|text| !text.is_empty())
-}
-
-/// Who is named in the record when the caller names nobody.
-fn actor(named: &Option<String>) -> &str {
-    given(named).unwrap_or("operator")
 }

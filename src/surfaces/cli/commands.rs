@@ -1,0 +1,139 @@
+//! The command line, and which module runs each command.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use super::{
+    Cli, channels, config, diagnose, doctor, events, graph, hook, inbox, init, instances,
+    lifecycle, logs, manuals, sessions, standing, status, tickets, units, why,
+};
+use crate::config::WORK_ITEM_VARIABLE;
+use crate::model::Result;
+
+/// Turns GitHub issues, pull requests and Slack messages into work by coding agents.
+#[derive(Parser)]
+#[command(name = "the-loop", version)]
+pub struct Arguments {
+    /// The config file [default: $THE_LOOP_CLI_CONFIG, ./.the-loop/cli-config.yaml, ~/.the-loop/cli-config.yaml]
+    #[arg(short, long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Set up a repository and start: config, token, label and units
+    Init(init::Args),
+    /// Start what the config enables, and wait until it is ready
+    Start,
+    /// Stop the services and the standing sessions; work items' agents go on
+    Stop,
+    /// Restart the services; no agent ends
+    Restart(lifecycle::Restart),
+    /// Report on every service; exit 0 only if all that are enabled run
+    Status(status::Command),
+    /// Install or remove the systemd user units
+    #[command(subcommand)]
+    Units(units::Command),
+    /// Check or describe the config file
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Show what happened, from the event log
+    Events(events::Command),
+    /// List the fleet, or change a manager's members
+    #[command(subcommand)]
+    Instances(instances::Command),
+    /// List and steer the agents of work items
+    #[command(subcommand)]
+    Sessions(sessions::Command),
+    /// See what waits for an agent, and retry or drop what is stuck
+    #[command(subcommand)]
+    Inbox(inbox::Command),
+    /// Let people talk to one item's agent, without commanding it
+    AddCollaborator(sessions::Collaborators),
+    /// Take that grant back
+    RemoveCollaborator(sessions::Collaborators),
+    #[command(flatten)]
+    Agent(tickets::Verb),
+    /// Check a work item's specs and gates; exit 1 if a node up to the current one is unmet
+    Check(graph::Check),
+    /// Read and move a work item's loop
+    Graph(graph::Graph),
+    /// Manage agents that belong to no work item
+    #[command(subcommand)]
+    Standing(standing::Standing),
+    /// Set up and inspect Slack
+    #[command(subcommand)]
+    Channels(channels::Command),
+    /// Check the installation, and say how to mend it
+    Doctor(doctor::Command),
+    /// Show what the services wrote, from the journal or their log files
+    Logs(logs::Command),
+    /// Say what last happened to a work item, and what it waits for
+    Why(why::Command),
+    /// Group the event log's failures into a redacted report
+    Diagnose(diagnose::Command),
+    /// Print a shell's completion script
+    Completions(manuals::Completions),
+    /// Write the man pages into a folder
+    Man(manuals::Man),
+    #[command(subcommand, hide = true)]
+    Hook(hook::Hook),
+}
+
+impl Command {
+    pub fn run(self, cli: &Cli) -> Result<ExitCode> {
+        match self {
+            Self::Start => lifecycle::start(cli.engine()?),
+            Self::Stop => lifecycle::stop(cli.engine()?),
+            Self::Restart(command) => command.run(cli),
+            Self::Status(command) => command.run(cli),
+            Self::Units(command) => command.run(cli),
+            Self::Init(args) => args.run(cli),
+            Self::Config(command) => command.run(cli),
+            Self::Events(command) => command.run(cli),
+            Self::Instances(command) => command.run(cli),
+            Self::Sessions(command) => command.run(cli),
+            Self::Inbox(command) => command.run(cli),
+            Self::AddCollaborator(command) => command.run(cli, "add-collaborator"),
+            Self::RemoveCollaborator(command) => command.run(cli, "remove-collaborator"),
+            Self::Agent(verb) => verb.run(cli),
+            Self::Check(command) => command.run(cli),
+            Self::Graph(command) => command.run(cli),
+            Self::Standing(command) => command.run(cli),
+            Self::Channels(command) => command.run(cli),
+            Self::Doctor(command) => command.run(cli),
+            Self::Logs(command) => command.run(cli),
+            Self::Why(command) => command.run(cli),
+            Self::Diagnose(command) => command.run(cli),
+            Self::Completions(command) => command.run(Arguments::command()),
+            Self::Man(command) => command.run(Arguments::command()),
+            Self::Hook(command) => command.run(),
+        }
+    }
+
+    /// What a terminal is told while the command takes long.
+    pub fn progress(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Init(_) => "setting up",
+            Self::Start => "waiting for the services to be ready",
+            Self::Stop => "waiting for the services to finish",
+            Self::Restart(_) => "waiting for the services to restart",
+            Self::Sessions(sessions::Command::Start(_)) => "preparing the checkout and the agent",
+            Self::Doctor(_) => "checking",
+            _ => return None,
+        })
+    }
+
+    /// Some commands show them anyway, and an agent can do nothing about them.
+    pub fn warns_of_unknown_keys(&self) -> bool {
+        let is_exempt =
+            matches!(self, Self::Start | Self::Status(_) | Self::Agent(_) | Self::Hook(_));
+        !is_exempt && std::env::var_os(WORK_ITEM_VARIABLE).is_none()
+    }
+}

@@ -1,0 +1,57 @@
+//! What every command is given.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+use super::{operator, output, pane, suggestion};
+use crate::config::{Config, ConfigSource, Severity};
+use crate::core::engine::Engine;
+use crate::core::open::Open;
+use crate::model::{Caller, Result};
+
+/// The config is loaded only if the command asks for it.
+pub struct Cli {
+    pub(super) open: Open,
+    /// Builds the definition of the command line.
+    pub(super) definition: fn() -> clap::Command,
+    pub(super) config_flag: Option<PathBuf>,
+    pub(super) warns_of_unknown_keys: bool,
+    pub(super) engine: OnceCell<Engine>,
+}
+
+impl Cli {
+    pub fn config_source(&self) -> Result<ConfigSource> {
+        ConfigSource::locate(self.config_flag.as_deref())
+    }
+
+    /// Makes the commands in a fix act on the config that this one was given.
+    pub fn aim(&self, fix: &mut String) -> Result<()> {
+        if self.config_flag.is_some() {
+            *fix = suggestion::with_config(fix, &self.config_source()?.path, &(self.definition)());
+        }
+        Ok(())
+    }
+
+    /// Who runs this command.
+    pub fn caller(&self) -> Result<Caller> {
+        let engine = self.engine()?;
+        Ok(match pane::work_item() {
+            Some(item) => Caller::Agent(Some(engine.parse_item(&item)?)),
+            None if pane::is_agents(&engine.config()) => Caller::Agent(None),
+            None => Caller::Operator(operator()),
+        })
+    }
+
+    pub fn engine(&self) -> Result<&Engine> {
+        if let Some(engine) = self.engine.get() {
+            return Ok(engine);
+        }
+        let config = Config::load(&self.config_source()?)?;
+        for problem in &config.warnings {
+            if self.warns_of_unknown_keys && problem.severity == Severity::Unknown {
+                output::note(format!("warning: {problem}"));
+            }
+        }
+        Ok(self.engine.get_or_init(|| (self.open)(config, "cli")))
+    }
+}

@@ -1,0 +1,48 @@
+//! From the command line to the exit code.
+
+use std::cell::OnceCell;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use super::commands::Arguments;
+use super::exit::exit_code;
+use super::{Cli, output, progress};
+use crate::core::dispatch;
+use crate::core::open::Open;
+use crate::store::EVENT_TARGET;
+
+pub fn main(open: Open) -> ExitCode {
+    let arguments = Arguments::parse();
+    show_warnings();
+    let cli = Cli {
+        open,
+        definition: Arguments::command,
+        config_flag: arguments.config,
+        warns_of_unknown_keys: arguments.command.warns_of_unknown_keys(),
+        engine: OnceCell::new(),
+    };
+    let outcome = progress::during(arguments.command.progress(), || {
+        let outcome = arguments.command.run(&cli);
+        // Whoever enqueues drains, even after a failure: there may be no daemon to do it.
+        let drained = cli.engine.get().map_or(Ok(()), dispatch::finish);
+        outcome.and_then(|code| drained.map(|()| code))
+    });
+    outcome.unwrap_or_else(|error| {
+        output::note(format!("the-loop: {error}"));
+        exit_code(&error)
+    })
+}
+
+/// Events have their log; other warnings have only this terminal.
+fn show_warnings() {
+    let shown =
+        Targets::new().with_default(LevelFilter::WARN).with_target(EVENT_TARGET, LevelFilter::OFF);
+    let stderr = tracing_subscriber::fmt::layer()
+        .without_time()
+        .with_target(false)
+        .with_writer(std::io::stderr);
+    tracing_subscriber::registry().with(shown).with(stderr).init();
+}
