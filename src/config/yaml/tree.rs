@@ -73,7 +73,7 @@ pub(super) fn read(text: &str) -> Result<Node, serde_yaml::Error> {
     let mut node =
         Reader { spent: &spent, depth: 0 }.deserialize(serde_yaml::Deserializer::from_str(text))?;
     // The parser gives a scalar's type or its text, never both; knowing the shape, ask again.
-    Speller { node: &mut node, spent: &spent }
+    SpellingReader { node: &mut node, spent: &spent }
         .deserialize(serde_yaml::Deserializer::from_str(text))?;
     Ok(node)
 }
@@ -216,12 +216,12 @@ impl Visitor<'_> for NewKey<'_> {
 }
 
 /// Fills in the spelling of the numbers and booleans under a node.
-struct Speller<'a> {
+struct SpellingReader<'a> {
     node: &'a mut Node,
     spent: &'a Spent,
 }
 
-impl<'de> DeserializeSeed<'de> for Speller<'_> {
+impl<'de> DeserializeSeed<'de> for SpellingReader<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -236,7 +236,7 @@ impl<'de> DeserializeSeed<'de> for Speller<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Speller<'_> {
+impl<'de> Visitor<'de> for SpellingReader<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -246,7 +246,7 @@ impl<'de> Visitor<'de> for Speller<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
         if let Node::List(items) = self.node {
             for node in items {
-                list.next_element_seed(Speller { node, spent: self.spent })?;
+                list.next_element_seed(SpellingReader { node, spent: self.spent })?;
             }
         }
         Ok(())
@@ -256,7 +256,7 @@ impl<'de> Visitor<'de> for Speller<'_> {
         if let Node::Map(entries) = self.node {
             for (_, node) in entries {
                 map.next_key::<de::IgnoredAny>()?;
-                map.next_value_seed(Speller { node, spent: self.spent })?;
+                map.next_value_seed(SpellingReader { node, spent: self.spent })?;
             }
         }
         Ok(())

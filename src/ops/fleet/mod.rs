@@ -48,7 +48,7 @@ pub fn is_manager(config: &Config) -> bool {
 /// Probes every member now, and writes nothing.
 pub fn survey(engine: &Engine) -> Result<Fleet> {
     let config = engine.config();
-    with_own_row(engine, probe::afresh(&config, config.instance.members()))
+    with_own_row(engine, probe::now(&config, config.instance.members()))
 }
 
 /// Like [`survey`] for a process that stays: it reuses recent probes and logs changes.
@@ -61,8 +61,8 @@ pub fn watch_members(engine: &Engine) -> Vec<Row> {
 }
 
 /// The members whose state is known at once. The others' probes go on, for the next look.
-pub fn glance(engine: &Engine) -> Vec<Row> {
-    probe::at_hand(engine, engine.config().instance.members())
+pub fn known_members(engine: &Engine) -> Vec<Row> {
+    probe::known(engine, engine.config().instance.members())
 }
 
 fn with_own_row(engine: &Engine, members: Vec<Row>) -> Result<Fleet> {

@@ -112,7 +112,7 @@ pub fn in_parallel<T: Send + 'static>(
         .collect()
 }
 
-pub fn afresh(config: &std::sync::Arc<Config>, members: &[Member]) -> Vec<Row> {
+pub fn now(config: &std::sync::Arc<Config>, members: &[Member]) -> Vec<Row> {
     let shared = config.clone();
     let rows = in_parallel(members, deadline(config), move |member| probe(&shared, member));
     members.iter().zip(rows).map(|(member, row)| or_unreachable(member, row)).collect()
@@ -177,7 +177,7 @@ pub fn recent(engine: &Engine, members: &[Member]) -> Vec<Row> {
     members.iter().zip(rows).map(|(member, row)| or_unreachable(member, row)).collect()
 }
 
-pub fn at_hand(engine: &Engine, members: &[Member]) -> Vec<Row> {
+pub fn known(engine: &Engine, members: &[Member]) -> Vec<Row> {
     look_up(engine, members, SLOW).into_iter().flatten().collect()
 }
 

@@ -22,7 +22,7 @@ use crate::ops::{fleet, health};
 const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 type Labels = Vec<(&'static str, String)>;
-type Reading = fn(&Engine, &mut Sheet) -> Result<()>;
+type Reading = fn(&Engine, &mut Metrics) -> Result<()>;
 
 const READINGS: [(&str, Reading); 7] = [
     ("ingresses", ingresses),
@@ -41,22 +41,22 @@ pub async fn handle(State(engine): State<Engine>) -> Result<Response, Failure> {
 
 /// One reading that fails costs only its own figures, and is itself a figure.
 fn scrape(engine: &Engine) -> Result<String> {
-    let mut sheet = Sheet(Registry::with_prefix("the_loop"));
-    sheet.gauge("build_info", "The release that runs", [(label("version", VERSION), 1)]);
+    let mut metrics = Metrics(Registry::with_prefix("the_loop"));
+    metrics.gauge("build_info", "The release that runs", [(label("version", VERSION), 1)]);
     let failures = READINGS.map(|(name, read)| {
-        let outcome = read(engine, &mut sheet)
+        let outcome = read(engine, &mut metrics)
             .inspect_err(|error| tracing::warn!("cannot measure {name}: {error}"));
         (label("reading", name), outcome.is_err().into())
     });
-    sheet.gauge("reading_failed", "Whether a group of figures could not be read", failures);
+    metrics.gauge("reading_failed", "Whether a group of figures could not be read", failures);
     let mut page = String::new();
-    text::encode(&mut page, &sheet.0).context(|| "encode the metrics")?;
+    text::encode(&mut page, &metrics.0).context(|| "encode the metrics")?;
     Ok(page)
 }
 
-struct Sheet(Registry);
+struct Metrics(Registry);
 
-impl Sheet {
+impl Metrics {
     /// Samples with the same labels add up.
     fn gauge(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (Labels, u64)>) {
         let family = Family::<Labels, Gauge>::default();
@@ -94,61 +94,61 @@ fn age(time: Time) -> u64 {
     Time::now().since(time).as_secs()
 }
 
-fn ingresses(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+fn ingresses(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
     let mut rows = health::services(engine);
     rows.retain(|row| row.service != Service::Api);
     let each = |value: fn(&health::ServiceRow) -> u64| {
         rows.iter().map(move |row| (label("ingress", row.service), value(row)))
     };
-    sheet.gauge(
+    metrics.gauge(
         "ingress_enabled",
         "Whether the config enables the ingress",
         each(|row| row.enabled.into()),
     );
-    sheet.gauge(
+    metrics.gauge(
         "ingress_up",
         "Whether the ingress runs, or cron has run it lately",
         each(|row| (row.state != health::State::Down).into()),
     );
-    sheet.counter(
+    metrics.counter(
         "ingress_restarts",
         "Deaths since the ingress was last stopped on purpose",
         each(|row| row.restarts),
     );
     let poller = rows.iter().find(|row| row.service == Service::Poller && row.enabled);
     if let Some(last_cycle) = poller.and_then(|row| row.last_cycle_at.parse().ok()) {
-        sheet.single(
+        metrics.single(
             "poll_last_cycle_age_seconds",
             "Time since the poller last finished a cycle",
             age(last_cycle),
         );
     }
     if let Some(seconds) = poller.and_then(|row| row.interval_seconds) {
-        sheet.single("poll_interval_seconds", "Time between two cycles", seconds);
+        metrics.single("poll_interval_seconds", "Time between two cycles", seconds);
     }
     Ok(())
 }
 
-fn observations(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+fn observations(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
     let kinds =
         health::observations(engine).into_iter().map(|found| (label("kind", found.kind), 1));
-    sheet.gauge("observations", "What `the-loop status` reports as wrong, by kind", kinds);
+    metrics.gauge("observations", "What `the-loop status` reports as wrong, by kind", kinds);
     Ok(())
 }
 
-fn inbox(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+fn inbox(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
     let lanes = engine.db().summary()?;
     let none =
         ["new", "queued", "waiting", "held", "unconfirmed", "parked"].map(|state| (state, 0));
     let depths = lanes.iter().map(|lane| (lane.state.name(), lane.count.into())).chain(none);
-    sheet.gauge(
+    metrics.gauge(
         "inbox_depth",
         "Accepted activities that are not finished",
         depths.map(|(state, count)| (label("state", state), count)),
     );
     let mut results = BTreeMap::from_iter(engine.db().outcomes()?);
     results.entry("delivered".into()).or_default();
-    sheet.counter(
+    metrics.counter(
         "deliveries",
         "Finished activities, by how they ended",
         results.into_iter().map(|(result, count)| (label("result", result), count)),
@@ -156,26 +156,26 @@ fn inbox(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
     Ok(())
 }
 
-fn backlog(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+fn backlog(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
     let queues = [
         (label("queue", "outbox"), engine.db().outbox_summary()?.pending.into()),
         (label("queue", "channels"), channels::backlog::reading(engine)?.pending as u64),
     ];
-    sheet.gauge("backlog", "Comments and notices that wait to go out", queues);
+    metrics.gauge("backlog", "Comments and notices that wait to go out", queues);
     Ok(())
 }
 
-fn sessions(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+fn sessions(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
     use AgentState::{Blocked, Dead, Idle, Starting, Waiting, Working};
     let statuses = agents::statuses(engine, &health::all_agents(engine)?)?;
     let count = |state| statuses.iter().filter(|status| status.state == state).count() as u64;
     let states = [Starting, Working, Idle, Waiting, Blocked, Dead]
         .map(|state| (label("state", state.name()), count(state)));
-    sheet.gauge("sessions", "Agents of live sessions, standing ones included", states);
+    metrics.gauge("sessions", "Agents of live sessions, standing ones included", states);
     Ok(())
 }
 
-fn quotas(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
+fn quotas(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
     let mut quotas = github::quotas(&engine.config())?;
     quotas.retain(|quota| quota.limit > 0);
     let labels = |quota: &github::Quota| {
@@ -185,12 +185,12 @@ fn quotas(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
     let left = |quota: &github::Quota| {
         if quota.reset_at < Time::now() { quota.limit } else { quota.remaining }
     };
-    sheet.gauge(
+    metrics.gauge(
         "github_quota_remaining",
         "Requests left in GitHub's window",
         quotas.iter().map(|quota| (labels(quota), left(quota))),
     );
-    sheet.gauge(
+    metrics.gauge(
         "github_quota_limit",
         "Requests allowed in GitHub's window",
         quotas.iter().map(|quota| (labels(quota), quota.limit)),
@@ -199,10 +199,10 @@ fn quotas(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
 }
 
 /// Waits only briefly: a hung member must not make the scrape itself time out.
-fn members(engine: &Engine, sheet: &mut Sheet) -> Result<()> {
-    let live = fleet::glance(engine)
+fn members(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
+    let live = fleet::known_members(engine)
         .into_iter()
         .map(|row| (label("member", row.name), (row.state == fleet::State::Live).into()));
-    sheet.gauge("member_live", "On a manager, whether a member answered its last probe", live);
+    metrics.gauge("member_live", "On a manager, whether a member answered its last probe", live);
     Ok(())
 }

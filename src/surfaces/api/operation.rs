@@ -70,26 +70,26 @@ pub struct Operation {
 }
 
 /// A method, a path and a name that still lack their function.
-pub struct Draft {
+pub struct Route {
     method: Method,
     path: &'static str,
     name: &'static str,
     summary: &'static str,
 }
 
-pub fn get(path: &'static str, name: &'static str, summary: &'static str) -> Draft {
-    Draft { method: Method::GET, path, name, summary }
+pub fn get(path: &'static str, name: &'static str, summary: &'static str) -> Route {
+    Route { method: Method::GET, path, name, summary }
 }
 
-pub fn post(path: &'static str, name: &'static str, summary: &'static str) -> Draft {
-    Draft { method: Method::POST, path, name, summary }
+pub fn post(path: &'static str, name: &'static str, summary: &'static str) -> Route {
+    Route { method: Method::POST, path, name, summary }
 }
 
 /// The input of an operation that takes none.
 #[derive(serde::Deserialize, JsonSchema)]
 pub struct Nothing {}
 
-impl Draft {
+impl Route {
     pub fn answers<I: Request, O: Reply>(self, run: fn(&Engine, I) -> Result<O>) -> Operation {
         let run =
             move |engine: &Engine, input| encode(&run(engine, decode(input)?)?).map(Answer::of);

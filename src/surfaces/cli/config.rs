@@ -74,7 +74,7 @@ fn print(checked: &Checked) {
         };
         output::line(format!("{label} {problem}"));
     }
-    let verdict = match checked.problems.len() {
+    let summary = match checked.problems.len() {
         _ if !checked.ok => return,
         _ if !checked.exists => {
             "does not exist, so the defaults apply; `the-loop init OWNER/REPO` writes it".into()
@@ -83,5 +83,5 @@ fn print(checked: &Checked) {
         1 => "is valid, with 1 warning".into(),
         count => format!("is valid, with {count} warnings"),
     };
-    output::line(format!("{} {verdict}", checked.path.display()));
+    output::line(format!("{} {summary}", checked.path.display()));
 }

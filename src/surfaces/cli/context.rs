@@ -25,7 +25,7 @@ impl Cli {
     }
 
     /// Makes the commands in a fix act on the config that this one was given.
-    pub fn aim(&self, fix: &mut String) -> Result<()> {
+    pub fn add_config_flag(&self, fix: &mut String) -> Result<()> {
         if self.config_flag.is_some() {
             *fix = suggestion::with_config(fix, &self.config_source()?.path, &(self.definition)());
         }

@@ -58,7 +58,7 @@ impl Command {
             return Ok(ExitCode::SUCCESS);
         }
         let mut findings = checks::examine(&cli.config_source()?);
-        findings.iter_mut().try_for_each(|finding| cli.aim(&mut finding.fix))?;
+        findings.iter_mut().try_for_each(|finding| cli.add_config_flag(&mut finding.fix))?;
         let count = |grade| findings.iter().filter(|it| it.grade == grade).count();
         let (problems, warnings) = (count(Grade::Problem), count(Grade::Warning));
         match self.format {

@@ -34,7 +34,7 @@ pub struct Command {
 
     /// The least level to show
     #[arg(long, ignore_case = true)]
-    level: Option<Least>,
+    level: Option<MinLevel>,
 
     /// Only events since an age (30s, 15m, 2h, 1d), a date or a time
     #[arg(long, value_name = "WHEN")]
@@ -61,7 +61,7 @@ pub struct Command {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Least {
+enum MinLevel {
     Debug,
     Info,
     #[value(alias = "warn")]
@@ -144,10 +144,10 @@ impl Command {
             delivery_id: self.delivery_id.clone(),
             source: self.source.clone(),
             level: self.level.map(|least| match least {
-                Least::Debug => Level::Debug,
-                Least::Info => Level::Info,
-                Least::Warning => Level::Warning,
-                Least::Error => Level::Error,
+                MinLevel::Debug => Level::Debug,
+                MinLevel::Info => Level::Info,
+                MinLevel::Warning => Level::Warning,
+                MinLevel::Error => Level::Error,
             }),
             since: since.transpose()?,
             ..Filter::of_types(&self.globs)

@@ -28,7 +28,7 @@ pub struct Command {
 impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let mut status = health::status(cli.engine()?);
-        status.observations.iter_mut().try_for_each(|found| cli.aim(&mut found.fix))?;
+        status.observations.iter_mut().try_for_each(|found| cli.add_config_flag(&mut found.fix))?;
         match self.format {
             Format::Json => output::json(&status)?,
             Format::Text => print(&status),

@@ -20,7 +20,7 @@ impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let engine = cli.engine()?;
         let mut why = why::explain(engine, &engine.parse_item(&self.item)?)?;
-        why.waits_for.iter_mut().try_for_each(|wait| cli.aim(&mut wait.next))?;
+        why.waits_for.iter_mut().try_for_each(|wait| cli.add_config_flag(&mut wait.next))?;
         match self.format {
             Format::Json => output::json(&why)?,
             Format::Text => print(&why),

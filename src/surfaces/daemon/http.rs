@@ -116,14 +116,14 @@ struct Server {
 }
 
 /// One of the limited places, held by a connection and by the handlers that it started.
-struct Visit {
+struct Connection {
     server: Arc<Server>,
     peer: Peer,
     asked: Notify,
     _place: OwnedSemaphorePermit,
 }
 
-impl Drop for Visit {
+impl Drop for Connection {
     fn drop(&mut self) {
         *locked(&self.server.last_busy) = Instant::now();
     }
@@ -155,13 +155,13 @@ impl Server {
                 return tracing::warn!("cannot set up the connection of {remote}: {error}");
             }
         };
-        let visit = Visit {
+        let connection = Connection {
             server: self.clone(),
             peer: Peer { remote, local, uid: Arc::default() },
             asked: Notify::new(),
             _place: place,
         };
-        tokio::spawn(Arc::new(visit).converse(stream));
+        tokio::spawn(Arc::new(connection).serve(stream));
     }
 
     /// A large body first takes its size from a budget that all connections share.
@@ -227,8 +227,8 @@ impl Server {
     }
 }
 
-impl Visit {
-    async fn converse(self: Arc<Self>, stream: TcpStream) {
+impl Connection {
+    async fn serve(self: Arc<Self>, stream: TcpStream) {
         let service = service_fn(|request| {
             self.asked.notify_one();
             let handler = tokio::spawn(self.clone().answer(request));

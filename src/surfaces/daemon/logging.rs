@@ -8,13 +8,13 @@ use crate::store::EVENT_TARGET;
 use crate::sys::systemd::notify;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Audience {
-    Operator,
+pub enum Mode {
+    Foreground,
     /// Standard error is cron's mail or a file that nothing trims, so events stay in their own log.
-    Nobody,
+    Unattended,
 }
 
-pub fn start(audience: Audience) {
+pub fn start(mode: Mode) {
     let journal = notify::logs_to_journal().then(tracing_journald::layer).and_then(Result::ok).map(
         |journal| {
             let priorities = PriorityMappings {
@@ -26,8 +26,8 @@ pub fn start(audience: Audience) {
         },
     );
     let shown = Targets::new().with_default(LevelFilter::WARN);
-    let shown = match audience {
-        Audience::Nobody if journal.is_none() => shown.with_target(EVENT_TARGET, LevelFilter::OFF),
+    let shown = match mode {
+        Mode::Unattended if journal.is_none() => shown.with_target(EVENT_TARGET, LevelFilter::OFF),
         _ => shown
             .with_target(EVENT_TARGET, LevelFilter::INFO)
             .with_target("the_loop", LevelFilter::INFO),

@@ -35,8 +35,8 @@ pub struct Runner {
     parts: Vec<Part>,
     wakeups: Wakeups,
     chores: Chores,
-    /// The config that the parts were last fitted to, and the one seen at the last tick.
-    fitted: Arc<Config>,
+    /// The config last applied to the parts, and the one seen at the last tick.
+    applied: Arc<Config>,
     seen: Arc<Config>,
     detached: bool,
     announced: bool,
@@ -53,7 +53,7 @@ struct Chores {
 
 impl Runner {
     pub fn new(engine: Engine, program: Program, wakeups: Wakeups, detached: bool) -> Self {
-        let (fitted, seen) = (engine.config(), engine.config());
+        let (applied, seen) = (engine.config(), engine.config());
         let (parts, chores) = Default::default();
         Self {
             engine,
@@ -61,7 +61,7 @@ impl Runner {
             parts,
             wakeups,
             chores,
-            fitted,
+            applied,
             seen,
             detached,
             announced: false,
@@ -72,12 +72,12 @@ impl Runner {
 
     pub fn run(mut self, socket: Option<TcpListener>) -> Result<Ending> {
         // Someone who runs the program by hand means it, whatever the config says.
-        if systemd::own_unit().is_some() && !self.fitted.runs_as_daemon(self.program.service) {
+        if systemd::own_unit().is_some() && !self.applied.runs_as_daemon(self.program.service) {
             notify::status("disabled in the config");
             notify::ready();
             return Ok(Ending::Disabled);
         }
-        self.fitted.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        self.applied.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let ending = self.start(socket).and_then(|()| self.supervise());
         notify::stopping();
         if let Err(error) = &ending {
@@ -100,7 +100,7 @@ impl Runner {
             "startup",
         )?);
         // Hosted parts take their locks first, so that the first answer of `/health` is true.
-        for service in self.hosted(&self.fitted.clone()) {
+        for service in self.hosted(&self.applied.clone()) {
             self.host(service, "startup");
         }
         self.parts[0].launch(self.program.serve, &waker)?;
@@ -149,7 +149,7 @@ impl Runner {
                 Wakeup::Tick => self.tick()?,
                 Wakeup::Reload => {
                     self.engine.reload();
-                    self.fit(self.engine.config())?
+                    self.apply(self.engine.config())?
                 }
                 Wakeup::Ready(service) => {
                     self.parts
@@ -161,7 +161,7 @@ impl Runner {
                 Wakeup::Ended(service, outcome) => self.ended(service, outcome)?,
                 Wakeup::ChoreEnded(name, outcome) => {
                     self.chores.running -= 1;
-                    return Err(unasked(outcome).during(name));
+                    return Err(unexpected_end(outcome).during(name));
                 }
             };
             if let Some(ending) = ending {
@@ -195,10 +195,10 @@ impl Runner {
                 return Ok(Some(Ending::Stopped));
             }
             self.parts.push(part);
-            return Err(unasked(outcome));
+            return Err(unexpected_end(outcome));
         }
         let config = self.engine.config();
-        match misfit(&config, service) {
+        match fatal_fault(&config, service) {
             Some(fault) if was_asked && config.runs_as_daemon(service) => part.fail(&fault),
             _ if was_asked => {
                 part.finish("disabled");
@@ -207,7 +207,7 @@ impl Runner {
                     self.host(service, "reload");
                 }
             }
-            _ => part.fail(&unasked(outcome)),
+            _ => part.fail(&unexpected_end(outcome)),
         }
         Ok(None)
     }
@@ -222,8 +222,8 @@ impl Runner {
         // A file that is being saved reads as empty for a moment, so a change must last a tick.
         let config = self.engine.config();
         let lasted = Arc::ptr_eq(&config, &std::mem::replace(&mut self.seen, config.clone()));
-        if lasted && !Arc::ptr_eq(&config, &self.fitted) {
-            return self.fit(config);
+        if lasted && !Arc::ptr_eq(&config, &self.applied) {
+            return self.apply(config);
         }
         Ok(None)
     }
@@ -258,8 +258,8 @@ impl Runner {
     }
 
     /// Starts and stops parts to match a new config.
-    fn fit(&mut self, config: Arc<Config>) -> Result<Option<Ending>> {
-        let before = std::mem::replace(&mut self.fitted, config.clone());
+    fn apply(&mut self, config: Arc<Config>) -> Result<Option<Ending>> {
+        let before = std::mem::replace(&mut self.applied, config.clone());
         // An API that is disabled through itself stays, so that it can be enabled again.
         if self.program.service != Service::Api
             && before.runs_as_daemon(self.program.service)
@@ -267,11 +267,12 @@ impl Runner {
         {
             return Ok(Some(Ending::Disabled));
         }
-        if let Some(fault) = misfit(&config, self.program.service) {
+        if let Some(fault) = fatal_fault(&config, self.program.service) {
             return Err(fault);
         }
         for part in self.parts.iter().filter(|part| part.service != self.program.service) {
-            if !config.runs_as_daemon(part.service) || misfit(&config, part.service).is_some() {
+            if !config.runs_as_daemon(part.service) || fatal_fault(&config, part.service).is_some()
+            {
                 part.host.stop.request();
             }
         }
@@ -311,10 +312,10 @@ impl Runner {
 
 /// The one fault that ends a running part: a receiver without a secret accepts nothing, so it must
 /// count as down. The others keep their place and recover when the config does.
-fn misfit(config: &Config, service: Service) -> Option<Error> {
+fn fatal_fault(config: &Config, service: Service) -> Option<Error> {
     config.fault(service).filter(|_| service == Service::Webhook).map(Error::config)
 }
 
-fn unasked(outcome: Result<()>) -> Error {
+fn unexpected_end(outcome: Result<()>) -> Error {
     outcome.err().unwrap_or_else(|| Error::failed("its loop ended although nobody stopped it"))
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use super::logging::{self, Audience};
+use super::logging::{self, Mode};
 use super::program::Program;
 use super::runner::{Ending, Runner};
 use super::wakeups::Wakeups;
@@ -60,9 +60,9 @@ pub fn main(program: Program) -> ExitCode {
             .exit();
     }
     logging::start(if arguments.once || arguments.detached {
-        Audience::Nobody
+        Mode::Unattended
     } else {
-        Audience::Operator
+        Mode::Foreground
     });
     match run(program, &arguments) {
         Ok(Ending::Stopped) => ExitCode::SUCCESS,

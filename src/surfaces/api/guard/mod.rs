@@ -32,7 +32,7 @@ pub async fn guard(State(engine): State<Engine>, request: Request, next: Next) -
     engine.refresh();
     let config = engine.config();
     let origin = cors::allowed_origin(&config.service.cors, &request);
-    let mut response = match judge(&config, &request, origin.is_some()) {
+    let mut response = match check(&config, &request, origin.is_some()) {
         Err(refusal) => refuse(&engine, &request, refusal),
         Ok(()) if cors::is_preflight(&request) => cors::preflight(&config.service.cors, &request),
         Ok(()) => next.run(request).await,
@@ -44,7 +44,7 @@ pub async fn guard(State(engine): State<Engine>, request: Request, next: Next) -
     response
 }
 
-fn judge(config: &Config, request: &Request, origin_is_listed: bool) -> Result<(), Failure> {
+fn check(config: &Config, request: &Request, origin_is_listed: bool) -> Result<(), Failure> {
     let host = check_host(config, request)?;
     if !origin_is_listed {
         check_origin(host, request)?;

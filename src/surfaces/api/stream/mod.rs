@@ -41,9 +41,9 @@ pub struct Streams {
 }
 
 /// One of `service.stream.maxSubscribers`.
-struct Seat(Arc<AtomicUsize>);
+struct Slot(Arc<AtomicUsize>);
 
-impl Drop for Seat {
+impl Drop for Slot {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
     }
@@ -62,7 +62,7 @@ impl Streams {
                 "the stream is off; set service.stream.enabled",
             ));
         }
-        let seat = Seat(self.open.clone());
+        let slot = Slot(self.open.clone());
         if self.open.fetch_add(1, Ordering::Relaxed) >= settings.max_subscribers {
             let detail = format!(
                 "{} streams are open; close one, or raise service.stream.maxSubscribers",
@@ -82,7 +82,7 @@ impl Streams {
         })
         .await?;
         let body = futures_util::stream::poll_fn(move |context| {
-            let _held_until_the_client_leaves = &seat;
+            let _held_until_the_client_leaves = &slot;
             frames.poll_recv(context).map(|frame| frame.map(Ok::<_, Infallible>))
         });
         let headers = [("content-type", "text/event-stream"), ("x-accel-buffering", "no")];
