@@ -6,5 +6,6 @@ pub mod engine;
 pub mod graph;
 pub mod sessions;
 pub mod standing;
+mod threads;
 pub mod tickets;
 pub mod workspaces;

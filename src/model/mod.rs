@@ -17,6 +17,7 @@ mod serde_text;
 mod service;
 mod signal;
 pub mod text;
+mod thread;
 mod time;
 
 pub use activity::{
@@ -36,6 +37,7 @@ pub use outgoing::{Notice, Outgoing, Reactable};
 pub(crate) use serde_text::as_text;
 pub use service::Service;
 pub use signal::{Pulse, Stop, locked};
+pub use thread::{Binding, Thread};
 pub use time::{Time, short_age};
 
 /// The version of this release.

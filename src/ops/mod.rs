@@ -1,5 +1,7 @@
 //! Running the suite: its health, its start and stop, its setup and its fleet.
 
+pub mod alert_ledger;
+pub mod alerts;
 pub mod fleet;
 pub mod health;
 pub mod lifecycle;

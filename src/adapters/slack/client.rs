@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::{Answer, Failure};
+use super::failure::Failure;
 use crate::config::Config;
 use crate::model::{Context, Error, Pulse, Result, Stop, digest, locked};
 use crate::sys::net;
@@ -51,7 +51,7 @@ impl Client {
         &self,
         method: &str,
         arguments: &[(&str, &str)],
-    ) -> Answer<T> {
+    ) -> Result<T, Failure> {
         self.call_as(&self.config.channels.slack.bot_token_env, method, arguments)
     }
 
@@ -60,7 +60,7 @@ impl Client {
         token_variable: &str,
         method: &str,
         arguments: &[(&str, &str)],
-    ) -> Answer<T> {
+    ) -> Result<T, Failure> {
         let mut patience = self.patience;
         loop {
             match self.request(token_variable, method, arguments) {
@@ -79,7 +79,7 @@ impl Client {
         token_variable: &str,
         method: &str,
         arguments: &[(&str, &str)],
-    ) -> Answer<Response> {
+    ) -> Result<Response, Failure> {
         let token = self.config.secret(token_variable).ok_or_else(|| Failure {
             error: Error::config(format!("slack: {token_variable} is not set")),
             ..Failure::coded("not_authed")
@@ -90,7 +90,7 @@ impl Client {
         self.send(request.bearer_auth(token.expose_secret()).form(&given))
     }
 
-    pub(super) fn send(&self, request: RequestBuilder) -> Answer<Response> {
+    pub(super) fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
         self.pulse.expect(DEADLINE);
         let response = request.send().map_err(|error| net::unreachable("slack", error))?;
         match response.status() {
@@ -126,16 +126,16 @@ fn retry_after(response: &Response) -> Duration {
     })
 }
 
-pub(super) fn decode<T: DeserializeOwned>(method: &str, response: Response) -> Answer<T> {
+pub(super) fn decode<T: DeserializeOwned>(method: &str, response: Response) -> Result<T, Failure> {
     #[derive(Deserialize)]
-    struct Verdict {
+    struct Envelope {
         ok: bool,
         error: Option<String>,
     }
     let body = response.bytes().map_err(|error| net::unreachable("slack", error))?;
     let garbled = |error| Error::unavailable(format!("slack: unreadable {method} answer: {error}"));
     match serde_json::from_slice(&body).map_err(garbled)? {
-        Verdict { ok: true, .. } => Ok(serde_json::from_slice(&body).map_err(garbled)?),
-        Verdict { error, .. } => Err(Failure::coded(error.as_deref().unwrap_or("unknown_error"))),
+        Envelope { ok: true, .. } => Ok(serde_json::from_slice(&body).map_err(garbled)?),
+        Envelope { error, .. } => Err(Failure::coded(error.as_deref().unwrap_or("unknown_error"))),
     }
 }

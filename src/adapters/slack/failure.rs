@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use crate::model::{Error, ErrorKind, text};
 
-pub type Answer<T> = Result<T, Failure>;
-
 /// Slack's words for a token that will never work again.
 const DEAD_TOKEN: [&str; 8] = [
     "not_authed",

@@ -6,9 +6,9 @@ use serde_json::json;
 use url::Url;
 
 use super::blocks::Post;
-use super::client::decode;
+use super::client::{Client, decode};
+use super::failure::Failure;
 use super::wire::Message;
-use super::{Answer, Client, Failure};
 use crate::model::Error;
 
 const PAGE_SIZE: &str = "200";
@@ -63,7 +63,7 @@ pub fn is_conversation_id(text: &str) -> bool {
 }
 
 impl Client {
-    pub fn identity(&self) -> Answer<Identity> {
+    pub fn identity(&self) -> Result<Identity, Failure> {
         let response = self.request(&self.config.channels.slack.bot_token_env, "auth.test", &[])?;
         let header = response.headers().get("x-oauth-scopes");
         let listed = header.and_then(|value| value.to_str().ok());
@@ -72,7 +72,7 @@ impl Client {
     }
 
     /// A fresh address for one WebSocket. It holds a ticket, so it is never shown.
-    pub fn socket_address(&self) -> Answer<Url> {
+    pub fn socket_address(&self) -> Result<Url, Failure> {
         #[derive(Deserialize)]
         struct Opened {
             url: String,
@@ -85,7 +85,7 @@ impl Client {
 
     /// Posts under `thread`, or at the top level if that is empty. When the thread's root is gone,
     /// Slack posts at the top level too, and the answer has no `thread_ts`.
-    pub fn post(&self, channel: &str, thread: &str, post: &Post) -> Answer<Message> {
+    pub fn post(&self, channel: &str, thread: &str, post: &Post) -> Result<Message, Failure> {
         #[derive(Deserialize)]
         struct Posted {
             ts: String,
@@ -110,22 +110,28 @@ impl Client {
     }
 
     /// A message that only `user` sees.
-    pub fn whisper(&self, channel: &str, thread: &str, user: &str, text: &str) -> Answer<()> {
+    pub fn post_ephemeral(
+        &self,
+        channel: &str,
+        thread: &str,
+        user: &str,
+        text: &str,
+    ) -> Result<(), Failure> {
         let place = [("channel", channel), ("thread_ts", thread)];
         self.command("chat.postEphemeral", &[place, [("user", user), ("text", text)]].concat())
     }
 
-    pub fn update(&self, channel: &str, ts: &str, post: &Post) -> Answer<()> {
+    pub fn update(&self, channel: &str, ts: &str, post: &Post) -> Result<(), Failure> {
         let blocks = post.blocks_argument();
         let content = [("text", post.text.as_str()), ("blocks", &blocks)];
         self.command("chat.update", &[[("channel", channel), ("ts", ts)], content].concat())
     }
 
-    pub fn delete(&self, channel: &str, ts: &str) -> Answer<()> {
+    pub fn delete(&self, channel: &str, ts: &str) -> Result<(), Failure> {
         self.command("chat.delete", &[("channel", channel), ("ts", ts)])
     }
 
-    pub fn react(&self, channel: &str, ts: &str, name: &str) -> Answer<()> {
+    pub fn react(&self, channel: &str, ts: &str, name: &str) -> Result<(), Failure> {
         let arguments = [("channel", channel), ("timestamp", ts), ("name", name)];
         match self.command("reactions.add", &arguments) {
             Err(failure) if failure.is(&["already_reacted"]) => Ok(()),
@@ -134,7 +140,7 @@ impl Client {
     }
 
     /// Top-level messages from `oldest` on, newest first.
-    pub fn history(&self, channel: &str, oldest: &str, cursor: &str) -> Answer<Page> {
+    pub fn history(&self, channel: &str, oldest: &str, cursor: &str) -> Result<Page, Failure> {
         self.call(
             "conversations.history",
             &[
@@ -148,7 +154,12 @@ impl Client {
     }
 
     /// A thread's replies after `oldest`, oldest first.
-    pub fn replies(&self, channel: &str, thread: &str, oldest: &str) -> Answer<Vec<Message>> {
+    pub fn replies(
+        &self,
+        channel: &str,
+        thread: &str,
+        oldest: &str,
+    ) -> Result<Vec<Message>, Failure> {
         let settings = &self.config.channels.slack;
         let variable = settings.user_token_env.as_ref();
         let variable = variable.unwrap_or(&settings.bot_token_env);
@@ -172,7 +183,7 @@ impl Client {
         }
     }
 
-    pub fn conversation(&self, channel: &str) -> Answer<Conversation> {
+    pub fn conversation(&self, channel: &str) -> Result<Conversation, Failure> {
         #[derive(Deserialize)]
         struct Info {
             channel: Conversation,
@@ -182,7 +193,7 @@ impl Client {
     }
 
     /// The id of the channel with this name.
-    pub fn find_channel(&self, name: &str) -> Answer<String> {
+    pub fn find_channel(&self, name: &str) -> Result<String, Failure> {
         let mut cursor = String::new();
         loop {
             let arguments = [
@@ -205,7 +216,7 @@ impl Client {
 
     /// Answers a slash command, for its author's eyes only. The address came in a payload, so it
     /// is called only if it is Slack's.
-    pub fn respond(&self, response_url: &str, text: &str) -> Answer<()> {
+    pub fn respond(&self, response_url: &str, text: &str) -> Result<(), Failure> {
         let api = self.base()?.origin();
         let is_slack = |url: &Url| {
             url.origin() == api || url.origin().ascii_serialization() == "https://hooks.slack.com"
@@ -217,7 +228,7 @@ impl Client {
         self.send(self.http()?.post(address).json(&body)).map(drop)
     }
 
-    fn command(&self, method: &str, arguments: &[(&str, &str)]) -> Answer<()> {
+    fn command(&self, method: &str, arguments: &[(&str, &str)]) -> Result<(), Failure> {
         self.call::<IgnoredAny>(method, arguments).map(drop)
     }
 }

@@ -12,6 +12,7 @@ use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Bytes, Message};
 use url::Url;
 
+use super::failure::Failure;
 use super::wire::Frame;
 use crate::model::{Context, Error, Result};
 use crate::sys::net;
@@ -108,7 +109,7 @@ impl Socket {
 
 /// What a `disconnect` frame means for its socket.
 pub fn disconnected(reason: &str) -> Error {
-    super::Failure::coded(reason).error
+    Failure::coded(reason).error
 }
 
 fn broken(cause: impl std::fmt::Display) -> Error {

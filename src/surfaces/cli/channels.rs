@@ -5,17 +5,19 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
+use serde::Serialize;
 
 use super::{Cli, doctor, output};
-use crate::adapters::channels::inbound::Counts;
-use crate::adapters::channels::{self, threads};
-use crate::adapters::slack::manifest;
+use crate::adapters::slack::doctor::credentials;
+use crate::adapters::slack::{manifest, observations};
 use crate::config::{Grant, ReadMode, SUBSCRIBABLE, yaml};
 use crate::core::dispatch;
 use crate::core::engine::Engine;
-use crate::model::{Context, Error, Result, Service};
-use crate::ops::lifecycle;
+use crate::model::{Binding, Context, Error, Result, Service, System, Target, Thread};
+use crate::ops::{alert_ledger, lifecycle};
+use crate::ports::channel::Threads;
 use crate::store::{file, lock::Lock};
+use crate::surfaces::ingress::slack::{Counts, adapter, poll_now, show_receipts};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -97,17 +99,18 @@ fn status(engine: &Engine, probe: bool) -> Result<()> {
     row("app token", token(&slack.app_token_env));
     row("read", read);
     row("members", or_none(&members.join(", ")));
-    row("threads", threads::list(engine)?.len().to_string());
+    row("threads", engine.bindings(System::Slack)?.len().to_string());
     let own = slack.subscribe.iter().map(String::as_str);
     let own = own.filter(|name| !SUBSCRIBABLE.contains(name));
     let events = SUBSCRIBABLE.into_iter().chain(own);
     ticks("subscribe", events.map(|name| (name, slack.subscribes(name))));
     ticks("publish", Grant::ALL.map(|grant| (grant.name(), slack.grants(grant))));
-    for found in channels::observations(engine)? {
+    let of_alerts = alert_ledger::observations(&config, engine)?;
+    for found in of_alerts.into_iter().chain(observations(&config, engine)?) {
         row("warning", format!("{} — {}", found.detail, found.fix));
     }
     if probe {
-        doctor::print_section("app", &channels::doctor::credentials(engine));
+        doctor::print_section("app", &credentials(&adapter(engine)));
     }
     Ok(())
 }
@@ -123,29 +126,45 @@ fn ticks<'a>(heading: &str, names: impl IntoIterator<Item = (&'a str, bool)>) {
     }
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ThreadRow<'a> {
+    work_item: &'a Target,
+    #[serde(flatten)]
+    thread: &'a Thread,
+    /// Always `all`: a reply needs no mention.
+    listen: &'static str,
+}
+
+impl<'a> ThreadRow<'a> {
+    fn of(binding: &'a Binding) -> Self {
+        Self { work_item: &binding.target, thread: &binding.thread, listen: "all" }
+    }
+}
+
 fn list(engine: &Engine, work_item: Option<&str>, json: bool) -> Result<()> {
-    let mut bindings = threads::list(engine)?;
+    let mut bindings = engine.bindings(System::Slack)?;
     if let Some(wanted) = work_item.map(|name| engine.parse_target(name)).transpose()? {
-        bindings.retain(|binding| binding.work_item == wanted);
+        bindings.retain(|binding| binding.target == wanted);
         if bindings.is_empty() {
             return Err(Error::not_found(format!("{wanted} has no Slack thread")));
         }
     }
     if json {
-        return output::json(&bindings);
+        return output::json(&Vec::from_iter(bindings.iter().map(ThreadRow::of)));
     }
     let rows = bindings.into_iter().map(|binding| {
-        let (name, t) = (binding.work_item.to_string(), binding.thread);
-        [name, t.channel, t.thread, t.opened, t.origin, t.permalink]
+        let (name, t) = (binding.target.to_string(), binding.thread);
+        [name, t.channel, t.root, t.opened, t.origin, t.permalink]
     });
     output::table(["WORK ITEM", "CHANNEL", "THREAD", "OPENED", "ORIGIN", "LINK"], rows);
     Ok(())
 }
 
 fn poll(engine: &Engine) -> Result<()> {
-    let Counts { processed, delivered, created, dropped, waiting } = channels::poll_now(engine)?;
+    let Counts { processed, delivered, created, dropped, waiting } = poll_now(engine)?;
     dispatch::finish(engine)?;
-    channels::inbound::settle(&channels::Bridge::unwatched(engine))?;
+    show_receipts(&adapter(engine))?;
     output::line(format!(
         "processed {processed}, delivered {delivered}, created {created}, dropped {dropped}, waiting {waiting}"
     ));

@@ -1,22 +1,23 @@
 //! The life of one socket: commit, acknowledge, and say when it needs a successor.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::spawn_blocking;
 
-use super::Bell;
-use crate::adapters::channels::inbound::queue;
+use super::worker::Worker;
+use crate::adapters::slack::queue;
 use crate::adapters::slack::socket::{self, Socket};
 use crate::adapters::slack::wire::Frame;
-use crate::core::engine::Engine;
 use crate::model::{Context, Error, Event, Result, Stop, crash_point};
+use crate::store::Store;
 
 /// How long a socket that has a successor still takes what was already on its way.
 const LINGER: Duration = Duration::from_secs(1);
 
 /// What a socket tells the supervisor, with its number.
-pub enum News {
+pub enum SocketEvent {
     /// Slack will close it soon.
     Expiring,
     Ended(Error),
@@ -24,9 +25,9 @@ pub enum News {
 
 pub struct Connection {
     pub number: u64,
-    pub engine: Engine,
-    pub heard: Bell,
-    pub news: UnboundedSender<(u64, News)>,
+    pub store: Arc<Store>,
+    pub handler: Worker,
+    pub events: UnboundedSender<(u64, SocketEvent)>,
     /// Requested once its successor has said hello.
     pub replaced: Stop,
 }
@@ -35,7 +36,7 @@ impl Connection {
     pub async fn run(self, mut socket: Socket) {
         let Err(error) = self.listen(&mut socket).await;
         socket.close().await;
-        self.tell(News::Ended(error));
+        self.tell(SocketEvent::Ended(error));
     }
 
     async fn listen(&self, socket: &mut Socket) -> Result<std::convert::Infallible> {
@@ -49,7 +50,7 @@ impl Connection {
                 () = &mut retired => return Err(socket::disconnected("replaced")),
             };
             match (frame.kind.as_str(), frame.reason.as_str()) {
-                ("disconnect", "warning" | "refresh_requested") => self.tell(News::Expiring),
+                ("disconnect", "warning" | "refresh_requested") => self.tell(SocketEvent::Expiring),
                 ("disconnect", reason) => return Err(socket::disconnected(reason)),
                 _ if frame.envelope_id.is_empty() => {}
                 _ => self.take(socket, frame).await?,
@@ -59,23 +60,23 @@ impl Connection {
 
     /// What can't be stored is not acknowledged, so Slack sends it again.
     async fn take(&self, socket: &mut Socket, frame: Frame) -> Result<()> {
-        let (engine, id) = (self.engine.clone(), frame.envelope_id.clone());
-        let committed = spawn_blocking(move || queue::receive(&engine, &frame)).await;
+        let (store, id) = (self.store.clone(), frame.envelope_id.clone());
+        let committed = spawn_blocking(move || queue::receive(&store, &frame)).await;
         let committed = committed.context(|| "store a Slack message").flatten();
         let unstored = || Event::error("channel.not_stored").with("delivery_id", &id);
-        let Some(is_new) = self.engine.report(committed, unstored) else {
+        let Some(is_new) = self.store.report(committed, unstored) else {
             return Ok(());
         };
         let acknowledged = socket.acknowledge(&id).await;
         if is_new {
             crash_point("slack-acknowledged");
-            self.heard.ring();
+            self.handler.wake();
         }
         acknowledged
     }
 
-    fn tell(&self, news: News) {
+    fn tell(&self, event: SocketEvent) {
         // The supervisor is gone only when the listener is ending.
-        self.news.send((self.number, news)).ok();
+        self.events.send((self.number, event)).ok();
     }
 }

@@ -7,11 +7,10 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::Bell;
-use super::connection::{Connection, News};
-use crate::adapters::channels::link;
+use super::connection::{Connection, SocketEvent};
+use super::worker::Worker;
 use crate::adapters::slack::socket::Socket;
-use crate::adapters::slack::{Answer, Client, Failure};
+use crate::adapters::slack::{Client, Failure, link};
 use crate::model::{Context, Error, ErrorKind, Event, Pulse, Result, Service, Stop};
 use crate::surfaces::daemon::Host;
 
@@ -23,15 +22,15 @@ const TICK: Duration = Duration::from_secs(3);
 
 pub struct Supervisor<'a> {
     host: &'a Host,
-    heard: Bell,
-    catch_up: Bell,
+    handler: Worker,
+    catch_up: Worker,
     /// The sockets that are open, by number, each with the signal that retires it.
     open: BTreeMap<u64, Stop>,
     /// The newest socket's number.
     newest: u64,
     /// When to open the next socket, if one is needed.
     due: Option<Instant>,
-    dialling: Option<JoinHandle<Answer<Socket>>>,
+    dialling: Option<JoinHandle<Result<Socket, Failure>>>,
     /// Dials since a socket last stayed up.
     dials: u32,
     last_hello: Option<Instant>,
@@ -40,10 +39,10 @@ pub struct Supervisor<'a> {
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(host: &'a Host, heard: Bell, catch_up: Bell) -> Self {
+    pub fn new(host: &'a Host, handler: Worker, catch_up: Worker) -> Self {
         Self {
             host,
-            heard,
+            handler,
             catch_up,
             open: BTreeMap::new(),
             newest: 0,
@@ -58,7 +57,7 @@ impl<'a> Supervisor<'a> {
     /// Ends on a stop, or when Slack refuses the token, which no retry can mend.
     pub async fn run(mut self) -> Result<()> {
         let (host, pulse) = (self.host, self.host.pulse("slack-socket"));
-        let (teller, mut news) = mpsc::unbounded_channel();
+        let (sender, mut events) = mpsc::unbounded_channel();
         let mut ready_by = Some(Instant::now() + FIRST_ANSWER);
         loop {
             pulse.expect(TICK);
@@ -67,14 +66,14 @@ impl<'a> Supervisor<'a> {
                 () = at(self.due) => self.dial(),
                 dialled = answer(&mut self.dialling) => {
                     match dialled {
-                        Ok(socket) => self.adopt(socket, &teller),
+                        Ok(socket) => self.adopt(socket, &sender),
                         Err(failure) => self.dial_failed(failure)?,
                     }
                     if ready_by.take().is_some() {
                         host.ready();
                     }
                 }
-                Some((number, news)) = news.recv() => self.hear(number, news),
+                Some((number, event)) = events.recv() => self.on_event(number, event),
                 () = at(ready_by) => {
                     ready_by = None;
                     self.show_down(&Error::unavailable("slack has not answered yet"));
@@ -105,7 +104,7 @@ impl<'a> Supervisor<'a> {
         }));
     }
 
-    fn adopt(&mut self, socket: Socket, news: &UnboundedSender<(u64, News)>) {
+    fn adopt(&mut self, socket: Socket, events: &UnboundedSender<(u64, SocketEvent)>) {
         let engine = &self.host.engine;
         let ours = self.open.len() as u32 + 1;
         self.record(link::connected(engine, socket.connections.saturating_sub(ours)));
@@ -115,14 +114,14 @@ impl<'a> Supervisor<'a> {
         self.last_hello = Some(Instant::now());
         let connection = Connection {
             number: self.newest,
-            engine: engine.clone(),
-            heard: self.heard.clone(),
-            news: news.clone(),
+            store: engine.store().clone(),
+            handler: self.handler.clone(),
+            events: events.clone(),
             replaced: Stop::default(),
         };
         self.open.insert(self.newest, connection.replaced.clone());
         tokio::spawn(connection.run(socket));
-        self.catch_up.ring();
+        self.catch_up.wake();
     }
 
     fn dial_failed(&mut self, failure: Failure) -> Result<()> {
@@ -136,12 +135,12 @@ impl<'a> Supervisor<'a> {
         self.show_down(&failure.error);
         self.need_socket(failure.retry_after.unwrap_or_default());
         // Without a socket, history is the only way to hear.
-        self.catch_up.ring();
+        self.catch_up.wake();
         Ok(())
     }
 
-    fn hear(&mut self, number: u64, news: News) {
-        if let News::Ended(error) = &news {
+    fn on_event(&mut self, number: u64, event: SocketEvent) {
+        if let SocketEvent::Ended(error) = &event {
             self.open.remove(&number);
             self.show_down(error);
         }
@@ -198,7 +197,9 @@ async fn at(time: Option<Instant>) {
     }
 }
 
-async fn answer(dialling: &mut Option<JoinHandle<Answer<Socket>>>) -> Answer<Socket> {
+async fn answer(
+    dialling: &mut Option<JoinHandle<Result<Socket, Failure>>>,
+) -> Result<Socket, Failure> {
     let Some(dial) = dialling else {
         return std::future::pending().await;
     };

@@ -1,0 +1,155 @@
+//! Reads what was said since the last read: all of `poll` mode, and the listener's catch-up.
+//!
+//! Only a read moves a cursor. A message that the socket missed is therefore still ahead of it,
+//! and one that the socket brought is known by its channel and `ts`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::adapter::Slack;
+use super::client::Client;
+use super::failure::{Failure, remedy};
+use super::methods::Page;
+use super::queue;
+use super::wire::{Incoming, Message};
+use crate::model::{Event, Observation, Result, System, Thread, Time, short_age};
+use crate::ports::channel::Threads;
+use crate::store::Store;
+use crate::store::db::Entry;
+
+const CURSORS: &str = "slack.cursors";
+const SPACE: &str = "slack";
+/// Since when reads have failed, and the last error.
+const FAULT: &str = "read-fault";
+const BEGINNING: &str = "0";
+/// Pages of old history that are worth reading to learn which threads have new replies.
+const SURVEY_PAGES: usize = 3;
+const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(65);
+
+fn cursor_key(thread: &Thread) -> String {
+    format!("{}:{}", thread.channel, thread.root)
+}
+
+/// Makes the first read of a new thread take all of it. Any other first read only sets the cursor.
+pub(super) fn read_from_root(store: &Store, thread: &Thread) -> Result<()> {
+    store.db().put(CURSORS, &cursor_key(thread), &thread.root)
+}
+
+/// Queues new messages in the central channel and the live threads, and returns how many.
+pub fn read(slack: &Slack, threads: &dyn Threads) -> Result<usize> {
+    let store = slack.store();
+    let outcome = read_channels(slack, threads).map_err(|failure| failure.error);
+    let fault: Option<(Time, String)> = store.db().get(SPACE, FAULT)?;
+    match (&outcome, fault) {
+        (Ok(_), None) => {}
+        (Ok(_), Some(_)) => store.db().delete(SPACE, FAULT)?,
+        (Err(error), Some((_, known))) if known == error.message => {}
+        (Err(_), _) if slack.stop.is_requested() => {}
+        (Err(error), fault) => {
+            store.emit(Event::warning("channel.read_failed").because(error));
+            let since = fault.map_or_else(Time::now, |(since, _)| since);
+            store.db().put(SPACE, FAULT, &(since, &error.message))?;
+        }
+    }
+    outcome
+}
+
+pub(super) fn observation(store: &Store) -> Result<Option<Observation>> {
+    let fault: Option<(Time, String)> = store.db().get(SPACE, FAULT)?;
+    Ok(fault.map(|(since, error)| {
+        let age = short_age(Time::now().since(since));
+        let detail = format!("history has been unreadable for {age} ({error})");
+        Observation::new("slack-unread", "slack", detail, remedy(&error))
+    }))
+}
+
+/// One channel that fails stops no other.
+fn read_channels(slack: &Slack, threads: &dyn Threads) -> Result<usize, Failure> {
+    let mut channels = BTreeMap::from([(slack.central_channel()?, Vec::new())]);
+    for binding in threads.bindings(System::Slack)?.into_iter().filter(|b| b.is_live) {
+        let channel = binding.thread.channel.clone();
+        channels.entry(channel).or_default().push(binding.thread);
+    }
+    let reader = Reader { slack, client: slack.client.patient(RATE_LIMIT_PATIENCE) };
+    let read = |(channel, threads): (&String, &Vec<Thread>)| reader.channel(channel, threads);
+    let outcomes: Vec<_> = channels.iter().map(read).collect();
+    outcomes.into_iter().sum()
+}
+
+struct Reader<'a> {
+    slack: &'a Slack,
+    client: Client,
+}
+
+impl Reader<'_> {
+    /// A root in history names its last reply, so a quiet channel costs one call however many
+    /// threads it has.
+    fn channel(&self, channel: &str, threads: &[Thread]) -> Result<usize, Failure> {
+        let cursor: Option<String> = self.slack.store().db().get(CURSORS, channel)?;
+        let roots = threads.iter().map(|thread| thread.root.as_str());
+        let oldest = roots.fold(cursor.as_deref().unwrap_or(BEGINNING), Ord::min);
+        let (recent, is_whole) = self.survey(channel, oldest, cursor.as_deref())?;
+        let mut queued = self.take(channel, channel, cursor, &recent)?;
+        for thread in threads.iter().filter(|_| !self.slack.stop.is_requested()) {
+            let key = cursor_key(thread);
+            let cursor: Option<String> = self.slack.store().db().get(CURSORS, &key)?;
+            let root = recent.iter().find(|root| root.ts == thread.root);
+            let is_read = match (root, &cursor) {
+                (Some(root), Some(cursor)) => root.latest_reply <= *cursor,
+                (Some(_), None) => false,
+                (None, _) => is_whole,
+            };
+            if is_read {
+                continue;
+            }
+            let after = cursor.as_deref().unwrap_or_default();
+            match self.client.replies(channel, &thread.root, after) {
+                Err(failure) if failure.is(&["thread_not_found"]) => {}
+                replies => queued += self.take(channel, &key, cursor, &replies?)?,
+            }
+        }
+        Ok(queued)
+    }
+
+    /// Top-level messages, oldest first: all after `cursor`, and a few pages more towards
+    /// `oldest`. Also says whether they reach that far.
+    fn survey(
+        &self,
+        channel: &str,
+        oldest: &str,
+        cursor: Option<&str>,
+    ) -> Result<(Vec<Message>, bool), Failure> {
+        let (mut messages, mut page, mut old_pages) = (Vec::new(), Page::default(), 0);
+        loop {
+            page = self.client.history(channel, oldest, page.next_cursor())?;
+            let is_old = |message: &Message| cursor.is_none_or(|cursor| *message.ts <= *cursor);
+            old_pages += usize::from(page.messages.last().is_some_and(is_old));
+            messages.append(&mut page.messages);
+            let is_whole = page.next_cursor().is_empty();
+            if is_whole || old_pages == SURVEY_PAGES {
+                messages.sort_by(|a, b| a.ts.cmp(&b.ts));
+                return Ok((messages, is_whole));
+            }
+        }
+    }
+
+    /// Queues the messages after `cursor` and moves it, in one commit.
+    fn take(
+        &self,
+        channel: &str,
+        key: &str,
+        cursor: Option<String>,
+        messages: &[Message],
+    ) -> Result<usize> {
+        let newest = messages.last().map_or(BEGINNING, |message| &message.ts);
+        if cursor.as_deref().is_some_and(|cursor| newest <= cursor) {
+            return Ok(0);
+        }
+        let is_new = |message: &&Message| cursor.as_ref().is_some_and(|at| message.ts > *at);
+        let new = messages.iter().filter(is_new).map(|message| {
+            Incoming::Message(Message { channel: channel.to_owned(), ..message.clone() })
+        });
+        let moved = Entry::new(CURSORS, key, &newest)?;
+        queue::add(self.slack.store(), new, vec![moved])
+    }
+}

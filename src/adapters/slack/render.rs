@@ -1,0 +1,176 @@
+//! A notice as a Slack message. Nothing here does I/O.
+
+use super::blocks::{Button, LONGEST_VALUE, Post};
+use super::format::{escape, link};
+use crate::config::{self, Grant, LongMessages, ReadMode, Verbosity};
+use crate::model::{ItemRef, Notice, Target, Time, marker, text};
+
+pub const APPROVE: &str = "the-loop:approve";
+pub const CHANGES: &str = "the-loop:changes";
+pub const DEFAULT: &str = "the-loop:default";
+/// Followed by a control word.
+pub const COMMAND: &str = "the-loop:command:";
+pub const PICK_REPOSITORY: &str = "the-loop:kickoff-repo";
+/// Opens the `block_id` of a gate's buttons.
+const GATE: &str = "gate:";
+
+const QUESTION: &str = "session.awaiting_input";
+/// What one message can hold, whatever `maxChars` says.
+const MOST_CHARS: usize = 20_000;
+const QUIET_CHARS: usize = 200;
+
+/// The head of a thread.
+pub fn root(target: &Target, title: &str) -> Post {
+    let name = match target {
+        Target::Item(item) => link(&item.url(), &item.short()),
+        Target::Standing(name) => format!("Standing session {}", escape(name)),
+    };
+    let title = escape(&text::one_line(title, 200));
+    Post::new(format!("*{name}* {title}").trim_end())
+}
+
+pub(super) fn notice(settings: &config::Slack, notice: &Notice) -> Post {
+    let whole = marker::unsigned(&notice.text);
+    let shown = fit(settings, &whole, notice.summary.trim());
+    let mut post = Post::new(&heading(notice)).body(&shown);
+    if let Some(default) = detail(notice, "default") {
+        let default = escape(&text::one_line(default, 300));
+        post = post.note(&format!("Default: {default}"));
+    }
+    if settings.verbosity == Verbosity::Verbose {
+        let details = serde_json::Value::Object(notice.detail.clone());
+        let facts = format!("{} from {} {details}", notice.event_type, notice.source);
+        post = post.note(&escape(&text::one_line(&facts, 500)));
+    }
+    if !notice.url.is_empty() && notice.url.len() < 500 {
+        let label = if shown == whole { "Open on GitHub" } else { "Read all of it on GitHub" };
+        post = post.note(&link(&notice.url, label));
+    }
+    post.buttons(&block_id(notice), buttons(settings, notice))
+}
+
+/// Under a new issue that nothing has started yet.
+pub fn start_button(settings: &config::Slack) -> Vec<Button> {
+    let offered = offers(settings, Grant::Control);
+    Vec::from_iter(offered.then(|| command_button("start", "Start")))
+}
+
+/// Says which gate the buttons answer: when it opened, and on which issue or pull request.
+fn block_id(notice: &Notice) -> String {
+    match (detail(notice, "opened"), notice.url.parse::<ItemRef>()) {
+        (Some(opened), Ok(ticket)) => format!("{GATE}{opened} {ticket}"),
+        _ => "answers".to_owned(),
+    }
+}
+
+/// The reverse of [`block_id`].
+pub fn gate_of(block_id: &str) -> Option<(Time, ItemRef)> {
+    let (opened, ticket) = block_id.strip_prefix(GATE)?.split_once(' ')?;
+    opened.parse().ok().zip(ticket.parse().ok())
+}
+
+pub(super) fn detail<'a>(notice: &'a Notice, name: &str) -> Option<&'a str> {
+    let value = notice.detail.get(name)?.as_str()?.trim();
+    Some(value).filter(|value| !value.is_empty())
+}
+
+fn heading(notice: &Notice) -> String {
+    let author = notice.actor.get("github").and_then(|login| login.as_str());
+    let commented = format!("{} commented", author.unwrap_or("Someone"));
+    let (emoji, words) = match notice.event_type.as_str() {
+        QUESTION => ("question", "The agent asks"),
+        "decision-pending" => ("raised_hand", "A decision is needed"),
+        "phase-approval-pending" => ("raised_hand", "Approval is needed"),
+        "pr-review-pending" => ("mag", "A review is needed"),
+        "security-sign-off-pending" => ("lock", "A security sign-off is needed"),
+        "conflict-escalated" => ("warning", "The agent needs help"),
+        "work-item-complete" => ("tada", "Complete"),
+        "work-item.closed" => ("checkered_flag", "Closed"),
+        "phase.started" => ("arrow_forward", "Phase started"),
+        "phase.completed" => ("white_check_mark", "Phase completed"),
+        "phase.progress" => ("hourglass_flowing_sand", "Progress"),
+        "session.started" | "standing.started" => ("arrow_forward", "Started"),
+        "comment.agent" => ("robot_face", "The agent wrote"),
+        "comment.human" => ("speech_balloon", commented.as_str()),
+        "alert.raised" => ("rotating_light", "Alert"),
+        "alert.cleared" => ("white_check_mark", "Recovered"),
+        other => ("bell", other),
+    };
+    format!(":{emoji}: *{}*", escape(&text::one_line(words, 100)))
+}
+
+fn fit(settings: &config::Slack, whole: &str, summary: &str) -> String {
+    if settings.verbosity == Verbosity::Quiet {
+        let gist = if summary.is_empty() { whole } else { summary };
+        return text::one_line(gist, QUIET_CHARS);
+    }
+    let limit = settings.max_chars.min(MOST_CHARS);
+    match settings.long_messages {
+        _ if whole.chars().nth(limit).is_none() => whole.to_owned(),
+        LongMessages::Truncate => text::shorten(whole, limit),
+        LongMessages::Digest if summary.is_empty() => digest(whole, limit),
+        LongMessages::Digest => text::shorten(summary, limit),
+    }
+}
+
+/// The opening and the last paragraph, which is where a question usually is.
+fn digest(whole: &str, limit: usize) -> String {
+    let last = whole.rsplit("\n\n").next().unwrap_or_default();
+    let surplus = last.chars().count().saturating_sub(limit / 2);
+    let ending: String = last.chars().skip(surplus).collect();
+    let opening = text::shorten(whole, limit - ending.chars().count() - "\n```\n\n".len());
+    let fence = if opening.matches("```").count() % 2 == 1 { "\n```" } else { "" };
+    format!("{opening}{fence}\n\n{ending}")
+}
+
+/// A press travels only over the socket.
+pub fn offers(settings: &config::Slack, grant: Grant) -> bool {
+    settings.read.mode == ReadMode::Socket && settings.grants(grant)
+}
+
+fn buttons(settings: &config::Slack, notice: &Notice) -> Vec<Button> {
+    let fits = |answer: &&str| answer.chars().count() <= LONGEST_VALUE;
+    let default = detail(notice, "default").filter(fits);
+    let gate_buttons = |label, answer| {
+        let changes = Button::new(CHANGES, "Request changes", "changes requested");
+        vec![Button::new(APPROVE, label, answer).primary(), changes]
+    };
+    match (detail(notice, "answer"), default) {
+        (None, Some(answer)) if notice.event_type == QUESTION && offers(settings, Grant::Reply) => {
+            vec![Button::new(DEFAULT, &format!("Use: {answer}"), answer).primary()]
+        }
+        (Some("selection"), _) if offers(settings, Grant::Control) => {
+            vec![command_button("execute", "Execute")]
+        }
+        (Some("approval"), _) if offers(settings, Grant::Gate) => {
+            gate_buttons("Approve", "approved")
+        }
+        (Some("reply"), _) if offers(settings, Grant::Gate) => gate_buttons("Done", "done"),
+        _ => Vec::new(),
+    }
+}
+
+fn command_button(word: &str, label: &str) -> Button {
+    Button::new(&format!("{COMMAND}{word}"), label, word).primary()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_text_keeps_its_question_or_gives_way_to_its_summary() {
+        let mut settings = config::Slack::default();
+        let long = format!("Context.\n```\n{}```\n\nWhich one?", "x\n".repeat(2000));
+        let digest = fit(&settings, &long, "");
+        assert!(digest.starts_with("Context.") && digest.ends_with("…\n```\n\nWhich one?"));
+        assert_eq!(digest.chars().count(), 1500);
+        assert_eq!(fit(&settings, &long, "Pick one"), "Pick one");
+        assert_eq!(fit(&settings, "Short.", "Pick one"), "Short.");
+
+        settings.long_messages = LongMessages::Truncate;
+        assert!(fit(&settings, &long, "Pick one").ends_with('…'));
+        settings.verbosity = Verbosity::Quiet;
+        assert_eq!(fit(&settings, &long, "").chars().count(), QUIET_CHARS);
+    }
+}

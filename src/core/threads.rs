@@ -1,0 +1,77 @@
+//! Which chat thread belongs to which work item or standing session.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::engine::Engine;
+use super::standing;
+use crate::model::{Binding, Context, ErrorKind, ItemRef, Result, System, Target, Thread, Time};
+use crate::ports::channel::Threads;
+use crate::store::records::ItemRecord;
+
+/// The section of an item's record that holds its threads, by the name of their system.
+const SECTION: &str = "channels";
+const LIVE_AFTER_CLOSE: Duration = Duration::from_secs(86_400);
+
+impl Threads for Engine {
+    fn thread(&self, system: System, target: &Target) -> Result<Option<Thread>> {
+        match target {
+            Target::Item(item) => in_record(&self.items().get(item)?, system),
+            Target::Standing(name) => self.db().get(Thread::standing_space(system), name),
+        }
+    }
+
+    fn bind(&self, system: System, target: &Target, thread: &Thread) -> Result<()> {
+        match target {
+            Target::Item(item) => self.items().update(item, |record| {
+                let mut section = section(record)?;
+                let thread = serde_json::to_value(thread).context(|| "encode a thread")?;
+                section.insert(system.name().to_owned(), thread);
+                record.set_section(SECTION, Some(section))
+            }),
+            Target::Standing(name) => {
+                self.db().put(Thread::standing_space(system), name, thread)?;
+                match standing::bind_thread(self, name, &thread.channel, &thread.root) {
+                    // It was deleted while its notice waited.
+                    Err(error) if error.kind == ErrorKind::NotFound => Ok(()),
+                    bound => bound,
+                }
+            }
+        }
+    }
+
+    fn bindings(&self, system: System) -> Result<Vec<Binding>> {
+        let mut bindings = Vec::new();
+        for record in self.items().list()? {
+            let ended = record.ended.as_ref();
+            let is_live = ended.is_none_or(|ended| Time::now().since(ended.at) < LIVE_AFTER_CLOSE);
+            match in_record(&record, system) {
+                Ok(Some(thread)) => {
+                    bindings.push(Binding { target: record.item.into(), thread, is_live });
+                }
+                Ok(None) => {}
+                Err(error) => tracing::warn!("{error}"),
+            }
+        }
+        for (name, thread) in self.db().scan(Thread::standing_space(system))? {
+            bindings.push(Binding { target: Target::Standing(name), thread, is_live: true });
+        }
+        Ok(bindings)
+    }
+
+    fn title(&self, item: &ItemRef) -> Result<String> {
+        Ok(self.items().get(item)?.title)
+    }
+}
+
+fn section(record: &ItemRecord) -> Result<Map<String, Value>> {
+    Ok(record.section(SECTION)?.unwrap_or_default())
+}
+
+fn in_record(record: &ItemRecord, system: System) -> Result<Option<Thread>> {
+    let stored = section(record)?.remove(system.name()).unwrap_or_default();
+    let thread: Option<Thread> = serde_json::from_value(stored)
+        .context(|| format!("read {SECTION} in the record of {}", record.item))?;
+    Ok(thread.filter(|thread| !thread.root.is_empty()))
+}

@@ -1,0 +1,36 @@
+//! The sign of life for a monitor that notices when this machine goes quiet.
+
+use std::time::Duration;
+
+use super::{troubles, web};
+use crate::core::engine::Engine;
+use crate::model::{Event, Pulse, Result};
+use crate::ops::alert_ledger::{ping_error, set_ping_error};
+
+/// Tells an outside monitor that a cycle went well. It stays silent while any ingress is down
+/// or deaf.
+pub fn heartbeat(engine: &Engine, pulse: &Pulse) {
+    let pinged = ping(engine, pulse);
+    engine.report(pinged, || Event::warning("alert.heartbeat_failed"));
+}
+
+/// A failure that repeats is returned once.
+fn ping(engine: &Engine, pulse: &Pulse) -> Result<()> {
+    let config = engine.config();
+    let Some(url) = &config.alerts.heartbeat_url else {
+        return Ok(());
+    };
+    let after = Duration::from_secs(config.alerts.after_seconds);
+    if !troubles::ingresses(engine, after)?.is_empty() || !troubles::deafness(engine)?.is_empty() {
+        return Ok(());
+    }
+    let known = ping_error(engine)?;
+    match web::ping(pulse, url) {
+        Ok(()) if known.is_some() => set_ping_error(engine, None),
+        Err(error) if known.as_ref() != Some(&error.message) => {
+            set_ping_error(engine, Some(&error.message))?;
+            Err(error)
+        }
+        _ => Ok(()),
+    }
+}

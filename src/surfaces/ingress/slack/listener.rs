@@ -1,0 +1,78 @@
+//! `the-loop-slack-listener`. The socket's thread only commits and acknowledges; three others
+//! act on what came, show the senders what became of it, and reconcile with history.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::inbound;
+use super::supervisor::Supervisor;
+use super::worker::Worker;
+use crate::adapters::slack::{Slack, history, link, split};
+use crate::model::{Context, Result};
+use crate::ports::channel::Threads;
+use crate::surfaces::daemon::Host;
+
+/// Another process may be sweeping up; what it does not finish is ours.
+const HANDLER_PATIENCE: Duration = Duration::from_secs(2);
+const RECHECK_WAITING: Duration = Duration::from_secs(1);
+const RECHECK_RECEIPTS: Duration = Duration::from_millis(200);
+/// After a catch-up that failed, the messages it should have brought are still out there.
+const CATCH_UP_RETRY: Duration = Duration::from_secs(60);
+
+pub fn serve(host: &Host) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context(|| "start the listener's runtime")?;
+    host.engine.db().prepare()?;
+    thread::scope(|scope| {
+        let receipts = Worker::spawn(scope, host, "slack-receipts", |slack| {
+            Ok(inbound::show_receipts(slack)?.then_some(RECHECK_RECEIPTS))
+        });
+        let handler = Worker::spawn(scope, host, "slack-inbound", move |slack| {
+            let counts = inbound::handle(&host.engine, slack, HANDLER_PATIENCE);
+            receipts.wake();
+            Ok((counts?.waiting > 0).then_some(RECHECK_WAITING))
+        });
+        let to_wake = handler.clone();
+        let mut last_check = None;
+        let catch_up = Worker::spawn(scope, host, "slack-reconcile", move |slack| {
+            reconcile(slack, &host.engine, &to_wake, &mut last_check)
+        });
+        handler.wake();
+        let outcome = runtime.block_on(Supervisor::new(host, handler, catch_up).run());
+        host.stop.request();
+        // Its tasks keep the workers alive, and a call in flight must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    })
+}
+
+/// Catches up from history, then checks for a split if the link is new or a check is due.
+/// Returns the time until the next round.
+fn reconcile(
+    slack: &Slack,
+    threads: &dyn Threads,
+    handler: &Worker,
+    last_check: &mut Option<(link::Link, Instant)>,
+) -> Result<Option<Duration>> {
+    let seconds = slack.settings().read.catch_up_seconds;
+    let interval = (seconds > 0).then(|| Duration::from_secs(seconds));
+    // `read` logs its own failure, and may have queued messages before it.
+    let is_caught_up = history::read(slack, threads).is_ok();
+    handler.wake();
+    let is_due = |link: &link::Link| {
+        last_check.as_ref().is_none_or(|(checked, at)| {
+            checked != link || interval.is_some_and(|span| at.elapsed() >= span)
+        })
+    };
+    let due = link::read(slack.store())?.filter(|link| link.connected && is_due(link));
+    if let Some(link) = due {
+        *last_check = Some((link, Instant::now()));
+        split::check(slack)?;
+    }
+    Ok(match is_caught_up {
+        true => interval,
+        false => Some(interval.map_or(CATCH_UP_RETRY, |span| span.min(CATCH_UP_RETRY))),
+    })
+}
