@@ -7,5 +7,6 @@ pub mod graph;
 pub mod open;
 pub mod sessions;
 pub mod standing;
+mod threads;
 pub mod tickets;
 pub mod workspaces;
