@@ -7,4 +7,5 @@ pub mod graph;
 pub mod sessions;
 pub mod standing;
 pub mod tickets;
+pub mod verbs;
 pub mod workspaces;

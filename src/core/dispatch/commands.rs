@@ -46,7 +46,7 @@ pub fn obey(engine: &Engine, row: &mut Row, item: &ItemRef, command: &Command) -
 
 fn start(engine: &Engine, row: &mut Row, item: &ItemRef, word: &str) -> Result<&'static str> {
     let config = engine.config();
-    graph::check_word(engine, word)?;
+    graph::check_word(engine, item, word)?;
     let subject = subject_to_approve(engine, row, item)?;
     let earlier =
         Approval::load(engine, item)?.filter(|_| sessions::agent_of(engine, item).is_ok());

@@ -1,14 +1,14 @@
-//! What a step causes. Each is stored before it is carried out, and is harmless when repeated.
+//! What a step causes. Each is committed with the step, and carried out after it.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::command::Invocation;
 use super::folder::Folder;
-use super::hooks::Invocation;
 use super::markdown;
-use super::step::Status;
-use crate::adapters::channels;
-use crate::core::engine::Engine;
-use crate::model::{Activity, Error, Event, ItemRef, Kind, Origin, Outgoing, Result, nonce};
+use super::verdict::Status;
+use crate::config::Config;
+use crate::model::{Error, ItemRef, Outgoing, Result};
 
 const FEEDBACK_HEADING: &str = "Review comments";
 
@@ -21,72 +21,66 @@ pub enum Effect {
         text: String,
     },
     Post(Outgoing),
+    #[serde(untagged)]
+    Checkout(CheckoutEffect),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckoutEffect {
     /// Adds an answer to an artifact.
-    Feedback {
-        folder: Folder,
-        file: String,
-        entry: String,
-    },
+    Feedback { folder: Folder, file: String, entry: String },
     /// Marks an artifact as approved.
-    Lock {
-        folder: Folder,
-        file: String,
-        by: String,
-    },
+    Lock { folder: Folder, file: String, by: String },
     /// An entry hook's command. A crash while it runs makes it run again.
     Invoke(Invocation),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Pending {
-    key: String,
-    effect: Effect,
-}
-
-impl From<Effect> for Pending {
-    fn from(effect: Effect) -> Self {
-        let key = format!("graph:{}", nonce());
-        Self { key, effect }
-    }
-}
-
-impl Pending {
-    /// Fails only if words could not be stored. A hook that fails is a warning about `item`.
-    pub fn carry_out(&self, engine: &Engine, item: &str) -> Result<()> {
-        let done = match &self.effect {
-            Effect::Tell { to, text } => {
-                let kind = Kind::Instruction { text: text.clone() };
-                let activity = Activity::keyed(self.key.clone(), to, Origin::Internal, kind);
-                return engine.accept(&[activity], &[]).map(drop);
+impl CheckoutEffect {
+    /// Harmless when repeated with the same key. An error is worth a warning, and no retry.
+    pub fn carry_out(&self, config: &Config, key: &str) -> Result<()> {
+        match self {
+            Self::Feedback { folder, file, entry } => {
+                edit(folder, file, |text| with_feedback(text, key, entry))
             }
-            Effect::Post(Outgoing::Notice(notice)) => {
-                return channels::announce(engine, &self.key, notice.clone());
-            }
-            Effect::Post(outgoing) => return engine.post_once(&self.key, outgoing.clone()),
-            Effect::Feedback { folder, file, entry } => {
-                edit(folder, file, |text| with_feedback(text, &self.key, entry))
-            }
-            Effect::Lock { folder, file, by } => edit(folder, file, |text| {
+            Self::Lock { folder, file, by } => edit(folder, file, |text| {
                 let approved = markdown::with_front_matter(text, "status", "approved");
                 markdown::with_front_matter(&approved, "approvedBy", &format!("[{by:?}]"))
             }),
-            Effect::Invoke(invocation) => {
-                let verdict = invocation.verdict(&engine.config());
+            Self::Invoke(invocation) => {
+                let verdict = invocation.verdict(config);
                 match verdict.status {
                     Status::Block => Err(Error::failed(verdict.reason())),
                     _ => Ok(()),
                 }
             }
-        };
-        engine.report(done, || Event::warning("graph.hook_degraded").item(&item));
-        Ok(())
+        }
     }
+}
+
+/// The effects that a record under `local/graph` still owes, each with its key. `stored` is the
+/// record, or its `pending` list.
+pub fn pending_effects(stored: &Value) -> Vec<(String, Effect)> {
+    #[derive(Deserialize)]
+    struct Pending {
+        key: String,
+        effect: Effect,
+    }
+    let read = |entry| {
+        let pending = Pending::deserialize(entry)
+            .inspect_err(|error| tracing::warn!("a stored graph effect is unreadable: {error}"));
+        pending.ok().map(|Pending { key, effect }| (key, effect))
+    };
+    let entries = stored.get("pending").unwrap_or(stored).as_array();
+    entries.into_iter().flatten().filter_map(read).collect()
 }
 
 /// A file that isn't there belongs to a phase that was skipped.
 fn edit(folder: &Folder, names: &str, change: impl Fn(&str) -> String) -> Result<()> {
-    let mut found = folder.read_any(names)?.into_iter();
-    found.try_for_each(|(name, text)| folder.write(name, &change(&text)))
+    names.split('|').try_for_each(|name| match folder.read(name)? {
+        Some(text) => folder.write(name, &change(&text)),
+        None => Ok(()),
+    })
 }
 
 fn with_feedback(text: &str, key: &str, entry: &str) -> String {
@@ -99,4 +93,24 @@ fn with_feedback(text: &str, key: &str, entry: &str) -> String {
         None => format!("## {FEEDBACK_HEADING}\n\n"),
     };
     format!("{}\n\n{heading}{entry}\n\n{receipt}\n", text.trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_effects_that_a_record_owes_are_read() {
+        let folder = json!({"checkout": "/c", "relative": "docs/specs/issue-1"});
+        let record = json!({"pending": [
+            {"key": "a", "effect": {"tell": {"to": "github:octo/app#1", "text": "go"}}},
+            {"key": "b", "effect": {"lock": {"folder": folder, "file": "a.md", "by": "alice"}}},
+        ]});
+        assert!(matches!(
+            pending_effects(&record)[..],
+            [(_, Effect::Tell { .. }), (_, Effect::Checkout(CheckoutEffect::Lock { .. }))]
+        ));
+    }
 }

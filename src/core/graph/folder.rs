@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::definition::is_plain_name;
 use super::state::{State, VERSION};
 use crate::config::text;
 use crate::model::{Error, ItemRef, Repo, Result};
@@ -17,13 +18,6 @@ const LEGACY_STATE_FILE: &str = "graph-state.json";
 const LOCK_FILE: &str = "work-item-state.lock";
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 pub const PULL_LOOPS: &str = "pr-loops";
-
-/// Safe as one path component, a label or a word in a shell command.
-pub fn is_plain_name(name: &str) -> bool {
-    name.len() <= 100
-        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-}
 
 /// A directory that was seen to exist. A [`Folder`] can only be had from one, so a path that
 /// doesn't resolve reaches no graph code.
@@ -105,9 +99,9 @@ impl Folder {
         Self { checkout: self.checkout.clone(), relative: self.relative.join(path) }
     }
 
-    /// The same place in another checkout.
-    pub fn within(&self, checkout: &Checkout) -> Self {
-        Self { checkout: checkout.0.clone(), relative: self.relative.clone() }
+    /// The same place in another checkout, whose path must be canonical.
+    pub fn within(&self, checkout: &Path) -> Self {
+        Self { checkout: checkout.to_owned(), relative: self.relative.clone() }
     }
 
     pub fn checkout(&self) -> &Path {
@@ -125,11 +119,6 @@ impl Folder {
 
     pub fn state_path(&self) -> PathBuf {
         self.checkout.join(&self.relative).join(STATE_FILE)
-    }
-
-    /// Whether there is nothing at this folder's place.
-    pub fn is_blank(&self) -> bool {
-        self.checkout.join(&self.relative).symlink_metadata().is_err()
     }
 
     /// A repository can hold links, and one of them must not take a read or a write elsewhere.
@@ -163,12 +152,6 @@ impl Folder {
         let bytes = text::read(&path).map_err(|error| fault(error.to_string()))?;
         let decoded = bytes.map(|bytes| text::decode(&bytes)).transpose();
         decoded.map_err(|why| fault(format!("{}; {}", why.message, why.fix)))
-    }
-
-    /// The files of `a.md|b.md` that exist, each with its text.
-    pub fn read_any<'a>(&self, names: &'a str) -> Result<Vec<(&'a str, String)>> {
-        let read = |name| Ok(self.read(name)?.map(|text| (name, text)));
-        names.split('|').filter_map(|name| read(name).transpose()).collect()
     }
 
     /// Replaces a file and keeps its mode.
@@ -251,7 +234,7 @@ impl StateFile<'_> {
     }
 }
 
-pub fn pull_path(number: u64, foreign: Option<&Repo>) -> String {
+fn pull_path(number: u64, foreign: Option<&Repo>) -> String {
     let repo = foreign.map(|repo| format!("{}__{}/", repo.owner(), repo.name()));
     format!("{PULL_LOOPS}/{}pr-{number}", repo.unwrap_or_default())
 }

@@ -1,42 +1,49 @@
 //! The process graph: moves work items through phases and human gates.
 //!
-//! `definition`, `answer`, `state` and `step` are pure. `hooks` judges a node and plans what
-//! entering one causes. `record` commits each step with its effects, then carries them out.
-//! `ingress`, `hearing` and `position` are what dispatch calls;
-//! `verbs`, `report` and `show` are what the surfaces call.
+//! An item holds its [`Loops`]. A [`Step`] changes them and a [`Position`] reads them. Both are
+//! pure, and learn of the outside through [`Inputs`]. Only `checkout`, `command`, `folder`,
+//! [`Disk`] and [`CheckoutEffect`] touch the machine.
 
-mod address;
 mod answer;
 mod approval;
-mod definition;
+mod change;
+mod checkout;
+mod command;
+pub mod definition;
 mod effect;
 mod folder;
-mod hearing;
-mod home;
 mod hooks;
-mod ingress;
+mod inputs;
+mod loops;
 mod markdown;
-mod observe;
+mod moves;
 mod position;
-mod record;
-mod report;
+mod progress;
+mod recheck;
 mod run;
-mod show;
 mod state;
 mod step;
-mod verbs;
-mod wording;
+mod transition;
+mod verdict;
+pub mod wording;
 
-pub use address::{checkout_of, work_items_in};
-pub use approval::merge_approved;
-pub use hearing::hear;
-pub use ingress::{arm, check_word, cleanup, pr_closed, pr_linked, resume};
-pub use observe::observations;
-pub use position::{Gate, choices, context, holds_spawn, is_complete, on_last_node, waiting};
-pub use report::{CheckRequest, NodeReport, Report, assignment, check};
-pub use show::{Loop, ShowRequest, loops, show};
-pub use step::Status;
-pub use verbs::{
-    AdvanceRequest, Claim, CompleteRequest, ForceRequest, Forced, Rejected, Repos, ReposRequest,
-    SkipRequest, Skipped, advance, complete, force, repos, skip,
-};
+pub use approval::Approval;
+pub use change::{Change, Changed, Rejected};
+pub use checkout::{adopt, place};
+pub use command::Invocation;
+pub use definition::Graph;
+pub use effect::{CheckoutEffect, Effect, pending_effects};
+pub use folder::{Checkout, Folder, PULL_LOOPS, SpecId};
+pub use inputs::{Disk, Env, Inputs};
+pub use loops::{Loops, PullLoop};
+pub use position::{Choices, Gate, Position};
+pub use progress::was_cleaned_up;
+pub use recheck::recheck;
+pub use run::{Owner, Run};
+pub use state::{Parked, State};
+pub use step::Step;
+pub use verdict::{Status, Verdict};
+
+// FACADE
+pub mod facade;
+pub use facade::*;

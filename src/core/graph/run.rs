@@ -3,18 +3,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::answer::GateKind;
-use super::definition::{self, Actor, Graph, Node};
+use super::definition::{Actor, Artifacts, Command, GateKind, Graph, Hook, Node};
 use super::effect::Effect;
 use super::folder::Folder;
+use super::inputs::Env;
 use super::state::State;
-use super::step::{self, Move, Status, Verdict};
-use super::{hooks, wording};
-use crate::config::Config;
-use crate::model::{Error, Event, ItemRef, Notice, Outgoing, Result, Time, text};
+use crate::model::{Error, Event, ItemRef, Notice, Outgoing, Result, text};
 
-pub struct Run {
-    pub config: Arc<Config>,
+pub struct Run<'a> {
+    pub env: Env<'a>,
     pub graph: Arc<Graph>,
     pub state: State,
     /// Where its artifacts are.
@@ -47,21 +44,16 @@ impl Owner {
     }
 }
 
-impl Run {
+impl<'a> Run<'a> {
     /// A state that names no loop is of the `usual` one.
-    pub fn open(
-        config: Arc<Config>,
-        mut state: State,
-        usual: &str,
-        folder: Folder,
-    ) -> Result<Self> {
+    pub fn open(env: Env<'a>, mut state: State, usual: &str, folder: Folder) -> Result<Self> {
         if state.graph.is_empty() {
             usual.clone_into(&mut state.graph);
         }
         Ok(Self {
-            graph: definition::named(&config, &state.graph)?,
+            graph: env.graph(&state.graph)?,
             state_path: folder.state_path(),
-            config,
+            env,
             state,
             folder,
             owner: None,
@@ -69,6 +61,15 @@ impl Run {
             effects: Vec::new(),
             events: Vec::new(),
         })
+    }
+
+    /// The pull request whose own loop this is.
+    pub fn pull(&self) -> Option<&ItemRef> {
+        self.owner.as_ref()?.pull.as_ref()
+    }
+
+    pub fn ticket(&self) -> Option<&ItemRef> {
+        self.owner.as_ref().map(Owner::ticket)
     }
 
     pub fn current(&self) -> Option<&Node> {
@@ -83,6 +84,14 @@ impl Run {
                 text::code_span(&self.state.current_node, 60),
                 self.graph.name
             ))
+        })
+    }
+
+    /// The node that a caller has named.
+    pub fn node_named(&self, id: &str) -> Result<&Node> {
+        self.graph.node(id).ok_or_else(|| {
+            let (name, ids) = (&self.graph.name, self.graph.node_ids());
+            Error::invalid(format!("{name} has no node {id:?}; it has {ids}"))
         })
     }
 
@@ -113,76 +122,43 @@ impl Run {
         self.current().is_some_and(is_code) && self.state.parked.is_none()
     }
 
-    /// Begins the loop, or moves on from a node that the graph no longer has.
-    pub fn settle(&mut self) {
-        if !self.state.has_begun() {
-            self.note(Event::info("graph.started"));
-        }
-        let moves = step::settle(&self.graph, &mut self.state, Time::now());
-        self.react(moves);
+    /// The files of `a.md|b.md` that exist, each with its text.
+    pub fn read_any<'n>(&self, names: &'n str) -> Result<Vec<(&'n str, String)>> {
+        let read = |name| Ok(self.env.inputs.file(&self.folder, name)?.map(|text| (name, text)));
+        names.split('|').filter_map(|name| read(name).transpose()).collect()
     }
 
-    /// Takes one step on the verdict of the current node's exit chain.
-    pub fn apply(&mut self, (verdict, effects): (Verdict, Vec<Effect>)) -> Status {
-        let (status, moves) = step::step(&self.graph, &mut self.state, &verdict, Time::now());
-        if status == Status::Pass {
-            self.effects.extend(effects);
+    /// The files that `rules` hold for. Nobody owes those of a node that was skipped or forced past.
+    pub fn files_owed<'n>(&self, node: &'n Node, rules: &'n Artifacts) -> Vec<&'n str> {
+        let is_skipped = |other: &Node| {
+            other.id != node.id
+                && (self.state.is_skipped(other) || self.state.visit(&other.id).forced)
+        };
+        let stands_in_for = rules.only_when_skipped.as_ref().and_then(|id| self.graph.node(id));
+        if stands_in_for.is_some_and(|other| !is_skipped(other)) {
+            return Vec::new();
         }
-        self.react(moves);
-        status
+        let is_expected = |file: &&String| {
+            let mut producers =
+                self.graph.nodes.iter().filter(|other| other.produces.contains(file));
+            !producers.any(is_skipped)
+        };
+        let others = rules.validates.iter().filter(is_expected);
+        node.produces.iter().chain(others).map(String::as_str).collect()
     }
 
-    pub fn react(&mut self, moves: Vec<Move>) {
-        for moved in moves {
-            match moved {
-                Move::Entered { node } => self.enter(&node),
-                Move::Left { node, outcome } => {
-                    let event =
-                        Event::info("graph.advanced").with("node", node).with("outcome", outcome);
-                    self.note(event.with("to", &self.state.current_node));
-                }
-                Move::Skipped { node } => {
-                    self.note(Event::info("graph.node_skipped").with("node", node))
-                }
-                Move::Parked { node, reason } => {
-                    self.note(
-                        Event::info("graph.parked").with("node", node).with("reason", reason),
-                    );
-                }
-                Move::Blocked { node, reason } => {
-                    self.note(
-                        Event::info("graph.blocked").with("node", node).with("reason", reason),
-                    );
-                }
-                Move::NoEdge { node, outcome } => {
-                    self.note(
-                        Event::warning("graph.no_edge").with("node", node).with("outcome", outcome),
-                    );
-                }
-                Move::Escalated { node, reason } => {
-                    self.comment(wording::escalation(self, &reason));
-                    let reason = text::one_line(&reason, 600);
-                    self.notify("conflict-escalated", format!("Stuck at {node}: {reason}"));
-                    self.note(
-                        Event::warning("graph.escalated").with("node", node).with("reason", reason),
-                    );
-                }
-            }
-        }
-    }
-
-    fn enter(&mut self, id: &str) {
-        let graph = self.graph.clone();
-        let Some(node) = graph.node(id) else { return };
-        if let Some(gate) = node.gate() {
-            let reason = wording::waiting_for(&self.config, gate);
-            step::park(&mut self.state, &reason, Time::now());
-            self.note(Event::info("graph.parked").with("node", id).with("reason", reason));
-        }
-        hooks::enter(self, node);
-        if node.terminal && id != definition::CLEANUP {
-            self.note(Event::info("graph.completed").with("node", id));
-        }
+    /// The command that a `verify-tests` hook runs, if anyone has named one.
+    pub fn test_command(&self, hook: &Hook) -> Option<Command> {
+        let Hook::VerifyTests { command, timeout_seconds } = hook else {
+            return None;
+        };
+        let settings = &self.env.config.routing.graph;
+        let repo = self.ticket().map(|ticket| &ticket.repo);
+        let configured = settings.test_command_for(repo, self.env.config.default_host());
+        Some(Command {
+            run: command.as_ref().or(configured).filter(|line| !line.trim().is_empty())?.clone(),
+            timeout_seconds: timeout_seconds.unwrap_or(settings.test_timeout_seconds),
+        })
     }
 
     /// Emitted once the step is committed.
@@ -195,12 +171,12 @@ impl Run {
     }
 
     pub fn comment(&mut self, body: String) {
-        let item = self.owner.as_ref().map(|owner| owner.ticket().clone());
+        let item = self.ticket().cloned();
         self.effects.extend(item.map(|item| Effect::Post(Outgoing::Comment { item, body })));
     }
 
     pub fn tell(&mut self, text: String) {
-        let to = self.owner.as_ref().map(|owner| owner.ticket().clone());
+        let to = self.ticket().cloned();
         self.effects.extend(to.map(|to| Effect::Tell { to, text }));
     }
 

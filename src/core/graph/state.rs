@@ -1,6 +1,7 @@
 //! Where one loop stands, in the shape of `work-item-state.json`.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -55,6 +56,9 @@ pub struct Visit {
     /// At a gate, a digest of the artifacts that the person was asked about.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub shown: String,
+    /// At a gate, whether someone has been told that their words did not answer it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reminded: bool,
 }
 
 /// A person's answer to a gate.
@@ -88,7 +92,8 @@ pub struct Force {
 #[schemars(rename = "GraphParked")]
 pub struct Parked {
     pub node: String,
-    pub reason: String,
+    #[schemars(with = "String")]
+    pub reason: Reason,
     #[schemars(with = "String")]
     pub since: Stamp,
 }
@@ -124,26 +129,81 @@ pub struct LinkedPull {
     pub url: String,
     #[serde(default)]
     pub state_dir: String,
-    /// `open`, `merged` or `closed`.
     #[serde(default)]
-    pub state: String,
+    pub state: PullState,
     #[serde(default)]
     pub linked_at: Stamp,
     #[serde(default)]
     pub linked_by: String,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PullState {
+    Merged,
+    Closed,
+    #[default]
+    #[serde(other)]
+    Open,
+}
+
 impl LinkedPull {
     pub fn is_open(&self) -> bool {
-        !matches!(self.state.as_str(), "merged" | "closed")
+        self.state == PullState::Open
     }
 }
 
 impl Parked {
-    pub const ESCALATED: &str = "escalated";
-
     pub fn is_escalated(&self) -> bool {
-        self.reason.starts_with(Self::ESCALATED)
+        matches!(self.reason, Reason::Escalated(_))
+    }
+}
+
+/// Why a loop stands still. The file holds one text, which opens with a word for an escalation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum Reason {
+    Waiting(String),
+    Escalated(String),
+}
+
+impl Reason {
+    const ESCALATED: &str = "escalated";
+
+    /// A hook's message must not be read back as an escalation.
+    pub fn waiting(why: &str) -> Self {
+        let lead = if why.starts_with(Self::ESCALATED) { "waiting: " } else { "" };
+        Self::Waiting(format!("{lead}{why}"))
+    }
+}
+
+impl Default for Reason {
+    fn default() -> Self {
+        Self::Waiting(String::new())
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Waiting(why) => f.write_str(why),
+            Self::Escalated(why) => write!(f, "{}: {why}", Self::ESCALATED),
+        }
+    }
+}
+
+impl From<String> for Reason {
+    fn from(stored: String) -> Self {
+        match stored.strip_prefix(Self::ESCALATED) {
+            Some(why) => Self::Escalated(why.strip_prefix(": ").unwrap_or(why).to_owned()),
+            None => Self::Waiting(stored),
+        }
+    }
+}
+
+impl From<Reason> for String {
+    fn from(reason: Reason) -> Self {
+        reason.to_string()
     }
 }
 
@@ -218,5 +278,12 @@ mod tests {
         let state: State = serde_json::from_str(text).unwrap();
         let original: Value = serde_json::from_str(text).unwrap();
         assert_eq!(serde_json::to_value(state).unwrap(), original);
+    }
+
+    #[test]
+    fn a_reason_is_read_back_as_what_it_was() {
+        for reason in [Reason::waiting("escalated to legal"), Reason::Escalated("no edge".into())] {
+            assert_eq!(Reason::from(reason.to_string()), reason);
+        }
     }
 }

@@ -1,11 +1,10 @@
 //! What the graph says to agents and to people.
 
-use super::answer::{GateKind, REQUEST_HEADING, selection};
-use super::definition::{Hook, Node};
-use super::hooks::test_command;
+use super::answer::{REQUEST_HEADING, selection};
+use super::definition::{GateKind, Hook, Node};
 use super::run::Run;
 use super::state::State;
-use super::step::Verdict;
+use super::verdict::Verdict;
 use crate::config::Config;
 use crate::model::text;
 
@@ -74,7 +73,7 @@ fn open_pulls(run: &Run) -> String {
 }
 
 fn checklist(run: &Run) -> String {
-    let execute = execute_keyword(&run.config);
+    let execute = execute_keyword(run.env.config);
     let sets: Vec<String> = run.graph.skip_sets.keys().map(|set| format!("`{set}`")).collect();
     let sets = match sets.is_empty() {
         true => String::new(),
@@ -85,7 +84,7 @@ fn checklist(run: &Run) -> String {
          Tick what you want, then reply `{execute}`. \
          Or reply `{execute} without …` and name phases{sets}.\n\n{}",
         selection::render(&selection::phase_rows(&run.graph, &run.state)),
-        selection::render(&selection::setting_rows(&run.config)),
+        selection::render(&selection::setting_rows(run.env.config)),
         selection::MARKER,
     )
 }
@@ -103,11 +102,10 @@ pub fn selected(run: &Run) -> String {
 
 /// For a channel.
 pub fn notice(run: &Run, node: &Node) -> String {
-    let on = run.owner.as_ref().and_then(|owner| owner.pull.as_ref());
-    let on = on.map(|pull| format!(" on {}", pull.short())).unwrap_or_default();
+    let on = run.pull().map(|pull| format!(" on {}", pull.short())).unwrap_or_default();
     match node.gate() {
         Some(gate) => {
-            let how = how_to_answer(&run.config, gate);
+            let how = how_to_answer(run.env.config, gate);
             format!("{REQUEST_HEADING} {}{on}. To answer, {how}.", node.id)
         }
         None => format!("Reached {}{on}.", node.id),
@@ -116,7 +114,7 @@ pub fn notice(run: &Run, node: &Node) -> String {
 
 /// For someone whose comment was not taken as an answer.
 pub fn reminder(run: &Run, gate: GateKind, why: &str) -> String {
-    let how = how_to_answer(&run.config, gate);
+    let how = how_to_answer(run.env.config, gate);
     format!("**{REQUEST_HEADING} {}**\n\n{why} To answer, {how}.", run.state.current_node)
 }
 
@@ -128,6 +126,13 @@ pub fn escalation(run: &Run, reason: &str) -> String {
         run.state.current_node,
         verb(run, "advance"),
     )
+}
+
+/// For the ticket, about a force or a skip.
+pub fn audit(actor: &str, what: &str, reason: &str, warnings: &[String]) -> String {
+    let (actor, reason) = (text::code_span(actor, 100), text::code_span(reason, 1000));
+    let warnings: String = warnings.iter().map(|warning| format!("\n- {warning}")).collect();
+    format!("{actor} {what}: {reason}\n{warnings}")
 }
 
 pub fn late_verdict(node: &Node, verdict: &Verdict) -> String {
@@ -151,16 +156,27 @@ pub fn verb(run: &Run, verb: &str) -> String {
     format!("the-loop graph {verb} '{}'{}", owner.item, pull.unwrap_or_default())
 }
 
+/// For an agent's first prompt.
+pub fn context(run: &Run) -> String {
+    format!(
+        "This work follows {} and is at {}. Each step comes to you as an assignment: do that \
+         and no more. Only a person can pass a gate. `{}` prints the current assignment again.",
+        run.graph.name,
+        run.state.current_node,
+        verb(run, "assignment"),
+    )
+}
+
 /// What happens at the node where a loop stands.
 pub fn next(run: &Run, node: &Node) -> String {
     match node.gate() {
-        Some(gate) => format!("{} is {}", node.id, waiting_for(&run.config, gate)),
+        Some(gate) => format!("{} is {}", node.id, waiting_for(run.env.config, gate)),
         None => assignment(run, node),
     }
 }
 
 pub fn assignment(run: &Run, node: &Node) -> String {
-    let about = run.owner.as_ref().map(|owner| owner.ticket().to_string());
+    let about = run.ticket().map(ToString::to_string);
     let about = about.unwrap_or_else(|| run.state.work_item.clone());
     let command = match node.command.as_str() {
         "" => String::new(),
@@ -207,7 +223,7 @@ fn criteria(run: &Run, node: &Node) -> String {
     let mut lines = Vec::new();
     for hook in &node.exit {
         if let Hook::ValidateArtifacts(rules) = hook {
-            for file in rules.files(run, node) {
+            for file in run.files_owed(node, rules) {
                 let mut line = run.folder.shown(&file.replace('|', " or "));
                 if !rules.sections.is_empty() {
                     line +=
@@ -219,7 +235,7 @@ fn criteria(run: &Run, node: &Node) -> String {
                 lines.push(line);
             }
         }
-        lines.extend(test_command(run, hook).map(|tests| format!("the tests pass: {}", tests.run)));
+        lines.extend(run.test_command(hook).map(|tests| format!("the tests pass: {}", tests.run)));
     }
     if lines.is_empty() {
         return String::new();

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::config::{Config, SessionPerPr};
 use crate::core::graph::definition::Graph;
 use crate::core::graph::markdown;
+use crate::core::graph::moves;
 use crate::core::graph::state::{Declaration, State};
-use crate::core::graph::step;
 use crate::model::{Time, text};
 
 pub const MARKER: &str = "<!-- the-loop:phase-selection -->";
@@ -26,7 +26,7 @@ pub struct Row {
 }
 
 pub fn phase_rows(graph: &Graph, state: &State) -> Vec<Row> {
-    let open = (graph.nodes.iter()).filter(|node| step::unskippable(graph, state, node).is_none());
+    let open = (graph.nodes.iter()).filter(|node| moves::unskippable(graph, state, node).is_none());
     open.map(|node| Row {
         token: node.id.clone(),
         ticked: !node.unticked && !state.is_skipped(node),
@@ -124,7 +124,7 @@ pub fn freeze(
         let declaration = Declaration { token: token.clone(), ..by_selection.clone() };
         for node in nodes {
             let id = node.id.clone();
-            match (ticked, step::unskippable(graph, state, node)) {
+            match (ticked, moves::unskippable(graph, state, node)) {
                 (false, Some(why)) => return Err(why),
                 (false, None) => frozen.skips.insert(id, declaration.clone()),
                 (true, _) if node.opt_in => frozen.opt_ins.insert(id, declaration.clone()),
@@ -132,7 +132,7 @@ pub fn freeze(
             };
         }
     }
-    step::skip_empty_gates(graph, &mut frozen, &by_selection);
+    moves::skip_empty_gates(graph, &mut frozen, &by_selection);
     choose_settings(config, &mut frozen, ticks)?;
     Ok(frozen)
 }

@@ -1,4 +1,6 @@
 use super::*;
+use crate::core::graph::definition::gate::*;
+use crate::model::ReviewState;
 
 const ORDINARY: [&str; 66] = [
     // Negations.

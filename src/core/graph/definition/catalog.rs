@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Edge, Graph, Node, validate};
+use super::graph::{Edge, Graph, Node};
+use super::validate;
 use crate::config::{Config, GraphFile, text, yaml};
 use crate::model::{Error, Result};
 

@@ -6,7 +6,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
-use crate::core::graph::answer::GateKind;
+use super::gate::GateKind;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(tag = "hook", content = "with", deny_unknown_fields)]

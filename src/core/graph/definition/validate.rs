@@ -2,10 +2,17 @@
 
 use std::path::{Component, Path};
 
-use super::{Actor, Graph, Hook, Node, SKIPPED};
+use super::gate::GateKind;
+use super::graph::{Actor, Graph, Node, SKIPPED};
+use super::hook::Hook;
 use crate::config::LONGEST_HOOK_SECONDS;
-use crate::core::graph::answer::GateKind;
-use crate::core::graph::folder::is_plain_name;
+
+/// Safe as one path component, a label or a word in a shell command.
+pub fn is_plain_name(name: &str) -> bool {
+    name.len() <= 100
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
 
 pub fn faults(graph: &Graph) -> Vec<String> {
     let mut faults = Vec::new();

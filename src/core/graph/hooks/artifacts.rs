@@ -3,30 +3,10 @@
 use crate::core::graph::definition::{Artifacts, Node};
 use crate::core::graph::markdown;
 use crate::core::graph::run::Run;
-use crate::core::graph::step::{Status, Verdict};
+use crate::core::graph::verdict::{Status, Verdict};
 use crate::model::{Result, text};
 
 impl Artifacts {
-    /// The files that these rules hold for in this run. Nobody owes those of a node that was
-    /// skipped or forced past.
-    pub fn files<'a>(&'a self, run: &Run, node: &'a Node) -> Vec<&'a str> {
-        let is_skipped = |other: &Node| {
-            other.id != node.id
-                && (run.state.is_skipped(other) || run.state.visit(&other.id).forced)
-        };
-        let stands_in_for = self.only_when_skipped.as_ref().and_then(|id| run.graph.node(id));
-        if stands_in_for.is_some_and(|other| !is_skipped(other)) {
-            return Vec::new();
-        }
-        let is_expected = |file: &&String| {
-            let mut producers =
-                run.graph.nodes.iter().filter(|other| other.produces.contains(file));
-            !producers.any(is_skipped)
-        };
-        let others = self.validates.iter().filter(is_expected);
-        node.produces.iter().chain(others).map(String::as_str).collect()
-    }
-
     fn faults(&self, text: &str) -> Vec<String> {
         let mut faults = Vec::new();
         for title in &self.sections {
@@ -59,9 +39,9 @@ impl Artifacts {
 pub fn validate(run: &Run, node: &Node, rules: &Artifacts) -> Result<Verdict> {
     let mut faults = Vec::new();
     let mut outcome = None;
-    for names in rules.files(run, node) {
+    for names in run.files_owed(node, rules) {
         let shown = run.folder.shown(&names.replace('|', " or "));
-        match &run.folder.read_any(names)?[..] {
+        match &run.read_any(names)?[..] {
             [] if node.optional => outcome.clone_from(&rules.absent_outcome),
             [] => faults.push(format!("{shown} is missing")),
             [(name, text)] => {
@@ -75,7 +55,7 @@ pub fn validate(run: &Run, node: &Node, rules: &Artifacts) -> Result<Verdict> {
 }
 
 fn produced<'a>(run: &Run, node: &'a Node) -> Result<Vec<(&'a str, String)>> {
-    let found = node.produces.iter().map(|names| run.folder.read_any(names));
+    let found = node.produces.iter().map(|names| run.read_any(names));
     Ok(found.collect::<Result<Vec<_>>>()?.concat())
 }
 
@@ -100,7 +80,7 @@ pub fn boundaries(run: &Run, node: &Node, upstream: &str, markers: &[String]) ->
         let marker = marker.to_lowercase();
         files.iter().any(|(_, text)| text.to_lowercase().contains(&marker))
     };
-    let (theirs, ours) = (run.folder.read_any(upstream)?, produced(run, node)?);
+    let (theirs, ours) = (run.read_any(upstream)?, produced(run, node)?);
     let dropped = markers.iter().filter(|marker| names(&theirs, marker) && !names(&ours, marker));
     let (upstream, here) = (upstream.replace('|', " or "), node.produces.join(", "));
     let faults =

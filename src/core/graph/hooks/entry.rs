@@ -1,8 +1,8 @@
 //! What entering a node causes.
 
-use super::Invocation;
+use super::invocation::{self, When};
 use crate::core::graph::definition::{Actor, Hook, Node};
-use crate::core::graph::effect::Effect;
+use crate::core::graph::effect::{CheckoutEffect, Effect};
 use crate::core::graph::run::Run;
 use crate::core::graph::state::State;
 use crate::core::graph::{markdown, wording};
@@ -26,8 +26,8 @@ pub fn enter(run: &mut Run, node: &Node) {
             }
             Hook::Notify { event } => run.notify(event, wording::notice(run, node)),
             Hook::Command(command) => {
-                let invocation = Invocation::of_hook(run, node, command, None);
-                run.effects.push(Effect::Invoke(invocation));
+                let invocation = invocation::of_hook(run, node, command, When::Entry);
+                run.effects.push(Effect::Checkout(CheckoutEffect::Invoke(invocation)));
             }
             _ => {}
         }
@@ -42,8 +42,7 @@ pub fn enter(run: &mut Run, node: &Node) {
 
 /// Empty for a gate that is about no file. One that can't be read counts as its error.
 pub fn subjects_digest(run: &Run, node: &Node) -> String {
-    let read =
-        |names: &String| format!("{:?}", run.folder.read_any(names).map_err(|error| error.message));
+    let read = |names: &String| format!("{:?}", run.read_any(names).map_err(|error| error.message));
     let contents: String = node.subjects().map(read).collect();
     if contents.is_empty() { contents } else { digest(&contents) }
 }
@@ -66,7 +65,7 @@ fn publish(run: &mut Run, names: &str) {
     if run.state.surface == State::ON_PULL_REQUEST && !run.graph.guest {
         return;
     }
-    let found = run.folder.read_any(names).unwrap_or_else(|error| {
+    let found = run.read_any(names).unwrap_or_else(|error| {
         run.note(Event::warning("graph.hook_degraded").because(&error));
         Vec::new()
     });

@@ -1,28 +1,28 @@
 //! The process graph. These name a checkout by its path, so a manager passes them on only when told where.
 
-use crate::core::graph;
+use crate::core::verbs::graph;
 use crate::surfaces::api::operation::{Operation, get, post};
 
 pub fn operations() -> Vec<Operation> {
     vec![
         get("/graph", "graph_show", "Show the nodes and edges of a loop.")
-            .answers(|engine, request| graph::show(engine, &request))
+            .answers(|engine, request| graph::show(&engine.config(), &request))
             .tool(),
         post("/graph/check", "check_work_item", "Say where a work item stands. A checkout that is gone is a 200 with `repoResolved: false`.")
             .answers(|engine, request| graph::check(engine, &request))
             .read_only()
             .tool(),
         post("/graph/complete", "graph_complete", "Claim that the current node is done.")
-            .answers(|engine, request| graph::complete(engine, &request))
+            .acts(|engine, caller, request| graph::complete(engine, caller, &request))
             .tool(),
         post("/graph/advance", "graph_advance", "Check the current node, and move on if it passes.")
-            .answers(|engine, request| graph::advance(engine, &request))
+            .acts(|engine, caller, request| graph::advance(engine, caller, &request))
             .tool(),
         post("/graph/force", "graph_force", "Move a work item to a node, with a reason for the record.")
-            .answers(|engine, request| graph::force(engine, &request)),
+            .acts(|engine, caller, request| graph::force(engine, caller, &request)),
         post("/graph/skip", "graph_skip", "Skip nodes, with a reason for the record.")
-            .answers(|engine, request| graph::skip(engine, &request)),
+            .acts(|engine, caller, request| graph::skip(engine, caller, &request)),
         post("/graph/repos", "graph_repos", "Declare the repositories that a work item spans.")
-            .answers(|engine, request| graph::repos(engine, &request)),
+            .acts(|engine, caller, request| graph::repos(engine, caller, &request)),
     ]
 }

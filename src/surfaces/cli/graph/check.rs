@@ -4,9 +4,11 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
-use super::{Place, Which, print_details, request};
+use super::place::{Place, Which, request};
+use super::print::print_details;
 use crate::core::engine::Engine;
-use crate::core::graph::{self, CheckRequest, NodeReport, Report, Status};
+use crate::core::graph::Status;
+use crate::core::verbs::graph::{self, CheckRequest, NodeReport, Report};
 use crate::model::{Result, text};
 use crate::surfaces::cli::output::{self, Format, Tone, paint};
 use crate::surfaces::cli::{Cli, exit_unless};
@@ -59,7 +61,7 @@ impl Check {
         let items = match &self.item {
             Some(item) => vec![item.clone()],
             None => graph::work_items_in(
-                engine,
+                &engine.config(),
                 &place.checkout(engine, "")?,
                 place.spec_dir.as_deref(),
             )?,
@@ -137,7 +139,7 @@ pub fn status(engine: &Engine, request: &CheckRequest) -> Result<bool> {
             output::line(paint(Tone::Quiet, format!("  {mark:5}  {}", row.node)));
         }
         print_details(&Vec::from_iter(
-            report.parked.filter(|it| it.is_escalated()).map(|it| it.reason),
+            report.parked.filter(|it| it.is_escalated()).map(|it| it.reason.to_string()),
         ));
     }
     Ok(report.ok)

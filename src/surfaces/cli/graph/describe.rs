@@ -2,9 +2,9 @@
 
 use clap::ValueEnum;
 
-use super::Place;
+use super::place::Place;
 use crate::core::engine::Engine;
-use crate::core::graph;
+use crate::core::verbs::graph;
 use crate::model::Result;
 use crate::surfaces::cli::output::{self, Format};
 
@@ -25,8 +25,10 @@ pub(super) fn show(
     format: Drawing,
 ) -> Result<bool> {
     let (repo, spec_dir) = (place.checkout(engine, "")?, place.spec_dir.clone());
-    let shown =
-        graph::show(engine, &graph::ShowRequest { repo, graph, pr, pr_repo: None, spec_dir })?;
+    let shown = graph::show(
+        &engine.config(),
+        &graph::ShowRequest { repo, graph, pr, pr_repo: None, spec_dir },
+    )?;
     match format {
         Drawing::Json => output::json(&shown)?,
         Drawing::Mermaid => output::line(shown.mermaid()),
@@ -58,7 +60,7 @@ pub(super) fn show(
 }
 
 pub(super) fn loops(engine: &Engine, format: Format) -> Result<bool> {
-    let loops: Vec<graph::Loop> = graph::loops(engine);
+    let loops: Vec<graph::Loop> = graph::loops(&engine.config());
     if format == Format::Json {
         output::json(&loops)?;
     } else {

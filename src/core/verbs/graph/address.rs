@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder::{Checkout, Folder, SpecId};
-use super::home::Home;
-use super::record::{Record, is_on};
-use super::run::Owner;
+use super::location::{Location, loops_of};
+use super::stored;
+use crate::config::Config;
 use crate::core::engine::Engine;
-use crate::model::{Error, ItemRef, Repo, Result};
+use crate::core::graph::{Checkout, Folder, Loops, Owner, SpecId};
+use crate::model::{Caller, Error, ItemRef, Repo, Result, text};
 
 /// Declares a request about one loop. Its fields are spelled out, not flattened, so that an
 /// error in one of them can name it.
@@ -46,6 +46,11 @@ pub(super) use request;
 /// Clients of the Python release send `""` for what they leave out.
 pub fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+/// Who the record is to show.
+pub fn actor(named: &Option<String>, caller: &Caller) -> String {
+    text::one_line(given(named).unwrap_or(caller.name()), 100)
 }
 
 /// A request's naming of a loop, checked, and not yet tied to a checkout.
@@ -92,30 +97,28 @@ impl Address {
         })
     }
 
-    /// For reading: the record if it is about this checkout, else the state file.
-    pub fn home(&self, engine: &Engine, checkout: &Checkout) -> Result<Home> {
-        let records = match (&self.item, self.id.number()) {
-            (Some(item), _) => Record::read(engine, item)?.into_iter().collect(),
-            (None, Some(number)) if is_on(engine) => Record::numbered(engine, number)?,
-            (None, _) => Vec::new(),
+    /// For reading: the item's loop if it is in this checkout, else the state file.
+    pub fn locate(&self, engine: &Engine, checkout: &Checkout) -> Result<Location> {
+        let folder = specs(&engine.config(), checkout, self.spec_dir.as_deref())?.item(&self.id);
+        let is_meant = |loops: &Loops| {
+            loops.is_in(checkout.path())
+                && (self.spec_dir.is_none() || loops.folder.relative() == folder.relative())
         };
-        let folder = specs(engine, checkout, self.spec_dir.as_deref())?.item(&self.id);
-        let is_meant = |record: &&Record| {
-            record.is_in(checkout)
-                && (self.spec_dir.is_none() || record.folder.relative() == folder.relative())
+        let foreign_to = |item: Option<&ItemRef>| {
+            self.pr_repo.as_ref().filter(|repo| item.is_none_or(|item| item.repo != **repo))
         };
-        let record = records.iter().find(is_meant);
-        let item = record.map(|record| &record.item).or(self.item.as_ref());
-        let foreign =
-            (self.pr_repo.as_ref()).filter(|repo| item.is_none_or(|item| item.repo != **repo));
-        if let Some(record) = record {
-            let item = record.item.clone();
+        let mut foreign = foreign_to(self.item.as_ref());
+        for item in self.candidates(engine)? {
+            let Some(loops) = loops_of(engine, &item)?.filter(is_meant) else {
+                continue;
+            };
+            foreign = foreign_to(Some(&item));
             let pull = self.pr.map(|number| foreign.unwrap_or(&item.repo).item(number));
-            if pull.as_ref().is_none_or(|pull| record.pulls.iter().any(|it| it.pull == *pull)) {
-                return Ok(Home::Record(Owner { item, pull }));
+            if pull.as_ref().is_none_or(|pull| loops.has_loop_for(pull)) {
+                return Ok(Location::Item(Owner { item, pull }));
             }
         }
-        Ok(Home::File {
+        Ok(Location::File {
             id: self.id.clone(),
             is_pull: self.pr.is_some(),
             folder: self.pr.map_or(folder.clone(), |number| folder.pull(number, foreign)),
@@ -123,59 +126,57 @@ impl Address {
     }
 
     /// For writing. A change to a mere copy would be lost without a word, so it is refused.
-    pub fn home_to_change(mut self, engine: &Engine, repo: &Path) -> Result<Home> {
+    pub fn locate_to_change(&self, engine: &Engine, repo: &Path) -> Result<Location> {
         let checkout = Checkout::require(repo)?;
-        let home = self.home(engine, &checkout)?;
-        if matches!(home, Home::Record(_)) {
-            return Ok(home);
+        let location = self.locate(engine, &checkout)?;
+        if matches!(location, Location::Item(_)) {
+            return Ok(location);
         }
-        let Some(item) = &self.item else {
-            self.item = self.session_in(engine, &checkout)?;
-            return if self.item.is_some() { self.home_to_change(engine, repo) } else { Ok(home) };
-        };
-        match Record::read(engine, item)? {
-            Some(record) if self.pr.is_some() && record.is_in(&checkout) => {
-                Err(Error::refused(format!(
+        for item in self.candidates(engine)? {
+            let Some(loops) = loops_of(engine, &item)? else {
+                continue;
+            };
+            let is_here = loops.is_in(checkout.path());
+            if is_here && self.pr.is_some() {
+                return Err(Error::refused(format!(
                     "that pull request has no loop of its own; it is part of the loop of {item}"
-                )))
+                )));
             }
-            Some(record) => Err(Error::invalid(format!(
-                "the loop of {item} is in {}, not here",
-                record.folder.state_path().display()
-            ))),
-            None => Ok(home),
+            if is_here || self.item.is_some() {
+                return Err(Error::invalid(format!(
+                    "the loop of {item} is in {}, not here",
+                    loops.folder.state_path().display()
+                )));
+            }
         }
+        Ok(location)
     }
 
-    /// The item whose agent works in this checkout, which may have no record yet.
-    fn session_in(&self, engine: &Engine, checkout: &Checkout) -> Result<Option<ItemRef>> {
-        let mut sessions = engine.sessions().list()?.into_iter();
-        let is_here = |cwd: &Path| cwd.canonicalize().is_ok_and(|cwd| cwd == checkout.path());
-        let found = sessions.find(|session| {
-            SpecId::of(&session.item) == self.id
-                && session.own().is_some_and(|own| is_here(&own.cwd))
-        });
-        Ok(found.map(|session| session.item))
+    /// The items that may be meant. A folder's name fits one in each repository.
+    fn candidates(&self, engine: &Engine) -> Result<Vec<ItemRef>> {
+        match (&self.item, self.id.number()) {
+            (Some(item), _) => Ok(vec![item.clone()]),
+            (None, Some(number)) => stored::numbered(engine, number),
+            (None, None) => Ok(Vec::new()),
+        }
     }
 }
 
-pub fn specs(engine: &Engine, checkout: &Checkout, spec_dir: Option<&str>) -> Result<Folder> {
-    checkout.specs(spec_dir.unwrap_or(&engine.config().routing.graph.spec_dir))
+fn specs(config: &Config, checkout: &Checkout, spec_dir: Option<&str>) -> Result<Folder> {
+    checkout.specs(spec_dir.unwrap_or(&config.routing.graph.spec_dir))
 }
 
 /// Where this instance works on an item, if it does.
 pub fn checkout_of(engine: &Engine, item: &ItemRef) -> Result<Option<PathBuf>> {
-    if let Some(record) = Record::read(engine, item)? {
-        return Ok(Some(record.folder.checkout().to_owned()));
+    match loops_of(engine, item)? {
+        Some(loops) => Ok(Some(loops.folder.checkout().to_owned())),
+        None => stored::cwd_of(engine, item),
     }
-    let session = engine.sessions().get(item)?;
-    let own = session.own().filter(|own| own.is_live() || own.cwd.is_dir());
-    Ok(own.map(|own| own.cwd.clone()).filter(|cwd| cwd.is_absolute()))
 }
 
 /// The work items that have a folder in a checkout.
-pub fn work_items_in(engine: &Engine, repo: &Path, spec_dir: Option<&str>) -> Result<Vec<String>> {
-    let mut names = specs(engine, &Checkout::require(repo)?, spec_dir)?.names()?;
+pub fn work_items_in(config: &Config, repo: &Path, spec_dir: Option<&str>) -> Result<Vec<String>> {
+    let mut names = specs(config, &Checkout::require(repo)?, spec_dir)?.names()?;
     names.retain(|name| SpecId::parse(name).is_some());
     Ok(names)
 }

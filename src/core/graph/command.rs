@@ -1,31 +1,28 @@
 //! The operator's own commands: a repository's tests, and hooks that take JSON and give a verdict.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::Occasion;
+use super::definition::Command;
+use super::verdict::{Status, Verdict};
 use crate::config::Config;
-use crate::core::graph::definition::{Command, Hook, Node};
-use crate::core::graph::run::Run;
-use crate::core::graph::step::{Status, Verdict};
 use crate::model::{Error, Result, text};
 use crate::sys::process::{self, Output};
 use crate::sys::systemd;
 
 const SHOWN_LINES: usize = 40;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Invocation {
-    command: Command,
-    checkout: PathBuf,
+    pub(super) command: Command,
+    pub(super) checkout: PathBuf,
     /// The folder of an operator's own graph, where its scripts are.
-    graph_dir: Option<PathBuf>,
+    pub(super) graph_dir: Option<PathBuf>,
     /// A hook's JSON. Tests get none, and only their exit code counts.
-    input: Option<String>,
+    pub(super) input: Option<String>,
 }
 
 /// What a hook prints.
@@ -38,57 +35,7 @@ struct Printed {
     messages: Vec<String>,
 }
 
-/// The command that a `verify-tests` hook runs, if anyone has named one.
-pub fn test_command(run: &Run, hook: &Hook) -> Option<Command> {
-    let Hook::VerifyTests { command, timeout_seconds } = hook else {
-        return None;
-    };
-    let settings = &run.config.routing.graph;
-    let repo = run.owner.as_ref().map(|owner| &owner.ticket().repo);
-    let configured = settings.test_command_for(repo, run.config.default_host());
-    Some(Command {
-        run: command.as_ref().or(configured).filter(|line| !line.trim().is_empty())?.clone(),
-        timeout_seconds: timeout_seconds.unwrap_or(settings.test_timeout_seconds),
-    })
-}
-
 impl Invocation {
-    pub fn of_tests(run: &Run, hook: &Hook) -> Option<Self> {
-        Some(Self::new(run, test_command(run, hook)?, None))
-    }
-
-    /// Without an occasion, it is an entry hook.
-    pub fn of_hook(run: &Run, node: &Node, command: &Command, occasion: Option<Occasion>) -> Self {
-        let answer = match occasion {
-            Some(Occasion::Answer(it)) => {
-                json!({ "outcome": it.outcome, "by": it.by, "text": it.text })
-            }
-            _ => json!(null),
-        };
-        let input = json!({
-            "version": 1,
-            "when": if occasion.is_some() { "exit" } else { "entry" },
-            "workItem": run.state.work_item,
-            "ref": run.owner.as_ref().map(|owner| &owner.item),
-            "pullRequest": run.owner.as_ref().map(|owner| &owner.pull),
-            "loop": run.graph.name,
-            "node": node.id,
-            "attempts": run.state.visit(&node.id).attempts,
-            "specFolder": run.folder.relative().to_string_lossy(),
-            "answer": answer,
-        });
-        Self::new(run, command.clone(), Some(format!("{input}\n")))
-    }
-
-    fn new(run: &Run, command: Command, input: Option<String>) -> Self {
-        Self {
-            command,
-            checkout: run.folder.checkout().to_owned(),
-            graph_dir: run.graph.file.as_deref().and_then(Path::parent).map(Path::to_owned),
-            input,
-        }
-    }
-
     /// Whatever goes wrong blocks.
     pub fn verdict(&self, config: &Config) -> Verdict {
         let name = text::code_span(&self.command.run, 120);

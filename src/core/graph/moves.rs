@@ -1,91 +1,9 @@
 //! How a loop moves. Each function takes a graph, a state and the time, and touches nothing else.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::definition::{Actor, Graph, Node, PASS, SKIPPED};
-use super::state::{Declaration, Force, Parked, State, Visit};
+use super::definition::{Actor, Graph, Node, SKIPPED};
+use super::state::{Declaration, Force, Parked, Reason, State, Visit};
+use super::verdict::{Status, Verdict};
 use crate::model::Time;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[schemars(rename = "NodeStatus")]
-pub enum Status {
-    Pass,
-    Skip,
-    Wait,
-    Block,
-    Escalated,
-    /// Of a claim: there was nothing to do.
-    Noop,
-    Refused,
-    Busy,
-}
-
-impl Status {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pass => "pass",
-            Self::Skip => "skip",
-            Self::Wait => "wait",
-            Self::Block => "block",
-            Self::Escalated => "escalated",
-            Self::Noop => "noop",
-            Self::Refused => "refused",
-            Self::Busy => "busy",
-        }
-    }
-
-    pub fn is_met(self) -> bool {
-        matches!(self, Self::Pass | Self::Skip)
-    }
-}
-
-/// What a hook, or a whole exit chain, found.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Verdict {
-    pub status: Status,
-    /// The edge to take instead of `pass`.
-    pub outcome: Option<String>,
-    pub messages: Vec<String>,
-}
-
-impl Verdict {
-    pub fn pass() -> Self {
-        Self { status: Status::Pass, outcome: None, messages: Vec::new() }
-    }
-
-    pub fn outcome(outcome: &str) -> Self {
-        Self { outcome: Some(outcome.to_owned()), ..Self::pass() }
-    }
-
-    pub fn saying(status: Status, message: impl Into<String>) -> Self {
-        Self::unless(status, vec![message.into()])
-    }
-
-    /// A pass if nothing was found, else `status`.
-    pub fn unless(status: Status, messages: Vec<String>) -> Self {
-        Self {
-            status: if messages.is_empty() { Status::Pass } else { status },
-            outcome: None,
-            messages,
-        }
-    }
-
-    /// Each message's first line. A command's output is for whoever asked, and is never stored.
-    pub fn reason(&self) -> String {
-        let firsts = self.messages.iter().filter_map(|message| message.lines().next());
-        firsts.collect::<Vec<_>>().join("; ")
-    }
-
-    /// The edge that it takes, or why it takes none.
-    pub fn label(&self) -> &str {
-        match self.status.is_met() {
-            true => self.outcome.as_deref().unwrap_or(PASS),
-            false => self.status.name(),
-        }
-    }
-}
 
 /// Something that a step did, for its caller to announce and act on.
 #[derive(Clone, Debug, PartialEq)]
@@ -108,7 +26,7 @@ pub fn step(graph: &Graph, state: &mut State, verdict: &Verdict, now: Time) -> (
     match verdict.status {
         Status::Pass | Status::Skip => leave(graph, state, node, verdict.label(), now),
         Status::Wait => {
-            let is_news = park(state, &reason, now);
+            let is_news = park(state, Reason::waiting(&reason), now);
             let moves = is_news.then_some(Move::Parked { node: id, reason });
             (Status::Wait, moves.into_iter().collect())
         }
@@ -264,14 +182,10 @@ pub fn skip_empty_gates(
 }
 
 /// Returns whether the loop wasn't waiting for this already.
-pub fn park(state: &mut State, reason: &str, now: Time) -> bool {
+pub fn park(state: &mut State, reason: Reason, now: Time) -> bool {
     let is_news = (state.parked.as_ref()).is_none_or(|parked| parked.reason != reason);
     if is_news {
-        state.parked = Some(Parked {
-            node: state.current_node.clone(),
-            reason: reason.to_owned(),
-            since: now.into(),
-        });
+        state.parked = Some(Parked { node: state.current_node.clone(), reason, since: now.into() });
     }
     is_news
 }
@@ -280,7 +194,7 @@ pub fn park(state: &mut State, reason: &str, now: Time) -> bool {
 pub fn escalate(state: &mut State, reason: String, now: Time) -> (Status, Vec<Move>) {
     let node = state.current_node.clone();
     let was_told = state.escalation().is_some();
-    park(state, &format!("{}: {reason}", Parked::ESCALATED), now);
+    park(state, Reason::Escalated(reason.clone()), now);
     let moved = match was_told {
         true => Move::Blocked { node, reason },
         false => Move::Escalated { node, reason },

@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::address::given;
-use super::definition::{
+use crate::config::Config;
+use crate::core::graph::Checkout;
+use crate::core::graph::definition::{
     self, Actor, Edge, Node, PASS, PULL_REQUEST_LOOP, SKIPPED, WORK_ITEM_LOOP,
 };
-use super::folder::Checkout;
-use crate::core::engine::Engine;
 use crate::model::{Error, Result};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -52,15 +52,14 @@ pub struct Loop {
     pub error: Option<String>,
 }
 
-pub fn show(engine: &Engine, request: &ShowRequest) -> Result<Shown> {
-    let config = engine.config();
+pub fn show(config: &Config, request: &ShowRequest) -> Result<Shown> {
     let spec_root = given(&request.spec_dir).unwrap_or(&config.routing.graph.spec_dir);
     Checkout::require(&request.repo)?.specs(spec_root)?;
     if request.pr.is_none() && given(&request.pr_repo).is_some() {
         return Err(Error::invalid("name the pull request by its number, with `pr`"));
     }
     let usual = if request.pr.is_some() { PULL_REQUEST_LOOP } else { WORK_ITEM_LOOP };
-    let graph = definition::named(&config, given(&request.graph).unwrap_or(usual))
+    let graph = definition::named(config, given(&request.graph).unwrap_or(usual))
         .map_err(|error| Error::invalid(error.message))?;
     Ok(Shown {
         version: 1,
@@ -73,20 +72,19 @@ pub fn show(engine: &Engine, request: &ShowRequest) -> Result<Shown> {
 }
 
 /// Every graph that ships, is declared or is named by a control word, each loaded and validated.
-pub fn loops(engine: &Engine) -> Vec<Loop> {
-    let config = engine.config();
+pub fn loops(config: &Config) -> Vec<Loop> {
     let describe = |name: &str| {
-        let graph = definition::named(&config, name);
+        let graph = definition::named(config, name);
         Loop {
             name: name.to_owned(),
-            keywords: definition::words_for(&config, name),
+            keywords: definition::words_for(config, name),
             description: graph.as_ref().map(|graph| graph.description.clone()).unwrap_or_default(),
             guest: graph.as_ref().is_ok_and(|graph| graph.guest),
             path: config.graphs.iter().find(|own| own.name == name).map(|own| own.path.clone()),
             error: graph.err().map(|error| error.message),
         }
     };
-    let mut names = definition::loop_names(&config);
+    let mut names = definition::loop_names(config);
     for command in config.routing.control.commands.values() {
         if !names.contains(&command.graph.as_str()) {
             names.push(&command.graph);

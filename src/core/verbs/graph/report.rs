@@ -4,14 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::address::{Address, request};
-use super::definition::{Node, SKIPPED};
-use super::folder::Checkout;
-use super::hooks::{self, Occasion};
-use super::run::Run;
-use super::state::Parked;
-use super::step::{Status, Verdict};
-use super::wording;
+use super::stored;
 use crate::core::engine::Engine;
+use crate::core::graph::definition::Node;
+use crate::core::graph::{Checkout, Disk, Parked, Run, Status, Verdict, recheck, wording};
 use crate::model::{Error, ItemRef, Result, Time};
 
 request! {
@@ -113,8 +109,9 @@ fn report_on(
     checkout: &Checkout,
     recompute: bool,
 ) -> Result<Report> {
-    let home = address.home(engine, checkout)?;
-    let mut run = home.read(engine)?;
+    let config = engine.config();
+    let disk = Disk(&config);
+    let run = address.locate(engine, checkout)?.read(engine, &disk)?;
     let pointer = run.state.current_node.clone();
     let mut report = Report {
         work_item: address.id.as_str().to_owned(),
@@ -133,8 +130,12 @@ fn report_on(
         });
     }
     let has_begun = run.state.has_begun();
-    run.settle();
-    report.nodes = run.graph.nodes.iter().map(|node| row(&run, node)).collect();
+    let run = run.previewed();
+    let row = |node: &Node| {
+        let verdict = recheck(&run, node);
+        NodeReport::new(&run, &node.id, verdict.status, verdict)
+    };
+    report.nodes = run.graph.nodes.iter().map(row).collect();
     let first_unmet = report.nodes.iter().find(|row| !row.status.is_met());
     let end = run.graph.nodes.iter().find(|node| node.terminal);
     report.current_node = match (recompute, first_unmet, end) {
@@ -147,44 +148,8 @@ fn report_on(
     Ok(report)
 }
 
-fn row(run: &Run, node: &Node) -> NodeReport {
-    let (graph, state) = (&run.graph, &run.state);
-    let visit = state.visit(&node.id);
-    let is_behind = graph.position(&node.id) < graph.position(&state.current_node);
-    let was_left = is_behind && visit.exited_at.0.is_some();
-    // An edge may lead past a node, as an empty brainstorm leads past its approval.
-    let is_off_path = is_behind && visit.attempts == 0 && !visit.forced;
-    let skipped = match state.skips.get(&node.id) {
-        Some(skip) if state.is_skipped(node) => {
-            Some(format!("skipped by {} ({})", skip.by, skip.via))
-        }
-        _ if state.is_skipped(node) => Some("not chosen".to_owned()),
-        _ if is_off_path && is_bypassed(run, node) => Some("the loop went another way".to_owned()),
-        _ => None,
-    };
-    let verdict = match skipped {
-        Some(why) => {
-            Verdict { outcome: Some(SKIPPED.into()), ..Verdict::saying(Status::Skip, why) }
-        }
-        None => {
-            let passed = Some(visit.outcome.as_str()).filter(|_| was_left && !visit.forced);
-            hooks::judge(run, node, Occasion::Check { passed }).0
-        }
-    };
-    NodeReport::new(run, &node.id, verdict.status, verdict)
-}
-
-/// Whether the loop took an edge from a node before this one to a node after it.
-fn is_bypassed(run: &Run, node: &Node) -> bool {
-    let here = run.graph.position(&node.id);
-    run.graph.nodes.iter().take(here.unwrap_or(0)).any(|earlier| {
-        let next = run.graph.successor(&earlier.id, &run.state.visit(&earlier.id).outcome);
-        next.is_some_and(|next| run.graph.position(&next.id) > here)
-    })
-}
-
 fn archived(engine: &Engine, item: &ItemRef) -> Result<Option<Archived>> {
-    Ok(engine.items().get(item)?.ended.map(|ended| Archived {
+    Ok(stored::ended(engine, item)?.map(|ended| Archived {
         item: item.clone(),
         detail: format!("ended {} ({}); no state file is left", ended.at, ended.reason),
         outcome: ended.outcome,
@@ -197,11 +162,13 @@ fn archived(engine: &Engine, item: &ItemRef) -> Result<Option<Archived>> {
 
 /// The current node's assignment, or what its gate waits for.
 pub fn assignment(engine: &Engine, request: &CheckRequest) -> Result<String> {
-    let home = request.address(engine)?.home(engine, &Checkout::require(&request.repo)?)?;
-    let mut run = home.read(engine)?;
+    let location = request.address(engine)?.locate(engine, &Checkout::require(&request.repo)?)?;
+    let config = engine.config();
+    let disk = Disk(&config);
+    let run = location.read(engine, &disk)?;
     if !run.state.has_begun() {
         return Err(Error::not_found(format!("{} has not been started", run.state.work_item)));
     }
-    run.settle();
+    let run = run.previewed();
     Ok(wording::next(&run, run.node()?))
 }

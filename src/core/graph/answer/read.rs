@@ -1,0 +1,116 @@
+//! Whatever is in doubt is conversation.
+
+use crate::core::graph::definition::gate::{
+    APPROVED, APPROVED_WITH_COMMENTS, BRIEFED, CHANGES_REQUESTED, DEFINED, DONE, GateKind,
+    MORE_WORK,
+};
+use crate::core::graph::markdown;
+use crate::model::{ReviewState, text};
+
+/// Opens every comment that asks for an answer.
+pub const REQUEST_HEADING: &str = "Waiting for you:";
+
+/// Words that may stand beside an answer without changing it.
+const COURTESIES: [&str; 10] =
+    ["thanks", "thank", "you", "thx", "ty", "👍", "✅", "🚀", "🎉", ":+1:"];
+
+/// A person's answer to the open gate.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub outcome: &'static str,
+    pub by: String,
+    pub text: String,
+}
+
+pub fn approves(outcome: &str) -> bool {
+    matches!(outcome, APPROVED | APPROVED_WITH_COMMENTS)
+}
+
+/// The outcome that a comment, or a review in this state, gives a gate. A selection is a
+/// command, and [`super::selection`] reads it.
+pub fn read(gate: GateKind, body: &str, review: Option<ReviewState>) -> Option<&'static str> {
+    let said = || match (review, plain_answer(body)) {
+        (Some(ReviewState::ChangesRequested), _) => Some(CHANGES_REQUESTED),
+        (Some(ReviewState::Approved), Some(APPROVED)) => Some(APPROVED),
+        (Some(ReviewState::Approved), _) if body.trim().is_empty() => Some(APPROVED),
+        (Some(ReviewState::Approved), _) => Some(APPROVED_WITH_COMMENTS),
+        (_, written) => written,
+    };
+    match gate {
+        GateKind::Approval => said().filter(|said| ![DONE, MORE_WORK].contains(said)),
+        GateKind::Reply => said().map(|said| match said {
+            CHANGES_REQUESTED | MORE_WORK => MORE_WORK,
+            _ => DONE,
+        }),
+        GateKind::Goal => states_a_goal(body).then_some(DEFINED),
+        GateKind::Brief => (["questions", "angles", "validations"].iter())
+            .any(|label| has_list(body, label))
+            .then_some(BRIEFED),
+        GateKind::Selection => None,
+    }
+}
+
+/// The answer that the whole comment is, or that it opens with before a colon.
+fn plain_answer(body: &str) -> Option<&'static str> {
+    let body = text::clean(body).to_lowercase();
+    let own = after_quoted_request(&body)?;
+    // Markdown shows an indented line as code.
+    if own.starts_with("    ") || own.starts_with('\t') {
+        return None;
+    }
+    let opening = own.lines().next()?.split_once(':');
+    match opening.map(|(label, _)| label.trim_matches(['*', '_', ' '])) {
+        Some("approved with comments") => return Some(APPROVED_WITH_COMMENTS),
+        Some("changes requested" | "request changes") => return Some(CHANGES_REQUESTED),
+        Some("more work") => return Some(MORE_WORK),
+        _ => {}
+    }
+    let words = own.split(|c: char| c.is_whitespace() || ",!*_".contains(c));
+    let words: Vec<&str> = words
+        .map(|word| word.strip_suffix('.').unwrap_or(word))
+        .filter(|word| !word.is_empty())
+        .collect();
+    let end = words.iter().rposition(|word| !COURTESIES.contains(word))?;
+    match words[..=end] {
+        ["approved" | "approve" | "lgtm"] | ["i", "approve"] => Some(APPROVED),
+        ["lgtm", "approved"] | ["approved", "lgtm"] => Some(APPROVED),
+        ["changes", "requested"] | ["request", "changes"] => Some(CHANGES_REQUESTED),
+        ["done"] => Some(DONE),
+        _ => None,
+    }
+}
+
+/// The person's own words. Under a quotation of anything but our request they answer that
+/// instead, and there are none.
+fn after_quoted_request(body: &str) -> Option<&str> {
+    let body = body.trim_start_matches('\n');
+    if !body.trim_start().starts_with('>') {
+        return Some(body);
+    }
+    // Until a blank line, Markdown shows what follows as part of the quotation.
+    let (quoted, own) = body.split_once("\n\n")?;
+    let is_ours = quoted.contains(&REQUEST_HEADING.to_lowercase());
+    is_ours.then(|| own.trim_start_matches('\n'))
+}
+
+/// What follows `label:` on a line that opens with it, as plain text, in bold or as a heading.
+fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
+    let (head, rest) = line.split_once(':').unwrap_or((line, ""));
+    let head = head.trim_matches(['*', '_', '#', ' ']);
+    head.eq_ignore_ascii_case(label).then(|| rest.trim_matches(['*', '_', ' ']))
+}
+
+fn is_filled_in(text: &str) -> bool {
+    text.chars().any(char::is_alphanumeric)
+}
+
+fn has_list(body: &str, label: &str) -> bool {
+    let mut lines = markdown::prose(body).filter(|line| !line.trim().is_empty());
+    lines.any(|line| labelled(line, label).is_some())
+        && lines.map_while(markdown::bullet).any(is_filled_in)
+}
+
+fn states_a_goal(body: &str) -> bool {
+    let mut goals = markdown::prose(body).filter_map(|line| labelled(line, "goal"));
+    goals.any(is_filled_in) && has_list(body, "success criteria")
+}

@@ -1,0 +1,80 @@
+//! What the graph reads from outside.
+
+use std::sync::Arc;
+
+use super::command::Invocation;
+use super::definition::{self, Graph};
+use super::folder::Folder;
+use super::state::State;
+use super::verdict::Verdict;
+use crate::config::Config;
+use crate::model::{Error, ItemRef, Result, Subject, Time};
+
+/// A step asks only for what it needs, and asks the same again when given the same answers. So
+/// whoever lacks an answer may fail the call, drop the step's result, fetch it and step again.
+pub trait Inputs {
+    /// One of the operator's own graphs.
+    fn graph(&self, name: &str) -> Result<Arc<Graph>>;
+    fn file(&self, folder: &Folder, name: &str) -> Result<Option<String>>;
+    fn state_file(&self, folder: &Folder) -> Result<Option<State>>;
+    /// Runs a command.
+    fn verdict(&self, invocation: &Invocation) -> Result<Verdict>;
+    fn subject(&self, item: &ItemRef) -> Result<Option<Subject>>;
+    /// The bodies that the-loop's own account has posted, oldest first.
+    fn own_comments(&self, item: &ItemRef, since: Time) -> Result<Vec<String>>;
+}
+
+/// All that a loop is judged and moved by, besides its own state.
+#[derive(Clone, Copy)]
+pub struct Env<'a> {
+    pub config: &'a Config,
+    pub inputs: &'a dyn Inputs,
+    pub now: Time,
+}
+
+impl Env<'_> {
+    /// While the graph is turned off, no item has a loop.
+    pub fn is_on(&self) -> bool {
+        self.config.routing.graph.enabled
+    }
+
+    /// A graph that does not load is an error of the kind `Config`.
+    pub fn graph(&self, name: &str) -> Result<Arc<Graph>> {
+        definition::shipped(name).map_or_else(|| self.inputs.graph(name), Ok)
+    }
+}
+
+/// Answers from this machine, as it is now. It reaches no tracker.
+pub struct Disk<'a>(pub &'a Config);
+
+impl Disk<'_> {
+    pub fn env(&self) -> Env<'_> {
+        Env { config: self.0, inputs: self, now: Time::now() }
+    }
+}
+
+impl Inputs for Disk<'_> {
+    fn graph(&self, name: &str) -> Result<Arc<Graph>> {
+        definition::named(self.0, name)
+    }
+
+    fn file(&self, folder: &Folder, name: &str) -> Result<Option<String>> {
+        folder.read(name)
+    }
+
+    fn state_file(&self, folder: &Folder) -> Result<Option<State>> {
+        folder.read_state()
+    }
+
+    fn verdict(&self, invocation: &Invocation) -> Result<Verdict> {
+        Ok(invocation.verdict(self.0))
+    }
+
+    fn subject(&self, item: &ItemRef) -> Result<Option<Subject>> {
+        Err(Error::failed(format!("only its tracker can describe {item}")))
+    }
+
+    fn own_comments(&self, item: &ItemRef, _since: Time) -> Result<Vec<String>> {
+        Err(Error::failed(format!("only its tracker has the comments on {item}")))
+    }
+}

@@ -1,0 +1,73 @@
+//! The arguments that name a loop.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use crate::core::engine::Engine;
+use crate::core::verbs::graph;
+use crate::model::{Context, Error, Result};
+
+#[derive(Args)]
+pub struct Place {
+    /// The checkout [default: the work item's own, else the one around this folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    repo: Option<PathBuf>,
+
+    /// The folder of specs in it [default: routing.graph.specDir]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub spec_dir: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Which {
+    /// issue-7, owner/repo#7, a ref or a URL
+    pub item: String,
+
+    /// The item's ref, when ITEM is a folder's name
+    #[arg(long = "ref", value_name = "REF")]
+    pub reference: Option<String>,
+
+    /// This pull request's own loop, instead of the item's
+    #[arg(long, value_name = "NUMBER")]
+    pub pr: Option<u64>,
+
+    /// That pull request's repository, if it is not the item's
+    #[arg(long, value_name = "OWNER/REPO", requires = "pr")]
+    pub pr_repo: Option<String>,
+}
+
+/// Builds one of the graph's requests, which all name a loop in the same way.
+macro_rules! request {
+    ($kind:ident, $engine:expr, $place:expr, $which:expr $(, $field:ident: $value:expr)*) => {
+        graph::$kind {
+            repo: $place.checkout($engine, $which.reference.as_ref().unwrap_or(&$which.item))?,
+            spec_dir: $place.spec_dir.clone(),
+            work_item: $which.item.clone(),
+            item: $which.reference.clone(),
+            pr: $which.pr,
+            pr_repo: $which.pr_repo.clone(),
+            $($field: $value,)*
+        }
+    };
+}
+pub(super) use request;
+
+impl Place {
+    pub fn checkout(&self, engine: &Engine, item: &str) -> Result<PathBuf> {
+        if let Some(repo) = &self.repo {
+            return std::path::absolute(repo).map_err(|_| Error::invalid("--repo needs a path"));
+        }
+        if let Ok(item) = engine.parse_item(item)
+            && let Some(checkout) = graph::checkout_of(engine, &item)?
+        {
+            return Ok(checkout);
+        }
+        let here = std::env::current_dir().context(|| "find the current folder")?;
+        let config = engine.config();
+        let spec_dir = self.spec_dir.as_ref().unwrap_or(&config.routing.graph.spec_dir);
+        let top = here.ancestors().find(|dir| dir.join(".git").exists());
+        let top = top.filter(|_| !here.join(spec_dir).is_dir()).map(Path::to_owned);
+        Ok(top.unwrap_or(here))
+    }
+}
