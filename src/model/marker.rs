@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::Time;
+use super::{Time, markdown};
 
 const OWN: &str = "<!-- the-loop:agent-comment -->";
 const SIGNATURE: &str = "🤖 _the-loop, autonomous comment_";
 
-/// How far back a search for a [`receipt`] reaches, since our clock may be ahead of GitHub's.
+/// How far back a search for a [`receipt`] reaches, since our clock may be ahead of the tracker's.
 pub const CLOCK_SLACK: Duration = Duration::from_secs(3600);
 
 /// Ends `body` with the visible signature and the hidden marker.
@@ -28,25 +28,14 @@ pub fn envelope(event_type: &str, source: &str, actor: &serde_json::Value) -> St
     format!("<!-- the-loop:event {} -->", fields.to_string().replace('>', "\\u003e"))
 }
 
-/// Whether the-loop wrote this. A person who quotes such a comment, or shows the marker in
-/// code, is still heard: the marker counts only at the start of a line or after plain words.
+/// Whether the-loop wrote this. A person who quotes such a comment, or shows the marker in code,
+/// is still heard. An agent that forgets to close a fence does not pass for a person.
 pub fn is_own(body: &str) -> bool {
-    let mut fenced = false;
-    let mut in_open_fence = false;
-    for line in body.lines().map(str::trim_start) {
-        if line.starts_with("```") || line.starts_with("~~~") {
-            fenced = !fenced;
-            in_open_fence = false;
-        } else if let Some((before, _)) = line.split_once(OWN) {
-            let shown = line.starts_with('>') || before.matches('`').count() % 2 == 1;
-            if !shown && !fenced {
-                return true;
-            }
-            in_open_fence |= !shown;
-        }
+    if !body.contains(OWN) {
+        return false;
     }
-    // An agent that forgets to close a fence must not make its comment pass for a person's.
-    in_open_fence
+    let cited = markdown::cited(body);
+    body.match_indices(OWN).any(|(at, _)| !cited.iter().any(|range| range.contains(&at)))
 }
 
 /// A comment without the signature and hidden lines.
@@ -58,8 +47,23 @@ pub fn unsigned(body: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::model::seeded;
     use crate::model::text::quote;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_markup_hides_our_signature(
+            body in "(```|~~~|`|> |- |    |\t|<!--|-->|<pre>|\\[a\\]: |\"|a|\r\n|\n|\n){0,16}",
+        ) {
+            let posted = format!("{}{}\n", sign(&body), receipt("k"));
+            prop_assert!(is_own(&posted));
+        }
+    }
 
     #[test]
     fn whatever_we_sign_is_ours() {

@@ -10,6 +10,7 @@ mod event;
 mod identity;
 mod item;
 pub mod keyword;
+pub mod markdown;
 pub mod marker;
 mod observation;
 mod outgoing;

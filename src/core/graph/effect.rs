@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::artifact;
 use super::command::Invocation;
 use super::folder::Folder;
-use super::markdown;
 use super::verdict::Status;
 use crate::config::Config;
-use crate::model::{Error, ItemRef, Outgoing, Result};
+use crate::model::{Error, ItemRef, Outgoing, Result, markdown};
 
 const FEEDBACK_HEADING: &str = "Review comments";
 
@@ -44,8 +44,8 @@ impl CheckoutEffect {
                 edit(folder, file, |text| with_feedback(text, key, entry))
             }
             Self::Lock { folder, file, by } => edit(folder, file, |text| {
-                let approved = markdown::with_front_matter(text, "status", "approved");
-                markdown::with_front_matter(&approved, "approvedBy", &format!("[{by:?}]"))
+                let approved = artifact::with_front_matter(text, "status", "approved");
+                artifact::with_front_matter(&approved, "approvedBy", &format!("[{by:?}]"))
             }),
             Self::Invoke(invocation) => {
                 let verdict = invocation.verdict(config);
@@ -88,7 +88,7 @@ fn with_feedback(text: &str, key: &str, entry: &str) -> String {
     if text.contains(&receipt) {
         return text.to_owned();
     }
-    let heading = match markdown::section_is_filled(text, FEEDBACK_HEADING) {
+    let heading = match markdown::section_is_filled(artifact::body(text), FEEDBACK_HEADING) {
         Some(_) => String::new(),
         None => format!("## {FEEDBACK_HEADING}\n\n"),
     };

@@ -6,6 +6,7 @@
 
 mod answer;
 mod approval;
+mod artifact;
 mod change;
 mod checkout;
 mod command;
@@ -15,7 +16,6 @@ mod folder;
 mod hooks;
 mod inputs;
 mod loops;
-mod markdown;
 mod moves;
 mod position;
 mod progress;

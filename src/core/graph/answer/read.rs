@@ -4,7 +4,7 @@ use crate::core::graph::definition::gate::{
     APPROVED, APPROVED_WITH_COMMENTS, BRIEFED, CHANGES_REQUESTED, DEFINED, DONE, GateKind,
     MORE_WORK,
 };
-use crate::core::graph::markdown;
+use crate::model::markdown::{self, Part, PartKind};
 use crate::model::{ReviewState, text};
 
 /// Opens every comment that asks for an answer.
@@ -42,10 +42,8 @@ pub fn read(gate: GateKind, body: &str, review: Option<ReviewState>) -> Option<&
             CHANGES_REQUESTED | MORE_WORK => MORE_WORK,
             _ => DONE,
         }),
-        GateKind::Goal => states_a_goal(body).then_some(DEFINED),
-        GateKind::Brief => (["questions", "angles", "validations"].iter())
-            .any(|label| has_list(body, label))
-            .then_some(BRIEFED),
+        GateKind::Goal => states_a_goal(&markdown::parts(body)).then_some(DEFINED),
+        GateKind::Brief => gives_a_brief(&markdown::parts(body)).then_some(BRIEFED),
         GateKind::Selection => None,
     }
 }
@@ -54,10 +52,10 @@ pub fn read(gate: GateKind, body: &str, review: Option<ReviewState>) -> Option<&
 fn plain_answer(body: &str) -> Option<&'static str> {
     let body = text::clean(body).to_lowercase();
     let own = after_quoted_request(&body)?;
-    // Markdown shows an indented line as code.
-    if own.starts_with("    ") || own.starts_with('\t') {
+    if markdown::opens_with_code(own) {
         return None;
     }
+    let own = own.trim_start();
     let opening = own.lines().next()?.split_once(':');
     match opening.map(|(label, _)| label.trim_matches(['*', '_', ' '])) {
         Some("approved with comments") => return Some(APPROVED_WITH_COMMENTS),
@@ -83,34 +81,35 @@ fn plain_answer(body: &str) -> Option<&'static str> {
 /// The person's own words. Under a quotation of anything but our request they answer that
 /// instead, and there are none.
 fn after_quoted_request(body: &str) -> Option<&str> {
-    let body = body.trim_start_matches('\n');
-    if !body.trim_start().starts_with('>') {
-        return Some(body);
+    match markdown::split_quotation(body) {
+        Some((quoted, own)) => quoted.contains(&REQUEST_HEADING.to_lowercase()).then_some(own),
+        None => Some(body),
     }
-    // Until a blank line, Markdown shows what follows as part of the quotation.
-    let (quoted, own) = body.split_once("\n\n")?;
-    let is_ours = quoted.contains(&REQUEST_HEADING.to_lowercase());
-    is_ours.then(|| own.trim_start_matches('\n'))
 }
 
 /// What follows `label:` on a line that opens with it, as plain text, in bold or as a heading.
-fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
-    let (head, rest) = line.split_once(':').unwrap_or((line, ""));
+fn labelled<'a>(line: &'a Part, label: &str) -> Option<&'a str> {
+    let (head, rest) = line.text.split_once(':').unwrap_or((&line.text, ""));
     let head = head.trim_matches(['*', '_', '#', ' ']);
-    head.eq_ignore_ascii_case(label).then(|| rest.trim_matches(['*', '_', ' ']))
+    (line.is_prose() && head.eq_ignore_ascii_case(label)).then_some(rest)
 }
 
 fn is_filled_in(text: &str) -> bool {
     text.chars().any(char::is_alphanumeric)
 }
 
-fn has_list(body: &str, label: &str) -> bool {
-    let mut lines = markdown::prose(body).filter(|line| !line.trim().is_empty());
-    lines.any(|line| labelled(line, label).is_some())
-        && lines.map_while(markdown::bullet).any(is_filled_in)
+fn has_list(parts: &[Part], label: &str) -> bool {
+    let mut parts = parts.iter();
+    let is_item = |part: &&Part| matches!(part.kind, PartKind::Item { .. });
+    parts.any(|part| labelled(part, label).is_some())
+        && parts.take_while(is_item).any(|item| is_filled_in(&item.text))
 }
 
-fn states_a_goal(body: &str) -> bool {
-    let mut goals = markdown::prose(body).filter_map(|line| labelled(line, "goal"));
-    goals.any(is_filled_in) && has_list(body, "success criteria")
+fn states_a_goal(parts: &[Part]) -> bool {
+    let mut goals = parts.iter().filter_map(|part| labelled(part, "goal"));
+    goals.any(is_filled_in) && has_list(parts, "success criteria")
+}
+
+fn gives_a_brief(parts: &[Part]) -> bool {
+    ["questions", "angles", "validations"].iter().any(|label| has_list(parts, label))
 }

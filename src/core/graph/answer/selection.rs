@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::config::{Config, SessionPerPr};
 use crate::core::graph::definition::Graph;
-use crate::core::graph::markdown;
 use crate::core::graph::moves;
 use crate::core::graph::state::{Declaration, State};
-use crate::model::{Time, text};
+use crate::model::{Time, markdown, text};
 
 pub const MARKER: &str = "<!-- the-loop:phase-selection -->";
 pub const SESSIONS_PER_PR: [SessionPerPr; 3] =
@@ -78,7 +77,7 @@ pub fn ticks_in(body: &str) -> Ticks {
         Some(word.trim_matches(['`', '*', ':']).to_owned())
     };
     let rows = markdown::checkboxes(body);
-    rows.filter_map(|(ticked, text)| Some((token(text)?, ticked))).collect()
+    rows.filter_map(|(ticked, text)| Some((token(&text)?, ticked))).collect()
 }
 
 /// The tokens in `execute without a, b and c`.

@@ -126,5 +126,6 @@ fn a_goal_and_a_brief_must_be_filled_in() {
     assert!(!goal("```\nGoal: a\nSuccess criteria:\n- b\n```"));
     let brief = |body| read(GateKind::Brief, body, None).is_some();
     assert!(brief("Questions:\nAngles:\n- locking"));
+    assert!(brief("Questions:\n- …\nAngles:\n• locking"));
     assert!(!brief("Questions:\nnone\n- see above"));
 }

@@ -1,34 +1,34 @@
 //! The hooks that read what an agent wrote.
 
+use crate::core::graph::artifact;
 use crate::core::graph::definition::{Artifacts, Node};
-use crate::core::graph::markdown;
 use crate::core::graph::run::Run;
 use crate::core::graph::verdict::{Status, Verdict};
-use crate::model::{Result, text};
+use crate::model::{Result, markdown, text};
 
 impl Artifacts {
     fn faults(&self, text: &str) -> Vec<String> {
-        let mut faults = Vec::new();
+        let (body, mut faults) = (artifact::body(text), Vec::new());
         for title in &self.sections {
-            match markdown::section_is_filled(text, title) {
+            match markdown::section_is_filled(body, title) {
                 None => faults.push(format!("has no section \"{title}\"")),
                 Some(false) => faults.push(format!("has nothing under \"{title}\"")),
                 Some(true) => {}
             }
         }
-        let open: Vec<_> = markdown::checkboxes(text).filter(|(ticked, _)| !ticked).collect();
+        let open: Vec<_> = markdown::checkboxes(body).filter(|(ticked, _)| !ticked).collect();
         if let (Some(_), [(_, first), ..]) = (self.checkmarks, &open[..]) {
             let first = text::code_span(first, 80);
             faults.push(format!("has {} unticked item(s), the first being {first}", open.len()));
         }
-        let is_locked = markdown::front_matter(text, "status") == Some("approved");
+        let is_locked = artifact::front_matter(text, "status") == Some("approved");
         match self.locked {
             Some(true) if !is_locked => faults.push("has not been approved".into()),
             Some(false) if is_locked => faults.push("is marked as approved already".into()),
             _ => {}
         }
         for (key, value) in &self.front_matter {
-            if markdown::front_matter(text, key) != Some(value) {
+            if artifact::front_matter(text, key) != Some(value) {
                 faults.push(format!("needs `{key}: {value}` in its front matter"));
             }
         }
@@ -63,7 +63,7 @@ pub fn lint(run: &Run, node: &Node, longest: Option<usize>) -> Result<Verdict> {
     let mut faults = Vec::new();
     for (name, text) in produced(run, node)? {
         let shown = run.folder.shown(name);
-        let diagrams = markdown::diagram_faults(&text);
+        let diagrams = artifact::diagram_faults(&text);
         faults.extend(diagrams.iter().map(|fault| format!("{shown}: {fault}")));
         if let Some(longest) = longest
             && let Some(index) = text.lines().position(|line| line.chars().count() > longest)

@@ -5,7 +5,7 @@ use crate::core::graph::definition::{Actor, Hook, Node};
 use crate::core::graph::effect::{CheckoutEffect, Effect};
 use crate::core::graph::run::Run;
 use crate::core::graph::state::State;
-use crate::core::graph::{markdown, wording};
+use crate::core::graph::{artifact, wording};
 use crate::model::{Event, Outgoing, digest, text};
 
 const LABEL_PREFIX: &str = "loop:";
@@ -70,7 +70,7 @@ fn publish(run: &mut Run, names: &str) {
         Vec::new()
     });
     for (name, contents) in found {
-        let body = markdown::body(&contents);
+        let body = artifact::body(&contents);
         let shown = text::shorten(body, LONGEST_PUBLISHED);
         let cut = if shown == body { "" } else { "\n\nThe rest is in the checkout." };
         run.comment(format!("**`{}`**\n\n{}{cut}", run.folder.shown(name), text::quote(&shown)));
