@@ -9,4 +9,5 @@ pub mod sessions;
 pub mod standing;
 mod threads;
 pub mod tickets;
+pub mod verbs;
 pub mod workspaces;
