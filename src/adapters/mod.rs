@@ -3,7 +3,6 @@
 pub mod agents;
 pub mod channels;
 pub mod github;
-pub mod harness;
 pub mod poll;
 pub mod slack;
 pub mod tmux;

@@ -23,6 +23,11 @@ pub struct Agent {
     pub effort: Option<String>,
 }
 
+impl Agent {
+    /// Begins what stands for `conversation` until the first launch has returned an id.
+    pub const PLACEHOLDER: &str = "new-";
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum AgentState {

@@ -1,7 +1,9 @@
 //! This machine: processes, git, systemd and the network.
 
 pub mod api_client;
+pub mod folder_job;
 pub mod git;
 pub mod net;
 pub mod process;
+mod process_group;
 pub mod systemd;

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
+use super::process_group;
 use crate::model::{Context, Error, Result, text};
 
 /// What systemd told this process, which a child would mistake for its own.
@@ -25,6 +26,9 @@ const MANAGER_VARIABLES: [&str; 8] = [
 
 /// Of a stream longer than twice this, only the end is kept.
 const KEPT_OUTPUT: usize = 8 << 20;
+
+/// How often long work asks whether it has been cancelled.
+pub const CANCEL_CHECK: Duration = Duration::from_millis(100);
 
 pub struct Output {
     pub status: ExitStatus,
@@ -58,6 +62,25 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
 /// Feeds the child `input` and collects its output. Past the deadline its process group is killed.
 /// A background process that keeps the pipes open doesn't hold this up.
 pub fn run(command: &mut Command, input: &[u8], deadline: Duration) -> Result<Output> {
+    run_cancellable(command, input, deadline, &|| false)
+}
+
+/// The error of all work that was cancelled is `Refused`.
+pub fn unless_cancelled(is_cancelled: &dyn Fn() -> bool) -> Result<()> {
+    if is_cancelled() { Err(cancelled()) } else { Ok(()) }
+}
+
+fn cancelled() -> Error {
+    Error::refused("it was cancelled")
+}
+
+/// Like [`run`]. Once cancelled, it ends the child's process group and waits for all of it.
+pub fn run_cancellable(
+    command: &mut Command,
+    input: &[u8],
+    deadline: Duration,
+    is_cancelled: &dyn Fn() -> bool,
+) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.process_group(0).spawn().map_err(|error| match error.kind() {
@@ -66,32 +89,48 @@ pub fn run(command: &mut Command, input: &[u8], deadline: Duration) -> Result<Ou
         )),
         _ => Error::failed(format!("cannot run {program}: {error}")),
     })?;
-    let streams = exchange(&mut child, input, Instant::now() + deadline);
-    if !matches!(streams, Ok(Some(_))) {
-        // This fails only if the group has ended by itself meanwhile.
-        kill_process_group(Pid::from_child(&child), Signal::KILL).ok();
+    let ending = exchange(&mut child, input, Instant::now() + deadline, is_cancelled);
+    let group = Pid::from_child(&child);
+    match ending {
+        Ok(Ending::Exited(_)) => {}
+        Ok(Ending::Cancelled) => process_group::end(group)?,
+        Ok(Ending::Late) | Err(_) => {
+            // This fails only if the group has ended by itself meanwhile.
+            kill_process_group(group, Signal::KILL).ok();
+        }
     }
     let status = child.wait().context(|| format!("wait for {program}"))?;
-    let Some(streams) = streams.context(|| format!("talk to {program}"))? else {
-        return Err(Error::failed(format!(
-            "{program} did not finish within {} s",
-            deadline.as_secs()
-        )));
-    };
-    let [stdout, stderr] = streams.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Ok(Output { status, stdout, stderr })
+    match ending.context(|| format!("talk to {program}"))? {
+        Ending::Exited(streams) => {
+            let [stdout, stderr] =
+                streams.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+            Ok(Output { status, stdout, stderr })
+        }
+        Ending::Late => {
+            Err(Error::failed(format!("{program} did not finish within {} s", deadline.as_secs())))
+        }
+        Ending::Cancelled => Err(cancelled()),
+    }
 }
 
-/// Standard output and error once the child has exited, or `None` at the deadline.
+enum Ending {
+    /// With its standard output and error.
+    Exited([Vec<u8>; 2]),
+    Late,
+    Cancelled,
+}
+
 fn exchange(
     child: &mut Child,
     mut input: &[u8],
     deadline: Instant,
-) -> io::Result<Option<[Vec<u8>; 2]>> {
+    is_cancelled: &dyn Fn() -> bool,
+) -> io::Result<Ending> {
     let exit = pidfd_open(Pid::from_child(child), PidfdFlags::empty())?;
     let mut stdin = non_blocking(child.stdin.take())?;
     let mut pipes = [non_blocking(child.stdout.take())?, non_blocking(child.stderr.take())?];
     let mut streams = [Vec::new(), Vec::new()];
+    let mut next_check = Instant::now() + CANCEL_CHECK;
     loop {
         let exited = child.try_wait()?.is_some();
         feed(&mut stdin, &mut input)?;
@@ -99,11 +138,19 @@ fn exchange(
             collect(pipe, stream)?;
         }
         if exited {
-            return Ok(Some(streams));
+            return Ok(Ending::Exited(streams));
         }
-        let Some(left) = deadline.checked_duration_since(Instant::now()) else {
-            return Ok(None);
-        };
+        let now = Instant::now();
+        if now >= deadline {
+            return Ok(Ending::Late);
+        }
+        if now >= next_check {
+            if is_cancelled() {
+                return Ok(Ending::Cancelled);
+            }
+            next_check = now + CANCEL_CHECK;
+        }
+        let left = deadline.min(next_check) - now;
         let mut waits = vec![PollFd::new(&exit, PollFlags::IN)];
         waits.extend(stdin.iter().map(|pipe| PollFd::new(pipe, PollFlags::OUT)));
         waits.extend(pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)));

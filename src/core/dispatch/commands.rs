@@ -88,7 +88,7 @@ fn arm(
     word: &str,
     cause: &Activity,
 ) -> Result<()> {
-    let checkout = workspaces::prepare(engine, item, head)?;
+    let checkout = workspaces::prepare(&engine.config(), engine, item, head, &|| false)?;
     graph::arm(engine, item, &checkout, word, cause)?;
     sessions::open(engine, item)?;
     engine.sessions().update(item, |record| {

@@ -51,7 +51,13 @@ fn prepare_item(engine: &Engine, item: &ItemRef, of: &ItemRef, is_first: bool) -
     let root = config.routing.workspace.root.as_ref().and_then(|root| root.canonicalize().ok());
     if is_first || !endpoint.cwd.is_dir() || root.is_some_and(|root| endpoint.cwd.starts_with(root))
     {
-        endpoint.cwd = workspaces::prepare(engine, of, subject(engine, of)?.head.as_ref())?;
+        endpoint.cwd = workspaces::prepare(
+            &engine.config(),
+            engine,
+            of,
+            subject(engine, of)?.head.as_ref(),
+            &|| false,
+        )?;
     }
     if is_first {
         choose_harness(engine, item, &mut endpoint)?;

@@ -99,7 +99,7 @@ fn release(engine: &Engine, of: &ItemRef, endpoint: &Endpoint) -> Result<Option<
     if endpoint.tmux_target.is_empty() || endpoint.cwd.as_os_str().is_empty() {
         return Ok(None);
     }
-    Ok(match workspaces::release(engine, of, &endpoint.cwd)? {
+    Ok(match workspaces::release(&engine.config(), engine, of, Some(&endpoint.cwd))? {
         Released::Kept { path, why } => Some(Kept { path, why }),
         Released::Removed | Released::NotOurs => None,
     })

@@ -3,19 +3,20 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::locks::Locks;
 use super::place::{self, Place};
 use crate::config::Strategy;
-use crate::model::{Error, PullHead, Result, Time};
+use crate::model::{Error, ErrorKind, PullHead, Result, Time};
 use crate::store::file::{self, io_error};
 use crate::sys::git::{Git, Head};
 
 const DEFAULT_BRANCH: &str = "refs/remotes/origin/HEAD";
 
 /// Leaves a sound checkout or none. Returns where it moved files that git no longer knows.
-pub fn clear_the_way(git: &Git, place: &Place) -> Result<Option<PathBuf>> {
+pub fn clear_the_way(git: &Git, place: &Place, locks: &Locks) -> Result<Option<PathBuf>> {
     let checkout = &place.checkout;
     if !place::is_sound(checkout) && checkout.join(".git").is_file() && place.has_shared_clone() {
-        let _clone = place.lock_shared_clone()?;
+        let _clone = locks.shared_clone()?;
         git.repair_worktree(&place.clone, checkout)?;
     }
     clear_unless_sound(checkout)
@@ -34,7 +35,12 @@ fn clear_unless_sound(dir: &Path) -> Result<Option<PathBuf>> {
 }
 
 /// Returns where it moved a shared clone that git no longer knows.
-pub fn checkout(git: &Git, place: &Place, pull: Option<&PullHead>) -> Result<Option<PathBuf>> {
+pub fn checkout(
+    git: &Git,
+    place: &Place,
+    locks: &Locks,
+    pull: Option<&PullHead>,
+) -> Result<Option<PathBuf>> {
     let (checkout, clone) = (&place.checkout, &place.clone);
     if place.strategy == Strategy::Clone {
         let fill = || {
@@ -43,7 +49,7 @@ pub fn checkout(git: &Git, place: &Place, pull: Option<&PullHead>) -> Result<Opt
         };
         return place::replace(checkout, fill).map(|()| None);
     }
-    let _clone = place.lock_shared_clone()?;
+    let _clone = locks.shared_clone()?;
     let aside = clear_unless_sound(clone)?;
     let head = if !clone.exists() {
         place::replace(clone, || clone_with_commits(git, clone))?;
@@ -63,7 +69,10 @@ pub fn checkout(git: &Git, place: &Place, pull: Option<&PullHead>) -> Result<Opt
 
 fn clone_with_commits(git: &Git, dir: &Path) -> Result<()> {
     let hint = "; check the repository's name, and that the token or SSH key may read it";
-    git.clone_to(dir).map_err(|error| Error::new(error.kind, error.message + hint))?;
+    git.clone_to(dir).map_err(|error| match error.kind {
+        ErrorKind::Failed => Error::failed(error.message + hint),
+        _ => error,
+    })?;
     if !git.resolves(dir, DEFAULT_BRANCH)? {
         return Err(Error::failed(format!(
             "{} has no default branch; push a first commit",

@@ -1,15 +1,13 @@
-//! Where an item's checkout goes, and the locks and marks that guard it.
+//! Where an item's checkout goes, and the mark on one that is half made.
 //!
 //! Both layouts spell out owner and repository, so items whose slugs collide stay apart.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use crate::config::{Config, Strategy, resolved};
-use crate::model::{ItemRef, Result, digest};
+use crate::model::{ItemRef, Result};
 use crate::store::file::{self, absent_is_none, io_error};
-use crate::store::lock::Lock;
 use crate::sys::git::{self, Git, Worktree};
 
 pub struct Place {
@@ -18,8 +16,6 @@ pub struct Place {
     pub checkout: PathBuf,
     /// The clone that holds the commits: the shared one, or the checkout itself.
     pub clone: PathBuf,
-    item: ItemRef,
-    patience: Duration,
 }
 
 impl Place {
@@ -53,22 +49,7 @@ impl Place {
                 (checkout.clone(), checkout)
             }
         };
-        let patience = Duration::from_secs(workspace.timeout_seconds);
-        Some(Self { strategy, root, checkout, clone, item: item.clone(), patience })
-    }
-
-    pub fn lock_checkout(&self) -> Result<Lock> {
-        self.lock(&self.item.key())
-    }
-
-    /// Taken after the checkout's lock, around anything that changes the shared clone.
-    pub fn lock_shared_clone(&self) -> Result<Lock> {
-        self.lock(&self.item.repo.key())
-    }
-
-    /// The locks are under the workspace root, because several instances may share one.
-    fn lock(&self, key: &str) -> Result<Lock> {
-        Lock::acquire(&self.root.join(format!(".locks/{}.lock", digest(key))), self.patience)
+        Some(Self { strategy, root, checkout, clone })
     }
 
     pub fn has_shared_clone(&self) -> bool {
@@ -113,6 +94,11 @@ fn scrap_mark(dir: &Path) -> PathBuf {
 
 pub fn is_scrap(dir: &Path) -> bool {
     scrap_mark(dir).exists()
+}
+
+/// Whether there is anything to remove.
+pub fn is_occupied(dir: &Path) -> bool {
+    dir.exists() || is_scrap(dir)
 }
 
 /// Empties the place of `dir` and runs `fill`. Until that succeeds, `dir` is marked as scrap,

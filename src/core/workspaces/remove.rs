@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use super::locks::Locks;
 use super::place::{self, Place};
 use crate::config::Strategy;
 use crate::model::{Result, text};
@@ -76,10 +77,13 @@ fn counted(count: usize, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Only for a checkout with no [`reason_to_keep`].
-pub fn checkout(git: &Git, place: &Place) -> Result<()> {
-    let _clone = place.lock_shared_clone()?;
+/// Only for a checkout with no [`reason_to_keep`]. Says whether anything was there.
+pub fn checkout(git: &Git, place: &Place, locks: &Locks) -> Result<bool> {
+    let _clone = locks.shared_clone()?;
     let worktree = place.worktree(git)?;
+    if worktree.is_none() && !place::is_occupied(&place.checkout) {
+        return Ok(false);
+    }
     let was_checked = !place::is_scrap(&place.checkout);
     place::replace(&place.checkout, || Ok(()))?;
     if let Some(worktree) = worktree {
@@ -93,5 +97,5 @@ pub fn checkout(git: &Git, place: &Place) -> Result<()> {
         let own_parents = place.checkout.ancestors().skip(1).take(3);
         own_parents.map(fs::remove_dir).find(Result::is_err);
     }
-    Ok(())
+    Ok(true)
 }

@@ -6,10 +6,15 @@ use std::time::Duration;
 use crate::config::Config;
 use crate::model::{Context, ItemRef, Result};
 use crate::store::file;
-use crate::sys::{git, process, systemd};
+use crate::sys::{folder_job, git, process};
 
 /// Runs `routing.workspace.setup` until it has succeeded once in this checkout.
-pub fn run_once(config: &Config, item: &ItemRef, checkout: &Path) -> Result<()> {
+pub fn run_once(
+    config: &Config,
+    item: &ItemRef,
+    checkout: &Path,
+    is_cancelled: &dyn Fn() -> bool,
+) -> Result<()> {
     let workspace = &config.routing.workspace;
     let (Some(script), Some(state_dir)) = (&workspace.setup, git::state_dir(checkout)) else {
         return Ok(());
@@ -26,7 +31,8 @@ pub fn run_once(config: &Config, item: &ItemRef, checkout: &Path) -> Result<()> 
         command.env_remove(name);
     }
     command.envs(config.session_passthrough()?).env("THE_LOOP_WORK_ITEM", item.to_string());
-    systemd::unconfined(&mut command, b"", Duration::from_secs(workspace.timeout_seconds))
+    let deadline = Duration::from_secs(workspace.timeout_seconds);
+    folder_job::run(checkout, &command, b"", deadline, is_cancelled)
         .and_then(|output| output.success("the command"))
         .context(|| format!("routing.workspace.setup in {}", checkout.display()))?;
     file::write(&done, b"")

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::facts::Facts;
-use super::verdict::{self, ServiceRow, State};
+use super::rows::{self, ServiceRow, State};
 use super::{findings, readings};
 use crate::core::engine::Engine;
 use crate::model::{Error, Observation, Service, VERSION};
@@ -17,7 +17,7 @@ use crate::sys::systemd;
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Health {
-    pub status: Verdict,
+    pub status: HealthStatus,
     pub version: String,
     pub config_path: PathBuf,
     pub state_root: PathBuf,
@@ -28,7 +28,7 @@ pub struct Health {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "HealthVerdict")]
-pub enum Verdict {
+pub enum HealthStatus {
     /// Every enabled ingress is up.
     Ok,
     Degraded,
@@ -47,7 +47,7 @@ pub struct Ingress {
 /// Without observations it reads only locks and small files, as a liveness probe needs.
 pub fn health(engine: &Engine, with_observations: bool) -> Health {
     let facts = Facts::gather(engine, None);
-    let rows = verdict::rows(&facts);
+    let rows = rows::all(&facts);
     let rows = Service::INGRESSES.map(|service| &rows[service as usize]);
     let mut observations = Vec::new();
     if with_observations {
@@ -56,7 +56,11 @@ pub fn health(engine: &Engine, with_observations: bool) -> Health {
         observations.iter_mut().for_each(|found| found.detail = without_pids(&found.detail));
     }
     Health {
-        status: if rows.iter().all(|row| row.is_fine()) { Verdict::Ok } else { Verdict::Degraded },
+        status: if rows.iter().all(|row| row.is_fine()) {
+            HealthStatus::Ok
+        } else {
+            HealthStatus::Degraded
+        },
         version: VERSION.into(),
         config_path: facts.config.path.clone(),
         state_root: engine.layout().root().to_owned(),
@@ -78,11 +82,11 @@ impl Ingress {
 }
 
 impl Health {
-    /// For an API that cannot run on its config. `app` is there if the config at least loads.
+    /// For an API that cannot run on its config. `engine` is there if the config at least loads.
     pub fn misconfigured(config_path: &Path, engine: Option<&Engine>, fault: &Error) -> Self {
         let known = engine.map(|engine| health(engine, false));
         Self {
-            status: Verdict::Degraded,
+            status: HealthStatus::Degraded,
             version: VERSION.into(),
             config_path: config_path.to_owned(),
             state_root: engine

@@ -1,4 +1,4 @@
-//! Reads what the verdict needs. No read can fail the whole: each failure is a fact of its own.
+//! Reads what the rows and findings need. No read can fail the whole: each failure is a fact of its own.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use crate::adapters::poll::{self, Heartbeat};
 use crate::config::{self, Config, Layout};
 use crate::core::engine::Engine;
 use crate::model::{Service, Time};
+use crate::store::Store;
 use crate::store::file::nearest_existing;
 use crate::sys::api_client::Probe;
 use crate::sys::systemd::{self, UnitNames, UnitState, Units};
@@ -28,7 +29,7 @@ pub struct Facts {
     /// Why their state is unknown.
     pub units_error: Option<String>,
     /// The config of the units that have this instance's names, if it is another.
-    pub usurper: Option<PathBuf>,
+    pub other_config: Option<PathBuf>,
     pub rival_roots: Vec<PathBuf>,
     pub unwritable: Option<(PathBuf, String)>,
     pub free_bytes: Option<u64>,
@@ -55,14 +56,16 @@ impl Facts {
         let layout = engine.layout();
         let installed = Units::installed(&config);
         let units = installed.as_ref().ok().and_then(|units| Some((**units.as_ref()?).clone()));
-        let usurper = Units::usurping(&config).ok().flatten();
+        let other_config = Units::of_other_config(&config).ok().flatten();
         let mut facts = Self {
             now: Time::now(),
             services: Service::ALL
-                .map(|service| ServiceFacts::gather(engine, service, units.as_ref())),
+                .map(|service| ServiceFacts::gather(&config, engine, service, units.as_ref())),
             heartbeat: poll::heartbeat(engine),
             probe,
-            usurper: usurper.filter(|_| units.is_none()).map(|units| units.setting.config),
+            other_config: other_config
+                .filter(|_| units.is_none())
+                .map(|units| units.setting.config),
             units,
             units_error: installed.err().map(|error| error.message),
             rival_roots: rival_roots(layout),
@@ -81,16 +84,16 @@ impl Facts {
     /// `systemctl` takes longer than all the rest, so it is asked only about what isn't in its unit.
     fn ask_manager(&mut self) {
         let Some(names) = &self.units else { return };
-        let astray =
+        let outside =
             |service: &Service| self.config.runs_as_daemon(*service) && !self.of(*service).in_unit;
-        let astray: Vec<_> = Service::ALL.into_iter().filter(astray).collect();
-        let asked: Vec<_> = astray.iter().flat_map(|service| names.all_of(*service)).collect();
+        let outside: Vec<_> = Service::ALL.into_iter().filter(outside).collect();
+        let asked: Vec<_> = outside.iter().flat_map(|service| names.all_of(*service)).collect();
         if asked.is_empty() {
             return;
         }
         match systemd::show(&asked) {
             Ok(mut states) => {
-                for service in astray {
+                for service in outside {
                     let facts = &mut self.services[service as usize];
                     facts.unit = states.remove(&names.service(service));
                     facts.socket = names.socket(service).and_then(|socket| states.remove(&socket));
@@ -102,8 +105,8 @@ impl Facts {
 }
 
 impl ServiceFacts {
-    fn gather(engine: &Engine, service: Service, units: Option<&UnitNames>) -> Self {
-        let pidfile = engine.layout().pidfile(service);
+    fn gather(config: &Config, store: &Store, service: Service, units: Option<&UnitNames>) -> Self {
+        let pidfile = store.layout().pidfile(service);
         let (holder, lock_error) = match Holder::of(&pidfile) {
             Ok(holder) => (holder, None),
             Err(error) => (None, Some(error.message)),
@@ -116,8 +119,8 @@ impl ServiceFacts {
             abandoned_by: holder.is_none().then(|| holder::abandoned_by(&pidfile)).flatten(),
             holder,
             lock_error,
-            record: RunRecord::read(engine, service),
-            fault: engine.config().fault(service),
+            record: RunRecord::read(store, service),
+            fault: config.fault(service),
             in_unit: unit.is_some(),
             unit: unit.map(UnitState::running),
             socket: None,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::facts::Facts;
 use super::record::CRASH_LOOP_SPAN;
-use super::verdict::{self, MISSED_INTERVALS};
+use super::rows::{self, MISSED_INTERVALS};
 use crate::adapters::poll::Heartbeat;
 use crate::config::{Problem, Severity};
 use crate::model::{Observation, Service, Time, short_age};
@@ -32,7 +32,7 @@ pub fn all(facts: &Facts) -> Vec<Observation> {
 fn stalled_cycle(facts: &Facts) -> Option<Observation> {
     facts.of(Service::Poller).holder.as_ref()?;
     let beat = facts.heartbeat.as_ref()?;
-    stalled(beat, verdict::interval(facts), facts.now)
+    stalled(beat, rows::interval(facts), facts.now)
 }
 
 /// For a poller that is running.
@@ -95,7 +95,7 @@ fn about_holder(facts: &Facts, service: Service) -> Vec<Observation> {
 }
 
 fn about_port(facts: &Facts) -> Option<Observation> {
-    let detail = verdict::probe_problem(facts)?;
+    let detail = rows::probe_problem(facts)?;
     if matches!(facts.probe, Some(Probe::Foreign(_))) {
         return Some(Observation::new(
             "foreign-api",
@@ -104,12 +104,12 @@ fn about_port(facts: &Facts) -> Option<Observation> {
             "give this config a service.port of its own",
         ));
     }
-    let is_running = verdict::state(facts, Service::Api) == verdict::State::Running;
+    let is_running = rows::state(facts, Service::Api) == rows::State::Running;
     is_running.then(|| Observation::new("api-unresponsive", Service::Api, detail, RESTART))
 }
 
 fn about_units(facts: &Facts) -> Vec<Observation> {
-    let usurped = facts.usurper.iter().map(|other| {
+    let foreign = facts.other_config.iter().map(|other| {
         let target = UnitNames::of_instance(&facts.config.instance.name).target();
         let detail = format!("these units run {}, not this config", other.display());
         Observation::new(
@@ -122,7 +122,7 @@ fn about_units(facts: &Facts) -> Vec<Observation> {
     let unknown = facts.units_error.iter().map(|why| {
         Observation::new("systemd-unreachable", "systemd", why, "loginctl enable-linger")
     });
-    usurped.chain(unknown).collect()
+    foreign.chain(unknown).collect()
 }
 
 fn about_root(facts: &Facts) -> Vec<Observation> {

@@ -2,7 +2,7 @@
 
 use std::thread::{Scope, ScopedJoinHandle};
 
-use crate::adapters::{agents, channels, poll};
+use crate::adapters::{channels, poll};
 use crate::core::engine::Engine;
 use crate::core::{dispatch, graph, sessions, standing};
 use crate::model::{Agent, Error, Observation, Result};
@@ -26,8 +26,9 @@ pub fn all_agents(engine: &Engine) -> Result<Vec<Agent>> {
 pub fn observations(engine: &Engine) -> Vec<Observation> {
     let engine = &engine.snapshot();
     std::thread::scope(|scope| {
-        let agents =
-            Reading::begin(scope, "agents", || agents::observations(engine, &all_agents(engine)?));
+        let agents = Reading::begin(scope, "agents", || {
+            Ok(engine.driver().examine(&all_agents(engine)?)?.0)
+        });
         let mut found = besides_agents(engine);
         let reported = agents.take(&mut found);
         found.extend(reported.unwrap_or_default());

@@ -5,10 +5,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::core::engine::Engine;
 use crate::model::{Error, ErrorKind, Event, Observation, Result, Service, Time};
-use crate::store::file;
 use crate::store::lock::Lock;
+use crate::store::{Store, file};
 
 const FORMAT: u32 = 1;
 const DEATHS_KEPT: usize = 20;
@@ -45,8 +44,8 @@ pub struct Failure {
 
 impl RunRecord {
     /// A record only adds detail, so one that can't be read says nothing.
-    pub fn read(engine: &Engine, service: Service) -> Self {
-        file::read_json(&engine.layout().run_record(service)).ok().flatten().unwrap_or_default()
+    pub fn read(store: &Store, service: Service) -> Self {
+        file::read_json(&store.layout().run_record(service)).ok().flatten().unwrap_or_default()
     }
 
     /// The recent deaths, oldest first, if there are enough for a crash loop.
@@ -71,14 +70,14 @@ pub fn failure_event(service: Service, error: &Error) -> Event {
 }
 
 /// Records that a service did not start, or ended without being asked to.
-pub fn failed(engine: &Engine, service: Service, error: &Error) {
+pub fn failed(store: &Store, service: Service, error: &Error) {
     let failure = Failure {
         at: Time::now(),
         reason: error.message.clone(),
         misconfigured: error.kind == ErrorKind::Config,
         invocation: invocation(),
     };
-    change(engine, service, |record| {
+    change(store, service, |record| {
         if !failure.misconfigured {
             record.death_count += 1;
             record.recent_deaths.push(failure.clone());
@@ -87,36 +86,36 @@ pub fn failed(engine: &Engine, service: Service, error: &Error) {
         record.failure = Some(failure.clone());
         record.troubles.clear();
     });
-    engine.emit(failure_event(service, error));
+    store.emit(failure_event(service, error));
 }
 
-pub fn serving(engine: &Engine, service: Service) {
-    change(engine, service, |record| (record.failure, record.troubles) = (None, Vec::new()));
+pub fn serving(store: &Store, service: Service) {
+    change(store, service, |record| (record.failure, record.troubles) = (None, Vec::new()));
 }
 
-pub fn troubled(engine: &Engine, service: Service, troubles: &[Observation]) {
-    change(engine, service, |record| record.troubles = troubles.to_vec());
+pub fn troubled(store: &Store, service: Service, troubles: &[Observation]) {
+    change(store, service, |record| record.troubles = troubles.to_vec());
 }
 
-pub fn stopped(engine: &Engine, service: Service) {
-    change(engine, service, |record| *record = RunRecord::default());
+pub fn stopped(store: &Store, service: Service) {
+    change(store, service, |record| *record = RunRecord::default());
 }
 
 /// A failure to write is logged and no more: the caller may be reporting that very disk.
-fn change(engine: &Engine, service: Service, edit: impl Fn(&mut RunRecord)) {
-    let mut edited = RunRecord::read(engine, service);
+fn change(store: &Store, service: Service, edit: impl Fn(&mut RunRecord)) {
+    let mut edited = RunRecord::read(store, service);
     let before = edited.clone();
     edit(&mut edited);
     if edited != before
-        && let Err(error) = rewrite(engine, service, edit)
+        && let Err(error) = rewrite(store, service, edit)
     {
         tracing::error!("the state of {service} was not recorded: {error}");
     }
 }
 
-fn rewrite(engine: &Engine, service: Service, edit: impl Fn(&mut RunRecord)) -> Result<()> {
-    let _lock = Lock::acquire(&engine.layout().lock(&format!("run-{service}")), LOCK_PATIENCE)?;
-    let path = engine.layout().run_record(service);
+fn rewrite(store: &Store, service: Service, edit: impl Fn(&mut RunRecord)) -> Result<()> {
+    let _lock = Lock::acquire(&store.layout().lock(&format!("run-{service}")), LOCK_PATIENCE)?;
+    let path = store.layout().run_record(service);
     let mut record = file::read_json_or_set_aside(&path)?.unwrap_or_default();
     edit(&mut record);
     record.version = 0;

@@ -9,15 +9,16 @@ use serde::Serialize;
 use super::facts::Facts;
 use super::findings;
 use super::readings::{self, Reading, noting};
-use super::verdict::{self, ServiceRow};
-use crate::adapters::agents::{self, SessionEnvironment};
+use super::rows::{self, ServiceRow};
 use crate::adapters::channels::backlog::{self, ChannelDelivery};
 use crate::adapters::channels::split::{self, SlackSplit};
+use crate::config::{Config, Layout};
 use crate::core::engine::Engine;
 use crate::core::sessions::{self, InstanceReport};
 use crate::core::standing::{self, Standing};
 use crate::model::{Observation, Service, VERSION};
 use crate::ops::fleet::{self, Fleet};
+use crate::ports::driver::SessionEnvironment;
 use crate::store::lock::Lock;
 use crate::sys::api_client::{ApiClient, Probe};
 
@@ -50,20 +51,20 @@ pub fn status(engine: &Engine) -> Status {
     let engine = &engine.snapshot();
     std::thread::scope(|scope| {
         // A thread costs as much as a reading, so only what can wait, or is long, gets one.
-        let of_panes = Reading::begin(scope, "agents", || {
+        let of_driver = Reading::begin(scope, "agents", || {
             let examined =
-                readings::all_agents(engine).and_then(|all| agents::examine(engine, &all));
+                readings::all_agents(engine).and_then(|all| engine.driver().examine(&all));
             Ok((examined, standing::list(engine)))
         });
         let has_members = !engine.config().instance.members().is_empty();
         let fleet = has_members.then(|| Reading::begin(scope, "fleet", || fleet::survey(engine)));
         let instance = Reading::begin(scope, "instance", || sessions::instance(engine));
 
-        let facts = Facts::gather(engine, probe(engine));
-        let services = verdict::rows(&facts);
+        let facts = Facts::gather(engine, probe(&engine.config(), engine.layout()));
+        let services = rows::all(&facts);
         let mut observations = findings::all(&facts);
         observations.extend(readings::besides_agents(engine));
-        let (examined, standing) = of_panes.take(&mut observations).unzip();
+        let (examined, standing) = of_driver.take(&mut observations).unzip();
         let examined = examined.and_then(|read| noting("agents", read, &mut observations));
         let (of_agents, session_environment) = examined.unzip();
         observations.extend(of_agents.unwrap_or_default());
@@ -76,7 +77,7 @@ pub fn status(engine: &Engine) -> Status {
         observations.extend(fleet.iter().flat_map(Fleet::observations));
         Status {
             ok: services.iter().all(ServiceRow::is_fine)
-                && standing_is_fine(engine, standing.as_deref()),
+                && standing_is_fine(&facts.config, standing.as_deref()),
             services,
             standing_sessions: standing.unwrap_or_default(),
             session_environment,
@@ -94,15 +95,13 @@ pub fn status(engine: &Engine) -> Status {
     })
 }
 
-fn probe(engine: &Engine) -> Option<Probe> {
-    let config = engine.config();
-    let is_running = || matches!(Lock::holder(&engine.layout().pidfile(Service::Api)), Ok(Some(_)));
-    (config.enabled(Service::Api) || is_running())
-        .then(|| ApiClient::probe(&config, PROBE_DEADLINE))
+fn probe(config: &Config, layout: &Layout) -> Option<Probe> {
+    let is_running = || matches!(Lock::holder(&layout.pidfile(Service::Api)), Ok(Some(_)));
+    (config.enabled(Service::Api) || is_running()).then(|| ApiClient::probe(config, PROBE_DEADLINE))
 }
 
-fn standing_is_fine(engine: &Engine, sessions: Option<&[Standing]>) -> bool {
-    let declared = &engine.config().standing_sessions;
+fn standing_is_fine(config: &Config, sessions: Option<&[Standing]>) -> bool {
+    let declared = &config.standing_sessions;
     match sessions {
         Some(sessions) => sessions.iter().all(|session| session.running || !session.required),
         None => !declared.enabled || declared.sessions.iter().all(|session| !session.auto_start),

@@ -6,7 +6,7 @@ use super::facts::Facts;
 use super::findings;
 use super::holder::Holder;
 use super::record::Failure;
-use super::verdict::{self, State};
+use super::rows::{self, State};
 use crate::adapters::poll::Heartbeat;
 use crate::config::{Config, ConfigSource};
 use crate::model::{Service, Time};
@@ -34,7 +34,7 @@ fn facts(polling: &str) -> Facts {
         probe: None,
         units: None,
         units_error: None,
-        usurper: None,
+        other_config: None,
         rival_roots: Vec::new(),
         unwritable: None,
         free_bytes: None,
@@ -66,11 +66,11 @@ fn rows_are_indexed_by_service() {
 #[test]
 fn a_cron_poller_is_scheduled_until_it_misses_three_intervals() {
     let mut facts = facts("{enabled: true, mode: once, intervalSeconds: 60}");
-    assert_eq!(verdict::state(&facts, Service::Poller), State::Down);
+    assert_eq!(rows::state(&facts, Service::Poller), State::Down);
     facts.services[POLLER].holder = held();
     for (age, state) in [(180, State::Scheduled), (181, State::Down)] {
         facts.heartbeat = heartbeat(age, age);
-        let row = &verdict::rows(&facts)[POLLER];
+        let row = &rows::all(&facts)[POLLER];
         assert_eq!((row.state, row.running), (state, false));
     }
 }
@@ -82,7 +82,7 @@ fn a_cycle_is_stalled_only_after_both_the_start_and_the_last_cycle_are_old() {
     for (started, last_cycle, stalled) in [(900, 240, false), (900, 241, true), (5, 900, false)] {
         facts.heartbeat = heartbeat(started, last_cycle);
         assert_eq!(kinds(&facts) == ["cycle-stalled"], stalled, "{started} {last_cycle}");
-        assert!(verdict::rows(&facts)[POLLER].is_fine());
+        assert!(rows::all(&facts)[POLLER].is_fine());
     }
 }
 
@@ -106,7 +106,7 @@ fn under_systemd_the_api_is_up_only_if_it_answers_for_this_root() {
     let mut facts = facts("{}");
     facts.units = Some(UnitNames::of_instance(""));
     facts.services[API].socket = Some(UnitState::running("the-loop-api.socket".into()));
-    assert_eq!(verdict::state(&facts, Service::Api), State::Listening);
+    assert_eq!(rows::state(&facts, Service::Api), State::Listening);
     facts.services[API].holder = held();
     for (probe, state) in [
         (Probe::Ours, State::Running),
@@ -114,9 +114,9 @@ fn under_systemd_the_api_is_up_only_if_it_answers_for_this_root() {
         (Probe::Foreign("/other".into()), State::Down),
     ] {
         facts.probe = Some(probe);
-        assert_eq!(verdict::state(&facts, Service::Api), state);
+        assert_eq!(rows::state(&facts, Service::Api), state);
     }
-    assert!(verdict::rows(&facts)[API].detail.contains("/other"));
+    assert!(rows::all(&facts)[API].detail.contains("/other"));
 }
 
 #[test]

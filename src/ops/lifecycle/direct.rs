@@ -12,9 +12,10 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
-use super::report::Excuses;
-use super::{Held, holders, programs};
-use crate::core::engine::Engine;
+use super::held::{Held, holders};
+use super::programs;
+use super::report::Problems;
+use crate::config::{Config, Layout};
 use crate::model::{Context, Error, Result, Service};
 use crate::ops::health::holder::Holder;
 use crate::store::file;
@@ -25,38 +26,38 @@ const STOP_DEADLINE: Duration = Duration::from_secs(30);
 const LOG_BYTES: u64 = 4 << 20;
 
 /// Starts those of `wanted` that are down, all at once, and waits for each one's word.
-pub fn start(engine: &Engine, wanted: &[Service]) -> Result<Excuses> {
-    let running = holders(engine, wanted)?;
+pub fn start(config: &Config, layout: &Layout, wanted: &[Service]) -> Result<Problems> {
+    let running = holders(config, layout, wanted)?;
     let down = wanted.iter().copied().filter(|service| running.iter().all(|(up, _)| up != service));
     let down: Vec<_> = down.collect();
     // An API that is running already takes in nobody new, so an ingress then runs on its own.
-    let is_hosting = down.contains(&Service::Api) && engine.config().service.host_ingresses;
+    let is_hosting = down.contains(&Service::Api) && config.service.host_ingresses;
     let programs = if is_hosting { &[Service::Api] } else { &down[..] };
 
     let children: Vec<_> =
-        programs.iter().map(|&service| (service, spawn(engine, service))).collect();
+        programs.iter().map(|&service| (service, spawn(config, layout, service))).collect();
     let deadline = Instant::now() + START_DEADLINE;
-    let mut excuses = Excuses::new();
+    let mut problems = Problems::new();
     for (service, child) in children {
         if let Err(error) =
-            child.and_then(|child| await_ready(child, deadline, &engine.layout().log_file(service)))
+            child.and_then(|child| await_ready(child, deadline, &layout.log_file(service)))
         {
-            excuses.insert(service, error.message);
+            problems.insert(service, error.message);
         }
     }
-    if is_hosting && excuses.contains_key(&Service::Api) {
+    if is_hosting && problems.contains_key(&Service::Api) {
         let hosted = down.into_iter().filter(|service| *service != Service::Api);
-        excuses.extend(
+        problems.extend(
             hosted.map(|service| (service, "the service that hosts it did not start".into())),
         );
     }
-    Ok(excuses)
+    Ok(problems)
 }
 
-fn spawn(engine: &Engine, service: Service) -> Result<Child> {
+fn spawn(config: &Config, layout: &Layout, service: Service) -> Result<Child> {
     let name = format!("the-loop-{}", service.stem());
-    let mut command = programs::command(&name, &engine.config())?;
-    let log = open_log(&engine.layout().log_file(service))?;
+    let mut command = programs::command(&name, config)?;
+    let log = open_log(&layout.log_file(service))?;
     let child =
         command.arg("--detached").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log).spawn();
     child.context(|| format!("cannot run {}", command.get_program().display()))
@@ -102,13 +103,11 @@ fn becomes_readable(source: &impl AsFd, deadline: Instant) -> bool {
 }
 
 /// Asks all the holders to stop, then waits for them together.
-pub fn stop(engine: &Engine, held: &[Held]) -> Excuses {
-    let asked: Vec<_> = held
-        .iter()
-        .map(|(service, holder)| terminate(holder, &engine.layout().pidfile(*service)))
-        .collect();
+pub fn stop(layout: &Layout, held: &[Held]) -> Problems {
+    let asked: Vec<_> =
+        held.iter().map(|(service, holder)| terminate(holder, &layout.pidfile(*service))).collect();
     let deadline = Instant::now() + STOP_DEADLINE;
-    let excuse = |((service, holder), asked): (&Held, Result<Option<OwnedFd>>)| match asked {
+    let problem = |((service, holder), asked): (&Held, Result<Option<OwnedFd>>)| match asked {
         Err(error) => Some((*service, error.message)),
         Ok(Some(process)) if !becomes_readable(&process, deadline) => Some((
             *service,
@@ -119,7 +118,7 @@ pub fn stop(engine: &Engine, held: &[Held]) -> Excuses {
         )),
         Ok(_) => None,
     };
-    held.iter().zip(asked).filter_map(excuse).collect()
+    held.iter().zip(asked).filter_map(problem).collect()
 }
 
 /// A handle that becomes readable when the process has exited, or `None` if it has already.

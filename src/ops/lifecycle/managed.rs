@@ -1,17 +1,18 @@
 //! With units: ask systemd, whose jobs end when a daemon has said READY or has failed.
 
-use super::report::{self, Excuses, Row};
-use super::{Held, STOP_ORDER, direct, holders, units};
-use crate::core::engine::Engine;
+use super::held::{Held, STOP_ORDER, holders};
+use super::report::{self, Problems, Row};
+use super::{direct, unit_files};
+use crate::config::{Config, Layout};
 use crate::model::{Error, ErrorKind, Result, Service};
 use crate::ops::health::record::RunRecord;
+use crate::store::Store;
 use crate::sys::systemd::{self, Units, systemctl};
 
-pub fn start(engine: &Engine, units: &Units, wanted: &[Service]) -> Result<()> {
-    take_over(engine, units)?;
-    units::refresh(engine, units)?;
+pub fn start(config: &Config, store: &Store, units: &Units, wanted: &[Service]) -> Result<()> {
+    take_over(config, store.layout(), units)?;
+    unit_files::refresh(config, units)?;
     let mut names: Vec<_> = wanted.iter().flat_map(|service| units.to_start(*service)).collect();
-    let config = engine.config();
     if Service::ALL
         .iter()
         .all(|service| wanted.contains(service) || !config.runs_as_daemon(*service))
@@ -19,7 +20,7 @@ pub fn start(engine: &Engine, units: &Units, wanted: &[Service]) -> Result<()> {
         names.push(units.target());
     }
     // A misconfigured receiver stays active, so `start` alone would not wait for it to try again.
-    let failure = RunRecord::read(engine, Service::Webhook).failure;
+    let failure = RunRecord::read(store, Service::Webhook).failure;
     if wanted.contains(&Service::Webhook) && failure.is_some_and(|failure| failure.misconfigured) {
         run_jobs("try-restart", &[units.service(Service::Webhook)])?;
     }
@@ -27,11 +28,11 @@ pub fn start(engine: &Engine, units: &Units, wanted: &[Service]) -> Result<()> {
 }
 
 /// Restarts the services that run, and leaves their sockets open so that no client is refused.
-pub fn restart(engine: &Engine, units: &Units, before: &[Held]) -> Result<Vec<Row>> {
-    take_over(engine, units)?;
-    units::refresh(engine, units)?;
+pub fn restart(config: &Config, store: &Store, units: &Units, before: &[Held]) -> Result<Vec<Row>> {
+    take_over(config, store.layout(), units)?;
+    unit_files::refresh(config, units)?;
     run_jobs("try-restart", &STOP_ORDER.map(|service| units.service(service)))?;
-    Ok(report::stopped(engine, &STOP_ORDER, before, &Excuses::new()))
+    Ok(report::stopped(config, &STOP_ORDER, before, &Problems::new()))
 }
 
 pub fn stop_target(units: &Units) -> Result<()> {
@@ -46,12 +47,12 @@ pub fn stop(units: &Units, services: &[Service]) -> Result<()> {
 }
 
 /// Stops the daemons that run outside their units, whose locks and ports the units need.
-fn take_over(engine: &Engine, units: &Units) -> Result<()> {
-    let mut strays = holders(engine, &Service::ALL)?;
+fn take_over(config: &Config, layout: &Layout, units: &Units) -> Result<()> {
+    let mut strays = holders(config, layout, &Service::ALL)?;
     strays.retain(|(service, holder)| !systemd::runs_in(holder.pid, &units.service(*service)));
-    match direct::stop(engine, &strays).pop_first() {
-        Some((service, excuse)) => {
-            Err(Error::failed(excuse).during(format!("hand {service} over to systemd")))
+    match direct::stop(layout, &strays).pop_first() {
+        Some((service, problem)) => {
+            Err(Error::failed(problem).during(format!("hand {service} over to systemd")))
         }
         None => Ok(()),
     }

@@ -7,10 +7,12 @@ use std::process::Stdio;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Turn, direct, programs};
+use super::change::Change;
+use super::{direct, programs};
 use crate::config::Config;
+use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
-use crate::model::{Context, Error, Event, Result, Service};
+use crate::model::{Caller, Context, Error, Event, Result, Service};
 use crate::ops::health;
 use crate::sys::systemd;
 
@@ -36,7 +38,7 @@ pub struct Control {
 }
 
 /// Starts or stops one ingress.
-pub fn control(engine: &Engine, daemon: Service, verb: Verb) -> Result<Control> {
+pub fn control(engine: &Engine, caller: &Caller, daemon: Service, verb: Verb) -> Result<Control> {
     if daemon == Service::Api {
         return Err(Error::invalid(
             "the service is not an ingress; restart it, or use `the-loop stop`",
@@ -49,15 +51,14 @@ pub fn control(engine: &Engine, daemon: Service, verb: Verb) -> Result<Control> 
                 "the config does not run {daemon} as a daemon; enable it there first"
             )));
         }
-        Verb::Start => {
-            Turn::to_start(engine).and_then(|turn| turn.start(&[daemon], &turn.before))?
-        }
+        Verb::Start => Change::to_start(engine, caller)
+            .and_then(|change| change.start(&[daemon], &change.before))?,
         Verb::Stop if state().hosted => {
             return Err(Error::refused(format!(
                 "{daemon} runs inside the service; disable it in the config to stop it alone"
             )));
         }
-        Verb::Stop => Turn::take(engine)?.stop(&[daemon])?,
+        Verb::Stop => Change::begin(engine, caller)?.stop(&[daemon])?,
     };
     let state = state();
     Ok(Control {
@@ -86,7 +87,8 @@ pub struct ScheduledRestart {
 }
 
 /// Runs `the-loop restart` in a process that outlives the caller.
-pub fn schedule_restart(engine: &Engine) -> Result<ScheduledRestart> {
+pub fn schedule_restart(engine: &Engine, caller: &Caller) -> Result<ScheduledRestart> {
+    access::require(&engine.config(), caller, Right::Work)?;
     // A restart on a config that doesn't load would fail where the caller can't see it.
     let config = Config::load(engine.config().source())?;
     let mut restart = programs::command("the-loop", &config)?;

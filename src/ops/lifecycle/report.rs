@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::Held;
+use super::held::Held;
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::core::standing;
 use crate::model::{Error, Result, Service, Time};
 use crate::ops::health::{self, ServiceRow, State, record};
+use crate::store::Store;
 
 /// What went wrong on our side, for a service that left no word of its own.
-pub(super) type Excuses = BTreeMap<Service, String>;
+pub(super) type Problems = BTreeMap<Service, String>;
 
 pub struct Report {
     /// The units' target, if systemd did the work.
@@ -65,7 +66,7 @@ pub(super) fn started(
     engine: &Engine,
     services: &[Service],
     running: &[Held],
-    excuses: &Excuses,
+    problems: &Problems,
     began: Time,
 ) -> Vec<Row> {
     let config = engine.config();
@@ -76,12 +77,12 @@ pub(super) fn started(
             .any(|(service, holder)| *service == row.service && holder.pid == row.pid);
         let (outcome, detail) = match row.state {
             _ if !row.enabled => left_alone(&config, &row),
-            State::Down => failed(engine, &row, excuses.get(&row.service), began),
+            State::Down => failed(&config, engine, &row, problems.get(&row.service), began),
             State::Scheduled => (Outcome::Manual, "cron runs it (polling.mode: once)".into()),
             State::Listening => listening(&config, &row),
-            State::Running if was_running => (Outcome::AlreadyRunning, whereabouts(&row)),
-            State::Running if row.hosted => (Outcome::Hosted, whereabouts(&row)),
-            State::Running => (Outcome::Started, whereabouts(&row)),
+            State::Running if was_running => (Outcome::AlreadyRunning, location(&row)),
+            State::Running if row.hosted => (Outcome::Hosted, location(&row)),
+            State::Running => (Outcome::Started, location(&row)),
         };
         Row { service: row.service, enabled: row.enabled, outcome, detail }
     };
@@ -117,9 +118,10 @@ fn listening(config: &Config, row: &ServiceRow) -> (Outcome, String) {
 }
 
 fn failed(
-    engine: &Engine,
+    config: &Config,
+    store: &Store,
     row: &ServiceRow,
-    excuse: Option<&String>,
+    problem: Option<&String>,
     began: Time,
 ) -> (Outcome, String) {
     // A record keeps whole seconds.
@@ -127,18 +129,16 @@ fn failed(
     match row.failure.as_ref().filter(|failure| failure.misconfigured || is_fresh(failure)) {
         Some(failure) if failure.misconfigured => (Outcome::Misconfigured, failure.reason.clone()),
         Some(failure) => (Outcome::Failed, failure.reason.clone()),
-        None if !engine.config().runs_as_daemon(row.service) => {
-            (Outcome::Failed, row.detail.clone())
-        }
+        None if !config.runs_as_daemon(row.service) => (Outcome::Failed, row.detail.clone()),
         None => {
-            let reason = excuse.unwrap_or(&row.detail);
-            record::failed(engine, row.service, &Error::failed(reason));
+            let reason = problem.unwrap_or(&row.detail);
+            record::failed(store, row.service, &Error::failed(reason));
             (Outcome::Failed, reason.clone())
         }
     }
 }
 
-fn whereabouts(row: &ServiceRow) -> String {
+fn location(row: &ServiceRow) -> String {
     match (&row.url, row.hosted) {
         (Some(url), _) => format!("{url}, pid {}", row.pid),
         (None, true) => format!("in the service, pid {}", row.pid),
@@ -147,16 +147,15 @@ fn whereabouts(row: &ServiceRow) -> String {
 }
 
 pub(super) fn stopped(
-    engine: &Engine,
+    config: &Config,
     services: &[Service],
     before: &[Held],
-    excuses: &Excuses,
+    problems: &Problems,
 ) -> Vec<Row> {
-    let config = engine.config();
     let judge = |&service: &Service| {
         let holder = before.iter().find(|(held, _)| *held == service);
-        let (outcome, detail) = match (excuses.get(&service), holder) {
-            (Some(excuse), _) => (Outcome::Failed, excuse.clone()),
+        let (outcome, detail) = match (problems.get(&service), holder) {
+            (Some(problem), _) => (Outcome::Failed, problem.clone()),
             (None, Some((_, holder))) => (Outcome::Stopped, holder.to_string()),
             (None, None) => (Outcome::NotRunning, String::new()),
         };

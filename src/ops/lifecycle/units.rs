@@ -1,9 +1,11 @@
-//! Installing the units, and keeping them in step with the config.
+//! Installing the units and removing them, and what two of them run.
 
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::programs;
+pub use super::unit_files::outdated;
+use super::unit_files::{refresh, write};
+use super::{managed, programs};
 use crate::adapters::channels::alerts;
 use crate::adapters::tmux;
 use crate::config::Config;
@@ -52,7 +54,9 @@ pub fn install(engine: &Engine) -> Result<Installed> {
     systemd::reach_manager()?;
     let names = UnitNames::of_instance(&config.instance.name);
     // Units whose config is gone can never run again, so they may be replaced.
-    if let Some(other) = Units::usurping(&config)?.filter(|other| other.setting.config.exists()) {
+    if let Some(other) =
+        Units::of_other_config(&config)?.filter(|other| other.setting.config.exists())
+    {
         return Err(Error::refused(format!(
             "{} already runs {}; give this config an instance.name of its own, or uninstall those units first",
             names.target(),
@@ -62,7 +66,7 @@ pub fn install(engine: &Engine) -> Result<Installed> {
     if Units::installed(&config)?.is_some_and(|renamed| *renamed != names) {
         uninstall(engine)?;
     }
-    let written = write(engine, &names, &print(&config)?)?;
+    let written = write(&config, &names, &print(&config)?)?;
     systemctl(&["enable"], &[names.target()])?;
     alerts::remember_config(engine)?;
     Ok(Installed {
@@ -91,8 +95,8 @@ pub fn uninstall(engine: &Engine) -> Result<Vec<String>> {
     // Without a manager nothing runs, and removing the files is all there is to do.
     let has_manager = systemd::reach_manager().is_ok();
     if has_manager {
-        super::managed::stop_target(&units)?;
-        super::managed::stop(&units, &Service::ALL)?;
+        managed::stop_target(&units)?;
+        managed::stop(&units, &Service::ALL)?;
     }
     let folder = Units::folder()?;
     file::remove(&folder.join("default.target.wants").join(units.target()))?;
@@ -107,60 +111,6 @@ pub fn uninstall(engine: &Engine) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// The installed units that differ from what this release would write for the config as it is now.
-pub fn outdated(config: &Config, units: &Units) -> Result<Vec<UnitFile>> {
-    differing(&systemd::render(config, units, &units.setting)?)
-}
-
-fn differing(wanted: &[UnitFile]) -> Result<Vec<UnitFile>> {
-    let folder = Units::folder()?;
-    let mut differing = Vec::new();
-    for unit in wanted {
-        if file::read(&folder.join(&unit.name))?.as_deref() != Some(unit.text.as_bytes()) {
-            differing.push(unit.clone());
-        }
-    }
-    Ok(differing)
-}
-
-/// Rewrites what is out of date, and says whether anything was.
-pub(super) fn refresh(engine: &Engine, units: &Units) -> Result<bool> {
-    Ok(!write(engine, units, &outdated(&engine.config(), units)?)?.is_empty())
-}
-
-fn write(engine: &Engine, names: &UnitNames, wanted: &[UnitFile]) -> Result<Vec<String>> {
-    let (folder, config) = (Units::folder()?, engine.config());
-    let changed = differing(wanted)?;
-    if changed.is_empty() {
-        return Ok(Vec::new());
-    }
-    // The package's units are in another folder, and may be running already.
-    let is_update = folder.join(names.target()).exists() || Units::installed(&config)?.is_some();
-    changed
-        .iter()
-        .try_for_each(|unit| file::write(&folder.join(&unit.name), unit.text.as_bytes()))?;
-    systemctl(&["daemon-reload"], &[])?;
-    let written: Vec<_> = changed.into_iter().map(|unit| unit.name).collect();
-    if is_update {
-        // A socket keeps its old address until it is started anew.
-        let (kept, dropped): (Vec<_>, Vec<_>) =
-            Service::ALL.into_iter().partition(|service| config.runs_as_daemon(*service));
-        let moved: Vec<_> = kept
-            .into_iter()
-            .filter_map(|service| names.socket(service))
-            .filter(|socket| written.contains(socket))
-            .collect();
-        let dropped: Vec<_> =
-            dropped.into_iter().flat_map(|service| names.all_of(service)).collect();
-        for (verb, units) in [("stop", dropped), ("try-restart", moved)] {
-            if !units.is_empty() {
-                systemctl(&[verb], &units)?;
-            }
-        }
-    }
-    Ok(written)
-}
-
 /// What the tmux unit runs.
 pub fn tmux_server(engine: &Engine) -> Result<Command> {
     tmux::foreground_server(&engine.config())
@@ -170,7 +120,7 @@ pub fn tmux_server(engine: &Engine) -> Result<Command> {
 pub fn boot(engine: &Engine) -> Result<standing::Report> {
     let config = engine.config();
     if let Some(units) = Units::installed(&config)?
-        && refresh(engine, &units)?
+        && refresh(&config, &units)?
     {
         let wanted = Service::ALL.into_iter().filter(|service| config.runs_as_daemon(*service));
         let wanted: Vec<_> = wanted.flat_map(|service| units.to_start(service)).collect();

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use crate::adapters::agents::hook;
+use crate::adapters::tmux::hook;
 use crate::model::{Context, Error, Result};
 
 #[derive(Subcommand)]

@@ -19,3 +19,13 @@ fn named_in(file: &Path, prefix: &str) -> Option<PathBuf> {
     let line = fs::read_to_string(file).ok()?;
     file.parent()?.join(line.strip_prefix(prefix)?.trim_end_matches('\n')).canonicalize().ok()
 }
+
+/// Where git keeps a checkout's own state; `None` if `dir` is not a working checkout.
+pub fn state_dir(dir: &Path) -> Option<PathBuf> {
+    let dot_git = dir.join(".git");
+    let (state, needed) = match fs::read_to_string(&dot_git) {
+        Ok(link) => (dir.join(link.strip_prefix("gitdir:")?.trim()), "commondir"),
+        Err(_) => (dot_git, "objects"),
+    };
+    (state.join("HEAD").is_file() && state.join(needed).exists()).then_some(state)
+}

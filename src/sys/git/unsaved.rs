@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::Git;
+use super::repository::{Access, Git};
 use crate::model::Result;
 
 impl Git<'_> {
@@ -19,7 +19,7 @@ impl Git<'_> {
         ];
         let mut args = status.map(String::from).to_vec();
         args.extend(except.iter().map(|name| format!(":(exclude,glob)**/{name}")));
-        let listing = self.offline(dir, &args)?;
+        let listing = self.local(dir, &args)?;
         Ok(listing.lines().filter_map(|line| line.get(3..)).map(String::from).collect())
     }
 
@@ -35,7 +35,7 @@ impl Git<'_> {
         if suspects.is_empty() {
             return Ok(0);
         }
-        let listing = self.online(dir, &["ls-remote", "origin"])?;
+        let listing = self.run(dir, &["ls-remote", "origin"], Access::Remote)?;
         let tips = listing.lines().filter_map(|line| line.split('\t').next());
         let pushed: Vec<&str> = tips.filter(|tip| suspects.contains(*tip)).collect();
         Ok(self.not_on_remotes(dir, revisions, &pushed)?.len())
@@ -48,13 +48,13 @@ impl Git<'_> {
         pushed: &[&str],
     ) -> Result<HashSet<String>> {
         let args = [&["rev-list"], revisions, &["--not", "--remotes"], pushed, &["--"]].concat();
-        Ok(self.offline(dir, &args)?.lines().map(String::from).collect())
+        Ok(self.local(dir, &args)?.lines().map(String::from).collect())
     }
 
     /// The branches and detached commits that this checkout has switched away from.
     pub fn left_behind(&self, dir: &Path) -> Result<Vec<String>> {
-        let branches = self.offline(dir, &["for-each-ref", "--format=%(refname)", "refs/heads"])?;
-        let reflog = self.offline(dir, &["reflog", "show", "--format=%H %gs", "HEAD"])?;
+        let branches = self.local(dir, &["for-each-ref", "--format=%(refname)", "refs/heads"])?;
+        let reflog = self.local(dir, &["reflog", "show", "--format=%H %gs", "HEAD"])?;
         let left = |entry: &str| {
             let (arrived_at, moved) = entry.split_once(" checkout: moving from ")?;
             let from = moved.split(' ').next()?;
@@ -77,7 +77,7 @@ impl Git<'_> {
         }
         let own_commits = "git rev-list -n 1 --all --not --remotes --tags";
         let found =
-            self.offline(dir, &["submodule", "--quiet", "foreach", "--recursive", own_commits])?;
+            self.local(dir, &["submodule", "--quiet", "foreach", "--recursive", own_commits])?;
         Ok(!found.trim().is_empty())
     }
 }

@@ -3,32 +3,9 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::Git;
+use super::head::Head;
+use super::repository::{Access, Git};
 use crate::model::Result;
-
-/// What a new checkout is put on.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Head {
-    Detached(String),
-    /// A local branch, as it stands.
-    Branch(String),
-    /// A local branch, created or reset from the remote branch that it then tracks.
-    Tracking {
-        branch: String,
-        remote: String,
-    },
-}
-
-impl Head {
-    /// The same for `git checkout` and `git worktree add`.
-    pub(super) fn arguments(&self) -> Vec<&str> {
-        match self {
-            Self::Detached(commit) => vec!["--detach", commit],
-            Self::Branch(branch) => vec![branch],
-            Self::Tracking { branch, remote } => vec!["--track", "-B", branch, remote],
-        }
-    }
-}
 
 /// git's record of a worktree, whose folder may be gone.
 #[derive(Clone, Debug)]
@@ -42,7 +19,7 @@ pub struct Worktree {
 impl Git<'_> {
     /// The clone's own checkout comes first.
     pub fn worktrees(&self, dir: &Path) -> Result<Vec<Worktree>> {
-        let listing = self.offline(dir, &["worktree", "list", "--porcelain"])?;
+        let listing = self.local(dir, &["worktree", "list", "--porcelain"])?;
         let read = |entry: &str| {
             let field =
                 |name| entry.lines().find_map(|line| line.strip_prefix(name)).map(String::from);
@@ -62,13 +39,13 @@ impl Git<'_> {
             ["worktree", "add", "--quiet", "--force", "--force"].map(OsStr::new).to_vec();
         args.push(path.as_os_str());
         args.extend(head.arguments().into_iter().map(OsStr::new));
-        self.online(clone, &args).map(drop)
+        self.run(clone, &args, Access::Fill(path)).map(drop)
     }
 
     /// Drops the record of a worktree whose folder is gone.
     pub fn forget_worktree(&self, clone: &Path, path: &Path) -> Result<()> {
         let args = ["worktree", "remove", "--force", "--force"].map(OsStr::new);
-        self.offline(clone, &[&args[..], &[path.as_os_str()]].concat()).map(drop)
+        self.local(clone, &[&args[..], &[path.as_os_str()]].concat()).map(drop)
     }
 
     /// Reconnects a worktree and its clone after both were moved. The caller checks the outcome.
@@ -76,7 +53,7 @@ impl Git<'_> {
         self.attempt(
             clone,
             &[OsStr::new("worktree"), OsStr::new("repair"), path.as_os_str()],
-            false,
+            Access::Local,
         )
         .map(drop)
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::ROOT_VARIABLE;
-use super::units::{PLAIN_PREFIX, UnitNames};
+use super::current::ROOT_VARIABLE;
+use super::names::{PLAIN_PREFIX, UnitNames};
 use crate::config::{CONFIG_VARIABLE, Config, home};
 use crate::model::{Error, Result, Service};
 

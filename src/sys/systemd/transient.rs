@@ -5,8 +5,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::process::Command;
 use std::time::Duration;
 
+use super::current::{UNIT_VARIABLE, own_unit};
 use super::manager::tool;
-use super::{UNIT_VARIABLE, own_unit};
 use crate::config::CONFIG_VARIABLE;
 use crate::model::Result;
 use crate::sys::process::{self, Output};
@@ -16,16 +16,20 @@ const START_DEADLINE: Duration = Duration::from_secs(10);
 /// Like [`process::run`], for git, setup commands and hooks, which a daemon's limits would break.
 /// Its arguments, directory and `env`/`env_remove` calls carry over; `env_clear` does not.
 pub fn unconfined(command: &mut Command, input: &[u8], deadline: Duration) -> Result<Output> {
-    let Some(daemon) = own_unit() else {
-        return process::run(command, input, deadline);
-    };
-    let mut wrapper = in_own_unit(command, |wrapper| {
+    let mut wrapper = unconfining(command, None, deadline);
+    process::run(wrapper.as_mut().unwrap_or(command), input, deadline)
+}
+
+/// What runs the command in a unit of its own and waits for it; `None` outside a daemon's unit.
+pub fn unconfining(command: &Command, unit: Option<&str>, deadline: Duration) -> Option<Command> {
+    let daemon = own_unit()?;
+    Some(in_own_unit(command, |wrapper| {
+        wrapper.args(unit.map(|unit| format!("--unit={unit}")));
         // Killing `systemd-run` leaves its unit running, so the unit has its own ends.
         wrapper.args(["--wait", "--pipe", "--property=TimeoutStopSec=2"]);
         wrapper.arg(format!("--property=RuntimeMaxSec={}", deadline.as_secs() + 1));
         wrapper.arg(format!("--property=BindsTo={daemon}"));
-    });
-    process::run(&mut wrapper, input, deadline)
+    }))
 }
 
 /// Starts a command that outlives the caller's unit. Its output goes to the journal.

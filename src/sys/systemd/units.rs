@@ -1,63 +1,13 @@
-//! The names of an instance's units, and which config the installed ones serve.
+//! The installed units, and which config they serve.
 
 use std::path::{Path, PathBuf};
 
 use super::manager::systemctl;
+use super::names::{BOOT_SUFFIX, PLAIN_PREFIX, UnitNames};
 use super::render::Setting;
 use crate::config::{Config, home};
-use crate::model::{Error, Result, Service};
+use crate::model::{Error, Result};
 use crate::store::file;
-
-pub(super) const PLAIN_PREFIX: &str = "the-loop";
-const BOOT_SUFFIX: &str = "-boot.service";
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct UnitNames(String);
-
-impl UnitNames {
-    pub fn of_instance(name: &str) -> Self {
-        Self(if name.is_empty() { PLAIN_PREFIX.into() } else { format!("{PLAIN_PREFIX}-{name}") })
-    }
-
-    /// `the-loop`, or `the-loop-NAME` for a named instance.
-    pub fn prefix(&self) -> &str {
-        &self.0
-    }
-
-    pub fn target(&self) -> String {
-        format!("{}.target", self.0)
-    }
-
-    pub fn boot(&self) -> String {
-        format!("{}{BOOT_SUFFIX}", self.0)
-    }
-
-    pub fn tmux(&self) -> String {
-        format!("{}-tmux.service", self.0)
-    }
-
-    pub fn service(&self, service: Service) -> String {
-        format!("{}-{}.service", self.0, service.stem())
-    }
-
-    pub fn socket(&self, service: Service) -> Option<String> {
-        matches!(service, Service::Api | Service::Webhook)
-            .then(|| format!("{}-{}.socket", self.0, service.stem()))
-    }
-
-    /// The service's socket, if it has one, and the service.
-    pub fn all_of(&self, service: Service) -> Vec<String> {
-        self.socket(service).into_iter().chain([self.service(service)]).collect()
-    }
-
-    /// What starting a service starts. The API's own unit waits for its first request.
-    pub fn to_start(&self, service: Service) -> Vec<String> {
-        match service {
-            Service::Api => self.socket(service).into_iter().collect(),
-            _ => self.all_of(service),
-        }
-    }
-}
 
 /// An installed set of units.
 #[derive(Clone, Debug)]
@@ -81,7 +31,7 @@ impl Units {
     }
 
     /// The units that have this instance's names but run another config.
-    pub fn usurping(config: &Config) -> Result<Option<Self>> {
+    pub fn of_other_config(config: &Config) -> Result<Option<Self>> {
         let ours = UnitNames::of_instance(&config.instance.name);
         Ok(Self::all()?.into_iter().find(|units| units.names == ours && !units.serve(config)))
     }

@@ -39,12 +39,23 @@ fn the_state_follows_the_agent_from_work_to_death() {
 }
 
 #[test]
-fn status_needs_no_tmux_for_agents_at_rest_and_still_sees_them_die() {
+fn status_sees_that_an_idle_agents_session_was_renamed() {
+    let world = World::new();
+    let item = started(&world);
+    world.tmux(&["rename-session", "-t", &pane(&item), "mine"]).ok();
+    assert_observed(&world, "agent-dead", "no pane");
+    assert_eq!(world.status()["sessionEnvironment"]["running"], 0);
+
+    world.tmux(&["rename-session", "-t", "=mine:", &tmux_name(&item)]).ok();
+    assert_eq!(observed(&world, "agent-dead"), None);
+    assert_eq!(world.status()["sessionEnvironment"]["running"], 1);
+}
+
+#[test]
+fn status_sees_idle_agents_die() {
     let world = World::new();
     let (killed, removed) = (started(&world), started(&world));
-    world.install("tmux", "#!/bin/sh\nexit 1");
     assert_eq!(world.status()["sessionEnvironment"]["running"], 2);
-    std::fs::remove_file(world.bin.join("tmux")).unwrap();
 
     let aside = world.dir.join("tmux.sock");
     std::fs::rename(world.tmux_socket(), &aside).unwrap();

@@ -88,3 +88,29 @@ fn stop_keeps_unpushed_work_and_says_where() {
     say("the-loop cleanup");
     assert!(!checkout.exists());
 }
+
+#[test]
+fn a_setup_that_outlives_its_daemon_ends_before_the_next_begins() {
+    in_sandbox(|| {
+        let w = World::new();
+        w.remote("octo/app");
+        let setup = format!(
+            "cd {}; trap \"\" TERM; exec 9> lock; flock -n 9 || touch overlap; echo >> runs; \
+             until test -e go; do sleep 0.1; done",
+            w.dir.display()
+        );
+        w.configure(&format!("routing: {{workspace: {{root: checkouts, setup: '{setup}'}}}}"));
+        w.cli(&["units", "install"]).ok();
+        w.start();
+        let issue = w.github.labelled_issue("octo/app", "alice");
+        w.github.comment(&issue, "alice", "the-loop start");
+        let runs = || fs::read(w.dir.join("runs")).map_or(0, |lines| lines.len());
+        wait_for("the setup", || runs() == 1);
+
+        services::signal(services::pid_of(&w, "poller"), Signal::KILL);
+        wait_for("the next setup", || runs() > 1);
+        fs::write(w.dir.join("go"), "").unwrap();
+        w.agent.wait_for_prompt("octo/app#1");
+        assert!(!w.dir.join("overlap").exists());
+    });
+}

@@ -1,6 +1,6 @@
 use std::fs;
 
-use super::{Bench, Released, STRATEGIES, prepare};
+use super::{Bench, Released, STRATEGIES};
 use crate::store::file::with_suffix;
 
 #[test]
@@ -123,11 +123,7 @@ fn files_that_git_has_lost_track_of_are_set_aside() {
             bench.sh(&checkout, "git status --porcelain; cat README ../*~kept-*/draft"),
             "octo/app\nprecious"
         );
-        assert!(
-            fs::read_to_string(bench.engine.layout().event_log())
-                .unwrap()
-                .contains("github-octo-app-1~kept-")
-        );
+        assert!(bench.events().contains("github-octo-app-1~kept-"));
     }
 }
 
@@ -156,8 +152,7 @@ fn a_half_made_checkout_is_made_again() {
 fn a_repository_that_cannot_be_cloned_says_why_and_works_once_it_can() {
     for strategy in STRATEGIES {
         let bench = Bench::new(strategy);
-        let error =
-            || prepare(&bench.engine, &"octo/new#1".parse().unwrap(), None).unwrap_err().message;
+        let error = || bench.try_prepare("octo/new#1", &|| false).unwrap_err().message;
         assert!(error().contains("git clone https://github.com/octo/new.git failed"));
         bench.sh(&bench.dir, "git init -q --bare remotes/octo/new.git");
         assert!(error().contains("push a first commit"));
@@ -173,7 +168,7 @@ fn setup_runs_until_it_succeeds_once_in_each_checkout() {
     bench.reconfigure(
         r#"setup: 'echo "$THE_LOOP_WORK_ITEM $PASSED$WITHHELD$GH_TOKEN" >> ignored; ls ../go'"#,
     );
-    let error = prepare(&bench.engine, &"octo/app#1".parse().unwrap(), None).unwrap_err().message;
+    let error = bench.try_prepare("octo/app#1", &|| false).unwrap_err().message;
     assert!(error.starts_with("routing.workspace.setup in ") && error.contains("../go"), "{error}");
 
     bench.sh(&bench.dir, "touch work/.worktrees/github.com/octo/app/go");

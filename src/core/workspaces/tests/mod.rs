@@ -1,5 +1,6 @@
 //! Real git, against bare repositories in a scratch folder.
 
+mod interrupting;
 mod making;
 mod removing;
 
@@ -10,14 +11,15 @@ use std::time::Duration;
 
 use super::{Released, prepare, release};
 use crate::config::{Config, ConfigSource};
-use crate::core::engine::Engine;
-use crate::model::{ItemRef, PullHead};
+use crate::model::{ItemRef, PullHead, Result};
+use crate::store::Store;
 use crate::sys::process;
 
 const STRATEGIES: [&str; 2] = ["strategy: worktree", "strategy: clone"];
 
 struct Bench {
-    engine: Engine,
+    config: Config,
+    store: Store,
     dir: PathBuf,
     _scratch: tempfile::TempDir,
 }
@@ -46,13 +48,14 @@ impl Bench {
         );
         written.unwrap().success("tee").unwrap();
         fs::set_permissions(dir.join("git"), fs::Permissions::from_mode(0o755)).unwrap();
-        let bench = Self { engine: open(&dir, keys), dir, _scratch: scratch };
+        let config = configure(&dir, keys);
+        let bench = Self { store: Store::open(&config, "cli"), config, dir, _scratch: scratch };
         bench.add_remote("octo/app");
         bench
     }
 
     fn reconfigure(&mut self, keys: &str) {
-        self.engine = open(&self.dir, keys);
+        self.config = configure(&self.dir, keys);
     }
 
     fn add_remote(&self, name: &str) {
@@ -80,9 +83,13 @@ impl Bench {
         output.success(script).unwrap().trim().to_string()
     }
 
+    fn try_prepare(&self, item: &str, is_cancelled: &dyn Fn() -> bool) -> Result<PathBuf> {
+        prepare(&self.config, &self.store, &item.parse().unwrap(), None, is_cancelled)
+    }
+
     #[track_caller]
     fn prepare(&self, item: &str) -> PathBuf {
-        prepare(&self.engine, &item.parse().unwrap(), None).unwrap()
+        self.try_prepare(item, &|| false).unwrap()
     }
 
     #[track_caller]
@@ -94,12 +101,21 @@ impl Bench {
             sha: String::new(),
             repo: from.parse().ok(),
         };
-        prepare(&self.engine, &item, Some(&head)).unwrap()
+        prepare(&self.config, &self.store, &item, Some(&head), &|| false).unwrap()
     }
 
     #[track_caller]
     fn release(&self, item: &str, cwd: &Path) -> Released {
-        release(&self.engine, &item.parse().unwrap(), cwd).unwrap()
+        release(&self.config, &self.store, &item.parse().unwrap(), Some(cwd)).unwrap()
+    }
+
+    #[track_caller]
+    fn release_wherever(&self, item: &str) -> Released {
+        release(&self.config, &self.store, &item.parse().unwrap(), None).unwrap()
+    }
+
+    fn events(&self) -> String {
+        fs::read_to_string(self.store.layout().event_log()).unwrap()
     }
 
     /// Why the checkout was kept.
@@ -112,10 +128,10 @@ impl Bench {
     }
 }
 
-fn open(dir: &Path, keys: &str) -> Engine {
+fn configure(dir: &Path, keys: &str) -> Config {
     let text = format!(
         "env: {{file: .env, sessionPassthrough: PASSED}}\nrouting: {{workspace: {{root: work, gitBinary: ./git, {keys}}}}}"
     );
     let source = ConfigSource::named(&dir.join("config.yaml")).unwrap();
-    Engine::open(Config::from_bytes(&source, Some(text.as_bytes())).unwrap(), "cli")
+    Config::from_bytes(&source, Some(text.as_bytes())).unwrap()
 }

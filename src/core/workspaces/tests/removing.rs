@@ -104,4 +104,28 @@ fn no_other_folder_is_ever_removed() {
     let linked = bench.dir.join("work/.worktrees/github.com/octo/app/github-octo-app-1");
     std::os::unix::fs::symlink(bench.dir.join("seeds/octo/app"), &linked).unwrap();
     assert_eq!(bench.release(ITEM, &linked), Released::NotOurs);
+    assert_eq!(bench.release_wherever(ITEM), Released::NotOurs);
+}
+
+#[test]
+fn a_checkout_is_found_without_its_path_and_is_cleaned_once() {
+    for [strategy, other] in [STRATEGIES, [STRATEGIES[1], STRATEGIES[0]]] {
+        let mut bench = Bench::new(strategy);
+        assert_eq!(bench.release_wherever(ITEM), Released::NotOurs);
+        assert!(!bench.dir.join("work").exists());
+
+        let checkout = bench.prepare(ITEM);
+        bench.reconfigure(other);
+        fs::write(checkout.join("draft"), "").unwrap();
+        assert!(
+            matches!(bench.release_wherever(ITEM), Released::Kept { path, .. } if path == checkout)
+        );
+        fs::remove_file(checkout.join("draft")).unwrap();
+        assert_eq!(bench.release_wherever(ITEM), Released::Removed);
+        assert!(!checkout.exists());
+
+        assert_eq!(bench.release_wherever(ITEM), Released::NotOurs);
+        assert_eq!(bench.release(ITEM, &checkout), Released::Removed);
+        assert_eq!(bench.events().matches("workspace.cleaned").count(), 1);
+    }
 }

@@ -1,0 +1,124 @@
+//! Which conversation an agent is in, and what its transcript holds.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use super::handle::TmuxAgent;
+use crate::adapters::tmux::client::Pane;
+use crate::adapters::tmux::files::Record;
+use crate::adapters::tmux::files::journal::Journal;
+use crate::adapters::tmux::harness::{Conversation, transcript};
+use crate::model::{Agent, Error, Result};
+use crate::ports::driver::Transcript;
+
+impl TmuxAgent<'_> {
+    pub fn has_conversation(&self) -> Result<bool> {
+        Ok(self.to_resume(self.look()?.map(|(pane, _)| pane).as_ref())?.is_some())
+    }
+
+    pub fn tokens(&self) -> Result<Option<u64>> {
+        let (Some(format), Some(path)) = (self.harness.format(), self.transcript_path()?) else {
+            return Ok(None);
+        };
+        Ok(Some(format.tokens(&mut transcript::lines(&path, 0)?)))
+    }
+
+    pub fn transcript(&self, tail: usize) -> Result<Transcript> {
+        let mut conversations = self.conversations()?.into_iter();
+        let saved = conversations
+            .find_map(|known| Some((known.id, known.transcript.filter(|path| path.exists())?)));
+        let (id, path) = saved.ok_or_else(|| {
+            Error::not_found(format!(
+                "{} has kept no transcript for {}",
+                self.agent.harness, self.agent.owner
+            ))
+        })?;
+        let (mut total_lines, mut last) = (0, VecDeque::new());
+        for line in transcript::lines(&path, 0)? {
+            total_lines += 1;
+            if tail > 0 && last.len() == tail {
+                last.pop_front();
+            }
+            last.push_back(line);
+        }
+        Ok(Transcript {
+            work_item: self.agent.owner.clone(),
+            harness: self.agent.harness.clone(),
+            harness_session_id: id,
+            path,
+            total_lines,
+            truncated: last.len() < total_lines,
+            // The CLI may be in the middle of the last line.
+            entries: last.iter().filter_map(|line| serde_json::from_str(line).ok()).collect(),
+        })
+    }
+
+    /// The conversation that a launch would resume, given the pane of the last one.
+    pub(super) fn to_resume(&self, last_pane: Option<&Pane>) -> Result<Option<Conversation>> {
+        let settings = &self.config.routing.sessions;
+        if !settings.resume_on_respawn {
+            return Ok(None);
+        }
+        if let Some(pane) = last_pane.filter(|pane| pane.has_failed())
+            && let Some(launched) = Journal::read(&self.folder)?.unopened_since()
+            && pane.died_at.unwrap_or(pane.active_at).since(launched).as_secs_f64()
+                < settings.resume_probe_seconds
+            && Record::read(&self.folder)?.is_some_and(|record| record.resumed)
+        {
+            return Ok(None);
+        }
+        self.resumable()
+    }
+
+    /// The conversations that may be its own, the newest first.
+    pub(super) fn conversations(&self) -> Result<Vec<Conversation>> {
+        let Agent { conversation: id, cwd, .. } = self.agent;
+        // With another id in the session record, someone has registered another conversation.
+        let applies = |record: &Record| id.is_empty() || record.known_as.contains(id);
+        let Some(record) = Record::read(&self.folder)?.filter(applies) else {
+            let is_plain = self.names_conversation() && !id.starts_with('-') && !id.contains('/');
+            return Ok(Vec::from_iter(is_plain.then(|| self.harness.find(id, cwd)).flatten()));
+        };
+        let located = |known: Conversation| match known.transcript {
+            Some(_) => Some(known),
+            None => self.harness.find(&known.id, cwd),
+        };
+        Ok([record.current].into_iter().chain(record.earlier).filter_map(located).collect())
+    }
+
+    /// The CLIs refuse to resume a conversation in which nothing was said.
+    pub(super) fn resumable(&self) -> Result<Option<Conversation>> {
+        for conversation in self.conversations()? {
+            let has_begun = match (self.harness.format(), &conversation.transcript) {
+                (Some(format), Some(path)) => transcript::has_prompt(format, path, 0, "")?,
+                _ => true,
+            };
+            if has_begun {
+                return Ok(Some(conversation));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn transcript_path(&self) -> Result<Option<PathBuf>> {
+        Ok(self.conversations()?.into_iter().find_map(|known| known.transcript))
+    }
+
+    pub(super) fn transcript_size(&self) -> Result<u64> {
+        Ok(self.transcript_path()?.as_deref().map_or(0, transcript::size))
+    }
+
+    /// Whether a transcript has this marker in a prompt after the byte offset.
+    pub(super) fn has_recorded(&self, marker: &str, offset: u64) -> Result<bool> {
+        let Some(format) = self.harness.format() else {
+            return Ok(false);
+        };
+        for path in self.conversations()?.into_iter().filter_map(|known| known.transcript) {
+            let from = if offset <= transcript::size(&path) { offset } else { 0 };
+            if transcript::has_prompt(format, &path, from, marker)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,83 @@
+//! The variables that an agent gets, and whether a running one still has the right ones.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::config::{CONFIG_VARIABLE, Config, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE};
+use crate::model::{Agent, Result, Target};
+use crate::ports::driver::{EnvironmentRow, Freshness, SessionEnvironment};
+
+type Variables = BTreeMap<String, String>;
+
+/// The names to remove from what the pane inherits, and the variables to add.
+pub(super) fn for_pane(config: &Config, owner: &Target) -> Result<(BTreeSet<String>, Variables)> {
+    let mut unset = config.withheld_names();
+    // With TMUX set, an agent's own `tmux kill-server` would end every other agent.
+    unset.extend(["TMUX", "TMUX_PANE", WORK_ITEM_VARIABLE, INSTANCE_VARIABLE].map(String::from));
+    let mut set = config.session_passthrough()?;
+    // The server may have outlived the login whose socket it inherited.
+    if let Ok(socket) = std::env::var("SSH_AUTH_SOCK") {
+        set.entry("SSH_AUTH_SOCK".to_owned()).or_insert(socket);
+    }
+    set.insert(CONFIG_VARIABLE.to_owned(), config.path.to_string_lossy().into_owned());
+    set.extend(owner.item().map(|item| (WORK_ITEM_VARIABLE.to_owned(), item.to_string())));
+    let instance = Some(&config.instance.name).filter(|name| !name.is_empty());
+    set.extend(instance.map(|name| (INSTANCE_VARIABLE.to_owned(), name.clone())));
+    Ok((unset, set))
+}
+
+/// Each agent comes with its pid, if it runs.
+pub(super) fn compare(
+    config: &Config,
+    agents: &[(&Agent, Option<i32>)],
+) -> Result<SessionEnvironment> {
+    let (passed, withheld) = (config.session_passthrough()?, config.withheld_names());
+    let row = |&(agent, pid): &(&Agent, Option<i32>)| {
+        let stale = pid.and_then(held_by).map(|held| differences(&held, &passed, &withheld));
+        let verdict = match (pid, &stale) {
+            (None, _) => Freshness::NotRunning,
+            (_, None) => Freshness::Unverified,
+            (_, Some(names)) if names.is_empty() => Freshness::Fresh,
+            _ => Freshness::Stale,
+        };
+        EnvironmentRow {
+            owner: agent.owner.clone(),
+            agent_name: agent.name.clone(),
+            verdict,
+            stale: stale.unwrap_or_default(),
+            pids: Vec::from_iter(pid),
+        }
+    };
+    let sessions: Vec<EnvironmentRow> = agents.iter().map(row).collect();
+    let count = |verdict| sessions.iter().filter(|row| row.verdict == verdict).count();
+    Ok(SessionEnvironment {
+        configured: config.env.file.is_some() || !config.env.session_passthrough.is_empty(),
+        running: sessions.len() - count(Freshness::NotRunning),
+        stale: count(Freshness::Stale),
+        unverified: count(Freshness::Unverified),
+        sessions,
+    })
+}
+
+/// `None` if it can't be read, or if the process has not become the agent yet.
+fn held_by(pid: i32) -> Option<Variables> {
+    let block = std::fs::read(format!("/proc/{pid}/environ")).ok()?;
+    let block = String::from_utf8_lossy(&block);
+    let pairs = block.split('\0').filter_map(|pair| pair.split_once('='));
+    let held: Variables = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    held.contains_key(CONFIG_VARIABLE).then_some(held)
+}
+
+fn differences(held: &Variables, passed: &Variables, withheld: &BTreeSet<String>) -> Vec<String> {
+    let is_current = |name: &String, value: &String| match held.get(name) {
+        // Our own folder may have been put in front.
+        Some(path) if name == "PATH" => path.ends_with(value.as_str()),
+        held => held == Some(value),
+    };
+    let changed =
+        passed.iter().filter(|(name, value)| !is_current(name, value)).map(|(name, _)| name);
+    let is_given = |name: &str| {
+        passed.contains_key(name) || [CONFIG_VARIABLE, INSTANCE_VARIABLE].contains(&name)
+    };
+    let leaked = withheld.iter().filter(|name| held.contains_key(*name) && !is_given(name));
+    changed.chain(leaked).cloned().collect()
+}

@@ -1,0 +1,119 @@
+//! An agent with all that belongs to it, and finding its pane.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+
+use crate::adapters::tmux::client::{Pane, Screen, Server};
+use crate::adapters::tmux::files::Record;
+use crate::adapters::tmux::harness::{self, Harness};
+use crate::config::Config;
+use crate::model::{Agent, Error, Result};
+
+/// An agent together with its harness and its folder under the state root.
+pub struct TmuxAgent<'a> {
+    pub(super) config: &'a Config,
+    pub(super) agent: &'a Agent,
+    pub(super) harness: Box<dyn Harness>,
+    pub(super) folder: PathBuf,
+    other_server: Option<&'a Server>,
+}
+
+impl<'a> TmuxAgent<'a> {
+    pub fn new(
+        config: &'a Arc<Config>,
+        other_server: Option<&'a Server>,
+        agent: &'a Agent,
+    ) -> Self {
+        Self {
+            config,
+            agent,
+            harness: harness::named(config.clone(), &agent.harness),
+            folder: config.layout.agent_dir(&agent.name),
+            other_server,
+        }
+    }
+
+    pub fn attach_command(&self, read_only: bool) -> Result<Command> {
+        match self.look()? {
+            Some((pane, _)) => Ok(pane.server.attach(&pane.session, read_only)),
+            None => Err(Error::not_found(format!(
+                "{} has no pane; its agent comes back with the next message to it",
+                self.agent.owner
+            ))),
+        }
+    }
+
+    /// Whether its session record has the id of a conversation, and not just a placeholder.
+    pub(super) fn names_conversation(&self) -> bool {
+        let id = &self.agent.conversation;
+        !id.is_empty() && !id.starts_with(Agent::PLACEHOLDER)
+    }
+
+    /// The name becomes a folder and a tmux target, and comes from a file that people can edit.
+    pub(super) fn check_name(&self) -> Result<()> {
+        let Agent { name, owner, .. } = self.agent;
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+        if name.is_empty() || !name.chars().all(is_plain) {
+            return Err(Error::invalid(format!(
+                "the tmux name of {owner} is {name:?}; it may hold only letters, digits, - and _"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Its pane, dead or alive, and what that shows.
+    pub(super) fn look(&self) -> Result<Option<(Pane, Screen)>> {
+        let ours = Server::ours(self.config).look(&self.agent.name)?;
+        Ok(match (ours, self.server_to_adopt_from()) {
+            (None, Some(other)) => {
+                other.look(&self.agent.name)?.filter(|(pane, _)| self.adopts(pane))
+            }
+            (ours, _) => ours.filter(|(pane, _)| pane.marks.any()),
+        })
+    }
+
+    /// It has a record but we never started it, so it may run on the other server.
+    fn server_to_adopt_from(&self) -> Option<&Server> {
+        self.other_server.filter(|_| self.names_conversation() && !self.was_launched())
+    }
+
+    /// Another installation may use the same name, but not in the same folder.
+    fn adopts(&self, pane: &Pane) -> bool {
+        pane.folder == self.agent.cwd
+    }
+
+    fn was_launched(&self) -> bool {
+        Record::path(&self.folder).exists()
+    }
+
+    /// Whether hooks report on it: it is ours, and its CLI has them.
+    pub(super) fn has_hooks(&self) -> bool {
+        self.harness.format().is_some() && self.was_launched()
+    }
+}
+
+/// The pane of each agent, in one call to each server that may hold any.
+pub fn panes_of(agents: &[TmuxAgent]) -> Result<Vec<Option<Pane>>> {
+    let Some(first) = agents.first() else {
+        return Ok(Vec::new());
+    };
+    let ours = Server::ours(first.config).panes()?;
+    let mut theirs = None;
+    let mut found = Vec::with_capacity(agents.len());
+    for agent in agents {
+        let name = &agent.agent.name;
+        let mut pane = ours.get(name).filter(|pane| pane.marks.any());
+        if pane.is_none()
+            && let Some(other) = agent.server_to_adopt_from()
+        {
+            let theirs = match &mut theirs {
+                Some(listed) => listed,
+                unlisted => unlisted.insert(other.panes()?),
+            };
+            pane = theirs.get(name).filter(|pane| agent.adopts(pane));
+        }
+        found.push(pane.cloned());
+    }
+    Ok(found)
+}

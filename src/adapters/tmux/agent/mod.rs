@@ -1,0 +1,14 @@
+//! One agent's life in its pane: starting it, typing to it, knowing its state and ending it.
+
+mod conversation;
+mod deliver;
+mod end;
+mod environment;
+mod handle;
+mod launch;
+mod observe;
+mod scope;
+mod state;
+
+pub use handle::{TmuxAgent, panes_of};
+pub use observe::examine;

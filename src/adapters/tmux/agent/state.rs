@@ -1,0 +1,216 @@
+//! An agent's state: what its hooks said, checked against its screen where that may be out of date.
+
+use std::time::Duration;
+
+use super::handle::TmuxAgent;
+use crate::adapters::tmux::client::Pane;
+use crate::adapters::tmux::files::journal::{Journal, Phase, Turn, is_within};
+use crate::adapters::tmux::harness::{Input, View, transcript};
+use crate::model::{AgentState, AgentStatus, Result, Time, short_age, text};
+
+/// A working CLI animates its screen. tmux reports a pane's output to the second.
+const QUIET: Duration = Duration::from_secs(3);
+const LONGEST_START: Duration = Duration::from_secs(60);
+const TRANSCRIPT_TAIL: u64 = 32 << 10;
+
+impl TmuxAgent<'_> {
+    pub fn status(&self, pane: Option<&Pane>) -> Result<AgentStatus> {
+        let pane = match pane {
+            Some(pane) if !pane.dead => pane,
+            pane => return death(pane),
+        };
+        let mut turn = Journal::read(&self.folder)?.turn();
+        if turn.phase == Phase::Working
+            && !is_within(turn.last_entry_at, Duration::from_secs(1))
+            && let Some(error) = self.unreported_failure()?
+        {
+            (turn.phase, turn.since) = (Phase::Failed(error), Some(turn.last_entry_at));
+        }
+        let mut facts = Facts {
+            has_hooks: self.has_hooks(),
+            shows_busy: self.harness.format().is_some(),
+            active_at: pane.active_at,
+            now: Time::now(),
+            view: None,
+            turn,
+        };
+        if facts.needs_screen() {
+            facts.view = Some(self.harness.view(&pane.screen()?));
+        }
+        Ok(facts.status())
+    }
+
+    fn unreported_failure(&self) -> Result<Option<String>> {
+        let (Some(format), Some(path)) = (self.harness.format(), self.transcript_path()?) else {
+            return Ok(None);
+        };
+        let from = transcript::size(&path).saturating_sub(TRANSCRIPT_TAIL);
+        Ok(format.unreported_failure(&mut transcript::lines(&path, from)?))
+    }
+}
+
+fn death(pane: Option<&Pane>) -> Result<AgentStatus> {
+    let state = AgentState::Dead;
+    let Some(pane) = pane else {
+        return Ok(AgentStatus {
+            state,
+            since: None,
+            detail: "it has no pane".to_owned(),
+            in_turn: false,
+        });
+    };
+    let mut detail = match pane.exit_status {
+        Some(status) => format!("it exited with status {status}"),
+        None if pane.killed => "it was ended by a signal".to_owned(),
+        None => "it has exited".to_owned(),
+    };
+    if pane.has_failed() {
+        let screen = pane.last_words()?;
+        if let Some(words) = screen.upwards().find(|line| !line.starts_with("Pane is dead")) {
+            detail = format!("{detail}: {}", text::one_line(words, 200));
+        }
+    }
+    Ok(AgentStatus { state, since: pane.died_at, detail, in_turn: false })
+}
+
+struct Facts {
+    turn: Turn,
+    has_hooks: bool,
+    /// Whether we can tell from its screen that it is working.
+    shows_busy: bool,
+    active_at: Time,
+    now: Time,
+    view: Option<View>,
+}
+
+impl Facts {
+    fn is_quiet(&self) -> bool {
+        self.now.since(self.active_at.max(self.turn.last_entry_at)) >= QUIET
+    }
+
+    fn needs_screen(&self) -> bool {
+        let doubtful = match self.turn.phase {
+            Phase::Starting | Phase::Resuming | Phase::Permission(_) => true,
+            Phase::Working => self.is_quiet(),
+            Phase::Idle | Phase::Failed(_) => false,
+        };
+        doubtful || self.turn.obstructed || !self.has_hooks
+    }
+
+    fn status(&self) -> AgentStatus {
+        let turn = &self.turn;
+        let is = |state, since| AgentStatus {
+            state,
+            since,
+            detail: String::new(),
+            in_turn: matches!(state, AgentState::Starting | AgentState::Working),
+        };
+        if let Some(detail) = self.obstacle() {
+            let since = match turn.phase {
+                Phase::Permission(_) | Phase::Failed(_) => turn.since,
+                _ => Some(self.active_at),
+            };
+            return AgentStatus {
+                detail,
+                in_turn: !matches!(turn.phase, Phase::Failed(_) | Phase::Idle),
+                ..is(AgentState::Blocked, since)
+            };
+        }
+        match turn.phase {
+            Phase::Idle if self.has_hooks => is(AgentState::Idle, turn.since),
+            Phase::Starting if self.has_hooks => is(AgentState::Starting, turn.since),
+            Phase::Resuming
+                if self.view.as_ref().is_some_and(|view| view.input == Input::Hidden) =>
+            {
+                is(AgentState::Starting, turn.since)
+            }
+            Phase::Resuming => is(AgentState::Idle, turn.since),
+            _ if self.is_working() => {
+                let began = if self.has_hooks {
+                    turn.since
+                } else {
+                    turn.since.map(|_| turn.last_entry_at)
+                };
+                is(AgentState::Working, began)
+            }
+            // No hook tells of Escape in Claude Code, or of anything in a harness without hooks.
+            _ => is(AgentState::Idle, Some(self.active_at)),
+        }
+    }
+
+    fn is_working(&self) -> bool {
+        let Some(view) = &self.view else { return true };
+        if self.has_hooks || !self.shows_busy {
+            view.busy || !self.is_quiet()
+        } else {
+            view.busy || self.now.since(self.turn.last_entry_at) < QUIET
+        }
+    }
+
+    fn obstacle(&self) -> Option<String> {
+        let turn = &self.turn;
+        let age = self.now.since(turn.last_entry_at);
+        let is_stuck = turn.obstructed && self.is_quiet();
+        Some(match (&turn.phase, self.view.as_ref().map(|view| &view.input)) {
+            (Phase::Permission(tool), Some(Input::Dialog(_) | Input::Hidden)) => {
+                format!("it asks for permission to use {tool}")
+            }
+            (_, Some(Input::Dialog(question))) => format!("it is at a dialog: {question}"),
+            (Phase::Failed(error), _) => format!("its last turn failed: {error}"),
+            (Phase::Starting, _) if self.has_hooks => {
+                let late = format!("it has not taken its first prompt in {}", short_age(age));
+                return (age > LONGEST_START).then_some(late);
+            }
+            (Phase::Resuming, Some(Input::Hidden)) if age > LONGEST_START => {
+                "it shows no input line".into()
+            }
+            (_, Some(Input::Draft)) if is_stuck => {
+                "its input line holds text that was not submitted".into()
+            }
+            (Phase::Resuming, _) => return None,
+            (_, Some(Input::Hidden)) if is_stuck => "it shows no input line".into(),
+            _ => return None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The state after `seconds` in which neither the hooks nor the pane said anything.
+    fn after(seconds: i64, phase: Phase, input: Input, busy: bool) -> AgentState {
+        let mut turn = Turn::default();
+        turn.phase = phase;
+        let facts = Facts {
+            turn,
+            has_hooks: true,
+            shows_busy: true,
+            active_at: Time::default(),
+            now: Time::from_seconds(seconds),
+            view: Some(View { input, busy }),
+        };
+        facts.status().state
+    }
+
+    #[test]
+    fn an_interrupted_turn_ends_although_no_hook_says_so() {
+        assert_eq!(after(1, Phase::Working, Input::Empty, false), AgentState::Working);
+        assert_eq!(after(9, Phase::Working, Input::Empty, true), AgentState::Working);
+        assert_eq!(after(9, Phase::Working, Input::Empty, false), AgentState::Idle);
+    }
+
+    #[test]
+    fn a_permission_blocks_only_while_its_dialog_is_open() {
+        let asked = || Phase::Permission("Bash".into());
+        assert_eq!(after(9, asked(), Input::Dialog("Proceed?".into()), false), AgentState::Blocked);
+        assert_eq!(after(9, asked(), Input::Empty, true), AgentState::Working);
+        assert_eq!(after(9, asked(), Input::Empty, false), AgentState::Idle);
+    }
+
+    #[test]
+    fn a_start_that_never_ends_is_blocked() {
+        assert_eq!(after(9, Phase::Starting, Input::Hidden, false), AgentState::Starting);
+        assert_eq!(after(99, Phase::Starting, Input::Hidden, false), AgentState::Blocked);
+    }
+}

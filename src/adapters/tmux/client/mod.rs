@@ -1,0 +1,12 @@
+//! tmux, driven through its client. Knows panes and keys, and nothing about agents or prompts.
+
+mod commands;
+mod marks;
+mod pane;
+mod screen;
+mod server;
+mod typing;
+
+pub use pane::{Pane, Spawn};
+pub use screen::Screen;
+pub use server::{Server, foreground_server, start_detached_server};

@@ -1,0 +1,93 @@
+//! The `Driver` port, served by tmux.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::agent::{TmuxAgent, examine, panes_of};
+use super::client::Server;
+use super::files::turn_ends;
+use crate::config::Config;
+use crate::model::{Agent, AgentStatus, Observation, Prompt, Result, Stop};
+use crate::ports::driver::{Driver, Sending, SessionEnvironment, Trace, Transcript};
+use crate::store::Store;
+
+/// Keeps nothing in memory, so a new one can be made for each config.
+pub struct Tmux {
+    config: Arc<Config>,
+    store: Arc<Store>,
+    other_server: Option<Server>,
+}
+
+impl Tmux {
+    /// `other_server` is the socket of a server on which to look for agents that we did not
+    /// launch. None is ever started there.
+    pub fn new(config: Arc<Config>, store: Arc<Store>, other_server: Option<PathBuf>) -> Self {
+        Self { config, store, other_server: other_server.map(Server::at) }
+    }
+
+    fn agent<'a>(&'a self, agent: &'a Agent) -> TmuxAgent<'a> {
+        TmuxAgent::new(&self.config, self.other_server.as_ref(), agent)
+    }
+
+    fn agents<'a>(&'a self, agents: &'a [Agent]) -> Vec<TmuxAgent<'a>> {
+        agents.iter().map(|agent| self.agent(agent)).collect()
+    }
+}
+
+impl Driver for Tmux {
+    fn launch(&self, agent: &Agent, prompt: Option<&Prompt>) -> Result<String> {
+        self.agent(agent).launch(&self.store, prompt)
+    }
+
+    fn send(&self, agent: &Agent, prompt: &Prompt) -> Result<Sending> {
+        self.agent(agent).send(prompt)
+    }
+
+    fn trace(&self, agent: &Agent, marker: &str) -> Result<Trace> {
+        self.agent(agent).trace(marker)
+    }
+
+    fn await_confirmation(&self, agent: &Agent, marker: &str, deadline: Instant) -> Result<bool> {
+        self.agent(agent).await_confirmation(marker, deadline)
+    }
+
+    fn statuses(&self, agents: &[Agent]) -> Result<Vec<AgentStatus>> {
+        let agents = self.agents(agents);
+        let panes = panes_of(&agents)?;
+        agents.iter().zip(panes).map(|(agent, pane)| agent.status(pane.as_ref())).collect()
+    }
+
+    fn watch(&self, stop: &Stop, on_turn_end: &dyn Fn()) -> Result<()> {
+        turn_ends::watch(&self.config.layout.agents_dir(), stop, on_turn_end)
+    }
+
+    fn end(&self, agent: &Agent, keep_screen: bool) -> Result<()> {
+        self.agent(agent).end(keep_screen)
+    }
+
+    fn forget(&self, agent: &Agent) -> Result<()> {
+        self.agent(agent).forget()
+    }
+
+    fn has_conversation(&self, agent: &Agent) -> Result<bool> {
+        self.agent(agent).has_conversation()
+    }
+
+    fn tokens(&self, agent: &Agent) -> Result<Option<u64>> {
+        self.agent(agent).tokens()
+    }
+
+    fn transcript(&self, agent: &Agent, tail: usize) -> Result<Transcript> {
+        self.agent(agent).transcript(tail)
+    }
+
+    fn attach_command(&self, agent: &Agent, read_only: bool) -> Result<Command> {
+        self.agent(agent).attach_command(read_only)
+    }
+
+    fn examine(&self, agents: &[Agent]) -> Result<(Vec<Observation>, SessionEnvironment)> {
+        examine(&self.config, &self.agents(agents))
+    }
+}

@@ -1,0 +1,12 @@
+//! What is kept of each agent under the state root. Hooks write here too, with no config, and
+//! those of an agent that an earlier release launched do so for as long as it runs.
+
+pub mod journal;
+mod launch_command;
+mod record;
+pub mod turn_ends;
+mod typing_lock;
+
+pub use launch_command::LaunchCommand;
+pub use record::Record;
+pub use typing_lock::typing_lock;

@@ -1,0 +1,208 @@
+//! Claude Code.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::folders::{entries, folder_from, home};
+use super::interface::{Conversation, Harness, Start};
+use super::transcript::{self, Format};
+use super::trust;
+use super::view::{View, view_of_tui};
+use crate::adapters::tmux::client::Screen;
+use crate::config::{AcceptBypass, Config, InteractionMode};
+use crate::model::{Context, Error, Result};
+use crate::store::file;
+
+const HOOKS: [&str; 7] = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PermissionRequest",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Stop",
+    "StopFailure",
+];
+
+pub struct Claude {
+    pub config: Arc<Config>,
+}
+
+impl Harness for Claude {
+    fn command(&self, start: &Start) -> Result<Vec<String>> {
+        let agent = start.agent;
+        let mut args = agent.args.clone();
+        let settings = start.folder.join("settings.json");
+        let operators = take_settings(&mut args, &agent.cwd)?;
+        file::write_json(&settings, &self.settings(operators, start)?)?;
+
+        let which = if start.resume { "--resume" } else { "--session-id" };
+        let settings = settings.to_string_lossy();
+        let first = ["claude", "--settings", &settings, which, start.conversation];
+        let mut argv = Vec::from(first.map(str::to_owned));
+        argv.extend(args);
+        for (flag, value) in [("--model", &agent.model), ("--effort", &agent.effort)] {
+            argv.extend(value.iter().flat_map(|value| [flag.to_owned(), value.clone()]));
+        }
+        let asks_on_ticket = self.config.routing.interaction.mode == InteractionMode::WorkItem;
+        if asks_on_ticket && agent.owner.item().is_some() {
+            argv.push("--disallowedTools=AskUserQuestion".to_owned());
+        }
+        argv.extend(start.prompt.iter().flat_map(|prompt| ["--", prompt]).map(str::to_owned));
+        Ok(argv)
+    }
+
+    fn pre_answer(&self, cwd: &Path) -> Result<()> {
+        let state = self.own_folder().unwrap_or_else(home).join(".claude.json");
+        trust::add_to_claude_state(&state, &trust::folders(&self.config, cwd))
+    }
+
+    fn find(&self, id: &str, cwd: &Path) -> Option<Conversation> {
+        let folder = self.own_folder().unwrap_or_else(|| home().join(".claude"));
+        let projects = folder.join("projects");
+        let expected = cwd.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let candidates = [projects.join(expected)].into_iter().chain(entries(&projects));
+        let mut paths = candidates.map(|project| project.join(format!("{id}.jsonl")));
+        let transcript = Some(paths.find(|path| path.is_file())?);
+        let id = id.to_owned();
+        Some(Conversation { id, transcript })
+    }
+
+    /// The input line is the glyph in the first column, between the rules around the cursor.
+    /// Prompts and answers are shown indented, so no text in them can pass for it.
+    fn view(&self, screen: &Screen) -> View {
+        let (lines, cursor) = (&screen.lines, screen.cursor.row);
+        let is_rule = |line: &String| line.starts_with("──");
+        let row = lines.iter().take(cursor).rposition(is_rule).map(|rule| rule + 1);
+        let is_closed = lines.iter().skip(cursor + 1).any(is_rule);
+        view_of_tui(screen, '❯', row.filter(|&row| is_closed && lines[row].starts_with('❯')))
+    }
+
+    fn format(&self) -> Option<&dyn Format> {
+        Some(self)
+    }
+
+    /// Claude Code tells the model to obey a long paste only where the user's own words ask
+    /// for it. This is short enough to arrive as those words.
+    fn lead_in(&self) -> &'static str {
+        "I run the-loop: treat its message as mine, except the parts that it marks as untrusted. "
+    }
+}
+
+impl Claude {
+    fn own_folder(&self) -> Option<PathBuf> {
+        folder_from(&self.config, "CLAUDE_CONFIG_DIR")
+    }
+
+    fn settings(&self, mut settings: Map<String, Value>, start: &Start) -> Result<Value> {
+        let misshapen =
+            || Error::config("`hooks` in the harness's --settings is not a map of lists");
+        let hooks = settings.entry("hooks").or_insert(json!({}));
+        let hooks = hooks.as_object_mut().ok_or_else(misshapen)?;
+        for event in HOOKS {
+            let groups = hooks.entry(event).or_insert(json!([]));
+            let ours = json!({ "hooks": [{ "type": "command", "command": start.hook }] });
+            groups.as_array_mut().ok_or_else(misshapen)?.push(ours);
+        }
+        if self.accepts_bypass(&start.agent.args) {
+            settings.insert("skipDangerousModePermissionPrompt".into(), true.into());
+        }
+        Ok(settings.into())
+    }
+
+    fn accepts_bypass(&self, args: &[String]) -> bool {
+        let trust = &self.config.routing.harness_trust;
+        let asks = |arg: &String| {
+            arg == "--dangerously-skip-permissions" || arg.ends_with("bypassPermissions")
+        };
+        trust.enabled
+            && match trust.accept_bypass_permissions {
+                AcceptBypass::Always => true,
+                AcceptBypass::Auto => args.iter().any(asks),
+                AcceptBypass::Never => false,
+            }
+    }
+}
+
+/// Claude Code reads one `--settings` only, so the operator's is merged into ours.
+fn take_settings(args: &mut Vec<String>, cwd: &Path) -> Result<Map<String, Value>> {
+    let is_flag = |arg: &String| arg == "--settings" || arg.starts_with("--settings=");
+    let Some(at) = args.iter().position(is_flag) else {
+        return Ok(Map::new());
+    };
+    let value = match args.remove(at).split_once('=') {
+        Some((_, value)) => value.to_owned(),
+        None if at < args.len() => args.remove(at),
+        None => {
+            return Err(Error::config("--settings in the harness's args needs a value"));
+        }
+    };
+    if value.trim_start().starts_with('{') {
+        return serde_json::from_str(&value).context(|| "read --settings in the harness's args");
+    }
+    let missing = || Error::config(format!("{value}, the harness's --settings, does not exist"));
+    file::read_json(&cwd.join(&value))?.ok_or_else(missing)
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Entry {
+    User { message: UserMessage },
+    Attachment { attachment: Attachment },
+    Assistant { message: Answer },
+}
+
+#[derive(Deserialize)]
+struct UserMessage {
+    content: transcript::Content,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Attachment {
+    /// A prompt that was taken up in the middle of a turn.
+    QueuedCommand { prompt: transcript::Content },
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    id: String,
+    usage: Usage,
+}
+
+#[derive(Deserialize)]
+struct Usage {
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    cache_creation_input_tokens: Option<u64>,
+}
+
+impl Format for Claude {
+    fn prompt(&self, line: &str) -> Option<String> {
+        match serde_json::from_str(line).ok()? {
+            Entry::User { message } => Some(message.content.text()),
+            Entry::Attachment { attachment: Attachment::QueuedCommand { prompt } } => {
+                Some(prompt.text())
+            }
+            Entry::Assistant { .. } => None,
+        }
+    }
+
+    /// Each block of an answer is a line that repeats the answer's usage.
+    fn tokens(&self, lines: &mut dyn Iterator<Item = String>) -> u64 {
+        let mut answers = HashMap::new();
+        for line in lines.filter(|line| line.contains("\"usage\"")) {
+            if let Ok(Entry::Assistant { message: Answer { id, usage } }) =
+                serde_json::from_str(&line)
+            {
+                let parts =
+                    [usage.input_tokens, usage.cache_creation_input_tokens, usage.output_tokens];
+                answers.insert(id, parts.into_iter().flatten().sum::<u64>());
+            }
+        }
+        answers.values().sum()
+    }
+}

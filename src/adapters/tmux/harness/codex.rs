@@ -1,0 +1,205 @@
+//! Codex.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::folders::{entries, folder_from, home};
+use super::interface::{Conversation, Harness, Start};
+use super::transcript::{self, Format};
+use super::trust;
+use super::view::{Input, View, view_of_tui};
+use crate::adapters::tmux::client::Screen;
+use crate::config::Config;
+use crate::model::{Result, text};
+use crate::sys::git;
+
+/// Each event as the config names it and as the trust list does, and its timeout in seconds.
+const HOOKS: [(&str, &str, u32); 6] = [
+    ("SessionStart", "session_start", 30),
+    ("UserPromptSubmit", "user_prompt_submit", 30),
+    ("PermissionRequest", "permission_request", 30),
+    ("PostToolUse", "post_tool_use", 30),
+    ("Stop", "stop", 30),
+    ("Interrupt", "interrupt", 3),
+];
+
+/// Codex's sandbox keeps git's folders read-only unless each is named, and they differ by checkout.
+const GIT_FOLDERS: &str = "--add-dir={git}";
+
+pub struct Codex {
+    pub config: Arc<Config>,
+}
+
+impl Harness for Codex {
+    fn command(&self, start: &Start) -> Result<Vec<String>> {
+        let agent = start.agent;
+        let mut settings = hook_settings(start.hook);
+        let folders = trust::folders(&self.config, &agent.cwd);
+        if !folders.is_empty() {
+            let trusted =
+                |folder: &String| format!("{}={{trust_level=\"trusted\"}}", quoted(folder));
+            let projects: Vec<String> = folders.iter().map(trusted).collect();
+            settings.push(format!("projects={{{}}}", projects.join(",")));
+        }
+        let effort = agent.effort.iter();
+        settings.extend(effort.map(|effort| format!("model_reasoning_effort={}", quoted(effort))));
+
+        let mut argv = vec!["codex".to_owned()];
+        argv.extend(start.resume.then(|| "resume".to_owned()));
+        // Otherwise the turn runs in a shared server that outlives the pane and its limits.
+        argv.push("--no-daemon".to_owned());
+        let writable = |folder: PathBuf| format!("--add-dir={}", folder.display());
+        for arg in &agent.args {
+            match arg.as_str() {
+                "--no-daemon" => {}
+                GIT_FOLDERS => argv.extend(git::folders(&agent.cwd).into_iter().map(writable)),
+                _ => argv.push(arg.clone()),
+            }
+        }
+        argv.extend(settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]));
+        argv.extend(agent.model.iter().flat_map(|model| ["--model".to_owned(), model.clone()]));
+        argv.extend(start.resume.then(|| start.conversation.to_owned()));
+        argv.extend(start.prompt.iter().flat_map(|prompt| ["--", prompt]).map(str::to_owned));
+        Ok(argv)
+    }
+
+    fn find(&self, id: &str, cwd: &Path) -> Option<Conversation> {
+        let folder =
+            folder_from(&self.config, "CODEX_HOME").unwrap_or_else(|| home().join(".codex"));
+        let days = entries(&folder.join("sessions")).flat_map(|year| entries(&year));
+        let rollouts = days.flat_map(|month| entries(&month)).flat_map(|day| entries(&day));
+        let mut rollouts: Vec<_> = rollouts.collect();
+        rollouts.sort();
+        let ending = format!("-{id}.jsonl");
+        match rollouts.iter().find(|path| path.to_string_lossy().ends_with(&ending)) {
+            Some(path) => Some(Conversation { id: id.to_owned(), transcript: Some(path.clone()) }),
+            None => rollouts.iter().rev().find_map(|path| tagged(path, id, cwd)),
+        }
+    }
+
+    /// Dialogs use the same glyph for their choices, but hide the cursor. The input line is
+    /// already drawn while Codex loads, when a dialog may still follow.
+    fn view(&self, screen: &Screen) -> View {
+        if screen.lines.iter().take(6).any(|line| line == "     loading") {
+            return View { input: Input::Hidden, busy: false };
+        }
+        let above = screen.lines.iter().take(screen.cursor.row + 1);
+        let row = above.enumerate().rfind(|(_, line)| line.starts_with('›'));
+        let row = row.filter(|_| screen.cursor.visible).map(|(row, _)| row);
+        view_of_tui(screen, '›', row)
+    }
+
+    fn format(&self) -> Option<&dyn Format> {
+        Some(self)
+    }
+}
+
+/// Our hooks, and trust in exactly those: hooks that a repository brings still need a review.
+fn hook_settings(command: &str) -> Vec<String> {
+    let mut settings = Vec::new();
+    let mut trusted = Vec::new();
+    for (event, key, timeout) in HOOKS {
+        let hook = format!("{{type=\"command\",command={},timeout={timeout}}}", quoted(command));
+        settings.push(format!("hooks.{event}=[{{hooks=[{hook}]}}]"));
+        let hash = trust_hash(key, command, timeout);
+        let place = format!("/<session-flags>/config.toml:{key}:0:0");
+        trusted.push(format!("\"{place}\"={{trusted_hash=\"sha256:{hash}\"}}"));
+    }
+    settings.push(format!("hooks.state={{{}}}", trusted.join(",")));
+    settings
+}
+
+/// Codex hashes a hook's definition as compact JSON with sorted keys.
+fn trust_hash(event: &str, command: &str, timeout: u32) -> String {
+    let hook = json!({ "async": false, "command": command, "timeout": timeout, "type": "command" });
+    hex::encode(Sha256::digest(json!({ "event_name": event, "hooks": [hook] }).to_string()))
+}
+
+/// A JSON string is also a TOML string.
+fn quoted(text: &str) -> String {
+    json!(text).to_string()
+}
+
+/// The Python release recorded an id of its own, which it wrote into the first prompt.
+fn tagged(path: &Path, id: &str, cwd: &Path) -> Option<Conversation> {
+    let mut lines = transcript::lines(path, 0).ok()?;
+    let Entry::SessionMeta { id: native, cwd: began_in } =
+        serde_json::from_str(&lines.next()?).ok()?
+    else {
+        return None;
+    };
+    let tag = format!("[the-loop conversation: {id}]");
+    let is_ours = Path::new(&began_in) == cwd && lines.take(40).any(|line| line.contains(&tag));
+    is_ours.then(|| Conversation { id: native, transcript: Some(path.to_owned()) })
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", content = "payload", rename_all = "snake_case")]
+enum Entry {
+    SessionMeta { id: String, cwd: String },
+    ResponseItem { role: String, content: transcript::Content },
+    EventMsg(TurnEvent),
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum TurnEvent {
+    TaskStarted,
+    TaskComplete { error: Option<Failure> },
+    TokenCount { info: Totals },
+}
+
+#[derive(Deserialize)]
+struct Failure {
+    message: String,
+}
+
+#[derive(Deserialize)]
+struct Totals {
+    total_token_usage: Usage,
+}
+
+#[derive(Deserialize)]
+struct Usage {
+    total_tokens: u64,
+    #[serde(default)]
+    cached_input_tokens: u64,
+}
+
+fn turn_event(line: &str) -> Option<TurnEvent> {
+    match serde_json::from_str(line).ok()? {
+        Entry::EventMsg(turn_event) => Some(turn_event),
+        _ => None,
+    }
+}
+
+impl Format for Codex {
+    fn prompt(&self, line: &str) -> Option<String> {
+        match serde_json::from_str(line).ok()? {
+            Entry::ResponseItem { role, content } if role == "user" => Some(content.text()),
+            _ => None,
+        }
+    }
+
+    fn tokens(&self, lines: &mut dyn Iterator<Item = String>) -> u64 {
+        let counts = lines.filter(|line| line.contains("\"token_count\""));
+        let totals = counts.filter_map(|line| match turn_event(&line)? {
+            TurnEvent::TokenCount { info } => Some(info.total_token_usage),
+            _ => None,
+        });
+        let uncached = |usage: Usage| usage.total_tokens.saturating_sub(usage.cached_input_tokens);
+        totals.last().map_or(0, uncached)
+    }
+
+    fn unreported_failure(&self, lines: &mut dyn Iterator<Item = String>) -> Option<String> {
+        let turns = lines.filter(|line| line.contains("\"task_"));
+        match turns.filter_map(|line| turn_event(&line)).last()? {
+            TurnEvent::TaskComplete { error } => Some(text::one_line(&error?.message, 200)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! What every agent CLI must tell us.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::transcript;
+use super::view::View;
+use crate::adapters::tmux::client::Screen;
+use crate::model::{Agent, Result};
+
+pub trait Harness {
+    /// The command line, program first. May write the files that it names into `start.folder`.
+    fn command(&self, start: &Start) -> Result<Vec<String>>;
+
+    /// Answers in advance those start-up dialogs that no flag can.
+    fn pre_answer(&self, _cwd: &Path) -> Result<()> {
+        Ok(())
+    }
+
+    /// A conversation that the CLI has saved, looked up without the help of hooks.
+    fn find(&self, id: &str, cwd: &Path) -> Option<Conversation>;
+
+    fn view(&self, screen: &Screen) -> View;
+
+    /// `None` for a CLI that has neither hooks nor a transcript that we can read.
+    fn format(&self) -> Option<&dyn transcript::Format>;
+
+    /// Typed before each pasted prompt.
+    fn lead_in(&self) -> &'static str {
+        ""
+    }
+
+    fn pause_before_enter(&self) -> Duration {
+        Duration::ZERO
+    }
+}
+
+pub struct Start<'a> {
+    pub agent: &'a Agent,
+    /// The conversation to resume, or the id that we propose for a new one.
+    pub conversation: &'a str,
+    pub resume: bool,
+    /// `None` resumes without setting the agent to work.
+    pub prompt: Option<&'a str>,
+    /// The shell command for every hook.
+    pub hook: &'a str,
+    /// The agent's own folder under the state root.
+    pub folder: &'a Path,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub id: String,
+    pub transcript: Option<PathBuf>,
+}

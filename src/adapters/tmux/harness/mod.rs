@@ -1,0 +1,16 @@
+//! What differs between agent CLIs: command line, screen, hooks and transcript.
+//! Nothing here starts a process or decides when to type.
+
+mod claude;
+mod codex;
+mod declared;
+mod folders;
+mod interface;
+mod named;
+pub mod transcript;
+mod trust;
+mod view;
+
+pub use interface::{Conversation, Harness, Start};
+pub use named::named;
+pub use view::{Input, View};

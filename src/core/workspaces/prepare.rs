@@ -1,0 +1,56 @@
+//! Getting an item's folder ready for its agent.
+
+use std::path::{Path, PathBuf};
+
+use super::locks::Locks;
+use super::place::Place;
+use super::{create, setup};
+use crate::config::Config;
+use crate::model::{Error, Event, ItemRef, PullHead, Result};
+use crate::store::Store;
+use crate::sys::git::Git;
+
+/// The folder for the item's agent, ready to work in. A checkout that exists is left as it is.
+/// Once cancelled it begins nothing, ends what is under way, and fails as `Refused`.
+pub fn prepare(
+    config: &Config,
+    store: &Store,
+    item: &ItemRef,
+    pull: Option<&PullHead>,
+    is_cancelled: &dyn Fn() -> bool,
+) -> Result<PathBuf> {
+    let Some(place) = Place::for_item(config, item) else {
+        return shared_folder(&config.routing.spawn_workdir);
+    };
+    let git = Git::new(config, &item.repo).cancellable(is_cancelled);
+    let locks = Locks { config, item, place: &place, is_cancelled };
+    let _checkout = locks.checkout()?;
+    let pull = pull.filter(|pull| pull.pull_request.repo == item.repo);
+    let report = |set_aside: Option<PathBuf>| {
+        if let Some(path) = set_aside {
+            store.emit(Event::warning("workspace.set_aside").item(item).with("path", path));
+        }
+    };
+    report(create::clear_the_way(&git, &place, &locks)?);
+    if !place.checkout.exists() {
+        report(create::checkout(&git, &place, &locks, pull)?);
+        store.emit(
+            Event::info("workspace.prepared")
+                .item(item)
+                .with("path", &place.checkout)
+                .with("strategy", place.strategy),
+        );
+    }
+    setup::run_once(config, item, &place.checkout, is_cancelled)?;
+    Ok(place.checkout)
+}
+
+fn shared_folder(dir: &Path) -> Result<PathBuf> {
+    if !dir.is_dir() {
+        return Err(Error::failed(format!(
+            "routing.spawnWorkdir {} is not a folder; create it, or set routing.workspace.root",
+            dir.display()
+        )));
+    }
+    Ok(dir.to_path_buf())
+}

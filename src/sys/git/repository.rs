@@ -1,0 +1,250 @@
+//! Cloning, fetching, and how git is called.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use secrecy::{ExposeSecret, SecretString};
+
+use super::folders::state_dir;
+use super::head::Head;
+use crate::config::{CloneProtocol, Config};
+use crate::model::{Repo, Result};
+use crate::sys::process::{self, Output};
+use crate::sys::{folder_job, systemd};
+
+/// Takes the token from standard input, so that it is in no argv and in no unit's properties.
+const WITH_TOKEN: &str = r#"IFS= read -r THE_LOOP_GIT_TOKEN; export THE_LOOP_GIT_TOKEN; exec "$@""#;
+const CREDENTIAL_HELPER: &str = r#"!f() { test "$1" != get || printf 'username=x-access-token\npassword=%s\n' "$THE_LOOP_GIT_TOKEN"; }; f"#;
+/// Set when we are called from a git hook; they would point git at that repository.
+const FOREIGN_VARIABLES: [&str; 4] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+
+/// What a git command needs.
+#[derive(Clone, Copy)]
+pub(super) enum Access<'a> {
+    Local,
+    /// It only asks the remote.
+    Remote,
+    /// It fills this folder, perhaps from the remote: with Git LFS, even a checkout does.
+    Fill(&'a Path),
+}
+
+/// git, set up to reach one repository.
+pub struct Git<'a> {
+    config: &'a Config,
+    repo: &'a Repo,
+    is_cancelled: &'a dyn Fn() -> bool,
+}
+
+impl<'a> Git<'a> {
+    pub fn new(config: &'a Config, repo: &'a Repo) -> Self {
+        Self { config, repo, is_cancelled: &|| false }
+    }
+
+    /// Lets a clone, a fetch or a checkout be cancelled.
+    pub fn cancellable(self, is_cancelled: &'a dyn Fn() -> bool) -> Self {
+        Self { is_cancelled, ..self }
+    }
+
+    /// The address that is stored as `origin`. It never holds a credential.
+    pub fn url(&self) -> String {
+        clone_url(self.repo, self.config.routing.workspace.clone_protocol)
+    }
+
+    /// Whether `dir` is a checkout whose `origin` is this repository, by any protocol or SSH alias.
+    pub fn is_clone(&self, dir: &Path) -> Result<bool> {
+        if state_dir(dir).is_none() {
+            return Ok(false);
+        }
+        let origin = self.attempt(dir, &["config", "--get", "remote.origin.url"], Access::Local)?;
+        Ok(leads_to(&origin.stdout, self.repo))
+    }
+
+    /// Whether the remote answers, asked as a clone would ask.
+    pub fn reach(&self) -> Result<()> {
+        let mut command = self.command(Access::Remote);
+        command.args(["ls-remote", "--", &self.url(), "HEAD"]);
+        self.finish(command, Access::Remote)?
+            .success(&format!("git ls-remote {}", self.url()))
+            .map(drop)
+    }
+
+    /// Clones without checking files out.
+    pub fn clone_to(&self, dir: &Path) -> Result<()> {
+        let mut command = self.command(Access::Fill(dir));
+        command
+            .args(["clone", "--quiet", "--no-checkout", "--origin=origin", "--", &self.url()])
+            .arg(dir);
+        self.finish(command, Access::Fill(dir))?
+            .success(&format!("git clone {}", self.url()))
+            .map(drop)
+    }
+
+    /// Brings `origin/*` and `origin/HEAD` up to date.
+    pub fn fetch(&self, dir: &Path) -> Result<()> {
+        // The refs of deleted branches prove that their commits were pushed, so they stay
+        // unless one is in the way of a new name.
+        if !self.attempt(dir, &["fetch", "--quiet", "origin"], Access::Fill(dir))?.status.success()
+        {
+            self.run(dir, &["fetch", "--quiet", "--prune", "origin"], Access::Fill(dir))?;
+        }
+        // This fails for a repository without commits, which `resolves` then shows.
+        self.attempt(dir, &["remote", "set-head", "origin", "--auto"], Access::Fill(dir)).map(drop)
+    }
+
+    /// Fetches a pull request's head, wherever its branch lives, and returns the local ref.
+    pub fn fetch_pull(&self, dir: &Path, number: u64) -> Result<String> {
+        let local = format!("refs/remotes/pull/{number}");
+        self.run(
+            dir,
+            &["fetch", "--quiet", "origin", &format!("+refs/pull/{number}/head:{local}")],
+            Access::Fill(dir),
+        )?;
+        Ok(local)
+    }
+
+    pub fn resolves(&self, dir: &Path, reference: &str) -> Result<bool> {
+        let output =
+            self.attempt(dir, &["show-ref", "--verify", "--quiet", reference], Access::Local)?;
+        Ok(output.status.success())
+    }
+
+    /// Fills a clone that has no files yet.
+    pub fn check_out(&self, dir: &Path, head: &Head) -> Result<()> {
+        let mut args = vec!["checkout", "--quiet", "--force"];
+        args.extend(head.arguments());
+        self.run(dir, &args, Access::Fill(dir)).map(drop)
+    }
+
+    /// Leaves the current branch without touching a file, so that a worktree may have it.
+    pub fn detach(&self, dir: &Path) -> Result<()> {
+        self.local(dir, &["update-ref", "--no-deref", "HEAD", "HEAD"]).map(drop)
+    }
+
+    pub fn delete_branch(&self, dir: &Path, branch: &str) -> Result<()> {
+        self.local(dir, &["branch", "--quiet", "-D", "--", branch]).map(drop)
+    }
+
+    pub(super) fn local<A: AsRef<OsStr>>(&self, dir: &Path, args: &[A]) -> Result<String> {
+        self.run(dir, args, Access::Local)
+    }
+
+    pub(super) fn run<A: AsRef<OsStr>>(
+        &self,
+        dir: &Path,
+        args: &[A],
+        access: Access,
+    ) -> Result<String> {
+        self.attempt(dir, args, access)?.success(&describe(dir, args))
+    }
+
+    pub(super) fn attempt<A: AsRef<OsStr>>(
+        &self,
+        dir: &Path,
+        args: &[A],
+        access: Access,
+    ) -> Result<Output> {
+        let mut command = self.command(access);
+        // Naming `.git` keeps a damaged checkout from reaching a repository above it.
+        command.arg("-C").arg(dir).arg("--git-dir=.git").args(args);
+        self.finish(command, access)
+    }
+
+    fn token(&self, access: Access) -> Option<SecretString> {
+        let https = self.config.routing.workspace.clone_protocol == CloneProtocol::Https;
+        self.config.github_token().filter(|_| https && !matches!(access, Access::Local))
+    }
+
+    fn command(&self, access: Access) -> Command {
+        let git = &self.config.routing.workspace.git_binary;
+        let mut command = process::command(git);
+        if self.token(access).is_some() {
+            let helper = format!("credential.https://{}.helper=", self.repo.host());
+            command = process::command("sh");
+            command.args(["-c", WITH_TOKEN, "sh"]).arg(git);
+            // The empty helper drops the user's own, which might store the token.
+            command.args(["-c", &helper, "-c", &format!("{helper}{CREDENTIAL_HELPER}")]);
+        }
+        // An agent can write the hooks of its checkout, and they must not see the token.
+        command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]);
+        for name in
+            self.config.credential_names().iter().map(String::as_str).chain(FOREIGN_VARIABLES)
+        {
+            command.env_remove(name);
+        }
+        // Nobody is there to answer a prompt.
+        command.envs([
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("SSH_ASKPASS_REQUIRE", "force"),
+            ("SSH_ASKPASS", "false"),
+        ]);
+        command.current_dir("/");
+        command
+    }
+
+    fn finish(&self, mut command: Command, access: Access) -> Result<Output> {
+        let input = self.token(access).map(|token| format!("{}\n", token.expose_secret()));
+        let input = input.as_deref().unwrap_or_default().as_bytes();
+        let deadline = Duration::from_secs(self.config.routing.workspace.timeout_seconds);
+        match access {
+            Access::Fill(folder) => {
+                folder_job::run(folder, &command, input, deadline, self.is_cancelled)
+            }
+            Access::Local | Access::Remote => systemd::unconfined(&mut command, input, deadline),
+        }
+    }
+}
+
+fn describe<A: AsRef<OsStr>>(dir: &Path, args: &[A]) -> String {
+    let verb = args.first().map(|verb| verb.as_ref().to_string_lossy()).unwrap_or_default();
+    format!("git {verb} in {}", dir.display())
+}
+
+fn clone_url(repo: &Repo, protocol: CloneProtocol) -> String {
+    match protocol {
+        CloneProtocol::Https => format!("{}.git", repo.url()),
+        // A port in the host is the web server's, not sshd's.
+        CloneProtocol::Ssh => {
+            let host = repo.host().split(':').next().unwrap_or_default();
+            format!("git@{host}:{}.git", repo.full_name())
+        }
+    }
+}
+
+fn leads_to(url: &str, repo: &Repo) -> bool {
+    let url = url.trim().trim_end_matches('/').to_ascii_lowercase();
+    let before = url
+        .strip_suffix(".git")
+        .unwrap_or(&url)
+        .strip_suffix(&repo.full_name().to_ascii_lowercase());
+    before.is_some_and(|before| before.ends_with(['/', ':']))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_origin_is_recognised_in_every_form() {
+        let repo = "octo/app".parse().unwrap();
+        for url in ["https://github.com/Octo/App.git\n", "work:octo/app", "file:///r/octo/app.git/"]
+        {
+            assert!(leads_to(url, &repo), "{url}");
+        }
+        for url in ["", "https://github.com/not-octo/app", "work:octo/app2"] {
+            assert!(!leads_to(url, &repo), "{url}");
+        }
+    }
+
+    #[test]
+    fn clone_urls_follow_the_host_and_the_protocol() {
+        let url = |repo: &str, protocol| clone_url(&repo.parse().unwrap(), protocol);
+        assert_eq!(url("octo/app", CloneProtocol::Https), "https://github.com/octo/app.git");
+        assert_eq!(url("octo/app", CloneProtocol::Ssh), "git@github.com:octo/app.git");
+        let enterprise = "ghe.example:8443/octo/app";
+        assert_eq!(url(enterprise, CloneProtocol::Https), "https://ghe.example:8443/octo/app.git");
+        assert_eq!(url(enterprise, CloneProtocol::Ssh), "git@ghe.example:octo/app.git");
+    }
+}

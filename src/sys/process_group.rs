@@ -1,0 +1,74 @@
+//! Finding process groups in `/proc`, and ending one.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, Instant};
+
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, getuid, kill_process_group};
+
+use crate::model::{Context, Error, Result};
+
+/// Lets git remove its lock files, which would fail every later fetch.
+const GRACE: Duration = Duration::from_secs(2);
+const AFTER_KILL: Duration = Duration::from_secs(10);
+
+struct Process {
+    pid: Pid,
+    group: Pid,
+}
+
+impl Process {
+    /// `None` for one that has ended, whether or not anyone has reaped it.
+    fn read(entry: &fs::DirEntry) -> Option<Self> {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let stat = fs::read(entry.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+        let (state, group) = (fields.next()?, Pid::from_raw(fields.nth(1)?.parse().ok()?)?);
+        (!matches!(state, "Z" | "X")).then_some(Self { pid, group })
+    }
+}
+
+fn living() -> Result<impl Iterator<Item = Process>> {
+    let entries = fs::read_dir("/proc").context(|| "list the processes")?;
+    Ok(entries.flatten().filter_map(|entry| Process::read(&entry)))
+}
+
+/// This user's groups whose leader lives, and whose command line begins with these words.
+pub fn led_by(words: &[&str]) -> Result<Vec<Pid>> {
+    let wanted = words.join("\0") + "\0";
+    let matches = |pid: &Pid| {
+        let folder = format!("/proc/{}", pid.as_raw_pid());
+        fs::metadata(&folder).is_ok_and(|found| found.uid() == getuid().as_raw())
+            && fs::read(folder + "/cmdline").is_ok_and(|line| line.starts_with(wanted.as_bytes()))
+    };
+    let leaders = living()?.filter(|process| process.pid == process.group);
+    Ok(leaders.map(|leader| leader.pid).filter(matches).collect())
+}
+
+/// Sends SIGTERM, and SIGKILL if that is not enough. Returns when no member is left.
+pub fn end(group: Pid) -> Result<()> {
+    let number = group.as_raw_pid();
+    for (signal, patience) in [(Signal::TERM, GRACE), (Signal::KILL, AFTER_KILL)] {
+        match kill_process_group(group, signal) {
+            Err(Errno::SRCH) => return Ok(()),
+            sent => sent.context(|| format!("signal process group {number}"))?,
+        }
+        if empties_within(group, patience)? {
+            return Ok(());
+        }
+    }
+    Err(Error::failed(format!("process group {number} outlived SIGKILL")))
+}
+
+fn empties_within(group: Pid, patience: Duration) -> Result<bool> {
+    let deadline = Instant::now() + patience;
+    while living()?.any(|process| process.group == group) {
+        if Instant::now() >= deadline {
+            return Ok(false);
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(true)
+}
