@@ -5,5 +5,6 @@ pub mod channels;
 pub mod github;
 pub mod harness;
 pub mod poll;
+pub mod python;
 pub mod slack;
 pub mod tmux;

@@ -6,5 +6,5 @@ pub mod engine;
 pub mod graph;
 pub mod sessions;
 pub mod standing;
-pub mod tickets;
+pub mod verbs;
 pub mod workspaces;

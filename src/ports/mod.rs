@@ -1,3 +1,5 @@
 //! What `core` asks of the outside world. Each adapter implements one or more of these.
 
 pub mod driver;
+pub mod forge;
+pub mod tracker;

@@ -59,6 +59,13 @@ impl Answer {
         }
     }
 
+    /// Whether it refuses the request for the value of this field.
+    pub fn calls_invalid(&self, field: &str) -> bool {
+        let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
+        let mut errors = body["errors"].as_array().into_iter().flatten();
+        errors.any(|error| error["field"] == field && error["code"] == "invalid")
+    }
+
     pub fn check(&self) -> Result<()> {
         if self.status.is_success() { Ok(()) } else { Err(self.error()) }
     }
@@ -90,16 +97,16 @@ impl Answer {
     }
 
     pub fn error(&self) -> Error {
-        let said = format!("GitHub {}: {}", self.status.as_u16(), self.message());
+        let message = format!("GitHub {}: {}", self.status.as_u16(), self.message());
         match self.status.as_u16() {
-            401 => {
-                Error::config(format!("{said}; the token is wrong or has expired, so replace it"))
-            }
-            403 => Error::refused(format!("{said}; check the token's rights")),
-            404 | 410 => Error::not_found(said),
-            408 | 500.. => Error::unavailable(said),
-            400.. => Error::refused(said),
-            _ => Error::failed(said),
+            401 => Error::config(format!(
+                "{message}; the token is wrong or has expired, so replace it"
+            )),
+            403 => Error::refused(format!("{message}; check the token's rights")),
+            404 | 410 => Error::not_found(message),
+            408 | 500.. => Error::unavailable(message),
+            400.. => Error::refused(message),
+            _ => Error::failed(message),
         }
     }
 }

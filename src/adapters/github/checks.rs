@@ -6,7 +6,9 @@ use std::io::{BufRead, BufReader};
 use reqwest::Method;
 use serde::Deserialize;
 
-use super::{CheckRun, CommitStatus, GitHub, Tagged};
+use super::client::GitHub;
+use super::transport::Tagged;
+use super::wire::{CheckRun, CommitStatus};
 use crate::model::{Context, Repo, Result, text};
 
 const LONGEST_LOG_LINE: usize = 1000;
@@ -42,14 +44,9 @@ impl GitHub {
         request.unless(etag).all_changed(|page: Page| page.statuses)
     }
 
-    /// The last lines of a run's log, cleaned; `None` unless GitHub Actions ran it.
-    pub fn log_tail(&self, repo: &Repo, run: &CheckRun, lines: usize) -> Result<Option<String>> {
-        if run.app.as_ref().and_then(|app| app.slug.as_deref()) != Some("github-actions") {
-            return Ok(None);
-        }
-        let log = self
-            .on_repo(Method::GET, repo, &["actions", "jobs", &run.id.to_string(), "logs"])?
-            .download()?;
+    /// The last lines of an Actions job's log, cleaned.
+    pub(super) fn job_log_tail(&self, repo: &Repo, job: &str, lines: usize) -> Result<String> {
+        let log = self.on_repo(Method::GET, repo, &["actions", "jobs", job, "logs"])?.download()?;
         let mut tail = VecDeque::new();
         for line in BufReader::new(log).split(b'\n') {
             tail.push_back(line.context(|| "reading the job's log")?);
@@ -60,6 +57,6 @@ impl GitHub {
         let cleaned = |line: &Vec<u8>| {
             text::shorten(&text::clean(String::from_utf8_lossy(line).trim_end()), LONGEST_LOG_LINE)
         };
-        Ok(Some(tail.iter().map(cleaned).collect::<Vec<_>>().join("\n")))
+        Ok(tail.iter().map(cleaned).collect::<Vec<_>>().join("\n"))
     }
 }

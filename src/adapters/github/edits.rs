@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{GitHub, wire};
+use super::client::GitHub;
+use super::wire;
 use crate::model::{Context, Error, ItemRef, Repo, Result, Time};
 
-const WORDING: &str = "query($owner: String!, $name: String!, $number: Int!) {
+const EDITS: &str = "query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issueOrPullRequest(number: $number) {
     ... on Issue { title body lastEditedAt
       edits: userContentEdits(first: 100) { ...Edits }
@@ -23,7 +24,7 @@ const COMMENT_EDITOR: &str =
     "query($id: ID!) { node(id: $id) { ... on IssueComment { editor { login } } } }";
 
 /// An item's title and body at one moment, with the edits that led to them.
-pub struct Wording {
+pub struct EditHistory {
     pub title: String,
     pub body: String,
     /// In no order. Those past the first hundred stand as one edit by nobody known.
@@ -44,13 +45,13 @@ struct Answer {
     title: String,
     body: String,
     last_edited_at: Option<Time>,
-    edits: Option<History>,
-    renames: History,
+    edits: Option<Listed>,
+    renames: Listed,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct History {
+struct Listed {
     page_info: PageInfo,
     nodes: Vec<Edit>,
 }
@@ -60,7 +61,7 @@ struct PageInfo {
     more: bool,
 }
 
-impl History {
+impl Listed {
     /// `latest` is when the last edit was made, if that is known apart from the list.
     fn into_edits(mut self, latest: Option<Time>) -> Vec<Edit> {
         let newest = self.nodes.iter().map(|edit| edit.at).max();
@@ -71,7 +72,7 @@ impl History {
     }
 }
 
-impl Wording {
+impl EditHistory {
     /// The edits in or after the second of `time`.
     pub fn edits_since(&self, time: Time) -> impl Iterator<Item = &Edit> {
         self.edits.iter().filter(move |edit| edit.at.seconds() >= time.seconds())
@@ -79,26 +80,21 @@ impl Wording {
 }
 
 impl GitHub {
-    pub fn wording(&self, item: &ItemRef) -> Result<Wording> {
+    pub(super) fn edit_history(&self, item: &ItemRef) -> Result<EditHistory> {
         let variables =
             json!({ "owner": item.repo.owner(), "name": item.repo.name(), "number": item.number });
-        let data: Value = self.graphql(item.repo.host(), WORDING, variables)?;
+        let data: Value = self.graphql(item.repo.host(), EDITS, variables)?;
         let Answer { title, body, last_edited_at, edits, renames } =
             Option::deserialize(&data["repository"]["issueOrPullRequest"])
                 .context(|| format!("read the edits of {}", item.short()))?
                 .ok_or_else(|| Error::not_found(format!("GitHub has no {}", item.short())))?;
         let mut edits = edits.unwrap_or_default().into_edits(last_edited_at);
         edits.extend(renames.into_edits(None));
-        Ok(Wording { title, body, edits })
-    }
-
-    /// Whether the title or the body was changed in or after the second of `since`.
-    pub fn edited_since(&self, item: &ItemRef, since: Time) -> Result<bool> {
-        Ok(self.wording(item)?.edits_since(since).next().is_some())
+        Ok(EditHistory { title, body, edits })
     }
 
     /// Who last edited a comment; `None` if nobody did, or their account is gone.
-    pub fn comment_editor(&self, repo: &Repo, node_id: &str) -> Result<Option<String>> {
+    pub(super) fn last_editor(&self, repo: &Repo, node_id: &str) -> Result<Option<String>> {
         let data: Value = self.graphql(repo.host(), COMMENT_EDITOR, json!({ "id": node_id }))?;
         Ok(data["node"]["editor"]["login"].as_str().map(str::to_owned))
     }

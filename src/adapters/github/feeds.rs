@@ -5,7 +5,7 @@
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 
-use super::GitHub;
+use super::client::GitHub;
 use crate::model::{Repo, Result, Time};
 
 const PAGE_SIZE: &str = "50";

@@ -1,9 +1,10 @@
-//! Both rate limits. A pause is kept on disk, so every process obeys it, the next `--once` too.
+//! GitHub's limits. A rate limit's pause is kept on disk, so every process obeys it, the next
+//! `--once` too.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use reqwest::header::HeaderMap;
 use secrecy::{ExposeSecret, SecretString};
@@ -12,6 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::config::Config;
 use crate::model::{Error, Result, Time, digest, locked};
 use crate::store::file;
+
+/// In characters, of a comment or a body.
+pub const LONGEST_TEXT: usize = 65_536;
 
 const FORMAT: u32 = 1;
 const FIRST_BACKOFF: Duration = Duration::from_secs(60);
@@ -48,6 +52,17 @@ struct Stored {
 /// What any process last stored. Makes no request.
 pub fn quotas(config: &Config) -> Result<Vec<Quota>> {
     Limits::new(Some(config.layout.github_limits()), config.github_token().as_ref()).stored()
+}
+
+/// GitHub allows 80 new pieces of content a minute: after a burst of 20, one leaves each second.
+pub fn await_turn_to_post() {
+    const BURST: Duration = Duration::from_secs(20);
+    // The limit is the account's, so a new client gets no new burst.
+    static PAID_UNTIL: Mutex<Option<Instant>> = Mutex::new(None);
+    let (mut paid_until, now) = (locked(&PAID_UNTIL), Instant::now());
+    let until = paid_until.map_or(now, |until| until.max(now)) + Duration::from_secs(1);
+    std::thread::sleep((until - now).saturating_sub(BURST));
+    *paid_until = Some(until);
 }
 
 pub(super) struct Limits {

@@ -1,13 +1,15 @@
 //! Calls about pull requests, their reviews and their review threads.
 
 use reqwest::Method;
-use schemars::JsonSchema;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{GitHub, PullRequest, PullReview, ReviewComment, Tagged, wire};
-use crate::model::{CommentId, Error, ItemRef, Repo, Result, Review, Subject, Time};
+use super::client::GitHub;
+use super::transport::Tagged;
+use super::wire::{self, PullRequest, PullReview, ReviewComment};
+use crate::model::{Error, ItemRef, Repo, Result, Time};
+use crate::ports::forge::{Thread, ThreadComment};
 
 const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
@@ -21,47 +23,6 @@ const CLOSING: &str = "query($owner: String!, $name: String!, $number: Int!) {
 const RESOLVE: &str =
     "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }";
 const READY: &str = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } } }";
-
-#[derive(Serialize)]
-pub struct NewPull<'a> {
-    pub title: &'a str,
-    pub body: &'a str,
-    /// A branch, or `owner:branch` for one in a fork.
-    pub head: &'a str,
-    pub base: &'a str,
-    pub draft: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum MergeMethod {
-    #[default]
-    Merge,
-    Squash,
-    Rebase,
-}
-
-/// A conversation on one place in a diff.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Thread {
-    pub id: String,
-    pub is_resolved: bool,
-    pub is_outdated: bool,
-    pub path: String,
-    pub line: Option<u64>,
-    pub comments: Vec<ThreadComment>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ThreadComment {
-    pub id: String,
-    pub author: Option<String>,
-    pub body: String,
-    pub created_at: Time,
-    pub url: String,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -130,11 +91,6 @@ impl GitHub {
         })
     }
 
-    /// A pull request with its head branch.
-    pub fn pull_request(&self, item: &ItemRef) -> Result<Subject> {
-        Ok(self.pull(item)?.subject(&item.repo))
-    }
-
     /// `None` if it still has that ETag.
     pub fn pull_if_changed(
         &self,
@@ -142,33 +98,6 @@ impl GitHub {
         etag: Option<&str>,
     ) -> Result<Option<Tagged<PullRequest>>> {
         self.on_item(Method::GET, "pulls", item, &[])?.unless(etag).changed()
-    }
-
-    /// The open pull requests into `repo` from a branch of `head_owner`'s copy.
-    pub fn pulls_for_branch(
-        &self,
-        repo: &Repo,
-        head_owner: &str,
-        branch: &str,
-    ) -> Result<Vec<ItemRef>> {
-        let query = [("state", "open"), ("head", &format!("{head_owner}:{branch}"))];
-        let pulls: Vec<PullRequest> =
-            self.on_repo(Method::GET, repo, &["pulls"])?.query(&query).all()?;
-        Ok(pulls.iter().map(|pull| repo.item(pull.number)).collect())
-    }
-
-    pub fn create_pull(&self, repo: &Repo, pull: &NewPull) -> Result<PullRequest> {
-        self.on_repo(Method::POST, repo, &["pulls"])?.body(json!(pull)).json()
-    }
-
-    /// Merges only if the head is still `sha`, and returns the merge commit.
-    pub fn merge(&self, item: &ItemRef, method: MergeMethod, sha: &str) -> Result<String> {
-        #[derive(Deserialize)]
-        struct Merged {
-            sha: String,
-        }
-        let request = self.on_item(Method::PUT, "pulls", item, &["merge"])?;
-        Ok(request.body(json!({ "merge_method": method, "sha": sha })).json::<Merged>()?.sha)
     }
 
     /// The submitted reviews, oldest first; `None` if the list still has that ETag.
@@ -194,18 +123,8 @@ impl GitHub {
         self.on_item(Method::GET, "pulls", item, &["comments"])?.all()
     }
 
-    /// One review with all of its inline comments.
-    pub fn review(&self, item: &ItemRef, review: &CommentId) -> Result<Review> {
-        let review: PullReview =
-            self.on_item(Method::GET, "pulls", item, &["reviews", &review.id])?.json()?;
-        // The review's own list of comments leaves out their line numbers.
-        let mut comments = self.inline_comments(item)?;
-        comments.retain(|comment| comment.pull_request_review_id == Some(review.id));
-        Ok(review.with(Some(&comments)))
-    }
-
     /// The issues that merging would close, those linked by hand included.
-    pub fn closing_references(&self, item: &ItemRef) -> Result<Vec<ItemRef>> {
+    pub(super) fn closing_issues(&self, item: &ItemRef) -> Result<Vec<ItemRef>> {
         #[derive(Deserialize)]
         struct Node {
             url: String,
@@ -215,7 +134,7 @@ impl GitHub {
         page.nodes.iter().map(|node| ItemRef::parse(&node.url, item.repo.host())).collect()
     }
 
-    pub fn threads(&self, item: &ItemRef) -> Result<Vec<Thread>> {
+    pub(super) fn review_threads(&self, item: &ItemRef) -> Result<Vec<Thread>> {
         let (mut threads, mut after) = (Vec::new(), None);
         loop {
             let page: Connection<ThreadNode> =
@@ -229,13 +148,12 @@ impl GitHub {
         }
     }
 
-    pub fn resolve_thread(&self, repo: &Repo, thread: &str) -> Result<()> {
+    pub(super) fn resolve_review_thread(&self, repo: &Repo, thread: &str) -> Result<()> {
         self.graphql::<IgnoredAny>(repo.host(), RESOLVE, json!({ "id": thread })).map(drop)
     }
 
-    /// Takes a pull request out of draft.
-    pub fn mark_ready(&self, repo: &Repo, pull: &PullRequest) -> Result<()> {
-        self.graphql::<IgnoredAny>(repo.host(), READY, json!({ "id": pull.node_id })).map(drop)
+    pub(super) fn leave_draft(&self, repo: &Repo, node_id: &str) -> Result<()> {
+        self.graphql::<IgnoredAny>(repo.host(), READY, json!({ "id": node_id })).map(drop)
     }
 
     fn connection<T: serde::de::DeserializeOwned>(

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::GitHub;
+use super::client::GitHub;
 use crate::model::{Context, Repo, Result, Time};
 
 pub struct TokenFacts {
@@ -15,20 +15,24 @@ pub struct TokenFacts {
 }
 
 impl GitHub {
-    pub fn token_facts(&self) -> Result<TokenFacts> {
+    /// `None` for an app's token, which may not ask whose it is.
+    pub fn token_facts(&self) -> Result<Option<TokenFacts>> {
         #[derive(Deserialize)]
         struct User {
             login: String,
         }
         let host = &self.shared.default_host;
         let answer = self.request(Method::GET, host, &["user"])?.send()?;
+        if answer.message().contains("not accessible by integration") {
+            return Ok(None);
+        }
         let listed = |scopes: &str| scopes.split(',').map(|it| it.trim().to_owned()).collect();
         let expiry = answer.header("github-authentication-token-expiration");
-        Ok(TokenFacts {
+        Ok(Some(TokenFacts {
             login: answer.json::<User>()?.login,
             scopes: answer.header("x-oauth-scopes").filter(|it| !it.is_empty()).map(listed),
             expires_at: expiry.and_then(expiry_time),
-        })
+        }))
     }
 
     /// A fine-grained token lists no rights, so this reads one row of each kind.

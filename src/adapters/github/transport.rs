@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::answer::Answer;
-use super::{Endpoint, GitHub};
+use super::client::{Endpoint, GitHub};
 use crate::config::mistyped_token;
 use crate::model::{Context, Error, ItemRef, Repo, Result, locked, text};
 use crate::sys::net;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::Translator;
+use super::activity::Translator;
 use super::wire::{
     self, CheckRun, CommitStatus, Issue, IssueComment, Label, PullReview, ReviewComment,
 };

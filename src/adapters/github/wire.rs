@@ -121,6 +121,13 @@ impl Issue {
         self.labels.iter().map(|label| label.name.clone()).collect()
     }
 
+    /// GitHub compares label names without letter case.
+    pub fn has_labels(&self, names: &[String]) -> bool {
+        names
+            .iter()
+            .all(|name| self.labels.iter().any(|label| label.name.eq_ignore_ascii_case(name)))
+    }
+
     pub fn head_sha(&self) -> &str {
         self.head.as_ref().map_or("", |head| &head.sha)
     }
@@ -187,6 +194,14 @@ impl IssueComment {
     }
 }
 
+impl PullReview {
+    /// Its share of a pull request's inline comments.
+    pub fn own_comments(&self, inline: &[ReviewComment]) -> Vec<ReviewComment> {
+        let is_own = |comment: &&ReviewComment| comment.pull_request_review_id == Some(self.id);
+        inline.iter().filter(is_own).cloned().collect()
+    }
+}
+
 impl ReviewComment {
     pub fn pull_number(&self) -> Option<u64> {
         last_number(&self.pull_request_url)
@@ -221,6 +236,13 @@ pub struct CheckRun {
     pub(super) check_suite: Option<CheckSuite>,
     #[serde(default, deserialize_with = "or_default")]
     pub(super) pull_requests: Vec<CheckedPull>,
+}
+
+impl CheckRun {
+    /// Only of these does GitHub keep a log.
+    pub fn is_actions_job(&self) -> bool {
+        self.app.as_ref().and_then(|app| app.slug.as_deref()) == Some("github-actions")
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -12,14 +12,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Cli, current_branch, output, text_argument};
-use crate::adapters::github::MergeMethod;
 use crate::config::{CONFIG_VARIABLE, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE};
 use crate::core::engine::Engine;
-use crate::core::tickets::{self, CloseReason, PullName};
-use crate::model::{Error, Result};
+use crate::core::verbs::tickets::{self, PullName};
+use crate::model::{Caller, Error, Result};
+use crate::ports::forge::MergeMethod;
+use crate::ports::tracker::CloseReason;
 use crate::sys::api_client::ApiClient;
 
-/// A verb is a few calls to GitHub, each with a deadline of its own.
+/// A verb is a few outside calls, each with a deadline of its own.
 const DEADLINE: Duration = Duration::from_secs(100);
 
 #[derive(Subcommand)]
@@ -232,28 +233,36 @@ impl Pull {
     }
 }
 
-type Operation<R, A> = fn(&Engine, &R) -> Result<A>;
+type Operation<R, A> = fn(&Engine, &Caller, &R) -> Result<A>;
 
-/// Where a verb is carried out.
-enum Way<'a> {
-    Api(ApiClient),
-    /// An operator's shell, with the token at hand.
-    Here(&'a Engine),
-    /// A session, or a shell without a token, and no API.
-    Nowhere(&'a Engine),
+/// Carries out a verb for whoever runs the command.
+struct Runner<'a> {
+    engine: &'a Engine,
+    caller: Caller,
+    place: Place,
 }
 
-impl<'a> Way<'a> {
-    fn find(engine: &'a Engine) -> Result<Self> {
+/// Where a verb is carried out.
+enum Place {
+    Api(ApiClient),
+    /// An operator's shell, with the token at hand.
+    Here,
+    /// A session, or a shell without a token, and no API.
+    Nowhere,
+}
+
+impl<'a> Runner<'a> {
+    fn new(engine: &'a Engine, caller: Caller) -> Result<Self> {
         let config = engine.config();
         let in_session = [WORK_ITEM_VARIABLE, INSTANCE_VARIABLE, CONFIG_VARIABLE]
             .iter()
             .any(|name| variable(name).is_some());
-        Ok(match ApiClient::connect(&config, DEADLINE)? {
-            Some(client) => Self::Api(client),
-            None if !in_session && config.github_token().is_some() => Self::Here(engine),
-            None => Self::Nowhere(engine),
-        })
+        let place = match ApiClient::connect(&config, DEADLINE)? {
+            Some(client) => Place::Api(client),
+            None if !in_session && config.github_token().is_some() => Place::Here,
+            None => Place::Nowhere,
+        };
+        Ok(Self { engine, caller, place })
     }
 
     fn get<R: Serialize, A: DeserializeOwned + Display>(
@@ -280,8 +289,8 @@ impl<'a> Way<'a> {
         [now, queue]: [Operation<R, A>; 2],
         request: R,
     ) -> Result<()> {
-        match self {
-            Self::Nowhere(engine) => queue(engine, &request).map(output::line),
+        match self.place {
+            Place::Nowhere => queue(self.engine, &self.caller, &request).map(output::line),
             _ => self.post(path, now, request),
         }
     }
@@ -292,10 +301,10 @@ impl<'a> Way<'a> {
         operation: Operation<R, A>,
         request: &R,
     ) -> Result<()> {
-        let answer = match self {
-            Self::Api(client) => call(client),
-            Self::Here(engine) => operation(engine, request),
-            Self::Nowhere(_) => Err(Error::config(
+        let answer = match &self.place {
+            Place::Api(client) => call(client),
+            Place::Here => operation(self.engine, &self.caller, request),
+            Place::Nowhere => Err(Error::config(
                 "this verb needs the-loop's API, and none is running; the operator can set service.enabled: true and run `the-loop start`",
             )),
         };
@@ -305,7 +314,7 @@ impl<'a> Way<'a> {
 
 impl Verb {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
-        let way = Way::find(cli.engine()?)?;
+        let runner = Runner::new(cli.engine()?, cli.caller()?)?;
         match self {
             Self::Ask(Ask { item, question, question_file, summary, default }) => {
                 let question = text_argument(question, question_file.as_deref())?;
@@ -314,9 +323,11 @@ impl Verb {
                     question,
                     summary,
                     default,
-                    ..Default::default()
+                    // The API cannot tell an agent from the operator.
+                    actor: Some(runner.caller.name().to_owned()),
+                    idempotency_key: None,
                 };
-                way.post_or_queue("/sessions/ask", [tickets::ask, tickets::queue_ask], request)
+                runner.post_or_queue("/sessions/ask", [tickets::ask, tickets::queue_ask], request)
             }
             Self::Comment { item, body } => {
                 let request = tickets::CommentRequest {
@@ -324,26 +335,26 @@ impl Verb {
                     body: body.read()?,
                     idempotency_key: None,
                 };
-                way.post_or_queue(
+                runner.post_or_queue(
                     "/work-items/comments",
                     [tickets::comment, tickets::queue_comment],
                     request,
                 )
             }
-            Self::Ticket(verb) => verb.run(&way),
-            Self::Pr(verb) => verb.run(&way),
+            Self::Ticket(verb) => verb.run(&runner),
+            Self::Pr(verb) => verb.run(&runner),
         }
         .map(|()| ExitCode::SUCCESS)
     }
 }
 
 impl Ticket {
-    fn run(self, way: &Way) -> Result<()> {
+    fn run(self, runner: &Runner) -> Result<()> {
         match self {
             Self::Show { ticket } => {
                 let request =
                     tickets::TicketRequest { item: WorkItem { work_item: ticket }.required()? };
-                way.get("/work-items/ticket", tickets::show, request)
+                runner.get("/work-items/ticket", tickets::show, request)
             }
             Self::Create { repository, title, body, labels } => {
                 let request = tickets::NewTicket {
@@ -353,19 +364,19 @@ impl Ticket {
                     labels,
                     idempotency_key: None,
                 };
-                way.post("/work-items/tickets", tickets::create, request)
+                runner.post("/work-items/tickets", tickets::create, request)
             }
             Self::Close { ticket, reason, item } => {
                 let request =
                     tickets::CloseRequest { item: ticket, reason, work_item: item.named() };
-                way.post("/work-items/tickets/close", tickets::close, request)
+                runner.post("/work-items/tickets/close", tickets::close, request)
             }
         }
     }
 }
 
 impl Pr {
-    fn run(self, way: &Way) -> Result<()> {
+    fn run(self, runner: &Runner) -> Result<()> {
         match self {
             Self::Create(CreatePull { item, title, body, head, base, repository, draft }) => {
                 let head = head.map_or_else(current_branch, Ok)?;
@@ -378,12 +389,14 @@ impl Pr {
                     repository,
                     draft,
                 };
-                way.post("/work-items/pull-requests", tickets::create_pull, request)
+                runner.post("/work-items/pull-requests", tickets::create_pull, request)
             }
             Self::Status(pull) => {
-                way.get("/pull-requests/status", tickets::pull_status, pull.name())
+                runner.get("/pull-requests/status", tickets::pull_status, pull.name())
             }
-            Self::Ready(pull) => way.post("/pull-requests/ready", tickets::mark_ready, pull.name()),
+            Self::Ready(pull) => {
+                runner.post("/pull-requests/ready", tickets::mark_ready, pull.name())
+            }
             Self::Checks { pull: Pull { pull_request, item }, failing, log_lines } => {
                 let request = tickets::ChecksRequest {
                     pull_request,
@@ -391,22 +404,22 @@ impl Pr {
                     failing,
                     log_lines: Some(log_lines),
                 };
-                way.get("/pull-requests/checks", tickets::pull_checks, request)
+                runner.get("/pull-requests/checks", tickets::pull_checks, request)
             }
             Self::Threads { pull: Pull { pull_request, item }, all } => {
                 let request =
                     tickets::ThreadsRequest { pull_request, work_item: item.named(), all };
-                way.get("/pull-requests/threads", tickets::pull_threads, request)
+                runner.get("/pull-requests/threads", tickets::pull_threads, request)
             }
             Self::ResolveThread { pull: Pull { pull_request, item }, thread } => {
                 let request =
                     tickets::ResolveRequest { pull_request, work_item: item.named(), thread };
-                way.post("/pull-requests/threads/resolve", tickets::resolve_thread, request)
+                runner.post("/pull-requests/threads/resolve", tickets::resolve_thread, request)
             }
             Self::Merge { pull: Pull { pull_request, item }, method, sha } => {
                 let request =
                     tickets::MergeRequest { pull_request, work_item: item.named(), method, sha };
-                way.post("/pull-requests/merge", tickets::merge, request)
+                runner.post("/pull-requests/merge", tickets::merge, request)
             }
         }
     }

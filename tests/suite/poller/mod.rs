@@ -34,8 +34,9 @@ fn the_local_github_conforms_to_the_openapi_description() {
 fn every_graphql_query_is_valid_by_githubs_schema() {
     let sources =
         std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/adapters/github")).unwrap();
-    let sources: String =
-        sources.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    // `poll` writes no query of its own.
+    let files = sources.map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
+    let sources: String = files.map(|file| std::fs::read_to_string(file).unwrap()).collect();
     let is_query = |text: &&str| text.starts_with("query(") || text.starts_with("mutation(");
     let queries: Vec<&str> = sources.split('"').filter(is_query).collect();
     assert!(queries.len() >= sources.matches("self.graphql").count(), "a query went unseen");

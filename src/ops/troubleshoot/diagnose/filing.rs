@@ -2,20 +2,15 @@
 
 use std::time::Duration;
 
-use super::Group;
+use super::group::Group;
 use crate::config::{Config, SpawnPolicy};
 use crate::core::engine::Engine;
-use crate::model::{Error, Event, ItemRef, Repo, Result, VERSION, marker, text};
+use crate::model::{Error, Event, Repo, Result, VERSION, marker, text};
 use crate::store::lock::Lock;
 
-const SPACE: &str = "diagnosed-1";
 /// A first run on an old log must not flood a repository.
 const MOST_IN_ONE_RUN: usize = 5;
 const LOCK_PATIENCE: Duration = Duration::from_secs(120);
-
-pub(super) fn filed_as(engine: &Engine, group: &str) -> Result<Option<ItemRef>> {
-    engine.db().get(SPACE, group)
-}
 
 /// Gives the first few groups that have no issue one each. False if the config asks for none.
 pub fn file(engine: &Engine, groups: &mut [Group]) -> Result<bool> {
@@ -27,24 +22,24 @@ pub fn file(engine: &Engine, groups: &mut [Group]) -> Result<bool> {
     let repo = Repo::parse(name, config.default_host())?;
     let labels = unarmed_labels(&config, &repo)?;
     let _one_at_a_time = Lock::acquire(&engine.layout().lock("diagnose"), LOCK_PATIENCE)?;
+    let tracker = engine.tracker(&repo);
     let unfiled = groups.iter_mut().filter(|group| group.issue.is_none());
     for group in unfiled.take(MOST_IN_ONE_RUN) {
-        let (github, receipt) = (engine.github(), marker::receipt(&group.id));
-        // An earlier run may have filed it without hearing GitHub's answer.
+        let receipt = marker::receipt(&group.id);
+        // An earlier run may have filed it without hearing the answer.
         let issue =
-            match github.find_issue(&repo, &receipt, group.first_at - marker::CLOCK_SLACK)? {
+            match tracker.find_issue(&repo, &receipt, group.first_at - marker::CLOCK_SLACK)? {
                 Some(issue) => issue,
                 None => {
                     let title = text::shorten(&title(group), 200);
                     let body = format!("{}{receipt}\n", marker::sign(&body(group)));
-                    let issue = github.create_issue(&repo, &title, &body, &labels)?;
+                    let issue = tracker.create_issue(&repo, &title, &body, &labels)?;
                     engine
                         .emit(Event::info("ticket.created").item(&issue).with("group", &group.id));
                     issue
                 }
             };
-        engine.db().put(SPACE, &group.id, &issue)?;
-        group.issue = Some(issue);
+        group.note_issue(engine, issue)?;
     }
     Ok(true)
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Check, Finding, edit, runs_in_unit, word};
+use super::finding::{Check, Finding};
+use super::fix::{edit, runs_in_unit, word};
 use crate::adapters::channels::doctor::{self as slack, Mark};
 use crate::adapters::github::GitHub;
 use crate::config::Config;
@@ -47,13 +48,12 @@ pub(super) fn secrets(engine: &Engine, services: &[Service]) -> Vec<Finding> {
     found
 }
 
-pub(super) fn github(engine: &Engine) -> Vec<Finding> {
-    let (config, github) = (engine.config(), engine.github());
-    let mut found = match token(&config, &github) {
+pub(super) fn github(config: &Config) -> Vec<Finding> {
+    let github = &GitHub::new(config);
+    let mut found = match token(config, github) {
         Ok(finding) => vec![finding],
-        Err(error) => return vec![TOKEN.problem(&error, token_fix(&config, &error))],
+        Err(error) => return vec![TOKEN.problem(&error, token_fix(config, &error))],
     };
-    let (config, github) = (&*config, &github);
     for repos in config.repositories.chunks(AT_ONCE) {
         std::thread::scope(|scope| {
             let begin = |repo| scope.spawn(move || repository(config, github, repo));
@@ -89,12 +89,8 @@ fn token_fix(config: &Config, error: &Error) -> String {
 }
 
 fn token(config: &Config, github: &GitHub) -> Result<Finding> {
-    let token = match github.token_facts() {
-        // An app's token may not ask whose it is.
-        Err(error) if error.message.contains("not accessible by integration") => {
-            return Ok(TOKEN.ok("accepted, and belongs to no person"));
-        }
-        other => other?,
+    let Some(token) = github.token_facts()? else {
+        return Ok(TOKEN.ok("accepted, and belongs to no person"));
     };
     let (login, host) = (&token.login, config.default_host());
     let replace = |what: String| {

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use rustix::fs::Access;
 
-use super::{Check, Finding, edit, path_word};
+use super::finding::{Check, Finding};
+use super::fix::{edit, path_word};
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::model::Service;

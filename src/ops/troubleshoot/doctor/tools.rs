@@ -1,6 +1,7 @@
 //! The programs that the daemons run: tmux, git and the agent's CLI.
 
-use super::{Check, Finding, path_word, runs_in_unit, word};
+use super::finding::{Check, Finding};
+use super::fix::{edit, path_word, runs_in_unit, word};
 use crate::config::Config;
 use crate::model::{Result, text};
 use crate::ops::setup::tools::{ask, is_on_path, url_without_credentials};
@@ -90,7 +91,7 @@ fn harness(config: &Config) -> Finding {
         let program = shlex::Shlex::new(line).next().unwrap_or_default();
         return match is_on_path(&program) {
             true => HARNESS.ok(format!("{name} runs {program}")),
-            false => missing(HARNESS, &program, &super::edit(&config.path)),
+            false => missing(HARNESS, &program, &edit(&config.path)),
         };
     }
     let install = match name {
@@ -98,7 +99,7 @@ fn harness(config: &Config) -> Finding {
         "codex" => "npm install -g @openai/codex",
         _ => {
             let detail = format!("{name} has no `start` line under `harnesses`");
-            return HARNESS.problem(detail, super::edit(&config.path));
+            return HARNESS.problem(detail, edit(&config.path));
         }
     };
     if !is_on_path(name) {

@@ -1,6 +1,6 @@
 //! The units, their manager and lingering.
 
-use super::{Check, Finding};
+use super::finding::{Check, Finding};
 use crate::config::{Config, PollMode};
 use crate::model::Result;
 use crate::ops::lifecycle::{programs, units};

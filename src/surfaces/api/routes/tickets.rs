@@ -1,12 +1,15 @@
-//! The agent's verbs: what it says and does on GitHub with this instance's token.
+//! The agent's verbs: what it says and does on tickets and pull requests with this instance's token.
 
-use crate::core::tickets;
+use crate::core::verbs::tickets;
 use crate::surfaces::api::operation::{Operation, Reach, get, post};
 
 pub fn operations() -> Vec<Operation> {
     let create =
         post("/work-items/tickets", "create_ticket", "Open an issue in a declared repository.")
-            .reports(|engine, request| tickets::create(engine, &request), ToString::to_string)
+            .acts_and_reports(
+                |engine, caller, request| tickets::create(engine, caller, &request),
+                ToString::to_string,
+            )
             .tool();
     let of_one = issues().into_iter().chain(pull_requests());
     of_one.map(|operation| operation.reach(Reach::ItemHolder)).chain([create]).collect()
@@ -15,27 +18,39 @@ pub fn operations() -> Vec<Operation> {
 fn issues() -> Vec<Operation> {
     vec![
         post("/sessions/ask", "ask", "Put an agent's question to the people of its work item.")
-            .reports(|engine, request| tickets::ask(engine, &request), ToString::to_string),
+            .acts_and_reports(
+                |engine, caller, request| tickets::ask(engine, caller, &request),
+                ToString::to_string,
+            ),
         get(
             "/work-items/ticket",
             "get_ticket",
             "Read an issue or a pull request, with its comments.",
         )
-        .reports(|engine, request| tickets::show(engine, &request), ToString::to_string)
+        .acts_and_reports(
+            |engine, caller, request| tickets::show(engine, caller, &request),
+            ToString::to_string,
+        )
         .tool(),
         post(
             "/work-items/comments",
             "post_comment",
             "Comment on a managed work item or one of its pull requests.",
         )
-        .reports(|engine, request| tickets::comment(engine, &request), ToString::to_string)
+        .acts_and_reports(
+            |engine, caller, request| tickets::comment(engine, caller, &request),
+            ToString::to_string,
+        )
         .tool(),
         post(
             "/work-items/tickets/close",
             "close_ticket",
             "Close the issue of a managed work item.",
         )
-        .reports(|engine, request| tickets::close(engine, &request), ToString::to_string)
+        .acts_and_reports(
+            |engine, caller, request| tickets::close(engine, caller, &request),
+            ToString::to_string,
+        )
         .tool(),
     ]
 }
@@ -47,43 +62,64 @@ fn pull_requests() -> Vec<Operation> {
             "create_pull_request",
             "Open a pull request for a managed work item, and link the two.",
         )
-        .reports(|engine, request| tickets::create_pull(engine, &request), ToString::to_string),
+        .acts_and_reports(
+            |engine, caller, request| tickets::create_pull(engine, caller, &request),
+            ToString::to_string,
+        ),
         get(
             "/pull-requests/status",
             "pull_request_status",
             "Say whether a pull request can be merged.",
         )
-        .reports(|engine, request| tickets::pull_status(engine, &request), ToString::to_string),
+        .acts_and_reports(
+            |engine, caller, request| tickets::pull_status(engine, caller, &request),
+            ToString::to_string,
+        ),
         get(
             "/pull-requests/checks",
             "pull_request_checks",
             "List a pull request's checks, with the end of each failed job's log.",
         )
-        .reports(|engine, request| tickets::pull_checks(engine, &request), ToString::to_string),
+        .acts_and_reports(
+            |engine, caller, request| tickets::pull_checks(engine, caller, &request),
+            ToString::to_string,
+        ),
         get(
             "/pull-requests/threads",
             "pull_request_threads",
             "List a pull request's review threads.",
         )
-        .reports(|engine, request| tickets::pull_threads(engine, &request), ToString::to_string),
+        .acts_and_reports(
+            |engine, caller, request| tickets::pull_threads(engine, caller, &request),
+            ToString::to_string,
+        ),
         post(
             "/pull-requests/threads/resolve",
             "resolve_review_thread",
             "Mark a review thread as resolved.",
         )
-        .reports(|engine, request| tickets::resolve_thread(engine, &request), ToString::to_string),
+        .acts_and_reports(
+            |engine, caller, request| tickets::resolve_thread(engine, caller, &request),
+            ToString::to_string,
+        ),
         post(
             "/pull-requests/ready",
             "mark_pull_request_ready",
             "Mark a draft as ready for review.",
         )
-        .reports(|engine, request| tickets::mark_ready(engine, &request), ToString::to_string),
+        .acts_and_reports(
+            |engine, caller, request| tickets::mark_ready(engine, caller, &request),
+            ToString::to_string,
+        ),
         post(
             "/pull-requests/merge",
             "merge_pull_request",
             "Merge an approved pull request, if `routing.mergeOnApproval` allows it.",
         )
-        .reports(|engine, request| tickets::merge(engine, &request), ToString::to_string),
+        .acts_and_reports(
+            |engine, caller, request| tickets::merge(engine, caller, &request),
+            ToString::to_string,
+        ),
     ];
     operations.map(Operation::tool).into()
 }

@@ -9,11 +9,11 @@ use axum::body::Bytes;
 use tokio::sync::oneshot;
 
 use super::heads;
-use crate::adapters::github::Payload;
-use crate::adapters::poll;
+use crate::adapters::github::{Payload, poll};
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::model::{Activity, Error, ErrorKind, Event, Level, Pulse, Repo, Result, crash_point};
+use crate::store::Store;
 
 const IDLE_BEAT: Duration = Duration::from_secs(60);
 /// A commit may wait this long for another process's.
@@ -24,10 +24,10 @@ pub struct Delivery {
     pub event: String,
     pub id: String,
     pub body: Bytes,
-    pub verdict: oneshot::Sender<Verdict>,
+    pub answer: oneshot::Sender<Outcome>,
 }
 
-pub enum Verdict {
+pub enum Outcome {
     /// Stored, stored before, or of no use to us.
     Accepted,
     Invalid,
@@ -36,7 +36,7 @@ pub enum Verdict {
 
 /// What a delivery turned out to be.
 #[derive(Default)]
-struct Reading {
+struct Parsed {
     action: Option<String>,
     repo: Option<Repo>,
     /// How many of the batch's activities are its own.
@@ -65,25 +65,25 @@ pub fn run(engine: &Engine, deliveries: &Receiver<Option<Delivery>>, pulse: &Pul
 
 fn take(engine: &Engine, batch: Vec<Delivery>) {
     let (config, mut activities) = (engine.config(), Vec::new());
-    let readings: Vec<_> =
+    let parsed: Vec<_> =
         batch.iter().map(|delivery| read(engine, &config, delivery, &mut activities)).collect();
     let stored = match activities.is_empty() {
         true => Ok(Vec::new()),
         false => engine.accept(&activities, &[]).inspect(|_| crash_point("committed")),
     };
     let (mut events, mut next) = (Vec::new(), 0);
-    for (delivery, reading) in batch.into_iter().zip(readings) {
-        let own = next..next + reading.as_ref().map_or(0, |reading| reading.activities);
+    for (delivery, parsed) in batch.into_iter().zip(parsed) {
+        let own = next..next + parsed.as_ref().map_or(0, |parsed| parsed.activities);
         next = own.end;
-        let outcome = reading.and_then(|mut reading| {
+        let result = parsed.and_then(|mut parsed| {
             if !own.is_empty()
                 && stored.as_ref().map_err(Error::clone)?[own.clone()].iter().all(Option::is_none)
             {
-                reading.dropped = Some((Level::Info, "duplicate-delivery"));
+                parsed.dropped = Some((Level::Info, "duplicate-delivery"));
             }
-            Ok(reading)
+            Ok(parsed)
         });
-        let (verdict, said) = judge(outcome);
+        let (outcome, logged) = conclude(result);
         let item = activities[own].first().map(|activity| activity.target.to_string());
         let tagged = |event: Event| {
             event
@@ -91,16 +91,16 @@ fn take(engine: &Engine, batch: Vec<Delivery>) {
                 .with("delivery_id", &delivery.id)
                 .with("work_item", &item)
         };
-        events.extend(said.into_iter().map(tagged));
+        events.extend(logged.into_iter().map(tagged));
         // A client that has hung up changes nothing: what it sent is stored.
-        delivery.verdict.send(verdict).ok();
+        delivery.answer.send(outcome).ok();
     }
     events.into_iter().for_each(|event| engine.emit(event));
 }
 
-fn judge(outcome: Result<Reading>) -> (Verdict, Vec<Event>) {
-    match outcome {
-        Ok(Reading { action, repo, dropped, .. }) => {
+fn conclude(result: Result<Parsed>) -> (Outcome, Vec<Event>) {
+    match result {
+        Ok(Parsed { action, repo, dropped, .. }) => {
             let mut events =
                 vec![Event::info("webhook.received").with("action", action).with("verified", true)];
             events.extend(dropped.map(|(level, reason)| {
@@ -108,10 +108,10 @@ fn judge(outcome: Result<Reading>) -> (Verdict, Vec<Event>) {
                     Event::info("routing.dropped").with("reason", reason).with("repository", repo);
                 Event { level, ..event }
             }));
-            (Verdict::Accepted, events)
+            (Outcome::Accepted, events)
         }
         Err(error) if error.kind == ErrorKind::Invalid => (
-            Verdict::Invalid,
+            Outcome::Invalid,
             vec![
                 Event::warning("webhook.rejected")
                     .with("reason", "invalid-payload")
@@ -119,7 +119,7 @@ fn judge(outcome: Result<Reading>) -> (Verdict, Vec<Event>) {
             ],
         ),
         Err(error) => (
-            Verdict::NotStored,
+            Outcome::NotStored,
             vec![Event::error("webhook.rejected").with("reason", "not-stored").because(&error)],
         ),
     }
@@ -127,35 +127,35 @@ fn judge(outcome: Result<Reading>) -> (Verdict, Vec<Event>) {
 
 /// Adds the delivery's activities to `activities`.
 fn read(
-    engine: &Engine,
+    store: &Store,
     config: &Config,
     delivery: &Delivery,
     activities: &mut Vec<Activity>,
-) -> Result<Reading> {
+) -> Result<Parsed> {
     let json = json_of(&delivery.body);
     let payload = Payload::parse(&json)?;
-    let mut reading = Reading {
+    let mut parsed = Parsed {
         action: payload.action().map(str::to_owned),
         repo: payload.repo(config.default_host()),
-        ..Reading::default()
+        ..Parsed::default()
     };
     if delivery.event == "ping" {
-        return Ok(reading);
+        return Ok(parsed);
     }
     let is_enabled = config.webhooks.gh_webhook.events.contains(&delivery.event);
-    let dropped = match &reading.repo {
+    let dropped = match &parsed.repo {
         _ if !is_enabled => (Level::Debug, "disabled-event"),
         None => (Level::Debug, "no-work-item"),
-        Some(repo) => match as_declared(engine, config, repo)? {
+        Some(repo) => match as_declared(store, config, repo)? {
             None => (Level::Warning, "undeclared-repository"),
             Some(repo) => {
                 if let Some(pull) = payload.moved_pull(&delivery.event)? {
-                    heads::remember(engine, &repo, &pull)?;
+                    heads::remember(store, &repo, &pull)?;
                 }
                 let found = payload.activities(&delivery.event, &repo, &|sha| {
-                    heads::pulls_at(engine, &repo, sha)
+                    heads::pulls_at(store, &repo, sha)
                 })?;
-                reading.activities = found.len();
+                parsed.activities = found.len();
                 activities.extend(
                     found
                         .into_iter()
@@ -165,16 +165,16 @@ fn read(
             }
         },
     };
-    reading.dropped = (reading.activities == 0).then_some(dropped);
-    Ok(reading)
+    parsed.dropped = (parsed.activities == 0).then_some(dropped);
+    Ok(parsed)
 }
 
 /// The repository as the config spells it, which after a rename is its former name.
-fn as_declared(engine: &Engine, config: &Config, repo: &Repo) -> Result<Option<Repo>> {
+fn as_declared(store: &Store, config: &Config, repo: &Repo) -> Result<Option<Repo>> {
     match config.spelling_of(repo) {
         Some(declared) => Ok(Some(declared.clone())),
         None if config.declares(repo) => Ok(Some(repo.clone())),
-        None => poll::former_name(engine, repo),
+        None => poll::former_name(config, store, repo),
     }
 }
 

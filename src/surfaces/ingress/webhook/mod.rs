@@ -18,7 +18,7 @@ use tokio::sync::oneshot;
 use crate::core::engine::Engine;
 use crate::model::{Context, Event, Result, Service, crash_point, locked, text};
 use crate::surfaces::daemon::{Host, http};
-use intake::{Delivery, Verdict};
+use intake::{Delivery, Outcome};
 
 /// GitHub sends nothing over 25 MB.
 const LIMITS: http::Limits = http::Limits { body_bytes: 25 << 20, connections: 256 };
@@ -112,11 +112,11 @@ async fn answer(
 impl Receiver {
     async fn take(&self, event: String, id: String, body: Bytes) -> Reply {
         crash_point("received");
-        let (verdict, heard) = oneshot::channel();
-        // If the intake is gone, so is the sender of the verdict.
-        self.intake.send(Some(Delivery { event, id, body, verdict })).ok();
-        match heard.await.unwrap_or(Verdict::NotStored) {
-            Verdict::Accepted => {
+        let (answer, outcome) = oneshot::channel();
+        // If the intake is gone, so is the sender of the outcome.
+        self.intake.send(Some(Delivery { event, id, body, answer })).ok();
+        match outcome.await.unwrap_or(Outcome::NotStored) {
+            Outcome::Accepted => {
                 if cfg!(debug_assertions) {
                     tokio::spawn(async {
                         // Long enough for the answer to be written.
@@ -126,8 +126,8 @@ impl Receiver {
                 }
                 reply(StatusCode::ACCEPTED, "accepted")
             }
-            Verdict::Invalid => reply(StatusCode::BAD_REQUEST, "invalid payload"),
-            Verdict::NotStored => reply(StatusCode::SERVICE_UNAVAILABLE, "not stored"),
+            Outcome::Invalid => reply(StatusCode::BAD_REQUEST, "invalid payload"),
+            Outcome::NotStored => reply(StatusCode::SERVICE_UNAVAILABLE, "not stored"),
         }
     }
 

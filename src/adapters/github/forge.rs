@@ -1,0 +1,146 @@
+//! GitHub as a [`Forge`]: pull requests, reviews and checks.
+
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::client::GitHub;
+use super::limits;
+use super::wire::{PullRequest, PullReview};
+use crate::model::{CommentId, Error, ItemRef, Repo, Result, Review, Subject};
+use crate::ports::forge::{CheckState, Forge, MergeMethod, NewPull, PullState, Thread};
+use crate::ports::tracker::{Remark, RemarkKind};
+
+impl Forge for GitHub {
+    fn longest_description(&self) -> usize {
+        limits::LONGEST_TEXT
+    }
+
+    fn default_branch(&self, repo: &Repo) -> Result<String> {
+        Ok(self.repository(repo)?.default_branch)
+    }
+
+    fn pull_request(&self, pull: &ItemRef) -> Result<Subject> {
+        Ok(self.pull(pull)?.subject(&pull.repo))
+    }
+
+    fn pull_state(&self, pull: &ItemRef) -> Result<PullState> {
+        Ok(state_of(&pull.repo, self.pull(pull)?))
+    }
+
+    fn pulls_for_branch(
+        &self,
+        repo: &Repo,
+        head_owner: &str,
+        branch: &str,
+    ) -> Result<Vec<ItemRef>> {
+        let query = [("state", "open"), ("head", &format!("{head_owner}:{branch}"))];
+        let pulls: Vec<PullRequest> =
+            self.on_repo(Method::GET, repo, &["pulls"])?.query(&query).all()?;
+        Ok(pulls.iter().map(|pull| repo.item(pull.number)).collect())
+    }
+
+    fn closing_references(&self, pull: &ItemRef) -> Result<Vec<ItemRef>> {
+        self.closing_issues(pull)
+    }
+
+    fn create_pull(&self, repo: &Repo, pull: &NewPull) -> Result<PullState> {
+        let NewPull { title, body, head, base, draft } = pull;
+        let fields =
+            json!({ "title": title, "body": body, "head": head, "base": base, "draft": draft });
+        let answer = self.on_repo(Method::POST, repo, &["pulls"])?.body(fields).send()?;
+        if answer.calls_invalid("head") {
+            let refusal = answer.error();
+            let advice = format!("{refusal}; push the branch {head} first");
+            return Err(Error::new(refusal.kind, advice));
+        }
+        Ok(state_of(repo, answer.json()?))
+    }
+
+    fn mark_ready(&self, pull: &ItemRef) -> Result<bool> {
+        let PullRequest { draft, node_id, .. } = self.pull(pull)?;
+        if draft {
+            self.leave_draft(&pull.repo, &node_id)?;
+        }
+        Ok(draft)
+    }
+
+    fn merge(&self, pull: &ItemRef, method: MergeMethod, sha: &str) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Merged {
+            sha: String,
+        }
+        let request = self.on_item(Method::PUT, "pulls", pull, &["merge"])?;
+        Ok(request.body(json!({ "merge_method": method, "sha": sha })).json::<Merged>()?.sha)
+    }
+
+    fn review(&self, pull: &ItemRef, review: &CommentId) -> Result<Review> {
+        let review: PullReview =
+            self.on_item(Method::GET, "pulls", pull, &["reviews", &review.id])?.json()?;
+        // The review's own list of comments leaves out their line numbers.
+        Ok(review.with(Some(&review.own_comments(&self.inline_comments(pull)?))))
+    }
+
+    fn review_remarks(&self, pull: &ItemRef) -> Result<Vec<Remark>> {
+        let reviews = self.reviews(pull)?.into_iter().filter(|review| !review.body.is_empty());
+        let reviews = reviews.map(|review| Remark {
+            id: review.node_id,
+            kind: RemarkKind::Review,
+            author: review.author.map(|login| pull.person(&login)),
+            body: review.body,
+            created_at: review.submitted_at.unwrap_or_default(),
+            url: review.html_url,
+        });
+        let inline = self.inline_comments(pull)?.into_iter().map(|comment| Remark {
+            id: comment.node_id,
+            kind: RemarkKind::InlineComment,
+            author: comment.author.map(|login| pull.person(&login)),
+            body: comment.body,
+            created_at: comment.created_at,
+            url: comment.html_url,
+        });
+        Ok(reviews.chain(inline).collect())
+    }
+
+    fn threads(&self, pull: &ItemRef) -> Result<Vec<Thread>> {
+        self.review_threads(pull)
+    }
+
+    fn resolve_thread(&self, pull: &ItemRef, thread: &str) -> Result<()> {
+        self.resolve_review_thread(&pull.repo, thread)
+    }
+
+    fn checks(&self, repo: &Repo, sha: &str) -> Result<Vec<CheckState>> {
+        let runs = self.check_runs(repo, sha, None)?.into_iter().flat_map(|runs| runs.value);
+        let runs = runs.map(|run| CheckState {
+            check: run.check(),
+            log: run.is_actions_job().then(|| run.id.to_string()),
+            unfinished: Some(run.status).filter(|status| status != "completed"),
+        });
+        let statuses = self.statuses(repo, sha, None)?.into_iter().flat_map(|all| all.value);
+        let statuses = statuses.map(|status| CheckState {
+            check: status.check(sha),
+            log: None,
+            unfinished: Some(status.state).filter(|state| state == "pending"),
+        });
+        Ok(runs.chain(statuses).collect())
+    }
+
+    fn log_tail(&self, repo: &Repo, log: &str, lines: usize) -> Result<String> {
+        self.job_log_tail(repo, log, lines)
+    }
+}
+
+fn state_of(repo: &Repo, pull: PullRequest) -> PullState {
+    PullState {
+        pull_request: repo.item(pull.number),
+        head_sha: pull.head_sha().to_owned(),
+        closed: pull.is_closed(),
+        merged_as: pull.is_merged().then(|| pull.merge_commit_sha.unwrap_or_default()),
+        url: pull.html_url,
+        base: pull.base.map(|base| base.name).unwrap_or_default(),
+        draft: pull.draft,
+        mergeable: pull.mergeable,
+        mergeable_state: pull.mergeable_state.unwrap_or_default(),
+    }
+}

@@ -1,0 +1,53 @@
+//! What is wrong between this instance and GitHub, from what is on disk.
+
+use super::cursor::Cursor;
+use super::heartbeat::heartbeat;
+use crate::adapters::github::limits::{Quota, quotas};
+use crate::config::Config;
+use crate::model::{Observation, Result, Time};
+use crate::store::Store;
+
+pub fn observations(config: &Config, store: &Store) -> Result<Vec<Observation>> {
+    let mut found: Vec<Observation> = quotas(config)?.iter().filter_map(throttling).collect();
+    if !config.polling.enabled {
+        return Ok(found);
+    }
+    let failed = heartbeat(store.layout()).unwrap_or_default().last_cycle.scopes_failed;
+    for repo in &config.repositories {
+        if let Some(trouble) =
+            failed.iter().find(|trouble| trouble.scope.eq_ignore_ascii_case(&repo.to_string()))
+        {
+            let fix = match trouble.permanent {
+                true => "check the name in `repositories` and the token's rights",
+                false => {
+                    "it is retried every cycle; if it lasts, check the network and GitHub's status"
+                }
+            };
+            found.push(Observation::new("repository-failing", repo, &trouble.error, fix));
+        }
+        if let Some(moved) = Cursor::moved_to(store, repo)? {
+            let detail =
+                format!("is now {}; its items keep their refs under the declared name", moved.name);
+            let fix =
+                format!("once its sessions have finished, write {} in `repositories`", moved.name);
+            found.push(Observation::new("repository-renamed", repo, detail, fix));
+        }
+    }
+    Ok(found)
+}
+
+fn throttling(quota: &Quota) -> Option<Observation> {
+    let fix = "nothing is lost meanwhile; if it recurs, raise polling.intervalSeconds or give the-loop an account of its own";
+    let now = Time::now();
+    if quota.paused_until > now {
+        return Some(Observation::new("github-throttled", &quota.host, quota.pause_reason(), fix));
+    }
+    let detail = || {
+        format!(
+            "{} of {} {} requests are left until {}",
+            quota.remaining, quota.limit, quota.resource, quota.reset_at
+        )
+    };
+    let is_low = quota.reset_at > now && quota.remaining < quota.limit / 20;
+    is_low.then(|| Observation::new("github-quota-low", &quota.host, detail(), fix))
+}

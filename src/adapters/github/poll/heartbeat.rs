@@ -1,0 +1,91 @@
+//! `poll-status.json`: the poller's progress. It says nothing about whether the poller is alive.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::config::Layout;
+use crate::model::{Error, ErrorKind, Repo, Result, Time};
+use crate::store::file;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Heartbeat {
+    pub started_at: Time,
+    /// Written as `""` until a cycle has ended.
+    #[serde(serialize_with = "time_or_empty", deserialize_with = "readable_or_none")]
+    #[schemars(with = "String")]
+    pub last_cycle_at: Option<Time>,
+    pub interval_seconds: u64,
+    pub last_cycle: Cycle,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Cycle {
+    /// Open items that have their labels.
+    pub items_seen: u64,
+    /// Sessions started since the cycle before.
+    pub spawns: u64,
+    /// People's comments and reviews that were new to the inbox.
+    pub comments_forwarded: u64,
+    pub closures: u64,
+    /// Deliveries that are parked.
+    pub failures: u64,
+    pub errors: u64,
+    /// Whether a stop cut it short.
+    pub interrupted: bool,
+    /// Repositories that answered.
+    pub scopes_polled: u64,
+    pub scopes_failed: Vec<RepoTrouble>,
+    pub scopes_skipped: Vec<RepoTrouble>,
+}
+
+/// A repository that was not polled, or only in part.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(rename = "ScopeTrouble")]
+pub struct RepoTrouble {
+    pub scope: String,
+    pub error: String,
+    /// Whether it will last until somebody acts.
+    pub permanent: bool,
+}
+
+impl Cycle {
+    /// Whether there were repositories to poll and none answered.
+    pub fn is_blind(&self) -> bool {
+        self.scopes_polled == 0 && !self.scopes_failed.is_empty()
+    }
+
+    /// One line for each repository: its first error is the cause, and the rest mostly echo it.
+    pub fn fail(&mut self, repo: &Repo, errors: &[Error]) {
+        let Some(error) = errors.first() else { return };
+        let permanent =
+            matches!(error.kind, ErrorKind::NotFound | ErrorKind::Refused | ErrorKind::Config);
+        self.errors += 1;
+        self.scopes_failed.push(RepoTrouble {
+            scope: repo.to_string(),
+            error: error.message.clone(),
+            permanent,
+        });
+    }
+}
+
+fn time_or_empty<S: Serializer>(time: &Option<Time>, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(&time.map(|time| time.to_string()).unwrap_or_default())
+}
+
+fn readable_or_none<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Time>, D::Error> {
+    Ok(Option::<String>::deserialize(from)?.and_then(|text| text.parse().ok()))
+}
+
+/// `None` if it is absent or unreadable, which loses the progress lines and nothing else.
+pub fn heartbeat(layout: &Layout) -> Option<Heartbeat> {
+    file::read_json(&layout.poll_status()).ok().flatten()
+}
+
+impl Heartbeat {
+    pub fn write(&self, layout: &Layout) -> Result<()> {
+        file::write_json(&layout.poll_status(), self)
+    }
+}

@@ -1,0 +1,68 @@
+//! Which items the config and the work ask the poller to care about.
+
+use std::collections::BTreeMap;
+
+use super::items::Tracked;
+use crate::adapters::github::wire::Issue;
+use crate::config::{Config, PollSource};
+use crate::model::{ItemRef, Repo};
+
+#[derive(Clone, Copy)]
+pub struct Interest<'a> {
+    pub config: &'a Config,
+    pub tracked: &'a BTreeMap<ItemRef, Tracked>,
+}
+
+impl<'a> Interest<'a> {
+    pub fn tracked(self, item: &ItemRef) -> Option<&'a Tracked> {
+        self.tracked.get(item)
+    }
+
+    pub fn tracked_in(self, repo: &Repo) -> impl Iterator<Item = (u64, &'a Tracked)> {
+        let here = self.tracked.range(repo.item(0)..=repo.item(u64::MAX));
+        here.map(|(item, tracked)| (item.number, tracked))
+    }
+
+    fn sources(self, pull_requests: bool) -> impl Iterator<Item = &'a PollSource> {
+        let sources = self.config.polling.sources.iter();
+        sources.filter(move |source| {
+            if pull_requests { source.monitor.pull_requests } else { source.monitor.issues }
+        })
+    }
+
+    pub fn monitors_issues(self) -> bool {
+        self.sources(false).next().is_some()
+    }
+
+    pub fn monitors_pulls(self) -> bool {
+        self.sources(true).next().is_some()
+    }
+
+    fn labels(self, source: &'a PollSource) -> &'a [String] {
+        if source.labels.is_empty() {
+            &self.config.routing.auto_execute_labels
+        } else {
+            &source.labels
+        }
+    }
+
+    pub fn label_sets(self) -> Vec<Vec<String>> {
+        self.config.polling.sources.iter().map(|source| self.labels(source).to_vec()).collect()
+    }
+
+    /// Whether the item is open and has every label of some source.
+    pub fn is_labelled(self, issue: &Issue) -> bool {
+        !issue.is_closed()
+            && self
+                .sources(issue.is_pull_request())
+                .any(|source| issue.has_labels(self.labels(source)))
+    }
+
+    /// Whether the item's activity goes to the inbox. A source that names labels of its own
+    /// claims only those items; any other passes everything on, so that a refusal can be explained.
+    pub fn wants(self, repo: &Repo, issue: &Issue) -> bool {
+        let is_tracked = self.tracked(&repo.item(issue.number)).is_some();
+        self.sources(issue.is_pull_request())
+            .any(|source| is_tracked || issue.has_labels(&source.labels))
+    }
+}

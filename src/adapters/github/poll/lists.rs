@@ -1,0 +1,188 @@
+//! Reads a repository's four lists, then what they point to.
+
+use std::collections::BTreeMap;
+
+use super::feed::{Batch, Source};
+use super::repository::RepoPoll;
+use crate::adapters::github::feeds::Feed;
+use crate::adapters::github::wire::{Issue, IssueComment, IssueEvent, ReviewComment};
+use crate::model::{Activity, ErrorKind, Kind, Result, Time};
+
+impl<'a> RepoPoll<'a> {
+    /// Items are read last, so that their labels are at least as fresh as any comment.
+    pub fn run(&mut self) {
+        let is_unusual = self.cursor.issues_disabled || self.cursor.moved.is_some();
+        if is_unusual && Time::now() >= self.cursor.probe_at {
+            self.step(Self::probe);
+        }
+        let (source, cursor) = (self.source(), &self.cursor);
+        let events = source.read::<IssueEvent>(Feed::Events, &cursor.events);
+        let inline = self
+            .interest()
+            .monitors_pulls()
+            .then(|| source.read(Feed::InlineComments, &cursor.inline_comments));
+        let comments = source.read(Feed::Comments, &cursor.comments);
+        let items = self.read_items();
+        self.answered = items.is_ok() || comments.is_ok();
+
+        // A pull request's reviews are read from where the items stood before this cycle.
+        let floor = self.cursor.items.floor;
+        self.step(|poll| poll.take_items(items?, floor));
+        self.step(|poll| poll.take_comments(comments?));
+        self.step(|poll| poll.take_events(events?));
+        if let Some(inline) = inline {
+            self.step(|poll| inline.map(|batch| poll.take_inline_comments(batch, floor)));
+        }
+        if self.answered {
+            self.step(Self::survey);
+            self.follow_pulls(floor);
+            self.follow_edits();
+        }
+        self.found.sort_by_key(place);
+    }
+
+    fn source(&self) -> Source<'a> {
+        Source {
+            github: self.poller.github,
+            repo: self.repo,
+            id: self.cursor.moved.as_ref().map(|moved| moved.id),
+        }
+    }
+
+    fn read_items(&mut self) -> Result<Batch<Issue>> {
+        let feed = if self.lists_issues() { Feed::Items } else { Feed::Pulls };
+        let batch = self.source().read(feed, &self.cursor.items);
+        match &batch {
+            Ok(batch) if batch.moved => self.step(Self::probe),
+            // A 410 has several causes; only the repository can say that its issues are disabled.
+            Err(error) if error.kind == ErrorKind::NotFound && feed == Feed::Items => {
+                self.probe()?;
+                if self.cursor.issues_disabled {
+                    return self.read_items();
+                }
+            }
+            _ => {}
+        }
+        batch
+    }
+
+    fn take_items(&mut self, batch: Batch<Issue>, floor: Time) -> Result<()> {
+        self.listed_at = batch.server_time;
+        self.issues.extend(
+            batch
+                .old
+                .into_iter()
+                .chain(batch.new.iter().cloned())
+                .map(|issue| (issue.number, issue)),
+        );
+        if !self.first_sight {
+            for issue in &batch.new {
+                if issue.number > self.cursor.highest_number
+                    && issue.created_at >= self.cursor.baseline
+                {
+                    self.announce_opened(issue)?;
+                }
+                if issue.is_pull_request() {
+                    self.note_news(issue.number, floor);
+                }
+            }
+            // Not only the new rows: two changes in one second leave the same `updated_at`.
+            for issue in self.issues.clone().values() {
+                self.note_labels(issue)?;
+                self.note_edit(issue)?;
+            }
+        }
+        self.cursor.highest_number =
+            self.issues.keys().copied().fold(self.cursor.highest_number, u64::max);
+        self.cursor.items = batch.window;
+        Ok(())
+    }
+
+    fn announce_opened(&mut self, issue: &Issue) -> Result<()> {
+        if !issue.is_closed() && self.interest().wants(self.repo, issue) {
+            let opened = self.translator_with_head(issue)?.opened(issue);
+            self.found.push(opened);
+        }
+        Ok(())
+    }
+
+    fn take_comments(&mut self, batch: Batch<IssueComment>) -> Result<()> {
+        for comment in batch.new.iter().filter(|_| !self.first_sight).collect::<Vec<_>>() {
+            let Some(number) = comment.item_number() else {
+                continue;
+            };
+            if let Some(issue) =
+                self.issue(number)?.filter(|issue| self.interest().wants(self.repo, issue))
+            {
+                self.found.push(self.translator(&issue).comment(comment, None));
+            }
+        }
+        self.cursor.comments = batch.window;
+        Ok(())
+    }
+
+    /// Of an item's closes and reopenings only the last counts, and only if it still holds:
+    /// an item that was closed by mistake and reopened keeps its session.
+    fn take_events(&mut self, batch: Batch<IssueEvent>) -> Result<()> {
+        let mut turns = BTreeMap::new();
+        for event in batch.new.iter().filter(|_| !self.first_sight).collect::<Vec<_>>() {
+            let Some(issue) = &event.issue else { continue };
+            let listed = self.issues.entry(issue.number).or_insert_with(|| issue.clone()).clone();
+            self.note_labels(&listed)?;
+            // The list was read later, but perhaps from a replica that lags behind this event.
+            let issue = if listed.updated_at > issue.updated_at { listed } else { issue.clone() };
+            if !self.interest().wants(self.repo, &issue) {
+                continue;
+            }
+            let (translator, actor) = (self.translator(&issue), event.actor.as_deref());
+            match (event.event.as_str(), &event.label, issue.is_closed()) {
+                ("labeled", Some(label), false) => {
+                    self.found.push(translator.labeled(&label.name, actor, event.created_at))
+                }
+                ("closed" | "merged", _, true) => {
+                    drop(turns.insert(issue.number, translator.closed(&issue, actor)))
+                }
+                ("reopened", _, false) => {
+                    drop(turns.insert(issue.number, translator.reopened(actor, event.created_at)))
+                }
+                _ => {}
+            }
+        }
+        self.found.extend(turns.into_values());
+        self.cursor.events = batch.window;
+        Ok(())
+    }
+
+    /// An inline comment is only a sign: it is passed on with its review.
+    fn take_inline_comments(&mut self, batch: Batch<ReviewComment>, floor: Time) {
+        if !self.first_sight {
+            batch
+                .new
+                .iter()
+                .filter_map(ReviewComment::pull_number)
+                .for_each(|number| self.note_news(number, floor));
+        }
+        self.cursor.inline_comments = batch.window;
+    }
+
+    fn note_news(&mut self, number: u64, floor: Time) {
+        if self.interest().monitors_pulls() {
+            self.pull_cursor(number, floor).has_news = true;
+        }
+    }
+}
+
+/// Within one second, the order in which things must have happened to make sense.
+fn place(activity: &Activity) -> (Time, u8, u64) {
+    let (rank, id) = match &activity.kind {
+        Kind::Opened => (0, 0),
+        Kind::Reopened => (1, 0),
+        Kind::Labeled => (2, 0),
+        Kind::Comment(comment) => (3, comment.id.sequence().unwrap_or(0)),
+        Kind::Review(review) => (4, review.id.sequence().unwrap_or(0)),
+        Kind::Closed { merged: true } => (6, 0),
+        Kind::Closed { merged: false } => (7, 0),
+        _ => (5, 0),
+    };
+    (activity.at, rank, id)
+}

@@ -1,0 +1,155 @@
+//! Reviews and CI, which GitHub lists only by pull request.
+//!
+//! A pull request is read when a list shows a sign of news. Nothing promises such a sign for a
+//! review or a check, so a tracked one is also swept at `polling.ci.intervalSeconds`.
+
+use std::time::Duration;
+
+use super::cursor::{CiCursor, PullCursor};
+use super::repository::RepoPoll;
+use crate::adapters::github::activity::Translator;
+use crate::adapters::github::wire::{Issue, PullReview};
+use crate::model::{Activity, Context, ErrorKind, ItemRef, Kind, Origin, Result, Time};
+
+impl RepoPoll<'_> {
+    pub fn follow_pulls(&mut self, floor: Time) {
+        if !self.interest().monitors_pulls() {
+            return;
+        }
+        for (number, _) in
+            self.interest().tracked_in(self.repo).filter(|(_, tracked)| tracked.linked_to.is_some())
+        {
+            self.pull_cursor(number, floor);
+        }
+        let interval = Duration::from_secs(self.poller.config.polling.ci.interval_seconds);
+        for (number, mut cursor) in self.cursor.pulls.clone() {
+            let item = self.repo.item(number);
+            let is_tracked = self.interest().tracked(&item).is_some();
+            let is_due = is_tracked && !cursor.closed && Time::now() >= cursor.swept_at + interval;
+            if (cursor.has_news || is_due) && !self.poller.stop.is_requested() {
+                match self.follow_pull(&item, &mut cursor, is_tracked) {
+                    // Deleted or transferred; asking again would be charged and change nothing.
+                    Err(error) if error.kind == ErrorKind::NotFound => {
+                        (cursor.has_news, cursor.closed) = (false, true);
+                        self.failures.push(error.during(item.short()));
+                    }
+                    Err(error) => self.failures.push(error.during(item.short())),
+                    Ok(()) => {}
+                }
+            }
+            if cursor.closed && !cursor.has_news && !is_tracked {
+                self.cursor.pulls.remove(&number);
+            } else {
+                self.cursor.pulls.insert(number, cursor);
+            }
+        }
+    }
+
+    fn follow_pull(
+        &mut self,
+        item: &ItemRef,
+        cursor: &mut PullCursor,
+        is_tracked: bool,
+    ) -> Result<()> {
+        self.take_reviews(item, cursor)?;
+        if is_tracked {
+            self.read_head(item, cursor)?;
+        }
+        let listed = self.issues.get(&item.number);
+        cursor.closed = listed.map_or(cursor.closed, Issue::is_closed);
+        cursor.updated_at = listed.map_or(cursor.updated_at, |pull| pull.updated_at);
+        // Another change within that same second would leave the lists as they are.
+        cursor.has_news = !cursor.closed && cursor.updated_at >= self.listed_at;
+        if is_tracked {
+            cursor.swept_at = Time::from_seconds(Time::now().seconds());
+            if self.poller.config.polling.ci.enabled && !cursor.closed {
+                self.step(|poll| {
+                    poll.take_checks(item, &mut cursor.ci)
+                        .context(|| format!("checks of {}", item.short()))
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn read_head(&mut self, item: &ItemRef, cursor: &mut PullCursor) -> Result<()> {
+        let Some(pull) = self.poller.github.pull_if_changed(item, cursor.etag.as_deref())? else {
+            return Ok(());
+        };
+        if cursor.ci.sha != pull.value.head_sha() {
+            cursor.ci = CiCursor { sha: pull.value.head_sha().to_owned(), ..CiCursor::default() };
+        }
+        cursor.etag = pull.etag;
+        self.issues.insert(item.number, pull.value);
+        Ok(())
+    }
+
+    fn take_reviews(&mut self, item: &ItemRef, cursor: &mut PullCursor) -> Result<()> {
+        let Some(mut listed) =
+            self.poller.github.reviews_if_changed(item, cursor.reviews.etag.as_deref())?
+        else {
+            return Ok(());
+        };
+        listed.value.retain(|review| cursor.reviews.is_new(mark(review)));
+        // At first sight the survey has already picked the reviews that are owed.
+        if !listed.value.is_empty() && !self.first_sight {
+            let pull =
+                self.issue(item.number)?.filter(|pull| self.interest().wants(self.repo, pull));
+            if let Some(pull) = pull {
+                let (translator, inline) =
+                    (self.translator_with_head(&pull)?, self.poller.github.inline_comments(item)?);
+                let whole = |review: &PullReview| {
+                    translator.review(review, Some(&review.own_comments(&inline)))
+                };
+                self.found.extend(listed.value.iter().map(whole));
+            }
+        }
+        cursor.reviews.advance(listed.value.iter().map(mark));
+        cursor.reviews.etag = listed.etag;
+        Ok(())
+    }
+
+    fn take_checks(&mut self, item: &ItemRef, ci: &mut CiCursor) -> Result<()> {
+        let (github, sha) = (self.poller.github, ci.sha.clone());
+        let translator = match self.issues.get(&item.number) {
+            Some(pull) => self.translator(pull),
+            None => Translator::bare(item.clone(), Origin::Poll),
+        };
+        let runs = github.check_runs(self.repo, &sha, ci.runs_etag.as_deref());
+        let statuses = github.statuses(self.repo, &sha, ci.statuses_etag.as_deref());
+        // A token may be allowed one of the two systems and not the other.
+        let runs = runs.map(|changed| {
+            let Some(runs) = changed else { return };
+            self.pass_on(item, ci, runs.value.iter().filter_map(|run| translator.check_run(run)));
+            ci.runs_etag = runs.etag;
+        });
+        if let Some(statuses) = statuses? {
+            self.pass_on(
+                item,
+                ci,
+                statuses.value.iter().filter_map(|status| translator.status(status, &sha)),
+            );
+            ci.statuses_etag = statuses.etag;
+        }
+        runs
+    }
+
+    fn pass_on(
+        &mut self,
+        item: &ItemRef,
+        ci: &mut CiCursor,
+        results: impl Iterator<Item = Activity>,
+    ) {
+        let inherited = self.poller.watched.inherited.get(item);
+        for result in results {
+            let was_seen = matches!((inherited, &result.kind), (Some(memory), Kind::Check(check)) if memory.saw_check(check));
+            if ci.passed_on.insert(result.key.clone()) && !was_seen {
+                self.found.push(result);
+            }
+        }
+    }
+}
+
+fn mark(review: &PullReview) -> (Time, u64) {
+    (review.submitted_at.unwrap_or_default(), review.id)
+}

@@ -1,0 +1,141 @@
+//! GitHub as a [`Tracker`]: issues, comments, labels and reactions.
+
+use reqwest::Method;
+use serde_json::json;
+
+use super::activity::Translator;
+use super::client::GitHub;
+use super::limits;
+use super::wire::{Issue, Label};
+use crate::model::{
+    Activity, Comment, ErrorKind, ItemRef, Origin, Person, Reactable, Repo, Result, Subject,
+    System, Time,
+};
+use crate::ports::tracker::{CloseReason, Remark, RemarkKind, Tracker};
+
+impl Tracker for GitHub {
+    fn longest_text(&self) -> usize {
+        limits::LONGEST_TEXT
+    }
+
+    fn await_turn_to_post(&self) {
+        limits::await_turn_to_post();
+    }
+
+    fn is_attachment(&self, url: &str) -> bool {
+        url.contains("/user-attachments/") || url.contains("user-images.githubusercontent.com/")
+    }
+
+    fn own_account(&self) -> Result<Option<Person>> {
+        match self.viewer() {
+            // An app's token may not ask whose it is.
+            Err(error) if error.kind == ErrorKind::Refused => Ok(None),
+            login => Ok(Some(System::GitHub.person(login?))),
+        }
+    }
+
+    fn subject(&self, item: &ItemRef) -> Result<Option<Subject>> {
+        let issue = match self.issue(item)? {
+            Some(issue) if issue.is_pull_request() => Some(self.pull(item)?),
+            other => other,
+        };
+        Ok(issue.map(|issue| issue.subject(&item.repo)))
+    }
+
+    fn edited_since(&self, item: &ItemRef, since: Time) -> Result<bool> {
+        Ok(self.edit_history(item)?.edits_since(since).next().is_some())
+    }
+
+    fn create_issue(
+        &self,
+        repo: &Repo,
+        title: &str,
+        body: &str,
+        labels: &[String],
+    ) -> Result<ItemRef> {
+        let fields = json!({ "title": title, "body": body, "labels": labels });
+        let issue: Issue = self.on_repo(Method::POST, repo, &["issues"])?.body(fields).json()?;
+        Ok(repo.item(issue.number))
+    }
+
+    fn find_issue(&self, repo: &Repo, needle: &str, since: Time) -> Result<Option<ItemRef>> {
+        let query = [("state", "all"), ("since", &since.to_string())];
+        let issues: Vec<Issue> =
+            self.on_repo(Method::GET, repo, &["issues"])?.query(&query).all()?;
+        let found = issues.iter().find(|issue| issue.body.contains(needle));
+        Ok(found.map(|issue| repo.item(issue.number)))
+    }
+
+    fn close_issue(&self, item: &ItemRef, reason: CloseReason) -> Result<()> {
+        let reason = match reason {
+            CloseReason::Completed => "completed",
+            CloseReason::NotPlanned => "not_planned",
+        };
+        self.on_item(Method::PATCH, "issues", item, &[])?
+            .body(json!({ "state": "closed", "state_reason": reason }))
+            .done()
+    }
+
+    fn remarks(&self, item: &ItemRef) -> Result<Vec<Remark>> {
+        let remarks = self.comments(item, None)?.into_iter().map(|comment| Remark {
+            id: comment.node_id,
+            kind: RemarkKind::Comment,
+            author: comment.author.map(|login| item.person(&login)),
+            body: comment.body,
+            created_at: comment.created_at,
+            url: comment.html_url,
+        });
+        Ok(remarks.collect())
+    }
+
+    fn comments_since(&self, item: &ItemRef, since: Time) -> Result<Vec<Activity>> {
+        let translator = Translator::bare(item.clone(), Origin::Poll);
+        let comments = self.comments(item, (since != Time::default()).then_some(since))?;
+        let written =
+            comments.iter().filter(|comment| comment.created_at.seconds() >= since.seconds());
+        Ok(written.map(|comment| translator.comment(comment, None)).collect())
+    }
+
+    fn comment_editor(&self, item: &ItemRef, comment: &Comment) -> Result<Option<Person>> {
+        Ok(self.last_editor(&item.repo, &comment.node_id)?.map(|login| item.person(&login)))
+    }
+
+    fn post_comment(&self, item: &ItemRef, body: &str) -> Result<String> {
+        #[derive(serde::Deserialize)]
+        struct Posted {
+            html_url: String,
+        }
+        let request = self.on_item(Method::POST, "issues", item, &["comments"])?;
+        Ok(request.body(json!({ "body": body })).json::<Posted>()?.html_url)
+    }
+
+    fn find_comment(&self, item: &ItemRef, needle: &str, since: Time) -> Result<Option<String>> {
+        let mut comments = self.comments(item, Some(since))?.into_iter();
+        Ok(comments.find(|comment| comment.body.contains(needle)).map(|found| found.html_url))
+    }
+
+    fn react(&self, item: &ItemRef, on: &Reactable, content: &str) -> Result<()> {
+        let request = match on {
+            Reactable::Item => self.on_item(Method::POST, "issues", item, &["reactions"]),
+            Reactable::Comment(comment) => self.on_repo(
+                Method::POST,
+                &item.repo,
+                &["issues", "comments", &comment.id, "reactions"],
+            ),
+        };
+        request?.body(json!({ "content": content })).done()
+    }
+
+    fn add_labels(&self, item: &ItemRef, labels: &[String]) -> Result<Vec<String>> {
+        let request = self.on_item(Method::POST, "issues", item, &["labels"])?;
+        let now: Vec<Label> = request.body(json!({ "labels": labels })).json()?;
+        Ok(now.into_iter().map(|label| label.name).collect())
+    }
+
+    fn remove_label(&self, item: &ItemRef, label: &str) -> Result<()> {
+        match self.on_item(Method::DELETE, "issues", item, &["labels", label])?.done() {
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(()),
+            other => other,
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! What a caller can ask for.
+
+pub mod tickets;

@@ -1,0 +1,220 @@
+//! `ticket show`, `ticket create` and `ticket close`.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::once::Write;
+use super::trust::Trust;
+use super::{input, scope};
+use crate::core::access::{self, Right};
+use crate::core::engine::Engine;
+use crate::model::{Caller, Error, Event, ItemRef, Result, Subject, Time, marker, text};
+use crate::ports::tracker::{CloseReason, Remark, RemarkKind, Tracker};
+
+/// Reads an issue or a pull request with all that was said on it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TicketRequest {
+    /// A ref, `owner/repo#N` or a URL.
+    #[serde(rename = "ref")]
+    pub item: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Ticket {
+    #[serde(rename = "ref")]
+    pub item: ItemRef,
+    pub number: u64,
+    pub title: String,
+    pub body: String,
+    pub state: String,
+    pub is_pull_request: bool,
+    pub labels: Vec<String>,
+    pub author: Option<String>,
+    /// Whether the title and body are an outsider's.
+    pub untrusted: bool,
+    /// Whether they were edited after the start, and are shown as they stood then.
+    pub edit_withheld: bool,
+    pub url: String,
+    pub comments: Vec<TicketComment>,
+    /// The addresses of uploaded files that trusted text refers to.
+    pub attachments: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TicketComment {
+    pub id: String,
+    /// `comment`, `review` or `review-comment`.
+    pub kind: String,
+    pub author: Option<String>,
+    pub untrusted: bool,
+    pub body: String,
+    pub created_at: Time,
+    pub url: String,
+}
+
+/// Opens an issue in a declared repository.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NewTicket {
+    /// `[host/]owner/repo`. May be left out when only one is declared.
+    pub repository: Option<String>,
+    pub title: String,
+    #[serde(default)]
+    pub body: String,
+    #[serde(default)]
+    pub labels: Vec<String>,
+    /// Calls with the same key and words open one issue. Without a key, so do those within five minutes.
+    pub idempotency_key: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Created {
+    #[serde(rename = "ref")]
+    pub item: ItemRef,
+    pub url: String,
+}
+
+/// Closes a managed work item, or a pull request linked to one.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CloseRequest {
+    /// A ref, `owner/repo#N`, a URL, or a number in the repository of `workItem`.
+    #[serde(rename = "ref")]
+    pub item: String,
+    #[serde(default)]
+    pub reason: CloseReason,
+    /// The work item that a bare number is relative to.
+    pub work_item: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Closed {
+    #[serde(rename = "ref")]
+    pub item: ItemRef,
+    pub closed: bool,
+}
+
+fn existing(tracker: &dyn Tracker, item: &ItemRef) -> Result<Subject> {
+    tracker.subject(item)?.ok_or_else(|| {
+        let (system, item) = (item.system().title(), item.short());
+        Error::not_found(format!("{system} has no {item}, or the token can't read it"))
+    })
+}
+
+pub fn show(engine: &Engine, caller: &Caller, request: &TicketRequest) -> Result<Ticket> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    let item = input::declared_item(engine, &request.item)?;
+    let tracker = engine.tracker(&item.repo);
+    let (mut subject, trust) = (existing(&*tracker, &item)?, Trust::on(engine, &item)?);
+    let edit_withheld = scope::withhold_edits(engine, &item, &mut subject)?;
+    let mut remarks = tracker.remarks(&item)?;
+    if subject.is_pull_request {
+        remarks.extend(engine.forge(&item.repo).review_remarks(&item)?);
+    }
+    remarks.sort_by_key(|remark| remark.created_at);
+    let comments: Vec<_> = remarks.into_iter().map(|it| TicketComment::of(it, &trust)).collect();
+    let author = subject.author.as_ref();
+    let trusted_comments =
+        comments.iter().filter(|comment| !comment.untrusted).map(|comment| &comment.body);
+    let trusted = trust.covers(author).then_some(&subject.body).into_iter().chain(trusted_comments);
+    let uploads = trusted.flat_map(|words| urls(words)).filter(|url| tracker.is_attachment(url));
+    Ok(Ticket {
+        number: item.number,
+        item,
+        attachments: uploads.map(str::to_owned).collect(),
+        title: text::clean(&subject.title),
+        body: trust.present(author, &subject.body),
+        untrusted: !trust.covers(author),
+        edit_withheld,
+        is_pull_request: subject.is_pull_request,
+        labels: subject.labels,
+        url: subject.url,
+        state: if subject.closed { "closed" } else { "open" }.to_owned(),
+        author: subject.author.map(|author| author.id),
+        comments,
+    })
+}
+
+impl TicketComment {
+    fn of(remark: Remark, trust: &Trust) -> Self {
+        let kind = match remark.kind {
+            RemarkKind::Comment => "comment",
+            RemarkKind::Review => "review",
+            RemarkKind::InlineComment => "review-comment",
+        };
+        Self {
+            id: remark.id,
+            kind: kind.to_owned(),
+            untrusted: !trust.covers(remark.author.as_ref()),
+            body: trust.present(remark.author.as_ref(), &marker::unsigned(&remark.body)),
+            author: remark.author.map(|author| author.id),
+            created_at: remark.created_at,
+            url: remark.url,
+        }
+    }
+}
+
+fn urls(words: &str) -> impl Iterator<Item = &str> {
+    let pieces = words.split(|c: char| c.is_whitespace() || "()<>\"'".contains(c));
+    pieces.filter(|piece| piece.starts_with("https://"))
+}
+
+pub fn create(engine: &Engine, caller: &Caller, request: &NewTicket) -> Result<Created> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    let (config, NewTicket { title, body, labels, .. }) = (engine.config(), request);
+    input::require_text("title", title)?;
+    let repo = match (request.repository.as_deref(), &config.repositories[..]) {
+        (Some(name), _) => input::declared_repo(&config, name)?,
+        (None, [only]) => only.clone(),
+        (None, _) => return Err(Error::invalid("say which repository the ticket is for")),
+    };
+    let tracker = engine.tracker(&repo);
+    input::require_fit("title", title, tracker.longest_text())?;
+    input::require_fit("body", body, tracker.longest_text())?;
+    let write = Write {
+        place: repo.key(),
+        content: format!("{title}\n{labels:?}\n{body}"),
+        key: request.idempotency_key.as_deref(),
+    };
+    let find = |receipt: &str, since| {
+        Ok(tracker.find_issue(&repo, receipt, since)?.map(|item| item.to_string()))
+    };
+    let written = write.once(engine, find, |id| {
+        let signed = format!("{}{}\n", marker::sign(body), marker::receipt(id));
+        Ok(tracker.create_issue(&repo, title, &signed, labels)?.to_string())
+    })?;
+    let item: ItemRef = written.result.parse()?;
+    if !written.repeated {
+        engine.emit(Event::info("ticket.created").item(&item));
+    }
+    Ok(Created { url: item.url(), item })
+}
+
+pub fn close(engine: &Engine, caller: &Caller, request: &CloseRequest) -> Result<Closed> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    let item = input::relative_item(engine, &request.item, request.work_item.as_deref())?;
+    let tracker = engine.tracker(&item.repo);
+    // First, so that a retry still succeeds once the close has ended the item here.
+    if !existing(&*tracker, &item)?.closed {
+        scope::owners(engine, &item)?;
+        tracker.close_issue(&item, request.reason)?;
+        engine.emit(Event::info("ticket.closed").item(&item).with("reason", request.reason));
+    }
+    Ok(Closed { item, closed: true })
+}
+
+impl fmt::Display for Created {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "opened {}: {}", self.item, self.url)
+    }
+}
+
+impl fmt::Display for Closed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is closed", self.item)
+    }
+}

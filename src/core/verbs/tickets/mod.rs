@@ -1,0 +1,24 @@
+//! The agent's verbs: what it may say and do on tickets and pull requests, through an instance
+//! that holds the token.
+//!
+//! Reading needs a declared repository. Writing to an item also needs this instance to manage it.
+//! Each answer's `Display` is what the CLI prints.
+
+mod checks;
+mod display;
+mod input;
+mod issue;
+mod once;
+mod pull;
+mod say;
+mod scope;
+mod trust;
+
+pub use checks::{ChecksRequest, pull_checks, pull_status};
+pub use input::PullName;
+pub use issue::{CloseRequest, NewTicket, TicketRequest, close, create, show};
+pub use pull::{
+    MergeRequest, NewPullRequest, ResolveRequest, ThreadsRequest, create_pull, mark_ready, merge,
+    pull_threads, resolve_thread,
+};
+pub use say::{AskRequest, CommentRequest, ask, comment, queue_ask, queue_comment};

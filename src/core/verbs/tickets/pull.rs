@@ -1,0 +1,298 @@
+//! `pr create`, `threads`, `resolve-thread`, `ready` and `merge`. Each may be repeated safely.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::input::{self, PullName};
+use super::scope;
+use super::trust::Trust;
+use crate::core::access::{self, Right};
+use crate::core::engine::Engine;
+use crate::model::{Caller, Error, Event, ItemRef, Repo, Result};
+use crate::ports::forge::{Forge, MergeMethod, NewPull, PullState, Thread};
+
+/// Opens a pull request for a managed work item, links the two and adds the arming labels.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct NewPullRequest {
+    /// The work item.
+    #[serde(rename = "ref")]
+    pub item: String,
+    pub title: String,
+    /// A branch that has been pushed, or `owner:branch` for one in a fork.
+    pub head: String,
+    #[serde(default)]
+    pub body: String,
+    /// The branch to merge into. Unset: the repository's default.
+    pub base: Option<String>,
+    /// A declared repository. Unset: the work item's.
+    pub repository: Option<String>,
+    #[serde(default)]
+    pub draft: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PullCreated {
+    pub work_item: ItemRef,
+    pub pull_request: ItemRef,
+    pub url: String,
+    pub base: String,
+    pub head: String,
+    /// False if the branch already had an open pull request, which is the one returned.
+    pub created: bool,
+    pub linked: bool,
+    pub labels: Vec<String>,
+}
+
+/// Lists a pull request's review threads.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ThreadsRequest {
+    /// The pull request: a ref, `owner/repo#N`, a URL, or a number in the repository of `workItem`.
+    #[serde(rename = "ref")]
+    pub pull_request: String,
+    /// The work item that a bare number is relative to.
+    pub work_item: Option<String>,
+    /// Include those that are resolved.
+    #[serde(default)]
+    pub all: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PullThreads {
+    pub pull_request: ItemRef,
+    pub threads: Vec<Thread>,
+}
+
+/// Marks one review thread as resolved.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ResolveRequest {
+    /// The pull request: a ref, `owner/repo#N`, a URL, or a number in the repository of `workItem`.
+    #[serde(rename = "ref")]
+    pub pull_request: String,
+    /// The work item that a bare number is relative to.
+    pub work_item: Option<String>,
+    /// The thread's id, from the list of threads.
+    pub thread: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Resolved {
+    pub pull_request: ItemRef,
+    pub thread: String,
+    pub resolved: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Readied {
+    pub pull_request: ItemRef,
+    pub ready: bool,
+    /// False if it was not a draft.
+    pub changed: bool,
+}
+
+/// Merges a pull request of a managed work item. Needs `routing.mergeOnApproval`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MergeRequest {
+    /// The pull request: a ref, `owner/repo#N`, a URL, or a number in the repository of `workItem`.
+    #[serde(rename = "ref")]
+    pub pull_request: String,
+    /// The work item that a bare number is relative to.
+    pub work_item: Option<String>,
+    #[serde(default)]
+    pub method: MergeMethod,
+    /// Merge only if the head is still this commit.
+    pub sha: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Merged {
+    pub pull_request: ItemRef,
+    pub merged: bool,
+    /// The merge commit.
+    pub sha: String,
+}
+
+pub fn create_pull(
+    engine: &Engine,
+    caller: &Caller,
+    request: &NewPullRequest,
+) -> Result<PullCreated> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    input::require_text("title", &request.title)?;
+    input::require_text("head branch", &request.head)?;
+    let named = input::declared_item(engine, &request.item)?;
+    let item = scope::owners(engine, &named)?.swap_remove(0);
+    let repo = match &request.repository {
+        Some(name) => input::declared_repo(&engine.config(), name)?,
+        None => named.repo,
+    };
+    let forge = engine.forge(&repo);
+    input::require_fit("title", &request.title, forge.longest_description())?;
+    input::require_fit("body", &request.body, forge.longest_description())?;
+    let (PullState { pull_request, url, base, .. }, created) =
+        open_or_find(&*forge, &repo, request)?;
+    if created {
+        engine.emit(Event::info("pr.created").item(&item).with("pull_request", &pull_request));
+    }
+    let labels = scope::link_pull(engine, &item, &pull_request).map_err(|error| {
+        error.during(format!("{url} is open but not linked; run the same command again"))
+    })?;
+    Ok(PullCreated {
+        work_item: item,
+        pull_request,
+        url,
+        base,
+        head: request.head.clone(),
+        created,
+        linked: true,
+        labels,
+    })
+}
+
+/// A branch has at most one open pull request into a base, which makes a retry harmless.
+fn open_or_find(
+    forge: &dyn Forge,
+    repo: &Repo,
+    request: &NewPullRequest,
+) -> Result<(PullState, bool)> {
+    let base = match &request.base {
+        Some(base) => base.clone(),
+        None => forge.default_branch(repo)?,
+    };
+    let NewPullRequest { title, body, head, draft, .. } = request;
+    let new = NewPull { title, body, head, base: &base, draft: *draft };
+    let refusal = match forge.create_pull(repo, &new) {
+        Ok(pull) => return Ok((pull, true)),
+        Err(error) => error,
+    };
+    let (owner, branch) = head.split_once(':').unwrap_or((repo.owner(), head));
+    // If the search fails too, the first error is the one that explains.
+    let open = forge.pulls_for_branch(repo, owner, branch).unwrap_or_default();
+    let mut found = open.iter().filter_map(|item| forge.pull_state(item).ok());
+    Ok((found.find(|pull| pull.base == base).ok_or(refusal)?, false))
+}
+
+pub fn pull_threads(
+    engine: &Engine,
+    caller: &Caller,
+    request: &ThreadsRequest,
+) -> Result<PullThreads> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    let item = input::relative_item(engine, &request.pull_request, request.work_item.as_deref())?;
+    let (mut threads, trust) =
+        (engine.forge(&item.repo).threads(&item)?, Trust::on(engine, &item)?);
+    threads.retain(|thread| request.all || !thread.is_resolved);
+    for comment in threads.iter_mut().flat_map(|thread| &mut thread.comments) {
+        let author = comment.author.as_deref().map(|login| item.person(login));
+        comment.body = trust.present(author.as_ref(), &comment.body);
+    }
+    Ok(PullThreads { pull_request: item, threads })
+}
+
+pub fn resolve_thread(
+    engine: &Engine,
+    caller: &Caller,
+    request: &ResolveRequest,
+) -> Result<Resolved> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    let item = input::relative_item(engine, &request.pull_request, request.work_item.as_deref())?;
+    scope::owners(engine, &item)?;
+    let forge = engine.forge(&item.repo);
+    // A forge may resolve a thread of any pull request by its id alone.
+    let Some(thread) = forge.threads(&item)?.into_iter().find(|thread| thread.id == request.thread)
+    else {
+        return Err(Error::not_found(format!(
+            "{} has no thread {:?}; `the-loop pr threads` lists them",
+            item.short(),
+            request.thread
+        )));
+    };
+    if !thread.is_resolved {
+        forge.resolve_thread(&item, &thread.id)?;
+    }
+    Ok(Resolved { pull_request: item, thread: thread.id, resolved: true })
+}
+
+pub fn mark_ready(engine: &Engine, caller: &Caller, name: &PullName) -> Result<Readied> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    let item = name.declared(engine)?;
+    scope::owners(engine, &item)?;
+    let changed = engine.forge(&item.repo).mark_ready(&item)?;
+    Ok(Readied { pull_request: item, ready: true, changed })
+}
+
+pub fn merge(engine: &Engine, caller: &Caller, request: &MergeRequest) -> Result<Merged> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    let item = input::relative_item(engine, &request.pull_request, request.work_item.as_deref())?;
+    if !engine.config().routing.merge_on_approval {
+        return Err(Error::refused(
+            "routing.mergeOnApproval is off, so a person merges; say on the ticket that it is ready",
+        ));
+    }
+    let forge = engine.forge(&item.repo);
+    // First, so that a retry still succeeds once the merge has ended the item here.
+    let pull = forge.pull_state(&item)?;
+    if let Some(sha) = pull.merged_as {
+        return Ok(Merged { pull_request: item, merged: true, sha });
+    }
+    let owners = scope::owners(engine, &item)?;
+    // Only this commit is merged, so a push after the approval was checked gets no ride.
+    let mut head = request.sha.clone();
+    for owner in &owners {
+        let Some(approved) = scope::approved_commit(engine, owner, &item)? else {
+            continue;
+        };
+        if let Some(other) = head.filter(|head| *head != approved) {
+            return Err(Error::refused(format!("the approved commit is {approved}, not {other}")));
+        }
+        head = Some(approved);
+    }
+    let sha = forge.merge(&item, request.method, head.as_deref().unwrap_or(&pull.head_sha))?;
+    engine.emit(
+        Event::info("pr.merged").item(&owners[0]).with("pull_request", &item).with("sha", &sha),
+    );
+    Ok(Merged { pull_request: item, merged: true, sha })
+}
+
+impl fmt::Display for PullCreated {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let how = if self.created { "opened" } else { "already open:" };
+        write!(
+            f,
+            "{how} {} ({} into {}), linked to {}\n{}",
+            self.pull_request, self.head, self.base, self.work_item, self.url
+        )
+    }
+}
+
+impl fmt::Display for Resolved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "thread {} of {} is resolved", self.thread, self.pull_request)
+    }
+}
+
+impl fmt::Display for Readied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} {} ready for review",
+            self.pull_request,
+            if self.changed { "is now" } else { "was already" }
+        )
+    }
+}
+
+impl fmt::Display for Merged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is merged as {}", self.pull_request, self.sha)
+    }
+}

@@ -1,0 +1,228 @@
+//! `ask` and `comment`: an agent's words on its ticket.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::once::{Write, Written};
+use super::{input, scope};
+use crate::adapters::channels;
+use crate::core::access::{self, Right};
+use crate::core::engine::Engine;
+use crate::model::{Caller, Event, ItemRef, Notice, Outgoing, Result, marker, text};
+
+const ASKED: &str = "session.awaiting_input";
+const COMMENTED: &str = "comment.agent";
+
+/// Posts a question on a work item and returns at once. The answer arrives as a later prompt.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AskRequest {
+    /// The work item.
+    #[serde(rename = "ref")]
+    pub item: String,
+    /// The question, in Markdown.
+    pub question: String,
+    /// One line that stands for it in a channel.
+    pub summary: Option<String>,
+    /// The answer that is suggested.
+    pub default: Option<String>,
+    /// Who asks, for the event log.
+    pub actor: Option<String>,
+    /// Calls with the same key and words post once. Without a key, so do those within five minutes.
+    pub idempotency_key: Option<String>,
+}
+
+/// Posts a comment, marked as the-loop's own, on a work item or one of its pull requests.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CommentRequest {
+    /// The work item or pull request.
+    #[serde(rename = "ref")]
+    pub item: String,
+    /// The comment, in Markdown.
+    pub body: String,
+    /// Calls with the same key and words post once. Without a key, so do those within five minutes.
+    pub idempotency_key: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Asked {
+    pub work_item: ItemRef,
+    pub asked: bool,
+    /// Empty if the comment was queued.
+    pub comment_url: String,
+    /// Whether an earlier call had already done this.
+    pub repeated: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Commented {
+    pub work_item: ItemRef,
+    /// Empty if the comment was queued.
+    pub url: String,
+    pub posted: bool,
+    /// Whether an earlier call had already done this.
+    pub repeated: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Route {
+    Now,
+    /// Through the outbox, for a caller that has no token and no API to ask.
+    Queued,
+}
+
+pub fn ask(engine: &Engine, caller: &Caller, request: &AskRequest) -> Result<Asked> {
+    ask_by(engine, caller, request, Route::Now)
+}
+
+pub fn queue_ask(engine: &Engine, caller: &Caller, request: &AskRequest) -> Result<Asked> {
+    ask_by(engine, caller, request, Route::Queued)
+}
+
+pub fn comment(engine: &Engine, caller: &Caller, request: &CommentRequest) -> Result<Commented> {
+    comment_by(engine, caller, request, Route::Now)
+}
+
+pub fn queue_comment(
+    engine: &Engine,
+    caller: &Caller,
+    request: &CommentRequest,
+) -> Result<Commented> {
+    comment_by(engine, caller, request, Route::Queued)
+}
+
+fn ask_by(engine: &Engine, caller: &Caller, request: &AskRequest, route: Route) -> Result<Asked> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    input::require_text("question", &request.question)?;
+    let item = input::declared_item(engine, &request.item)?;
+    let owner = scope::owners(engine, &item)?.swap_remove(0);
+    let default = request.default.as_deref().map(str::trim).filter(|default| !default.is_empty());
+    let suggestion =
+        default.map(|default| format!("\n\nSuggested answer: {default}")).unwrap_or_default();
+    let body = format!("{}{suggestion}", request.question.trim_end());
+    let written = post(engine, &item, ASKED, &body, request.idempotency_key.as_deref(), route)?;
+
+    let mut notice = notice(ASKED, &owner, &request.question, &written);
+    notice.summary = request.summary.clone().unwrap_or_default();
+    notice.detail.extend(default.map(|default| ("default".to_owned(), default.into())));
+    channels::announce(engine, &format!("say:{}", written.id), notice)?;
+    if !written.repeated {
+        engine.emit(
+            Event::info("session.awaiting_input")
+                .item(&owner)
+                .with("question", text::shorten(&request.question, 2000))
+                .with("summary", &request.summary)
+                .with("default", default)
+                .with("actor", request.actor.as_deref().unwrap_or(caller.name()))
+                .with("comment_url", Some(&written.result).filter(|url| !url.is_empty())),
+        );
+        scope::note_question(engine, &owner, &item, &request.question)?;
+    }
+    Ok(Asked {
+        work_item: item,
+        asked: true,
+        comment_url: written.result,
+        repeated: written.repeated,
+    })
+}
+
+fn comment_by(
+    engine: &Engine,
+    caller: &Caller,
+    request: &CommentRequest,
+    route: Route,
+) -> Result<Commented> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    input::require_text("comment", &request.body)?;
+    let item = input::declared_item(engine, &request.item)?;
+    let owner = scope::owners(engine, &item)?.swap_remove(0);
+    let written =
+        post(engine, &item, COMMENTED, &request.body, request.idempotency_key.as_deref(), route)?;
+    channels::announce(
+        engine,
+        &format!("say:{}", written.id),
+        notice(COMMENTED, &owner, &request.body, &written),
+    )?;
+    if !written.repeated {
+        let url = Some(&written.result).filter(|url| !url.is_empty());
+        engine.emit(Event::info("comment.agent").item(&item).with("comment_url", url));
+    }
+    Ok(Commented {
+        work_item: item,
+        posted: !written.result.is_empty(),
+        url: written.result,
+        repeated: written.repeated,
+    })
+}
+
+/// The result is the comment's address, or nothing if it was queued.
+fn post(
+    engine: &Engine,
+    item: &ItemRef,
+    event_type: &str,
+    body: &str,
+    key: Option<&str>,
+    route: Route,
+) -> Result<Written> {
+    let tracker = engine.tracker(&item.repo);
+    let what = if event_type == ASKED { "question" } else { "comment" };
+    input::require_fit(what, body, tracker.longest_text())?;
+    let write = Write { place: item.key(), content: format!("{event_type}\n{body}"), key };
+    let envelope = marker::envelope(event_type, "cli", &json!({}));
+    let find = |receipt: &str, since| tracker.find_comment(item, receipt, since);
+    write.once(engine, find, |id| match route {
+        Route::Now => {
+            let signed = format!("{}\n{envelope}\n{}\n", marker::sign(body), marker::receipt(id));
+            tracker.post_comment(item, &signed)
+        }
+        Route::Queued => {
+            let (item, body) = (item.clone(), format!("{}\n\n{envelope}", body.trim_end()));
+            engine.post_once(id, Outgoing::Comment { item, body })?;
+            Ok(String::new())
+        }
+    })
+}
+
+fn notice(event_type: &str, about: &ItemRef, text: &str, written: &Written) -> Notice {
+    let mut notice = Notice { source: "cli".to_owned(), ..Notice::new(event_type, about, text) };
+    if !written.result.is_empty() {
+        notice.url = written.result.clone();
+    }
+    notice
+}
+
+fn describe(
+    f: &mut fmt::Formatter<'_>,
+    what: &str,
+    item: &ItemRef,
+    url: &str,
+    repeated: bool,
+) -> fmt::Result {
+    let already = if repeated { "already " } else { "" };
+    match url {
+        "" => write!(
+            f,
+            "{what} for {item} {already}queued, as no API is running; it goes out by the next poller run"
+        ),
+        url => write!(f, "{what} {already}posted on {item}: {url}"),
+    }
+}
+
+impl fmt::Display for Asked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        describe(f, "question", &self.work_item, &self.comment_url, self.repeated)?;
+        f.write_str("\nThe answer will arrive as a new prompt.")
+    }
+}
+
+impl fmt::Display for Commented {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        describe(f, "comment", &self.work_item, &self.url, self.repeated)
+    }
+}

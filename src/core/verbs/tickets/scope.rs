@@ -1,0 +1,67 @@
+//! All that these verbs ask of items and sessions.
+
+use crate::adapters::agents;
+use crate::core::engine::Engine;
+use crate::core::{graph, sessions};
+use crate::model::{Error, ItemRef, Person, Result, Subject};
+
+/// The managed work items that `item` is, or is a linked pull request of. Refuses if there is none.
+pub fn owners(engine: &Engine, item: &ItemRef) -> Result<Vec<ItemRef>> {
+    let owners = work_items(engine, item)?;
+    if owners.is_empty() {
+        return Err(Error::refused(format!(
+            "this instance does not manage {}; start it, or link it to its work item with `the-loop sessions link-pr`",
+            item.short()
+        )));
+    }
+    Ok(owners)
+}
+
+fn work_items(engine: &Engine, item: &ItemRef) -> Result<Vec<ItemRef>> {
+    let mut owners = sessions::owners_of(engine, item)?;
+    if !owners.contains(item) && sessions::is_managed(engine, item)? {
+        owners.push(item.clone());
+    }
+    Ok(owners)
+}
+
+/// Those of every work item that `item` belongs to.
+pub fn collaborators(engine: &Engine, item: &ItemRef) -> Result<Vec<Person>> {
+    let mut people = Vec::new();
+    for owner in work_items(engine, item)? {
+        let record = engine.items().get(&owner)?;
+        people.extend(record.collaborators().map(|person| owner.person(&person.login)));
+    }
+    Ok(people)
+}
+
+/// Puts the approved title and body in place of an outsider's later ones, and says whether it did.
+pub fn withhold_edits(engine: &Engine, item: &ItemRef, subject: &mut Subject) -> Result<bool> {
+    sessions::approved_text(engine, item, subject)
+}
+
+/// Links the two, and returns the arming labels that the pull request is given.
+pub fn link_pull(engine: &Engine, owner: &ItemRef, pull: &ItemRef) -> Result<Vec<String>> {
+    Ok(sessions::link_pr(engine, owner, pull, true)?.labels)
+}
+
+/// The commit that a person approved, where the owner's graph asks for that. Refuses until then.
+pub fn approved_commit(engine: &Engine, owner: &ItemRef, pull: &ItemRef) -> Result<Option<String>> {
+    graph::merge_approved(engine, owner, pull)
+}
+
+/// Marks the agent of `item`, or else that of its owner, as waiting for an answer.
+pub fn note_question(
+    engine: &Engine,
+    owner: &ItemRef,
+    item: &ItemRef,
+    question: &str,
+) -> Result<()> {
+    let record = engine.sessions().get(owner)?;
+    let agent_of = |of: &ItemRef| record.endpoint(of)?.agent(of);
+    agent_of(item)
+        .or_else(|| agent_of(owner))
+        .map(|agent| agents::note_question(engine, &agent, question))
+        .transpose()?;
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Where code is kept: pull requests, their reviews and their checks. Each call has a deadline and
+//! is made once. A pull request's comments and labels are the [`super::tracker::Tracker`]'s.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::tracker::Remark;
+use crate::model::{Check, CommentId, ItemRef, Repo, Result, Review, Subject, Time};
+
+pub trait Forge: Send + Sync {
+    /// How many characters fit in a pull request's description.
+    fn longest_description(&self) -> usize;
+
+    fn default_branch(&self, repo: &Repo) -> Result<String>;
+
+    /// What it says and proposes, with its head.
+    fn pull_request(&self, pull: &ItemRef) -> Result<Subject>;
+
+    /// How far it is from being merged.
+    fn pull_state(&self, pull: &ItemRef) -> Result<PullState>;
+
+    /// The open pull requests into `repo` from a branch of `head_owner`'s copy.
+    fn pulls_for_branch(&self, repo: &Repo, head_owner: &str, branch: &str)
+    -> Result<Vec<ItemRef>>;
+
+    /// The tickets that merging would close, those linked by hand included.
+    fn closing_references(&self, pull: &ItemRef) -> Result<Vec<ItemRef>>;
+
+    /// Fails if the branch already has an open pull request into that base.
+    fn create_pull(&self, repo: &Repo, pull: &NewPull) -> Result<PullState>;
+
+    /// Takes it out of draft, and says whether it was one.
+    fn mark_ready(&self, pull: &ItemRef) -> Result<bool>;
+
+    /// Merges only if the head is still `sha`, and returns the merge commit.
+    fn merge(&self, pull: &ItemRef, method: MergeMethod, sha: &str) -> Result<String>;
+
+    /// One review with all of its inline comments.
+    fn review(&self, pull: &ItemRef, review: &CommentId) -> Result<Review>;
+
+    /// The words of every submitted review, and every inline comment.
+    fn review_remarks(&self, pull: &ItemRef) -> Result<Vec<Remark>>;
+
+    fn threads(&self, pull: &ItemRef) -> Result<Vec<Thread>>;
+
+    /// `thread` is the id of one of [`Self::threads`]; the forge may not check whose it is.
+    fn resolve_thread(&self, pull: &ItemRef, thread: &str) -> Result<()>;
+
+    /// The latest try of each check on the commit.
+    fn checks(&self, repo: &Repo, sha: &str) -> Result<Vec<CheckState>>;
+
+    /// The last lines of the log that a [`CheckState`] names, cleaned.
+    fn log_tail(&self, repo: &Repo, log: &str, lines: usize) -> Result<String>;
+}
+
+pub struct NewPull<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    /// A branch, or `owner:branch` for one in a fork.
+    pub head: &'a str,
+    pub base: &'a str,
+    pub draft: bool,
+}
+
+#[derive(Debug)]
+pub struct PullState {
+    pub pull_request: ItemRef,
+    pub url: String,
+    /// The branch that it would be merged into.
+    pub base: String,
+    pub head_sha: String,
+    pub draft: bool,
+    /// True of a merged one too.
+    pub closed: bool,
+    /// The merge commit, once it is merged. Empty if the forge names none.
+    pub merged_as: Option<String>,
+    /// `None` while the forge is still working it out.
+    pub mergeable: Option<bool>,
+    /// The forge's own word for why, which is only shown.
+    pub mergeable_state: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum MergeMethod {
+    #[default]
+    Merge,
+    Squash,
+    Rebase,
+}
+
+/// A conversation on one place in a diff.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Thread {
+    pub id: String,
+    pub is_resolved: bool,
+    pub is_outdated: bool,
+    pub path: String,
+    pub line: Option<u64>,
+    pub comments: Vec<ThreadComment>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ThreadComment {
+    pub id: String,
+    pub author: Option<String>,
+    pub body: String,
+    pub created_at: Time,
+    pub url: String,
+}
+
+/// A check that may still be running.
+#[derive(Debug)]
+pub struct CheckState {
+    pub check: Check,
+    /// Until it has finished, the forge's own word for where it stands, such as `queued`.
+    pub unfinished: Option<String>,
+    /// Names its log, if the forge keeps one.
+    pub log: Option<String>,
+}

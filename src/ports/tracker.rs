@@ -1,0 +1,98 @@
+//! Where tickets are kept. Each call has a deadline and is made once: whether to try again is for
+//! `core` to decide. Text goes in and comes out as Markdown, hidden lines included, whatever the
+//! tracker stores.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Activity, Comment, ItemRef, Person, Reactable, Repo, Result, Subject, Time};
+
+pub trait Tracker: Send + Sync {
+    /// How many characters fit in a comment, or in a ticket's body.
+    fn longest_text(&self) -> usize;
+
+    /// Sleeps for as long as the tracker's limit on new content asks.
+    fn await_turn_to_post(&self);
+
+    /// Whether the address is that of a file which was uploaded to the tracker.
+    fn is_attachment(&self, url: &str) -> bool;
+
+    /// The account that the-loop posts as; `None` if its token belongs to no user.
+    fn own_account(&self) -> Result<Option<Person>>;
+
+    /// With its head if it is a pull request. `None` if there is no such item, or we can't see it.
+    fn subject(&self, item: &ItemRef) -> Result<Option<Subject>>;
+
+    /// Whether the title or the body was changed in or after the second of `since`.
+    fn edited_since(&self, item: &ItemRef, since: Time) -> Result<bool>;
+
+    /// Returns the new ticket.
+    fn create_issue(
+        &self,
+        repo: &Repo,
+        title: &str,
+        body: &str,
+        labels: &[String],
+    ) -> Result<ItemRef>;
+
+    /// The ticket whose body holds `needle`, among those updated at or after `since`.
+    fn find_issue(&self, repo: &Repo, needle: &str, since: Time) -> Result<Option<ItemRef>>;
+
+    fn close_issue(&self, item: &ItemRef, reason: CloseReason) -> Result<()>;
+
+    /// Every comment as it reads now, oldest first.
+    fn remarks(&self, item: &ItemRef) -> Result<Vec<Remark>>;
+
+    /// The comments written at or after `since`, or all for a zero time, oldest first and under the
+    /// keys that the ingresses give them. They carry no subject.
+    fn comments_since(&self, item: &ItemRef, since: Time) -> Result<Vec<Activity>>;
+
+    /// Who last edited the comment; `None` if nobody did, or nobody is known to have.
+    fn comment_editor(&self, item: &ItemRef, comment: &Comment) -> Result<Option<Person>>;
+
+    /// Returns the comment's address. After `ErrorKind::Unavailable` the comment may exist all the
+    /// same: see [`Self::find_comment`].
+    fn post_comment(&self, item: &ItemRef, body: &str) -> Result<String>;
+
+    /// The address of the first comment since `since` that holds `needle`.
+    fn find_comment(&self, item: &ItemRef, needle: &str, since: Time) -> Result<Option<String>>;
+
+    /// Reacting twice in the same way leaves one reaction. A tracker that has none does nothing.
+    fn react(&self, item: &ItemRef, on: &Reactable, content: &str) -> Result<()>;
+
+    /// Creates those that don't exist yet, and returns all of the item's labels.
+    fn add_labels(&self, item: &ItemRef, labels: &[String]) -> Result<Vec<String>>;
+
+    /// A label that the item doesn't have counts as removed.
+    fn remove_label(&self, item: &ItemRef, label: &str) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CloseReason {
+    #[default]
+    Completed,
+    NotPlanned,
+}
+
+/// Any one text that somebody added to a ticket or a pull request.
+#[derive(Debug)]
+pub struct Remark {
+    /// Unique among remarks of every kind.
+    pub id: String,
+    pub kind: RemarkKind,
+    /// `None` for an account that is gone.
+    pub author: Option<Person>,
+    pub body: String,
+    pub created_at: Time,
+    pub url: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum RemarkKind {
+    Comment,
+    /// What a review says as a whole.
+    Review,
+    /// What a review says of one place in the diff.
+    InlineComment,
+}

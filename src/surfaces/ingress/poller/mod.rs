@@ -1,0 +1,7 @@
+//! `the-loop-poller`: polling cycles on a timer, or one for cron.
+
+mod items;
+mod progress;
+mod run;
+
+pub use run::{once, serve};
