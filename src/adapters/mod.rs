@@ -4,5 +4,6 @@ pub mod agents;
 pub mod channels;
 pub mod github;
 pub mod poll;
+pub mod python;
 pub mod slack;
 pub mod tmux;

@@ -2,3 +2,5 @@
 
 pub mod channel;
 pub mod driver;
+pub mod forge;
+pub mod tracker;
