@@ -1,17 +1,28 @@
 //! What each program runs. A program names only its own parts, so it links no others.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use crate::adapters::channels;
+use crate::adapters::github::GitHub;
+use crate::adapters::python;
+use crate::adapters::slack::Slack;
+use crate::adapters::tmux::Tmux;
 use crate::config::Config;
-use crate::core::dispatch;
 use crate::core::engine::Engine;
-use crate::model::{Result, Service};
+use crate::core::workers;
+use crate::model::{Repo, Result, Service};
+use crate::ports::Adapters;
+use crate::ports::channel::Channel;
+use crate::ports::driver::Driver;
+use crate::ports::forge::Forge;
+use crate::ports::tracker::Tracker;
+use crate::store::Store;
 use crate::surfaces::daemon::{self, Chore, Host, Program, Serve};
 use crate::surfaces::{api, cli, ingress};
 
 /// The loops that every daemon runs beside its own part.
-const CHORES: &[(&str, Chore)] = &[("dispatch", dispatch::work), ("channels", channels::chores)];
+const CHORES: &[(&str, Chore)] =
+    &[("dispatch", workers::serve), ("channels", ingress::slack::chores)];
 
 pub fn cli_main() -> ExitCode {
     cli::main(open)
@@ -35,7 +46,39 @@ pub fn slack_main() -> ExitCode {
 }
 
 fn open(config: Config, source: &'static str) -> Engine {
-    Engine::open(config, source)
+    Engine::open(config, source, connect)
+}
+
+fn connect(config: &Arc<Config>, store: &Arc<Store>) -> Arc<dyn Adapters> {
+    Arc::new(Chosen {
+        github: Arc::new(GitHub::new(config)),
+        tmux: Arc::new(Tmux::new(config.clone(), store.clone(), Some(python::tmux_socket()))),
+        slack: Arc::new(Slack::new(config.clone(), store.clone())),
+    })
+}
+
+struct Chosen {
+    github: Arc<GitHub>,
+    tmux: Arc<Tmux>,
+    slack: Arc<Slack>,
+}
+
+impl Adapters for Chosen {
+    fn tracker(&self, _: &Repo) -> Arc<dyn Tracker> {
+        self.github.clone()
+    }
+
+    fn forge(&self, _: &Repo) -> Arc<dyn Forge> {
+        self.github.clone()
+    }
+
+    fn driver(&self) -> Arc<dyn Driver> {
+        self.tmux.clone()
+    }
+
+    fn channel(&self) -> Arc<dyn Channel> {
+        self.slack.clone()
+    }
 }
 
 fn program(service: Service, serve: Serve) -> Program {
@@ -55,8 +98,8 @@ fn serve_any(service: Service, host: &Host) -> Result<()> {
 fn poll_once(engine: &Engine) -> Result<()> {
     ingress::poller::once(engine, || {
         // GitHub's deliveries come first, so that they never wait for Slack.
-        let delivered = dispatch::sweep(engine).and_then(|()| dispatch::finish(engine));
-        let chores = channels::chores_once(engine);
-        delivered.and(dispatch::finish(engine)).and(chores)
+        let delivered = workers::sweep(engine).and_then(|()| workers::finish(engine));
+        let chores = ingress::slack::chores_once(engine);
+        delivered.and(workers::finish(engine)).and(chores)
     })
 }

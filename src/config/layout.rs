@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Settings;
-use crate::model::{Service, digest};
+use crate::model::{Service, Target, digest};
 
 /// The room in `sockaddr_un`, less its terminator.
 const LONGEST_SOCKET_PATH: usize = 107;
@@ -55,11 +55,6 @@ impl Layout {
     /// Session records.
     pub fn sessions_dir(&self) -> PathBuf {
         self.sessions_dir.clone()
-    }
-
-    /// What is derived from one folder of records, to spare reading them all.
-    pub fn summary(&self, name: &str) -> PathBuf {
-        self.root.join(format!("local/summaries/{name}.json"))
     }
 
     pub fn inbox_db(&self) -> PathBuf {
@@ -114,6 +109,11 @@ impl Layout {
     /// A lock file. `name` must be safe as one path component, as must every name below.
     pub fn lock(&self, name: &str) -> PathBuf {
         self.locks_dir().join(format!("{name}.lock"))
+    }
+
+    /// One of the locks that each work item and standing session has.
+    pub fn lane_lock(&self, kind: &str, lane: &Target) -> PathBuf {
+        self.lock(&format!("{kind}-{}", digest(&lane.key())))
     }
 
     pub fn agents_dir(&self) -> PathBuf {

@@ -9,7 +9,7 @@ use super::env_file::EnvFile;
 use super::{
     AuthorizedUser, ConfigSource, Harness, Layout, PUBLIC_API, PUBLIC_HOST, Problem, Settings,
 };
-use crate::model::{Person, Repo};
+use crate::model::{Person, Repo, Subject, System};
 
 /// Identifies the contents of the config and the env file.
 pub(super) type Fingerprint = [u8; 32];
@@ -46,6 +46,35 @@ impl Config {
 
     pub fn authorizes(&self, person: &Person) -> bool {
         self.user(person).is_some()
+    }
+
+    pub fn authorizes_author(&self, subject: &Subject) -> bool {
+        subject.author.as_ref().is_some_and(|author| self.authorizes(author))
+    }
+
+    /// For a stored id that does not say which system it is from.
+    pub fn authorizes_id(&self, id: &str) -> bool {
+        [System::GitHub, System::Slack].iter().any(|system| self.authorizes(&system.person(id)))
+    }
+
+    /// Each control word that is obeyed, with what to type for it.
+    pub fn keywords(&self) -> Vec<(String, String)> {
+        let control = &self.routing.control;
+        control.phrases().filter(|_| control.enabled).collect()
+    }
+
+    /// What to type for a control word.
+    pub fn phrase(&self, word: &str) -> String {
+        let known = self.keywords().into_iter().find(|(known, _)| known == word);
+        known.map_or_else(|| format!("the-loop {word}"), |(_, phrase)| phrase)
+    }
+
+    /// Text that is to be posted, which must not give away the operator's login.
+    pub fn without_home(&self, text: &str) -> String {
+        match std::env::home_dir().filter(|home| home.parent().is_some()) {
+            Some(home) => text.replace(&format!("{}/", home.display()), "~/"),
+            None => text.to_owned(),
+        }
     }
 
     /// The entry of `routing.authorizedUsers` that has this account.

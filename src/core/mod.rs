@@ -1,13 +1,18 @@
 //! The work. It reaches the outside world only through `ports`.
 
 pub mod access;
-pub mod dispatch;
+pub mod decide;
+mod delivery;
 pub mod engine;
 pub mod graph;
-pub mod open;
-pub mod sessions;
+pub mod item;
+pub mod loops;
+mod outbox;
+mod prompt;
+mod queue;
 pub mod standing;
 mod threads;
-pub mod tickets;
 pub mod verbs;
+pub mod views;
+pub mod workers;
 pub mod workspaces;

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
+use super::decide::Report;
 use super::engine::Engine;
+use super::item::{Item, Mark};
 use super::standing;
 use crate::model::{Binding, Context, ErrorKind, ItemRef, Result, System, Target, Thread, Time};
 use crate::ports::channel::Threads;
@@ -17,19 +19,17 @@ const LIVE_AFTER_CLOSE: Duration = Duration::from_secs(86_400);
 impl Threads for Engine {
     fn thread(&self, system: System, target: &Target) -> Result<Option<Thread>> {
         match target {
-            Target::Item(item) => in_record(&self.items().get(item)?, system),
+            Target::Item(item) => in_record(&self.items().get(item)?.record, system),
             Target::Standing(name) => self.db().get(Thread::standing_space(system), name),
         }
     }
 
     fn bind(&self, system: System, target: &Target, thread: &Thread) -> Result<()> {
         match target {
-            Target::Item(item) => self.items().update(item, |record| {
-                let mut section = section(record)?;
+            Target::Item(item) => {
                 let thread = serde_json::to_value(thread).context(|| "encode a thread")?;
-                section.insert(system.name().to_owned(), thread);
-                record.set_section(SECTION, Some(section))
-            }),
+                self.record(item, Report::ThreadOpened { channel: system.name(), thread })
+            }
             Target::Standing(name) => {
                 self.db().put(Thread::standing_space(system), name, thread)?;
                 match standing::bind_thread(self, name, &thread.channel, &thread.root) {
@@ -43,7 +43,7 @@ impl Threads for Engine {
 
     fn bindings(&self, system: System) -> Result<Vec<Binding>> {
         let mut bindings = Vec::new();
-        for record in self.items().list()? {
+        for Item { record, .. } in self.items().marked(&[Mark::Threaded])? {
             let ended = record.ended.as_ref();
             let is_live = ended.is_none_or(|ended| Time::now().since(ended.at) < LIVE_AFTER_CLOSE);
             match in_record(&record, system) {
@@ -61,7 +61,7 @@ impl Threads for Engine {
     }
 
     fn title(&self, item: &ItemRef) -> Result<String> {
-        Ok(self.items().get(item)?.title)
+        Ok(self.items().get(item)?.record.title)
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! These types are stored in the inbox as JSON: a new field needs a default.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::keyword::Command;
@@ -34,13 +36,23 @@ impl Activity {
 
     /// Like [`Self::local`], under a key that makes a repeat harmless.
     pub fn keyed(key: String, target: impl Into<Target>, origin: Origin, kind: Kind) -> Self {
+        Self::at(Time::now(), key, target, origin, kind)
+    }
+
+    pub fn at(
+        at: Time,
+        key: String,
+        target: impl Into<Target>,
+        origin: Origin,
+        kind: Kind,
+    ) -> Self {
         Self {
             delivery_id: key.clone(),
             key,
             target: target.into(),
             origin,
             actor: None,
-            at: Time::now(),
+            at,
             subject: None,
             kind,
         }
@@ -64,6 +76,35 @@ impl Activity {
             | Kind::Message { text: body, .. } => Some(body),
             _ => None,
         }
+    }
+
+    /// The route that it came by, or for a channel that channel's name.
+    pub fn source(&self) -> &'static str {
+        match self.origin {
+            Origin::Poll => "poll",
+            Origin::Webhook => "webhook",
+            Origin::Chat => self.actor.as_ref().map_or("chat", |actor| actor.system.name()),
+            Origin::Operator => "cli",
+            Origin::Internal => "the-loop",
+        }
+    }
+
+    /// What the record of a command notes of the activity that gave it.
+    pub fn cause(&self) -> &str {
+        self.url().filter(|url| !url.is_empty()).unwrap_or(&self.key)
+    }
+
+    pub fn moment(&self) -> Moment {
+        let sequence = match &self.kind {
+            Kind::Comment(comment) => comment.id.sequence(),
+            _ => None,
+        };
+        Moment { sequence, ..self.at.into() }
+    }
+
+    /// Whether it is a comment with one of these ids.
+    pub fn is_among(&self, ids: &Range<u64>) -> bool {
+        self.moment().sequence.is_some_and(|id| ids.contains(&id))
     }
 
     pub fn is_edited(&self) -> bool {
@@ -109,6 +150,30 @@ impl Activity {
     }
 }
 
+/// When something was written, as closely as its service tells.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moment {
+    pub second: i64,
+    /// Orders the comments of one second.
+    pub sequence: Option<u64>,
+}
+
+impl Moment {
+    /// Whether it is known to be the earlier one.
+    pub fn precedes(self, other: Self) -> bool {
+        match self.sequence.zip(other.sequence) {
+            Some((own, theirs)) if self.second == other.second => own < theirs,
+            _ => self.second < other.second,
+        }
+    }
+}
+
+impl From<Time> for Moment {
+    fn from(time: Time) -> Self {
+        Self { second: time.seconds(), sequence: None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Origin {
@@ -126,16 +191,6 @@ pub enum Origin {
 impl Origin {
     pub fn is_tracker(self) -> bool {
         matches!(self, Self::Poll | Self::Webhook)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Poll => "poll",
-            Self::Webhook => "webhook",
-            Self::Chat => "slack",
-            Self::Operator => "cli",
-            Self::Internal => "the-loop",
-        }
     }
 }
 
@@ -172,7 +227,7 @@ pub enum Kind {
     },
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Comment {
     pub id: CommentId,

@@ -1,6 +1,6 @@
 //! Who asks for an operation.
 
-use super::identity::Person;
+use super::identity::{Person, System};
 use super::item::ItemRef;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +14,13 @@ pub enum Caller {
 }
 
 impl Caller {
+    pub fn person(&self) -> Person {
+        match self {
+            Self::Person(person) => person.clone(),
+            local => System::Local.person(local.name()),
+        }
+    }
+
     /// For records and events.
     pub fn name(&self) -> &str {
         match self {

@@ -1,5 +1,7 @@
 //! One line of the event log, before the log stamps it with time, source and pid.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -17,10 +19,10 @@ pub enum Level {
     Error,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use = "an event does nothing until it is emitted"]
 pub struct Event {
-    pub name: &'static str,
+    pub name: Cow<'static, str>,
     pub level: Level,
     /// snake_case names; no nulls, no secrets.
     pub fields: Map<String, Value>,
@@ -28,7 +30,7 @@ pub struct Event {
 
 impl Event {
     pub fn new(level: Level, name: &'static str) -> Self {
-        Self { name, level, fields: Map::new() }
+        Self { name: name.into(), level, fields: Map::new() }
     }
 
     pub fn debug(name: &'static str) -> Self {

@@ -45,10 +45,6 @@ impl Repo {
         .map_err(|_| not_a_repo(text))
     }
 
-    pub fn system(&self) -> System {
-        self.system
-    }
-
     pub fn host(&self) -> &str {
         &self.host
     }
@@ -227,6 +223,11 @@ impl ItemRef {
 
     pub fn system(&self) -> System {
         self.repo.system
+    }
+
+    pub fn no_session(&self) -> Error {
+        let start = format!("the-loop sessions start {}", self.short());
+        Error::not_found(format!("{self} has no session; start one with `{start}`"))
     }
 
     /// Whoever has this login where the item is.

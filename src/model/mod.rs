@@ -13,8 +13,11 @@ pub mod keyword;
 pub mod markdown;
 pub mod marker;
 mod observation;
+mod outcome;
 mod outgoing;
 mod poll_memory;
+mod refusal;
+mod row;
 mod serde_text;
 mod service;
 mod signal;
@@ -23,7 +26,7 @@ mod thread;
 mod time;
 
 pub use activity::{
-    Activity, Check, CheckKind, Comment, InlineComment, Kind, Origin, PullHead, Review,
+    Activity, Check, CheckKind, Comment, InlineComment, Kind, Moment, Origin, PullHead, Review,
     ReviewState, Subject,
 };
 pub use agent::{Agent, AgentState, AgentStatus, Prompt};
@@ -35,8 +38,11 @@ pub use event::{Event, Level};
 pub use identity::{CommentId, Person, System};
 pub use item::{ItemRef, Repo, Target};
 pub use observation::Observation;
+pub use outcome::{Done, DropReason, Kept, Outcome, Wait};
 pub use outgoing::{Notice, Outgoing, Reactable};
 pub use poll_memory::{PollMemory, SeenCheck};
+pub use refusal::{OutOfScope, Refusal};
+pub use row::{Row, RowState};
 pub(crate) use serde_text::as_text;
 pub use service::Service;
 pub use signal::{Pulse, Stop, locked};

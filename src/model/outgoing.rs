@@ -30,6 +30,18 @@ pub enum Outgoing {
     Notice(Notice),
 }
 
+impl Outgoing {
+    /// The ticket that it goes to, unless it is for the channels.
+    pub fn item(&self) -> Option<&ItemRef> {
+        match self {
+            Self::Comment { item, .. }
+            | Self::Reaction { item, .. }
+            | Self::Labels { item, .. } => Some(item),
+            Self::Notice(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reactable {

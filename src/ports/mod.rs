@@ -1,6 +1,9 @@
 //! What `core` asks of the outside world. Each adapter implements one or more of these.
 
+mod adapters;
 pub mod channel;
 pub mod driver;
 pub mod forge;
 pub mod tracker;
+
+pub use adapters::Adapters;

@@ -103,6 +103,15 @@ pub fn set_aside(path: &Path) -> Result<PathBuf> {
     Ok(kept)
 }
 
+/// Whether a file of this name was set aside, and is not just SQLite's side file of one that was.
+pub fn is_set_aside(name: &str) -> bool {
+    name.contains(SET_ASIDE) && !name.ends_with("-wal") && !name.ends_with("-shm")
+}
+
+pub fn from_newer_release(path: &Path) -> Error {
+    Error::failed(format!("{} is from a newer the-loop; upgrade this one", path.display()))
+}
+
 /// `path` with `suffix` added to its whole name.
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();

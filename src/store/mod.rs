@@ -5,7 +5,9 @@ pub mod events;
 pub mod file;
 pub mod lock;
 pub mod records;
+pub mod reserve;
 mod root;
 mod wakeups;
 
 pub use root::{EVENT_TARGET, Store};
+pub use wakeups::Job;

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::db::{Db, Destination, Entry};
 use super::events::EventLog;
-use super::wakeups::Wakeup;
+use super::records::{ItemRecord, Records, SessionRecord};
+use super::wakeups::{Job, Wakeup};
 use crate::config::{Config, Layout};
-use crate::model::{Activity, Event, Level, Outgoing, Result, Target, nonce};
+use crate::model::{Activity, Event, Level, Outgoing, Result, nonce};
 
 /// The `tracing` target under which events are logged.
 pub const EVENT_TARGET: &str = "event";
@@ -16,8 +17,10 @@ pub struct Store {
     layout: Layout,
     events: EventLog,
     db: Db,
-    /// `None` only ends the dispatcher's wait.
-    lanes: Wakeup<Vec<Option<Target>>>,
+    portable: Records<ItemRecord>,
+    sessions: Records<SessionRecord>,
+    /// `None` only ends the wait.
+    jobs: Wakeup<Vec<Option<Job>>>,
     outbox: [Wakeup<bool>; 2],
 }
 
@@ -29,8 +32,10 @@ impl Store {
             source,
             events: EventLog::new(layout.event_log(), config.event_log.enabled),
             db: Db::new(layout.inbox_db()),
+            portable: Records::new(layout.portable_dir(), layout.locks_dir()),
+            sessions: Records::new(layout.sessions_dir(), layout.locks_dir()),
             layout,
-            lanes: Wakeup::default(),
+            jobs: Wakeup::default(),
             outbox: Default::default(),
         }
     }
@@ -41,6 +46,14 @@ impl Store {
 
     pub fn db(&self) -> &Db {
         &self.db
+    }
+
+    pub fn portable(&self) -> &Records<ItemRecord> {
+        &self.portable
+    }
+
+    pub fn sessions(&self) -> &Records<SessionRecord> {
+        &self.sessions
     }
 
     pub fn events(&self) -> &EventLog {
@@ -61,12 +74,12 @@ impl Store {
         outcome.map_err(|error| self.emit(event().because(&error))).ok()
     }
 
-    /// Commits activities and entries together, then wakes this process's dispatcher.
+    /// Commits activities and entries together, then wakes this process's workers.
     /// Returns each activity's inbox id, or `None` for one that was accepted before.
     pub fn accept(&self, activities: &[Activity], entries: &[Entry]) -> Result<Vec<Option<i64>>> {
         let ids = self.db().accept(activities, entries)?;
         let new = activities.iter().zip(&ids).filter(|(_, id)| id.is_some());
-        new.for_each(|(activity, _)| self.wake(&activity.target));
+        new.for_each(|(activity, _)| self.wake(Job::Decide(activity.target.clone())));
         Ok(ids)
     }
 
@@ -83,26 +96,21 @@ impl Store {
         Ok(())
     }
 
-    /// Asks this process's dispatcher to look at a lane.
-    pub fn wake(&self, lane: &Target) {
-        self.lanes.send(|lanes| {
-            if !lanes.iter().flatten().any(|woken| woken == lane) {
-                lanes.push(Some(lane.clone()));
-            }
-        });
+    pub fn wake(&self, job: Job) {
+        self.jobs.send(|jobs| jobs.push(Some(job)));
     }
 
-    /// Ends a wait in [`Self::woken_lanes`].
+    /// Ends a wait in [`Self::woken`].
     pub fn nudge(&self) {
-        self.lanes.send(|lanes| lanes.push(None));
+        self.jobs.send(|jobs| jobs.push(None));
     }
 
-    /// The lanes woken since the last call, waiting up to `patience` for one.
-    pub fn woken_lanes(&self, patience: Duration) -> impl Iterator<Item = Target> + use<> {
-        self.lanes.take(patience).into_iter().flatten()
+    /// The jobs woken since the last call, waiting up to `patience` for one.
+    pub fn woken(&self, patience: Duration) -> impl Iterator<Item = Job> + use<> {
+        self.jobs.take(patience).into_iter().flatten()
     }
 
-    /// Asks this process's courier to look at the outbox.
+    /// Asks this process's sender to look at the outbox.
     pub fn note_post(&self, to: Destination) {
         self.outbox[to as usize].send(|posted| *posted = true);
     }
@@ -119,7 +127,7 @@ fn journal(event: &Event) {
         ($level:ident) => {
             tracing::$level!(
                 target: EVENT_TARGET,
-                event = event.name,
+                event = &*event.name,
                 work_item = event.text("work_item"),
                 delivery_id = event.text("delivery_id"),
                 "{} {}",

@@ -3,7 +3,20 @@
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::model::locked;
+use crate::model::{ItemRef, Target, locked};
+
+/// Something for a worker to look at.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Job {
+    /// A lane's new rows, as far as they need no slow fact.
+    Decide(Target),
+    /// All that may take long on a lane: fetches, tasks and deliveries.
+    Work(Target),
+    /// An item's loop that is at a code node.
+    Drive(ItemRef),
+    /// The queue for places under the cap.
+    Admit,
+}
 
 /// A value that one thread changes and another waits for.
 #[derive(Default)]

@@ -7,7 +7,6 @@ mod answer;
 mod checks;
 mod client;
 mod edits;
-mod facade;
 mod feeds;
 mod forge;
 mod issues;

@@ -1,7 +1,7 @@
 //! The Python release, whose state root this one can take over.
 
-mod daemon;
 mod poll_memory;
+mod processes;
 
-pub use daemon::is_daemon;
 pub use poll_memory::poll_memories;
+pub use processes::{is_daemon, tmux_socket};

@@ -250,12 +250,13 @@ section! {
         pub prompt_file: Option<PathBuf>,
         /// Start it with `the-loop start` and at boot.
         pub auto_start: bool = true,
-        pub slack: StandingSlack,
+        #[serde(rename = "slack")]
+        pub chat: StandingChat,
     }
 }
 
 section! {
-    pub struct StandingSlack {
+    pub struct StandingChat {
         /// Give it a Slack thread.
         pub enabled: bool,
         /// The thread's channel. Empty: `channels.slack.channel`.

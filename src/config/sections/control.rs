@@ -34,6 +34,11 @@ impl AuthorizedUser {
         id.map(|id| system.person(id))
     }
 
+    /// The name to show for them in place of a chat's member id.
+    pub fn known_as(&self) -> Option<&str> {
+        self.github.as_deref().or(self.name.as_deref())
+    }
+
     pub(super) fn resolve(&mut self, key: &str, checker: &mut Checker) {
         for id in [&mut self.github, &mut self.slack].into_iter().flatten() {
             *id = id.trim_start_matches('@').to_string();

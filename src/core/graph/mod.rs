@@ -36,14 +36,10 @@ pub use effect::{CheckoutEffect, Effect, pending_effects};
 pub use folder::{Checkout, Folder, PULL_LOOPS, SpecId};
 pub use inputs::{Disk, Env, Inputs};
 pub use loops::{Loops, PullLoop};
-pub use position::{Choices, Gate, Position};
+pub use position::{Gate, Position};
 pub use progress::was_cleaned_up;
 pub use recheck::recheck;
 pub use run::{Owner, Run};
 pub use state::{Parked, State};
 pub use step::Step;
 pub use verdict::{Status, Verdict};
-
-// FACADE
-pub mod facade;
-pub use facade::*;

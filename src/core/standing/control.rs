@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::record::{Intent, Record, check_name};
-use super::{Standing, entry, list, lock, one, unknown};
-use crate::adapters::agents;
-use crate::config::{Config, StandingSession, StandingSlack};
-use crate::core::engine::Engine;
-use crate::core::sessions;
-use crate::model::{AgentState, Error, Event, Notice, Outgoing, Prompt, Result, Target, Time};
+use super::record::{Intent, Record, check_name, entry, lock, unknown};
+use super::view::{Standing, list, one};
+use crate::config::{Config, StandingChat, StandingSession};
+use crate::core::access::{self, Right};
+use crate::core::engine::{Engine, OpenLane};
+use crate::model::{
+    AgentState, Caller, Error, Event, Notice, Outgoing, Prompt, Result, Target, Time,
+};
 use crate::store::file;
 
 const WELCOME_BACK: &str = "This standing session was restarted. Carry on where you left off.";
@@ -87,10 +88,10 @@ pub struct NewSession {
     pub description: String,
     /// Unset: the harness's own.
     pub harness_args: Option<Vec<String>>,
-    #[serde(default)]
-    pub slack_enabled: bool,
-    #[serde(default)]
-    pub slack_channel: String,
+    #[serde(default, rename = "slackEnabled")]
+    pub has_thread: bool,
+    #[serde(default, rename = "slackChannel")]
+    pub channel: String,
     /// Start it with `the-loop start` and at boot. Default: true.
     pub auto_start: Option<bool>,
     /// Start it now. Default: true.
@@ -98,7 +99,8 @@ pub struct NewSession {
 }
 
 /// Without a name, `Start` means those that start by themselves and `Stop` means all.
-pub fn control(engine: &Engine, verb: Verb, name: Option<&str>) -> Result<Report> {
+pub fn control(engine: &Engine, caller: &Caller, verb: Verb, name: Option<&str>) -> Result<Report> {
+    access::require(&engine.config(), caller, Right::Work)?;
     match (verb, name) {
         (_, Some(name)) => Ok(Report::from_iter([apply(engine, verb, one(engine, name)?)])),
         (Verb::Start, None) => start_auto(engine),
@@ -119,10 +121,11 @@ pub fn stop_all(engine: &Engine) -> Result<Report> {
     Ok(started.map(|session| apply(engine, Verb::Stop, session)).collect())
 }
 
-pub fn create(engine: &Engine, new: NewSession) -> Result<Report> {
+pub fn create(engine: &Engine, caller: &Caller, new: NewSession) -> Result<Report> {
+    access::require(&engine.config(), caller, Right::Work)?;
     let (config, name) = (engine.config(), new.name.clone());
     let start = new.start.unwrap_or(true);
-    let lock = lock(engine, &name)?;
+    let lock = lock(engine.layout(), &name)?;
     if entry(&config, &name).is_some() || Record::read_to_change(engine.layout(), &name)?.is_some()
     {
         return Err(Error::invalid(format!(
@@ -137,7 +140,7 @@ pub fn create(engine: &Engine, new: NewSession) -> Result<Report> {
     drop(lock);
     engine.emit(Event::info("standing.created").item(&record.target()).with("name", &name));
     if start {
-        return control(engine, Verb::Start, Some(&name));
+        return control(engine, caller, Verb::Start, Some(&name));
     }
     let detail = format!("start it with `the-loop standing start {name}`");
     Ok(Report::from_iter([Change {
@@ -171,13 +174,14 @@ impl NewSession {
             prompt: self.prompt,
             prompt_file: None,
             auto_start: self.auto_start.unwrap_or(true),
-            slack: StandingSlack { enabled: self.slack_enabled, channel: self.slack_channel },
+            chat: StandingChat { enabled: self.has_thread, channel: self.channel },
         })
     }
 }
 
 /// Ends a session that the config doesn't declare, and forgets its conversation.
-pub fn delete(engine: &Engine, name: &str) -> Result<Report> {
+pub fn delete(engine: &Engine, caller: &Caller, name: &str) -> Result<Report> {
+    access::require(&engine.config(), caller, Right::Work)?;
     check_name(name)?;
     let config = engine.config();
     if entry(&config, name).is_some() {
@@ -185,10 +189,10 @@ pub fn delete(engine: &Engine, name: &str) -> Result<Report> {
             "{name} is declared in the config; remove it from `standingSessions.sessions` first"
         )));
     }
-    let _lane = sessions::lock(engine, &Target::Standing(name.to_owned()))?;
-    let _record = lock(engine, name)?;
+    let _lane = OpenLane::open(engine, &Target::Standing(name.to_owned()))?;
+    let _record = lock(engine.layout(), name)?;
     let record = Record::read_to_change(engine.layout(), name)?.ok_or_else(|| unknown(name))?;
-    agents::forget(engine, &record.agent(&config))?;
+    engine.driver().forget(&record.agent(&config))?;
     let session = one(engine, name)?;
     file::remove(&engine.layout().standing_record(name))?;
     engine.emit(Event::info("standing.deleted").item(&record.target()).with("name", name));
@@ -199,8 +203,8 @@ pub fn delete(engine: &Engine, name: &str) -> Result<Report> {
 fn apply(engine: &Engine, verb: Verb, before: Standing) -> Change {
     let name = before.name.as_str();
     // The lane's lock keeps a delivery from reviving the agent in between.
-    let done = sessions::lock(engine, &before.target).and_then(|_lane| {
-        let _record = lock(engine, name)?;
+    let done = OpenLane::open(engine, &before.target).and_then(|_lane| {
+        let _record = lock(engine.layout(), name)?;
         let outcome = match verb {
             Verb::Start => start(engine, name)?,
             Verb::Stop => stop(engine, name, false)?,
@@ -233,7 +237,7 @@ fn start(engine: &Engine, name: &str) -> Result<Outcome> {
         (None, Some(_)) => Record::new(name),
         (None, None) => return Err(unknown(name)),
     };
-    let is_alive = agents::status(engine, &record.agent(&config))?.state != AgentState::Dead;
+    let is_alive = engine.driver().status(&record.agent(&config))?.state != AgentState::Dead;
     if is_alive && record.status == Intent::Running {
         return Ok(Outcome::AlreadyRunning);
     }
@@ -241,12 +245,12 @@ fn start(engine: &Engine, name: &str) -> Result<Outcome> {
         take_entry(engine, &mut record, entry)?;
     }
     let agent = record.agent(&config);
-    let resumes = is_alive || agents::has_conversation(engine, &agent)?;
+    let resumes = is_alive || engine.driver().has_conversation(&agent)?;
     // An agent that lives although its record says otherwise comes from a start that was killed.
     if !is_alive {
-        let words = if resumes { WELCOME_BACK.to_owned() } else { briefing(&record) };
+        let words = if resumes { WELCOME_BACK.to_owned() } else { record.briefing() };
         record.harness_session_id =
-            agents::launch(engine, &agent, &Prompt::new(&Prompt::fresh_marker(), &words))?;
+            engine.driver().launch(&agent, Some(&Prompt::new(&Prompt::fresh_marker(), &words)))?;
     }
     record.status = Intent::Running;
     record.started_at = Time::now().to_string();
@@ -278,7 +282,7 @@ fn take_entry(engine: &Engine, record: &mut Record, entry: &StandingSession) -> 
     if !before.conversation.is_empty()
         && (before.harness != record.harness || before.cwd != record.cwd)
     {
-        agents::forget(engine, &before)?;
+        engine.driver().forget(&before)?;
         record.harness_session_id.clear();
     }
     Ok(())
@@ -288,17 +292,17 @@ fn announce(engine: &Engine, record: &Record, resumed: bool) -> Result<()> {
     let Record { name, harness, .. } = record;
     let event = Event::info("standing.started").item(&record.target()).with("name", name);
     engine.emit(event.with("harness", harness).with("resumed", resumed));
-    if !record.slack_enabled {
+    if !record.has_thread {
         return Ok(());
     }
     let text = format!("The standing session {name} is running. Reply here to talk to it.");
     let mut notice = Notice::new("standing.started", record.target(), text);
-    notice.detail.insert("channel".into(), record.slack_channel.clone().into());
+    notice.detail.insert("channel".into(), record.channel.clone().into());
     engine.post(Outgoing::Notice(notice))
 }
 
 /// The record changes first, so that no delivery brings the agent back.
-fn stop(engine: &Engine, name: &str, keep_pane: bool) -> Result<Outcome> {
+fn stop(engine: &Engine, name: &str, keep_screen: bool) -> Result<Outcome> {
     let Some(mut record) = Record::read_to_change(engine.layout(), name)? else {
         return Ok(Outcome::NotRunning);
     };
@@ -306,22 +310,11 @@ fn stop(engine: &Engine, name: &str, keep_pane: bool) -> Result<Outcome> {
         record.write(engine.layout())?;
     }
     let agent = record.agent(&engine.config());
-    let was_alive = agents::status(engine, &agent)?.state != AgentState::Dead;
-    agents::end(engine, &agent, keep_pane)?;
+    let was_alive = engine.driver().status(&agent)?.state != AgentState::Dead;
+    engine.driver().end(&agent, keep_screen)?;
     if !was_alive {
         return Ok(Outcome::NotRunning);
     }
     engine.emit(Event::info("standing.stopped").item(&agent.owner).with("name", name));
     Ok(Outcome::Stopped)
-}
-
-pub(super) fn briefing(record: &Record) -> String {
-    let Record { name, description, prompt, .. } = record;
-    let role = format!(
-        "You are the standing session \"{name}\". You belong to no issue or pull request and stay \
-         up between tasks. The operator's messages arrive here; answer them in this terminal."
-    );
-    let task = if prompt.trim().is_empty() { "Wait for the first message." } else { prompt };
-    let parts = [role.as_str(), description, task];
-    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
 }

@@ -1,12 +1,14 @@
 //! `local/standing/<name>.json`, in the Python release's shape.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Layout, StandingSession};
 use crate::model::{Agent, Error, Result, Target};
 use crate::store::file;
+use crate::store::lock::Lock;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -15,18 +17,22 @@ pub struct Record {
     pub harness: String,
     pub harness_session_id: String,
     pub cwd: PathBuf,
-    pub tmux_target: String,
+    #[serde(rename = "tmuxTarget")]
+    pub agent_name: String,
     pub status: Intent,
     pub created_at: String,
     pub started_at: String,
     pub last_message_at: String,
-    pub slack_channel: String,
-    pub slack_thread: String,
+    #[serde(rename = "slackChannel")]
+    pub channel: String,
+    #[serde(rename = "slackThread")]
+    pub thread: String,
     pub description: String,
     pub harness_args: Vec<String>,
     pub prompt: String,
     pub auto_start: bool,
-    pub slack_enabled: bool,
+    #[serde(rename = "slackEnabled")]
+    pub has_thread: bool,
     /// Made by `standing create`, and not left behind by an entry that the config has lost.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub created_by_hand: bool,
@@ -34,7 +40,7 @@ pub struct Record {
     unknown: serde_json::Map<String, serde_json::Value>,
 }
 
-/// What was last asked for. Only tmux knows whether the agent lives.
+/// What was last asked for. Only the driver knows whether the agent lives.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Intent {
@@ -48,7 +54,7 @@ impl Record {
     pub fn new(name: &str) -> Self {
         Self {
             name: name.to_owned(),
-            tmux_target: format!("loop-standing-{name}"),
+            agent_name: format!("loop-standing-{name}"),
             ..Self::default()
         }
     }
@@ -65,8 +71,8 @@ impl Record {
 
     /// The file's name decides, so that a copied record doesn't act on the original's pane.
     fn named(name: &str, record: Option<Self>) -> Option<Self> {
-        let Self { name, tmux_target, .. } = Self::new(name);
-        record.map(|record| Self { name, tmux_target, ..record })
+        let Self { name, agent_name, .. } = Self::new(name);
+        record.map(|record| Self { name, agent_name, ..record })
     }
 
     pub fn write(&self, layout: &Layout) -> Result<()> {
@@ -92,10 +98,22 @@ impl Record {
         self.description = entry.description.clone();
         self.prompt = entry.prompt.clone();
         self.auto_start = entry.auto_start;
-        self.slack_enabled = entry.slack.enabled;
-        if self.slack_thread.is_empty() {
-            self.slack_channel = entry.slack.channel.clone();
+        self.has_thread = entry.chat.enabled;
+        if self.thread.is_empty() {
+            self.channel = entry.chat.channel.clone();
         }
+    }
+
+    /// The words that open a new conversation.
+    pub fn briefing(&self) -> String {
+        let Record { name, description, prompt, .. } = self;
+        let role = format!(
+            "You are the standing session \"{name}\". You belong to no issue or pull request and stay \
+         up between tasks. The operator's messages arrive here; answer them in this terminal."
+        );
+        let task = if prompt.trim().is_empty() { "Wait for the first message." } else { prompt };
+        let parts = [role.as_str(), description, task];
+        Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
     }
 
     pub fn target(&self) -> Target {
@@ -106,7 +124,7 @@ impl Record {
         let names_a_model = self.harness_args.iter().any(|arg| arg.starts_with("--model"));
         let harness = config.harness(&self.harness).filter(|_| !names_a_model);
         Agent {
-            name: self.tmux_target.clone(),
+            name: self.agent_name.clone(),
             owner: self.target(),
             harness: self.harness.clone(),
             conversation: self.harness_session_id.clone(),
@@ -126,4 +144,19 @@ pub fn check_name(name: &str) -> Result<()> {
     Err(Error::invalid(format!(
         "{name:?} is not a standing session's name; use up to 40 lower-case letters, digits and hyphens"
     )))
+}
+
+pub fn lock(layout: &Layout, name: &str) -> Result<Lock> {
+    check_name(name)?;
+    Lock::acquire(&layout.lock(&format!("standing-record-{name}")), Duration::from_secs(60))
+}
+
+pub fn entry<'c>(config: &'c Config, name: &str) -> Option<&'c StandingSession> {
+    config.standing_sessions.sessions.iter().find(|entry| entry.name == name)
+}
+
+pub fn unknown(name: &str) -> Error {
+    Error::not_found(format!(
+        "there is no standing session {name}; `the-loop standing list` shows them"
+    ))
 }

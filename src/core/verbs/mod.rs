@@ -1,1 +1,7 @@
-pub mod graph;
+//! What the operator and the agents can ask for. Each operation takes its caller.
+
+pub mod control;
+pub mod inbox;
+pub mod restart;
+pub mod sessions;
+pub mod tickets;

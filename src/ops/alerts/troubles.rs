@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::review::{Trouble, UNREADABLE};
+use crate::adapters::github::poll;
 use crate::adapters::slack::{self, backlog, link};
-use crate::adapters::{agents, poll};
 use crate::core::engine::Engine;
+use crate::model::RowState;
 use crate::model::{Observation, Result, Service, Time, short_age};
 use crate::ops::health;
 use crate::ops::health::record::{Failure, RunRecord};
-use crate::store::db::RowState;
 use crate::store::lock::Lock;
 
 /// Says that Slack refuses posts, so it goes only to `alerts.url`.
@@ -92,7 +92,7 @@ fn crash_loop(deaths: &[Failure], span: Duration, now: Time) -> Option<&[Failure
 }
 
 fn missed_runs(engine: &Engine, now: Time) -> Option<String> {
-    let idle = now.since(poll::heartbeat(engine)?.last_cycle_at?);
+    let idle = now.since(poll::heartbeat(engine.layout())?.last_cycle_at?);
     let interval = Duration::from_secs(engine.config().polling.interval_seconds);
     (idle > interval.saturating_mul(3))
         .then(|| format!("cron has not run it for {}", short_age(idle)))
@@ -100,7 +100,7 @@ fn missed_runs(engine: &Engine, now: Time) -> Option<String> {
 
 fn blocked_agents(engine: &Engine) -> Result<Vec<Observation>> {
     let all = health::all_agents(engine)?;
-    let mut found = agents::observations(engine, &all)?;
+    let mut found = engine.driver().examine(&all)?.0;
     found.retain(|observation| observation.kind == "agent-blocked");
     Ok(found)
 }
@@ -108,7 +108,7 @@ fn blocked_agents(engine: &Engine) -> Result<Vec<Observation>> {
 fn parked(engine: &Engine) -> Result<Vec<Observation>> {
     let lanes = engine.db().summary()?.into_iter();
     let parked = lanes.filter(|lane| lane.state == RowState::Parked).map(|lane| {
-        let detail = format!("{} delivery(ies) parked: {}", lane.count, lane.note);
+        let detail = format!("{} delivery(ies) parked: {}", lane.count, lane.outcome);
         let fix = format!("the-loop inbox retry {}", lane.first_id);
         Observation::new("delivery-parked", &lane.lane, detail, fix)
     });
@@ -133,7 +133,7 @@ pub fn deafness(engine: &Engine) -> Result<Vec<Observation>> {
 }
 
 fn deaf_poller(engine: &Engine) -> Result<Option<Observation>> {
-    let Some(beat) = poll::heartbeat(engine) else {
+    let Some(beat) = poll::heartbeat(engine.layout()) else {
         return Ok(None);
     };
     let config = engine.config();

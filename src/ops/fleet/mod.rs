@@ -16,7 +16,7 @@ pub use registry::{register, unregister};
 
 use crate::config::{Config, Member, Role};
 use crate::core::engine::Engine;
-use crate::core::{sessions, standing};
+use crate::core::{standing, views};
 use crate::model::{Error, ErrorKind, Observation, Result, Time, VERSION};
 use crate::sys::api_client::{ApiClient, Reply, own_url};
 
@@ -66,7 +66,8 @@ pub fn known_members(engine: &Engine) -> Vec<Row> {
 }
 
 fn with_own_row(engine: &Engine, members: Vec<Row>) -> Result<Fleet> {
-    let (config, (managed_count, session_count)) = (engine.config(), sessions::counts(engine)?);
+    let (config, (managed_count, session_count)) =
+        (engine.config(), views::counts(&engine.items())?);
     let own = Row {
         name: config.instance.name.clone(),
         url: own_url(&config),
@@ -163,13 +164,13 @@ pub fn holders_of_item(engine: &Engine, text: &str) -> Result<Holders> {
     let is_it =
         |row: &Value| row["ref"].as_str().is_some_and(|held| held.eq_ignore_ascii_case(&wanted));
     let manages = |reply: &Reply| Some(reply.body["managed"].as_array()?.iter().any(is_it));
-    let here = sessions::is_managed(engine, &item)?;
+    let here = engine.items().get(&item)?.is_managed(&engine.config());
     let managers = holders(engine, here, ask_all(engine, "/instance", &Map::new()), manages);
     if !managers.names.is_empty() {
         return Ok(managers);
     }
     // A linked pull request is in no instance's list, but its work item's session holds it.
-    let here = !sessions::owners_of(engine, &item)?.is_empty();
+    let here = !engine.items().owners_of(&item)?.is_empty();
     let input = Map::from_iter([("ref".to_owned(), wanted.clone().into())]);
     Ok(holders(engine, here, ask_all(engine, "/sessions/one", &input), was_found))
 }

@@ -7,7 +7,7 @@ use rustix::fs::Access;
 
 use super::holder::{self, Holder};
 use super::record::RunRecord;
-use crate::adapters::poll::{self, Heartbeat};
+use crate::adapters::github::poll::{self, Heartbeat};
 use crate::config::{self, Config, Layout};
 use crate::core::engine::Engine;
 use crate::model::{Service, Time};
@@ -61,7 +61,7 @@ impl Facts {
             now: Time::now(),
             services: Service::ALL
                 .map(|service| ServiceFacts::gather(&config, engine, service, units.as_ref())),
-            heartbeat: poll::heartbeat(engine),
+            heartbeat: poll::heartbeat(engine.layout()),
             probe,
             other_config: other_config
                 .filter(|_| units.is_none())

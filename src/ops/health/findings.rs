@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::facts::Facts;
 use super::record::CRASH_LOOP_SPAN;
 use super::rows::{self, MISSED_INTERVALS};
-use crate::adapters::poll::Heartbeat;
+use crate::adapters::github::poll::Heartbeat;
 use crate::config::{Problem, Severity};
 use crate::model::{Observation, Service, Time, short_age};
 use crate::sys::api_client::Probe;

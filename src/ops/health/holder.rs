@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::adapters::python;
 use crate::model::Result;
 use crate::store::lock::Lock;
 
@@ -34,10 +35,11 @@ impl Holder {
 
     /// What it is, if it is not one of this release's programs.
     pub fn stranger(&self) -> Option<String> {
-        let name = self.program.as_ref()?.file_name()?.to_string_lossy();
-        if name.starts_with("python") {
+        let program = self.program.as_ref()?;
+        if python::is_daemon(program) {
             return Some("the Python release".into());
         }
+        let name = program.file_name()?.to_string_lossy();
         (!name.starts_with("the-loop")).then(|| name.into_owned())
     }
 

@@ -15,7 +15,6 @@ mod status;
 #[cfg(test)]
 mod tests;
 
-pub use endpoint::HealthStatus as Verdict; // FACADE
 pub use endpoint::{Health, HealthStatus, health};
 pub use findings::stalled;
 pub use overview::{observations, services};

@@ -2,25 +2,27 @@
 
 use std::thread::{Scope, ScopedJoinHandle};
 
-use crate::adapters::{channels, poll};
+use crate::adapters::github::poll;
+use crate::adapters::slack;
 use crate::core::engine::Engine;
-use crate::core::{dispatch, graph, sessions, standing};
+use crate::core::{loops, standing, views};
 use crate::model::{Agent, Error, Observation, Result};
+use crate::ops::alert_ledger;
 
 type Source = fn(&Engine) -> Result<Vec<Observation>>;
 
 const SOURCES: &[(&str, Source)] = &[
-    ("poller", poll::observations),
-    ("inbox", dispatch::observations),
-    ("sessions", sessions::observations),
+    ("poller", |engine| poll::observations(&engine.config(), engine)),
+    ("inbox", views::observations),
     ("standing sessions", standing::observations),
-    ("channels", channels::observations),
-    ("graph", graph::observations),
+    ("alerts", |engine| alert_ledger::observations(&engine.config(), engine)),
+    ("channels", |engine| slack::observations(&engine.config(), engine)),
+    ("graph", loops::observations),
 ];
 
 /// The agents of work items, pull requests and standing sessions.
 pub fn all_agents(engine: &Engine) -> Result<Vec<Agent>> {
-    Ok([sessions::agents(engine)?, standing::agents(engine)?].concat())
+    Ok([views::agents(&engine.items())?, standing::agents(engine)?].concat())
 }
 
 pub fn observations(engine: &Engine) -> Vec<Observation> {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::facts::{Facts, ServiceFacts};
 use super::holder::why_abandoned;
 use super::record::Failure;
-use crate::adapters::poll::Cycle;
+use crate::adapters::github::poll::Cycle;
 use crate::model::{Service, Time, short_age};
 use crate::sys::api_client::{Probe, own_url};
 use crate::sys::systemd::UnitState;

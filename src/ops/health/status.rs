@@ -10,12 +10,12 @@ use super::facts::Facts;
 use super::findings;
 use super::readings::{self, Reading, noting};
 use super::rows::{self, ServiceRow};
-use crate::adapters::channels::backlog::{self, ChannelDelivery};
-use crate::adapters::channels::split::{self, SlackSplit};
+use crate::adapters::slack::backlog::{self, ChannelDelivery};
+use crate::adapters::slack::split::{self, SlackSplit};
 use crate::config::{Config, Layout};
 use crate::core::engine::Engine;
-use crate::core::sessions::{self, InstanceReport};
 use crate::core::standing::{self, Standing};
+use crate::core::views::{self, InstanceReport};
 use crate::model::{Observation, Service, VERSION};
 use crate::ops::fleet::{self, Fleet};
 use crate::ports::driver::SessionEnvironment;
@@ -58,7 +58,7 @@ pub fn status(engine: &Engine) -> Status {
         });
         let has_members = !engine.config().instance.members().is_empty();
         let fleet = has_members.then(|| Reading::begin(scope, "fleet", || fleet::survey(engine)));
-        let instance = Reading::begin(scope, "instance", || sessions::instance(engine));
+        let instance = Reading::begin(scope, "instance", || views::instance(&engine.items()));
 
         let facts = Facts::gather(engine, probe(&engine.config(), engine.layout()));
         let services = rows::all(&facts);
@@ -81,8 +81,8 @@ pub fn status(engine: &Engine) -> Status {
             services,
             standing_sessions: standing.unwrap_or_default(),
             session_environment,
-            slack_split: noting("slack", split::reading(engine), &mut observations),
-            channel_delivery: noting("channels", backlog::reading(engine), &mut observations),
+            slack_split: noting("slack", split::status(engine.layout()), &mut observations),
+            channel_delivery: noting("channels", backlog::status(&facts.config), &mut observations),
             instance: instance.take(&mut observations),
             instances: fleet,
             config_path: facts.config.path.clone(),

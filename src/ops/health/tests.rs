@@ -7,7 +7,7 @@ use super::findings;
 use super::holder::Holder;
 use super::record::Failure;
 use super::rows::{self, State};
-use crate::adapters::poll::Heartbeat;
+use crate::adapters::github::poll::Heartbeat;
 use crate::config::{Config, ConfigSource};
 use crate::model::{Service, Time};
 use crate::sys::api_client::Probe;

@@ -1,9 +1,9 @@
 //! What `ExecStopPost=` does: record a death that the daemon could not record itself.
 
-use crate::adapters::channels::alerts;
 use crate::config::{Config, ConfigSource, Layout};
-use crate::core::engine::Engine;
-use crate::model::{Error, Event, Result, Service, Time};
+use crate::core::engine::{Engine, Open};
+use crate::model::{Error, Event, Pulse, Result, Service, Time};
+use crate::ops::alerts;
 use crate::ops::health::record::{self, RunRecord};
 use crate::store::events::EventLog;
 use crate::sys::systemd;
@@ -41,16 +41,16 @@ impl RunEnd {
     }
 }
 
-pub fn run_ended(source: &ConfigSource, service: Service, end: &RunEnd) -> Result<()> {
+pub fn run_ended(open: Open, source: &ConfigSource, service: Service, end: &RunEnd) -> Result<()> {
     if end.result == "success" {
         return Ok(());
     }
     let engine = match Config::load(source) {
-        Ok(config) => Engine::open(config, SOURCE),
+        Ok(config) => open(config, SOURCE),
         Err(unloadable) if end.status == "78" => {
-            return failed_without_config(source, service, &unloadable);
+            return failed_without_config(open, source, service, &unloadable);
         }
-        Err(_) => return failed_without_config(source, service, &end.cause()),
+        Err(_) => return failed_without_config(open, source, service, &end.cause()),
     };
     if !RunRecord::read(&engine, service).covers_this_run() {
         record::failed(&engine, service, &end.cause());
@@ -60,7 +60,12 @@ pub fn run_ended(source: &ConfigSource, service: Service, end: &RunEnd) -> Resul
 }
 
 /// Records a failure under a unit whose config no longer says where the log is, or whom to tell.
-pub fn failed_without_config(source: &ConfigSource, service: Service, error: &Error) -> Result<()> {
+pub fn failed_without_config(
+    open: Open,
+    source: &ConfigSource,
+    service: Service,
+    error: &Error,
+) -> Result<()> {
     let Some(root) = systemd::last_root() else {
         return Ok(());
     };
@@ -68,7 +73,7 @@ pub fn failed_without_config(source: &ConfigSource, service: Service, error: &Er
         let log = EventLog::new(Layout::new(&root).event_log(), true);
         return log.append(SOURCE, &record::failure_event(service, error));
     };
-    let engine = Engine::open(config, SOURCE);
+    let engine = open(config, SOURCE);
     record::failed(&engine, service, error);
     alert_if_lasting(&engine, service);
     Ok(())
@@ -80,6 +85,7 @@ pub fn alert_if_lasting(engine: &Engine, service: Service) {
     let record = RunRecord::read(engine, service);
     let is_for_good = record.failure.as_ref().is_some_and(|failure| failure.misconfigured);
     if is_for_good || record.crash_loop(Time::now()).is_some() {
-        engine.report(alerts::check(engine), || Event::error("alert.undelivered"));
+        let checked = alerts::check(engine, &*engine.channel(), &Pulse::default());
+        engine.report(checked, || Event::error("alert.undelivered"));
     }
 }

@@ -3,7 +3,6 @@
 mod change;
 mod deaths;
 mod direct;
-mod facade;
 mod held;
 mod managed;
 pub mod programs;
@@ -14,6 +13,6 @@ mod unit_files;
 pub mod units;
 
 pub use deaths::{RunEnd, alert_if_lasting, failed_without_config, run_ended};
-pub use facade::{control, restart, schedule_restart, start, stop};
-pub use remote::{ScheduledRestart, Verb};
+pub use remote::{ScheduledRestart, Verb, control, schedule_restart};
 pub use report::{Outcome, Report};
+pub use services::{restart, start, stop};

@@ -6,12 +6,14 @@ use std::process::Command;
 pub use super::unit_files::outdated;
 use super::unit_files::{refresh, write};
 use super::{managed, programs};
-use crate::adapters::channels::alerts;
 use crate::adapters::tmux;
 use crate::config::Config;
+use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::core::standing;
+use crate::model::Caller;
 use crate::model::{Error, Result, Service};
+use crate::ops::alerts;
 use crate::store::file;
 use crate::sys::systemd::{self, Setting, UnitFile, UnitNames, Units, systemctl};
 
@@ -48,7 +50,8 @@ fn search_path(programs: &std::path::Path) -> String {
 }
 
 /// Writes and enables the units. It starts nothing, and a second run changes nothing.
-pub fn install(engine: &Engine) -> Result<Installed> {
+pub fn install(engine: &Engine, caller: &Caller) -> Result<Installed> {
+    access::require(&engine.config(), caller, Right::Work)?;
     let config = engine.config();
     programs::require_config(&config)?;
     systemd::reach_manager()?;
@@ -64,11 +67,11 @@ pub fn install(engine: &Engine) -> Result<Installed> {
         )));
     }
     if Units::installed(&config)?.is_some_and(|renamed| *renamed != names) {
-        uninstall(engine)?;
+        uninstall(engine, caller)?;
     }
     let written = write(&config, &names, &print(&config)?)?;
     systemctl(&["enable"], &[names.target()])?;
-    alerts::remember_config(engine)?;
+    alerts::remember_config(&engine.config())?;
     Ok(Installed {
         folder: Units::folder()?,
         target: names.target(),
@@ -87,7 +90,8 @@ fn unseen_secrets(config: &Config) -> Vec<String> {
 }
 
 /// Stops and removes this config's units, and returns their names. The agents' tmux goes on.
-pub fn uninstall(engine: &Engine) -> Result<Vec<String>> {
+pub fn uninstall(engine: &Engine, caller: &Caller) -> Result<Vec<String>> {
+    access::require(&engine.config(), caller, Right::Work)?;
     let config = engine.config();
     let Some(units) = Units::installed(&config)? else {
         return Ok(Vec::new());

@@ -13,7 +13,7 @@ use crate::adapters::github::GitHub;
 use crate::config::{
     Config, ConfigSource, env_file, host_in_environment, resolved, text, web_host,
 };
-use crate::core::engine::Engine;
+use crate::core::engine::{Engine, Open};
 use crate::model::{Context, Error, ErrorKind, Repo, Result, System};
 use crate::store::file;
 
@@ -36,7 +36,12 @@ pub enum Step {
 }
 
 /// Leaves a config, a token and the labels in place. Starts nothing.
-pub fn init(source: &ConfigSource, request: &Request, report: &impl Fn(Step)) -> Result<Engine> {
+pub fn init(
+    open: Open,
+    source: &ConfigSource,
+    request: &Request,
+    report: &impl Fn(Step),
+) -> Result<Engine> {
     let done = |what, detail| report(Step::Done { what, detail });
     let is_new = source.path.symlink_metadata().is_err();
     let draft = if is_new {
@@ -62,7 +67,7 @@ pub fn init(source: &ConfigSource, request: &Request, report: &impl Fn(Step)) ->
     if is_new {
         file::write(&source.path, first_config(source, request, &users)?.0.as_bytes())?;
     }
-    let engine = Engine::open(Config::load(source)?, "cli");
+    let engine = open(Config::load(source)?, "cli");
     done("config", format!("{} {}", if is_new { "wrote" } else { "kept" }, source.path.display()));
     if request.graph && !engine.config().routing.graph.enabled {
         config_file::save(&engine, &json!({"routing": {"graph": {"enabled": true}}}))?;

@@ -4,7 +4,8 @@ use rusqlite::Connection;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Db, Durability, Sql, all, execute, json_column};
+use super::connection::{Db, Durability};
+use super::sql::{Sql, all, execute, json_column};
 use crate::model::{Context, Result};
 
 /// A value to store in the same commit as some activities, such as the cursor that follows them.
@@ -41,6 +42,10 @@ pub(super) fn get<T: DeserializeOwned>(
     Ok(all(connection, sql, (space, key), |row| json_column(row, 0))?.pop())
 }
 
+pub(super) fn delete(connection: &Connection, space: &str, key: &str) -> Sql<()> {
+    execute(connection, "DELETE FROM entries WHERE space = ? AND key = ?", (space, key)).map(drop)
+}
+
 /// Adds to a counter, which starts at zero.
 pub(super) fn count(connection: &Connection, space: &str, key: &str, by: i64) -> Sql<()> {
     let sql = "INSERT INTO entries (space, key, value) VALUES (?1, ?2, ?3)
@@ -67,9 +72,6 @@ impl Db {
     }
 
     pub fn delete(&self, space: &str, key: &str) -> Result<()> {
-        let sql = "DELETE FROM entries WHERE space = ? AND key = ?";
-        self.write(Durability::Process, |transaction| {
-            execute(transaction, sql, (space, key)).map(drop)
-        })
+        self.write(Durability::Process, |transaction| delete(transaction, space, key))
     }
 }

@@ -1,32 +1,36 @@
 //! The outbox: comments, reactions, labels and notices that have not left yet.
 
-use super::{Db, Durability, all, execute, inbox, json_column, to_json};
+use rusqlite::Connection;
+
+use super::connection::{Db, Durability};
+use super::inbox;
+use super::sql::{Sql, all, execute, json_column, to_json};
 use crate::model::{Outgoing, Result, Time};
 
-/// Each has a courier of its own, so that an outage at one delays nothing for the other.
+/// Each has a sender of its own, so that an outage at one delays nothing for the other.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Destination {
-    GitHub,
+    Tracker,
     Channels,
 }
 
 impl Destination {
-    pub const ALL: [Self; 2] = [Self::GitHub, Self::Channels];
+    pub const ALL: [Self; 2] = [Self::Tracker, Self::Channels];
 
     pub fn of(outgoing: &Outgoing) -> Self {
-        if matches!(outgoing, Outgoing::Notice(_)) { Self::Channels } else { Self::GitHub }
+        if matches!(outgoing, Outgoing::Notice(_)) { Self::Channels } else { Self::Tracker }
     }
 
     pub fn name(self) -> &'static str {
         match self {
-            Self::GitHub => "outbox-github",
+            Self::Tracker => "outbox-tracker",
             Self::Channels => "outbox-channels",
         }
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Parcel {
+pub struct OutboxRow {
     pub id: i64,
     pub key: String,
     pub outgoing: Outgoing,
@@ -39,39 +43,49 @@ pub struct Parcel {
 pub struct OutboxSummary {
     pub pending: u32,
     pub oldest: Option<Time>,
-    /// Why the oldest parcel that has failed did so; empty if none has.
+    /// Why the oldest post that has failed did so; empty if none has.
     pub error: String,
+}
+
+pub(super) fn insert(connection: &Connection, key: &str, outgoing: &Outgoing) -> Sql<()> {
+    // A reaction needs no order; the rest keep theirs by item.
+    let lane = match outgoing {
+        Outgoing::Reaction { .. } => key.to_owned(),
+        Outgoing::Comment { item, .. } => item.to_string(),
+        Outgoing::Labels { item, .. } => format!("labels:{item}"),
+        Outgoing::Notice(_) => "channels".to_owned(),
+    };
+    let sql =
+        "INSERT INTO outbox (key, lane, outgoing, due_at, accepted_at) VALUES (?1, ?2, ?3, ?4, ?4)";
+    let (now, is_reaction) = (Time::now(), matches!(outgoing, Outgoing::Reaction { .. }));
+    if is_reaction || inbox::see(connection, &format!("outbox:{key}"), now)? {
+        execute(connection, sql, (key, lane, to_json(outgoing)?, now.millis()))?;
+    }
+    Ok(())
+}
+
+/// Only a comment is worth a flush.
+pub(super) fn durability(outgoing: &Outgoing) -> Durability {
+    match outgoing {
+        Outgoing::Comment { .. } => Durability::Disk,
+        _ => Durability::Process,
+    }
 }
 
 impl Db {
     /// Stores `outgoing` unless `key` was posted before.
     pub fn post(&self, key: &str, outgoing: &Outgoing) -> Result<()> {
-        // A reaction needs neither an order nor a flush; the rest keep their order by item.
-        let (lane, durability) = match outgoing {
-            Outgoing::Reaction { .. } => (key.to_owned(), Durability::Process),
-            Outgoing::Comment { item, .. } => (item.to_string(), Durability::Disk),
-            Outgoing::Labels { item, .. } => (format!("labels:{item}"), Durability::Process),
-            Outgoing::Notice(_) => ("channels".to_owned(), Durability::Process),
-        };
-        let sql = "INSERT INTO outbox (key, lane, outgoing, due_at, accepted_at) VALUES (?1, ?2, ?3, ?4, ?4)";
-        self.write(durability, |transaction| {
-            let now = Time::now();
-            let is_chatter = matches!(outgoing, Outgoing::Reaction { .. });
-            if is_chatter || inbox::see(transaction, &format!("outbox:{key}"), now)? {
-                execute(transaction, sql, (key, lane, to_json(outgoing)?, now.millis()))?;
-            }
-            Ok(())
-        })
+        self.write(durability(outgoing), |transaction| insert(transaction, key, outgoing))
     }
 
-    /// The parcel to send next: first in its lane and due, with reactions after everything else.
-    pub fn next_parcel(&self, to: Destination, now: Time) -> Result<Option<Parcel>> {
+    /// The post to send next: first in its lane and due, with reactions after everything else.
+    pub fn next_post(&self, to: Destination, now: Time) -> Result<Option<OutboxRow>> {
         let sql = "SELECT id, key, outgoing, attempts, accepted_at FROM outbox AS this
                    WHERE due_at <= ? AND (lane = 'channels') = ?
                    AND NOT EXISTS (SELECT 1 FROM outbox WHERE lane = this.lane AND id < this.id)
                    ORDER BY lane = key, id LIMIT 1";
         let each = |row: &rusqlite::Row| {
-            Ok(Parcel {
+            Ok(OutboxRow {
                 id: row.get(0)?,
                 key: row.get(1)?,
                 outgoing: json_column(row, 2)?,
@@ -87,25 +101,24 @@ impl Db {
     }
 
     /// Counts a try before it is made, so that a crash during it is known to have been one.
-    pub fn begin_parcel(&self, parcel: &Parcel) -> Result<()> {
-        let is_comment = matches!(parcel.outgoing, Outgoing::Comment { .. });
-        let durability = if is_comment { Durability::Disk } else { Durability::Process };
+    pub fn begin_post(&self, post: &OutboxRow) -> Result<()> {
+        let durability = durability(&post.outgoing);
         let sql = "UPDATE outbox SET attempts = attempts + 1 WHERE id = ?";
-        self.write(durability, |transaction| execute(transaction, sql, [parcel.id]).map(drop))
+        self.write(durability, |transaction| execute(transaction, sql, [post.id]).map(drop))
     }
 
-    pub fn postpone_parcel(&self, parcel: &Parcel, until: Time, error: &str) -> Result<()> {
+    pub fn postpone_post(&self, post: &OutboxRow, until: Time, error: &str) -> Result<()> {
         let sql = "UPDATE outbox SET due_at = ?, error = ? WHERE id = ?";
-        let parameters = (until.millis(), error, parcel.id);
+        let parameters = (until.millis(), error, post.id);
         self.write(Durability::Process, |transaction| {
             execute(transaction, sql, parameters).map(drop)
         })
     }
 
-    pub fn remove_parcel(&self, parcel: &Parcel) -> Result<()> {
+    pub fn remove_post(&self, post: &OutboxRow) -> Result<()> {
         let sql = "DELETE FROM outbox WHERE id = ?";
         self.write(Durability::Process, |transaction| {
-            execute(transaction, sql, [parcel.id]).map(drop)
+            execute(transaction, sql, [post.id]).map(drop)
         })
     }
 

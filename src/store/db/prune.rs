@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use rusqlite::Connection;
 
-use super::{Db, Durability, Sql, all, entries, execute};
+use super::connection::{Db, Durability};
+use super::entries;
+use super::sql::{Sql, all, execute};
 use crate::model::{Result, Time, locked};
 
 /// Finished rows are history for `inbox list --all` and `why`; their keys do the deduping.

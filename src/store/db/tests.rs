@@ -1,9 +1,14 @@
+use std::fs;
 use std::time::Duration;
+
+use rusqlite::Connection;
 
 use super::*;
 use crate::model::{
-    Activity, Comment, ItemRef, Kind, Origin, Outgoing, Reactable, System, Target, Time,
+    Activity, Comment, Done, ItemRef, Kind, Origin, Outcome, Outgoing, Reactable, System, Target,
+    Time,
 };
+use crate::store::file;
 
 fn item() -> ItemRef {
     "octo/app#1".parse().unwrap()
@@ -48,9 +53,7 @@ fn pruning_forgets_rows_and_keys_but_admits_no_replay() {
         (0..2100).map(|id| comment(id, if id < 50 { long_ago } else { now })).collect();
     db.accept(&activities, &[]).unwrap();
     let mut rows = db.rows(None, false, 5000).unwrap();
-    rows.iter_mut()
-        .skip(1)
-        .for_each(|row| (row.state, row.note) = (RowState::Done, "delivered".into()));
+    rows.iter_mut().skip(1).for_each(|row| row.finish(Outcome::Done(Done::Delivered)));
     db.save(&rows).unwrap();
     db.prune(now).unwrap();
 
@@ -77,12 +80,12 @@ fn a_failing_comment_holds_back_only_its_own_item() {
         db.post(key, &say(number)).unwrap();
     }
     let now = Time::now();
-    let first = db.next_parcel(Destination::GitHub, now).unwrap().unwrap();
-    db.postpone_parcel(&first, now + Duration::from_secs(60), "502").unwrap();
+    let first = db.next_post(Destination::Tracker, now).unwrap().unwrap();
+    db.postpone_post(&first, now + Duration::from_secs(60), "502").unwrap();
     let mut sent = vec![];
-    while let Some(parcel) = db.next_parcel(Destination::GitHub, now).unwrap() {
-        db.remove_parcel(&parcel).unwrap();
-        sent.push(parcel.key);
+    while let Some(post) = db.next_post(Destination::Tracker, now).unwrap() {
+        db.remove_post(&post).unwrap();
+        sent.push(post.key);
     }
     assert_eq!((first.key.as_str(), sent), ("a", vec!["c".to_owned(), "react".to_owned()]));
     assert_eq!(db.outbox_summary().unwrap().error, "502");

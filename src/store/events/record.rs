@@ -45,7 +45,7 @@ impl Record {
         Self {
             ts: Time::now().precise(),
             source: source.to_owned(),
-            event: event.name.to_owned(),
+            event: event.name.to_string(),
             level: event.level,
             pid: std::process::id(),
             fields: fields.collect(),

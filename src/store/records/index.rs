@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{ItemRecord, Records};
+use super::folder::Records;
+use super::item::ItemRecord;
 use crate::model::Result;
 use crate::store::file;
 
@@ -17,8 +18,7 @@ impl Records<ItemRecord> {
             return Ok(());
         }
         let mut rows: Vec<(String, Value)> = Vec::new();
-        for (path, record) in self.files()?.filter_map(|(path, read)| Some((path, read.ok()?))) {
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        for (name, record) in self.files()? {
             let row = json!({ "ref": record.item, "url": record.url, "file": name, "sections": record.section_names() });
             rows.push((name, row));
         }

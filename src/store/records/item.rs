@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Mark, Marks, Record};
-use crate::model::{Context, ItemRef, Result, Time};
+use super::folder::Record;
+use crate::model::{Context, ItemRef, Person, Result, System, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ItemRecord {
@@ -47,7 +47,25 @@ pub struct Control {
     pub unknown: Map<String, Value>,
 }
 
+impl Ended {
+    pub fn is_merged(&self) -> bool {
+        self.state == "merged"
+    }
+}
+
 impl Control {
+    const BREAKER: &str = "breaker";
+
+    /// A pause that nobody asked for.
+    pub fn by_breaker(item: &ItemRef, requested_at: Time, why: String) -> Self {
+        let (command, source) = ("pause".to_owned(), Self::BREAKER.to_owned());
+        Self { item: item.to_string(), command, source, requested_at, note: why, ..Self::default() }
+    }
+
+    pub fn is_breakers(&self) -> bool {
+        self.source == Self::BREAKER
+    }
+
     /// Whether this command set the item going. Of a paused one, only its session tells.
     pub fn is_started(&self) -> bool {
         !matches!(self.command.as_str(), "" | "pause" | "stop" | "cleanup")
@@ -114,15 +132,6 @@ impl ItemRecord {
             .context(|| format!("read {name} in the record of {}", self.item))
     }
 
-    /// `None` clears the section.
-    pub fn set_section(&mut self, name: &str, value: Option<impl Serialize>) -> Result<()> {
-        let value = serde_json::to_value(value).context(|| format!("encode {name}"))?;
-        if !value.is_null() || self.sections.contains_key(name) {
-            self.sections.insert(name.to_owned(), value);
-        }
-        Ok(())
-    }
-
     /// The names of the sections that hold something.
     pub fn section_names(&self) -> Vec<&str> {
         let own = [
@@ -147,12 +156,21 @@ impl ItemRecord {
         commanded.max(closed_once).max(self.ended.as_ref().map(|ended| ended.at))
     }
 
+    pub fn has_collaborator(&self, person: &Person) -> bool {
+        let accounts = |user: &Collaborator| {
+            [self.item.person(&user.login), System::Slack.person(&user.slack)]
+        };
+        !person.id.is_empty() && self.collaborators().any(|user| accounts(user).contains(person))
+    }
+
     pub fn collaborators(&self) -> impl Iterator<Item = &Collaborator> {
         self.collaborators.iter().flat_map(|section| &section.users)
     }
 }
 
 impl Record for ItemRecord {
+    const KIND: &str = "portable";
+
     fn blank(item: &ItemRef) -> Self {
         Self {
             item: item.clone(),
@@ -168,17 +186,6 @@ impl Record for ItemRecord {
 
     fn item(&self) -> &ItemRef {
         &self.item
-    }
-
-    fn marks(&self) -> Marks {
-        let source = self.control.as_ref().map(|control| control.source.as_str());
-        let holds = |name: &str| self.sections.get(name).is_some_and(|it| !it.is_null());
-        Marks::of([
-            (Mark::Live, self.is_started()),
-            (Mark::Commanded, source.is_some()),
-            (Mark::Tripped, source == Some("breaker")),
-            (Mark::Inherited, holds("poll") || holds("pullRequests")),
-        ])
     }
 
     fn is_empty(&self) -> bool {

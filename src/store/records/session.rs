@@ -6,17 +6,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::{Mark, Marks, Record};
+use super::folder::Record;
 use crate::model::{Agent, Error, ItemRef, Result, Time};
 
 const VERSION: u32 = 2;
+/// Lists the pull requests that were still open when their item's session was closed.
+const SUSPENDED: &str = "suspendedPullRequests";
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Stored")]
 pub struct SessionRecord {
     pub item: ItemRef,
-    /// The item's own endpoint first, then its linked pull requests'.
-    pub endpoints: Vec<(ItemRef, Endpoint)>,
+    /// The item's own session first, then its linked pull requests'.
+    pub all: Vec<(ItemRef, Session)>,
     /// `channels`, and whatever else we don't know. Written back as found.
     pub sections: Map<String, Value>,
     version: u32,
@@ -43,7 +45,7 @@ impl SessionStatus {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Endpoint {
+pub struct Session {
     pub harness: String,
     /// Empty until its agent is first started.
     pub harness_session_id: String,
@@ -52,7 +54,8 @@ pub struct Endpoint {
     pub created_at: Time,
     pub last_event_at: Option<Time>,
     /// Empty for a pull request that shares its work item's agent.
-    pub tmux_target: String,
+    #[serde(rename = "tmuxTarget")]
+    pub agent_name: String,
     pub recent_deliveries: Vec<String>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub model: String,
@@ -64,15 +67,28 @@ pub struct Endpoint {
     pub unknown: Map<String, Value>,
 }
 
-impl Endpoint {
+impl Session {
     /// Active or paused.
     pub fn is_live(&self) -> bool {
         self.status != SessionStatus::Closed
     }
 
-    pub fn note_deliveries(&mut self, ids: impl Iterator<Item = String>) {
+    pub fn has_own_agent(&self) -> bool {
+        !self.agent_name.is_empty()
+    }
+
+    pub fn was_launched(&self) -> bool {
+        self.has_own_agent() && !self.harness_session_id.is_empty()
+    }
+
+    /// Where it is worked on, once that is known.
+    pub fn folder(&self) -> Option<PathBuf> {
+        Some(self.cwd.clone()).filter(|cwd| !cwd.as_os_str().is_empty())
+    }
+
+    pub fn note_deliveries(&mut self, ids: impl Iterator<Item = String>, now: Time) {
         const KEPT: usize = 50;
-        self.last_event_at = Some(Time::now());
+        self.last_event_at = Some(now);
         self.recent_deliveries.extend(ids);
         self.recent_deliveries.drain(..self.recent_deliveries.len().saturating_sub(KEPT));
     }
@@ -81,7 +97,7 @@ impl Endpoint {
     pub fn agent(&self, owner: &ItemRef) -> Option<Agent> {
         let chosen = |choice: &String| Some(choice.clone()).filter(|choice| !choice.is_empty());
         Some(Agent {
-            name: chosen(&self.tmux_target)?,
+            name: chosen(&self.agent_name)?,
             owner: owner.into(),
             harness: self.harness.clone(),
             conversation: chosen(&self.harness_session_id)?,
@@ -94,63 +110,84 @@ impl Endpoint {
 }
 
 impl SessionRecord {
-    pub fn endpoint(&self, of: &ItemRef) -> Option<&Endpoint> {
-        self.endpoints.iter().find(|(item, _)| item == of).map(|(_, endpoint)| endpoint)
+    pub fn session(&self, of: &ItemRef) -> Option<&Session> {
+        self.all.iter().find(|(item, _)| item == of).map(|(_, session)| session)
     }
 
-    pub fn endpoint_mut(&mut self, of: &ItemRef) -> Option<&mut Endpoint> {
-        self.endpoints.iter_mut().find(|(item, _)| item == of).map(|(_, endpoint)| endpoint)
+    pub fn session_mut(&mut self, of: &ItemRef) -> Option<&mut Session> {
+        self.all.iter_mut().find(|(item, _)| item == of).map(|(_, session)| session)
     }
 
-    pub fn set_endpoint(&mut self, of: &ItemRef, endpoint: Endpoint) {
-        if let Some(existing) = self.endpoint_mut(of) {
-            *existing = endpoint;
+    pub fn set_session(&mut self, of: &ItemRef, session: Session) {
+        if let Some(existing) = self.session_mut(of) {
+            *existing = session;
         } else {
-            let place = if *of == self.item { 0 } else { self.endpoints.len() };
-            self.endpoints.insert(place, (of.clone(), endpoint));
+            let place = if *of == self.item { 0 } else { self.all.len() };
+            self.all.insert(place, (of.clone(), session));
         }
     }
 
-    pub fn own(&self) -> Option<&Endpoint> {
-        self.endpoint(&self.item)
+    /// Does the same to every open session. Closing notes which pull requests were open.
+    pub fn set_status(&mut self, status: SessionStatus) {
+        let open = self.pull_requests().filter(|(_, session)| session.is_live());
+        let open: Vec<String> = open.map(|(pull, _)| pull.to_string()).collect();
+        if status == SessionStatus::Closed && !open.is_empty() {
+            self.sections.insert(SUSPENDED.to_owned(), open.into());
+        }
+        let live = self.all.iter_mut().filter(|(_, session)| session.is_live());
+        live.for_each(|(_, session)| session.status = status);
+    }
+
+    /// Reopens the pull requests that were closed with their item's session.
+    pub fn take_up_suspended(&mut self) {
+        let suspended = self.sections.shift_remove(SUSPENDED).unwrap_or_default();
+        let names = suspended.as_array().into_iter().flatten();
+        for pull in names.filter_map(|pull| pull.as_str()?.parse().ok()) {
+            self.session_mut(&pull).into_iter().for_each(|it| it.status = SessionStatus::Active);
+        }
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::blank(&self.item);
+    }
+
+    pub fn own(&self) -> Option<&Session> {
+        self.session(&self.item)
     }
 
     pub fn is_live(&self) -> bool {
-        self.own().is_some_and(Endpoint::is_live)
+        self.own().is_some_and(Session::is_live)
     }
 
-    pub fn pull_requests(&self) -> impl Iterator<Item = &(ItemRef, Endpoint)> {
-        self.endpoints.iter().filter(|(item, _)| *item != self.item)
+    pub fn pull_requests(&self) -> impl Iterator<Item = &(ItemRef, Session)> {
+        self.all.iter().filter(|(item, _)| *item != self.item)
     }
 
     /// The agent that hears `of`: its own, or else the work item's.
     pub fn agent_for(&self, of: &ItemRef) -> Option<Agent> {
-        [of, &self.item].into_iter().find_map(|item| self.endpoint(item)?.agent(item))
+        [of, &self.item].into_iter().find_map(|item| self.session(item)?.agent(item))
     }
 
-    /// The started agents of its live endpoints.
+    /// The started agents of its live sessions.
     pub fn agents(&self) -> impl Iterator<Item = Agent> {
-        let live = self.endpoints.iter().filter(|(_, endpoint)| endpoint.is_live());
-        live.filter_map(|(owner, endpoint)| endpoint.agent(owner))
+        let live = self.all.iter().filter(|(_, session)| session.is_live());
+        live.filter_map(|(owner, session)| session.agent(owner))
     }
 }
 
 impl Record for SessionRecord {
+    const KIND: &str = "sessions";
+
     fn blank(item: &ItemRef) -> Self {
-        Self { item: item.clone(), endpoints: Vec::new(), sections: Map::new(), version: VERSION }
+        Self { item: item.clone(), all: Vec::new(), sections: Map::new(), version: VERSION }
     }
 
     fn item(&self) -> &ItemRef {
         &self.item
     }
 
-    fn marks(&self) -> Marks {
-        let is_live = self.endpoints.iter().any(|(_, it)| it.is_live());
-        Marks::of([(Mark::Live, is_live)])
-    }
-
     fn is_empty(&self) -> bool {
-        self.endpoints.is_empty() && self.sections.is_empty()
+        self.all.is_empty() && self.sections.is_empty()
     }
 
     fn is_newer(&self) -> bool {
@@ -158,7 +195,7 @@ impl Record for SessionRecord {
     }
 }
 
-/// Version 2, or the flat form before it: one endpoint's fields beside a `workItem` object.
+/// Version 2, or the flat form before it: one session's fields beside a `workItem` object.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Stored {
@@ -190,8 +227,8 @@ impl TryFrom<Stored> for SessionRecord {
         match stored.sessions {
             _ if record.is_newer() => {}
             Some(sessions) => {
-                for (of, endpoint) in sessions {
-                    record.set_endpoint(&of.parse()?, decode(endpoint)?);
+                for (of, session) in sessions {
+                    record.set_session(&of.parse()?, decode(session)?);
                 }
                 record.sections = rest;
             }
@@ -199,10 +236,10 @@ impl TryFrom<Stored> for SessionRecord {
                 record.sections.extend(rest.shift_remove_entry("channels"));
                 let linked = rest.shift_remove("pullRequests").filter(|linked| !linked.is_null());
                 for pull in linked.map(decode::<Vec<Self>>).transpose()?.unwrap_or_default() {
-                    record.endpoints.extend(pull.endpoints);
+                    record.all.extend(pull.all);
                 }
                 rest.shift_remove("url");
-                record.set_endpoint(&item, decode(rest.into())?);
+                record.set_session(&item, decode(rest.into())?);
             }
         }
         Ok(record)
@@ -223,17 +260,14 @@ impl Serialize for SessionRecord {
             #[serde(flatten)]
             sections: &'a Map<String, Value>,
             #[serde(serialize_with = "as_map")]
-            sessions: &'a [(ItemRef, Endpoint)],
+            sessions: &'a [(ItemRef, Session)],
         }
 
-        fn as_map<S: Serializer>(
-            endpoints: &[(ItemRef, Endpoint)],
-            to: S,
-        ) -> Result<S::Ok, S::Error> {
-            to.collect_map(endpoints.iter().map(|(item, endpoint)| (item, endpoint)))
+        fn as_map<S: Serializer>(all: &[(ItemRef, Session)], to: S) -> Result<S::Ok, S::Error> {
+            to.collect_map(all.iter().map(|(item, session)| (item, session)))
         }
 
-        let (work_item, sections, sessions) = (&self.item, &self.sections, &self.endpoints[..]);
+        let (work_item, sections, sessions) = (&self.item, &self.sections, &self.all[..]);
         Written { version: self.version, work_item, sections, sessions }.serialize(to)
     }
 }

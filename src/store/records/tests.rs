@@ -1,8 +1,12 @@
+use std::collections::HashMap;
 use std::fs;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::*;
+use crate::model::ItemRef;
+use crate::store::file::{self, Stored};
 
 fn item(text: &str) -> ItemRef {
     text.parse().unwrap()
@@ -10,68 +14,60 @@ fn item(text: &str) -> ItemRef {
 
 fn scratch<R: Record>() -> (tempfile::TempDir, Records<R>) {
     let dir = tempfile::tempdir().unwrap();
-    let [folder, locks, summary] = ["records", "locks", "summary"].map(|it| dir.path().join(it));
-    let records = Records::new(folder, locks, summary);
+    let records = Records::new(dir.path().join("records"), dir.path().join("locks"));
     file::create_dir(&records.dir).unwrap();
     (dir, records)
 }
 
 fn note(records: &Records<ItemRecord>, of: &str, text: &str) {
-    records.update(&item(of), |record| record.set_section("note", Some(text))).unwrap();
+    let mut record = ItemRecord::blank(&item(of));
+    record.sections.insert("note".into(), text.into());
+    records.write(&record).unwrap();
 }
 
 fn noted(records: &Records<ItemRecord>, of: &str) -> Option<String> {
-    records.get(&item(of)).unwrap().section("note").unwrap()
-}
-
-/// Waits until the summary names `text`, as it takes no file that has only just changed.
-fn summarise(records: &Records<ItemRecord>, text: &str) {
-    let deadline = std::time::Instant::now() + Duration::from_secs(60);
-    while !fs::read_to_string(&records.summary).is_ok_and(|summary| summary.contains(text)) {
-        assert!(std::time::Instant::now() < deadline, "no {text} in the summary");
-        std::thread::sleep(Duration::from_millis(20));
-        records.refresh_summary().unwrap();
+    match records.read(&item(of)).unwrap() {
+        Stored::Sound(record) => record.section("note").unwrap(),
+        _ => None,
     }
 }
 
+/// With `known` as the name and stamp of the only file that was seen before.
+fn survey(records: &Records<ItemRecord>, known: Option<&(String, String)>) -> Survey {
+    let known = known.cloned().map(|(name, stamp)| (name, (String::new(), stamp)));
+    let mut survey = Survey::default();
+    records.survey(&mut HashMap::from_iter(known), &mut survey).unwrap();
+    survey
+}
+
 #[test]
-fn a_summary_spares_reads_and_hides_no_edit_or_damage() {
+fn a_stamp_spares_a_read_and_hides_no_edit_or_damage() {
     let (_dir, records) = scratch::<ItemRecord>();
-    let path = records.dir.join("github-octo-app-1.json");
+    let (path, one) = (records.dir.join("github-octo-app-1.json"), item("octo/app#1"));
     let started = r#"{"ref":"github:octo/app#1","control":{"command":"start"}}"#;
-    let live = || Vec::from_iter(records.survey().unwrap().items(Mark::Live).cloned());
     fs::write(&path, started).unwrap();
-    summarise(&records, "app-1.json");
-    let summary = fs::read_to_string(&records.summary).unwrap();
+    assert!(survey(&records, None).changed.contains(&one));
+    let stamp = records.stamp(&one).unwrap();
+    assert!(survey(&records, stamp.as_ref()).changed.is_empty());
 
-    fs::write(&records.summary, summary.replace("octo/app", "octo/lib")).unwrap();
-    assert_eq!(live(), [item("octo/lib#1")], "the file itself is not read");
-    fs::write(&records.summary, "{torn").unwrap();
-    assert_eq!(live(), [item("octo/app#1")]);
-    fs::write(&records.summary, summary).unwrap();
-
-    // The same inode, size and modification time.
+    // The same inode, size and modification time, until the file system's clock has moved.
     let modified = path.metadata().unwrap().modified().unwrap();
-    fs::write(&path, started.replace("start", "pause")).unwrap();
-    fs::File::open(&path).unwrap().set_modified(modified).unwrap();
-    note(&records, "octo/app#3", "later");
-    let stale = fs::read(&records.summary).unwrap();
-    summarise(&records, "app-3.json");
-    fs::write(&records.summary, stale).unwrap();
-    assert_eq!(live(), []);
+    while records.stamp(&one).unwrap() == stamp {
+        fs::write(&path, started.replace("start", "pause")).unwrap();
+        fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+    }
+    assert!(survey(&records, stamp.as_ref()).changed.contains(&one));
 
     fs::write(&path, started.replace('}', " ")).unwrap();
-    assert_eq!(records.survey().unwrap().unreadable.len(), 1);
+    assert_eq!(survey(&records, stamp.as_ref()).unreadable.len(), 1);
 }
 
 #[test]
 fn a_record_from_another_process_is_found_in_any_letter_case_after_a_miss() {
-    let (_dir, records) = scratch();
+    let (dir, records) = scratch();
     note(&records, "octo/lib#1", "other");
-    summarise(&records, "lib-1.json");
     assert_eq!(noted(&records, "octo/app#1"), None);
-    note(&records.frozen(), "Octo/App#1", "new");
-    summarise(&records, "App-1.json");
+    note(&Records::new(records.dir.clone(), dir.path().join("locks")), "Octo/App#1", "new");
     assert_eq!(noted(&records, "octo/app#1").as_deref(), Some("new"));
 }
 
@@ -96,7 +92,7 @@ fn the_flat_session_form_is_read() {
     });
     let record: SessionRecord = serde_json::from_value(flat).unwrap();
     assert_eq!(record.own().unwrap().status, SessionStatus::Paused);
-    assert_eq!(record.endpoint(&item("octo/app#2")).unwrap().harness, "codex");
+    assert_eq!(record.session(&item("octo/app#2")).unwrap().harness, "codex");
 }
 
 #[test]
@@ -106,7 +102,7 @@ fn colliding_slugs_stay_apart_and_letter_case_does_not_matter() {
     note(&records, "a/b-c#1", "second");
     assert!(records.dir.join("github-A-b-c-1.json").exists());
     assert_eq!(noted(&records, "a-B/C#1").as_deref(), Some("first"));
-    records.remove(&item("a-b/c#1")).unwrap();
+    records.write(&ItemRecord::blank(&item("a-b/c#1"))).unwrap();
     assert_eq!(noted(&records, "A/B-C#1").as_deref(), Some("second"));
     assert_eq!(noted(&records, "a-b/c#1"), None);
 }
@@ -115,7 +111,7 @@ fn colliding_slugs_stay_apart_and_letter_case_does_not_matter() {
 fn a_damaged_record_is_listed_as_such_and_never_overwritten() {
     let (_dir, records) = scratch();
     fs::write(records.dir.join("github-octo-app-1.json"), "{").unwrap();
-    assert_eq!(records.survey().unwrap().unreadable.len(), 1);
+    assert_eq!(survey(&records, None).unreadable.len(), 1);
     note(&records, "octo/app#1", "new");
     let kept =
         file::list(&records.dir).unwrap().into_iter().find(|name| name.contains(file::SET_ASIDE));
@@ -127,7 +123,13 @@ fn a_newer_format_is_refused_and_left_alone() {
     let (_dir, records) = scratch::<SessionRecord>();
     let path = records.dir.join("github-octo-app-1.json");
     fs::write(&path, r#"{"version":3,"workItem":"github:octo/app#1"}"#).unwrap();
-    assert!(records.remove(&item("octo/app#1")).unwrap_err().message.contains("newer"));
+    assert!(
+        records
+            .write(&SessionRecord::blank(&item("octo/app#1")))
+            .unwrap_err()
+            .message
+            .contains("newer")
+    );
     assert!(path.exists());
 }
 

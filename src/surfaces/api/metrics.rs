@@ -14,8 +14,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use super::failure::{Failure, off_thread};
-use crate::adapters::{agents, channels, github};
+use crate::adapters::{github, slack};
 use crate::core::engine::Engine;
+use crate::core::{standing, views};
 use crate::model::{AgentState, Context, Result, Service, Time, VERSION};
 use crate::ops::{fleet, health};
 
@@ -159,7 +160,7 @@ fn inbox(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
 fn backlog(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
     let queues = [
         (label("queue", "outbox"), engine.db().outbox_summary()?.pending.into()),
-        (label("queue", "channels"), channels::backlog::reading(engine)?.pending as u64),
+        (label("queue", "channels"), slack::backlog::status(&engine.config())?.pending as u64),
     ];
     metrics.gauge("backlog", "Comments and notices that wait to go out", queues);
     Ok(())
@@ -167,7 +168,8 @@ fn backlog(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
 
 fn sessions(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
     use AgentState::{Blocked, Dead, Idle, Starting, Waiting, Working};
-    let statuses = agents::statuses(engine, &health::all_agents(engine)?)?;
+    let mut statuses = views::agent_statuses(engine)?;
+    statuses.extend(engine.driver().statuses(&standing::agents(engine)?)?);
     let count = |state| statuses.iter().filter(|status| status.state == state).count() as u64;
     let states = [Starting, Working, Idle, Waiting, Blocked, Dead]
         .map(|state| (label("state", state.name()), count(state)));

@@ -21,8 +21,8 @@ use std::time::Duration;
 use axum::routing::{any, get};
 use axum::{Router, middleware};
 
-use crate::core::dispatch;
 use crate::core::engine::Engine;
+use crate::core::workers;
 use crate::model::{Event, Result, Service, Stop};
 use crate::surfaces::daemon::Host;
 use crate::surfaces::daemon::http::{self, Limits};
@@ -56,7 +56,7 @@ pub fn serve(host: &Host) -> Result<()> {
 fn is_idle(engine: &Engine, quiet: Duration) -> bool {
     let seconds = engine.config().service.idle_seconds;
     // An inbox that can't be read is an observation, and may hold work.
-    seconds > 0 && quiet.as_secs() >= seconds && dispatch::is_busy(engine).is_ok_and(|busy| !busy)
+    seconds > 0 && quiet.as_secs() >= seconds && workers::is_busy(engine).is_ok_and(|busy| !busy)
 }
 
 fn router(engine: &Engine, stop: &Stop) -> Router {

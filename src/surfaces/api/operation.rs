@@ -121,19 +121,6 @@ impl Route {
         self.erase::<I, O>(Shape::Report, Box::new(run))
     }
 
-    /// For an answer that the Python release's CLI prints: `say` gives its `messages`.
-    pub fn reports<I: Request, O: Reply>(
-        self,
-        run: fn(&Engine, I) -> Result<O>,
-        say: fn(&O) -> String,
-    ) -> Operation {
-        let run = move |engine: &Engine, input| {
-            let answer = run(engine, decode(input)?)?;
-            Ok(Answer::of(with_messages(encode(&answer)?, &say(&answer))))
-        };
-        self.erase::<I, O>(Shape::Report, Box::new(run))
-    }
-
     pub fn lists<I: Request, O: Reply>(self, run: fn(&Engine, I) -> Result<Vec<O>>) -> Operation {
         self.paging(move |engine, input, page| {
             let rows = run(engine, input)?;

@@ -11,8 +11,8 @@ use super::{Cli, doctor, output};
 use crate::adapters::slack::doctor::credentials;
 use crate::adapters::slack::{manifest, observations};
 use crate::config::{Grant, ReadMode, SUBSCRIBABLE, yaml};
-use crate::core::dispatch;
 use crate::core::engine::Engine;
+use crate::core::workers;
 use crate::model::{Binding, Context, Error, Result, Service, System, Target, Thread};
 use crate::ops::{alert_ledger, lifecycle};
 use crate::ports::channel::Threads;
@@ -163,8 +163,8 @@ fn list(engine: &Engine, work_item: Option<&str>, json: bool) -> Result<()> {
 
 fn poll(engine: &Engine) -> Result<()> {
     let Counts { processed, delivered, created, dropped, waiting } = poll_now(engine)?;
-    dispatch::finish(engine)?;
-    show_receipts(&adapter(engine))?;
+    workers::finish(engine)?;
+    show_receipts(engine, &adapter(engine))?;
     output::line(format!(
         "processed {processed}, delivered {delivered}, created {created}, dropped {dropped}, waiting {waiting}"
     ));

@@ -89,8 +89,8 @@ pub enum Command {
 impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         match self {
-            Self::Start => lifecycle::start(cli.engine()?),
-            Self::Stop => lifecycle::stop(cli.engine()?),
+            Self::Start => lifecycle::start(cli.engine()?, &cli.caller()?),
+            Self::Stop => lifecycle::stop(cli.engine()?, &cli.caller()?),
             Self::Restart(command) => command.run(cli),
             Self::Status(command) => command.run(cli),
             Self::Units(command) => command.run(cli),

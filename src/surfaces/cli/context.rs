@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::{operator, output, pane, suggestion};
 use crate::config::{Config, ConfigSource, Severity};
 use crate::core::engine::Engine;
-use crate::core::open::Open;
+use crate::core::engine::Open;
 use crate::model::{Caller, Result};
 
 /// The config is loaded only if the command asks for it.

@@ -7,9 +7,10 @@ use clap::{Args, Subcommand, value_parser};
 
 use super::output::{self, Format, Tone};
 use super::{Cli, exit_unless};
-use crate::adapters::channels::doctor::{self, Finding, Heartbeats, Mark};
+use crate::adapters::slack::doctor::{self, Finding, Heartbeats};
 use crate::model::{Result, Service, text};
 use crate::ops::troubleshoot::doctor::{self as checks, Grade};
+use crate::surfaces::ingress::slack::adapter;
 
 #[derive(Args)]
 pub struct Command {
@@ -57,7 +58,7 @@ impl Command {
             output::json(&checks::in_this_environment(cli.engine()?, &self.as_unit))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let mut findings = checks::examine(&cli.config_source()?);
+        let mut findings = checks::examine(cli.open, &cli.config_source()?);
         findings.iter_mut().try_for_each(|finding| cli.add_config_flag(&mut finding.fix))?;
         let count = |grade| findings.iter().filter(|it| it.grade == grade).count();
         let (problems, warnings) = (count(Grade::Problem), count(Grade::Warning));
@@ -93,13 +94,14 @@ impl Slack {
             beats: if self.no_heartbeat { 0 } else { self.beats },
             window: Duration::from_secs(self.window),
         };
-        let sections = doctor::examine(cli.engine()?, heartbeats)?;
+        let engine = cli.engine()?;
+        let sections = doctor::examine(&adapter(engine), engine, heartbeats)?;
         match self.format {
             Format::Json => output::json(&sections)?,
             Format::Text => sections.iter().for_each(|s| print_section(s.name, &s.findings)),
         }
         let mut findings = sections.iter().flat_map(|section| &section.findings);
-        Ok(exit_unless(findings.all(|f| f.mark != Mark::Problem)))
+        Ok(exit_unless(findings.all(|f| f.mark != doctor::Grade::Problem)))
     }
 }
 
@@ -107,9 +109,9 @@ pub fn print_section(name: &str, findings: &[Finding]) {
     output::line(output::paint(Tone::Strong, format!("{name}:")));
     for finding in findings {
         let mark = match finding.mark {
-            Mark::Ok => output::paint(Tone::Good, "[ok]"),
-            Mark::Problem => output::paint(Tone::Bad, "[!] "),
-            Mark::Unknown => output::paint(Tone::Warn, "[?] "),
+            doctor::Grade::Ok => output::paint(Tone::Good, "[ok]"),
+            doctor::Grade::Problem => output::paint(Tone::Bad, "[!] "),
+            doctor::Grade::Unknown => output::paint(Tone::Warn, "[?] "),
         };
         output::line(format!("  {mark} {}", text::one_line(&finding.text, 500)));
     }

@@ -6,8 +6,9 @@ use clap::{Args, Subcommand};
 
 use super::Cli;
 use super::output::{self, Format};
-use crate::core::dispatch::inbox::{self, Chosen, InboxRow};
 use crate::core::engine::Engine;
+use crate::core::verbs::inbox::{self, Chosen};
+use crate::core::views::inbox::{InboxRow, list};
 use crate::model::{Result, Time, short_age};
 
 #[derive(Subcommand)]
@@ -58,11 +59,15 @@ impl Command {
         let (verb, rows) = match self {
             Self::List { item, all, limit, format } => {
                 let lane = item.map(|item| engine.parse_target(&item)).transpose()?;
-                print(&inbox::list(engine, lane.as_ref(), all, limit)?, format)?;
+                print(&list(engine.db(), lane.as_ref(), all, limit)?, format)?;
                 return Ok(ExitCode::SUCCESS);
             }
-            Self::Retry(choice) => ("retrying", inbox::retry(engine, &choice.chosen(engine)?)?),
-            Self::Drop(choice) => ("dropped", inbox::discard(engine, &choice.chosen(engine)?)?),
+            Self::Retry(choice) => {
+                ("retrying", inbox::retry(engine, &cli.caller()?, &choice.chosen(engine)?)?)
+            }
+            Self::Drop(choice) => {
+                ("dropped", inbox::discard(engine, &cli.caller()?, &choice.chosen(engine)?)?)
+            }
         };
         if rows.is_empty() {
             output::line("nothing is parked");

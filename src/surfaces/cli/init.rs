@@ -2,9 +2,11 @@
 
 use std::process::ExitCode;
 
+use super::operator;
 use super::output::{self, Tone, paint};
 use super::{Cli, lifecycle, units};
 use crate::config::Config;
+use crate::model::Caller;
 use crate::model::Result;
 use crate::ops::setup::{self, Request, Step};
 use crate::sys::systemd;
@@ -32,15 +34,20 @@ impl Args {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let Self { repositories, graph, users, api_url, no_start } = self;
         let source = cli.config_source()?;
-        let engine =
-            setup::init(&source, &Request { repositories, users, api_url, graph }, &print)?;
+        let engine = setup::init(
+            cli.open,
+            &source,
+            &Request { repositories, users, api_url, graph },
+            &print,
+        )?;
+        let caller = Caller::Operator(operator());
         if no_start {
             output::line("\nTo run it: the-loop units install && the-loop start");
         } else {
             if systemd::reach_manager().is_ok() {
-                units::install(&engine)?;
+                units::install(&engine, &caller)?;
             }
-            let started = lifecycle::start(&engine)?;
+            let started = lifecycle::start(&engine, &caller)?;
             if started != ExitCode::SUCCESS {
                 return Ok(started);
             }

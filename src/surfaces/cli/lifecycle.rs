@@ -7,6 +7,7 @@ use clap::Args;
 use super::output::{self, Tone};
 use super::{Cli, exit_unless};
 use crate::core::engine::Engine;
+use crate::model::Caller;
 use crate::model::{Error, Result, VERSION, text};
 use crate::ops::lifecycle::{self, Outcome, Report};
 
@@ -17,17 +18,17 @@ pub struct Restart {
     with_upgrade: bool,
 }
 
-pub fn start(engine: &Engine) -> Result<ExitCode> {
+pub fn start(engine: &Engine, caller: &Caller) -> Result<ExitCode> {
     output::line(format!("the-loop {VERSION}"));
     engine.config().warnings.iter().for_each(|warning| output::note(format!("warning: {warning}")));
-    let report = lifecycle::start(engine)?;
+    let report = lifecycle::start(engine, caller)?;
     print(&report);
     print_supervision(&report);
     Ok(exit_unless(report.ok))
 }
 
-pub fn stop(engine: &Engine) -> Result<ExitCode> {
-    let report = lifecycle::stop(engine)?;
+pub fn stop(engine: &Engine, caller: &Caller) -> Result<ExitCode> {
+    let report = lifecycle::stop(engine, caller)?;
     print(&report);
     Ok(exit_unless(report.ok))
 }
@@ -40,7 +41,7 @@ impl Restart {
             ));
         }
         let engine = cli.engine()?;
-        let (stopped, started) = lifecycle::restart(engine)?;
+        let (stopped, started) = lifecycle::restart(engine, &cli.caller()?)?;
         for (heading, report) in [("stopping:", &stopped), ("starting:", &started)] {
             output::line(heading);
             print(report);

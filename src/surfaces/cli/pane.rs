@@ -10,11 +10,7 @@ use crate::config::{Config, WORK_ITEM_VARIABLE};
 pub fn is_agents(config: &Config) -> bool {
     let socket = config.layout.tmux_socket();
     let is_socket = |word: &[u8]| (word == socket.as_os_str().as_bytes()).then_some(());
-    is_in_work_item() || in_lineage("cmdline", is_socket).is_some()
-}
-
-pub fn is_in_work_item() -> bool {
-    work_item().is_some()
+    work_item().is_some() || in_lineage("cmdline", is_socket).is_some()
 }
 
 /// The work item whose session this is. A standing session has none.

@@ -7,11 +7,14 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand};
 
 use super::output::{self, Format};
-use super::{Cli, exit_unless, operator, pane};
-use crate::core::dispatch::{self, RestartOutcome};
+use super::{Cli, exit_unless};
+use crate::core::decide::Registration;
 use crate::core::engine::Engine;
-use crate::core::sessions::{self, EndpointRow, Registration, SessionRow};
-use crate::model::{Context, Error, ItemRef, Repo, Result, Time, keyword, short_age};
+use crate::core::verbs::control::{self, Completion, Controlled};
+use crate::core::verbs::restart::{self, RestartOutcome};
+use crate::core::verbs::sessions;
+use crate::core::views::{self, SessionRow, SessionState};
+use crate::model::{Context, ItemRef, Repo, Result, Time, Wait, keyword, short_age};
 use crate::store::records::SessionStatus;
 
 #[derive(Subcommand)]
@@ -184,35 +187,37 @@ impl Command {
         let engine = cli.engine()?;
         match self {
             Self::List { status, format } => list(engine, status.as_deref(), format)?,
-            Self::Start(control) => control.run(engine, "start")?,
-            Self::Pause(control) => control.run(engine, "pause")?,
-            Self::Resume(control) => control.run(engine, "resume")?,
-            Self::Stop(control) => control.run(engine, "stop")?,
-            Self::Cleanup(control) => control.run(engine, "cleanup")?,
-            Self::Register(register) => register.run(engine)?,
-            Self::LinkPr(link) => link.run(engine)?,
+            Self::Start(control) => control.run(cli, "start")?,
+            Self::Pause(control) => control.run(cli, "pause")?,
+            Self::Resume(control) => control.run(cli, "resume")?,
+            Self::Stop(control) => control.run(cli, "stop")?,
+            Self::Cleanup(control) => control.run(cli, "cleanup")?,
+            Self::Register(register) => register.run(cli)?,
+            Self::LinkPr(link) => link.run(cli)?,
             Self::Attach { item, read_only } => {
-                let error =
-                    sessions::attach_command(engine, &item.parse(engine)?, read_only)?.exec();
-                return Err(Error::failed(format!("cannot run tmux: {error}")));
+                let agent = views::agent_of(&engine.items(), &item.parse(engine)?)?;
+                let mut command = engine.driver().attach_command(&agent, read_only)?;
+                return Err(command.exec())
+                    .context(|| format!("run {}", command.get_program().display()));
             }
             Self::Close { item, keep_tmux, kill_tmux } => {
                 output::line(sessions::close(
                     engine,
+                    &cli.caller()?,
                     &item.parse(engine)?,
                     (keep_tmux || kill_tmux).then_some(keep_tmux),
                 )?);
             }
-            Self::Reset(items) => reset(engine, &items)?,
-            Self::Restart { items, format } => return restart(engine, &items, format),
+            Self::Reset(items) => reset(cli, &items)?,
+            Self::Restart { items, format } => return restart(cli, &items, format),
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
 impl Control {
-    fn run(self, engine: &Engine, word: &str) -> Result<()> {
-        command(engine, &self.item.parse(engine)?, keyword::Command::new(word), &self.record)
+    fn run(self, cli: &Cli, word: &str) -> Result<()> {
+        command(cli, &self.item.parse(cli.engine()?)?, keyword::Command::new(word), &self.record)
     }
 }
 
@@ -222,42 +227,36 @@ impl Collaborators {
         let mentions: Vec<String> =
             self.logins.iter().map(|login| format!("@{}", login.trim_start_matches('@'))).collect();
         let said = keyword::Command { word: word.to_owned(), rest: mentions.join(" ") };
-        command(engine, &engine.parse_item(&self.work_item)?, said, &self.record)
+        command(cli, &engine.parse_item(&self.work_item)?, said, &self.record)
             .map(|()| ExitCode::SUCCESS)
     }
 }
 
-fn command(
-    engine: &Engine,
-    item: &ItemRef,
-    command: keyword::Command,
-    record: &Record,
-) -> Result<()> {
-    // A start approves text and a grant gives someone a voice: neither is an item's agent's to do.
-    if matches!(command.word.as_str(), "start" | "add-collaborator") && pane::is_in_work_item() {
-        return Err(Error::refused(format!(
-            "only a person may run {}; ask for it with `the-loop ask`",
-            command.word
-        )));
-    }
-    dispatch::control(engine, item, command, &operator(), !record.no_comment).map(output::line)
+fn command(cli: &Cli, item: &ItemRef, command: keyword::Command, record: &Record) -> Result<()> {
+    let word = command.word.clone();
+    let outcome =
+        control::control(cli.engine()?, &cli.caller()?, item, command, !record.no_comment)?;
+    Controlled::new(&word, item, outcome).map(output::line)
 }
 
 impl Register {
-    fn run(self, engine: &Engine) -> Result<()> {
+    fn run(self, cli: &Cli) -> Result<()> {
+        let engine = cli.engine()?;
         let Self { item, harness, harness_session_id, cwd, force } = self;
         let cwd = std::path::absolute(&cwd).context(|| format!("find {}", cwd.display()))?;
         sessions::register(
             engine,
+            &cli.caller()?,
             &item.parse(engine)?,
-            Registration { harness, harness_session_id, cwd, force },
+            Registration { harness, conversation: harness_session_id, cwd, force },
         )
         .map(output::line)
     }
 }
 
 impl LinkPr {
-    fn run(self, engine: &Engine) -> Result<()> {
+    fn run(self, cli: &Cli) -> Result<()> {
+        let engine = cli.engine()?;
         let item = self.item.parse(engine)?;
         let repo = self
             .repository
@@ -269,13 +268,13 @@ impl LinkPr {
                 sessions::discover_pr(engine, &repo, self.head_owner.as_deref(), &branch)?
             }
         };
-        sessions::link_pr(engine, &item, &pull, true).map(output::line)
+        sessions::link_pr(engine, &cli.caller()?, &item, &pull).map(output::line)
     }
 }
 
 fn list(engine: &Engine, status: Option<&str>, format: Format) -> Result<()> {
     let statuses = [SessionStatus::Active, SessionStatus::Paused, SessionStatus::Closed];
-    let (rows, _) = sessions::list(
+    let (rows, _) = views::list(
         engine,
         statuses.into_iter().find(|known| Some(known.name()) == status),
         0,
@@ -302,11 +301,11 @@ fn list(engine: &Engine, status: Option<&str>, format: Format) -> Result<()> {
     Ok(())
 }
 
-fn cells(name: String, row: &EndpointRow, waits_for: String) -> [String; 7] {
+fn cells(name: String, row: &SessionState, waits_for: String) -> [String; 7] {
     let state = match &row.agent {
         Some(agent) => agent.state.name(),
-        None if !row.endpoint.is_live() => "-",
-        None if row.endpoint.tmux_target.is_empty() => "shared",
+        None if !row.session.is_live() => "-",
+        None if !row.session.has_own_agent() => "shared",
         None => "not started",
     };
     let age = row
@@ -319,8 +318,8 @@ fn cells(name: String, row: &EndpointRow, waits_for: String) -> [String; 7] {
     let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     [
         name,
-        row.endpoint.status.name().to_owned(),
-        row.endpoint.harness.clone(),
+        row.session.status.name().to_owned(),
+        row.session.harness.clone(),
         state.to_owned(),
         or_dash(age),
         or_dash(row.tokens.map(|tokens| tokens.to_string())),
@@ -328,26 +327,26 @@ fn cells(name: String, row: &EndpointRow, waits_for: String) -> [String; 7] {
     ]
 }
 
-fn reset(engine: &Engine, items: &Items) -> Result<()> {
+fn reset(cli: &Cli, items: &Items) -> Result<()> {
+    let (engine, caller) = (cli.engine()?, cli.caller()?);
     let named = items.named().map(|item| engine.parse_item(item)).collect::<Result<_>>()?;
-    for item in if items.all { sessions::known_items(engine)? } else { named } {
-        let reset = sessions::reset(engine, &item, items.dry_run)?;
+    for item in if items.all { views::known_items(&engine.items())? } else { named } {
+        let reset = sessions::reset(engine, &caller, &item, items.dry_run)?;
         output::line(match (reset.found, items.dry_run) {
             (false, _) => format!("nothing is recorded of {item}"),
             (true, true) => format!("would reset {item}"),
+            _ if reset.outcome == Completion::Queued => format!("reset {item}; {}", Wait::Ending),
             (true, false) => format!("reset {item}"),
         });
-        reset
-            .kept
-            .iter()
-            .for_each(|kept| output::line(format!("kept {} ({})", kept.path.display(), kept.why)));
+        reset.kept.iter().for_each(output::line);
     }
     Ok(())
 }
 
-fn restart(engine: &Engine, items: &Items, format: Format) -> Result<ExitCode> {
+fn restart(cli: &Cli, items: &Items, format: Format) -> Result<ExitCode> {
+    let engine = cli.engine()?;
     let named = items.named().map(|name| engine.parse_target(name)).collect::<Result<Vec<_>>>()?;
-    let rows = dispatch::restart(engine, &named, items.dry_run)?;
+    let rows = restart::restart(engine, &cli.caller()?, &named, items.dry_run)?;
     match format {
         Format::Json => output::json(&rows)?,
         Format::Text if rows.is_empty() => output::line("no agent is running"),

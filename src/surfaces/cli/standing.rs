@@ -7,10 +7,10 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand};
 
 use super::output::{self, Format, Tone};
-use super::{Cli, exit_unless, operator, text_argument};
+use super::{Cli, exit_unless, text_argument};
 use crate::core::engine::Engine;
 use crate::core::standing::{self, NewSession, Outcome, Report, Verb};
-use crate::model::{Context, Result};
+use crate::model::{Caller, Context, Result};
 
 #[derive(Subcommand)]
 pub enum Standing {
@@ -82,16 +82,22 @@ impl Standing {
         let engine = cli.engine()?;
         let report = match self {
             Self::List { format } => return list(engine, format),
-            Self::Say { name, text, actor } => return say(engine, &name, &text, actor),
+            Self::Say { name, text, actor } => return say(cli, &name, &text, actor),
             Self::Attach { name, read_only } => {
                 let failure = standing::attach_command(engine, &name, read_only)?.exec();
                 return Err(failure).context(|| "run tmux");
             }
-            Self::Start { name } => standing::control(engine, Verb::Start, name.as_deref())?,
-            Self::Stop { name } => standing::control(engine, Verb::Stop, name.as_deref())?,
-            Self::Restart { name } => standing::control(engine, Verb::Restart, Some(&name))?,
-            Self::Create(create) => standing::create(engine, create.request()?)?,
-            Self::Delete { name } => standing::delete(engine, &name)?,
+            Self::Start { name } => {
+                standing::control(engine, &cli.caller()?, Verb::Start, name.as_deref())?
+            }
+            Self::Stop { name } => {
+                standing::control(engine, &cli.caller()?, Verb::Stop, name.as_deref())?
+            }
+            Self::Restart { name } => {
+                standing::control(engine, &cli.caller()?, Verb::Restart, Some(&name))?
+            }
+            Self::Create(create) => standing::create(engine, &cli.caller()?, create.request()?)?,
+            Self::Delete { name } => standing::delete(engine, &cli.caller()?, &name)?,
         };
         if report.sessions.is_empty() {
             output::line("nothing to do; `the-loop standing list` shows the sessions");
@@ -111,8 +117,8 @@ impl Create {
             prompt: text_argument(self.prompt, self.prompt_file.as_deref())?,
             description: self.description.unwrap_or_default(),
             harness_args: Some(self.harness_args).filter(|args| !args.is_empty()),
-            slack_enabled: false,
-            slack_channel: String::new(),
+            has_thread: false,
+            channel: String::new(),
             auto_start: Some(!self.no_auto_start),
             start: Some(!self.no_start),
         })
@@ -155,8 +161,12 @@ fn list(engine: &Engine, format: Format) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn say(engine: &Engine, name: &str, text: &str, actor: Option<String>) -> Result<ExitCode> {
-    standing::say(engine, name, text, &actor.unwrap_or_else(operator))?;
+fn say(cli: &Cli, name: &str, text: &str, actor: Option<String>) -> Result<ExitCode> {
+    let caller = match (cli.caller()?, actor) {
+        (Caller::Operator(_), Some(named)) => Caller::Operator(named),
+        (caller, _) => caller,
+    };
+    standing::say(cli.engine()?, &caller, name, text)?;
     output::line(format!("accepted for {name}"));
     Ok(ExitCode::SUCCESS)
 }

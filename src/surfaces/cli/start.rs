@@ -10,8 +10,8 @@ use tracing_subscriber::prelude::*;
 use super::commands::Arguments;
 use super::exit::exit_code;
 use super::{Cli, output, progress};
-use crate::core::dispatch;
-use crate::core::open::Open;
+use crate::core::engine::Open;
+use crate::core::workers;
 use crate::store::EVENT_TARGET;
 
 pub fn main(open: Open) -> ExitCode {
@@ -27,7 +27,7 @@ pub fn main(open: Open) -> ExitCode {
     let outcome = progress::during(arguments.command.progress(), || {
         let outcome = arguments.command.run(&cli);
         // Whoever enqueues drains, even after a failure: there may be no daemon to do it.
-        let drained = cli.engine.get().map_or(Ok(()), dispatch::finish);
+        let drained = cli.engine.get().map_or(Ok(()), workers::finish);
         outcome.and_then(|code| drained.map(|()| code))
     });
     outcome.unwrap_or_else(|error| {

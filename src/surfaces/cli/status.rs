@@ -7,8 +7,8 @@ use clap::Args;
 
 use super::output::{self, Format, Tone};
 use super::{Cli, exit_unless};
-use crate::adapters::poll::Cycle;
-use crate::core::sessions::InstanceReport;
+use crate::adapters::github::poll::Cycle;
+use crate::core::views::InstanceReport;
 use crate::model::{Observation, Result, Service, Time, short_age, text};
 use crate::ops::health::{self, ServiceRow, State, Status};
 

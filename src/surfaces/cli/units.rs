@@ -8,6 +8,7 @@ use clap::Subcommand;
 use super::output::{self, Tone};
 use super::{Cli, exit_unless};
 use crate::core::engine::Engine;
+use crate::model::Caller;
 use crate::model::{Context, Result, Service};
 use crate::ops::lifecycle::{self, RunEnd, units};
 
@@ -34,10 +35,10 @@ impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         match self {
             Self::Install => {
-                install(cli.engine()?)?;
+                install(cli.engine()?, &cli.caller()?)?;
                 output::line("start them now with `the-loop start`");
             }
-            Self::Uninstall => uninstall(cli.engine()?)?,
+            Self::Uninstall => uninstall(cli.engine()?, &cli.caller()?)?,
             Self::Print => {
                 for unit in units::print(&cli.engine()?.config())? {
                     output::line(format!(
@@ -58,15 +59,15 @@ impl Command {
             Self::Ended { service } => {
                 let told = |name| std::env::var(name).unwrap_or_default();
                 let end = RunEnd { result: told("SERVICE_RESULT"), status: told("EXIT_STATUS") };
-                lifecycle::run_ended(&cli.config_source()?, service, &end)?;
+                lifecycle::run_ended(cli.open, &cli.config_source()?, service, &end)?;
             }
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-pub fn install(engine: &Engine) -> Result<()> {
-    let installed = units::install(engine)?;
+pub fn install(engine: &Engine, caller: &Caller) -> Result<()> {
+    let installed = units::install(engine, caller)?;
     let folder = installed.folder.display();
     output::line(match installed.written.len() {
         0 => format!("the units in {folder} are up to date"),
@@ -89,8 +90,8 @@ pub fn install(engine: &Engine) -> Result<()> {
     Ok(())
 }
 
-fn uninstall(engine: &Engine) -> Result<()> {
-    output::line(match units::uninstall(engine)?.len() {
+fn uninstall(engine: &Engine, caller: &Caller) -> Result<()> {
+    output::line(match units::uninstall(engine, caller)?.len() {
         0 => format!("no units are installed for {}", engine.config().path.display()),
         count => format!("stopped and removed {count} unit(s); running agents go on"),
     });

@@ -97,7 +97,7 @@ fn announce(source: &ConfigSource, program: Program, fault: &Fault) {
             tracing::error!("{}", fault.error);
             let (source, error) = (source.clone(), fault.error.clone());
             std::thread::spawn(move || {
-                lifecycle::failed_without_config(&source, service, &error)
+                lifecycle::failed_without_config(program.open, &source, service, &error)
                     .inspect_err(|error| tracing::error!("{error}"))
             });
         }

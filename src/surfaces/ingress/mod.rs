@@ -1,4 +1,4 @@
-//! The ways in. Each turns what it hears into activities, and leaves every decision to dispatch.
+//! The ways in. Each turns what it hears into activities, and leaves every decision to `core`.
 
 pub mod poller;
 pub mod slack;

@@ -11,7 +11,6 @@ mod units;
 
 pub use current::{last_root, own_unit, runs_in};
 pub use environment::UnitEnvironment;
-pub use environment::UnitEnvironment as Likeness; // FACADE
 pub use manager::{UnitState, lingers, reach_manager, show, systemctl};
 pub use names::UnitNames;
 pub use render::{Setting, UnitFile, render};

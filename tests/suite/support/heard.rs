@@ -77,5 +77,6 @@ fn describe(activity: &Value) -> String {
         _ => String::new(),
     };
     let (target, actor) = (text(&activity["target"]), activity["actor"].as_str().unwrap_or("-"));
+    let actor = actor.trim_start_matches("github:");
     format!("{} {} {actor}{detail}", target.trim_start_matches("github:"), text(&kind["type"]))
 }

@@ -154,9 +154,9 @@ impl Tally {
 mod tests {
     use super::*;
 
-    fn add(tally: &mut Tally, result: SplitResult) -> Option<&'static str> {
+    fn add(tally: &mut Tally, result: SplitResult) -> Option<String> {
         let check = Check { result, ..Check::default() };
-        tally.add(check).map(|event| event.name)
+        tally.add(check).map(|event| event.name.into())
     }
 
     #[test]
@@ -164,7 +164,7 @@ mod tests {
         let mut tally = Tally::default();
         let logged = [(); 7].map(|()| add(&mut tally, SplitResult::SplitSuspected).is_some());
         assert_eq!(logged, [true, false, false, false, false, true, false]);
-        assert_eq!(add(&mut tally, SplitResult::Ok), Some("channel.split_cleared"));
+        assert_eq!(add(&mut tally, SplitResult::Ok).as_deref(), Some("channel.split_cleared"));
         for _ in 0..6 {
             assert_eq!(add(&mut tally, SplitResult::Ok), None);
             add(&mut tally, SplitResult::Unverifiable);

@@ -143,7 +143,7 @@ pub fn create_pull(
     if created {
         engine.emit(Event::info("pr.created").item(&item).with("pull_request", &pull_request));
     }
-    let labels = scope::link_pull(engine, &item, &pull_request).map_err(|error| {
+    let labels = scope::link_pull(engine, caller, &item, &pull_request).map_err(|error| {
         error.during(format!("{url} is open but not linked; run the same command again"))
     })?;
     Ok(PullCreated {

@@ -8,7 +8,6 @@ use serde_json::json;
 
 use super::once::{Write, Written};
 use super::{input, scope};
-use crate::adapters::channels;
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::model::{Caller, Event, ItemRef, Notice, Outgoing, Result, marker, text};
@@ -31,7 +30,8 @@ pub struct AskRequest {
     pub default: Option<String>,
     /// Who asks, for the event log.
     pub actor: Option<String>,
-    /// Calls with the same key and words post once. Without a key, so do those within five minutes.
+    /// Calls with the same key and words post once. Without a key, so do those within five minutes
+    /// that no answer came between.
     pub idempotency_key: Option<String>,
 }
 
@@ -106,12 +106,21 @@ fn ask_by(engine: &Engine, caller: &Caller, request: &AskRequest, route: Route) 
     let suggestion =
         default.map(|default| format!("\n\nSuggested answer: {default}")).unwrap_or_default();
     let body = format!("{}{suggestion}", request.question.trim_end());
-    let written = post(engine, &item, ASKED, &body, request.idempotency_key.as_deref(), route)?;
+    let key = request.idempotency_key.as_deref();
+    // A key is the caller's own word on what is a retry.
+    let round =
+        if key.is_none() { scope::round_of_questions(engine, &owner)? } else { String::new() };
+    let write = Write { place: item.key(), content: format!("{ASKED}{round}\n{body}"), key };
+    let written = post(engine, &item, ASKED, &body, &write, route)?;
+    // Also for a retry, since the first call may have been killed before this.
+    if !written.repeated || key.is_none() {
+        scope::note_question(engine, &owner, &item, &request.question)?;
+    }
 
     let mut notice = notice(ASKED, &owner, &request.question, &written);
     notice.summary = request.summary.clone().unwrap_or_default();
     notice.detail.extend(default.map(|default| ("default".to_owned(), default.into())));
-    channels::announce(engine, &format!("say:{}", written.id), notice)?;
+    engine.announce(&format!("say:{}", written.id), notice)?;
     if !written.repeated {
         engine.emit(
             Event::info("session.awaiting_input")
@@ -122,7 +131,6 @@ fn ask_by(engine: &Engine, caller: &Caller, request: &AskRequest, route: Route) 
                 .with("actor", request.actor.as_deref().unwrap_or(caller.name()))
                 .with("comment_url", Some(&written.result).filter(|url| !url.is_empty())),
         );
-        scope::note_question(engine, &owner, &item, &request.question)?;
     }
     Ok(Asked {
         work_item: item,
@@ -142,10 +150,10 @@ fn comment_by(
     input::require_text("comment", &request.body)?;
     let item = input::declared_item(engine, &request.item)?;
     let owner = scope::owners(engine, &item)?.swap_remove(0);
-    let written =
-        post(engine, &item, COMMENTED, &request.body, request.idempotency_key.as_deref(), route)?;
-    channels::announce(
-        engine,
+    let (body, key) = (&request.body, request.idempotency_key.as_deref());
+    let write = Write { place: item.key(), content: format!("{COMMENTED}\n{body}"), key };
+    let written = post(engine, &item, COMMENTED, body, &write, route)?;
+    engine.announce(
         &format!("say:{}", written.id),
         notice(COMMENTED, &owner, &request.body, &written),
     )?;
@@ -167,13 +175,12 @@ fn post(
     item: &ItemRef,
     event_type: &str,
     body: &str,
-    key: Option<&str>,
+    write: &Write,
     route: Route,
 ) -> Result<Written> {
     let tracker = engine.tracker(&item.repo);
     let what = if event_type == ASKED { "question" } else { "comment" };
     input::require_fit(what, body, tracker.longest_text())?;
-    let write = Write { place: item.key(), content: format!("{event_type}\n{body}"), key };
     let envelope = marker::envelope(event_type, "cli", &json!({}));
     let find = |receipt: &str, since| tracker.find_comment(item, receipt, since);
     write.once(engine, find, |id| match route {

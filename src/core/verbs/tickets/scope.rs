@@ -1,9 +1,10 @@
 //! All that these verbs ask of items and sessions.
 
-use crate::adapters::agents;
+use crate::core::decide::Request;
 use crate::core::engine::Engine;
-use crate::core::{graph, sessions};
-use crate::model::{Error, ItemRef, Person, Result, Subject};
+use crate::core::verbs::sessions;
+use crate::core::{loops, views};
+use crate::model::{Caller, Error, ItemRef, Person, Result, Subject};
 
 /// The managed work items that `item` is, or is a linked pull request of. Refuses if there is none.
 pub fn owners(engine: &Engine, item: &ItemRef) -> Result<Vec<ItemRef>> {
@@ -18,8 +19,8 @@ pub fn owners(engine: &Engine, item: &ItemRef) -> Result<Vec<ItemRef>> {
 }
 
 fn work_items(engine: &Engine, item: &ItemRef) -> Result<Vec<ItemRef>> {
-    let mut owners = sessions::owners_of(engine, item)?;
-    if !owners.contains(item) && sessions::is_managed(engine, item)? {
+    let mut owners = engine.items().owners_of(item)?;
+    if engine.items().get(item)?.is_managed(&engine.config()) {
         owners.push(item.clone());
     }
     Ok(owners)
@@ -29,7 +30,7 @@ fn work_items(engine: &Engine, item: &ItemRef) -> Result<Vec<ItemRef>> {
 pub fn collaborators(engine: &Engine, item: &ItemRef) -> Result<Vec<Person>> {
     let mut people = Vec::new();
     for owner in work_items(engine, item)? {
-        let record = engine.items().get(&owner)?;
+        let record = engine.items().get(&owner)?.record;
         people.extend(record.collaborators().map(|person| owner.person(&person.login)));
     }
     Ok(people)
@@ -37,17 +38,22 @@ pub fn collaborators(engine: &Engine, item: &ItemRef) -> Result<Vec<Person>> {
 
 /// Puts the approved title and body in place of an outsider's later ones, and says whether it did.
 pub fn withhold_edits(engine: &Engine, item: &ItemRef, subject: &mut Subject) -> Result<bool> {
-    sessions::approved_text(engine, item, subject)
+    views::withhold_edits(engine, item, subject)
 }
 
 /// Links the two, and returns the arming labels that the pull request is given.
-pub fn link_pull(engine: &Engine, owner: &ItemRef, pull: &ItemRef) -> Result<Vec<String>> {
-    Ok(sessions::link_pr(engine, owner, pull, true)?.labels)
+pub fn link_pull(
+    engine: &Engine,
+    caller: &Caller,
+    owner: &ItemRef,
+    pull: &ItemRef,
+) -> Result<Vec<String>> {
+    Ok(sessions::link_pr(engine, caller, owner, pull)?.labels)
 }
 
 /// The commit that a person approved, where the owner's graph asks for that. Refuses until then.
 pub fn approved_commit(engine: &Engine, owner: &ItemRef, pull: &ItemRef) -> Result<Option<String>> {
-    graph::merge_approved(engine, owner, pull)
+    loops::merge_approved(engine, owner, pull)
 }
 
 /// Marks the agent of `item`, or else that of its owner, as waiting for an answer.
@@ -57,11 +63,13 @@ pub fn note_question(
     item: &ItemRef,
     question: &str,
 ) -> Result<()> {
-    let record = engine.sessions().get(owner)?;
-    let agent_of = |of: &ItemRef| record.endpoint(of)?.agent(of);
-    agent_of(item)
-        .or_else(|| agent_of(owner))
-        .map(|agent| agents::note_question(engine, &agent, question))
-        .transpose()?;
-    Ok(())
+    let request = Request::Ask { on: item.clone(), question: question.to_owned() };
+    engine.request(owner, request).map(drop)
+}
+
+/// Changes with each answer and each start, after which the same words are a new question.
+pub fn round_of_questions(engine: &Engine, owner: &ItemRef) -> Result<String> {
+    let item = engine.items().get(owner)?;
+    let started = item.record.lifecycle.and_then(|lifecycle| lifecycle.started_at);
+    Ok(format!("{} since {}", item.answers, started.unwrap_or_default()))
 }

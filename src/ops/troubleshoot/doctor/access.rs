@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::finding::{Check, Finding};
 use super::fix::{edit, runs_in_unit, word};
-use crate::adapters::channels::doctor::{self as slack, Mark};
 use crate::adapters::github::GitHub;
+use crate::adapters::slack::{Slack, doctor as slack};
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::model::{Error, ErrorKind, Repo, Result, Service, Time, short_age};
@@ -35,11 +35,14 @@ pub(super) fn secrets(engine: &Engine, services: &[Service]) -> Vec<Finding> {
                 found.push(SERVICE.problem(format!("{service} cannot run: {fault}"), fix));
             }
             None if service == Service::Slack => {
-                let about_token = slack::credentials(engine).into_iter();
+                let adapter = Slack::new(engine.config(), engine.store().clone());
+                let about_token = slack::credentials(&adapter).into_iter();
                 found.extend(about_token.map(|finding| match finding.mark {
-                    Mark::Ok => SLACK.ok(finding.text),
-                    Mark::Unknown => SLACK.warning(finding.text, "the-loop doctor slack"),
-                    Mark::Problem => SLACK.problem(finding.text, "the-loop channels manifest"),
+                    slack::Grade::Ok => SLACK.ok(finding.text),
+                    slack::Grade::Unknown => SLACK.warning(finding.text, "the-loop doctor slack"),
+                    slack::Grade::Problem => {
+                        SLACK.problem(finding.text, "the-loop channels manifest")
+                    }
                 }));
             }
             None => {}

@@ -7,10 +7,10 @@ use super::finding::{Check, Finding, Grade};
 use super::fix::{EDITOR, edit, path_word};
 use super::{access, machine, tools, units};
 use crate::config::{Config, ConfigSource, Problem, Severity};
-use crate::core::engine::Engine;
+use crate::core::engine::{Engine, Open};
 use crate::model::{Context, Result, Service};
 use crate::ops::lifecycle::programs;
-use crate::sys::systemd::{Likeness, Units};
+use crate::sys::systemd::{UnitEnvironment, Units};
 
 /// Room for a slow answer from each tool and each repository.
 const UNIT_DEADLINE: Duration = Duration::from_secs(600);
@@ -18,7 +18,7 @@ const UNIT_DEADLINE: Duration = Duration::from_secs(600);
 const CONFIG: Check = Check("config");
 
 /// Runs every check. It changes nothing.
-pub fn examine(source: &ConfigSource) -> Vec<Finding> {
+pub fn examine(open: Open, source: &ConfigSource) -> Vec<Finding> {
     let config = match Config::examine(source) {
         Ok(config) if config.exists => config,
         Ok(config) => {
@@ -28,7 +28,7 @@ pub fn examine(source: &ConfigSource) -> Vec<Finding> {
         Err(rejected) => return rejected.0.iter().map(config_finding).collect(),
     };
     let mut found = about_config(&config);
-    let engine = Engine::open(config, "cli");
+    let engine = open(config, "cli");
     let (installed, about_units) = units::check(&engine.config());
     found.extend(about_units);
     let config = engine.config();
@@ -61,10 +61,10 @@ fn in_units(config: &Config, units: &Units, mut services: Vec<Service>) -> Resul
         services.push(Service::Api);
     }
     let mut found: Vec<Finding> = Vec::new();
-    let mut groups: BTreeMap<Likeness, Vec<Service>> = BTreeMap::new();
+    let mut groups: BTreeMap<UnitEnvironment, Vec<Service>> = BTreeMap::new();
     for service in services {
         let unit = units.service(service);
-        match Likeness::of(&unit) {
+        match UnitEnvironment::of(&unit) {
             Ok(likeness) => groups.entry(likeness).or_default().push(service),
             Err(error) => found.push(units::UNITS.problem(error.during(unit), units::INSTALL)),
         }

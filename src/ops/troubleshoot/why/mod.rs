@@ -5,9 +5,9 @@ mod waits;
 
 use serde::Serialize;
 
-use crate::core::dispatch::inbox::{self, InboxRow};
 use crate::core::engine::Engine;
-use crate::core::sessions::{self, SessionRow};
+use crate::core::views::inbox::{self, InboxRow};
+use crate::core::views::{self, SessionRow};
 use crate::model::{ErrorKind, ItemRef, Level, Result, Target, Time};
 use crate::store::events::Filter;
 use crate::store::records::{ItemRecord, SessionStatus};
@@ -25,7 +25,7 @@ pub struct Why {
     pub state: String,
     pub waits_for: Vec<Wait>,
     /// The last few things that happened, oldest first.
-    pub happened: Vec<Happening>,
+    pub happened: Vec<Entry>,
 }
 
 #[derive(Serialize)]
@@ -36,7 +36,7 @@ pub struct Wait {
 }
 
 #[derive(Serialize)]
-pub struct Happening {
+pub struct Entry {
     pub at: Time,
     pub what: String,
 }
@@ -50,21 +50,21 @@ struct Facts {
 
 impl Facts {
     fn live_session(&self) -> Option<&SessionRow> {
-        self.session.as_ref().filter(|row| row.own.endpoint.is_live())
+        self.session.as_ref().filter(|row| row.own.session.is_live())
     }
 }
 
 /// A linked pull request is explained through its work item.
 pub fn explain(engine: &Engine, asked: &ItemRef) -> Result<Why> {
-    let session = match sessions::one(engine, asked) {
+    let session = match views::one(engine, asked) {
         Err(error) if error.kind == ErrorKind::NotFound => None,
         found => Some(found?),
     };
     let item = session.as_ref().map_or(asked, |row| &row.item).clone();
     let lane = Target::from(&item);
     let facts = Facts {
-        record: engine.items().get(&item)?,
-        unfinished: inbox::list(engine, Some(&lane), false, u32::MAX)?,
+        record: engine.items().get(&item)?.record,
+        unfinished: inbox::list(engine.db(), Some(&lane), false, u32::MAX)?,
         session,
         item,
     };
@@ -74,7 +74,7 @@ pub fn explain(engine: &Engine, asked: &ItemRef) -> Result<Why> {
         ..Filter::default()
     };
     let events = engine.events().query(&filter, LOOKED_AT as usize)?;
-    let rows = inbox::list(engine, Some(&lane), true, LOOKED_AT)?;
+    let rows = inbox::list(engine.db(), Some(&lane), true, LOOKED_AT)?;
     let mut state = state(&facts);
     if facts.item != *asked {
         state = format!("{} belongs to this item. {state}", asked.short());
@@ -94,7 +94,7 @@ fn state(facts: &Facts) -> String {
     let by = by.map(|actor| format!(" by {actor}")).unwrap_or_default();
     let Some(session) = facts.live_session() else {
         return match (&facts.record.ended, &facts.session) {
-            (Some(ended), _) if ended.reason == "pr-merged" => "It was merged.".into(),
+            (Some(ended), _) if ended.is_merged() => "It was merged.".into(),
             (Some(_), _) => "It was closed on GitHub.".into(),
             _ if facts.record.is_started() => {
                 format!("It was started{by}, but has no session on this machine.")
@@ -106,12 +106,12 @@ fn state(facts: &Facts) -> String {
     };
     let agent = match &session.own.agent {
         Some(status) => {
-            let harness = &session.own.endpoint.harness;
+            let harness = &session.own.session.harness;
             format!("Its agent, {harness}, is {}.", status.state.name())
         }
         None => "It has no agent yet.".into(),
     };
-    match session.own.endpoint.status {
+    match session.own.session.status {
         SessionStatus::Paused => format!("It was paused{by}. {agent}"),
         _ => format!("It is active. {agent}"),
     }

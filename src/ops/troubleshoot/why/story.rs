@@ -1,9 +1,8 @@
 //! Inbox rows and events as sentences.
 
-use super::Happening;
-use crate::core::dispatch::inbox::InboxRow;
-use crate::model::text;
-use crate::store::db::RowState;
+use super::Entry;
+use crate::core::views::inbox::InboxRow;
+use crate::model::{Done, DropReason, OutOfScope, Outcome, Refusal, RowState, text};
 use crate::store::events::{self, Record};
 
 const TOLD: usize = 6;
@@ -20,13 +19,13 @@ const IN_THE_INBOX: [&str; 9] = [
     "inbox.",
 ];
 
-pub(super) fn latest(rows: &[InboxRow], events: &[Record]) -> Vec<Happening> {
-    let rows = rows.iter().filter(|row| !is_routine(row)).map(|row| Happening {
+pub(super) fn latest(rows: &[InboxRow], events: &[Record]) -> Vec<Entry> {
+    let rows = rows.iter().filter(|row| !is_routine(row)).map(|row| Entry {
         at: row.changed_at,
-        what: format!("{} {}.", subject(row), fate(row)),
+        what: format!("{} {}.", subject(row), what_became_of(row)),
     });
     let mut all: Vec<_> = rows.chain(events.iter().filter_map(event)).collect();
-    all.sort_by_key(|happening| happening.at);
+    all.sort_by_key(|entry| entry.at);
     all.dedup_by(|later, earlier| later.what == earlier.what);
     all.split_off(all.len().saturating_sub(TOLD))
 }
@@ -34,9 +33,9 @@ pub(super) fn latest(rows: &[InboxRow], events: &[Record]) -> Vec<Happening> {
 /// Our own comments, and changes such as a new label that nobody expects an agent to hear of.
 fn is_routine(row: &InboxRow) -> bool {
     let is_change = matches!(row.kind, "issues" | "pull_request");
-    match row.note.strip_prefix("dropped: ") {
-        Some("self-authored") => true,
-        Some("awaiting-start" | "nothing-to-say") => is_change,
+    match row.outcome {
+        Outcome::Dropped(DropReason::SelfAuthored) => true,
+        Outcome::Dropped(DropReason::AwaitingStart | DropReason::NothingToSay) => is_change,
         _ => false,
     }
 }
@@ -57,13 +56,19 @@ fn subject(row: &InboxRow) -> String {
     }
 }
 
-fn fate(row: &InboxRow) -> String {
-    let (verdict, reason) = row.note.split_once(": ").unwrap_or((&row.note, ""));
-    match (row.state, verdict) {
-        (RowState::Done, "delivered") | (RowState::Confirmed, _) => "reached the agent".into(),
-        (RowState::Done, "dropped") => format!("was dropped: {}", in_words(reason)),
-        (RowState::Done, "refused" | "withheld") => format!("was {verdict}: {}", in_words(reason)),
-        (RowState::Done, _) => format!("was handled: {}", row.note.trim_end_matches('.')),
+fn what_became_of(row: &InboxRow) -> String {
+    match (row.state, &row.outcome) {
+        (_, Outcome::Done(Done::Delivered)) | (RowState::Confirmed, _) => {
+            "reached the agent".into()
+        }
+        (_, Outcome::Dropped(reason)) => format!("was dropped: {}", in_words(*reason)),
+        (_, Outcome::Refused(Refusal::OutOfScope(why))) => {
+            format!("was refused: {}", not_ours(*why))
+        }
+        (_, outcome @ (Outcome::Refused(_) | Outcome::Done(Done::Withheld))) => {
+            format!("was {outcome}")
+        }
+        (RowState::Done, outcome) => format!("was handled: {outcome}"),
         (RowState::New, _) => "is stored, and not decided yet".into(),
         (RowState::Queued, _) => "is queued for the agent".into(),
         (RowState::Waiting, _) => "waits for a free place".into(),
@@ -75,32 +80,37 @@ fn fate(row: &InboxRow) -> String {
     }
 }
 
-fn in_words(reason: &str) -> &str {
+fn in_words(reason: DropReason) -> &'static str {
     match reason {
-        "routing-disabled" => "routing.enabled is off",
-        "undeclared-repository" => "its repository is not under `repositories`",
-        "unauthorized-actor" => "its author is not under routing.authorizedUsers",
-        "addressed-elsewhere" => "it names another instance",
-        "unaddressed" => "it does not name this instance",
-        "instance-locked" => "this instance takes no new items",
-        "superseded" => "a later command came first",
-        "spawn-policy" => "a label is missing, or routing.spawnOnUnmatched is `never`",
-        "awaiting-start" => "the item had not been started",
-        "no-work-item" => "the item had never been started",
-        "collaborator-no-spawn" => "a collaborator cannot start an item",
-        "edited-by-outsider" => "someone who is not authorized edited it",
-        "work-item-not-found" => "GitHub no longer has it",
-        "ambiguous-address" => "it names several instances",
-        "session-closed" => "the session was closed first",
-        "already-processed" => "it had been handled before",
-        "nothing-to-say" => "it holds nothing for the agent",
-        "ci-not-actionable" => "it needs no action",
-        "ci-autofix-exhausted" => "that check has used up routing.ci.maxAttempts",
-        other => other.trim_end_matches('.'),
+        DropReason::RoutingDisabled => "routing.enabled is off",
+        DropReason::UndeclaredRepository => "its repository is not under `repositories`",
+        DropReason::SelfAuthored => "the-loop wrote it",
+        DropReason::UnauthorizedActor => "its author is not under routing.authorizedUsers",
+        DropReason::Superseded => "a later command came first",
+        DropReason::AwaitingStart => "the item had not been started",
+        DropReason::NoWorkItem => "the item had never been started",
+        DropReason::CollaboratorNoSpawn => "a collaborator cannot start an item",
+        DropReason::EditedByOutsider => "someone who is not authorized edited it",
+        DropReason::WorkItemNotFound => "GitHub no longer has it",
+        DropReason::SessionClosed => "the session was closed first",
+        DropReason::AlreadyProcessed => "it had been handled before",
+        DropReason::NothingToSay => "it holds nothing for the agent",
+        DropReason::CiNotActionable => "it needs no action",
+        DropReason::CiAutofixExhausted => "that check has used up routing.ci.maxAttempts",
+        DropReason::ByOperator => "by the operator",
     }
 }
 
-fn event(record: &Record) -> Option<Happening> {
+fn not_ours(why: OutOfScope) -> &'static str {
+    match why {
+        OutOfScope::AddressedElsewhere => "it names another instance",
+        OutOfScope::AmbiguousAddress => "it names several instances",
+        OutOfScope::Unaddressed => "it does not name this instance",
+        OutOfScope::InstanceLocked => "this instance takes no new items",
+    }
+}
+
+fn event(record: &Record) -> Option<Entry> {
     if IN_THE_INBOX.iter().any(|told| record.event.starts_with(told)) {
         return None;
     }
@@ -109,7 +119,7 @@ fn event(record: &Record) -> Option<Happening> {
     // What follows a semicolon or a first sentence is about the event's fields.
     let meaning = meaning.split(';').next()?.split(". ").next()?.trim_end_matches('.');
     let detail = ["error", "reason", "node"].iter().find_map(|name| record.text(name));
-    Some(Happening {
+    Some(Entry {
         at: record.time()?,
         what: match detail {
             Some(detail) => format!("{meaning}: {}.", text::one_line(detail, 200)),

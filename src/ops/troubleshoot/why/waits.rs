@@ -1,13 +1,12 @@
 //! What holds an item up, and what would move it on.
 
 use super::{Facts, Wait};
-use crate::adapters::poll;
+use crate::adapters::github::poll;
 use crate::config::{Config, SpawnPolicy};
 use crate::core::engine::Engine;
-use crate::core::sessions::SessionRow;
-use crate::model::{AgentState, ItemRef, Observation, Service};
+use crate::core::views::SessionRow;
+use crate::model::{self, AgentState, ItemRef, Observation, Outcome, RowState, Service};
 use crate::ops::health;
-use crate::store::db::RowState;
 use crate::store::records::SessionStatus;
 
 fn wait(what: impl ToString, next: impl ToString) -> Wait {
@@ -59,7 +58,7 @@ fn deafness(engine: &Engine, facts: &Facts) -> Vec<Wait> {
         "github-throttled" => found.subject == repo.host(),
         _ => false,
     };
-    match poll::observations(engine) {
+    match poll::observations(&config, engine) {
         Ok(found) => waits.extend(found.into_iter().filter(concerns_it).map(|found| {
             wait(format!("GitHub to answer the poller: {}", found.detail), found.fix)
         })),
@@ -72,18 +71,27 @@ fn stuck(facts: &Facts) -> Option<Wait> {
     let name = facts.item.short();
     // A blocked agent is named by itself, as the cause.
     let agent = facts.live_session().and_then(|session| session.own.agent.as_ref());
-    let is_unexplained = |note: &str| !note.is_empty() && agent.is_none_or(|it| it.detail != note);
+    let is_unexplained = |outcome: &Outcome| match outcome {
+        Outcome::Queued(model::Wait::Agent(_)) => {
+            agent.is_none_or(|it| it.state != AgentState::Blocked)
+        }
+        Outcome::Queued(wait) => wait.is_trouble(),
+        _ => false,
+    };
     facts.unfinished.iter().find_map(|row| match row.state {
         RowState::Parked => Some(wait(
-            format!("you to mend a failed delivery: {}", row.note),
+            format!("you to mend a failed delivery: {}", row.outcome),
             format!("the-loop inbox retry {name}"),
         )),
         RowState::Unconfirmed => Some(wait(
             "you to see whether the agent took a message",
             format!("the-loop sessions attach {name}, then the-loop inbox retry {}", row.id),
         )),
-        RowState::New | RowState::Queued | RowState::Sending if is_unexplained(&row.note) => {
-            Some(wait(format!("another try at a delivery: {}", row.note), ""))
+        RowState::New | RowState::Queued | RowState::Sending if is_unexplained(&row.outcome) => {
+            Some(wait(format!("another try at a delivery: {}", row.outcome), ""))
+        }
+        _ if row.outcome == Outcome::Queued(model::Wait::Launch) => {
+            Some(wait("its checkout to be made, and its agent to start", ""))
         }
         _ => None,
     })
@@ -93,7 +101,7 @@ fn stuck(facts: &Facts) -> Option<Wait> {
 fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
     let name = session.item.short();
     let mut waits = Vec::new();
-    if session.own.endpoint.status == SessionStatus::Paused {
+    if session.own.session.status == SessionStatus::Paused {
         let what = format!("a resume, with {} message(s) held", session.undelivered);
         waits.push(wait(what, format!("the-loop sessions resume {name}")));
     }
@@ -134,14 +142,15 @@ fn to_start(engine: &Engine, item: &ItemRef) -> Vec<Wait> {
     }
     let mut waits = Vec::new();
     // The poller never sees an item without its labels, so only GitHub can tell.
-    match engine.github().issue(item) {
+    match engine.tracker(&item.repo).subject(item) {
         Ok(None) => return vec![wait("nothing: GitHub has no such item", "check its number")],
-        Ok(Some(issue)) if issue.is_closed() => {
+        Ok(Some(issue)) if issue.closed => {
             waits.push(wait("a reopening: it is closed", format!("reopen it at {}", item.url())));
         }
         Ok(Some(issue)) if config.routing.spawn_on_unmatched == SpawnPolicy::Labeled => {
             let labels = config.routing.auto_execute_labels.iter();
-            let missing = labels.filter(|name| !issue.has_labels(std::slice::from_ref(name)));
+            let missing =
+                labels.filter(|name| !issue.labels.iter().any(|it| it.eq_ignore_ascii_case(name)));
             let add = format!("add it at {}", item.url());
             waits.extend(missing.map(|name| wait(format!("the label \"{name}\""), &add)));
         }

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Role;
 use crate::core::engine::Engine;
+use crate::model::Caller;
 use crate::model::{Error, Result, Service};
 use crate::ops::fleet;
-use crate::ops::health::{self, Health, State, Verdict};
+use crate::ops::health::{self, Health, HealthStatus, State};
 use crate::ops::lifecycle::{self, ScheduledRestart, Verb};
 use crate::surfaces::api::operation::{Nothing, Operation, get, post};
 
@@ -29,10 +30,12 @@ pub fn operations() -> Vec<Operation> {
             .lists(daemons)
             .tool(),
         post("/daemons/control", "control_daemon", "Start or stop one ingress.")
-            .answers(|engine, Control { daemon, verb }| lifecycle::control(engine, daemon, verb))
+            .acts(|engine, caller, Control { daemon, verb }| {
+                lifecycle::control(engine, caller, daemon, verb)
+            })
             .tool(),
         post("/restart", "restart", "Restart every service, this API included. No agent ends.")
-            .answers(restart),
+            .acts(restart),
     ]
 }
 
@@ -69,7 +72,7 @@ fn health(engine: &Engine, depth: Depth) -> Result<FleetHealth> {
     let role = fleet::is_manager(&engine.config()).then_some(Role::Manager);
     let members = (in_full && role.is_some()).then(|| fleet::watch_members(engine));
     for trouble in members.iter().flatten().filter_map(fleet::Row::observation) {
-        own.status = Verdict::Degraded;
+        own.status = HealthStatus::Degraded;
         own.observations.push(trouble);
     }
     let brief = |row: fleet::Row| MemberHealth {
@@ -139,11 +142,11 @@ struct Restart {
     with_upgrade: bool,
 }
 
-fn restart(engine: &Engine, restart: Restart) -> Result<ScheduledRestart> {
+fn restart(engine: &Engine, caller: &Caller, restart: Restart) -> Result<ScheduledRestart> {
     if restart.with_upgrade {
         return Err(Error::invalid(
             "the-loop does not upgrade itself; install the new release, then restart without withUpgrade",
         ));
     }
-    lifecycle::schedule_restart(engine)
+    lifecycle::schedule_restart(engine, caller)
 }

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::given;
-use crate::core::dispatch::inbox::{self, Chosen, InboxRow};
 use crate::core::engine::Engine;
+use crate::core::verbs::inbox::{self, Chosen};
+use crate::core::views::{self, inbox::InboxRow};
 use crate::model::Result;
 use crate::surfaces::api::operation::{Operation, get, post};
 
@@ -14,13 +15,14 @@ pub fn operations() -> Vec<Operation> {
         get("/inbox", "list_inbox", "List what was accepted and is not finished, oldest first.")
             .lists(list)
             .tool(),
-        post("/inbox/retry", "retry_inbox_row", "Try a parked or unconfirmed row again now.")
-            .answers(|engine, Row { id }| {
-                inbox::retry(engine, &Chosen::Row(id)).map(|rows| Changed { rows })
-            }),
-        post("/inbox/drop", "drop_inbox_row", "Give a row up for good.").answers(
-            |engine, Row { id }| {
-                inbox::discard(engine, &Chosen::Row(id)).map(|rows| Changed { rows })
+        post("/inbox/retry", "retry_inbox_row", "Try a parked or unconfirmed row again now.").acts(
+            |engine, caller, Row { id }| {
+                inbox::retry(engine, caller, &Chosen::Row(id)).map(|rows| Changed { rows })
+            },
+        ),
+        post("/inbox/drop", "drop_inbox_row", "Give a row up for good.").acts(
+            |engine, caller, Row { id }| {
+                inbox::discard(engine, caller, &Chosen::Row(id)).map(|rows| Changed { rows })
             },
         ),
     ]
@@ -38,7 +40,7 @@ struct Wanted {
 
 fn list(engine: &Engine, wanted: Wanted) -> Result<Vec<InboxRow>> {
     let lane = given(&wanted.work_item).map(|text| engine.parse_target(text)).transpose()?;
-    inbox::list(engine, lane.as_ref(), wanted.all, u32::MAX)
+    views::inbox::list(engine.db(), lane.as_ref(), wanted.all, u32::MAX)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -15,7 +15,7 @@ mod tickets;
 
 use std::sync::LazyLock;
 
-pub(super) use fields::{actor, given};
+pub(super) use fields::given;
 
 use super::operation::Operation;
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::config::{self, Member};
-use crate::core::sessions;
+use crate::core::views;
 use crate::ops::fleet;
 use crate::ops::setup::config_file;
 use crate::surfaces::api::operation::{Nothing, Operation, Reach, get, post};
@@ -21,7 +21,7 @@ pub fn operations() -> Vec<Operation> {
         get("/config/schema", "get_config_schema", "Read the config file's JSON Schema.")
             .answers(|_, Nothing {}| Ok(config::schema())),
         get("/instance", "get_instance", "Say who this instance is, and which work items it manages.")
-            .answers(|engine, Nothing {}| sessions::instance(engine))
+            .answers(|engine, Nothing {}| views::instance(&engine.items()))
             .tool(),
         get("/instances", "list_instances", "List this instance and, on a manager, its members.")
             .answers(|engine, Nothing {}| fleet::watch(engine))

@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{actor, given};
-use crate::adapters::agents::{self, Transcript};
-use crate::core::dispatch::{self, Controlled, Replied, Restarted};
+use super::given;
+use crate::core::decide::Registration;
 use crate::core::engine::Engine;
-use crate::core::sessions::{self, Linked, Registered, Registration};
-use crate::core::standing;
+use crate::core::verbs::control::{self, Controlled, Replied};
+use crate::core::verbs::restart::{self, Restarted};
+use crate::core::verbs::sessions::{self, Linked, Registered};
+use crate::core::{standing, views};
 use crate::model::keyword::Command;
-use crate::model::{Error, ErrorKind, Repo, Result, Target};
+use crate::model::{Caller, Error, ErrorKind, Repo, Result, Target};
+use crate::ports::driver::Transcript;
 use crate::store::records::SessionStatus;
 use crate::surfaces::api::operation::{Nothing, Operation, Reach, get, post};
 
@@ -25,10 +27,10 @@ pub fn operations() -> Vec<Operation> {
             "list_attention",
             "List what waits for a person: questions, gates, stuck agents and errors.",
         )
-        .lists(|engine, Nothing {}| sessions::attention(engine))
+        .lists(|engine, Nothing {}| views::attention(engine))
         .tool(),
         get("/work-items", "list_work_items", "List what is recorded of each work item.")
-            .lists(|engine, Nothing {}| sessions::work_items(engine))
+            .lists(|engine, Nothing {}| views::work_items(&engine.items()))
             .tool(),
         get(
             "/sessions",
@@ -36,7 +38,7 @@ pub fn operations() -> Vec<Operation> {
             "List the sessions of work items, each with its agent's state.",
         )
         .paging(|engine, Wanted { status }, page| {
-            sessions::list(engine, status, page.offset, page.limit)
+            views::list(engine, status, page.offset, page.limit)
         })
         .tool(),
     ];
@@ -48,7 +50,7 @@ fn readings() -> Vec<Operation> {
     vec![
         get("/work-items/one", "get_work_item", "Show what is recorded of one work item.")
             .answers(|engine, Named { item }| {
-                sessions::work_item(engine, &engine.parse_item(&item)?)
+                views::work_item(&engine.items(), &engine.parse_item(&item)?)
             })
             .tool(),
         get(
@@ -56,7 +58,7 @@ fn readings() -> Vec<Operation> {
             "get_session",
             "Show the session of a work item, or of one of its pull requests.",
         )
-        .answers(|engine, Named { item }| sessions::one(engine, &engine.parse_item(&item)?))
+        .answers(|engine, Named { item }| views::one(engine, &engine.parse_item(&item)?))
         .tool(),
         get(
             "/sessions/transcript",
@@ -77,23 +79,20 @@ fn commands() -> Vec<Operation> {
             "control_session",
             "Start, pause, resume, stop or clean up a work item.",
         )
-        .reports(control, |done| done.output.clone())
+        .acts_and_reports(control, |done| done.output.clone())
         .tool(),
         post(
             "/sessions/reply",
             "reply_to_session",
             "Say something to a work item's agent. It answers no gate.",
         )
-        .reports(reply, |sent| match sent.delivered {
-            true => format!("delivered to {}", sent.work_item),
-            false => format!("accepted for {}: {}", sent.work_item, sent.detail),
-        }),
+        .acts_and_reports(reply, Replied::to_string),
         post(
             "/sessions/register",
             "register_session",
             "Record a conversation that was started by hand as a work item's.",
         )
-        .reports(register, |done| {
+        .acts_and_reports(register, |done| {
             format!("registered {} for {}", done.harness_session_id, done.work_item)
         })
         .tool(),
@@ -102,18 +101,20 @@ fn commands() -> Vec<Operation> {
             "link_pull_request",
             "Link a pull request to a work item, so that its activity reaches the agent.",
         )
-        .reports(link, |done| format!("{} is linked to {}", done.pull_request, done.work_item))
+        .acts_and_reports(link, |done| {
+            format!("{} is linked to {}", done.pull_request, done.work_item)
+        })
         .tool(),
         post(
             "/sessions/close",
             "close_session",
             "Close a work item's session, and keep its checkout.",
         )
-        .reports(
-            |engine, Close { item, keep_tmux }| {
-                sessions::close(engine, &engine.parse_item(&item)?, keep_tmux)
+        .acts_and_reports(
+            |engine, caller, Close { item, keep_tmux }| {
+                sessions::close(engine, caller, &engine.parse_item(&item)?, keep_tmux)
             },
-            |done| format!("the session of {} is closed", done.work_item),
+            ToString::to_string,
         )
         .tool(),
         post(
@@ -121,15 +122,15 @@ fn commands() -> Vec<Operation> {
             "reset_session",
             "Forget a work item, so that its next start is a first one.",
         )
-        .answers(|engine, Rehearsable { item, dry_run }| {
-            sessions::reset(engine, &engine.parse_item(&item)?, dry_run)
+        .acts(|engine, caller, Rehearsable { item, dry_run }| {
+            sessions::reset(engine, caller, &engine.parse_item(&item)?, dry_run)
         }),
         post(
             "/sessions/restart",
             "restart_session",
             "Resume a session's conversations in new processes, with today's environment.",
         )
-        .answers(restart),
+        .acts(restart),
     ]
 }
 
@@ -158,17 +159,17 @@ struct Tail {
 /// A session whose agent has said nothing yet has an empty transcript; only an unknown one is an error.
 pub fn transcript(engine: &Engine, session: &Target, tail: usize) -> Result<Transcript> {
     let agent = match session {
-        Target::Item(item) => unless_absent(sessions::agent_of(engine, item))?,
+        Target::Item(item) => unless_absent(views::agent_of(&engine.items(), item))?,
         Target::Standing(name) => standing::agent(engine, name)?,
     };
     if let Some(agent) = agent
-        && let Some(transcript) = unless_absent(agents::transcript(engine, &agent, tail))?
+        && let Some(transcript) = unless_absent(engine.driver().transcript(&agent, tail))?
     {
         return Ok(transcript);
     }
     let (harness, harness_session_id) = match session {
-        Target::Item(item) => sessions::one(engine, item)
-            .map(|row| (row.own.endpoint.harness, row.own.endpoint.harness_session_id))?,
+        Target::Item(item) => views::one(engine, item)
+            .map(|row| (row.own.session.harness, row.own.session.harness_session_id))?,
         Target::Standing(name) => {
             standing::one(engine, name).map(|row| (row.harness, row.harness_session_id))?
         }
@@ -198,6 +199,7 @@ struct Control {
     item: String,
     verb: Verb,
     /// Who is named in the record.
+    #[expect(dead_code, reason = "it names the caller, which the route is given")]
     actor: Option<String>,
     /// Leave a record on the ticket. Default: true.
     comment: Option<bool>,
@@ -213,7 +215,7 @@ enum Verb {
     Cleanup,
 }
 
-fn control(engine: &Engine, control: Control) -> Result<Controlled> {
+fn control(engine: &Engine, caller: &Caller, control: Control) -> Result<Controlled> {
     let word = match control.verb {
         Verb::Start => "start",
         Verb::Pause => "pause",
@@ -222,13 +224,9 @@ fn control(engine: &Engine, control: Control) -> Result<Controlled> {
         Verb::Cleanup => "cleanup",
     };
     let item = engine.parse_item(&control.item)?;
-    dispatch::control(
-        engine,
-        &item,
-        Command::new(word),
-        actor(&control.actor),
-        control.comment.unwrap_or(true),
-    )
+    let comment = control.comment.unwrap_or(true);
+    let outcome = control::control(engine, caller, &item, Command::new(word), comment)?;
+    Controlled::new(word, &item, outcome)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -238,14 +236,16 @@ struct Reply {
     item: String,
     text: String,
     /// Who says it.
+    #[expect(dead_code, reason = "it names the caller, which the route is given")]
     actor: Option<String>,
     /// Leave a copy on the ticket. Default: true.
     comment: Option<bool>,
 }
 
-fn reply(engine: &Engine, reply: Reply) -> Result<Replied> {
+fn reply(engine: &Engine, caller: &Caller, reply: Reply) -> Result<Replied> {
     let item = engine.parse_item(&reply.item)?;
-    dispatch::reply(engine, &item, &reply.text, actor(&reply.actor), reply.comment.unwrap_or(true))
+    let comment = reply.comment.unwrap_or(true);
+    Replied::new(&item, control::reply(engine, caller, &item, &reply.text, comment)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -264,14 +264,15 @@ struct Register {
     force: bool,
 }
 
-fn register(engine: &Engine, request: Register) -> Result<Registered> {
+fn register(engine: &Engine, caller: &Caller, request: Register) -> Result<Registered> {
     let Register { item, harness, harness_session_id, cwd, force } = request;
     let cwd =
         given(&cwd).map_or_else(|| engine.config().routing.spawn_workdir.clone(), PathBuf::from);
     sessions::register(
         engine,
+        caller,
         &engine.parse_item(&item)?,
-        Registration { harness, harness_session_id, cwd, force },
+        Registration { harness, conversation: harness_session_id, cwd, force },
     )
 }
 
@@ -291,7 +292,7 @@ struct Link {
     head_owner: Option<String>,
 }
 
-fn link(engine: &Engine, link: Link) -> Result<Linked> {
+fn link(engine: &Engine, caller: &Caller, link: Link) -> Result<Linked> {
     let item = engine.parse_item(&link.item)?;
     let repo = given(&link.repository)
         .map_or(Ok(item.repo.clone()), |text| Repo::parse(text, item.repo.host()))?;
@@ -304,7 +305,7 @@ fn link(engine: &Engine, link: Link) -> Result<Linked> {
             return Err(Error::invalid("give pullRequest, or the branch to find it by"));
         }
     };
-    sessions::link_pr(engine, &item, &pull, true)
+    sessions::link_pr(engine, caller, &item, &pull)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -333,8 +334,8 @@ struct Restarts {
     sessions: Vec<Restarted>,
 }
 
-fn restart(engine: &Engine, request: Rehearsable) -> Result<Restarts> {
+fn restart(engine: &Engine, caller: &Caller, request: Rehearsable) -> Result<Restarts> {
     let sessions =
-        dispatch::restart(engine, &[engine.parse_target(&request.item)?], request.dry_run)?;
+        restart::restart(engine, caller, &[engine.parse_target(&request.item)?], request.dry_run)?;
     Ok(Restarts { sessions })
 }

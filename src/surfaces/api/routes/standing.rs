@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{actor, given};
+use super::given;
 use crate::core::standing::{self, Verb};
 use crate::surfaces::api::operation::{Nothing, Operation, Reach, get, post};
 
@@ -25,28 +25,30 @@ pub fn operations() -> Vec<Operation> {
             "create_standing_session",
             "Create a standing session, and start it.",
         )
-        .answers(standing::create),
+        .acts(standing::create),
         post(
             "/standing-sessions/control",
             "control_standing_session",
             "Start, stop or restart standing sessions.",
         )
-        .answers(|engine, Control { verb, name }| standing::control(engine, verb, given(&name)))
+        .acts(|engine, caller, Control { verb, name }| {
+            standing::control(engine, caller, verb, given(&name))
+        })
         .reach(Reach::StandingHolder),
         post(
             "/standing-sessions/delete",
             "delete_standing_session",
             "End a standing session that was created by hand, and forget it.",
         )
-        .answers(|engine, Named { name }| standing::delete(engine, &name))
+        .acts(|engine, caller, Named { name }| standing::delete(engine, caller, &name))
         .reach(Reach::StandingHolder),
         post(
             "/standing-sessions/say",
             "say_to_standing_session",
             "Send a message to a standing session.",
         )
-        .reports(
-            |engine, say: Say| standing::say(engine, &say.name, &say.text, actor(&say.actor)),
+        .acts_and_reports(
+            |engine, caller, say: Say| standing::say(engine, caller, &say.name, &say.text),
             |said| format!("sent to {}", said.name),
         )
         .reach(Reach::StandingHolder)
@@ -73,5 +75,6 @@ struct Say {
     name: String,
     text: String,
     /// Who says it.
+    #[expect(dead_code, reason = "it names the caller, which the route is given")]
     actor: Option<String>,
 }

@@ -8,7 +8,7 @@ use super::place::{Place, Which, request};
 use super::print::print_details;
 use crate::core::engine::Engine;
 use crate::core::graph::Status;
-use crate::core::verbs::graph::{self, CheckRequest, NodeReport, Report};
+use crate::core::loops::{self, CheckRequest, NodeReport, Report};
 use crate::model::{Result, text};
 use crate::surfaces::cli::output::{self, Format, Tone, paint};
 use crate::surfaces::cli::{Cli, exit_unless};
@@ -60,7 +60,7 @@ impl Check {
         let (engine, place) = (cli.engine()?, &self.place);
         let items = match &self.item {
             Some(item) => vec![item.clone()],
-            None => graph::work_items_in(
+            None => loops::work_items_in(
                 &engine.config(),
                 &place.checkout(engine, "")?,
                 place.spec_dir.as_deref(),
@@ -70,7 +70,7 @@ impl Check {
         for item in items {
             let which = Which { item, reference: None, pr: self.pr, pr_repo: self.pr_repo.clone() };
             let request = request!(CheckRequest, engine, place, which, recompute: self.recompute);
-            let report = graph::check(engine, &request)?;
+            let report = loops::check(engine, &request)?;
             if self.format == Format::Text {
                 print_summary(&request, &report);
             }
@@ -125,7 +125,7 @@ fn print_summary(request: &CheckRequest, report: &Report) {
 }
 
 pub fn status(engine: &Engine, request: &CheckRequest) -> Result<bool> {
-    let report = graph::check(engine, request)?;
+    let report = loops::check(engine, request)?;
     if !print_if_empty(request, &report) {
         output::line(format!(
             "{}: at {}",

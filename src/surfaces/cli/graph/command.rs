@@ -13,7 +13,7 @@ use super::{check, describe};
 use crate::config::LONGEST_HOOK_SECONDS;
 use crate::core::engine::Engine;
 use crate::core::graph::Status;
-use crate::core::verbs::graph;
+use crate::core::loops;
 use crate::model::{Caller, Result, text};
 use crate::surfaces::cli::output::{self, Format};
 use crate::surfaces::cli::{Cli, exit_unless};
@@ -113,7 +113,7 @@ impl Graph {
             )?,
             Verb::Assignment(which) => {
                 let request = request!(CheckRequest, engine, place, which, recompute: false);
-                output::line(text::clean(&graph::assignment(engine, &request)?));
+                output::line(text::clean(&loops::assignment(engine, &request)?));
                 true
             }
             Verb::Show { name, pr, format } => describe::show(engine, &place, name, pr, format)?,
@@ -169,22 +169,22 @@ fn call<Q: Serialize, A: DeserializeOwned>(
     operation(engine, caller, request)
 }
 
-fn complete(engine: &Engine, caller: &Caller, request: &graph::CompleteRequest) -> Result<bool> {
-    let claim: graph::Claim = call(engine, caller, "/graph/complete", request, graph::complete)?;
+fn complete(engine: &Engine, caller: &Caller, request: &loops::CompleteRequest) -> Result<bool> {
+    let claim: loops::Claim = call(engine, caller, "/graph/complete", request, loops::complete)?;
     output::json(&claim)?;
     Ok(matches!(claim.status, Status::Pass | Status::Noop))
 }
 
-fn advance(engine: &Engine, caller: &Caller, request: &graph::AdvanceRequest) -> Result<bool> {
-    let row = call(engine, caller, "/graph/advance", request, graph::advance)?;
+fn advance(engine: &Engine, caller: &Caller, request: &loops::AdvanceRequest) -> Result<bool> {
+    let row = call(engine, caller, "/graph/advance", request, loops::advance)?;
     output::line(format!("{}: {} → {}", request.work_item, row.node, row.status.name()));
     print_details(&row.messages);
     Ok(matches!(row.status, Status::Pass | Status::Wait))
 }
 
-fn force(engine: &Engine, caller: &Caller, request: &graph::ForceRequest) -> Result<bool> {
-    let graph::Forced { work_item, from_node, to_node, warnings, .. } =
-        graph::force(engine, caller, request)?;
+fn force(engine: &Engine, caller: &Caller, request: &loops::ForceRequest) -> Result<bool> {
+    let loops::Forced { work_item, from_node, to_node, warnings, .. } =
+        loops::force(engine, caller, request)?;
     output::line(format!(
         "{work_item}: forced from {} to {to_node}",
         text::one_line(&from_node, 100)
@@ -193,16 +193,16 @@ fn force(engine: &Engine, caller: &Caller, request: &graph::ForceRequest) -> Res
     Ok(true)
 }
 
-fn skip(engine: &Engine, caller: &Caller, request: &graph::SkipRequest) -> Result<bool> {
-    let skipped: graph::Skipped = graph::skip(engine, caller, request)?;
+fn skip(engine: &Engine, caller: &Caller, request: &loops::SkipRequest) -> Result<bool> {
+    let skipped: loops::Skipped = loops::skip(engine, caller, request)?;
     output::line(format!("{}: skipped {}", skipped.work_item, listed(&skipped.declared)));
     print_details(&skipped.warnings);
     print_rejected(&skipped.rejected);
     Ok(!skipped.declared.is_empty())
 }
 
-fn repos(engine: &Engine, caller: &Caller, request: &graph::ReposRequest) -> Result<bool> {
-    let repos: graph::Repos = call(engine, caller, "/graph/repos", request, graph::repos)?;
+fn repos(engine: &Engine, caller: &Caller, request: &loops::ReposRequest) -> Result<bool> {
+    let repos: loops::Repos = call(engine, caller, "/graph/repos", request, loops::repos)?;
     output::line(format!("{}: declares {}", repos.work_item, listed(&repos.declared)));
     print_rejected(&repos.rejected);
     Ok(repos.rejected.is_empty())

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 
 use super::place::Place;
 use crate::core::engine::Engine;
-use crate::core::verbs::graph;
+use crate::core::loops;
 use crate::model::Result;
 use crate::surfaces::cli::output::{self, Format};
 
@@ -25,9 +25,9 @@ pub(super) fn show(
     format: Drawing,
 ) -> Result<bool> {
     let (repo, spec_dir) = (place.checkout(engine, "")?, place.spec_dir.clone());
-    let shown = graph::show(
+    let shown = loops::show(
         &engine.config(),
-        &graph::ShowRequest { repo, graph, pr, pr_repo: None, spec_dir },
+        &loops::ShowRequest { repo, graph, pr, pr_repo: None, spec_dir },
     )?;
     match format {
         Drawing::Json => output::json(&shown)?,
@@ -60,7 +60,7 @@ pub(super) fn show(
 }
 
 pub(super) fn loops(engine: &Engine, format: Format) -> Result<bool> {
-    let loops: Vec<graph::Loop> = graph::loops(&engine.config());
+    let loops: Vec<loops::Loop> = loops::loops(&engine.config());
     if format == Format::Json {
         output::json(&loops)?;
     } else {

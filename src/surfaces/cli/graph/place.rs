@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::core::engine::Engine;
-use crate::core::verbs::graph;
+use crate::core::loops;
 use crate::model::{Context, Error, Result};
 
 #[derive(Args)]
@@ -40,7 +40,7 @@ pub struct Which {
 /// Builds one of the graph's requests, which all name a loop in the same way.
 macro_rules! request {
     ($kind:ident, $engine:expr, $place:expr, $which:expr $(, $field:ident: $value:expr)*) => {
-        graph::$kind {
+        loops::$kind {
             repo: $place.checkout($engine, $which.reference.as_ref().unwrap_or(&$which.item))?,
             spec_dir: $place.spec_dir.clone(),
             work_item: $which.item.clone(),
@@ -59,7 +59,7 @@ impl Place {
             return std::path::absolute(repo).map_err(|_| Error::invalid("--repo needs a path"));
         }
         if let Ok(item) = engine.parse_item(item)
-            && let Some(checkout) = graph::checkout_of(engine, &item)?
+            && let Some(checkout) = loops::checkout_of(engine, &item)?
         {
             return Ok(checkout);
         }

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use super::items;
 use super::progress::Progress;
-use crate::adapters::channels::alerts;
 use crate::adapters::github::GitHub;
 use crate::adapters::github::poll::{Cycle, Poller};
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::model::{Error, Event, Pulse, Result, Stop};
+use crate::ops::alerts;
 use crate::surfaces::daemon::Host;
 
 /// One client serves for as long as its config does, and so keeps its connections and quotas.

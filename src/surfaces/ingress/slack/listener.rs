@@ -27,7 +27,7 @@ pub fn serve(host: &Host) -> Result<()> {
     host.engine.db().prepare()?;
     thread::scope(|scope| {
         let receipts = Worker::spawn(scope, host, "slack-receipts", |slack| {
-            Ok(inbound::show_receipts(slack)?.then_some(RECHECK_RECEIPTS))
+            Ok(inbound::show_receipts(&host.engine, slack)?.then_some(RECHECK_RECEIPTS))
         });
         let handler = Worker::spawn(scope, host, "slack-inbound", move |slack| {
             let counts = inbound::handle(&host.engine, slack, HANDLER_PATIENCE);

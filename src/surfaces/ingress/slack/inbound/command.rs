@@ -8,9 +8,9 @@ use super::words::{self, Request};
 use crate::adapters::slack::format::escape;
 use crate::adapters::slack::queue;
 use crate::config::Grant;
-use crate::core::sessions;
 use crate::core::standing::{self, Verb};
-use crate::model::{Error, ItemRef, Result, Target, text};
+use crate::core::views;
+use crate::model::{Caller, Error, ItemRef, Result, Target, text};
 use crate::ops::{health, lifecycle};
 
 /// What a call to tmux or systemd may take.
@@ -81,7 +81,7 @@ impl Handler<'_> {
             true => format!("{}: ok", row.service),
             false => format!("{}: down ({})", row.service, row.detail),
         });
-        let agents = format!("{} agent session(s)", sessions::agents(engine)?.len());
+        let agents = format!("{} agent session(s)", views::agents(&engine.items())?.len());
         let found = health::observations(engine).into_iter();
         let found = found.map(|o| format!("{} {}: {}", o.kind, o.subject, o.detail));
         let lines: Vec<String> = services.chain([agents]).chain(found).collect();
@@ -92,7 +92,7 @@ impl Handler<'_> {
     fn restart(&self) -> Result<Outcome> {
         queue::mark_handled(self.engine, &self.received.key())?;
         self.slack.pulse.expect(STEP_DEADLINE);
-        match lifecycle::schedule_restart(self.engine) {
+        match lifecycle::schedule_restart(self.engine, &Caller::Person(self.sender())) {
             Ok(_) => self.tell("Restarting. Agents go on running."),
             Err(error) => self.refuse(Reason::Failed, &error.message),
         }
@@ -111,7 +111,12 @@ impl Handler<'_> {
     fn control_standing(&self, verb: Verb, name: &str) -> Result<Outcome> {
         queue::mark_handled(self.engine, &self.received.key())?;
         self.slack.pulse.expect(STEP_DEADLINE);
-        let report = match standing::control(self.engine, verb, Some(name)) {
+        let report = match standing::control(
+            self.engine,
+            &Caller::Person(self.sender()),
+            verb,
+            Some(name),
+        ) {
             Ok(report) => report,
             Err(error) if is_final(&error) => return Err(error),
             // It will not be tried again, so the sender must hear of it.

@@ -6,7 +6,6 @@ use super::receipts;
 use crate::adapters::slack::queue::Received;
 use crate::adapters::slack::{Slack, format};
 use crate::config::Grant;
-use crate::core::dispatch;
 use crate::core::engine::Engine;
 use crate::model::{Error, ErrorKind, Event, Person, Result, System};
 
@@ -63,7 +62,7 @@ impl Handler<'_> {
     }
 
     pub fn keywords(&self) -> Vec<(String, String)> {
-        dispatch::keywords(&self.slack.config)
+        self.slack.config.keywords()
     }
 
     pub fn is_authorized(&self) -> bool {

@@ -23,6 +23,8 @@ const DRAFT_LIFE: Duration = Duration::from_secs(86_400);
 const LONGEST_TITLE: usize = 80;
 /// How far GitHub's clock may be behind Slack's.
 const CLOCK_SKEW: Duration = Duration::from_secs(600);
+/// What a search for the issue and its creation may take together.
+const CREATION_DEADLINE: Duration = Duration::from_secs(300);
 
 #[derive(Serialize, Deserialize)]
 struct Draft {
@@ -126,18 +128,19 @@ impl Handler<'_> {
     }
 
     fn find_or_create(&self, repo: &Repo, title: &str, text: &str, key: &str) -> Result<ItemRef> {
-        let github = self.engine.github().watched(&self.slack.pulse);
+        let tracker = self.engine.tracker(repo);
+        self.slack.pulse.expect(CREATION_DEADLINE);
         let receipt = marker::receipt(key);
         if self.received.attempts > 1
             && let Some(item) =
-                github.find_issue(repo, &receipt, self.received.at() - CLOCK_SKEW)?
+                tracker.find_issue(repo, &receipt, self.received.at() - CLOCK_SKEW)?
         {
             return Ok(item);
         }
         let words = without_hidden_lines(&text::clean(text.trim()));
         let body =
             format!("{words}\n\n_Opened from Slack by {}._\n{receipt}\n", self.sender_name());
-        github.create_issue(repo, title, &body, &self.slack.settings().kickoff.labels)
+        tracker.create_issue(repo, title, &body, &self.slack.settings().kickoff.labels)
     }
 
     /// A slash command has no message to hang a thread on, so its issue gets a new one.

@@ -5,13 +5,16 @@ use crate::core::{graph, standing};
 use crate::model::{ItemRef, Person, Result, Target};
 
 pub fn is_collaborator(engine: &Engine, item: &ItemRef, member: &Person) -> Result<bool> {
-    let record = engine.items().get(item)?;
-    let mut collaborators = record.collaborators();
-    Ok(!member.id.is_empty() && collaborators.any(|c| c.slack.eq_ignore_ascii_case(&member.id)))
+    Ok(engine.items().get(item)?.record.has_collaborator(member))
 }
 
 pub fn open_gate(engine: &Engine, target: &Target) -> Result<Option<graph::Gate>> {
-    target.item().map_or(Ok(None), |item| graph::waiting(engine, item))
+    let Target::Item(id) = target else {
+        return Ok(None);
+    };
+    let (config, item) = (engine.config(), engine.items().get(id)?);
+    item.loops(&config)
+        .map_or(Ok(None), |loops| loops.read(&config, &graph::Disk(&config), id).gate())
 }
 
 pub fn is_standing_running(engine: &Engine, name: &str) -> Result<bool> {

@@ -9,9 +9,10 @@ use crate::adapters::slack::format::escape;
 use crate::adapters::slack::queue::Received;
 use crate::adapters::slack::wire::Incoming;
 use crate::adapters::slack::{Failure, Slack};
-use crate::model::{Event, Result, Time, text};
+use crate::core::engine::Engine;
+use crate::core::views;
+use crate::model::{Event, Outcome, Result, RowState, Time, text};
 use crate::store::Store;
-use crate::store::db::RowState;
 use crate::store::lock::Lock;
 
 const RECEIPTS: &str = "slack.receipts";
@@ -72,7 +73,7 @@ fn add(
 }
 
 /// Shows what is known by now. Says whether a fresh message still awaits its outcome.
-pub fn show_receipts(slack: &Slack) -> Result<bool> {
+pub fn show_receipts(engine: &Engine, slack: &Slack) -> Result<bool> {
     let store = slack.store();
     if store.db().scan::<Receipt>(RECEIPTS)?.is_empty() {
         return Ok(false);
@@ -87,7 +88,7 @@ pub fn show_receipts(slack: &Slack) -> Result<bool> {
             continue;
         }
         let age = Time::now().since(receipt.received.at());
-        match receipt.show(slack, &key) {
+        match receipt.show(engine, slack, &key) {
             Ok(false) => is_awaited |= age < FRESH,
             Err(failure) if failure.is_passing() && age < WORTH_RETRYING => {
                 receipt.due_at = Time::now() + failure.retry_after.unwrap_or(RETRY);
@@ -104,24 +105,29 @@ pub fn show_receipts(slack: &Slack) -> Result<bool> {
 }
 
 /// What the inbox says by now of an activity that was accepted.
-fn state_of_row(store: &Store, id: i64) -> Result<ReceiptState> {
-    // A row that is gone was passed on to another lane, or pruned when done.
-    let Some(row) = store.db().row(id)? else {
+fn state_of_row(engine: &Engine, id: i64) -> Result<ReceiptState> {
+    // A row that is gone was pruned when done.
+    let Some(row) = engine.db().row(id)? else {
         return Ok(ReceiptState::Done(String::new()));
     };
-    let is_rejected = ["dropped:", "refused:"].iter().any(|end| row.note.starts_with(end));
-    let failed = |how: &str| ReceiptState::Failed(escape(&format!("This was {how}{}", row.note)));
-    Ok(match row.state {
-        RowState::Parked => failed("parked: "),
-        RowState::Done if is_rejected => failed(""),
-        RowState::Done | RowState::Confirmed => ReceiptState::Done(String::new()),
-        _ => ReceiptState::Pending(id),
+    let row = views::inbox::follow(engine.db(), row)?;
+    let outcome = views::inbox::outcome(engine, &row)?;
+    let said =
+        |how: &str| escape(&engine.config().without_home(&format!("This was {how}{outcome}")));
+    Ok(match outcome {
+        Outcome::Queued(_) if row.state == RowState::Parked => {
+            ReceiptState::Failed(said("parked: "))
+        }
+        Outcome::Queued(_) => ReceiptState::Pending(id),
+        Outcome::Refused(_) | Outcome::Dropped(_) => ReceiptState::Failed(said("")),
+        Outcome::Kept(..) => ReceiptState::Done(said("")),
+        Outcome::Done(_) => ReceiptState::Done(String::new()),
     })
 }
 
 impl Receipt {
     /// Says whether there is no more to show.
-    fn show(&mut self, slack: &Slack, key: &str) -> Result<bool, Failure> {
+    fn show(&mut self, engine: &Engine, slack: &Slack, key: &str) -> Result<bool, Failure> {
         let reactions = &slack.settings().reactions;
         if !self.is_shown_as_received {
             match self.show_as_received(slack) {
@@ -132,7 +138,7 @@ impl Receipt {
             slack.store().db().put(RECEIPTS, key, self)?;
         }
         let state = match &self.state {
-            ReceiptState::Pending(row) => state_of_row(slack.store(), *row)?,
+            ReceiptState::Pending(row) => state_of_row(engine, *row)?,
             known => known.clone(),
         };
         let (emoji, words) = match state {

@@ -30,7 +30,7 @@ pub struct Counts {
 /// Handles what waits and shows what became of it, unless another thread or process is at it.
 pub fn sweep(engine: &Engine, slack: &Slack) -> Result<Counts> {
     let counts = handle(engine, slack, Duration::ZERO)?;
-    show_receipts(slack)?;
+    show_receipts(engine, slack)?;
     Ok(counts)
 }
 

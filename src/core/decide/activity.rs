@@ -1,0 +1,131 @@
+//! An activity from the inbox: through the guards, and on to whatever it is.
+
+use super::guards::{self, Role};
+use super::step::Step;
+use super::{checks, commands, ending, gaps, route, sessions, talk};
+use crate::model::keyword::{Command, Reading};
+use crate::model::{
+    Activity, Done, DropReason, ErrorKind, Event, Kind, Outcome, Refusal, Result, ReviewState, Row,
+    Wait,
+};
+
+pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
+    if gaps::fill(step, &row.activity) {
+        return Ok(Outcome::Queued(Wait::EarlierComments));
+    }
+    if let Some(reason) = guards::screen(step.config, &row.activity) {
+        return Ok(step.drop(&row.activity, reason));
+    }
+    let mut row = row.clone();
+    if let Some(outcome) = route::route(step, &mut row.activity)? {
+        return Ok(outcome);
+    }
+    let role = guards::role(step.config, Some(&step.item), &row.activity);
+    if role != Role::Stranger
+        && let Some(reason) = complete(step, &mut row.activity)?
+    {
+        return Ok(step.drop(&row.activity, reason));
+    }
+    let activity = &row.activity;
+    let pull = activity.target.item().filter(|on| *on != step.id);
+    let is_live = step.item.is_live();
+    Ok(match (&activity.kind, pull) {
+        (Kind::Comment(_) | Kind::Review(_) | Kind::Message { .. } | Kind::Command(_), _) => {
+            words(step, &row, role)?
+        }
+        (Kind::Closed { merged }, Some(pull)) => ending::close_pull(step, activity, pull, *merged)?,
+        (Kind::Closed { merged }, None) => ending::close(step, &row, *merged, role)?,
+        (Kind::Reopened, Some(pull)) if step.item.sessions.is_live() => {
+            sessions::link(step, pull)?;
+            Outcome::Done(Done::Reopened)
+        }
+        (Kind::Reopened, None) if step.item.record.ended.is_some() => reopen(step, activity),
+        _ if guards::starts_unasked(step.config, &step.item, activity) => {
+            commands::obey(step, &row, &Command::new("start"))?
+        }
+        _ if !is_live => step.drop(activity, DropReason::AwaitingStart),
+        (Kind::Instruction { .. }, _) => talk::converse(step, activity, false)?,
+        (Kind::Check(check), _) => checks::judge(step, activity, check)?,
+        (Kind::Edited, None) => talk::edit(step, activity, role == Role::Authorized)?,
+        _ => step.drop(activity, DropReason::NothingToSay),
+    })
+}
+
+fn words(step: &mut Step, row: &Row, role: Role) -> Result<Outcome> {
+    let (config, activity, is_authorized) = (step.config, &row.activity, role == Role::Authorized);
+    Ok(match guards::reading(config, activity) {
+        _ if role == Role::Stranger => step.drop(activity, DropReason::UnauthorizedActor),
+        Reading::Command(command) if is_authorized => commands::consider(step, row, &command)?,
+        Reading::Command(command) => {
+            step.refuse(activity, &command.word, Refusal::UnauthorizedActor)
+        }
+        _ if says_nothing(activity) => step.drop(activity, DropReason::NothingToSay),
+        _ if step.item.is_live() => talk::converse(step, activity, is_authorized)?,
+        _ if !is_authorized => step.drop(activity, DropReason::CollaboratorNoSpawn),
+        _ if guards::starts_unasked(config, &step.item, activity) => {
+            commands::obey(step, row, &Command::new("start"))?
+        }
+        Reading::Ambiguous(words)
+            if guards::out_of_scope(config, &step.item, activity, "").is_none() =>
+        {
+            step.refuse(activity, &words[0], Refusal::Ambiguous(words.clone()))
+        }
+        _ => step.drop(activity, DropReason::AwaitingStart),
+    })
+}
+
+/// Adds what the ingress did not see, and says why the activity is to be dropped after all.
+fn complete(step: &Step, activity: &mut Activity) -> Result<Option<DropReason>> {
+    let (config, Some(on)) = (step.config, activity.target.item().cloned()) else {
+        return Ok(None);
+    };
+    if let Kind::Review(review) = &mut activity.kind
+        && review.comments.is_none()
+    {
+        match step.facts.review(&on, &review.id) {
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                return Ok(Some(DropReason::WorkItemNotFound));
+            }
+            whole => *review = whole?.clone(),
+        }
+    }
+    let word = guards::authorized_word(config, activity);
+    if word.is_some_and(|word| guards::starts(config, &word))
+        && activity.subject.is_none()
+        && config.declares(&on.repo)
+    {
+        activity.subject = step.facts.subject(&on)?.clone();
+        if activity.subject.is_none() {
+            return Ok(Some(DropReason::WorkItemNotFound));
+        }
+    }
+    // Anyone with write access can edit a comment, which then still bears its author's name.
+    if let Kind::Comment(comment) = &activity.kind
+        && comment.edited
+    {
+        let editor = match step.facts.editor(&on, comment) {
+            Err(error) if error.kind == ErrorKind::NotFound => None,
+            editor => editor?.as_ref(),
+        };
+        if !editor.is_some_and(|by| Some(by) == activity.actor.as_ref() || config.authorizes(by)) {
+            return Ok(Some(DropReason::EditedByOutsider));
+        }
+    }
+    Ok(guards::screen(config, activity))
+}
+
+/// A review with no verdict, no text and no inline comment.
+fn says_nothing(activity: &Activity) -> bool {
+    matches!(&activity.kind, Kind::Review(review)
+        if review.state == ReviewState::Commented
+            && review.body.trim().is_empty()
+            && review.comments.as_ref().is_some_and(Vec::is_empty))
+}
+
+/// Reopening restarts nothing: whoever closed an item may be able to reopen it.
+fn reopen(step: &mut Step, activity: &Activity) -> Outcome {
+    let record = &mut step.item.record;
+    record.lifecycle.get_or_insert_default().closed_at = record.ended.take().map(|ended| ended.at);
+    step.log_about(Event::info("work_item.reopened"), activity);
+    Outcome::Done(Done::Reopened)
+}

@@ -1,0 +1,166 @@
+//! Who may say what, and whether this instance listens. These need no fact but the item.
+
+use crate::config::{Config, ScopeMode, SpawnPolicy};
+use crate::core::item::Item;
+use crate::model::keyword::{self, Reading};
+use crate::model::{Activity, DropReason, Kind, Origin, OutOfScope, Person, Refusal, marker};
+
+/// What someone may do on an item, by the config as it is now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Stranger,
+    /// May talk to its agent, and no more.
+    Collaborator,
+    Authorized,
+}
+
+/// The role of whoever did it.
+pub fn role(config: &Config, item: Option<&Item>, activity: &Activity) -> Role {
+    match activity.origin {
+        Origin::Operator | Origin::Internal => Role::Authorized,
+        _ => role_of(config, item, activity.actor.as_ref()),
+    }
+}
+
+pub fn role_of(config: &Config, item: Option<&Item>, person: Option<&Person>) -> Role {
+    match person.filter(|person| !person.id.is_empty()) {
+        Some(person) if config.authorizes(person) => Role::Authorized,
+        Some(person) if item.is_some_and(|item| item.record.has_collaborator(person)) => {
+            Role::Collaborator
+        }
+        _ => Role::Stranger,
+    }
+}
+
+pub fn reading(config: &Config, activity: &Activity) -> Reading {
+    match (&activity.kind, activity.body()) {
+        (Kind::Command(command), _) => Reading::Command(command.clone()),
+        (Kind::Comment(_) | Kind::Review(_), Some(body)) => keyword::read(body, &config.keywords()),
+        _ => Reading::Conversation,
+    }
+}
+
+/// The command that it holds, if an authorized person gave it.
+pub fn authorized_word(config: &Config, activity: &Activity) -> Option<String> {
+    if role(config, None, activity) != Role::Authorized || screen(config, activity).is_some() {
+        return None;
+    }
+    match reading(config, activity) {
+        Reading::Command(command) => Some(command.word),
+        _ => None,
+    }
+}
+
+pub fn starts(config: &Config, word: &str) -> bool {
+    matches!(word, "start" | "do" | "contribute" | "review")
+        || config.routing.control.commands.contains_key(word)
+}
+
+/// Whether it would start the item, with a command or without one.
+pub fn asks_to_start(config: &Config, item: &Item, activity: &Activity) -> bool {
+    match authorized_word(config, activity) {
+        Some(word) => starts(config, &word),
+        None => screen(config, activity).is_none() && starts_unasked(config, item, activity),
+    }
+}
+
+/// The guards that need not even the item, so that what fails them costs nothing more.
+pub fn screen(config: &Config, activity: &Activity) -> Option<DropReason> {
+    if !activity.origin.is_tracker() {
+        return None;
+    }
+    if !config.routing.enabled {
+        return Some(DropReason::RoutingDisabled);
+    }
+    if activity.target.item().is_some_and(|item| !config.declares(&item.repo)) {
+        return Some(DropReason::UndeclaredRepository);
+    }
+    let inline = match &activity.kind {
+        Kind::Review(review) => review.comments.as_deref().unwrap_or_default(),
+        _ => &[],
+    };
+    let mut bodies =
+        activity.body().into_iter().chain(inline.iter().map(|comment| comment.body.as_str()));
+    bodies.any(marker::is_own).then_some(DropReason::SelfAuthored)
+}
+
+/// Ingresses can report out of order. What happened before the last command or close is void.
+pub fn is_superseded(item: &Item, activity: &Activity) -> bool {
+    let moment = activity.moment();
+    let is_before_record = item.record.decided_at().is_some_and(|at| moment.precedes(at.into()));
+    activity.origin != Origin::Operator
+        && (is_before_record || item.commanded.is_some_and(|last| moment.precedes(last)))
+}
+
+pub fn objection_to_start(config: &Config, item: &Item, activity: &Activity) -> Option<Refusal> {
+    let (routing, repo) = (&config.routing, &item.id().repo);
+    if !config.declares(repo) {
+        return Some(Refusal::UndeclaredRepository(repo.clone()));
+    }
+    if activity.subject.as_ref().is_some_and(|subject| subject.closed) {
+        return Some(Refusal::ItemClosed);
+    }
+    if item.is_live() || activity.origin == Origin::Operator {
+        return None;
+    }
+    let labels = activity.subject.as_ref().map_or(&[][..], |subject| &subject.labels);
+    let mut missing = routing.auto_execute_labels.clone();
+    missing.retain(|wanted| !labels.iter().any(|label| label.eq_ignore_ascii_case(wanted)));
+    match routing.spawn_on_unmatched {
+        SpawnPolicy::Never => Some(Refusal::NeverSpawns),
+        SpawnPolicy::Labeled if !missing.is_empty() => Some(Refusal::LabelsMissing(missing)),
+        _ => None,
+    }
+}
+
+/// Whether the config lets this begin the work without a start command.
+pub fn starts_unasked(config: &Config, item: &Item, activity: &Activity) -> bool {
+    let may_begin = match activity.kind {
+        Kind::Opened | Kind::Labeled => activity.target.item() == Some(item.id()),
+        _ => activity.body().is_some(),
+    };
+    may_begin
+        && !config.routing.control.needs_start()
+        && role(config, None, activity) == Role::Authorized
+        && activity.origin.is_tracker()
+        && activity.subject.is_some()
+        && !activity.is_edited()
+        && item.record.control.is_none()
+        && !item.is_live()
+        && !is_superseded(item, activity)
+        && out_of_scope(config, item, activity, activity.body().unwrap_or("")).is_none()
+        && objection_to_start(config, item, activity).is_none()
+}
+
+/// Whether `text` names another instance, or this one takes no such item.
+pub fn out_of_scope(
+    config: &Config,
+    item: &Item,
+    activity: &Activity,
+    text: &str,
+) -> Option<OutOfScope> {
+    let is_addressed = match &addressees(text)[..] {
+        [] => activity.origin == Origin::Operator,
+        [name] if *name == config.instance.name => true,
+        [_] => return Some(OutOfScope::AddressedElsewhere),
+        _ => return Some(OutOfScope::AmbiguousAddress),
+    };
+    match config.instance.scope.mode {
+        _ if item.is_managed(config) => None,
+        ScopeMode::Open => None,
+        ScopeMode::Addressed => (!is_addressed).then_some(OutOfScope::Unaddressed),
+        ScopeMode::Locked => Some(OutOfScope::InstanceLocked),
+    }
+}
+
+/// The distinct names written as `instance:NAME`.
+fn addressees(text: &str) -> Vec<String> {
+    let text = text.to_ascii_lowercase();
+    let named = text.split_whitespace().filter_map(|word| word.strip_prefix("instance:"));
+    let mut names: Vec<String> =
+        named.map(|name| name.trim_end_matches(['.', ',', ';', '!']).to_owned()).collect();
+    names.retain(|name| !name.is_empty());
+    names.sort();
+    names.dedup();
+    names
+}

@@ -1,0 +1,150 @@
+//! Finds the work items that an activity on a pull request belongs to.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::effect::Effect;
+use super::guards::{self, Role};
+use super::sessions;
+use super::step::Step;
+use crate::model::keyword::Reading;
+use crate::model::{Activity, Done, DropReason, Event, ItemRef, Kind, Outcome, Result, Subject};
+
+/// Copies the activity to the lanes of its work items. It has an outcome then, unless it also
+/// belongs in its own.
+pub fn route(step: &mut Step, activity: &mut Activity) -> Result<Option<Outcome>> {
+    let (here, config) = (step.id, step.config);
+    if let Some(pull) = activity.target.item().filter(|on| *on != here) {
+        // It was forwarded here, and so has earned its link.
+        let is_unlinked = step.item.sessions.session(pull).is_none();
+        if is_unlinked && step.item.sessions.is_live() && activity.origin.is_tracker() {
+            sessions::link(step, pull)?;
+        }
+        return Ok(None);
+    }
+    if activity.subject.as_ref().is_some_and(|subject| !subject.is_pull_request) {
+        return Ok(None);
+    }
+    let is_live_here = step.item.is_live();
+    if is_live_here && matches!(activity.kind, Kind::Check(_)) {
+        return place_check(step, activity);
+    }
+    let start = guards::authorized_word(config, activity).filter(|it| guards::starts(config, it));
+    // A review is of the pull request itself, and a command is for the session that it is given in.
+    let is_command = matches!(guards::reading(config, activity), Reading::Command(_));
+    let is_personal = is_live_here && (is_command || !activity.origin.is_tracker());
+    if start.as_deref() == Some("review") || is_personal {
+        return Ok(None);
+    }
+    let mut owners = step.facts.owners(here)?.clone();
+    if let Some(subject) = &activity.subject
+        && (owners.is_empty() || matches!(activity.kind, Kind::Edited))
+        && !is_live_here
+    {
+        owners.extend(named_owners(step, subject, start.is_some())?);
+    }
+    for to in &owners {
+        step.effects.push(Effect::Forward { to: to.clone(), activity: activity.clone() });
+    }
+    Ok((!is_live_here && !owners.is_empty()).then_some(Outcome::Done(Done::Routed(owners))))
+}
+
+/// A branch name proves nothing, since anyone can push `issue-7` to a fork. A check that came
+/// by one counts only if its commit heads one of the item's own pull requests.
+fn place_check(step: &mut Step, activity: &mut Activity) -> Result<Option<Outcome>> {
+    let is_pull = step.item.approval.as_ref().is_some_and(|it| it.subject.is_pull_request);
+    let (Kind::Check(check), None, false) = (&activity.kind, &activity.subject, is_pull) else {
+        return Ok(None);
+    };
+    for (pull, _) in step.item.open_pulls() {
+        let head = &step.facts.pull_request(&pull)?.head;
+        if head.as_ref().is_some_and(|head| head.sha == check.sha) {
+            activity.target = pull.into();
+            return Ok(None);
+        }
+    }
+    Ok(Some(step.drop(activity, DropReason::CiNotActionable)))
+}
+
+/// The live items that the pull request names, and in which its author has a say. For a start
+/// with none of them live, the first one that is open is the item to start.
+fn named_owners(step: &mut Step, subject: &Subject, is_start: bool) -> Result<Vec<ItemRef>> {
+    let (pull, facts, author) = (step.id, step.facts, subject.author.as_ref());
+    if subject.closed || (!is_start && !*facts.any_live()?) {
+        return Ok(Vec::new());
+    }
+    let is_authorized = step.config.authorizes_author(subject);
+    let named = named_items(step, subject, is_authorized)?;
+    let mut owners = Vec::new();
+    for id in &named {
+        let item = facts.other(id)?;
+        if owners.contains(id) || !item.sessions.is_live() {
+            continue;
+        }
+        // An agent opens its pull requests under the token's login, which need not be authorized.
+        if guards::role_of(step.config, Some(item), author) != Role::Stranger
+            || (author.is_some() && facts.own_account(&pull.repo)?.as_ref() == author)
+        {
+            owners.push(id.clone());
+        } else {
+            let dropped = Event::warning("routing.linkage_dropped").item(id);
+            let dropped = dropped.with("pull_request", pull).with("reason", "unauthorized-actor");
+            step.log(dropped.with("actor", author.map(|author| &author.id)));
+        }
+    }
+    for id in named.iter().filter(|_| is_start && is_authorized) {
+        if owners.is_empty() && facts.subject(id)?.as_ref().is_some_and(|it| !it.closed) {
+            owners.push(id.clone());
+        }
+    }
+    Ok(owners)
+}
+
+/// The declared items that a pull request names. Only an authorized author's costs requests.
+fn named_items(step: &Step, subject: &Subject, is_authorized: bool) -> Result<Vec<ItemRef>> {
+    let (pull, mut named, mut head) = (step.id, Vec::new(), subject.head.as_ref());
+    if is_authorized {
+        named.clone_from(step.facts.closing_references(pull)?);
+        if head.is_none() {
+            head = step.facts.pull_request(pull)?.head.as_ref();
+        }
+    }
+    named.extend(head.and_then(|head| pull.repo.item_named_by(&head.branch)));
+    named.extend(closing_keywords(pull, &subject.body));
+    named.retain(|item| item != pull && step.config.declares(&item.repo));
+    Ok(named)
+}
+
+/// The items that a description says it closes, as in `Fixes #7`.
+fn closing_keywords(pull: &ItemRef, body: &str) -> Vec<ItemRef> {
+    static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:(?:#|GH-)(\d+)|([\w.-]+/[\w.-]+#\d+|https?://[\w.:-]+/[\w.-]+/[\w.-]+/issues/\d+))\b";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let item = |found: regex_lite::Captures| match (found.get(1), found.get(2)) {
+        (Some(number), _) => number
+            .as_str()
+            .parse()
+            .ok()
+            .filter(|&number| number > 0)
+            .map(|number| pull.repo.item(number)),
+        (_, other) => ItemRef::parse(other?.as_str(), pull.repo.host()).ok(),
+    };
+    // The forge itself links at most ten; a longer list would only cost requests.
+    CLOSING.captures_iter(body).filter_map(item).take(10).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn closing_keywords_name_items_in_each_form() {
+        let pull: ItemRef = "octo/app#9".parse().unwrap();
+        let body = "Fixes #1, closes: GH-2. RESOLVED octo/lib#3\nfix https://github.com/octo/app/issues/4, \
+                    see #5, prefixes #6, fixes #7b";
+        let named: Vec<String> = closing_keywords(&pull, body).iter().map(ItemRef::short).collect();
+        assert_eq!(named, ["octo/app#1", "octo/app#2", "octo/lib#3", "octo/app#4"]);
+    }
+}

@@ -1,0 +1,80 @@
+//! A start: the approved text, the session and the loop, all in one step.
+
+use super::effect::Effect;
+use super::step::Step;
+use super::{ending, gaps, sessions, talk};
+use crate::core::item::Approval;
+use crate::core::prompt;
+use crate::model::{Activity, Done, Origin, Refusal, Result, Row, RowState, Subject};
+use crate::store::records::{Control, SessionStatus};
+
+pub fn start(
+    step: &mut Step,
+    row: &Row,
+    word: &str,
+    control: Control,
+) -> Result<Result<Done, Refusal>> {
+    let (config, activity) = (step.config, &row.activity);
+    if let Err(error) = step.on_graph(|graph, _| graph.check_word(word)) {
+        return Ok(Err(Refusal::Other(error.message)));
+    }
+    let subject = match subject_to_approve(step, activity)? {
+        Ok(subject) => subject,
+        Err(refusal) => return Ok(Err(refusal)),
+    };
+    let mut text = prompt::words(config, activity);
+    let earlier = step.item.approval.replace(Approval::of(subject.clone(), activity.at));
+    if step.item.agent().is_some() && earlier.is_some_and(|it| it.differs_from(&subject)) {
+        let ticket = prompt::ticket(config, &subject);
+        text = format!("{text}\n\n{} now reads:\n\n{ticket}", step.id.short());
+    }
+    gaps::begin(step, activity, &subject);
+    let item = &mut step.item;
+    item.record.lifecycle.get_or_insert_default().started_at = Some(activity.at);
+    (item.record.control, item.record.ended) = (Some(control), None);
+    item.record.title.clone_from(&subject.title);
+    item.commanded = Some(activity.moment());
+    item.recent_prompts.clear();
+    item.kept.remove(step.id);
+    sessions::open(step)?;
+    step.item.sessions.set_status(SessionStatus::Active);
+    if let Some(pull) = activity.target.item().filter(|on| *on != step.id) {
+        sessions::link(step, pull)?;
+    }
+    if config.routing.graph.enabled {
+        talk::put_on_graph(step, subject.head, word, activity)?;
+    }
+    gaps::recall_overtakers(step, row)?;
+    ending::void_overtaken_commands(step, row)?;
+    let is_parked_talk =
+        |row: &&Row| row.state == RowState::Parked && !ending::is_command(step, row);
+    for mut row in Vec::from_iter(step.facts.backlog()?.iter().filter(is_parked_talk).cloned()) {
+        row.retry_at(step.now);
+        step.effects.push(Effect::Update(row));
+    }
+    // The item's own agent gets a start, wherever it was written.
+    talk::queue(step, activity, step.id, text);
+    Ok(Ok(Done::Started))
+}
+
+/// The item as its starter saw it. Read later than that, an outsider's text must be unchanged.
+fn subject_to_approve(step: &Step, activity: &Activity) -> Result<Result<Subject, Refusal>> {
+    let (id, facts) = (step.id, step.facts);
+    let seen = activity.subject.clone().filter(|_| activity.target.item() == Some(id));
+    let is_from_that_moment = seen.is_some() && activity.origin == Origin::Webhook;
+    let found = if seen.is_some() { seen } else { facts.subject(id)?.clone() };
+    let Some(mut subject) = found else {
+        return Ok(Err(Refusal::ItemMissing(id.clone())));
+    };
+    if subject.closed {
+        return Ok(Err(Refusal::ItemClosed));
+    }
+    if subject.is_pull_request && subject.head.is_none() {
+        subject.head.clone_from(&facts.pull_request(id)?.head);
+    }
+    let is_vouched_for = is_from_that_moment || step.config.authorizes_author(&subject);
+    if !is_vouched_for && *facts.edited_since(id, &activity.at)? {
+        return Ok(Err(Refusal::EditedAfterCommand));
+    }
+    Ok(Ok(subject))
+}

@@ -1,0 +1,67 @@
+//! Fetches the fact that a decision has asked for.
+
+use super::handle::Engine;
+use crate::config::Config;
+use crate::core::decide::{Fact, Need};
+use crate::core::graph::{self, Disk, Inputs};
+use crate::core::item::Mark;
+use crate::core::workspaces;
+use crate::model::{Result, Target};
+
+/// How far back a command looks for what overtook it.
+const HISTORY: u32 = 200;
+
+/// A clone or a setup ends as soon as `is_cancelled` says so.
+pub fn fetch(
+    engine: &Engine,
+    config: &Config,
+    lane: &Target,
+    need: &Need,
+    is_cancelled: &dyn Fn() -> bool,
+) -> Result<Fact> {
+    let (db, disk) = (engine.db(), Disk(config));
+    Ok(match need {
+        Need::Backlog {} => Fact::Backlog(db.rows(Some(lane), false, u32::MAX)?),
+        Need::History {} => Fact::History(db.rows(Some(lane), true, HISTORY)?),
+        Need::Begun {} => Fact::Begun(db.created_at()?),
+        Need::AnyLive {} => Fact::AnyLive(db.has_marked(Mark::any(&[Mark::LiveSession]))?),
+        Need::Other { item } => Fact::Other(Box::new(engine.items().get(item)?)),
+        Need::Owners { pull } => {
+            // In this order, since an item is the one until its commit makes it the other.
+            let mut owners = [db.owners_to_be(pull)?, db.owners(pull)?].concat();
+            owners.sort();
+            owners.dedup();
+            Fact::Owners(owners)
+        }
+        Need::NameTaken { name } => Fact::NameTaken(db.is_agent_name_taken(name)?),
+        Need::Statuses { agents } => Fact::Statuses(engine.driver().statuses(agents)?),
+        Need::Trace { agent, marker } => Fact::Trace(engine.driver().trace(agent, marker)?),
+        Need::Graph { name } => Fact::Graph(disk.graph(name)?),
+        Need::File { folder, name } => Fact::File(disk.file(folder, name)?),
+        Need::StateFile { folder } => Fact::StateFile(disk.state_file(folder)?),
+        Need::Verdict { invocation } => Fact::Verdict(disk.verdict(invocation)?),
+        Need::Subject { item } => Fact::Subject(engine.tracker(&item.repo).subject(item)?),
+        Need::Editor { on, comment } => {
+            Fact::Editor(engine.tracker(&on.repo).comment_editor(on, comment)?)
+        }
+        Need::EditedSince { item, since } => {
+            Fact::EditedSince(engine.tracker(&item.repo).edited_since(item, *since)?)
+        }
+        Need::Comments { item, since } => {
+            Fact::Comments(engine.tracker(&item.repo).comments_since(item, *since)?)
+        }
+        Need::OwnAccount { repo } => Fact::OwnAccount(engine.tracker(repo).own_account()?),
+        Need::PullRequest { pull } => {
+            Fact::PullRequest(engine.forge(&pull.repo).pull_request(pull)?)
+        }
+        Need::Review { pull, id } => Fact::Review(engine.forge(&pull.repo).review(pull, id)?),
+        Need::ClosingReferences { pull } => {
+            Fact::ClosingReferences(engine.forge(&pull.repo).closing_references(pull)?)
+        }
+        Need::Checkout { item, head } => {
+            let checkout = workspaces::prepare(config, engine, item, head.as_ref(), is_cancelled)?;
+            let specs = graph::place(config, item, &checkout)?;
+            Fact::Checkout((checkout, specs))
+        }
+    })
+}

@@ -1,0 +1,15 @@
+//! Takes an item through its steps: load, fetch, decide, one commit, then the effects.
+
+mod accept;
+mod fetch;
+mod handle;
+mod immediate;
+pub mod inbox;
+mod lane;
+mod request;
+pub mod retry;
+pub mod tasks;
+pub mod upkeep;
+
+pub use handle::{Engine, Open};
+pub use lane::OpenLane;

@@ -1,0 +1,89 @@
+//! The tasks that may take long: a checkout's removal, an entry hook, a fetch.
+
+use std::time::Duration;
+
+use super::handle::Engine;
+use super::lane::OpenLane;
+use super::{immediate, retry};
+use crate::config::Config;
+use crate::core::decide::{Effect, Input, Report, Task};
+use crate::core::workspaces::{self, Released};
+use crate::model::{ErrorKind, ItemRef, Kept, Result, Time, crash_point};
+use crate::store::db::TaskRow;
+use crate::store::lock::Lock;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Does the item's tasks in order, and says whether none is left that its agents must wait for.
+pub fn run(engine: &Engine, item: &ItemRef) -> Result<bool> {
+    if engine.db().tasks::<Task>(Some(item))?.is_empty() {
+        return Ok(true);
+    }
+    let path = engine.layout().lane_lock("tasks", &item.into());
+    let Some(_alone) = Lock::try_acquire(&path, PATIENCE)? else {
+        return Ok(false);
+    };
+    // Opening the lane does the immediate ones, or waits for whoever is doing them.
+    drop(OpenLane::open(engine, &item.into())?);
+    let config = engine.config();
+    for row in engine.db().tasks::<Task>(Some(item))? {
+        let is_due = row.attempts == 0 || row.due_at <= Time::now();
+        let comes_first = row.task.comes_first();
+        let is_done = !row.task.is_immediate() && is_due && attempt(engine, &config, row)?;
+        if !is_done && comes_first {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Whether the item's agents must wait for a task.
+pub fn are_pending(engine: &Engine, item: &ItemRef) -> Result<bool> {
+    Ok(engine.db().tasks::<Task>(Some(item))?.iter().any(|row| row.task.comes_first()))
+}
+
+/// Says whether the task is done.
+fn attempt(engine: &Engine, config: &Config, row: TaskRow<Task>) -> Result<bool> {
+    let item = &row.item;
+    let is_last_try = row.attempts + 1 >= config.routing.delivery.max_attempts;
+    let (mut report, mut effects) = (None, Vec::new());
+    let done = match &row.task {
+        Task::ReleaseCheckout { of, cwd } => {
+            let kept = match workspaces::release(config, engine, of, cwd.as_deref()) {
+                Ok(Released::Kept { path, why }) => Ok(Some(Kept { path, why })),
+                Ok(Released::Removed | Released::NotOurs) => Ok(None),
+                // One that will not go must not keep the item from ever starting again.
+                Err(error) if is_last_try => {
+                    let why = format!("it could not be removed ({error})");
+                    Ok(cwd.clone().map(|path| Kept { path, why }))
+                }
+                Err(error) => Err(error),
+            };
+            kept.map(|kept| report = Some(Report::Released { of: of.clone(), kept }))
+        }
+        Task::FetchComments { ids, since } => {
+            match engine.tracker(&item.repo).comments_since(item, *since) {
+                Err(error) if error.kind == ErrorKind::NotFound => Ok(()),
+                fetched => fetched.map(|mut comments| {
+                    comments.retain(|comment| comment.is_among(ids));
+                    effects.push(Effect::Accept(comments));
+                }),
+            }
+        }
+        other => immediate::carry_out(engine, config, item, &row.key, other),
+    };
+    crash_point("effect");
+    if let Err(error) = done {
+        return retry::put_off_task(engine, config, row, &error).map(|()| false);
+    }
+    if report.is_none() && effects.is_empty() {
+        return engine.db().finish_task(row.id).map(|()| true);
+    }
+    let mut lane = OpenLane::open(engine, &item.into())?;
+    if let Some(report) = report {
+        lane.apply(&Input::Report(report))?;
+    }
+    lane.stage(effects)?;
+    lane.finish_task(row.id);
+    lane.commit().map(|()| true)
+}

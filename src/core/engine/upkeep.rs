@@ -1,0 +1,38 @@
+//! Keeps the database and the JSON records in step when no activity does.
+
+use std::time::Duration;
+
+use super::handle::Engine;
+use super::lane::OpenLane;
+use crate::model::{Event, Result};
+use crate::store::lock::Lock;
+
+const SPACE: &str = "items";
+const TAKEN_IN: &str = "takenIn";
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Takes in the records that someone else has written, and writes those that a dead process owed.
+pub fn reconcile(engine: &Engine) -> Result<()> {
+    let mut items = engine.items().survey()?.changed.clone();
+    items.extend(engine.db().unwritten_items()?);
+    for item in items {
+        // Whoever holds its lock is doing the same.
+        let opened = OpenLane::try_open(engine, &(&item).into(), Duration::ZERO);
+        let done = opened.and_then(|lane| lane.map_or(Ok(()), |mut lane| lane.restamp()));
+        engine.report(done, || Event::error("state.unwritten").item(&item));
+    }
+    Ok(())
+}
+
+/// A decision asks the database alone about other items, so a new one must first have them all.
+pub fn take_in_once(engine: &Engine) -> Result<()> {
+    if engine.db().get::<bool>(SPACE, TAKEN_IN)?.is_some() {
+        return Ok(());
+    }
+    let _alone = Lock::acquire(&engine.layout().lock("take-in"), PATIENCE)?;
+    if engine.db().get::<bool>(SPACE, TAKEN_IN)?.is_none() {
+        reconcile(engine)?;
+        engine.db().put(SPACE, TAKEN_IN, &true)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,16 @@
+//! A work item as one value, and how it is kept.
+
+mod approval;
+mod budget;
+mod earlier;
+mod handover;
+mod items;
+mod marks;
+mod records;
+mod value;
+
+pub use approval::Approval;
+pub use budget::Spending;
+pub use items::{Items, Loaded};
+pub use marks::Mark;
+pub use value::{CommentCount, Item, Question};

@@ -1,0 +1,158 @@
+//! All that is true of one work item. Only `decide` makes the next value from this one.
+//!
+//! It is stored as JSON: a new field needs a default.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::approval::Approval;
+use super::budget::Budget;
+use super::handover::Handover;
+use crate::config::Config;
+use crate::core::graph::Loops;
+use crate::model::{Activity, Agent, ItemRef, Kept, Moment, Time};
+use crate::store::records::{ItemRecord, Record, SessionRecord, SessionStatus};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Item {
+    /// Its last command, its collaborators and how it ended: what holds on any machine.
+    pub record: ItemRecord,
+    /// Its own session, and those of its pull requests.
+    pub sessions: SessionRecord,
+    /// Where it stands on its graph, and who has approved what.
+    pub loops: Option<Loops>,
+    pub approval: Option<Approval>,
+    /// When its last command was given, within that second too.
+    pub commanded: Option<Moment>,
+    pub comments: Option<CommentCount>,
+    pub handover: Option<Handover>,
+    /// By pull request, then by check.
+    #[serde(default)]
+    pub check_budgets: BTreeMap<ItemRef, BTreeMap<String, Budget>>,
+    /// When its agents lately took comments, for the breaker.
+    #[serde(default)]
+    pub recent_prompts: Vec<Time>,
+    #[serde(default)]
+    pub questions: Vec<Question>,
+    /// How often questions have been answered, which tells asking again from a retry.
+    #[serde(default)]
+    pub answers: u32,
+    /// The checkouts that an ending left in place, by whose they are.
+    #[serde(default)]
+    pub kept: BTreeMap<ItemRef, Kept>,
+}
+
+/// How far the item's comments have been decided, so that a missing one is noticed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommentCount {
+    pub count: Option<u64>,
+    pub last_id: u64,
+    pub last_at: Time,
+}
+
+/// What an agent has asked, and no person has answered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    /// Whose agent asks: the item's, or a pull request's own.
+    pub session: ItemRef,
+    pub text: String,
+    pub at: Time,
+}
+
+impl Item {
+    pub fn blank(item: &ItemRef) -> Self {
+        Self {
+            record: ItemRecord::blank(item),
+            sessions: SessionRecord::blank(item),
+            loops: None,
+            approval: None,
+            commanded: None,
+            comments: None,
+            handover: None,
+            check_budgets: BTreeMap::new(),
+            recent_prompts: Vec::new(),
+            questions: Vec::new(),
+            answers: 0,
+            kept: BTreeMap::new(),
+        }
+    }
+
+    pub fn id(&self) -> &ItemRef {
+        &self.record.item
+    }
+
+    pub fn is_blank(&self) -> bool {
+        *self == Self::blank(self.id())
+    }
+
+    /// Whether it was started and has not been stopped or closed. It may be paused.
+    pub fn is_live(&self) -> bool {
+        self.sessions.is_live() || self.record.is_started()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.sessions.own().is_some_and(|own| own.status == SessionStatus::Paused)
+    }
+
+    /// Whether this instance answers for it: it is declared, live, or has had a command.
+    pub fn is_managed(&self, config: &Config) -> bool {
+        self.is_live()
+            || self.record.control.is_some()
+            || config.instance.scope.work_items.contains(self.id())
+    }
+
+    /// While the graph is turned off, no item has any.
+    pub fn loops(&self, config: &Config) -> Option<&Loops> {
+        self.loops.as_ref().filter(|_| config.routing.graph.enabled)
+    }
+
+    /// Its own agent, if that has ever been launched.
+    pub fn agent(&self) -> Option<Agent> {
+        self.sessions.own()?.agent(self.id())
+    }
+
+    /// Its live agents, each with the last question that it has open.
+    pub fn agents_with_questions(&self) -> impl Iterator<Item = (Agent, Option<&Question>)> {
+        self.sessions.agents().map(|agent| {
+            let question =
+                self.questions.iter().rfind(|it| agent.owner.item() == Some(&it.session));
+            (agent, question)
+        })
+    }
+
+    /// Whose agent hears what is said on `ticket`: a pull request's own, if it has one.
+    pub fn listener(&self, ticket: Option<&ItemRef>) -> ItemRef {
+        let has_own_agent = |ticket: &&ItemRef| {
+            self.sessions.session(ticket).is_some_and(|it| it.is_live() && it.has_own_agent())
+        };
+        ticket.filter(has_own_agent).unwrap_or(self.id()).clone()
+    }
+
+    /// Its open pull requests, each with the folder that it is worked on in.
+    pub fn open_pulls(&self) -> Vec<(ItemRef, PathBuf)> {
+        let open = self.sessions.pull_requests().filter(|(_, session)| session.is_live());
+        open.map(|(pull, session)| (pull.clone(), session.cwd.clone())).collect()
+    }
+
+    /// Whether its last command came from this activity.
+    pub fn was_commanded_by(&self, activity: &Activity) -> bool {
+        self.record.control.as_ref().is_some_and(|control| control.note == activity.cause())
+    }
+
+    /// Records that were made elsewhere say only when the item was last heard of. That is noted
+    /// before a delivery changes them, and its comments are counted from then.
+    pub fn note_handover(&mut self) {
+        if self.comments.is_some() {
+            return;
+        }
+        self.handover = Handover::of(&self.record, &self.sessions);
+        self.comments = self.handover.as_ref().map(|handover| CommentCount {
+            count: None,
+            last_id: 0,
+            last_at: Time::from_seconds(handover.at.seconds() + 1),
+        });
+    }
+}

@@ -1,0 +1,218 @@
+//! Commands and replies from the CLI and the API. They pass through the inbox like anyone's, and
+//! the caller waits to hear what became of them.
+
+use std::fmt;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::core::access::{self, Right};
+use crate::core::engine::{Engine, inbox, tasks};
+use crate::core::{decide, queue, views, workers};
+use crate::model::keyword::Command;
+use crate::model::{
+    Activity, Caller, Done, Error, ItemRef, Kept, Kind, Origin, Outcome, Outgoing, Result, Row,
+    RowState, Wait, text,
+};
+use crate::store::records::SessionStatus;
+
+/// How long a caller waits for another process that is at work on the item.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// How an operation that was not refused has gone.
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Completion {
+    Done,
+    /// Accepted, and it goes on by itself.
+    Queued,
+    /// Done, but a checkout was kept so that no work is lost.
+    Kept,
+}
+
+impl Completion {
+    pub(super) fn of(outcome: &Outcome) -> Self {
+        match outcome {
+            Outcome::Queued(_) => Self::Queued,
+            Outcome::Kept(..) => Self::Kept,
+            _ => Self::Done,
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Controlled {
+    pub verb: String,
+    pub work_item: ItemRef,
+    /// `started`, `queued`, `paused`, `resumed`, `stopped`, `cleaned`, `granted` or `revoked`.
+    pub effect: String,
+    /// The same in a sentence.
+    pub output: String,
+    pub outcome: Completion,
+    pub kept: Vec<Kept>,
+}
+
+impl Controlled {
+    /// A refusal is an error, which each surface has its own way to show.
+    pub fn new(verb: &str, item: &ItemRef, outcome: Outcome) -> Result<Self> {
+        let refused =
+            |why: &dyn fmt::Display| Error::refused(format!("cannot {verb} {item}: {why}"));
+        let completion = Completion::of(&outcome);
+        let (effect, output, kept) = match outcome {
+            Outcome::Refused(why) => return Err(refused(&why)),
+            Outcome::Dropped(why) => return Err(refused(&why)),
+            Outcome::Queued(wait) => {
+                let output = format!("accepted {verb} for {item}: {wait}");
+                ("queued", output, Vec::new())
+            }
+            Outcome::Done(done) => (done.name(), format!("{} {item}", done.name()), Vec::new()),
+            Outcome::Kept(done, kept) => {
+                let places: String = kept.iter().map(|kept| format!("; {kept}")).collect();
+                (done.name(), format!("{} {item}{places}", done.name()), kept)
+            }
+        };
+        let (verb, work_item, effect) = (verb.to_owned(), item.clone(), effect.to_owned());
+        Ok(Self { verb, work_item, effect, output, outcome: completion, kept })
+    }
+}
+
+/// Runs a control word. With `comment`, the ticket gets a record of it unless it is refused.
+pub fn control(
+    engine: &Engine,
+    caller: &Caller,
+    item: &ItemRef,
+    command: Command,
+    comment: bool,
+) -> Result<Outcome> {
+    let (config, word) = (engine.config(), command.word.as_str());
+    let approves = decide::starts(&config, word) || word == "add-collaborator";
+    access::require(&config, caller, if approves { Right::Approve(word) } else { Right::Work })?;
+    let said = format!("{} {}", config.phrase(word), command.rest);
+    let row = submit(engine, caller, item, Kind::Command(command))?;
+    let outcome = match views::inbox::outcome(engine, &row)? {
+        _ if row.session.is_some() && is_with_its_agent(&row) => Outcome::Done(Done::Started),
+        outcome => outcome,
+    };
+    if comment && !matches!(outcome, Outcome::Refused(_) | Outcome::Dropped(_)) {
+        let by = text::code_span(caller.name(), 60);
+        let body = format!("`{}`, run by {by} on the operator's machine.", said.trim());
+        engine.post_once(&row.activity.key, Outgoing::Comment { item: item.clone(), body })?;
+    }
+    Ok(outcome)
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Replied {
+    pub work_item: ItemRef,
+    /// False while it waits in the inbox, from where it will still be delivered.
+    pub delivered: bool,
+    pub detail: String,
+}
+
+impl Replied {
+    pub fn new(item: &ItemRef, outcome: Outcome) -> Result<Self> {
+        let (delivered, detail) = match outcome {
+            Outcome::Done(_) | Outcome::Kept(..) => (true, String::new()),
+            Outcome::Queued(wait) => (false, wait.to_string()),
+            lost => return Err(Error::refused(format!("the reply to {item} was {lost}"))),
+        };
+        Ok(Self { work_item: item.clone(), delivered, detail })
+    }
+}
+
+/// Says something to an item's agent. It answers no gate, because an agent can call this too.
+pub fn reply(
+    engine: &Engine,
+    caller: &Caller,
+    item: &ItemRef,
+    words: &str,
+    comment: bool,
+) -> Result<Outcome> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    if words.trim().is_empty() {
+        return Err(Error::invalid("the reply is empty"));
+    }
+    match views::holder_of(&engine.items(), item)?.sessions.own().map(|own| own.status) {
+        Some(SessionStatus::Active) => {}
+        Some(SessionStatus::Paused) => {
+            return Err(Error::refused(format!("{item} is paused; resume it first")));
+        }
+        _ => {
+            let why = format!("the session of {item} is closed; start it first");
+            return Err(Error::not_found(why));
+        }
+    }
+    let message = Kind::Message { text: words.to_owned(), answers_gate: false };
+    let row = submit(engine, caller, item, message)?;
+    if comment {
+        let (by, quoted) = (caller.name(), text::quote(&text::shorten(words, 30_000)));
+        let body = format!("{} told the agent:\n\n{quoted}", text::code_span(by, 60));
+        engine.post_once(&row.activity.key, Outgoing::Comment { item: item.clone(), body })?;
+    }
+    match is_with_its_agent(&row) {
+        true => Ok(Outcome::Done(Done::Delivered)),
+        false => views::inbox::outcome(engine, &row),
+    }
+}
+
+fn is_with_its_agent(row: &Row) -> bool {
+    !row.state.is_undelivered() && !matches!(row.outcome, Outcome::Dropped(_))
+}
+
+/// Accepts an activity, takes it as far as it goes at once, and returns its row as it then is.
+fn submit(engine: &Engine, caller: &Caller, item: &ItemRef, kind: Kind) -> Result<Row> {
+    let lost =
+        || Error::failed("the inbox did not keep the command; check the clock and try again");
+    let activity = Activity::local(item, Origin::Operator, kind).by(caller.person());
+    let id = engine.accept(&[activity], &[])?[0].ok_or_else(lost)?;
+    let again = |row: &Row| engine.db().row(row.id)?.ok_or_else(lost);
+    let mut row = engine.db().row(id)?.ok_or_else(lost)?;
+    engine.refresh();
+    loop {
+        inbox::decide_quickly(engine, &row.lane)?;
+        row = again(&row)?;
+        if row.state != RowState::Done {
+            workers::work_on(engine, &row.lane, PATIENCE)?;
+            row = again(&row)?;
+        }
+        if row.state == RowState::Waiting || row.waits_for(&Wait::Launch) {
+            queue::admit(engine)?;
+            workers::work_on(engine, &row.lane, PATIENCE)?;
+            row = again(&row)?;
+        }
+        // A command on a linked pull request is obeyed in its work item's lane.
+        let followed = views::inbox::follow(engine.db(), row.clone())?;
+        if followed.id == row.id {
+            break;
+        }
+        row = followed;
+    }
+    match (&row.outcome, row.lane.item()) {
+        (Outcome::Queued(Wait::Retry(error)), _) => Err(Error::failed(format!(
+            "{error}; it stays in the inbox as row {}, and a running daemon tries again",
+            row.id
+        ))),
+        (Outcome::Done(done), Some(item)) if done.is_ending() => {
+            tasks::run(engine, item).map(|_| row)
+        }
+        _ => Ok(row),
+    }
+}
+
+impl fmt::Display for Controlled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.output)
+    }
+}
+
+impl fmt::Display for Replied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.delivered {
+            true => write!(f, "delivered to {}", self.work_item),
+            false => write!(f, "accepted for {}: {}", self.work_item, self.detail),
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Items, sessions and the inbox as people and programs read them. Nothing here writes.
+
+mod attention;
+pub mod inbox;
+mod instance;
+mod lookup;
+mod observations;
+mod sessions;
+
+pub use attention::attention;
+pub use instance::{InstanceReport, counts, instance};
+pub use lookup::{
+    agent_of, agents, approved_subject, holder_of, known_items, withhold_edits, work_item,
+    work_items,
+};
+pub use observations::observations;
+pub use sessions::{SessionRow, SessionState, agent_statuses, list, one};

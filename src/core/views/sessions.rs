@@ -1,0 +1,161 @@
+//! Sessions as the CLI and the API list them.
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::lookup;
+use crate::core::engine::Engine;
+use crate::core::graph::{Disk, Gate};
+use crate::core::item::{Item, Mark, Question};
+use crate::model::{Agent, AgentState, AgentStatus, ItemRef, Result, RowState, Target};
+use crate::store::records::{Control, Session, SessionStatus};
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionRow {
+    #[serde(rename = "ref")]
+    pub item: ItemRef,
+    #[serde(flatten)]
+    pub own: SessionState,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pull_requests: Vec<SessionState>,
+    pub control: Option<Control>,
+    pub title: String,
+    /// The human gate that the item waits at.
+    pub gate: Option<Gate>,
+    /// Its place in the queue for `routing.maxSessions`, from 1.
+    pub queue_position: Option<usize>,
+    /// How many messages its agents have not been given yet.
+    pub undelivered: u32,
+    #[serde(skip)]
+    pub questions: Vec<Question>,
+}
+
+impl SessionRow {
+    /// What holds the item up, in a few words; empty if nothing does.
+    pub fn waits_for(&self) -> String {
+        match (&self.gate, self.queue_position) {
+            _ if self.own.session.status == SessionStatus::Paused => {
+                format!("resume ({} held)", self.undelivered)
+            }
+            (Some(gate), _) => format!("{}: {}", gate.node, gate.answer),
+            (None, Some(position)) => format!("a free place (number {position} in the queue)"),
+            (None, None) => String::new(),
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "EndpointRow")]
+pub struct SessionState {
+    pub work_item: ItemParts,
+    #[serde(flatten)]
+    pub session: Session,
+    pub url: String,
+    /// Absent for a session that is closed, shared or not started yet.
+    pub agent: Option<AgentStatus>,
+    pub tokens: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ItemParts {
+    #[serde(rename = "ref")]
+    pub item: ItemRef,
+    pub provider: &'static str,
+    pub owner: String,
+    pub repo: String,
+    pub number: u64,
+}
+
+/// One page of the sessions, in the order of their items, and how many there are in all.
+pub fn list(
+    engine: &Engine,
+    status: Option<SessionStatus>,
+    offset: usize,
+    limit: usize,
+) -> Result<(Vec<SessionRow>, usize)> {
+    let mut items = engine.items().marked(&[Mark::Session])?;
+    items.retain(|item| status.is_none() || item.sessions.own().map(|own| own.status) == status);
+    let total = items.len();
+    Ok((rows(engine, items.into_iter().skip(offset).take(limit).collect())?, total))
+}
+
+pub fn one(engine: &Engine, of: &ItemRef) -> Result<SessionRow> {
+    let holder = lookup::holder_of(&engine.items(), of)?;
+    rows(engine, vec![holder])?.pop().ok_or_else(|| of.no_session())
+}
+
+pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>> {
+    let (config, driver) = (engine.config(), engine.driver());
+    let agents: Vec<Agent> = items.iter().flat_map(|item| item.sessions.agents()).collect();
+    let mut seen = HashMap::new();
+    for (agent, status) in agents.iter().zip(driver.statuses(&agents)?) {
+        seen.insert(agent.name.as_str(), (status, driver.tokens(agent)?));
+    }
+    let (mut positions, mut undelivered) = (HashMap::new(), HashMap::<Target, u32>::new());
+    for rows in engine.db().summary()?.into_iter().filter(|rows| rows.state.is_undelivered()) {
+        if rows.state == RowState::Waiting {
+            positions.insert(rows.lane.clone(), positions.len() + 1);
+        }
+        *undelivered.entry(rows.lane).or_default() += rows.count;
+    }
+    let (disk, mut rows) = (Disk(&config), Vec::new());
+    for item in items {
+        let loops = item.loops(&config).filter(|_| item.sessions.is_live());
+        let gate = loops.map(|loops| loops.read(&config, &disk, item.id()).gate()).transpose()?;
+        let Item { record, sessions, questions, .. } = item;
+        let mut states = sessions.all.into_iter().map(|(of, session)| {
+            let (agent, tokens) = seen.remove(session.agent_name.as_str()).unzip();
+            let question = questions.iter().rfind(|question| question.session == of);
+            SessionState {
+                url: of.url(),
+                work_item: parts(of),
+                session,
+                agent: agent.map(|status| with_question(status, question)),
+                tokens: tokens.flatten(),
+            }
+        });
+        let (Some(own), lane) = (states.next(), Target::from(&record.item)) else {
+            continue;
+        };
+        rows.push(SessionRow {
+            item: record.item,
+            own,
+            pull_requests: states.collect(),
+            title: record.title,
+            control: record.control,
+            gate: gate.flatten(),
+            queue_position: positions.get(&lane).copied(),
+            undelivered: undelivered.get(&lane).copied().unwrap_or(0),
+            questions,
+        });
+    }
+    Ok(rows)
+}
+
+/// Of the agents of live work items and their pull requests.
+pub fn agent_statuses(engine: &Engine) -> Result<Vec<AgentStatus>> {
+    let items = engine.items().marked(&[Mark::Agent])?;
+    let (agents, questions): (Vec<Agent>, Vec<_>) =
+        items.iter().flat_map(Item::agents_with_questions).unzip();
+    let statuses = engine.driver().statuses(&agents)?.into_iter().zip(questions);
+    Ok(statuses.map(|(status, question)| with_question(status, question)).collect())
+}
+
+/// An idle agent with an open question is waiting for its answer.
+fn with_question(status: AgentStatus, question: Option<&Question>) -> AgentStatus {
+    match question.filter(|_| status.state == AgentState::Idle) {
+        Some(open) => {
+            AgentStatus { state: AgentState::Waiting, detail: open.text.clone(), ..status }
+        }
+        None => status,
+    }
+}
+
+fn parts(item: ItemRef) -> ItemParts {
+    let (owner, repo) = (item.repo.owner().to_owned(), item.repo.name().to_owned());
+    ItemParts { provider: item.system().name(), owner, repo, number: item.number, item }
+}

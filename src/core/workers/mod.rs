@@ -1,0 +1,8 @@
+//! Who does the work: threads in a daemon, or a command before it exits.
+
+mod jobs;
+mod pool;
+mod runs;
+
+pub use jobs::work_on;
+pub use runs::{finish, is_busy, serve, sweep};

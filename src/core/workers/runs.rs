@@ -1,0 +1,165 @@
+//! A daemon's workers, and the same work done once by a process that is about to exit.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::pool::Pool;
+use crate::core::engine::{Engine, upkeep};
+use crate::core::item::Mark;
+use crate::core::outbox;
+use crate::model::{Event, Pulse, Result, RowState, Stop, Time};
+use crate::store::db::Destination;
+use crate::store::{Job, Store, reserve};
+
+const IDLE_SWEEP: Duration = Duration::from_secs(1);
+const BUSY_SWEEP: Duration = Duration::from_millis(100);
+/// Under a flood, this spares a thread and a lock for each row.
+const LANE_PAUSE: Duration = Duration::from_millis(25);
+const HOUSEKEEPING: Duration = Duration::from_secs(20);
+/// An agent that is killed or interrupted frees its place without a word.
+const QUEUE_CHECK: Duration = Duration::from_secs(5);
+/// A stop waits this long for jobs under way. Any that it cuts short are taken up again.
+const STOP_GRACE: Duration = Duration::from_millis(300);
+/// How long a command stays to send comments and reactions, so that cron runs don't pile up.
+const FINISH_BUDGET: Duration = Duration::from_secs(30);
+
+/// Runs the jobs that this process wakes, and sweeps up what is due, until `stop`.
+pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
+    let beside = |run: Box<dyn FnOnce(&Engine, &Stop) + Send>| {
+        let (engine, stop) = (engine.clone(), stop.clone());
+        thread::spawn(move || run(&engine, &stop));
+    };
+    for to in Destination::ALL {
+        beside(Box::new(move |engine, stop| send_until(engine, to, stop)));
+    }
+    beside(Box::new(keep_house_until));
+    let (mut pool, mut trouble) = (Pool::pausing(LANE_PAUSE), Trouble::default());
+    let (mut next_sweep, mut next_queue_check) = (Instant::now(), Instant::now());
+    let mut is_watching = false;
+    while !stop.is_requested() {
+        pulse.expect(Duration::from_secs(15));
+        pool.add(engine.woken(next_sweep.saturating_duration_since(Instant::now())));
+        if Instant::now() >= next_sweep {
+            let due = trouble.note(engine, engine.db().due_lanes(Time::now() + IDLE_SWEEP));
+            let (due, now) = (due.unwrap_or_default(), Time::now());
+            let is_idle = due.is_empty() && !pool.is_running();
+            next_sweep = Instant::now() + if is_idle { IDLE_SWEEP } else { BUSY_SWEEP };
+            for (lane, _) in due.into_iter().filter(|(_, due)| *due <= now) {
+                if !pool.has(&Job::Work(lane.clone())) {
+                    pool.add([Job::Decide(lane)]);
+                }
+            }
+        }
+        if Instant::now() >= next_queue_check {
+            next_queue_check = Instant::now() + QUEUE_CHECK;
+            let is_wanted = trouble.note(engine, engine.db().is_anyone_waiting()) == Some(true);
+            pool.add(is_wanted.then_some(Job::Admit));
+        }
+        if !is_watching && engine.config().routing.max_sessions.is_some() {
+            is_watching = true;
+            beside(Box::new(watch_turns_until));
+        }
+        pool.run(engine);
+    }
+    let deadline = Instant::now() + STOP_GRACE;
+    while pool.is_running() && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(5));
+    }
+    Ok(())
+}
+
+fn send_until(engine: &Engine, to: Destination, stop: &Stop) {
+    let mut trouble = Trouble::default();
+    while !stop.is_requested() {
+        trouble.note(engine, outbox::send_due(engine, to, || !stop.is_requested()));
+        engine.await_post(to, 2 * IDLE_SWEEP);
+    }
+}
+
+fn watch_turns_until(engine: &Engine, stop: &Stop) {
+    let mut trouble = Trouble::default();
+    loop {
+        trouble.note(engine, engine.driver().watch(stop, &|| engine.wake(Job::Admit)));
+        if stop.wait(HOUSEKEEPING) {
+            return;
+        }
+    }
+}
+
+fn keep_house_until(engine: &Engine, stop: &Stop) {
+    let (mut trouble, mut rest) = (Trouble::default(), IDLE_SWEEP);
+    trouble.note(engine, reserve::keep(engine.layout()));
+    while !stop.wait(rest) {
+        trouble.note(engine, keep_house(engine));
+        rest = HOUSEKEEPING;
+    }
+    engine.nudge();
+}
+
+/// Every chore is tried, whichever of them fails.
+fn keep_house(engine: &Engine) -> Result<()> {
+    let drive_due = || {
+        let due = engine.db().marked_refs(Mark::any(&[Mark::Due]))?;
+        due.into_iter().for_each(|(item, _)| engine.wake(Job::Drive(item)));
+        Ok(())
+    };
+    let chores = [
+        engine.db().prune(Time::now()),
+        upkeep::reconcile(engine),
+        drive_due(),
+        engine.portable().refresh_index(),
+        reserve::keep(engine.layout()),
+    ];
+    chores.into_iter().collect()
+}
+
+/// Wakes all that is due, for [`finish`] to do. `--once` does this.
+pub fn sweep(engine: &Engine) -> Result<()> {
+    let due = engine.db().due_lanes(Time::now())?;
+    due.into_iter().for_each(|(lane, _)| engine.wake(Job::Decide(lane)));
+    engine.wake(Job::Admit);
+    Destination::ALL.into_iter().for_each(|to| engine.note_post(to));
+    keep_house(engine)
+}
+
+/// Does what this process has woken and sends what it has posted, for one that is about to exit.
+pub fn finish(engine: &Engine) -> Result<()> {
+    let mut pool = Pool::default();
+    loop {
+        // Asked first, so that a job which the last thread woke is not missed.
+        let patience = if pool.is_running() { IDLE_SWEEP } else { Duration::ZERO };
+        pool.add(engine.woken(patience));
+        if patience.is_zero() && !pool.is_anything_waiting() {
+            break;
+        }
+        pool.run(engine);
+    }
+    let deadline = Instant::now() + FINISH_BUDGET;
+    let posted = Destination::ALL.into_iter().filter(|to| engine.await_post(*to, Duration::ZERO));
+    Vec::from_iter(posted)
+        .into_iter()
+        .try_for_each(|to| outbox::send_due(engine, to, || Instant::now() < deadline))
+}
+
+/// Whether work is pending that will move by itself, so that an idle process should stay for it.
+pub fn is_busy(store: &Store) -> Result<bool> {
+    let db = store.db();
+    let moves = |state| !matches!(state, RowState::Held | RowState::Parked | RowState::Unconfirmed);
+    Ok(db.summary()?.iter().any(|lane| moves(lane.state))
+        || !db.tasks::<serde::de::IgnoredAny>(None)?.is_empty()
+        || db.outbox_summary()?.pending > 0)
+}
+
+/// Reports a fault once, not at every sweep.
+#[derive(Default)]
+struct Trouble(Option<String>);
+
+impl Trouble {
+    fn note<T>(&mut self, store: &Store, outcome: Result<T>) -> Option<T> {
+        let message = outcome.as_ref().err().map(|error| error.message.clone());
+        if std::mem::replace(&mut self.0, message) == self.0 {
+            return outcome.ok();
+        }
+        store.report(outcome, || Event::error("dispatch.stalled"))
+    }
+}

@@ -1,0 +1,132 @@
+//! Each work item as one value, and the indexes that are derived from it.
+
+use std::collections::HashMap;
+
+use rusqlite::Connection;
+use serde::de::DeserializeOwned;
+
+use super::connection::{Db, Durability};
+use super::sql::{Sql, all, execute, json_column, parsed_column, to_json};
+use crate::model::{ItemRef, Result};
+
+/// An item, ready to be stored.
+pub struct ItemRow {
+    pub item: ItemRef,
+    /// As JSON.
+    pub value: String,
+    pub marks: u32,
+    pub sessions: Vec<SessionLink>,
+    /// Digests of what its records hold, if that is not this value.
+    pub unwritten: Option<Vec<String>>,
+}
+
+pub struct SessionLink {
+    /// The item itself, or one of its pull requests.
+    pub session: ItemRef,
+    pub agent_name: String,
+    /// Whether the item's own session is live.
+    pub live: bool,
+}
+
+pub struct StoredItem<T> {
+    pub value: T,
+    pub unwritten: Option<Vec<String>>,
+}
+
+pub(super) fn store(connection: &Connection, row: &ItemRow) -> Sql<()> {
+    let item = row.item.to_string();
+    let sql = "INSERT OR REPLACE INTO items (item, marks, unwritten, value) VALUES (?, ?, ?, ?)";
+    let unwritten = row.unwritten.as_ref().map(to_json).transpose()?;
+    execute(connection, sql, (&item, row.marks, unwritten, &row.value))?;
+    execute(connection, "DELETE FROM sessions WHERE item = ?", [&item])?;
+    for SessionLink { session, agent_name, live } in &row.sessions {
+        let sql = "INSERT INTO sessions (item, session, name, live) VALUES (?, ?, ?, ?)";
+        execute(connection, sql, (&item, session.to_string(), agent_name, live))?;
+    }
+    Ok(())
+}
+
+impl Db {
+    pub fn item<T: DeserializeOwned>(&self, item: &ItemRef) -> Result<Option<StoredItem<T>>> {
+        let sql = "SELECT value, coalesce(unwritten, 'null') FROM items WHERE item = ?";
+        let each = |row: &rusqlite::Row| {
+            Ok(StoredItem { value: json_column(row, 0)?, unwritten: json_column(row, 1)? })
+        };
+        Ok(self.read(|connection| all(connection, sql, [item.to_string()], each))?.pop())
+    }
+
+    /// The items that have any of these marks.
+    pub fn marked_items<T: DeserializeOwned>(&self, marks: u32) -> Result<Vec<T>> {
+        let sql = "SELECT value FROM items INDEXED BY items_marks WHERE marks & ? <> 0";
+        self.read(|connection| all(connection, sql, [marks], |row| json_column(row, 0)))
+    }
+
+    /// The same without their values, each with all of its marks.
+    pub fn marked_refs(&self, marks: u32) -> Result<Vec<(ItemRef, u32)>> {
+        let sql = "SELECT item, marks FROM items WHERE marks & ? <> 0";
+        let each = |row: &rusqlite::Row| Ok((parsed_column(row, 0)?, row.get(1)?));
+        self.read(|connection| all(connection, sql, [marks], each))
+    }
+
+    pub fn has_marked(&self, marks: u32) -> Result<bool> {
+        let sql = "SELECT 1 FROM items WHERE marks & ? <> 0 LIMIT 1";
+        Ok(!self.read(|connection| all(connection, sql, [marks], |_| Ok(())))?.is_empty())
+    }
+
+    /// The items whose records are behind their last commit.
+    pub fn unwritten_items(&self) -> Result<Vec<ItemRef>> {
+        let sql = "SELECT item FROM items WHERE unwritten IS NOT NULL";
+        self.read(|connection| all(connection, sql, [], |row| parsed_column(row, 0)))
+    }
+
+    /// The live work items that a pull request is linked to.
+    pub fn owners(&self, pull: &ItemRef) -> Result<Vec<ItemRef>> {
+        let sql = "SELECT item FROM sessions WHERE session = ?1 AND item <> ?1 AND live";
+        let each = |row: &rusqlite::Row| parsed_column(row, 0);
+        self.read(|connection| all(connection, sql, [pull.to_string()], each))
+    }
+
+    /// The work items that have yet to decide on an activity of this pull request.
+    pub fn owners_to_be(&self, pull: &ItemRef) -> Result<Vec<ItemRef>> {
+        let sql = "SELECT DISTINCT lane FROM inbox WHERE state <> 'done' AND state = 'new'
+                   AND lane <> ?1 AND activity ->> 'target' = ?1 COLLATE NOCASE";
+        let each = |row: &rusqlite::Row| parsed_column(row, 0);
+        self.read(|connection| all(connection, sql, [pull.to_string()], each))
+    }
+
+    pub fn is_agent_name_taken(&self, name: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM sessions WHERE name = ?";
+        Ok(!self.read(|connection| all(connection, sql, [name], |_| Ok(())))?.is_empty())
+    }
+
+    /// Notes that the item's records hold its value, and are these files with these stamps.
+    /// An item of which nothing is left goes altogether.
+    pub fn records_written(
+        &self,
+        item: &ItemRef,
+        stamps: &[(String, String)],
+        is_blank: bool,
+    ) -> Result<()> {
+        let item = item.to_string();
+        self.write(Durability::Process, |transaction| {
+            let sql = match is_blank {
+                true => "DELETE FROM items WHERE item = ?",
+                false => "UPDATE items SET unwritten = NULL WHERE item = ?",
+            };
+            execute(transaction, sql, [&item])?;
+            execute(transaction, "DELETE FROM stamps WHERE item = ?", [&item])?;
+            for (file, stamp) in stamps {
+                let sql = "INSERT OR REPLACE INTO stamps (file, item, stamp) VALUES (?, ?, ?)";
+                execute(transaction, sql, (file, &item, stamp))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// By file: its item, unparsed, and its stamp.
+    pub fn stamps(&self) -> Result<HashMap<String, (String, String)>> {
+        let each = |row: &rusqlite::Row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?)));
+        let sql = "SELECT file, item, stamp FROM stamps";
+        self.read(|connection| connection.prepare_cached(sql)?.query_map([], each)?.collect())
+    }
+}

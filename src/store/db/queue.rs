@@ -1,0 +1,82 @@
+//! The rows that hold a place under the cap, or wait for one.
+
+use super::connection::{Db, Durability};
+use super::sql::{all, execute, parsed_column, to_json};
+use crate::model::{Outcome, Result, Target, Time, Wait};
+
+/// One session's part in the queue.
+pub struct InLine {
+    pub lane: Target,
+    pub session: Target,
+    /// False for one that is still being decided, and keeps its place in the order meanwhile.
+    pub is_waiting: bool,
+    /// Whether its ticket knows that it waits.
+    pub was_told: bool,
+    /// Its oldest row.
+    pub first_id: i64,
+}
+
+impl Db {
+    pub fn is_anyone_waiting(&self) -> Result<bool> {
+        let sql = "SELECT 1 FROM inbox WHERE state <> 'done' AND state = 'waiting' LIMIT 1";
+        Ok(!self.read(|connection| all(connection, sql, [], |_| Ok(())))?.is_empty())
+    }
+
+    /// The work items' sessions that have been given a place, and not their prompt yet.
+    pub fn place_holders(&self) -> Result<Vec<Target>> {
+        let sql = "SELECT DISTINCT session FROM inbox INDEXED BY inbox_open
+                   WHERE state <> 'done' AND lane NOT LIKE 'standing:%'
+                   AND ((state = 'queued' AND outcome = ?1) OR (state = 'sending' AND outcome = ?2))";
+        self.read(|connection| {
+            let waits = (waiting_for(Wait::Launch)?, waiting_for(Wait::Turn)?);
+            all(connection, sql, waits, |row| parsed_column(row, 0))
+        })
+    }
+
+    /// Who wants a place, in the order they came. A row that is stuck, or behind a stuck one,
+    /// keeps nobody out.
+    pub fn line(&self) -> Result<Vec<InLine>> {
+        let sql = "SELECT lane, coalesce(session, lane), max(state = 'waiting'), max(outcome = ?1),
+                          min(id)
+                   FROM inbox INDEXED BY inbox_open
+                   WHERE state <> 'done' AND state IN ('new', 'queued', 'waiting')
+                     AND lane NOT LIKE 'standing:%'
+                   GROUP BY lane, coalesce(session, lane)
+                   HAVING max(state = 'waiting') OR min(outcome = ?2) ORDER BY min(id)";
+        let each = |row: &rusqlite::Row| {
+            Ok(InLine {
+                lane: parsed_column(row, 0)?,
+                session: parsed_column(row, 1)?,
+                is_waiting: row.get(2)?,
+                was_told: row.get(3)?,
+                first_id: row.get(4)?,
+            })
+        };
+        self.read(|connection| {
+            all(connection, sql, (waiting_for(Wait::Place)?, waiting_for(Wait::Turn)?), each)
+        })
+    }
+
+    pub fn give_place(&self, to: &InLine) -> Result<()> {
+        let sql = "UPDATE inbox SET state = 'queued', outcome = ?3, due_at = ?4, changed_at = ?4
+                   WHERE lane = ?1 AND session = ?2 AND state <> 'done' AND state = 'waiting'";
+        self.write(Durability::Process, |transaction| {
+            let (lane, session) = (to.lane.to_string(), to.session.to_string());
+            let parameters = (lane, session, waiting_for(Wait::Launch)?, Time::now().millis());
+            execute(transaction, sql, parameters).map(drop)
+        })
+    }
+
+    pub fn note_told(&self, whom: &InLine) -> Result<()> {
+        let sql = "UPDATE inbox SET outcome = ?3
+                   WHERE lane = ?1 AND session = ?2 AND state <> 'done' AND state = 'waiting'";
+        self.write(Durability::Process, |transaction| {
+            let (lane, session) = (whom.lane.to_string(), whom.session.to_string());
+            execute(transaction, sql, (lane, session, waiting_for(Wait::Place)?)).map(drop)
+        })
+    }
+}
+
+fn waiting_for(wait: Wait) -> rusqlite::Result<String> {
+    to_json(&Outcome::Queued(wait))
+}
