@@ -9,7 +9,7 @@ export PREFIX
 # Most tests spend their time waiting on a process.
 export RUST_TEST_THREADS ?= 3
 
-.PHONY: help deb test-install run test faults bench soak lint format setup
+.PHONY: help deb test-install test-upgrade upgrade-sample run test faults bench soak lint format setup
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST)
@@ -34,9 +34,9 @@ deb: ## Build the Debian package into target/debian
 test: setup ## Run every test, or those whose name holds ONLY=text
 	umask 022 && cargo test --locked --no-fail-fast -- $(ONLY)
 
-faults: setup ## Run the fault test at full size: 1,000 comments while processes are killed
-	umask 022 && THE_LOOP_FAULT_COMMENTS=1000 \
-		cargo test --locked --test suite dispatch::faults::killing -- --show-output
+faults: setup ## Kill processes under 1,000 comments, and at every step of every command
+	umask 022 && THE_LOOP_FAULT_COMMENTS=1000 THE_LOOP_FAULT_EVERY_POINT=1 \
+		cargo test --locked --test suite ::killing_ -- --show-output
 
 # Cargo takes any earlier build of this crate for that commit's, so only the dependencies are kept.
 test-install: setup ## Install the last commit with `cargo install --git`, and run the main job
@@ -45,6 +45,24 @@ test-install: setup ## Install the last commit with `cargo install --git`, and r
 		--rev "$$(git rev-parse HEAD)" --target-dir "$(TARGET)/from-git" \
 		--root "$(TARGET)/debug/installed"
 	umask 022 && cargo test --locked --test from-git
+
+# Release 21.0.0. PREVIOUS=folder takes its debug binaries from there instead of building them.
+PREVIOUS_COMMIT := d2b0c80
+PREVIOUS ?= $(TARGET)/previous/debug
+
+$(TARGET)/previous/debug/the-loop:
+	@tests/tools/setup build
+	mkdir -p "$(TARGET)/previous/source"
+	git archive $(PREVIOUS_COMMIT) | tar -x -C "$(TARGET)/previous/source"
+	umask 022 && cargo build --locked --manifest-path "$(TARGET)/previous/source/Cargo.toml" \
+		--target-dir "$(TARGET)/previous"
+
+test-upgrade: setup $(PREVIOUS)/the-loop ## Upgrade from release 21.0.0 while it really runs
+	umask 022 && THE_LOOP_PREVIOUS_RELEASE="$(abspath $(PREVIOUS))" \
+		cargo test --locked --test suite upgrade::the_main_job
+
+upgrade-sample: $(PREVIOUS)/the-loop ## Have release 21.0.0 write tests/samples/release-21 again
+	python3 -B tests/tools/previous-release capture "$(PREVIOUS)"
 
 BENCH = python3 -B tests/bench --ours "$(TARGET)/release"
 

@@ -20,5 +20,6 @@ mod support;
 mod systemd;
 mod tickets;
 mod troubleshoot;
+mod upgrade;
 mod webhook;
 mod workspaces;

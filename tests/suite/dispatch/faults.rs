@@ -13,7 +13,7 @@ const RECEIVER_STEPS: [&str; 7] =
 const POLLER_STEPS: [&str; 6] =
     ["received", "committed", "pasted", "submitted", "recorded", RANDOM];
 
-fn setting(name: &str, default: u64) -> u64 {
+pub(super) fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 

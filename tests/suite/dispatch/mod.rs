@@ -1,21 +1,35 @@
 //! From an accepted activity to an agent: guards, commands, pull requests and faults.
 
 mod approval;
+mod clean_slate;
 mod commands;
+mod crowd;
+mod endings;
 mod faults;
+mod full_disk;
+mod gaps;
+mod half_made;
+mod interrupted;
+mod outcomes;
+mod overtaking;
 mod parking;
 mod pulls;
+mod questions;
 mod queue;
 mod storage;
 mod verbs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::github::Item;
 use crate::support::services::{observed, observed_in, session};
 use crate::support::*;
 
 const RECEIVER: &str = "webhooks: {ghWebhook: {enabled: true}}";
+
+const GRAPH: &str = "routing: {graph: {enabled: true}}";
+/// The crash points of a step that changes an item, in the order in which it passes them.
+const STEP_POINTS: [&str; 4] = ["decided", "stepped", "published", "effect"];
 
 /// Which ingress tells the-loop what happens.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +54,18 @@ fn running(by: By, overlay: &str) -> World {
         wait_for("the first poll", || world.status()["services"][2]["lastCycleAt"] != "");
     }
     world
+}
+
+/// A world whose state root is a folder of its own, with only the receiver on.
+fn receiving() -> (World, std::path::PathBuf) {
+    let w = World::with(&format!(
+        "{RECEIVER}\npolling: {{enabled: false}}\nservice: {{enabled: false}}"
+    ));
+    let root = w.dir.join("state");
+    std::fs::create_dir(&root).unwrap();
+    w.configure(&format!("state: {{root: {root:?}}}"));
+    w.github.send_webhooks(&w.webhook_url(), WEBHOOK_SECRET);
+    (w, root)
 }
 
 fn use_workspaces(world: &World) {
@@ -77,4 +103,64 @@ fn told(world: &World, item: &Item, needle: &str) -> String {
 
 fn inbox(world: &World) -> Vec<Value> {
     serde_json::from_value(world.cli(&["inbox", "list", "--format", "json"]).ok().json()).unwrap()
+}
+
+/// Waits until the inbox holds this many rows in that state.
+#[track_caller]
+fn await_rows(world: &World, state: &str, count: usize) {
+    wait_for(&format!("{count} {state} row(s)"), || {
+        inbox(world).iter().filter(|row| row["state"] == state).count() == count
+    });
+}
+
+/// How many of our comments on `item` hold `needle`.
+fn times_told(world: &World, item: &Item, needle: &str) -> usize {
+    world.github.bot_comments(item).iter().filter(|body| body.contains(needle)).count()
+}
+
+/// With no daemon running: polls until all that is left in the inbox waits for a person.
+#[track_caller]
+fn settle(world: &World) {
+    wait_for("the inbox to settle", || {
+        world.poll_once().ok();
+        inbox(world).iter().all(|row| row["state"] == "held" || row["state"] == "parked")
+    });
+}
+
+/// With no daemon running: comments as alice, and lets that take its course.
+#[track_caller]
+fn tell(world: &World, item: &Item, words: &str) {
+    world.github.comment(item, "alice", words);
+    settle(world);
+}
+
+/// Waits until a running poller has gone through that many whole cycles.
+#[track_caller]
+fn await_cycles(world: &World, count: usize) {
+    let seen = world.events("poll.cycle").len();
+    wait_for("more cycles", || world.events("poll.cycle").len() > seen + count);
+}
+
+/// Opens a pull request for the item, and waits until it is linked.
+fn open_linked_pull(world: &World, item: &Item) -> Item {
+    let closes = format!("Closes #{}", item.number);
+    let pull = world.github.open_pull("octo/app", "alice", "feature", &closes);
+    wait_for("the link", || !session(world, item)["pullRequests"].is_null());
+    pull
+}
+
+#[track_caller]
+fn control(world: &World, item: &Item, verb: &str) -> Answer {
+    world.post("/api/v1/sessions/control", json!({"ref": item.to_string(), "verb": verb}))
+}
+
+/// The item's JSON record in `portable` or `local`.
+fn record_path(world: &World, folder: &str, item: &Item) -> std::path::PathBuf {
+    world.root.join(format!("{folder}/github-octo-app-{}.json", item.number))
+}
+
+/// That record, or null.
+fn record(world: &World, folder: &str, item: &Item) -> Value {
+    let bytes = std::fs::read(record_path(world, folder, item));
+    bytes.map(|bytes| serde_json::from_slice(&bytes).unwrap()).unwrap_or_default()
 }

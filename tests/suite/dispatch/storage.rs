@@ -2,60 +2,8 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use super::*;
-
-/// A mount namespace of its own, in which a script has changed the state root's file system.
-struct Mounts(Process);
-
-impl Mounts {
-    fn new(w: &World, script: &str) -> Self {
-        let mut unshare = w.command("unshare");
-        unshare.args([
-            "--map-root-user",
-            "--mount",
-            "sh",
-            "-ec",
-            &format!("{script}; echo mounted; exec sleep 600"),
-        ]);
-        let mut holder = Process::spawn(&mut unshare);
-        wait_for("the mount", || {
-            assert!(holder.is_running(), "this test needs user namespaces: {}", holder.log());
-            holder.log().contains("mounted")
-        });
-        Self(holder)
-    }
-
-    fn command(&self, w: &World, program: &str) -> Command {
-        let mut command = w.command("nsenter");
-        command.args([
-            "--preserve-credentials",
-            "--user",
-            "--mount",
-            "--target",
-            &self.0.pid().to_string(),
-            program,
-        ]);
-        command
-    }
-
-    fn status(&self, w: &World) -> Value {
-        run(self.command(w, "the-loop").args(["status", "--format", "json"])).json()
-    }
-}
-
-/// A world whose state root is a folder of its own, with only the receiver on.
-fn receiving() -> (World, PathBuf) {
-    let w = World::with(&format!(
-        "{RECEIVER}\npolling: {{enabled: false}}\nservice: {{enabled: false}}"
-    ));
-    let root = w.dir.join("state");
-    fs::create_dir(&root).unwrap();
-    w.configure(&format!("state: {{root: {root:?}}}"));
-    w.github.send_webhooks(&w.webhook_url(), WEBHOOK_SECRET);
-    (w, root)
-}
 
 fn was_acknowledged(w: &World, item: &Item, words: &str) -> bool {
     w.github.comment(item, "alice", words);

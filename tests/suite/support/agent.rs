@@ -84,6 +84,21 @@ impl ScriptedAgent {
         self.logged("start")
     }
 
+    /// The runs of one work item's agent, named by its full ref.
+    pub fn starts_for(&self, item: &str) -> Vec<Start> {
+        let mut starts = self.starts();
+        starts.retain(|start| start.item == item);
+        starts
+    }
+
+    /// Whether any run of that item's agent still lives.
+    pub fn lives(&self, item: &str) -> bool {
+        self.starts_for(item).iter().any(|start| {
+            let status = fs::read_to_string(format!("/proc/{}/status", start.pid));
+            status.is_ok_and(|status| !status.contains("State:\tZ"))
+        })
+    }
+
     pub fn prompts(&self) -> Vec<TakenPrompt> {
         self.logged("prompt")
     }

@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 pub(super) const DEPS_VARIABLE: &str = "THE_LOOP_TEST_DEPS";
+pub(super) const PREVIOUS_VARIABLE: &str = "THE_LOOP_PREVIOUS_RELEASE";
 
 pub(super) fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -45,12 +46,18 @@ pub fn binary(name: &str) -> PathBuf {
     binaries().join(name)
 }
 
+/// The folder of release 21.0.0's binaries, if the upgrade is to begin with those running.
+pub fn previous_release() -> Option<PathBuf> {
+    let folder = env::var_os(PREVIOUS_VARIABLE)?;
+    Some(Path::new(&folder).canonicalize().expect("the previous release's folder"))
+}
+
 /// A program in `tests/tools`.
 pub fn tool(name: &str) -> PathBuf {
     checkout().join("tests/tools").join(name)
 }
 
-/// A file in `tests/samples`, captured from the Python release.
+/// A file in `tests/samples`, captured from an earlier release.
 pub fn sample(name: &str) -> PathBuf {
     checkout().join("tests/samples").join(name)
 }

@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::{env, thread};
 
-use super::paths::{self, DEPS_VARIABLE, tool};
+use super::paths::{self, DEPS_VARIABLE, PREVIOUS_VARIABLE, tool};
 
 const INSIDE: &str = "THE_LOOP_TEST_SANDBOX";
 
@@ -32,6 +32,10 @@ pub fn in_sandbox(body: impl FnOnce()) {
         [paths::checkout(), paths::binaries(), suite.parent().unwrap(), paths::artifacts(), &deps];
     for folder in folders.into_iter().chain(node.as_deref()).filter(|folder| folder.exists()) {
         sandbox.arg("--show").arg(folder);
+    }
+    if let Some(folder) = paths::previous_release() {
+        let variable = format!("{PREVIOUS_VARIABLE}={}", folder.display());
+        sandbox.arg("--show").arg(folder).arg("--env").arg(variable);
     }
     let node = node.map(|folder| format!(":{}", folder.display())).unwrap_or_default();
     for variable in [

@@ -26,6 +26,16 @@ pub fn session(w: &World, item: &Item) -> Value {
     row.cloned().unwrap_or_default()
 }
 
+/// The questions of the item's agent that the API lists as open.
+#[track_caller]
+pub fn open_questions(w: &World, item: &Item) -> Vec<String> {
+    let rows = w.get("/api/v1/attention").ok().json();
+    let rows = rows.as_array().unwrap().iter();
+    rows.filter(|row| row["workItem"] == item.to_string() && row["kind"] == "awaiting-input")
+        .map(|row| row["detail"].as_str().unwrap().to_owned())
+        .collect()
+}
+
 /// The pid that holds a service's lock, once one does.
 #[track_caller]
 pub fn pid_of(w: &World, service: &str) -> i32 {

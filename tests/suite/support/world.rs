@@ -135,6 +135,12 @@ routing:
         run(self.command("install").arg(draft).arg(self.bin.join(name))).ok();
     }
 
+    /// Runs this shell script, with the same arguments, before each call of a system program.
+    pub fn intercept(&self, name: &str, script: &str) {
+        let path = paths::system_path();
+        self.install(name, &format!("#!/bin/sh\n{script}\nPATH={path} exec {name} \"$@\"\n"));
+    }
+
     /// The PATH of this world's commands.
     pub fn path(&self) -> String {
         format!("{}:{}:{}", self.bin.display(), paths::binaries().display(), paths::system_path())

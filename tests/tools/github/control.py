@@ -24,7 +24,13 @@ def push(server, name, number):
     item.pull.sha = server.site.new_sha()
     item.repo.touch(item)
     announce(item, "synchronize", item.author)
+    server.note(item.author, "POST", "/_control/push", {"name": name, "number": number})
     return item.pull.sha
+
+
+def history(server):
+    """Every change so far. Sent to a new server in this order, they get the same ids."""
+    return server.history
 
 
 def settings(server, latency_ms=None, login=None, **site):
@@ -88,5 +94,5 @@ def deliver(server, ids):
 VERBS = {
     verb.__name__: verb
     for verb in (repo, delete_issue, push, settings, fault, heal, quota, throttle)
-    + (requests, webhook, deliveries, deliver)
+    + (requests, history, webhook, deliveries, deliver)
 }

@@ -27,6 +27,17 @@ class Server(ThreadingHTTPServer):
         self.site = Site(f"http://127.0.0.1:{self.server_address[1]}", Hooks())
         self.traffic = Traffic()
         self.lock = threading.Lock()
+        self.history = []
+
+    def carry_out(self, request):
+        reply = attempt(lambda: answer(request))
+        if request.method != "GET" and request.path != "/graphql" and reply.status < 300:
+            self.note(request.login, request.method, request.path, request.body)
+        return reply
+
+    def note(self, login, method, path, body):
+        change = {"login": login, "method": method, "path": path, "body": body}
+        self.history.append({"at": int(self.site.seconds())} | change)
 
     def server_bind(self):
         TCPServer.server_bind(self)  # HTTPServer's version also makes a DNS query
@@ -84,7 +95,7 @@ class Handler(BaseHTTPRequestHandler):
         elif token.startswith("person:") or request.path.startswith("/_blob/"):
             request.login = token.removeprefix("person:")
             with server.lock:
-                reply = attempt(lambda: answer(request))
+                reply = server.carry_out(request)
             body = encoded(reply)
         else:
             return self.serve_product(request, token)
@@ -119,7 +130,7 @@ class Handler(BaseHTTPRequestHandler):
             raise Refusal(403, "Request forbidden: a User-Agent header is required")
         server.traffic.admit()
         request.login = server.login
-        reply = attempt(lambda: answer(request))
+        reply = server.carry_out(request)
         if self.command == "GET" and reply.status == 200:
             # An ETag covers one page's body and nothing else, not even its Link header.
             tag = reply.headers["ETag"] = f'W/"{hashlib.sha1(encoded(reply)).hexdigest()}"'
