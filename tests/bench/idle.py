@@ -1,7 +1,6 @@
 """What the suite costs while nothing happens: status, start, memory and polling."""
 
 import json
-import shutil
 import time
 import uuid
 from contextlib import contextmanager
@@ -51,16 +50,10 @@ def time_status(install, items):
     return median(took for took, _ in runs)
 
 
-def await_summaries(install, items):
-    """The daemons bring these up to date a second after they start, and every 20 s."""
-
-    def holds_all(name):
-        summary = install.root / f"local/summaries/{name}.json"
-        return summary.exists() and len(read_json(summary)["files"]) == items
-
+def await_taken_in(install, items):
+    """The daemons read new records a second after they start, and then write the index."""
     install.await_drained()
     install.run("the-loop", "restart")
-    wait_for("the summaries", lambda: holds_all("items") and holds_all("sessions"), pause=0.2)
     wait_for("the index", lambda: index_size(install) == items, pause=0.2)
 
 
@@ -95,14 +88,11 @@ def status(place):
                 finished_item(install, number)
             written = items
             if install.is_ours:
-                await_summaries(install, items)
+                await_taken_in(install, items)
             times[items] = time_status(install, items)
             if items == LIVE_AGENTS:
                 with one_at_work(install, starts[0]):
                     times["working"] = time_status(install, items)
-        if install.is_ours:
-            shutil.rmtree(install.root / "local/summaries")
-            times["unsummarised"] = time_status(install, written)
         return times
 
     python, ours = both(place, measure)
@@ -112,7 +102,6 @@ def status(place):
         compared("The same, with an agent at work", "ms", python["working"], ours["working"]),
         compared("`status`, 1,000 items", "ms", python[1000], ours[1000], 50),
         at_most("`status`, 10,000 items", "ms", python[10_000], ours[10_000], linear, "linear"),
-        compared("The same, with no summary", "ms", python[10_000], ours["unsummarised"]),
     ]
 
 
