@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import crowd
 import idle
 import report
 import soak
@@ -25,6 +26,7 @@ MEASURES = {
     "webhooks": traffic.webhooks,
     "latency": traffic.latency,
     "poll": idle.poll,
+    "queue": crowd.queue,
 }
 # The shell stays as PID 1, and reaps the daemons that detach.
 INIT = 'ip link set lo up && "$@"; exit $?'
@@ -49,8 +51,9 @@ def main():
     parser.add_argument("--python", type=Path, help="the Python release's bin folder")
     parser.add_argument("--scratch", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.only != ["soak"] and not (args.python and set(args.only) <= set(MEASURES)):
-        parser.error(f"give --python and any of {', '.join(MEASURES)}; or soak alone")
+    is_ours_alone = args.only in (["soak"], ["queue"])
+    if not is_ours_alone and not (args.python and set(args.only) <= set(MEASURES)):
+        parser.error(f"give --python and any of {', '.join(MEASURES)}; or soak or queue alone")
     if not args.scratch:
         return enter_namespaces()
 

@@ -26,11 +26,11 @@ class Place(NamedTuple):
     python: Path | None
 
 
-def wait_for(what, condition, pause=0.01):
-    deadline = time.monotonic() + PATIENCE
+def wait_for(what, condition, pause=0.01, patience=PATIENCE):
+    deadline = time.monotonic() + patience
     while not (found := condition()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {PATIENCE} s for {what}")
+            raise TimeoutError(f"waited {patience} s for {what}")
         time.sleep(pause)
     return found
 
@@ -80,7 +80,9 @@ class Install:
                 os.kill(pid, signal.SIGKILL)
         self.github.close()
 
-    def configure(self, repositories=(github.REPO,), interval=3600, hosted=True, reactions=True):
+    def configure(
+        self, repositories=(github.REPO,), interval=3600, hosted=True, reactions=True, cap=None
+    ):
         routing = {
             "enabled": True,
             "spawnOnUnmatched": "labeled",
@@ -92,6 +94,8 @@ class Install:
             "announce": {"enabled": True},
             "control": {"enabled": True},
         }
+        if cap:
+            routing["maxSessions"] = cap
         if self.is_ours:
             routing["breaker"] = {"maxDeliveries": 100_000}
         else:
