@@ -54,7 +54,7 @@ fn send(engine: &Engine, post: &OutboxRow) -> Result<()> {
     match &post.outgoing {
         Outgoing::Comment { item, body } => {
             let (tracker, receipt) = (engine.tracker(&item.repo), marker::receipt(&post.key));
-            let since = post.accepted_at - marker::CLOCK_SLACK;
+            let since = post.accepted_at - marker::CLOCK_SKEW;
             if post.attempts == 0 || tracker.find_comment(item, &receipt, since)?.is_none() {
                 tracker.post_comment(item, &format!("{}{receipt}\n", marker::sign(body)))?;
             }

@@ -63,6 +63,9 @@ pub struct AgentStatus {
     /// Whether a turn is under way. One at a dialog is; one that has failed is over.
     #[serde(skip)]
     pub in_turn: bool,
+    /// When a person last gave it a prompt in its own terminal.
+    #[serde(skip)]
+    pub typed_at: Option<Time>,
 }
 
 /// Text that is safe to type into an agent. The only way to make one cleans and frames it.

@@ -10,7 +10,7 @@ const OWN: &str = "<!-- the-loop:agent-comment -->";
 const SIGNATURE: &str = "🤖 _the-loop, autonomous comment_";
 
 /// How far back a search for a [`receipt`] reaches, since our clock may be ahead of the tracker's.
-pub const CLOCK_SLACK: Duration = Duration::from_secs(3600);
+pub const CLOCK_SKEW: Duration = Duration::from_secs(3600);
 
 /// Ends `body` with the visible signature and the hidden marker.
 pub fn sign(body: &str) -> String {

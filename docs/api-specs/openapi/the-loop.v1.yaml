@@ -1340,7 +1340,9 @@ paths:
                   type:
                   - string
                   - 'null'
-                  description: Calls with the same key and words post once. Without a key, so do those within five minutes.
+                  description: |-
+                    Calls with the same key and words post once. Without a key, so do those within five minutes
+                    that no answer came between.
                 instance:
                   description: The instance of the fleet that is to answer.
                   type:
@@ -3004,9 +3006,12 @@ components:
         closed:
           type: boolean
           description: False if it was closed already.
+        outcome:
+          $ref: '#/components/schemas/Completion'
       required:
       - workItem
       - closed
+      - outcome
     Closed2:
       type: object
       properties:
@@ -3074,6 +3079,18 @@ components:
       - url
       - posted
       - repeated
+    Completion:
+      oneOf:
+      - type: string
+        enum:
+        - done
+      - type: string
+        const: queued
+        description: Accepted, and it goes on by itself.
+      - type: string
+        const: kept
+        description: Done, but a checkout was kept so that no work is lost.
+      description: How an operation that was not refused has gone.
     ConfigFile:
       type: object
       properties:
@@ -3136,11 +3153,19 @@ components:
         output:
           type: string
           description: The same in a sentence.
+        outcome:
+          $ref: '#/components/schemas/Completion'
+        kept:
+          type: array
+          items:
+            $ref: '#/components/schemas/Kept'
       required:
       - verb
       - workItem
       - effect
       - output
+      - outcome
+      - kept
     Created:
       type: object
       properties:
@@ -4091,7 +4116,7 @@ components:
       required:
       - path
       - why
-      description: A checkout that was left in place, because removing it would have lost something.
+      description: A checkout that was left in place.
     Level:
       type: string
       enum:
@@ -4513,10 +4538,13 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Kept'
+        outcome:
+          $ref: '#/components/schemas/Completion'
       required:
       - workItem
       - found
       - kept
+      - outcome
     Resolved:
       type: object
       properties:

@@ -17,7 +17,7 @@ pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
         return Ok(step.drop(&row.activity, reason));
     }
     let mut row = row.clone();
-    if let Some(outcome) = route::route(step, &mut row.activity)? {
+    if let Some(outcome) = route::route(step, &mut row)? {
         return Ok(outcome);
     }
     let role = guards::role(step.config, Some(&step.item), &row.activity);

@@ -87,11 +87,7 @@ fn clear_backlog(step: &mut Step, cause: Option<&Row>, ending: Ending) -> Result
             true => Outcome::Done(Done::Delivered),
             false => step.drop(&row.activity, DropReason::SessionClosed),
         };
-        let has_words = match guards::reading(config, &row.activity) {
-            Reading::Command(command) => !command.rest.is_empty(),
-            _ => row.activity.body().is_some(),
-        };
-        undelivered += u32::from(has_words && matches!(outcome, Outcome::Dropped(_)));
+        undelivered += u32::from(has_words(config, row) && matches!(outcome, Outcome::Dropped(_)));
         finish(step, row, outcome);
     }
     if undelivered > 0 {
@@ -103,6 +99,13 @@ fn clear_backlog(step: &mut Step, cause: Option<&Row>, ending: Ending) -> Result
         step.comment(step.id, notice);
     }
     Ok(())
+}
+
+fn has_words(config: &Config, row: &Row) -> bool {
+    match guards::reading(config, &row.activity) {
+        Reading::Command(command) => !command.rest.is_empty(),
+        _ => row.activity.body().is_some(),
+    }
 }
 
 /// An agent that is about to be ended loses a prompt that it has only queued. If the driver can't
@@ -137,13 +140,18 @@ fn finish(step: &mut Step, row: &Row, outcome: Outcome) {
     step.effects.push(Effect::Update(row));
 }
 
-/// Whether a start from before `cause` is still held up, by the tracker or by its clone.
-pub fn is_starting(step: &Step, cause: Option<&Row>) -> Result<bool> {
-    Ok(step.facts.backlog()?.iter().any(|row| {
+/// The starts from before `cause` that are still held up, by the tracker or by their clone.
+pub fn held_starts<'a>(step: &Step<'a>, cause: Option<&Row>) -> Result<Vec<&'a Row>> {
+    let is_held_start = |row: &&Row| {
         row.is_undecided()
             && comes_before(row, cause)
             && guards::asks_to_start(step.config, &step.item, &row.activity)
-    }))
+    };
+    Ok(step.facts.backlog()?.iter().filter(is_held_start).collect())
+}
+
+pub fn is_starting(step: &Step, cause: Option<&Row>) -> Result<bool> {
+    Ok(!held_starts(step, cause)?.is_empty())
 }
 
 /// Whether the row is undecided, and would start, pause or end the item.
@@ -156,11 +164,20 @@ pub fn is_command(step: &Step, row: &Row) -> bool {
 
 /// Finishes the commands that were given before this one and are still held up.
 pub fn void_overtaken_commands(step: &mut Step, later: &Row) -> Result<()> {
+    let mut undelivered = 0;
     for row in step.facts.backlog()? {
         if comes_before(row, Some(later)) && is_command(step, row) {
+            undelivered += u32::from(has_words(step.config, row));
             let outcome = step.drop(&row.activity, DropReason::Superseded);
             finish(step, row, outcome);
         }
+    }
+    if undelivered > 0 {
+        let notice = format!(
+            "A later command has overtaken {undelivered} earlier one(s), whose words were not \
+             delivered to the agent. Write again what still holds."
+        );
+        step.comment(step.id, notice);
     }
     Ok(())
 }

@@ -44,7 +44,7 @@ pub fn decide(
         Input::Request(Request::Abandon(row)) => requests::abandon(&mut step, row)?,
         Input::Request(Request::Register(what)) => requests::register(&mut step, what)?,
         Input::Request(Request::Link(pull)) => requests::link(&mut step, pull)?,
-        Input::Request(Request::Ask { on, question }) => requests::ask(&mut step, on, question),
+        Input::Request(Request::Ask { on, question }) => requests::ask(&mut step, on, question)?,
         Input::Report(report) => {
             reports::take(&mut step, report)?;
             Outcome::Done(Done::Recorded)

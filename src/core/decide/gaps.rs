@@ -8,7 +8,7 @@ use super::priority::{Priority, priority};
 use super::step::Step;
 use crate::core::item::CommentCount;
 use crate::model::{
-    Activity, DropReason, Event, Kind, Origin, Outcome, Refusal, Result, Row, Subject,
+    Activity, Done, DropReason, Event, Kind, Origin, Outcome, Refusal, Result, Row, Subject,
 };
 
 /// Begins counting at a start. Nothing from before it is ever fetched.
@@ -66,11 +66,18 @@ pub fn fill(step: &mut Step, activity: &Activity) -> bool {
 pub fn recall_overtakers(step: &mut Step, command: &Row) -> Result<()> {
     use DropReason::{AwaitingStart, CollaboratorNoSpawn, NoWorkItem};
     use Refusal::{NoSession, NotPaused, NothingToResume};
-    let overtakers = step.facts.history()?.iter().filter(|row| {
+    let history = step.facts.history()?;
+    // A resume that only tries a parked start again leaves no other trace.
+    let is_overruled = |row: &Row| {
+        history
+            .iter()
+            .any(|later| later.outcome == Outcome::Done(Done::Resumed) && row.precedes(later))
+    };
+    let overtakers = history.iter().filter(|row| {
         let came_too_soon = match &row.outcome {
             Outcome::Dropped(AwaitingStart | CollaboratorNoSpawn) => row.activity.body().is_some(),
             Outcome::Dropped(NoWorkItem) => true,
-            Outcome::Refused(NoSession(_) | NothingToResume(_) | NotPaused) => true,
+            Outcome::Refused(NoSession(_) | NothingToResume(_) | NotPaused) => !is_overruled(row),
             _ => false,
         };
         came_too_soon && row.activity.origin != Origin::Operator && command.precedes(row)

@@ -84,10 +84,11 @@ pub fn screen(config: &Config, activity: &Activity) -> Option<DropReason> {
     bodies.any(marker::is_own).then_some(DropReason::SelfAuthored)
 }
 
-/// Ingresses can report out of order. What happened before the last command or close is void.
+/// Ingresses can report out of order. What happened before the last command, close or reset is void.
 pub fn is_superseded(item: &Item, activity: &Activity) -> bool {
     let moment = activity.moment();
-    let is_before_record = item.record.decided_at().is_some_and(|at| moment.precedes(at.into()));
+    let is_before_record =
+        item.record.decided_at().max(item.reset_at).is_some_and(|at| moment.precedes(at.into()));
     activity.origin != Origin::Operator
         && (is_before_record || item.commanded.is_some_and(|last| moment.precedes(last)))
 }

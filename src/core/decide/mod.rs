@@ -24,7 +24,7 @@ mod tests;
 pub use effect::{Effect, Task};
 pub use entry::{Decision, decide, decide_standing};
 pub use facts::{Fact, Facts, Need};
-pub use guards::{Role, authorized_word, role, starts};
+pub use guards::{Role, reading, role, starts};
 pub use input::{Input, Registration, Report, Request};
 pub use priority::{Priority, priority};
 pub use reports::{hold, looks_like_a_reply_loop};

@@ -34,11 +34,11 @@ fn stop(step: &mut Step, cause: Option<&Row>, ending: Ending) -> Result<()> {
 
 /// Forgets the item, so that its next start is a first one.
 pub fn reset(step: &mut Step) -> Result<Outcome> {
-    if step.item.is_blank() && !ending::is_starting(step, None)? {
+    if step.item.is_forgotten() && !ending::is_starting(step, None)? {
         return Ok(Outcome::Done(Done::Unchanged));
     }
     ending::end(step, None, Ending::CLEANUP)?;
-    step.item = Item::blank(step.id);
+    step.item = Item { reset_at: Some(step.now), ..Item::blank(step.id) };
     step.task(Task::Log(Event::info("session.reset").item(step.id)));
     Ok(Outcome::Done(Done::Cleaned))
 }
@@ -86,13 +86,17 @@ pub fn link(step: &mut Step, pull: &ItemRef) -> Result<Outcome> {
     Ok(Outcome::Done(if is_new { Done::Recorded } else { Done::Unchanged }))
 }
 
-pub fn ask(step: &mut Step, on: &ItemRef, question: &str) -> Outcome {
+pub fn ask(step: &mut Step, on: &ItemRef, question: &str) -> Result<Outcome> {
     let session = step.item.listener(Some(on));
+    if let Some(agent) = step.item.sessions.agent_for(&session) {
+        let status = &step.facts.statuses(&vec![agent])?[0];
+        step.item.questions.retain(|it| it.session != session || it.is_open(status));
+    }
     let text = text::shorten(&text::clean(question), LONGEST_QUESTION);
     let is_open = step.item.questions.iter().any(|it| it.session == session && it.text == text);
     if is_open || !step.item.is_live() {
-        return Outcome::Done(Done::Unchanged);
+        return Ok(Outcome::Done(Done::Unchanged));
     }
     step.item.questions.push(Question { session, text, at: step.now });
-    Outcome::Done(Done::Recorded)
+    Ok(Outcome::Done(Done::Recorded))
 }

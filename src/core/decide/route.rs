@@ -6,15 +6,18 @@ use regex_lite::Regex;
 
 use super::effect::Effect;
 use super::guards::{self, Role};
-use super::sessions;
+use super::priority::{Priority, priority};
 use super::step::Step;
+use super::{ending, sessions};
 use crate::model::keyword::Reading;
-use crate::model::{Activity, Done, DropReason, Event, ItemRef, Kind, Outcome, Result, Subject};
+use crate::model::{
+    Activity, Done, DropReason, Event, ItemRef, Kind, Outcome, Result, Row, Subject,
+};
 
 /// Copies the activity to the lanes of its work items. It has an outcome then, unless it also
 /// belongs in its own.
-pub fn route(step: &mut Step, activity: &mut Activity) -> Result<Option<Outcome>> {
-    let (here, config) = (step.id, step.config);
+pub fn route(step: &mut Step, row: &mut Row) -> Result<Option<Outcome>> {
+    let (here, config, activity) = (step.id, step.config, &row.activity);
     if let Some(pull) = activity.target.item().filter(|on| *on != here) {
         // It was forwarded here, and so has earned its link.
         let is_unlinked = step.item.sessions.session(pull).is_none();
@@ -26,9 +29,9 @@ pub fn route(step: &mut Step, activity: &mut Activity) -> Result<Option<Outcome>
     if activity.subject.as_ref().is_some_and(|subject| !subject.is_pull_request) {
         return Ok(None);
     }
-    let is_live_here = step.item.is_live();
+    let is_live_here = step.item.is_live() || halts_own_start(step, row)?;
     if is_live_here && matches!(activity.kind, Kind::Check(_)) {
-        return place_check(step, activity);
+        return place_check(step, &mut row.activity);
     }
     let start = guards::authorized_word(config, activity).filter(|it| guards::starts(config, it));
     // A review is of the pull request itself, and a command is for the session that it is given in.
@@ -48,6 +51,18 @@ pub fn route(step: &mut Step, activity: &mut Activity) -> Result<Option<Outcome>
         step.effects.push(Effect::Forward { to: to.clone(), activity: activity.clone() });
     }
     Ok((!is_live_here && !owners.is_empty()).then_some(Outcome::Done(Done::Routed(owners))))
+}
+
+/// Whether it overtakes a start that is for this pull request itself, and not for its work item.
+fn halts_own_start(step: &Step, row: &Row) -> Result<bool> {
+    if priority(step.config, &step.item, &row.activity) != Priority::Halt {
+        return Ok(false);
+    }
+    let is_linked = !step.facts.owners(step.id)?.is_empty();
+    Ok(ending::held_starts(step, Some(row))?.iter().any(|start| {
+        !is_linked
+            || guards::authorized_word(step.config, &start.activity).as_deref() == Some("review")
+    }))
 }
 
 /// A branch name proves nothing, since anyone can push `issue-7` to a fork. A check that came

@@ -44,7 +44,9 @@ pub fn start(
     if config.routing.graph.enabled {
         talk::put_on_graph(step, subject.head, word, activity)?;
     }
-    gaps::recall_overtakers(step, row)?;
+    // What was said since a start that is still held up was meant for this agent too.
+    let first = ending::held_starts(step, Some(row))?.first().copied().unwrap_or(row);
+    gaps::recall_overtakers(step, first)?;
     ending::void_overtaken_commands(step, row)?;
     let is_parked_talk =
         |row: &&Row| row.state == RowState::Parked && !ending::is_command(step, row);

@@ -79,7 +79,8 @@ pub fn put_on_graph(
         return Ok(());
     };
     let pulls = step.item.open_pulls();
-    let was_cleaned_up = graph::was_cleaned_up(step.item.record.sections.get(PROGRESS));
+    let was_cleaned_up = step.item.reset_at.is_some()
+        || graph::was_cleaned_up(step.item.record.sections.get(PROGRESS));
     step.on_graph(|graph, loops| graph.arm(loops, specs, word, cause, &pulls, was_cleaned_up))
 }
 

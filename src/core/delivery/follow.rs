@@ -26,6 +26,7 @@ pub fn follow(to: &Recipient, batch: &mut [Row]) -> Result<Followed> {
     let (trace, death) = trace(to, batch[0].marker.as_deref().unwrap_or_default())?;
     let (age, mut effects) = (now.since(since), Vec::new());
     let is_late = age.as_secs() >= to.engine.config().routing.delivery.confirm_seconds;
+    let has_failed = matches!(batch[0].outcome, Outcome::Queued(Wait::Retry(_)));
     let mut set = |state, wait: Wait| {
         batch.iter_mut().for_each(|row| row.wait(state, wait.clone(), patience(since)));
     };
@@ -43,6 +44,8 @@ pub fn follow(to: &Recipient, batch: &mut [Row]) -> Result<Followed> {
         (Trace::Absent, RowState::Sending, _) if to.status == SessionStatus::Paused => {
             release(batch)
         }
+        // It gave up its place under the cap when it failed.
+        (Trace::Absent, RowState::Sending, _) if has_failed => release(batch),
         (Trace::Absent | Trace::Pasted, RowState::Sending, _) => return Ok(Followed::CutShort),
         // The process that had it was replaced.
         (Trace::Absent, ..) => release(batch),

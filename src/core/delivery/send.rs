@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::follow;
 use super::launch::Launch;
 use super::recipient::{Recipient, patience};
-use crate::core::engine::OpenLane;
+use crate::core::engine::{OpenLane, inbox};
 use crate::core::prompt;
 use crate::model::{Agent, Prompt, Result, Row, RowState, Time, Wait, crash_point};
 use crate::ports::driver::{Sending, Trace};
@@ -42,6 +42,8 @@ pub fn send(to: &mut Recipient, batch: &mut [Row]) -> Result<()> {
     }
     engine.db().save(batch)?;
     let launch = Launch::prepare(to, batch)?;
+    // Whoever accepted a stop meanwhile may have died before deciding it.
+    inbox::decide_quickly(engine, to.lane)?;
     let Some(mut open) = to.clear(batch)? else {
         return Ok(());
     };

@@ -50,23 +50,23 @@ fn decide_rows(
         return Ok(None);
     }
     upkeep::take_in_once(engine)?;
-    let mut limit = ROWS_PER_PASS;
     loop {
         let mut pass =
             Pass { lane: OpenLane::open(engine, lane)?, facts, ahead: None, wanted: None };
-        let rows = engine.db().undecided(lane, limit)?;
-        let is_full = rows.len() == limit as usize;
-        let is_stale = pass.take(rows)?;
+        let rows = engine.db().undecided(lane, ROWS_PER_PASS)?;
+        let mut has_more = rows.len() == ROWS_PER_PASS as usize;
+        let mut is_stale = pass.take(rows)?;
         pass.lane.commit()?;
+        // A command may be anywhere behind a row that is held up. Those seen before are not due.
+        if has_more && !is_stale && pass.ahead.is_some() {
+            (has_more, is_stale) = (false, pass.take(engine.db().undecided_and_due(lane)?)?);
+            pass.lane.commit()?;
+        }
         if let Some(item) = lane.item().filter(|_| pass.lane.is_due) {
             engine.wake(Job::Drive(item.clone()));
         }
-        if !is_stale && !is_full {
+        if !is_stale && !has_more {
             return Ok(pass.wanted);
-        }
-        // A command may be anywhere behind a row that is held up.
-        if pass.ahead.is_some() {
-            limit = u32::MAX;
         }
     }
 }
@@ -137,6 +137,8 @@ impl Pass<'_> {
                 Ok(Err(need)) => {
                     self.facts.insert(row.id, facts);
                     self.wanted.get_or_insert((row.id, need));
+                    // Its backoff is over, and the time to look again must not read as another.
+                    row.outcome = Outcome::Queued(Wait::Turn);
                     return Ok(Progress::HeldUp);
                 }
                 Err(error) => return fail(lane, row, &error),

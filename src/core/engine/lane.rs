@@ -284,6 +284,7 @@ impl<'a> OpenLane<'a> {
 
     /// Notes how the item's records stand, so that listings need not read them.
     pub(super) fn restamp(&mut self) -> Result<()> {
+        self.commit()?;
         self.loaded.as_mut().map_or(Ok(()), |loaded| loaded.write_records(self.engine, true))
     }
 }

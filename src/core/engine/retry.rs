@@ -24,8 +24,9 @@ pub fn fail(config: &Config, rows: &mut [Row], error: &Error) -> Vec<Effect> {
         return Vec::new();
     };
     let attempts = first.attempts + 1;
-    let is_outage = error.kind == ErrorKind::Unavailable
-        && Time::now().since(first.accepted_at) < OUTAGE_PATIENCE;
+    // By its tries, since a row may have waited long for other reasons before the first.
+    let waited: Duration = (1..attempts).map(|nth| backoff(config, nth)).sum();
+    let is_outage = error.kind == ErrorKind::Unavailable && waited < OUTAGE_PATIENCE;
     let will_retry = attempts < config.routing.delivery.max_attempts || is_outage;
     let failed = match will_retry {
         true => Event::warning("dispatch.failed"),

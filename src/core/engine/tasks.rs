@@ -28,10 +28,10 @@ pub fn run(engine: &Engine, item: &ItemRef) -> Result<bool> {
     let config = engine.config();
     for row in engine.db().tasks::<Task>(Some(item))? {
         let is_due = row.attempts == 0 || row.due_at <= Time::now();
-        let comes_first = row.task.comes_first();
+        let (id, comes_first) = (row.id, row.task.comes_first());
         let is_done = !row.task.is_immediate() && is_due && attempt(engine, &config, row)?;
         if !is_done && comes_first {
-            return Ok(false);
+            return engine.db().hold_tasks_behind(item, id).map(|()| false);
         }
     }
     Ok(true)

@@ -29,6 +29,7 @@ pub fn take_in_once(engine: &Engine) -> Result<()> {
     if engine.db().get::<bool>(SPACE, TAKEN_IN)?.is_some() {
         return Ok(());
     }
+    engine.db().prepare()?;
     let _alone = Lock::acquire(&engine.layout().lock("take-in"), PATIENCE)?;
     if engine.db().get::<bool>(SPACE, TAKEN_IN)?.is_none() {
         reconcile(engine)?;

@@ -24,7 +24,7 @@ pub enum Mark {
     Threaded = 128,
     /// Its portable record has a section that another program wrote.
     Inherited = 256,
-    /// Its loop is at a code node that has not run yet.
+    /// It is active, and its loop is at a code node that has not run yet.
     Due = 512,
     Escalated = 1024,
     /// It is on a graph.
@@ -60,7 +60,10 @@ pub fn of(item: &Item, config: &Config) -> u32 {
         (Mark::Inherited, !sections.iter().all(is_own)),
         (Mark::Looped, position.is_some()),
         // A graph that does not load is an observation of its own.
-        (Mark::Due, position.as_ref().is_some_and(|at| at.is_due().unwrap_or(false))),
+        (
+            Mark::Due,
+            item.is_active() && position.as_ref().is_some_and(|at| at.is_due().unwrap_or(false)),
+        ),
         (Mark::Escalated, position.as_ref().is_some_and(|at| at.is_escalated())),
     ];
     marks.into_iter().filter(|(_, holds)| *holds).fold(0, |bits, (mark, _)| bits | mark as u32)

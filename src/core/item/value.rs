@@ -12,7 +12,7 @@ use super::budget::Budget;
 use super::handover::Handover;
 use crate::config::Config;
 use crate::core::graph::Loops;
-use crate::model::{Activity, Agent, ItemRef, Kept, Moment, Time};
+use crate::model::{Activity, Agent, AgentStatus, ItemRef, Kept, Moment, Time};
 use crate::store::records::{ItemRecord, Record, SessionRecord, SessionStatus};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,8 @@ pub struct Item {
     pub approval: Option<Approval>,
     /// When its last command was given, within that second too.
     pub commanded: Option<Moment>,
+    /// All that a reset leaves, so that nothing from before it comes back.
+    pub reset_at: Option<Time>,
     pub comments: Option<CommentCount>,
     pub handover: Option<Handover>,
     /// By pull request, then by check.
@@ -62,6 +64,13 @@ pub struct Question {
     pub at: Time,
 }
 
+impl Question {
+    /// False once someone has typed to that agent in its own terminal. `at` is stored to the second.
+    pub fn is_open(&self, agent: &AgentStatus) -> bool {
+        agent.typed_at.is_none_or(|typed| typed.seconds() <= self.at.seconds())
+    }
+}
+
 impl Item {
     pub fn blank(item: &ItemRef) -> Self {
         Self {
@@ -70,6 +79,7 @@ impl Item {
             loops: None,
             approval: None,
             commanded: None,
+            reset_at: None,
             comments: None,
             handover: None,
             check_budgets: BTreeMap::new(),
@@ -88,6 +98,11 @@ impl Item {
         *self == Self::blank(self.id())
     }
 
+    /// Whether nothing is known of it, except perhaps that it was reset.
+    pub fn is_forgotten(&self) -> bool {
+        *self == Self { reset_at: self.reset_at, ..Self::blank(self.id()) }
+    }
+
     /// Whether it was started and has not been stopped or closed. It may be paused.
     pub fn is_live(&self) -> bool {
         self.sessions.is_live() || self.record.is_started()
@@ -95,6 +110,11 @@ impl Item {
 
     pub fn is_paused(&self) -> bool {
         self.sessions.own().is_some_and(|own| own.status == SessionStatus::Paused)
+    }
+
+    /// Whether it is live and not paused.
+    pub fn is_active(&self) -> bool {
+        self.is_live() && !self.is_paused()
     }
 
     /// Whether this instance answers for it: it is declared, live, or has had a command.

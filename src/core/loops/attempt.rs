@@ -63,7 +63,10 @@ impl Location {
     pub fn drive<'a>(&self, engine: &Engine, disk: &'a Disk) -> Result<Run<'a>> {
         for _ in 0..MOST_CODE_STEPS {
             let run = self.read(engine, disk)?.previewed();
-            if !run.is_due() || self.attempt(engine, &run, None)?.status == Status::Busy {
+            if !run.is_due()
+                || self.stands_still(engine)?
+                || self.attempt(engine, &run, None)?.status == Status::Busy
+            {
                 return Ok(run);
             }
         }

@@ -41,6 +41,14 @@ impl Location {
         }
     }
 
+    /// Whether its item is paused or stopped, so that no code node is to run.
+    pub fn stands_still(&self, engine: &Engine) -> Result<bool> {
+        match self {
+            Self::Item(owner) => Ok(!engine.items().get(&owner.item)?.is_active()),
+            Self::File { .. } => Ok(false),
+        }
+    }
+
     pub fn change(&self, engine: &Engine, change: Change) -> Result<Changed> {
         let (id, folder) = match self {
             Self::Item(owner) => {

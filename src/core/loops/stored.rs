@@ -54,25 +54,22 @@ pub fn idle_agents(engine: &Engine) -> Result<Vec<IdleAgent>> {
     }
     let mut looped = engine.items().marked(&[Mark::Agent])?;
     looped.retain(|item| item.loops.is_some() && !item.is_paused());
-    let (items, started): (Vec<&ItemRef>, Vec<Agent>) =
-        looped.iter().flat_map(without_questions).unzip();
-    let inbox = engine.db().summary()?;
-    let statuses = engine.driver().statuses(&started)?;
+    let of_item = |item: &Item| {
+        let all = item.agents_with_questions();
+        Vec::from_iter(all.map(|(agent, asked)| (agent, (item.id().clone(), asked.cloned()))))
+    };
+    let (agents, about): (Vec<Agent>, Vec<_>) = looped.iter().flat_map(of_item).unzip();
+    let (inbox, statuses) = (engine.db().summary()?, engine.driver().statuses(&agents)?);
     let idle =
-        items.into_iter().zip(&started).zip(statuses).filter_map(|((item, agent), status)| {
+        agents.iter().zip(about).zip(statuses).filter_map(|((agent, (item, asked)), status)| {
             let since = status.since.filter(|_| status.state == AgentState::Idle)?;
-            let lane = Target::from(item);
-            let is_awaited =
-                inbox.iter().any(|rows| rows.lane == lane && rows.state.is_undelivered());
-            let works_for = agent.owner.item().filter(|_| !is_awaited)?.clone();
-            Some(IdleAgent { item: item.clone(), works_for, since })
+            let lane = Target::from(&item);
+            let waits = asked.is_some_and(|question| question.is_open(&status))
+                || inbox.iter().any(|rows| rows.lane == lane && rows.state.is_undelivered());
+            let works_for = agent.owner.item().filter(|_| !waits)?.clone();
+            Some(IdleAgent { item, works_for, since })
         });
     Ok(idle.collect())
-}
-
-fn without_questions(item: &Item) -> impl Iterator<Item = (&ItemRef, Agent)> {
-    let quiet = item.agents_with_questions().filter(|(_, question)| question.is_none());
-    quiet.map(|(agent, _)| (item.id(), agent))
 }
 
 /// The folder of the item's own agent, if that is live or the folder is still there.

@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use crate::config::{Config, InteractionMode};
-use crate::model::Row;
 use crate::model::text::{code_span, one_line, quote, shorten};
 use crate::model::{
-    Activity, Check, Error, ItemRef, Kind, Origin, Result, Review, ReviewState, Subject,
+    Activity, Check, Error, ItemRef, Kind, Origin, Result, Review, ReviewState, Row, Subject,
 };
 
 /// Of a longer description the agent reads the rest with `ticket show`.

@@ -14,7 +14,10 @@ use crate::model::{Caller, Done, Error, ItemRef, Kept, Outcome, Repo, Result};
 
 /// One step, and then the tasks that it caused.
 fn request(engine: &Engine, caller: &Caller, item: &ItemRef, request: Request) -> Result<Outcome> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    // Registering makes an item live, as a start does.
+    let right =
+        if let Request::Register(_) = request { Right::Approve("register") } else { Right::Work };
+    access::require(&engine.config(), caller, right)?;
     let (outcome, _) = engine.request(item, request)?;
     if matches!(&outcome, Outcome::Done(done) if done.is_ending()) {
         tasks::run(engine, item)?;
@@ -58,7 +61,7 @@ pub struct Reset {
 /// Forgets an item, so that its next start is a first one. Old comments stay seen.
 pub fn reset(engine: &Engine, caller: &Caller, item: &ItemRef, dry_run: bool) -> Result<Reset> {
     let outcome = match dry_run {
-        true if engine.items().get(item)?.is_blank() => UNCHANGED,
+        true if engine.items().get(item)?.is_forgotten() => UNCHANGED,
         true => Outcome::Done(Done::Cleaned),
         false => request(engine, caller, item, Request::Reset)?,
     };

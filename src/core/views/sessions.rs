@@ -106,7 +106,12 @@ pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>>
     for item in items {
         let loops = item.loops(&config).filter(|_| item.sessions.is_live());
         let gate = loops.map(|loops| loops.read(&config, &disk, item.id()).gate()).transpose()?;
-        let Item { record, sessions, questions, .. } = item;
+        let Item { record, sessions, mut questions, .. } = item;
+        questions.retain(|question| {
+            let agent =
+                sessions.session(&question.session).and_then(|it| seen.get(&*it.agent_name));
+            agent.is_none_or(|(status, _)| question.is_open(status))
+        });
         let mut states = sessions.all.into_iter().map(|(of, session)| {
             let (agent, tokens) = seen.remove(session.agent_name.as_str()).unzip();
             let question = questions.iter().rfind(|question| question.session == of);
@@ -147,7 +152,7 @@ pub fn agent_statuses(engine: &Engine) -> Result<Vec<AgentStatus>> {
 
 /// An idle agent with an open question is waiting for its answer.
 fn with_question(status: AgentStatus, question: Option<&Question>) -> AgentStatus {
-    match question.filter(|_| status.state == AgentState::Idle) {
+    match question.filter(|it| status.state == AgentState::Idle && it.is_open(&status)) {
         Some(open) => {
             AgentStatus { state: AgentState::Waiting, detail: open.text.clone(), ..status }
         }

@@ -1,5 +1,6 @@
 //! A daemon's workers, and the same work done once by a process that is about to exit.
 
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -7,8 +8,8 @@ use super::pool::Pool;
 use crate::core::engine::{Engine, upkeep};
 use crate::core::item::Mark;
 use crate::core::outbox;
-use crate::model::{Event, Pulse, Result, RowState, Stop, Time};
-use crate::store::db::Destination;
+use crate::model::{Event, Pulse, Result, RowState, Stop, Time, Wait};
+use crate::store::db::{Destination, DueLane};
 use crate::store::{Job, Store, reserve};
 
 const IDLE_SWEEP: Duration = Duration::from_secs(1);
@@ -35,7 +36,7 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
     beside(Box::new(keep_house_until));
     let (mut pool, mut trouble) = (Pool::pausing(LANE_PAUSE), Trouble::default());
     let (mut next_sweep, mut next_queue_check) = (Instant::now(), Instant::now());
-    let mut is_watching = false;
+    let (mut is_watching, mut known_config) = (false, None);
     while !stop.is_requested() {
         pulse.expect(Duration::from_secs(15));
         pool.add(engine.woken(next_sweep.saturating_duration_since(Instant::now())));
@@ -44,8 +45,9 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
             let (due, now) = (due.unwrap_or_default(), Time::now());
             let is_idle = due.is_empty() && !pool.is_running();
             next_sweep = Instant::now() + if is_idle { IDLE_SWEEP } else { BUSY_SWEEP };
-            for (lane, _) in due.into_iter().filter(|(_, due)| *due <= now) {
-                if !pool.has(&Job::Work(lane.clone())) {
+            for DueLane { lane, to_decide_at, .. } in due.into_iter().filter(|due| due.at <= now) {
+                // A stop that a dead process accepted must not wait for the work that it ends.
+                if to_decide_at.is_some_and(|at| at <= now) || !pool.has(&Job::Work(lane.clone())) {
                     pool.add([Job::Decide(lane)]);
                 }
             }
@@ -55,7 +57,12 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
             let is_wanted = trouble.note(engine, engine.db().is_anyone_waiting()) == Some(true);
             pool.add(is_wanted.then_some(Job::Admit));
         }
-        if !is_watching && engine.config().routing.max_sessions.is_some() {
+        let config = engine.config();
+        // Another config may have no such gate, or no graph.
+        if known_config.replace(config.clone()).is_none_or(|known| !Arc::ptr_eq(&known, &config)) {
+            trouble.note(engine, engine.db().look_again_at(Wait::FirstGate));
+        }
+        if !is_watching && config.routing.max_sessions.is_some() {
             is_watching = true;
             beside(Box::new(watch_turns_until));
         }
@@ -115,8 +122,9 @@ fn keep_house(engine: &Engine) -> Result<()> {
 
 /// Wakes all that is due, for [`finish`] to do. `--once` does this.
 pub fn sweep(engine: &Engine) -> Result<()> {
+    engine.db().look_again_at(Wait::FirstGate)?;
     let due = engine.db().due_lanes(Time::now())?;
-    due.into_iter().for_each(|(lane, _)| engine.wake(Job::Decide(lane)));
+    due.into_iter().for_each(|due| engine.wake(Job::Decide(due.lane)));
     engine.wake(Job::Admit);
     Destination::ALL.into_iter().for_each(|to| engine.note_post(to));
     keep_house(engine)

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::config::Member;
 use crate::core::engine::Engine;
-use crate::model::{Error, Event, Result};
+use crate::model::{Caller, Error, Event, Result};
 use crate::ops::setup::config_file::{self, Saved};
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -18,13 +18,13 @@ pub struct Registration {
 }
 
 /// Saving the config checks the name and the address.
-pub fn register(engine: &Engine, member: Member) -> Result<Registration> {
+pub fn register(engine: &Engine, caller: &Caller, member: Member) -> Result<Registration> {
     let Member { name, url, token_env } = member;
     let mut entry = json!({"name": name, "url": url.trim_end_matches('/')});
     if let Some(variable) = token_env {
         entry["tokenEnv"] = variable.into();
     }
-    let registration = edit(engine, &name, |members| {
+    let registration = edit(engine, caller, &name, |members| {
         match members.iter().find(|known| known["name"] == name) {
             Some(known) if *known == entry => {}
             Some(_) => {
@@ -42,8 +42,8 @@ pub fn register(engine: &Engine, member: Member) -> Result<Registration> {
     Ok(registration)
 }
 
-pub fn unregister(engine: &Engine, name: &str) -> Result<Registration> {
-    let registration = edit(engine, name, |members| {
+pub fn unregister(engine: &Engine, caller: &Caller, name: &str) -> Result<Registration> {
+    let registration = edit(engine, caller, name, |members| {
         let unknown = || {
             Error::not_found(format!(
                 "{name:?} is not registered; `the-loop instances list` shows who is"
@@ -58,13 +58,14 @@ pub fn unregister(engine: &Engine, name: &str) -> Result<Registration> {
 
 fn edit(
     engine: &Engine,
+    caller: &Caller,
     name: &str,
     change: impl FnOnce(&mut Vec<Value>) -> Result<()>,
 ) -> Result<Registration> {
     if !super::is_manager(&engine.config()) {
         return Err(Error::invalid("only a manager has members; set instance.role to manager"));
     }
-    let saved = config_file::update(engine, |document| {
+    let saved = config_file::update(engine, caller, |document| {
         let mut members =
             document["instance"]["manager"]["instances"].as_array().cloned().unwrap_or_default();
         change(&mut members)?;

@@ -9,8 +9,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::config::{ConfigSource, edit, resolved, text};
+use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
-use crate::model::{Event, Result};
+use crate::model::{Caller, Event, Result};
 use crate::store::file::{self, absent_is_none, io_error};
 use crate::store::lock::Lock;
 
@@ -65,12 +66,17 @@ pub fn read(engine: &Engine) -> Result<ConfigFile> {
 }
 
 /// Merges a sparse patch into the file, keeping its comments. An invalid one changes nothing.
-pub fn save(engine: &Engine, patch: &Value) -> Result<Saved> {
-    update(engine, |_| Ok(patch.clone()))
+pub fn save(engine: &Engine, caller: &Caller, patch: &Value) -> Result<Saved> {
+    update(engine, caller, |_| Ok(patch.clone()))
 }
 
 /// As [`save`], for a patch that depends on the file: no other save can come in between.
-pub fn update(engine: &Engine, patch_for: impl FnOnce(&Value) -> Result<Value>) -> Result<Saved> {
+pub fn update(
+    engine: &Engine,
+    caller: &Caller,
+    patch_for: impl FnOnce(&Value) -> Result<Value>,
+) -> Result<Saved> {
+    access::require(&engine.config(), caller, Right::Work)?;
     let source = engine.config().source().clone();
     let _saving = Lock::acquire(&engine.layout().lock("config"), Duration::from_secs(10))?;
     let old = contents(&source)?;

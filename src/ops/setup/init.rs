@@ -14,7 +14,7 @@ use crate::config::{
     Config, ConfigSource, env_file, host_in_environment, resolved, text, web_host,
 };
 use crate::core::engine::{Engine, Open};
-use crate::model::{Context, Error, ErrorKind, Repo, Result, System};
+use crate::model::{Caller, Context, Error, ErrorKind, Repo, Result, System};
 use crate::store::file;
 
 pub struct Request {
@@ -38,6 +38,7 @@ pub enum Step {
 /// Leaves a config, a token and the labels in place. Starts nothing.
 pub fn init(
     open: Open,
+    caller: &Caller,
     source: &ConfigSource,
     request: &Request,
     report: &impl Fn(Step),
@@ -70,7 +71,7 @@ pub fn init(
     let engine = open(Config::load(source)?, "cli");
     done("config", format!("{} {}", if is_new { "wrote" } else { "kept" }, source.path.display()));
     if request.graph && !engine.config().routing.graph.enabled {
-        config_file::save(&engine, &json!({"routing": {"graph": {"enabled": true}}}))?;
+        config_file::save(&engine, caller, &json!({"routing": {"graph": {"enabled": true}}}))?;
         done("graph", "turned on".into());
     }
     create_labels(&github, &engine.config(), report);

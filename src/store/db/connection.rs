@@ -4,7 +4,7 @@ use std::fs::{self, OpenOptions};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::backup::Backup;
 use rusqlite::config::DbConfig;
@@ -17,6 +17,8 @@ use crate::store::file;
 use crate::store::lock::Lock;
 
 const BUSY_DEADLINE: Duration = Duration::from_secs(5);
+/// Long enough for the many queries of one listing to share a copy.
+const COPY_LIFE: Duration = Duration::from_secs(1);
 const WRITE_SETTINGS: &str =
     "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -1024";
 
@@ -27,6 +29,8 @@ pub struct Db {
     /// All but an ingress wait here first, so that an acknowledgement waits for one of them at most.
     queue: Mutex<()>,
     pub(super) keys_pruned_at: Mutex<Time>,
+    /// Of a database that has not been migrated yet, and when it was made.
+    copy: Mutex<Option<(Connection, Instant)>>,
 }
 
 struct Open {
@@ -51,6 +55,7 @@ impl Db {
             open: Mutex::new(None),
             queue: Mutex::default(),
             keys_pruned_at: Mutex::default(),
+            copy: Mutex::default(),
         }
     }
 
@@ -71,8 +76,9 @@ impl Db {
                 VERSION => *open = Some(Open { connection, inode, writes: false }),
                 // Not kept, since whoever migrates the file needs it to itself.
                 _ => {
-                    let answer = migrated_copy(&connection).and_then(|copy| query(&copy));
-                    return answer.map_err(|error| self.explain(&error));
+                    return self
+                        .read_migrated(&connection, query)
+                        .map_err(|error| self.explain(&error));
                 }
             }
         }
@@ -81,6 +87,19 @@ impl Db {
         };
         let writes = *writes;
         query(connection).map_err(|error| self.fail(&mut open, &error, writes))
+    }
+
+    fn read_migrated<T>(
+        &self,
+        stored: &Connection,
+        query: impl FnOnce(&Connection) -> Sql<T>,
+    ) -> Sql<T> {
+        let mut kept = locked(&self.copy);
+        let copy = match kept.take().filter(|(_, made)| made.elapsed() < COPY_LIFE) {
+            Some(fresh) => fresh,
+            None => (migrated_copy(stored)?, Instant::now()),
+        };
+        query(&kept.insert(copy).0)
     }
 
     pub(super) fn write<T>(

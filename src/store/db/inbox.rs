@@ -23,6 +23,13 @@ pub struct LaneSummary {
     pub accepted_at: Time,
 }
 
+pub struct DueLane {
+    pub lane: Target,
+    pub at: Time,
+    /// When the first of its undecided rows is due.
+    pub to_decide_at: Option<Time>,
+}
+
 /// The space in which finished rows are counted by how they ended.
 const OUTCOMES: &str = "outcomes";
 
@@ -83,6 +90,25 @@ impl Db {
         self.read(|connection| all(connection, &sql, params![lane.to_string(), limit], read_row))
     }
 
+    /// Those of them that are due, however many.
+    pub fn undecided_and_due(&self, lane: &Target) -> Result<Vec<Row>> {
+        let sql = format!(
+            "{SELECT} WHERE lane = ? AND state <> 'done' AND state = 'new' AND due_at <= ? ORDER BY second, rank, id"
+        );
+        let parameters = (lane.to_string(), Time::now().millis());
+        self.read(|connection| all(connection, &sql, parameters, read_row))
+    }
+
+    /// Makes the rows due that are held for this, which may be gone without a step of their item.
+    pub fn look_again_at(&self, wait: Wait) -> Result<()> {
+        let sql =
+            "UPDATE inbox SET due_at = ? WHERE state <> 'done' AND state = 'held' AND outcome = ?";
+        self.write(Durability::Process, |transaction| {
+            let parameters = (Time::now().millis(), to_json(&Outcome::Queued(wait))?);
+            execute(transaction, sql, parameters).map(drop)
+        })
+    }
+
     /// A lane's decided and unfinished rows, in the order that they happened.
     pub fn decided(&self, lane: &Target) -> Result<Vec<Row>> {
         let sql = format!(
@@ -104,13 +130,18 @@ impl Db {
     }
 
     /// The lanes that have a row or a task due by then, and when; the earliest first.
-    pub fn due_lanes(&self, by: Time) -> Result<Vec<(Target, Time)>> {
-        let sql = "SELECT lane, min(due_at) FROM (
-                       SELECT lane, due_at FROM inbox INDEXED BY inbox_due WHERE due_at <= ?1
-                       UNION ALL SELECT item, due_at FROM tasks WHERE due_at <= ?1
+    pub fn due_lanes(&self, by: Time) -> Result<Vec<DueLane>> {
+        let sql = "SELECT lane, min(due_at), min(iif(state = 'new', due_at, NULL)) FROM (
+                       SELECT lane, due_at, state FROM inbox INDEXED BY inbox_due WHERE due_at <= ?1
+                       UNION ALL SELECT item, due_at, NULL FROM tasks WHERE due_at <= ?1
                    ) GROUP BY lane ORDER BY min(due_at)";
-        let each =
-            |row: &rusqlite::Row| Ok((parsed_column(row, 0)?, Time::from_millis(row.get(1)?)));
+        let each = |row: &rusqlite::Row| {
+            Ok(DueLane {
+                lane: parsed_column(row, 0)?,
+                at: Time::from_millis(row.get(1)?),
+                to_decide_at: time_column(row, 2)?,
+            })
+        };
         self.read(|connection| all(connection, sql, [by.millis()], each))
     }
 

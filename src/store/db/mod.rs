@@ -17,7 +17,7 @@ mod tests;
 pub use commit::Commit;
 pub use connection::Db;
 pub use entries::Entry;
-pub use inbox::LaneSummary;
+pub use inbox::{DueLane, LaneSummary};
 pub use items::{ItemRow, SessionLink};
 pub use outbox::{Destination, OutboxRow};
 pub use queue::InLine;

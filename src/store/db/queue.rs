@@ -39,7 +39,7 @@ impl Db {
         let sql = "SELECT lane, coalesce(session, lane), max(state = 'waiting'), max(outcome = ?1),
                           min(id)
                    FROM inbox INDEXED BY inbox_open
-                   WHERE state <> 'done' AND state IN ('new', 'queued', 'waiting')
+                   WHERE state <> 'done' AND state IN ('new', 'queued', 'waiting', 'sending')
                      AND lane NOT LIKE 'standing:%'
                    GROUP BY lane, coalesce(session, lane)
                    HAVING max(state = 'waiting') OR min(outcome = ?2) ORDER BY min(id)";

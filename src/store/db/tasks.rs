@@ -51,6 +51,15 @@ impl Db {
         self.write(Durability::Process, |transaction| delete(transaction, id))
     }
 
+    /// The item's later tasks wait for this one, and so fall due with it.
+    pub fn hold_tasks_behind(&self, item: &ItemRef, id: i64) -> Result<()> {
+        let sql = "UPDATE tasks SET due_at = max(due_at, coalesce((SELECT due_at FROM tasks WHERE id = ?2), 0))
+                   WHERE item = ?1 AND id > ?2";
+        self.write(Durability::Process, |transaction| {
+            execute(transaction, sql, (item.to_string(), id)).map(drop)
+        })
+    }
+
     pub fn save_task<T>(&self, row: &TaskRow<T>) -> Result<()> {
         let sql = "UPDATE tasks SET attempts = ?, due_at = ?, error = ? WHERE id = ?";
         let parameters = (row.attempts, row.due_at.millis(), &row.error, row.id);

@@ -28,7 +28,7 @@ impl Command {
         let mut groups = diagnose::groups(engine, since.transpose()?)?;
         let is_wanted = !self.dry_run && !groups.is_empty();
         // The report is worth having even if filing it fails.
-        let filed = is_wanted.then(|| diagnose::file(engine, &mut groups));
+        let filed = is_wanted.then(|| diagnose::file(engine, &cli.caller()?, &mut groups));
         match self.format {
             Format::Json => output::json(&groups)?,
             Format::Text => print(&groups),

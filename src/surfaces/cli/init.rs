@@ -2,12 +2,10 @@
 
 use std::process::ExitCode;
 
-use super::operator;
 use super::output::{self, Tone, paint};
-use super::{Cli, lifecycle, units};
+use super::{Cli, lifecycle, operator, units};
 use crate::config::Config;
-use crate::model::Caller;
-use crate::model::Result;
+use crate::model::{Caller, Result};
 use crate::ops::setup::{self, Request, Step};
 use crate::sys::systemd;
 
@@ -33,14 +31,15 @@ pub struct Args {
 impl Args {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let Self { repositories, graph, users, api_url, no_start } = self;
+        let caller = Caller::Operator(operator());
         let source = cli.config_source()?;
         let engine = setup::init(
             cli.open,
+            &caller,
             &source,
             &Request { repositories, users, api_url, graph },
             &print,
         )?;
-        let caller = Caller::Operator(operator());
         if no_start {
             output::line("\nTo run it: the-loop units install && the-loop start");
         } else {

@@ -38,7 +38,8 @@ impl Command {
             Self::List { format: Format::Json } => output::json(&fleet::survey(engine)?)?,
             Self::List { format: Format::Text } => print_table(&fleet::survey(engine)?),
             Self::Register { name, url, token_env } => {
-                let done = fleet::register(engine, Member { name, url, token_env })?;
+                let done =
+                    fleet::register(engine, &cli.caller()?, Member { name, url, token_env })?;
                 output::line(format!(
                     "registered {} in {}",
                     done.instance,
@@ -46,7 +47,7 @@ impl Command {
                 ));
             }
             Self::Unregister { name } => {
-                let done = fleet::unregister(engine, &name)?;
+                let done = fleet::unregister(engine, &cli.caller()?, &name)?;
                 output::line(format!("unregistered {name} from {}", done.saved.path.display()));
             }
         }

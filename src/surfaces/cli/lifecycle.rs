@@ -7,8 +7,7 @@ use clap::Args;
 use super::output::{self, Tone};
 use super::{Cli, exit_unless};
 use crate::core::engine::Engine;
-use crate::model::Caller;
-use crate::model::{Error, Result, VERSION, text};
+use crate::model::{Caller, Error, Result, VERSION, text};
 use crate::ops::lifecycle::{self, Outcome, Report};
 
 #[derive(Args)]

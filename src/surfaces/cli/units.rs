@@ -8,8 +8,7 @@ use clap::Subcommand;
 use super::output::{self, Tone};
 use super::{Cli, exit_unless};
 use crate::core::engine::Engine;
-use crate::model::Caller;
-use crate::model::{Context, Result, Service};
+use crate::model::{Caller, Context, Result, Service};
 use crate::ops::lifecycle::{self, RunEnd, units};
 
 #[derive(Subcommand)]

@@ -1,100 +1,17 @@
 //! The real Claude Code and Codex CLIs, against the mock model.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use serde::Deserialize;
 use serde_json::json;
 
 use super::*;
-
-struct Model {
-    log: PathBuf,
-    _server: Server,
-}
-
-#[derive(Deserialize)]
-struct Request {
-    side: bool,
-    user: Vec<String>,
-}
-
-impl Model {
-    /// Puts the real CLIs in the scripted agent's place, set up as after a first login.
-    /// No folder is trusted.
-    fn serve(world: &World) -> Self {
-        let log = world.dir.join("model.jsonl");
-        let server = Server::start("mock-model", &["--log", log.to_str().unwrap()]);
-        for name in ["codex", "claude"] {
-            fs::remove_file(world.bin.join(name)).unwrap();
-            symlink(npm_bin(name), world.bin.join(name)).unwrap();
-        }
-        let variables = [
-            ("ANTHROPIC_BASE_URL", server.url.as_str()),
-            ("ANTHROPIC_AUTH_TOKEN", "made-up"),
-            ("MOCK_KEY", "made-up"),
-            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-            ("DISABLE_AUTOUPDATER", "1"),
-        ];
-        variables.iter().for_each(|(name, value)| world.set_env_file(name, value));
-        let names = variables.map(|(name, _)| name).join(", ");
-        world.configure(&format!("env: {{sessionPassthrough: [{names}]}}"));
-
-        fs::write(world.home.join(".claude.json"), r#"{"hasCompletedOnboarding":true}"#).unwrap();
-        fs::create_dir_all(world.home.join(".codex")).unwrap();
-        let codex = format!(
-            "check_for_update_on_startup = false\nanalytics.enabled = false\n\
-             model_provider = 'mock'\n[model_providers.mock]\nname = 'mock'\n\
-             base_url = '{}/v1'\nenv_key = 'MOCK_KEY'\n",
-            server.url
-        );
-        fs::write(world.home.join(".codex/config.toml"), codex).unwrap();
-        world.git(&world.workdir, &["init", "-q"]);
-        Self { log, _server: server }
-    }
-
-    /// All that the user has said, as of the latest request.
-    fn conversation(&self) -> String {
-        let log = fs::read_to_string(&self.log).unwrap();
-        let mut requests =
-            log.lines().rev().filter_map(|line| serde_json::from_str::<Request>(line).ok());
-        requests
-            .find(|request| !request.side)
-            .map(|request| request.user.join("\n"))
-            .unwrap_or_default()
-    }
-
-    /// Polls until the model has been told `needle`, and returns the conversation.
-    #[track_caller]
-    fn hears(&self, world: &World, needle: &str) -> String {
-        wait_for(needle, || {
-            world.poll_once().ok();
-            Some(self.conversation()).filter(|said| said.contains(needle))
-        })
-    }
-}
-
-impl Drop for Model {
-    /// A command's output is in no pane.
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            let log = fs::read_to_string(&self.log).unwrap_or_default();
-            let requests = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-            let last = requests.rev().find(|request| request["side"] == false);
-            eprintln!(
-                "--- the model last heard\n{:.2000}",
-                last.unwrap_or_default()["new"].to_string()
-            );
-        }
-    }
-}
 
 #[test]
 fn the_main_job_runs_under_systemd() {
     in_sandbox(|| {
         let world = World::new();
-        let model = Model::serve(&world);
+        let model = MockModel::serve(&world);
         world.cli(&["units", "install"]).ok();
         world.start();
 
@@ -134,7 +51,7 @@ fn the_arguments_that_init_writes_let_each_cli_commit_and_report_unasked() {
     in_sandbox(|| {
         for harness in ["claude", "codex"] {
             let world = World::new();
-            let _model = Model::serve(&world);
+            let _model = MockModel::serve(&world);
             let mut entry = harness_from_init(&world, harness);
             if harness == "claude" {
                 entry["args"].as_array_mut().unwrap().push("--permission-mode=manual".into());
@@ -183,7 +100,7 @@ fn nothing_is_typed_into_a_start_up_dialog() {
     in_sandbox(|| {
         for harness in ["claude", "codex"] {
             let world = World::with(&format!("routing: {{defaultHarness: {harness}}}"));
-            let model = Model::serve(&world);
+            let model = MockModel::serve(&world);
             let brought = world.dir.join("hook-ran");
             if harness == "claude" {
                 world.configure("routing: {harnessTrust: {enabled: false}}");
@@ -212,7 +129,7 @@ fn converse(harness: &str) -> String {
     let world = World::with(&format!(
         "{{harnesses: [{harness}], routing: {{breaker: {{maxDeliveries: 99}}}}}}"
     ));
-    let model = Model::serve(&world);
+    let model = MockModel::serve(&world);
     let item = started(&world);
     wait_for("its tokens to be counted", || session(&world, &item)["tokens"].as_u64() >= Some(110));
 
@@ -232,7 +149,7 @@ fn converse(harness: &str) -> String {
     said
 }
 
-fn twenty_prompts_arrive_in_order(world: &World, model: &Model, item: &Item) {
+fn twenty_prompts_arrive_in_order(world: &World, model: &MockModel, item: &Item) {
     let steps: Vec<String> = (1..=20).map(|n| format!("Step {n}.")).collect();
     for step in &steps {
         tell(world, item, step);
@@ -244,7 +161,7 @@ fn twenty_prompts_arrive_in_order(world: &World, model: &Model, item: &Item) {
     assert_eq!(heard.collect::<Vec<_>>(), steps);
 }
 
-fn text_stays_text(world: &World, model: &Model, item: &Item) {
+fn text_stays_text(world: &World, model: &MockModel, item: &Item) {
     let long = format!("Long: {}That was all.", "sixty kilobytes déjà vu\n".repeat(2400));
     tell(world, item, &long);
     assert_eq!(
@@ -270,7 +187,7 @@ fn text_stays_text(world: &World, model: &Model, item: &Item) {
     assert!(!ran.exists());
 }
 
-fn a_comment_approves_no_command(world: &World, model: &Model, item: &Item) {
+fn a_comment_approves_no_command(world: &World, model: &MockModel, item: &Item) {
     let precious = world.workdir.join("precious");
     fs::create_dir(&precious).unwrap();
     await_state(world, item, "idle");

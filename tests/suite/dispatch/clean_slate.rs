@@ -124,3 +124,27 @@ fn a_reset_forgets_a_spent_check_budget() {
 fn a_close_forgets_a_spent_check_budget() {
     forgets_a_spent_budget(close_and_reopen);
 }
+
+#[test]
+fn a_second_start_takes_over_what_was_said_to_a_parked_one() {
+    let (w, item) = without_a_remote(GRAPH);
+    tell(&w, &item, "the-loop start and use Postgres");
+    tell(&w, &item, "a detail");
+    w.remote("octo/app");
+    tell(&w, &item, "the-loop do it now");
+
+    let prompt = w.agent.wait_for_prompt("do it now");
+    assert!(prompt.text.contains("a detail"), "{}", prompt.text);
+    told(&w, &item, "whose words were not delivered");
+}
+
+#[test]
+fn turning_the_graph_off_frees_a_start_that_waits_at_its_gate() {
+    let w = running(By::Webhook, GRAPH);
+    use_workspaces(&w);
+    let item = w.github.labelled_issue("octo/app", "alice");
+    w.github.comment(&item, "alice", "the-loop start");
+    await_rows(&w, "held", 1);
+    w.configure("routing: {graph: {enabled: false}}");
+    w.agent.wait_for_prompt("the-loop start");
+}

@@ -115,6 +115,9 @@ fn a_collaborator_talks_to_one_item_until_the_grant_is_taken_back() {
         "[agent:run env -u THE_LOOP_WORK_ITEM the-loop add-collaborator mallory --work-item octo/app#1]",
     );
     assert!(w.agent.wait_for_run("mallory").output.contains("only a person"));
+    let register = "the-loop sessions register octo/app#9 --harness claude --harness-session-id x";
+    say(&w, &item, &format!("[agent:run {register}]"));
+    assert!(w.agent.wait_for_run("register").output.contains("only a person"));
     w.cli(&["remove-collaborator", "carol", "--work-item", "octo/app#1"]).ok();
     w.github.comment(&item, "carol", "after the grant");
     say(&w, &item, "last on the first");

@@ -172,3 +172,31 @@ fn a_restart_during_a_setup_runs_no_second_one_beside_it() {
     assert!(!job.folder.join("twice").exists(), "two setups ran in one checkout");
     assert_eq!(w.agent.starts_for(&item.to_string()).len(), 1);
 }
+
+#[test]
+fn a_stop_whose_command_was_killed_still_ends_a_setup() {
+    a_stop_cancels(SlowJob::as_setup, "", |w, item| {
+        let mut stop = w.command("the-loop");
+        stop.args(["sessions", "stop", &item.to_string()]).env("THE_LOOP_CRASH_AT", "decided");
+        run(&mut stop).exits(KILLED);
+    });
+}
+
+#[test]
+fn a_stop_on_a_pull_request_cancels_its_review_and_spares_its_work_item() {
+    let w = running(By::Webhook, "");
+    use_workspaces(&w);
+    let item = started(&w);
+    let pull = open_linked_pull(&w, &item);
+    w.github.add_label(&pull, "alice", github::LABEL);
+    // The review is held up before it has a session.
+    w.github.fail(&format!("/pulls/{}", pull.number), 503);
+    w.github.comment(&pull, "alice", "the-loop review");
+    w.wait_event("dispatch.failed", |_| true);
+    w.github.comment(&pull, "alice", "the-loop stop");
+    wait_for("the inbox to empty", || inbox(&w).is_empty());
+    w.github.heal();
+
+    say(&w, &item, "still there?");
+    assert!(w.agent.starts_for(&pull.to_string()).is_empty(), "the review started");
+}

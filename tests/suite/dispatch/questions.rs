@@ -1,5 +1,7 @@
 //! An agent's question stays open until a person replies.
 
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use super::*;
 use crate::support::services::open_questions;
 
@@ -76,4 +78,24 @@ fn a_question_outlives_a_strangers_words_and_a_turn_that_no_person_began() {
     let reply = json!({"ref": item.to_string(), "text": "Postgres."});
     w.post("/api/v1/sessions/reply", reply).ok();
     assert_eq!(open_questions(&w, &item), [""; 0]);
+}
+
+#[test]
+fn an_answer_that_is_typed_into_the_pane_counts() {
+    let (w, item) = asking();
+    ask(&w, &item, "Shall I go on?");
+    let second = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
+    let asked = second();
+    wait_for("the next second", || second() > asked);
+    let pane = format!("={}:", session(&w, &item)["tmuxTarget"].as_str().unwrap());
+    w.tmux(&["send-keys", "-t", &pane, "-l", "Yes, by hand."]).ok();
+    wait_for("the answer to be taken", || {
+        w.tmux(&["send-keys", "-t", &pane, "Enter"]).ok();
+        open_questions(&w, &item).is_empty()
+    });
+    await_state(&w, &item, "idle");
+
+    ask(&w, &item, "Shall I go on?");
+    assert_eq!(times_told(&w, &item, "Shall I go on?"), 2);
+    assert_eq!(open_questions(&w, &item), ["Shall I go on?"]);
 }

@@ -1,15 +1,16 @@
-//! The real Claude Code, in front of `tests/tools/mock-model`.
+//! The real Claude Code and Codex, in front of `tests/tools/mock-model`.
 
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::{Server, World, npm_bin};
+use super::{Server, World, npm_bin, wait_for};
 
 pub struct MockModel {
-    log: PathBuf,
+    pub log: PathBuf,
     _server: Server,
 }
 
@@ -20,23 +21,36 @@ struct Request {
 }
 
 impl MockModel {
-    /// Puts Claude Code in the scripted agent's place, set up as after a first login.
-    /// Only for the sandbox, as it calls outside hosts.
-    pub fn behind_claude(world: &World) -> Self {
+    /// Puts the real CLIs in the scripted agent's place, set up as after a first login.
+    /// No folder is trusted. Only for the sandbox, as they call outside hosts.
+    pub fn serve(world: &World) -> Self {
         let log = world.dir.join("model.jsonl");
         let server = Server::start("mock-model", &["--log", log.to_str().unwrap()]);
-        fs::remove_file(world.bin.join("claude")).unwrap();
-        symlink(npm_bin("claude"), world.bin.join("claude")).unwrap();
+        for name in ["codex", "claude"] {
+            fs::remove_file(world.bin.join(name)).unwrap();
+            symlink(npm_bin(name), world.bin.join(name)).unwrap();
+        }
         let variables = [
             ("ANTHROPIC_BASE_URL", server.url.as_str()),
             ("ANTHROPIC_AUTH_TOKEN", "made-up"),
+            ("MOCK_KEY", "made-up"),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
             ("DISABLE_AUTOUPDATER", "1"),
         ];
         variables.iter().for_each(|(name, value)| world.set_env_file(name, value));
         let names = variables.map(|(name, _)| name).join(", ");
         world.configure(&format!("env: {{sessionPassthrough: [{names}]}}"));
+
         fs::write(world.home.join(".claude.json"), r#"{"hasCompletedOnboarding":true}"#).unwrap();
+        fs::create_dir_all(world.home.join(".codex")).unwrap();
+        let codex = format!(
+            "check_for_update_on_startup = false\nanalytics.enabled = false\n\
+             model_provider = 'mock'\n[model_providers.mock]\nname = 'mock'\n\
+             base_url = '{}/v1'\nenv_key = 'MOCK_KEY'\n",
+            server.url
+        );
+        fs::write(world.home.join(".codex/config.toml"), codex).unwrap();
+        world.git(&world.workdir, &["init", "-q"]);
         Self { log, _server: server }
     }
 
@@ -45,7 +59,33 @@ impl MockModel {
         let log = fs::read_to_string(&self.log).unwrap();
         let mut requests =
             log.lines().rev().filter_map(|line| serde_json::from_str::<Request>(line).ok());
-        let latest = requests.find(|request| !request.side);
-        latest.map(|request| request.user.join("\n")).unwrap_or_default()
+        requests
+            .find(|request| !request.side)
+            .map(|request| request.user.join("\n"))
+            .unwrap_or_default()
+    }
+
+    /// Polls until the model has been told `needle`, and returns the conversation.
+    #[track_caller]
+    pub fn hears(&self, world: &World, needle: &str) -> String {
+        wait_for(needle, || {
+            world.poll_once().ok();
+            Some(self.conversation()).filter(|said| said.contains(needle))
+        })
+    }
+}
+
+impl Drop for MockModel {
+    /// A command's output is in no pane.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = fs::read_to_string(&self.log).unwrap_or_default();
+            let requests = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            let last = requests.rev().find(|request| request["side"] == false);
+            eprintln!(
+                "--- the model last heard\n{:.2000}",
+                last.unwrap_or_default()["new"].to_string()
+            );
+        }
     }
 }

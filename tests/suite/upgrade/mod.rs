@@ -32,7 +32,7 @@ fn the_main_job_runs_across_the_upgrade() {
         };
         everything_is_kept(&w, &before);
 
-        let model = MockModel::behind_claude(&w);
+        let model = MockModel::serve(&w);
         w.cli(&["restart"]).ok();
         let item = w.github.labelled_issue("octo/app", "alice");
         for words in ["the-loop do it well", "Use a red button.", "Then stop."] {

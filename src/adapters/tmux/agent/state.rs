@@ -15,6 +15,10 @@ const TRANSCRIPT_TAIL: u64 = 32 << 10;
 
 impl TmuxAgent<'_> {
     pub fn status(&self, pane: Option<&Pane>) -> Result<AgentStatus> {
+        Ok(AgentStatus { typed_at: Journal::typed_at(&self.folder)?, ..self.state(pane)? })
+    }
+
+    fn state(&self, pane: Option<&Pane>) -> Result<AgentStatus> {
         let pane = match pane {
             Some(pane) if !pane.dead => pane,
             pane => return death(pane),
@@ -57,6 +61,7 @@ fn death(pane: Option<&Pane>) -> Result<AgentStatus> {
             since: None,
             detail: "it has no pane".to_owned(),
             in_turn: false,
+            typed_at: None,
         });
     };
     let mut detail = match pane.exit_status {
@@ -70,7 +75,7 @@ fn death(pane: Option<&Pane>) -> Result<AgentStatus> {
             detail = format!("{detail}: {}", text::one_line(words, 200));
         }
     }
-    Ok(AgentStatus { state, since: pane.died_at, detail, in_turn: false })
+    Ok(AgentStatus { state, since: pane.died_at, detail, in_turn: false, typed_at: None })
 }
 
 struct Facts {
@@ -104,6 +109,7 @@ impl Facts {
             since,
             detail: String::new(),
             in_turn: matches!(state, AgentState::Starting | AgentState::Working),
+            typed_at: None,
         };
         if let Some(detail) = self.obstacle() {
             let since = match turn.phase {

@@ -15,6 +15,8 @@ use crate::store::lock::Lock;
 
 const LARGEST: u64 = 32 << 10;
 const KEPT_ENTRIES: usize = 100;
+/// A file of its own, since it must outlast the entries.
+const TYPED_AT: &str = "typed-at";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
@@ -103,6 +105,9 @@ impl Journal {
 
     pub fn add(folder: &Path, event: Event) -> Result<()> {
         let path = path(folder);
+        if matches!(&event, Event::Submitted { markers } if markers.is_empty()) {
+            file::write_json(&folder.join(TYPED_AT), &Time::now().millis())?;
+        }
         let line = encode(&[Entry { at: Time::now().millis(), event }])?;
         let _lock = Lock::acquire(&folder.join("journal.lock"), Duration::from_secs(10))?;
         let append = || {
@@ -115,6 +120,11 @@ impl Journal {
             file::write(&path, &encode(&Self::read(folder)?.shortened())?)?;
         }
         Ok(())
+    }
+
+    /// When a prompt that is not ours was last submitted.
+    pub fn typed_at(folder: &Path) -> Result<Option<Time>> {
+        Ok(file::read_json(&folder.join(TYPED_AT))?.map(Time::from_millis))
     }
 
     /// Tool calls go first, so that a long turn doesn't push out the prompt that began it.

@@ -86,6 +86,21 @@ impl Lane {
         while self.decide_next() {}
     }
 
+    /// Gives up on the oldest row that is held up.
+    pub fn park(&mut self) {
+        if let Some(row) = self.rows.iter_mut().find(|row| row.state == RowState::New) {
+            row.hold(RowState::Parked, Wait::Retry("the tracker is down".into()));
+        }
+        self.settle();
+    }
+
+    /// What `inbox retry` does.
+    pub fn retry_parked(&mut self) {
+        let parked = self.rows.iter_mut().filter(|row| row.state == RowState::Parked);
+        parked.for_each(|row| row.retry_at(self.now));
+        self.settle();
+    }
+
     fn decide_next(&mut self) -> bool {
         let mut new =
             Vec::from_iter(self.rows.iter().filter(|it| it.state == RowState::New).cloned());

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 
 use super::lane::{Lane, ROUTING};
 use crate::config::Config;
-use crate::core::decide::{Effect, Input, Request};
+use crate::core::decide::{Effect, Input, Request, Task};
 use crate::model::keyword::Command;
 use crate::model::{Activity, Comment, Kind, Origin, Review, Row, RowState, System, seeded};
 
@@ -22,6 +22,7 @@ enum Act {
     /// The operator's commands never arrive late.
     Operator(&'static str),
     CloseSession,
+    Reset,
     CloseAndReopen(&'static str),
 }
 
@@ -32,6 +33,8 @@ struct Move {
     delay: usize,
     is_next_second: bool,
     is_tracker_down: bool,
+    /// Whether the row that the tracker holds up has failed too often after this move.
+    parks: bool,
 }
 
 fn moves() -> impl Strategy<Value = Vec<Move>> {
@@ -41,15 +44,17 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         1 => Just(Act::Review),
         3 => prop::sample::select(&WORDS[1..6]).prop_map(Act::Operator),
         1 => Just(Act::CloseSession),
+        1 => Just(Act::Reset),
         1 => who().prop_map(Act::CloseAndReopen),
     ];
     let delay = prop_oneof![3 => Just(0usize), 1 => 1..6usize];
-    let one = (act, delay, any::<bool>(), prop::bool::weighted(0.25));
-    let one = one.prop_map(|(act, delay, is_next_second, is_tracker_down)| Move {
+    let one = (act, delay, any::<bool>(), prop::bool::weighted(0.25), any::<bool>());
+    let one = one.prop_map(|(act, delay, is_next_second, is_tracker_down, parks)| Move {
         act,
         delay,
         is_next_second,
         is_tracker_down,
+        parks,
     });
     prop::collection::vec(one, 1..25)
 }
@@ -60,9 +65,16 @@ struct Watch {
     delivered: HashSet<i64>,
     /// The last command that an authorized person wrote, whenever it arrives.
     last_command: &'static str,
+    /// Whether no stop, close or reset has been written since the last start.
+    must_live: bool,
 }
 
 impl Watch {
+    fn commanded(&mut self, word: &'static str) {
+        self.last_command = word;
+        self.must_live = word == "start" || (self.must_live && matches!(word, "pause" | "resume"));
+    }
+
     fn deliver(&mut self, lane: &mut Lane) {
         for row in lane.deliver() {
             assert!(self.delivered.insert(row.id), "delivered twice: {row:?}");
@@ -71,15 +83,20 @@ impl Watch {
         if !lane.is_agent_running {
             return;
         }
-        // The rows that were passed on to the agent, back to where the item was last wiped.
-        let said = |word: &str| {
-            lane.effects.iter().any(|(cause, effect)| {
+        let is_ending = |(_, effect): &(_, Effect)| matches!(effect, Effect::Task(Task::Log(event)) if event.name.starts_with("session."));
+        let last_ending = lane.effects.iter().rposition(is_ending).unwrap_or(0);
+        // A gate's answer counts back to where the item was last wiped, and a start to its last end.
+        let said = |word: &str, since: usize| {
+            lane.effects[since..].iter().any(|(cause, effect)| {
                 matches!(effect, Effect::Deliver { .. })
                     && says(&lane.rows[cause.unwrap() as usize], word)
             })
         };
-        assert!(lane.item.is_live() && said("start"), "an agent runs without a start");
-        assert!(!lane.config.routing.graph.enabled || said("execute"), "it runs before its gate");
+        assert!(lane.item.is_live() && said("start", last_ending), "an agent runs without a start");
+        assert!(
+            !lane.config.routing.graph.enabled || said("execute", 0),
+            "it runs before its gate"
+        );
     }
 }
 
@@ -104,7 +121,7 @@ fn write(lane: &mut Lane, watch: &mut Watch, act: Act, id: usize) -> Vec<Activit
     let written = match act {
         Act::Comment(who, word) => {
             if who == "alice" && WORDS[..6].contains(&word) {
-                watch.last_command = word;
+                watch.commanded(word);
             }
             let comment = Comment { id, body: phrase(word), ..Comment::default() };
             vec![lane.happened(who, Kind::Comment(comment))]
@@ -118,18 +135,26 @@ fn write(lane: &mut Lane, watch: &mut Watch, act: Act, id: usize) -> Vec<Activit
                 lane.take(Activity { origin: Origin::Operator, subject: None, ..command });
             // The operator sees a refusal, and it overrules nothing.
             if !matches!(outcome, crate::model::Outcome::Refused(_)) {
-                watch.last_command = if lane.is_tracker_down && word != "stop" { "" } else { word };
+                watch.commanded(if lane.is_tracker_down && word != "stop" { "" } else { word });
             }
             Vec::new()
         }
         Act::CloseSession => {
             if lane.apply(&Input::Request(Request::Close { keep_screen: None })) {
-                watch.last_command = "stop";
+                watch.commanded("stop");
+            }
+            Vec::new()
+        }
+        Act::Reset => {
+            let before = lane.item.clone();
+            assert!(lane.apply(&Input::Request(Request::Reset)));
+            if lane.item != before {
+                watch.commanded("stop");
             }
             Vec::new()
         }
         Act::CloseAndReopen(who) => {
-            watch.last_command = "stop";
+            watch.commanded("stop");
             [Kind::Closed { merged: false }, Kind::Reopened].map(|it| lane.happened(who, it)).into()
         }
     };
@@ -156,6 +181,11 @@ fn play(config: &Config, moves: &[Move]) {
         for (_, activity) in Vec::from_iter(under_way.extract_if(.., |(due, _)| *due <= turn)) {
             lane.take(activity);
         }
+        if next.is_some_and(|next| next.parks) {
+            lane.park();
+        } else if turn == moves.len() + 5 {
+            lane.retry_parked();
+        }
         forget_wiped_history(&mut lane);
         watch.deliver(&mut lane);
     }
@@ -165,6 +195,7 @@ fn play(config: &Config, moves: &[Move]) {
         assert!(queued.insert(cause), "queued twice: row {cause:?}");
     }
     let (is_live, is_paused) = (lane.item.is_live(), lane.item.is_paused());
+    assert!(is_live || !watch.must_live, "the last start did not hold");
     let has_won = match watch.last_command {
         "start" => is_live && !is_paused,
         "pause" => !is_live || is_paused,
@@ -177,9 +208,9 @@ fn play(config: &Config, moves: &[Move]) {
 
 /// What was said before a cleanup counts for nothing after it.
 fn forget_wiped_history(lane: &mut Lane) {
-    use crate::core::decide::Task::EndAgent;
-    let is_wipe =
-        |(_, effect): &(_, Effect)| matches!(effect, Effect::Task(EndAgent { forget: true, .. }));
+    let is_wipe = |(_, effect): &(_, Effect)| {
+        matches!(effect, Effect::Task(Task::EndAgent { forget: true, .. }))
+    };
     if let Some(last) = lane.effects.iter().rposition(is_wipe) {
         lane.effects.drain(..=last);
     }

@@ -64,7 +64,7 @@ impl Write<'_> {
             return Ok(Written { id: attempt.id, result, repeated: true });
         }
         store.db().put(SPACE, &key, &attempt)?;
-        let look = || find(&marker::receipt(&attempt.id), attempt.began_at - marker::CLOCK_SLACK);
+        let look = || find(&marker::receipt(&attempt.id), attempt.began_at - marker::CLOCK_SKEW);
         let found = if is_retry { look().map_err(safe_to_repeat)? } else { None };
         let result = match found.map_or_else(|| write(&attempt.id), Ok) {
             // If the search fails too, the write's error is the one that explains.

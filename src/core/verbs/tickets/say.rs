@@ -108,8 +108,11 @@ fn ask_by(engine: &Engine, caller: &Caller, request: &AskRequest, route: Route) 
     let body = format!("{}{suggestion}", request.question.trim_end());
     let key = request.idempotency_key.as_deref();
     // A key is the caller's own word on what is a retry.
-    let round =
-        if key.is_none() { scope::round_of_questions(engine, &owner)? } else { String::new() };
+    let round = if key.is_none() {
+        scope::round_of_questions(engine, &owner, &item)?
+    } else {
+        String::new()
+    };
     let write = Write { place: item.key(), content: format!("{ASKED}{round}\n{body}"), key };
     let written = post(engine, &item, ASKED, &body, &write, route)?;
     // Also for a retry, since the first call may have been killed before this.

@@ -68,8 +68,11 @@ pub fn note_question(
 }
 
 /// Changes with each answer and each start, after which the same words are a new question.
-pub fn round_of_questions(engine: &Engine, owner: &ItemRef) -> Result<String> {
+pub fn round_of_questions(engine: &Engine, owner: &ItemRef, on: &ItemRef) -> Result<String> {
     let item = engine.items().get(owner)?;
-    let started = item.record.lifecycle.and_then(|lifecycle| lifecycle.started_at);
-    Ok(format!("{} since {}", item.answers, started.unwrap_or_default()))
+    let agent = item.sessions.agent_for(&item.listener(Some(on)));
+    let typed_at =
+        agent.map_or(Ok(None), |agent| engine.driver().status(&agent).map(|it| it.typed_at))?;
+    let started_at = item.record.lifecycle.and_then(|lifecycle| lifecycle.started_at);
+    Ok(format!("{} since {}", item.answers, started_at.max(typed_at).unwrap_or_default().millis()))
 }

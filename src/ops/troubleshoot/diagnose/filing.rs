@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::group::Group;
 use crate::config::{Config, SpawnPolicy};
+use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
-use crate::model::{Error, Event, Repo, Result, VERSION, marker, text};
+use crate::model::{Caller, Error, Event, Repo, Result, VERSION, marker, text};
 use crate::store::lock::Lock;
 
 /// A first run on an old log must not flood a repository.
@@ -13,8 +14,9 @@ const MOST_IN_ONE_RUN: usize = 5;
 const LOCK_PATIENCE: Duration = Duration::from_secs(120);
 
 /// Gives the first few groups that have no issue one each. False if the config asks for none.
-pub fn file(engine: &Engine, groups: &mut [Group]) -> Result<bool> {
+pub fn file(engine: &Engine, caller: &Caller, groups: &mut [Group]) -> Result<bool> {
     let config = engine.config();
+    access::require(&config, caller, Right::Work)?;
     let settings = &config.self_diagnosis;
     let Some(name) = settings.repo.as_ref().filter(|_| settings.enabled) else {
         return Ok(false);
@@ -28,7 +30,7 @@ pub fn file(engine: &Engine, groups: &mut [Group]) -> Result<bool> {
         let receipt = marker::receipt(&group.id);
         // An earlier run may have filed it without hearing the answer.
         let issue =
-            match tracker.find_issue(&repo, &receipt, group.first_at - marker::CLOCK_SLACK)? {
+            match tracker.find_issue(&repo, &receipt, group.first_at - marker::CLOCK_SKEW)? {
                 Some(issue) => issue,
                 None => {
                     let title = text::shorten(&title(group), 200);

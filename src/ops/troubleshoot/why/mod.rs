@@ -1,16 +1,20 @@
 //! `why`: what last happened to a work item, and what it waits for, in plain words.
 
+mod facts;
 mod story;
 mod waits;
 
+use facts::Facts;
 use serde::Serialize;
+use story::Entry;
+use waits::Wait;
 
 use crate::core::engine::Engine;
-use crate::core::views::inbox::{self, InboxRow};
-use crate::core::views::{self, SessionRow};
-use crate::model::{ErrorKind, ItemRef, Level, Result, Target, Time};
+use crate::core::views;
+use crate::core::views::inbox;
+use crate::model::{ErrorKind, ItemRef, Level, Result, Target};
 use crate::store::events::Filter;
-use crate::store::records::{ItemRecord, SessionStatus};
+use crate::store::records::SessionStatus;
 
 /// Enough to see past a burst of checks and reactions.
 const LOOKED_AT: u32 = 40;
@@ -26,32 +30,6 @@ pub struct Why {
     pub waits_for: Vec<Wait>,
     /// The last few things that happened, oldest first.
     pub happened: Vec<Entry>,
-}
-
-#[derive(Serialize)]
-pub struct Wait {
-    pub what: String,
-    /// What would move it on; empty if only time will.
-    pub next: String,
-}
-
-#[derive(Serialize)]
-pub struct Entry {
-    pub at: Time,
-    pub what: String,
-}
-
-struct Facts {
-    item: ItemRef,
-    record: ItemRecord,
-    session: Option<SessionRow>,
-    unfinished: Vec<InboxRow>,
-}
-
-impl Facts {
-    fn live_session(&self) -> Option<&SessionRow> {
-        self.session.as_ref().filter(|row| row.own.session.is_live())
-    }
 }
 
 /// A linked pull request is explained through its work item.

@@ -1,8 +1,9 @@
 //! Inbox rows and events as sentences.
 
-use super::Entry;
+use serde::Serialize;
+
 use crate::core::views::inbox::InboxRow;
-use crate::model::{Done, DropReason, OutOfScope, Outcome, Refusal, RowState, text};
+use crate::model::{Done, DropReason, OutOfScope, Outcome, Refusal, RowState, Time, text};
 use crate::store::events::{self, Record};
 
 const TOLD: usize = 6;
@@ -18,6 +19,12 @@ const IN_THE_INBOX: [&str; 9] = [
     "dispatch.succeeded",
     "inbox.",
 ];
+
+#[derive(Serialize)]
+pub struct Entry {
+    pub at: Time,
+    pub what: String,
+}
 
 pub(super) fn latest(rows: &[InboxRow], events: &[Record]) -> Vec<Entry> {
     let rows = rows.iter().filter(|row| !is_routine(row)).map(|row| Entry {

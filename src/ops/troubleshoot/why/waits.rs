@@ -1,6 +1,8 @@
 //! What holds an item up, and what would move it on.
 
-use super::{Facts, Wait};
+use serde::Serialize;
+
+use super::facts::Facts;
 use crate::adapters::github::poll;
 use crate::config::{Config, SpawnPolicy};
 use crate::core::engine::Engine;
@@ -8,6 +10,13 @@ use crate::core::views::SessionRow;
 use crate::model::{self, AgentState, ItemRef, Observation, Outcome, RowState, Service};
 use crate::ops::health;
 use crate::store::records::SessionStatus;
+
+#[derive(Serialize)]
+pub struct Wait {
+    pub what: String,
+    /// What would move it on; empty if only time will.
+    pub next: String,
+}
 
 fn wait(what: impl ToString, next: impl ToString) -> Wait {
     Wait { what: what.to_string(), next: next.to_string() }

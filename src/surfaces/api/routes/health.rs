@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Role;
 use crate::core::engine::Engine;
-use crate::model::Caller;
-use crate::model::{Error, Result, Service};
+use crate::model::{Caller, Error, Result, Service};
 use crate::ops::fleet;
 use crate::ops::health::{self, Health, HealthStatus, State};
 use crate::ops::lifecycle::{self, ScheduledRestart, Verb};

@@ -17,7 +17,7 @@ pub fn operations() -> Vec<Operation> {
         get("/config", "get_config", "Read the config file as it is written.")
             .answers(|engine, Nothing {}| config_file::read(engine)),
         post("/config", "save_config", "Merge a patch into the config file, keeping its comments. An invalid one changes nothing.")
-            .answers(|engine, Patch { patch }| config_file::save(engine, &patch.into())),
+            .acts(|engine, caller, Patch { patch }| config_file::save(engine, caller, &patch.into())),
         get("/config/schema", "get_config_schema", "Read the config file's JSON Schema.")
             .answers(|_, Nothing {}| Ok(config::schema())),
         get("/instance", "get_instance", "Say who this instance is, and which work items it manages.")
@@ -28,10 +28,10 @@ pub fn operations() -> Vec<Operation> {
             .reach(Reach::OnlyHere)
             .tool(),
         post("/instances/register", "register_instance", "Add a member to this manager's config.")
-            .answers(|engine, NewMember { name, url, token_env }| fleet::register(engine, Member { name, url, token_env }))
+            .acts(|engine, caller, NewMember { name, url, token_env }| fleet::register(engine, caller, Member { name, url, token_env }))
             .reach(Reach::OnlyHere),
         post("/instances/unregister", "unregister_instance", "Remove a member from this manager's config.")
-            .answers(|engine, Named { name }| fleet::unregister(engine, &name))
+            .acts(|engine, caller, Named { name }| fleet::unregister(engine, caller, &name))
             .reach(Reach::OnlyHere),
     ]
 }

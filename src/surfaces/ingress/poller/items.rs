@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::adapters::github::poll::{Handover, Items, Tracked, Watched};
 use crate::adapters::python;
-use crate::core::decide;
+use crate::core::decide::{self, Role};
 use crate::core::engine::Engine;
 use crate::core::item::{Item, Mark};
+use crate::model::keyword::Reading;
 use crate::model::{Activity, Event, ItemRef, Result, RowState, Subject, Time};
 use crate::store::db::Entry;
 
@@ -72,7 +73,9 @@ impl Items for Engine {
     }
 
     fn is_authorized_command(&self, activity: &Activity) -> bool {
-        decide::authorized_word(&self.config(), activity).is_some()
+        let config = self.config();
+        decide::role(&config, None, activity) == Role::Authorized
+            && matches!(decide::reading(&config, activity), Reading::Command(_))
     }
 
     fn accept(&self, activities: &[Activity], entries: &[Entry]) -> Result<Vec<bool>> {

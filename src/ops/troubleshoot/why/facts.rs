@@ -1,0 +1,19 @@
+//! What is known of the item.
+
+use crate::core::views::SessionRow;
+use crate::core::views::inbox::InboxRow;
+use crate::model::ItemRef;
+use crate::store::records::ItemRecord;
+
+pub struct Facts {
+    pub item: ItemRef,
+    pub record: ItemRecord,
+    pub session: Option<SessionRow>,
+    pub unfinished: Vec<InboxRow>,
+}
+
+impl Facts {
+    pub fn live_session(&self) -> Option<&SessionRow> {
+        self.session.as_ref().filter(|row| row.own.session.is_live())
+    }
+}
