@@ -9,6 +9,7 @@ use crate::core::graph::{CheckoutEffect, Loops};
 use crate::model::{Activity, Agent, Event, ItemRef, Outgoing, Row, Target, Time};
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "each lives only for one step")]
 pub enum Effect {
     Log(Event),
     /// For the outbox. With a key, a second post under it adds nothing.

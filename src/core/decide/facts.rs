@@ -23,6 +23,7 @@ macro_rules! needs {
             $($(#[$doc])* $name { $($arg: $type),* },)*
         }
 
+        #[expect(clippy::large_enum_variant, reason = "each lives only for one step")]
         pub enum Fact {
             $($name($answer),)*
         }

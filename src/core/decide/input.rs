@@ -22,7 +22,7 @@ pub enum Request {
     },
     Reset,
     /// The operator has given up this row before it reached an agent.
-    Abandon(Row),
+    Abandon(Box<Row>),
     Register(Registration),
     /// Links a pull request, and gives it the arming labels.
     Link(ItemRef),

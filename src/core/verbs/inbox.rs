@@ -41,7 +41,7 @@ pub fn discard(engine: &Engine, caller: &Caller, chosen: &Chosen) -> Result<Vec<
             return Err(Error::refused(format!("row {} is finished already", row.id)));
         }
         if lane.item().is_some() {
-            lane.apply(&Input::Request(Request::Abandon(row.clone())))?;
+            lane.apply(&Input::Request(Request::Abandon(Box::new(row.clone()))))?;
         }
         row.finish(Outcome::Dropped(DropReason::ByOperator));
         Ok(Event::info("inbox.dropped"))

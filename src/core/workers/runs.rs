@@ -26,14 +26,10 @@ const FINISH_BUDGET: Duration = Duration::from_secs(30);
 
 /// Runs the jobs that this process wakes, and sweeps up what is due, until `stop`.
 pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
-    let beside = |run: Box<dyn FnOnce(&Engine, &Stop) + Send>| {
-        let (engine, stop) = (engine.clone(), stop.clone());
-        thread::spawn(move || run(&engine, &stop));
-    };
     for to in Destination::ALL {
-        beside(Box::new(move |engine, stop| send_until(engine, to, stop)));
+        beside(engine, stop, move |engine, stop| send_until(engine, to, stop));
     }
-    beside(Box::new(keep_house_until));
+    beside(engine, stop, keep_house_until);
     let (mut pool, mut trouble) = (Pool::pausing(LANE_PAUSE), Trouble::default());
     let (mut next_sweep, mut next_queue_check) = (Instant::now(), Instant::now());
     let (mut is_watching, mut known_config) = (false, None);
@@ -64,7 +60,7 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
         }
         if !is_watching && config.routing.max_sessions.is_some() {
             is_watching = true;
-            beside(Box::new(watch_turns_until));
+            beside(engine, stop, watch_turns_until);
         }
         pool.run(engine);
     }
@@ -73,6 +69,11 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
         thread::sleep(Duration::from_millis(5));
     }
     Ok(())
+}
+
+fn beside(engine: &Engine, stop: &Stop, run: impl FnOnce(&Engine, &Stop) + Send + 'static) {
+    let (engine, stop) = (engine.clone(), stop.clone());
+    thread::spawn(move || run(&engine, &stop));
 }
 
 fn send_until(engine: &Engine, to: Destination, stop: &Stop) {
