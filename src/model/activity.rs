@@ -302,6 +302,16 @@ impl Check {
     pub fn passed(&self) -> bool {
         self.conclusion == "success"
     }
+
+    /// Whether it has finished and stands in nothing's way. A cancelled one proves nothing.
+    pub fn is_green(&self) -> bool {
+        ["success", "neutral", "skipped"].contains(&self.conclusion.as_str())
+    }
+
+    /// Whether it never ran, and no change of code by the agent would make it.
+    pub fn needs_a_person(&self) -> bool {
+        ["action_required", "startup_failure"].contains(&self.conclusion.as_str())
+    }
 }
 
 /// An issue or pull request at one moment.

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::tracker::Remark;
-use crate::model::{Check, CommentId, ItemRef, Repo, Result, Review, Subject, Time};
+use crate::model::{Check, CommentId, ItemRef, Person, Repo, Result, Review, Subject, Time};
 
 pub trait Forge: Send + Sync {
     /// How many characters fit in a pull request's description.
@@ -32,8 +32,14 @@ pub trait Forge: Send + Sync {
     /// Takes it out of draft, and says whether it was one.
     fn mark_ready(&self, pull: &ItemRef) -> Result<bool>;
 
-    /// Merges only if the head is still `sha`, and returns the merge commit.
-    fn merge(&self, pull: &ItemRef, method: MergeMethod, sha: &str) -> Result<String>;
+    /// Merges only if the head is still `sha`, and without a `method` by one that is allowed.
+    fn merge(&self, pull: &ItemRef, method: Option<MergeMethod>, sha: &str) -> Result<Merge>;
+
+    /// When its branch was last force-pushed.
+    fn rewritten_at(&self, pull: &ItemRef) -> Result<Option<Time>>;
+
+    /// Each reviewer's last approval or request for changes, unless that was dismissed.
+    fn opinions(&self, pull: &ItemRef) -> Result<Vec<Opinion>>;
 
     /// One review with all of its inline comments.
     fn review(&self, pull: &ItemRef, review: &CommentId) -> Result<Review>;
@@ -80,13 +86,29 @@ pub struct PullState {
     pub mergeable_state: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum MergeMethod {
-    #[default]
     Merge,
     Squash,
     Rebase,
+}
+
+pub enum Merge {
+    /// With the merge commit.
+    Done(String),
+    /// The forge merges it later, if its own checks pass.
+    Queued,
+}
+
+/// What a person has said about merging a pull request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Opinion {
+    pub by: Person,
+    /// False for a request for changes.
+    pub approves: bool,
+    pub commit: String,
+    pub at: Time,
 }
 
 /// A conversation on one place in a diff.
@@ -119,4 +141,11 @@ pub struct CheckState {
     pub unfinished: Option<String>,
     /// Names its log, if the forge keeps one.
     pub log: Option<String>,
+}
+
+impl CheckState {
+    /// Whether it has finished in any way but well.
+    pub fn has_failed(&self) -> bool {
+        self.unfinished.is_none() && !self.check.is_green()
+    }
 }

@@ -55,8 +55,18 @@ impl Answer {
                     || self.header("x-ratelimit-remaining") == Some("0")
                     || self.message().to_lowercase().contains("rate limit")
             }
+            StatusCode::UNPROCESSABLE_ENTITY => self.message().contains("submitted too quickly"),
             _ => false,
         }
+    }
+
+    /// GraphQL says so inside a 200.
+    pub fn is_graphql_rate_limited(&self) -> bool {
+        let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
+        body["errors"].as_array().into_iter().flatten().any(|error| {
+            let said = format!("{} {}", error["type"], error["message"]).to_lowercase();
+            said.contains("rate_limit") || said.contains("rate limit")
+        })
     }
 
     /// Whether it refuses the request for the value of this field.
@@ -119,6 +129,20 @@ fn next_link(header: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn graphql_names_its_rate_limit_in_several_ways() {
+        let is_limited = |body: &str| {
+            let (status, headers) = (StatusCode::OK, HeaderMap::new());
+            Answer { status, moved: false, headers, body: body.into() }.is_graphql_rate_limited()
+        };
+        assert!(is_limited(r#"{"errors": [{"type": "RATE_LIMITED", "message": ""}]}"#));
+        assert!(is_limited(r#"{"errors": [{"type": "RATE_LIMIT", "message": ""}]}"#));
+        assert!(is_limited(
+            r#"{"errors": [{"message": "You have exceeded a secondary rate limit"}]}"#
+        ));
+        assert!(!is_limited(r#"{"data": {"body": "a comment about a rate limit"}}"#));
+    }
 
     #[test]
     fn finds_the_next_link_among_others() {

@@ -1,14 +1,17 @@
 //! GitHub as a [`Forge`]: pull requests, reviews and checks.
 
+use std::collections::BTreeMap;
+
 use reqwest::Method;
-use serde::Deserialize;
 use serde_json::json;
 
 use super::client::GitHub;
 use super::limits;
 use super::wire::{PullRequest, PullReview};
-use crate::model::{CommentId, Error, ItemRef, Repo, Result, Review, Subject};
-use crate::ports::forge::{CheckState, Forge, MergeMethod, NewPull, PullState, Thread};
+use crate::model::{CommentId, Error, ItemRef, Repo, Result, Review, Subject, Time};
+use crate::ports::forge::{
+    CheckState, Forge, Merge, MergeMethod, NewPull, Opinion, PullState, Thread,
+};
 use crate::ports::tracker::{Remark, RemarkKind};
 
 impl Forge for GitHub {
@@ -65,13 +68,27 @@ impl Forge for GitHub {
         Ok(draft)
     }
 
-    fn merge(&self, pull: &ItemRef, method: MergeMethod, sha: &str) -> Result<String> {
-        #[derive(Deserialize)]
-        struct Merged {
-            sha: String,
+    fn merge(&self, pull: &ItemRef, method: Option<MergeMethod>, sha: &str) -> Result<Merge> {
+        self.merge_pull(pull, method, sha)
+    }
+
+    fn rewritten_at(&self, pull: &ItemRef) -> Result<Option<Time>> {
+        self.last_force_push(pull)
+    }
+
+    fn opinions(&self, pull: &ItemRef) -> Result<Vec<Opinion>> {
+        let mut last = BTreeMap::new();
+        for review in self.reviews(pull)?.into_iter().filter(|review| review.state != "COMMENTED") {
+            last.extend(review.author.clone().map(|login| (login, review)));
         }
-        let request = self.on_item(Method::PUT, "pulls", pull, &["merge"])?;
-        Ok(request.body(json!({ "merge_method": method, "sha": sha })).json::<Merged>()?.sha)
+        let standing = last.into_iter().filter(|(_, review)| review.state != "DISMISSED");
+        let opinion = |(login, review): (String, PullReview)| Opinion {
+            by: pull.person(&login),
+            approves: review.state == "APPROVED",
+            commit: review.commit_id.unwrap_or_default(),
+            at: review.submitted_at.unwrap_or_default(),
+        };
+        Ok(standing.map(opinion).collect())
     }
 
     fn review(&self, pull: &ItemRef, review: &CommentId) -> Result<Review> {
@@ -111,7 +128,7 @@ impl Forge for GitHub {
     }
 
     fn checks(&self, repo: &Repo, sha: &str) -> Result<Vec<CheckState>> {
-        let runs = self.check_runs(repo, sha, None)?.into_iter().flat_map(|runs| runs.value);
+        let runs = self.current_runs(repo, sha)?.into_iter();
         let runs = runs.map(|run| CheckState {
             check: run.check(),
             log: run.is_actions_job().then(|| run.id.to_string()),

@@ -11,6 +11,7 @@ mod feeds;
 mod forge;
 mod issues;
 mod limits;
+mod merging;
 pub mod poll;
 mod pulls;
 mod rights;
@@ -18,6 +19,7 @@ mod tracker;
 mod transport;
 mod webhook;
 mod wire;
+mod workflows;
 
 pub use client::GitHub;
 pub use limits::{Quota, quotas};

@@ -2,7 +2,7 @@
 
 use reqwest::Method;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use super::client::GitHub;
@@ -19,7 +19,11 @@ const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $af
         comments(first: 100) { nodes { id author { login } body createdAt url } } } } } } }";
 const CLOSING: &str = "query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
-    closingIssuesReferences(first: 50) { nodes { url } } } } }";
+    closingIssuesReferences(first: 50) { nodes { url } } } url } }";
+const FORCE_PUSH: &str = "query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    timelineItems(itemTypes: [HEAD_REF_FORCE_PUSHED_EVENT], last: 1) {
+      nodes { ... on HeadRefForcePushedEvent { createdAt } } } } } }";
 const RESOLVE: &str =
     "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }";
 const READY: &str = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } } }";
@@ -129,16 +133,36 @@ impl GitHub {
         struct Node {
             url: String,
         }
+        let repository = self.about_pull(item, CLOSING, None)?;
+        let page: Connection<Node> = connection_in(&repository, item, "closingIssuesReferences")?;
+        // After a rename, GitHub's name for the repository is not the declared one.
+        let as_declared = |node: &Node| {
+            let issue = ItemRef::parse(&node.url, item.repo.host())?;
+            Ok(if repository["url"] == issue.repo.url() {
+                item.repo.item(issue.number)
+            } else {
+                issue
+            })
+        };
+        page.nodes.iter().map(as_declared).collect()
+    }
+
+    pub(super) fn last_force_push(&self, item: &ItemRef) -> Result<Option<Time>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Node {
+            created_at: Time,
+        }
         let page: Connection<Node> =
-            self.connection(item, CLOSING, "closingIssuesReferences", None)?;
-        page.nodes.iter().map(|node| ItemRef::parse(&node.url, item.repo.host())).collect()
+            connection_in(&self.about_pull(item, FORCE_PUSH, None)?, item, "timelineItems")?;
+        Ok(page.nodes.last().map(|node| node.created_at))
     }
 
     pub(super) fn review_threads(&self, item: &ItemRef) -> Result<Vec<Thread>> {
         let (mut threads, mut after) = (Vec::new(), None);
         loop {
             let page: Connection<ThreadNode> =
-                self.connection(item, THREADS, "reviewThreads", after)?;
+                connection_in(&self.about_pull(item, THREADS, after)?, item, "reviewThreads")?;
             threads.extend(page.nodes.into_iter().map(Thread::from));
             after =
                 page.page_info.filter(|info| info.has_next_page).and_then(|info| info.end_cursor);
@@ -156,17 +180,24 @@ impl GitHub {
         self.graphql::<IgnoredAny>(repo.host(), READY, json!({ "id": node_id })).map(drop)
     }
 
-    fn connection<T: serde::de::DeserializeOwned>(
+    /// The `repository` in the answer to a query about one pull request.
+    pub(super) fn about_pull(
         &self,
         item: &ItemRef,
         query: &str,
-        field: &str,
         after: Option<String>,
-    ) -> Result<Connection<T>> {
+    ) -> Result<Value> {
         let variables = json!({ "owner": item.repo.owner(), "name": item.repo.name(), "number": item.number, "after": after });
-        let data: Value = self.graphql(item.repo.host(), query, variables)?;
-        Connection::deserialize(&data["repository"]["pullRequest"][field]).map_err(|error| {
-            Error::failed(format!("reading GitHub's {field} of {}: {error}", item.short()))
-        })
+        Ok(self.graphql::<Value>(item.repo.host(), query, variables)?["repository"].take())
     }
+}
+
+fn connection_in<T: DeserializeOwned>(
+    repository: &Value,
+    item: &ItemRef,
+    field: &str,
+) -> Result<Connection<T>> {
+    Connection::deserialize(&repository["pullRequest"][field]).map_err(|error| {
+        Error::failed(format!("reading GitHub's {field} of {}: {error}", item.short()))
+    })
 }

@@ -31,7 +31,10 @@ impl GitHub {
         Ok(Some(TokenFacts {
             login: answer.json::<User>()?.login,
             scopes: answer.header("x-oauth-scopes").filter(|it| !it.is_empty()).map(listed),
-            expires_at: expiry.and_then(expiry_time),
+            // For some tokens the header has been seen to hold the time of the request.
+            expires_at: expiry
+                .and_then(expiry_time)
+                .filter(|at| at.since(answer.server_time()).as_secs() > 60),
         }))
     }
 

@@ -104,7 +104,9 @@ impl GitHub {
         let message = format!("GitHub: {}", text::one_line(&problem.message, 300));
         Err(match problem.r#type.as_deref() {
             Some("NOT_FOUND") => Error::not_found(message),
-            Some("RATE_LIMITED") => Error::unavailable(message),
+            None if problem.message.starts_with("Something went wrong") => {
+                Error::unavailable(message)
+            }
             _ => Error::refused(message),
         })
     }
@@ -228,7 +230,9 @@ impl<'a> Request<'a> {
         limits.admit(self.host, resource)?;
         let answer =
             github.within_deadline(|| Answer::read(request.send().map_err(unanswered)?))?;
-        limits.note(self.host, resource, &answer.headers, answer.is_rate_limited())?;
+        let is_limited =
+            answer.is_rate_limited() || (resource == "graphql" && answer.is_graphql_rate_limited());
+        limits.note(self.host, resource, &answer.headers, is_limited)?;
         Ok(answer)
     }
 

@@ -7,6 +7,7 @@ use super::activity::Translator;
 use super::wire::{
     self, CheckRun, CommitStatus, Issue, IssueComment, Label, PullReview, ReviewComment,
 };
+use super::workflows::WorkflowRun;
 use crate::model::{Activity, Error, ItemRef, Origin, Repo, Result};
 
 /// A payload of which only what every event shares has been read.
@@ -53,6 +54,11 @@ struct Reviewed {
 #[derive(Deserialize)]
 struct Checked {
     check_run: CheckRun,
+}
+
+#[derive(Deserialize)]
+struct Ran {
+    workflow_run: WorkflowRun,
 }
 
 #[derive(Deserialize)]
@@ -123,7 +129,13 @@ impl<'a> Payload<'a> {
             ) => {
                 vec![self.item_change(repo, action)?]
             }
-            ("check_run", "completed") => self.check_run(repo, pulls_at)?,
+            ("check_run", "completed") => {
+                self.check_run(repo, &read::<Checked>(self.json)?.check_run, pulls_at)?
+            }
+            ("workflow_run", "completed") => {
+                let run = read::<Ran>(self.json)?.workflow_run.if_never_started();
+                run.map_or(Ok(Vec::new()), |run| self.check_run(repo, &run, pulls_at))?
+            }
             ("status", _) => self.status(repo, pulls_at)?,
             _ => Vec::new(),
         })
@@ -146,8 +158,7 @@ impl<'a> Payload<'a> {
         })
     }
 
-    fn check_run(&self, repo: &Repo, pulls_at: PullsAt) -> Result<Vec<Activity>> {
-        let run = read::<Checked>(self.json)?.check_run;
+    fn check_run(&self, repo: &Repo, run: &CheckRun, pulls_at: PullsAt) -> Result<Vec<Activity>> {
         let own_id = self.envelope.repository.as_ref().and_then(|place| place.id);
         // The list also holds pull requests that propose this commit to other repositories.
         let here = run.pull_requests.iter().filter(|pull| {
@@ -162,7 +173,7 @@ impl<'a> Payload<'a> {
             let branch = run.check_suite.as_ref().and_then(|suite| suite.head_branch.as_deref());
             items.extend(branch.and_then(|branch| repo.item_named_by(branch)));
         }
-        Ok(for_each(items, |translator| translator.check_run(&run)))
+        Ok(for_each(items, |translator| translator.check_run(run)))
     }
 
     fn status(&self, repo: &Repo, pulls_at: PullsAt) -> Result<Vec<Activity>> {

@@ -241,7 +241,7 @@ pub struct CheckRun {
 impl CheckRun {
     /// Only of these does GitHub keep a log.
     pub fn is_actions_job(&self) -> bool {
-        self.app.as_ref().and_then(|app| app.slug.as_deref()) == Some("github-actions")
+        self.app.as_ref().and_then(|app| app.slug.as_deref()) == Some(CheckApp::ACTIONS)
     }
 }
 
@@ -256,8 +256,13 @@ pub(super) struct CheckApp {
     pub slug: Option<String>,
 }
 
+impl CheckApp {
+    pub const ACTIONS: &str = "github-actions";
+}
+
 #[derive(Clone, Debug, Deserialize)]
 pub(super) struct CheckSuite {
+    pub id: Option<u64>,
     pub head_branch: Option<String>,
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::effect::{Effect, Task};
 use super::guards::{self, Role};
+use super::merging;
 use super::step::Step;
 use crate::config::Config;
 use crate::model::keyword::Reading;
@@ -54,6 +55,7 @@ pub fn end(step: &mut Step, cause: Option<&Row>, ending: Ending) -> Result<()> {
         item.sessions.clear();
         (item.loops, item.approval) = (None, None);
         item.check_budgets.clear();
+        item.opinions.clear();
         item.recent_prompts.clear();
     }
     if !(ending.checkout && ending.agent) {
@@ -196,10 +198,12 @@ pub fn close(step: &mut Step, row: &Row, merged: bool, closer: Role) -> Result<O
     if is_finishing(step, row)? {
         return Ok(Outcome::Queued(Wait::LastPhase));
     }
-    let is_complete = merged || step.position().map_or(Ok(false), |at| at.is_complete())?;
+    let is_ours = merging::has_finished_item(step);
+    let is_complete =
+        merged || is_ours || step.position().map_or(Ok(false), |at| at.is_complete())?;
     let (ended, usual) = (ended_by(activity, merged, is_complete), Ending::usual(step.config));
     // Anyone may close their own issue, so only an authorized closer erases the session.
-    let erases = closer == Role::Authorized;
+    let erases = closer == Role::Authorized || is_ours;
     let ending =
         if erases { Ending { checkout: usual.checkout, ..Ending::CLEANUP } } else { usual };
     end(step, Some(row), ending)?;
@@ -217,6 +221,7 @@ pub fn close(step: &mut Step, row: &Row, merged: bool, closer: Role) -> Result<O
     let item = &mut step.item;
     (item.record.control, item.record.lifecycle, item.record.ended) = (None, None, Some(ended));
     (item.comments, item.handover) = (None, None);
+    item.approved_merges.clear();
     item.check_budgets.clear();
     item.recent_prompts.clear();
     Ok(Outcome::Done(Done::Closed))

@@ -5,7 +5,7 @@ use super::facts::Facts;
 use super::guards::{self, Role};
 use super::input::{Input, Request};
 use super::step::{self, Step};
-use super::{activity, reports, requests};
+use super::{activity, merging, reports, requests};
 use crate::config::Config;
 use crate::core::graph::Changed;
 use crate::core::item::Item;
@@ -44,6 +44,7 @@ pub fn decide(
         Input::Request(Request::Abandon(row)) => requests::abandon(&mut step, row)?,
         Input::Request(Request::Register(what)) => requests::register(&mut step, what)?,
         Input::Request(Request::Link(pull)) => requests::link(&mut step, pull)?,
+        Input::Request(Request::Merge(pull)) => merging::begin(&mut step, pull),
         Input::Request(Request::Ask { on, question }) => requests::ask(&mut step, on, question)?,
         Input::Report(report) => {
             reports::take(&mut step, report)?;

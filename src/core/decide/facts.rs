@@ -14,6 +14,7 @@ use crate::model::{
     Result, Review, Row, Subject, Time,
 };
 use crate::ports::driver::Trace;
+use crate::ports::forge::{CheckState, PullState};
 
 /// Declares each need with its arguments and its answer, and the method that asks for it.
 macro_rules! needs {
@@ -59,6 +60,8 @@ needs! {
 
     Subject: subject(item: ItemRef) -> Option<Subject>;
     PullRequest: pull_request(pull: ItemRef) -> Subject;
+    PullState: pull_state(pull: ItemRef) -> PullState;
+    Checks: checks(repo: Repo, sha: String) -> Vec<CheckState>;
     Review: review(pull: ItemRef, id: CommentId) -> Review;
     ClosingReferences: closing_references(pull: ItemRef) -> Vec<ItemRef>;
     Editor: editor(on: ItemRef, comment: Comment) -> Option<Person>;
@@ -77,6 +80,8 @@ impl Need {
             self,
             Self::Subject { .. }
                 | Self::PullRequest { .. }
+                | Self::PullState { .. }
+                | Self::Checks { .. }
                 | Self::Review { .. }
                 | Self::ClosingReferences { .. }
                 | Self::Editor { .. }

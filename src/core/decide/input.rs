@@ -26,6 +26,8 @@ pub enum Request {
     Register(Registration),
     /// Links a pull request, and gives it the arming labels.
     Link(ItemRef),
+    /// This pull request has all that a merge needs, and is about to be merged.
+    Merge(ItemRef),
     /// An agent has put a question on this ticket.
     Ask {
         on: ItemRef,

@@ -10,6 +10,7 @@ mod facts;
 mod gaps;
 mod guards;
 mod input;
+mod merging;
 mod priority;
 mod reports;
 mod requests;

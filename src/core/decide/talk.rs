@@ -2,7 +2,7 @@
 
 use super::effect::Effect;
 use super::step::{PROGRESS, Step};
-use super::{guards, sessions};
+use super::{guards, merging, sessions};
 use crate::core::item::Approval;
 use crate::core::{graph, prompt};
 use crate::model::keyword::Reading;
@@ -29,6 +29,9 @@ pub fn converse(step: &mut Step, activity: &Activity, is_authorized: bool) -> Re
     let may_answer = is_authorized
         && !activity.is_edited()
         && !matches!(activity.kind, Kind::Message { answers_gate: false, .. });
+    if may_answer {
+        merging::hear(step, activity)?;
+    }
     let mut text = prompt::words(config, activity);
     if may_answer && let Some(Some(line)) = step.on_loops(|it, loops| it.hear(loops, activity))? {
         text = format!("{text}\n\n{line}");

@@ -54,6 +54,8 @@ pub fn fetch(
         Need::PullRequest { pull } => {
             Fact::PullRequest(engine.forge(&pull.repo).pull_request(pull)?)
         }
+        Need::PullState { pull } => Fact::PullState(engine.forge(&pull.repo).pull_state(pull)?),
+        Need::Checks { repo, sha } => Fact::Checks(engine.forge(repo).checks(repo, sha)?),
         Need::Review { pull, id } => Fact::Review(engine.forge(&pull.repo).review(pull, id)?),
         Need::ClosingReferences { pull } => {
             Fact::ClosingReferences(engine.forge(&pull.repo).closing_references(pull)?)

@@ -27,6 +27,7 @@ mod transition;
 mod verdict;
 pub mod wording;
 
+pub use answer::approval_in;
 pub use approval::Approval;
 pub use change::{Change, Changed, Rejected};
 pub use checkout::{adopt, place};

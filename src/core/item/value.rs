@@ -2,7 +2,7 @@
 //!
 //! It is stored as JSON: a new field needs a default.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ use super::handover::Handover;
 use crate::config::Config;
 use crate::core::graph::Loops;
 use crate::model::{Activity, Agent, AgentStatus, ItemRef, Kept, Moment, Time};
+use crate::ports::forge::Opinion;
 use crate::store::records::{ItemRecord, Record, SessionRecord, SessionStatus};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +35,12 @@ pub struct Item {
     /// By pull request, then by check.
     #[serde(default)]
     pub check_budgets: BTreeMap<ItemRef, BTreeMap<String, Budget>>,
+    /// What comments have said about merging each pull request, the last of each person.
+    #[serde(default)]
+    pub opinions: BTreeMap<ItemRef, Vec<Opinion>>,
+    /// The pull requests that `pr merge` has asked the forge to merge.
+    #[serde(default)]
+    pub approved_merges: BTreeSet<ItemRef>,
     /// When its agents lately took comments, for the breaker.
     #[serde(default)]
     pub recent_prompts: Vec<Time>,
@@ -83,6 +90,8 @@ impl Item {
             comments: None,
             handover: None,
             check_budgets: BTreeMap::new(),
+            opinions: BTreeMap::new(),
+            approved_merges: BTreeSet::new(),
             recent_prompts: Vec::new(),
             questions: Vec::new(),
             answers: 0,

@@ -1,13 +1,17 @@
-//! Whether a pull request may be merged.
+//! Whether an item's loop lets a pull request be merged.
 
 use super::stored;
 use crate::core::engine::Engine;
 use crate::core::graph::{Approval, Disk, Run};
 use crate::model::{Error, ItemRef, Result, ReviewState};
+use crate::ports::forge::Opinion;
 
-/// The commit that may be merged, which is the pull request's head. The error says what is missing.
-/// While the graph is turned off nothing is asked for, and this is `None`.
-pub fn merge_approved(engine: &Engine, item: &ItemRef, pull: &ItemRef) -> Result<Option<String>> {
+pub const HOW_TO_APPROVE: &str =
+    "an authorized person must approve it in a review, or reply `approved` on it";
+
+/// The approval that was given at the loop's gate. The error says what is missing. While the graph
+/// is turned off there is no gate, and this is `None`.
+pub fn merge_approved(engine: &Engine, item: &ItemRef, pull: &ItemRef) -> Result<Option<Opinion>> {
     let config = engine.config();
     if !config.routing.graph.enabled {
         return Ok(None);
@@ -18,21 +22,16 @@ pub fn merge_approved(engine: &Engine, item: &ItemRef, pull: &ItemRef) -> Result
     if let Some(why) = objection(&loops.run_for(Disk(&config).env(), item, pull)?) {
         return Err(refuse(why));
     }
-    let again = "an authorized person must approve it in a review, or reply `approved` on it";
     let mut approvals = loops.approvals.into_iter();
     let approval = approvals.find(|it| it.pull_request == *pull && config.authorizes_id(&it.by));
-    let Approval { commit, by, review, .. } =
-        approval.ok_or_else(|| refuse(format!("no approval is on record; {again}")))?;
+    let Approval { commit, by, at, review, .. } =
+        approval.ok_or_else(|| refuse(format!("no approval is on record; {HOW_TO_APPROVE}")))?;
     if let Some(id) = review
         && engine.forge(&pull.repo).review(pull, &id)?.state != ReviewState::Approved
     {
-        return Err(refuse(format!("the review by {by} was dismissed; {again}")));
+        return Err(refuse(format!("the review by {by} was dismissed; {HOW_TO_APPROVE}")));
     }
-    let head = engine.forge(&pull.repo).pull_request(pull)?.head;
-    match head.is_some_and(|head| head.sha == commit) {
-        true => Ok(Some(commit)),
-        false => Err(refuse(format!("it was pushed to after {by} approved {commit:.7}; {again}"))),
-    }
+    Ok(Some(Opinion { by: pull.person(&by), approves: true, commit, at }))
 }
 
 fn objection(run: &Run) -> Option<String> {

@@ -17,7 +17,7 @@ pub use change::{
     ForceRequest, Forced, Repos, ReposRequest, SkipRequest, Skipped, force, repos, skip,
 };
 pub use claim::{AdvanceRequest, Claim, CompleteRequest, advance, complete};
-pub use merge::merge_approved;
+pub use merge::{HOW_TO_APPROVE, merge_approved};
 pub use observe::observations;
 pub use report::{CheckRequest, NodeReport, Report, assignment, check};
 pub use show::{Loop, ShowRequest, loops, show};

@@ -153,13 +153,13 @@ pub enum Pr {
         #[arg(long, value_name = "ID")]
         thread: String,
     },
-    /// Merge it, if routing.mergeOnApproval allows
+    /// Merge it, once it is approved and its checks have passed
     Merge {
         #[command(flatten)]
         pull: Pull,
-        /// How to merge
-        #[arg(long, value_parser = one_of::<MergeMethod>(&["merge", "squash", "rebase"]), default_value = "merge")]
-        method: MergeMethod,
+        /// How to merge [default: the first that the repository allows]
+        #[arg(long, value_parser = one_of::<MergeMethod>(&["merge", "squash", "rebase"]))]
+        method: Option<MergeMethod>,
         /// Merge only if the head is still this commit
         #[arg(long)]
         sha: Option<String>,

@@ -1,6 +1,7 @@
 //! From an accepted activity to an agent: guards, commands, pull requests and faults.
 
 mod approval;
+mod checks;
 mod clean_slate;
 mod commands;
 mod crowd;
@@ -10,12 +11,14 @@ mod full_disk;
 mod gaps;
 mod half_made;
 mod interrupted;
+mod merging;
 mod outcomes;
 mod overtaking;
 mod parking;
 mod pulls;
 mod questions;
 mod queue;
+mod rate_limits;
 mod storage;
 mod verbs;
 

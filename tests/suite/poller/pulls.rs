@@ -112,6 +112,7 @@ fn both_ci_systems_are_read_for_tracked_pull_requests_only() {
 fn a_token_that_cannot_read_checks_still_hears_everything_else() {
     let (w, pull) = tracked_pull("");
     w.github.fail("/check-runs", 403);
+    w.github.fail("/actions/runs", 403);
     w.github.commit_status(&pull, "lint", "failure");
     w.github.comment(&pull, "alice", "hello");
     let mut news = w.poll_news();

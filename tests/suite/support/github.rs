@@ -289,6 +289,26 @@ impl GitHub {
         );
     }
 
+    /// Completes a job of that run on the head commit. `CI` and `CI#2` are runs of one workflow.
+    pub fn job(&self, pull: &Item, run: &str, name: &str, conclusion: &str) {
+        let sha = &self.pull(pull)["head"]["sha"];
+        let fields =
+            json!({"name": name, "head_sha": sha, "conclusion": conclusion, "external_id": run});
+        self.call(
+            "github-actions[bot]",
+            "POST",
+            &format!("/repos/{}/check-runs", pull.repo),
+            fields,
+        );
+    }
+
+    /// Gives a run on the head commit a state of its own, whatever its jobs say.
+    pub fn workflow_run(&self, pull: &Item, run: &str, status: &str, conclusion: Option<&str>) {
+        let sha = &self.pull(pull)["head"]["sha"];
+        let fields = json!({"repo": pull.repo, "sha": sha, "label": run, "status": status, "conclusion": conclusion});
+        self.call("github-actions[bot]", "POST", "/_workflow_runs", fields);
+    }
+
     /// Sets a commit status on the head commit.
     pub fn commit_status(&self, pull: &Item, context: &str, state: &str) {
         let sha = self.pull(pull)["head"]["sha"].as_str().unwrap().to_owned();

@@ -100,9 +100,10 @@ fn merge_needs_the_setting_a_managed_pull_request_and_the_expected_head() {
     let (w, github) = (&pane.w, &pane.w.github);
     github.open_pull(APP, "carol", "other", "");
     pane.run(&["pr", "merge", "3"]).exits(1).says("does not manage");
+    github.review(&pull, "alice", "APPROVE", "", &[]);
     pane.run(&["pr", "merge", "2", "--sha", &"0".repeat(40)])
         .exits(1)
-        .says("Head branch was modified");
+        .says("the approved commit is");
     w.configure("routing: {mergeOnApproval: false}");
     pane.run(&["pr", "merge", "2"]).exits(1).says("routing.mergeOnApproval is off");
     assert_eq!(github.pull(&pull)["merged"], false);

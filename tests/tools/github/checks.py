@@ -3,6 +3,7 @@
 import shapes
 from routing import REPO, Reply, route
 from state import by_id
+from workflows import jobs_of, run_for
 
 
 def latest(rows, sha, key):
@@ -19,8 +20,9 @@ def create_check_run(request):
     repo, sha = request.repo, request.need("head_sha")
     row = request.site.row(repo=repo, sha=sha, name=request.need("name"))
     row.conclusion, row.output = request.body.get("conclusion"), request.body.get("output", {})
+    row.run = run_for(repo, sha, request.body.get("external_id", "CI"))
     repo.check_runs.append(row)
-    suite = {"head_sha": sha, "head_branch": next(iter(branches_at(repo, sha)), None)}
+    suite = {"id": row.run.id, "head_sha": sha, "head_branch": next(iter(branches_at(repo, sha)), None)}
     shape = shapes.check_run(row) | {"check_suite": suite}
     action = "completed" if row.conclusion else "created"
     request.site.hooks.emit(repo, "check_run", request.login, action=action, check_run=shape)
@@ -29,10 +31,13 @@ def create_check_run(request):
 
 @route("GET", REPO + "/commits/{ref}/check-runs")
 def list_check_runs(request, sha):
-    rows = latest(request.repo.check_runs, sha, "name")
-    return request.page(
-        rows, shapes.check_run, lambda page: {"total_count": len(rows), "check_runs": page}
-    )
+    runs = [run for run in request.repo.workflow_runs if run.sha == sha]
+    rows = [row for run in runs for row in jobs_of(run)][::-1]
+
+    def shape(row):
+        return shapes.check_run(row) | {"check_suite": {"id": row.run.id}}
+
+    return request.page(rows, shape, lambda page: {"total_count": len(rows), "check_runs": page})
 
 
 @route("POST", REPO + "/statuses/{sha}")

@@ -128,6 +128,7 @@ def walk_pulls(call):
     call("POST", f"/pulls/comments/{first}/reactions", content="eyes")
     run = call("POST", "/check-runs", name="test", head_sha=sha, conclusion="failure")
     call("POST", f"/statuses/{sha}", context="lint", state="error")
+    workflow = call("GET", f"/actions/runs?head_sha={sha}&per_page=100")["workflow_runs"][0]
     for path in (
         "/pulls?state=open&head=octo:b",
         "/pulls/2/reviews?per_page=100",
@@ -136,6 +137,7 @@ def walk_pulls(call):
         f"/pulls/comments/{first}/reactions",
         f"/commits/{sha}/check-runs?per_page=100",
         f"/commits/{sha}/status?per_page=100",
+        f"/actions/runs/{workflow['id']}/jobs?per_page=100",
         f"/actions/jobs/{run['id']}/logs",
     ):
         call("GET", path)

@@ -19,9 +19,13 @@ def delete_issue(server, name, number):
     server.site.repo(name).item(number).deleted = True
 
 
-def push(server, name, number):
+def push(server, name, number, rebase=False):
     item = server.site.repo(name).pull(number)
     item.pull.sha = server.site.new_sha()
+    if rebase:  # GitHub then moves each review on to the new commit
+        item.pull.force_pushed_at = server.site.now()
+        for review in item.pull.reviews:
+            review.sha = item.pull.sha
     item.repo.touch(item)
     announce(item, "synchronize", item.author)
     server.note(item.author, "POST", "/_control/push", {"name": name, "number": number})

@@ -55,7 +55,8 @@ def review_threads(request, variables):
 def closing_references(request, variables):
     item = named_pull(request, variables)
     nodes = [{"url": shapes.page_url(issue)} for issue in item.repo.closing_references(item)]
-    return {"repository": {"pullRequest": {"closingIssuesReferences": {"nodes": nodes}}}}
+    pull = {"closingIssuesReferences": {"nodes": nodes}}
+    return {"repository": {"pullRequest": pull, "url": shapes.repository(item.repo)["html_url"]}}
 
 
 def resolve_thread(request, variables):
@@ -70,6 +71,27 @@ def mark_ready(request, variables):
     item.repo.record(item, "ready_for_review", request.login)
     announce(item, "ready_for_review", request.login)
     return {"markPullRequestReadyForReview": {"pullRequest": {"isDraft": False}}}
+
+
+def force_pushes(request, variables):
+    at = getattr(named_pull(request, variables).pull, "force_pushed_at", None)
+    nodes = [{"createdAt": at}] if at else []
+    return {"repository": {"pullRequest": {"timelineItems": {"nodes": nodes}}}}
+
+
+def queue_state(request, variables):
+    item = named_pull(request, variables)
+    queue = item.repo.merge_queue
+    found = {"id": f"PR_{item.id}", "isMergeQueueEnabled": queue is not None}
+    return {"repository": {"pullRequest": found | {"isInMergeQueue": item.number in (queue or [])}}}
+
+
+def enqueue(request, variables):
+    item = node(request.site.items(), "PR", variables["id"])
+    if item.pull.sha != variables["sha"] or item.number in item.repo.merge_queue:
+        raise Refusal(422, "Pull request is already in the queue, or its head has changed")
+    item.repo.merge_queue.append(item.number)
+    return {"enqueuePullRequest": {"mergeQueueEntry": {"id": f"MQE_{item.id}"}}}
 
 
 def last_edits(request, variables):
@@ -95,6 +117,9 @@ def comment_editor(request, variables):
 OPERATIONS = legacy.OPERATIONS | {
     "resolveReviewThread": resolve_thread,
     "markPullRequestReadyForReview": mark_ready,
+    "HeadRefForcePushedEvent": force_pushes,
+    "isMergeQueueEnabled": queue_state,
+    "enqueuePullRequest": enqueue,
     "lastEditedAt": last_edits,
     "editor {": comment_editor,
     "reviewThreads": review_threads,

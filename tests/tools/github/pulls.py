@@ -63,6 +63,12 @@ def merge(request, number):
         raise Refusal(405, "Pull Request is not mergeable")
     if request.body.get("sha", pull.sha) != pull.sha:
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
+    method, queue = request.body.get("merge_method", "merge"), request.repo.merge_queue
+    if queue is not None and request.login != "github-merge-queue[bot]":
+        raise Refusal(405, "Changes must be made through the merge queue")
+    if method not in request.repo.merge_methods:
+        kind = "Merge commits" if method == "merge" else f"{method.title()} merges"
+        raise Refusal(405, f"{kind} are not allowed on this repository.")
     pull.merged_at, pull.merge_sha = request.site.now(), request.site.new_sha()
     request.repo.record(item, "merged", request.login)
     close(item, request.login)

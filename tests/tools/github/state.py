@@ -68,7 +68,10 @@ class Repo:
         self.inline_comments = []
         self.events = []
         self.check_runs = []
+        self.workflow_runs = []
         self.statuses = []
+        self.merge_methods = ["merge", "squash", "rebase"]
+        self.merge_queue = None  # or the numbers that are in it
 
     def add_item(self, author, title, body, pull=None):
         item = self.site.row(repo=self, number=next(self.numbers), author=author, pull=pull)

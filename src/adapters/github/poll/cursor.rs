@@ -66,6 +66,7 @@ pub struct PullCursor {
 pub struct CiCursor {
     pub sha: String,
     pub runs_etag: Option<String>,
+    pub workflows_etag: Option<String>,
     pub statuses_etag: Option<String>,
     /// The keys of the results that were passed on.
     pub passed_on: BTreeSet<String>,

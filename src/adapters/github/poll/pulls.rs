@@ -8,7 +8,9 @@ use std::time::Duration;
 use super::cursor::{CiCursor, PullCursor};
 use super::repository::RepoPoll;
 use crate::adapters::github::activity::Translator;
+use crate::adapters::github::checks::is_barred;
 use crate::adapters::github::wire::{Issue, PullReview};
+use crate::adapters::github::workflows::WorkflowRun;
 use crate::model::{Activity, Context, ErrorKind, ItemRef, Kind, Origin, Result, Time};
 
 impl RepoPoll<'_> {
@@ -115,14 +117,9 @@ impl RepoPoll<'_> {
             Some(pull) => self.translator(pull),
             None => Translator::bare(item.clone(), Origin::Poll),
         };
-        let runs = github.check_runs(self.repo, &sha, ci.runs_etag.as_deref());
-        let statuses = github.statuses(self.repo, &sha, ci.statuses_etag.as_deref());
+        let runs = self.take_runs(item, ci, &translator);
         // A token may be allowed one of the two systems and not the other.
-        let runs = runs.map(|changed| {
-            let Some(runs) = changed else { return };
-            self.pass_on(item, ci, runs.value.iter().filter_map(|run| translator.check_run(run)));
-            ci.runs_etag = runs.etag;
-        });
+        let statuses = github.statuses(self.repo, &sha, ci.statuses_etag.as_deref());
         if let Some(statuses) = statuses? {
             self.pass_on(
                 item,
@@ -132,6 +129,37 @@ impl RepoPoll<'_> {
             ci.statuses_etag = statuses.etag;
         }
         runs
+    }
+
+    /// Either list will do for a token that may read only one.
+    fn take_runs(
+        &mut self,
+        item: &ItemRef,
+        ci: &mut CiCursor,
+        translator: &Translator,
+    ) -> Result<()> {
+        let (github, repo, mut found) = (self.poller.github, self.repo, Vec::new());
+        let checks = github.check_runs(repo, &ci.sha, ci.runs_etag.as_deref());
+        let (checks, workflows) =
+            match (checks, github.workflow_runs(repo, &ci.sha, ci.workflows_etag.as_deref())) {
+                (Ok(checks), Err(error)) if is_barred(&error) => (checks, None),
+                (Err(error), Ok(workflows)) if is_barred(&error) => {
+                    found =
+                        github.jobs(repo, workflows.as_ref().map_or(&[], |list| &list.value))?;
+                    (None, workflows)
+                }
+                (checks, workflows) => (checks?, workflows?),
+            };
+        if let Some(checks) = checks {
+            found.extend(checks.value);
+            ci.runs_etag = checks.etag;
+        }
+        if let Some(workflows) = workflows {
+            found.extend(workflows.value.iter().filter_map(WorkflowRun::if_never_started));
+            ci.workflows_etag = workflows.etag;
+        }
+        self.pass_on(item, ci, found.iter().filter_map(|run| translator.check_run(run)));
+        Ok(())
     }
 
     fn pass_on(

@@ -5,4 +5,4 @@ pub mod selection;
 #[cfg(test)]
 mod tests;
 
-pub use read::{Answer, REQUEST_HEADING, approves, read};
+pub use read::{Answer, REQUEST_HEADING, approval_in, approves, read};

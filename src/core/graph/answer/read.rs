@@ -26,6 +26,11 @@ pub fn approves(outcome: &str) -> bool {
     matches!(outcome, APPROVED | APPROVED_WITH_COMMENTS)
 }
 
+/// Whether a comment approves or asks for changes, if it plainly does either.
+pub fn approval_in(body: &str) -> Option<bool> {
+    read(GateKind::Approval, body, None).map(approves)
+}
+
 /// The outcome that a comment, or a review in this state, gives a gate. A selection is a
 /// command, and [`super::selection`] reads it.
 pub fn read(gate: GateKind, body: &str, review: Option<ReviewState>) -> Option<&'static str> {

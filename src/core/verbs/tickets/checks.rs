@@ -49,7 +49,7 @@ pub struct Rollup {
     /// `failure`, `pending`, `success`, or `none` when there are no checks.
     pub conclusion: String,
     pub total: usize,
-    /// The names of those that failed, and of those still running.
+    /// The names of those that failed or were cancelled, and of those still running.
     pub failing: Vec<String>,
     pub pending: Vec<String>,
 }
@@ -85,9 +85,10 @@ pub struct CheckRow {
 }
 
 impl CheckRow {
-    fn of(CheckState { check, unfinished, .. }: &CheckState) -> Self {
+    fn of(state: &CheckState) -> Self {
+        let CheckState { check, unfinished, .. } = state;
         Self {
-            failing: check.failed(),
+            failing: state.has_failed(),
             name: text::clean(&check.name),
             kind: if check.kind == CheckKind::Status { "status" } else { "check-run" }.to_owned(),
             status: unfinished.as_deref().unwrap_or("completed").to_owned(),
@@ -101,11 +102,11 @@ impl CheckRow {
 }
 
 impl Rollup {
-    fn of(checks: &[CheckState]) -> Self {
+    pub(super) fn of(checks: &[CheckState]) -> Self {
         let names = |wanted: fn(&&CheckState) -> bool| -> Vec<String> {
             checks.iter().filter(wanted).map(|state| text::clean(&state.check.name)).collect()
         };
-        let failing = names(|state| state.check.failed());
+        let failing = names(|state| state.has_failed());
         let pending = names(|state| state.unfinished.is_some());
         let conclusion = match (checks.len(), failing.len(), pending.len()) {
             (0, ..) => "none",

@@ -8,6 +8,7 @@ mod checks;
 mod display;
 mod input;
 mod issue;
+mod merge;
 mod once;
 mod pull;
 mod say;
@@ -17,8 +18,9 @@ mod trust;
 pub use checks::{ChecksRequest, pull_checks, pull_status};
 pub use input::PullName;
 pub use issue::{CloseRequest, NewTicket, TicketRequest, close, create, show};
+pub use merge::{MergeRequest, merge};
 pub use pull::{
-    MergeRequest, NewPullRequest, ResolveRequest, ThreadsRequest, create_pull, mark_ready, merge,
-    pull_threads, resolve_thread,
+    NewPullRequest, ResolveRequest, ThreadsRequest, create_pull, mark_ready, pull_threads,
+    resolve_thread,
 };
 pub use say::{AskRequest, CommentRequest, ask, comment, queue_ask, queue_comment};

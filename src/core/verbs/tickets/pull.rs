@@ -1,4 +1,4 @@
-//! `pr create`, `threads`, `resolve-thread`, `ready` and `merge`. Each may be repeated safely.
+//! `pr create`, `threads`, `resolve-thread` and `ready`. Each may be repeated safely.
 
 use std::fmt;
 
@@ -11,7 +11,7 @@ use super::trust::Trust;
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::model::{Caller, Error, Event, ItemRef, Repo, Result};
-use crate::ports::forge::{Forge, MergeMethod, NewPull, PullState, Thread};
+use crate::ports::forge::{Forge, NewPull, PullState, Thread};
 
 /// Opens a pull request for a managed work item, links the two and adds the arming labels.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -95,30 +95,6 @@ pub struct Readied {
     pub ready: bool,
     /// False if it was not a draft.
     pub changed: bool,
-}
-
-/// Merges a pull request of a managed work item. Needs `routing.mergeOnApproval`.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct MergeRequest {
-    /// The pull request: a ref, `owner/repo#N`, a URL, or a number in the repository of `workItem`.
-    #[serde(rename = "ref")]
-    pub pull_request: String,
-    /// The work item that a bare number is relative to.
-    pub work_item: Option<String>,
-    #[serde(default)]
-    pub method: MergeMethod,
-    /// Merge only if the head is still this commit.
-    pub sha: Option<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Merged {
-    pub pull_request: ItemRef,
-    pub merged: bool,
-    /// The merge commit.
-    pub sha: String,
 }
 
 pub fn create_pull(
@@ -230,39 +206,6 @@ pub fn mark_ready(engine: &Engine, caller: &Caller, name: &PullName) -> Result<R
     Ok(Readied { pull_request: item, ready: true, changed })
 }
 
-pub fn merge(engine: &Engine, caller: &Caller, request: &MergeRequest) -> Result<Merged> {
-    access::require(&engine.config(), caller, Right::Work)?;
-    let item = input::relative_item(engine, &request.pull_request, request.work_item.as_deref())?;
-    if !engine.config().routing.merge_on_approval {
-        return Err(Error::refused(
-            "routing.mergeOnApproval is off, so a person merges; say on the ticket that it is ready",
-        ));
-    }
-    let forge = engine.forge(&item.repo);
-    // First, so that a retry still succeeds once the merge has ended the item here.
-    let pull = forge.pull_state(&item)?;
-    if let Some(sha) = pull.merged_as {
-        return Ok(Merged { pull_request: item, merged: true, sha });
-    }
-    let owners = scope::owners(engine, &item)?;
-    // Only this commit is merged, so a push after the approval was checked gets no ride.
-    let mut head = request.sha.clone();
-    for owner in &owners {
-        let Some(approved) = scope::approved_commit(engine, owner, &item)? else {
-            continue;
-        };
-        if let Some(other) = head.filter(|head| *head != approved) {
-            return Err(Error::refused(format!("the approved commit is {approved}, not {other}")));
-        }
-        head = Some(approved);
-    }
-    let sha = forge.merge(&item, request.method, head.as_deref().unwrap_or(&pull.head_sha))?;
-    engine.emit(
-        Event::info("pr.merged").item(&owners[0]).with("pull_request", &item).with("sha", &sha),
-    );
-    Ok(Merged { pull_request: item, merged: true, sha })
-}
-
 impl fmt::Display for PullCreated {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let how = if self.created { "opened" } else { "already open:" };
@@ -288,11 +231,5 @@ impl fmt::Display for Readied {
             self.pull_request,
             if self.changed { "is now" } else { "was already" }
         )
-    }
-}
-
-impl fmt::Display for Merged {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} is merged as {}", self.pull_request, self.sha)
     }
 }

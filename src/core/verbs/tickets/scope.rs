@@ -3,7 +3,7 @@
 use crate::core::decide::Request;
 use crate::core::engine::Engine;
 use crate::core::verbs::sessions;
-use crate::core::{loops, views};
+use crate::core::views;
 use crate::model::{Caller, Error, ItemRef, Person, Result, Subject};
 
 /// The managed work items that `item` is, or is a linked pull request of. Refuses if there is none.
@@ -49,11 +49,6 @@ pub fn link_pull(
     pull: &ItemRef,
 ) -> Result<Vec<String>> {
     Ok(sessions::link_pr(engine, caller, owner, pull)?.labels)
-}
-
-/// The commit that a person approved, where the owner's graph asks for that. Refuses until then.
-pub fn approved_commit(engine: &Engine, owner: &ItemRef, pull: &ItemRef) -> Result<Option<String>> {
-    loops::merge_approved(engine, owner, pull)
 }
 
 /// Marks the agent of `item`, or else that of its owner, as waiting for an answer.
