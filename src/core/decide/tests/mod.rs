@@ -1,3 +1,4 @@
 mod cases;
 mod lane;
+mod ordering;
 mod properties;
