@@ -7,13 +7,19 @@ use super::client::Client;
 use super::failure::Failure;
 use super::methods::{Identity, is_conversation_id};
 use crate::config::{self, Config};
-use crate::model::{Error, Pulse, Stop};
+use crate::model::{Error, Pulse, Result, Stop};
 use crate::store::Store;
 
 const IDENTITIES: &str = "slack.identities";
 const CHANNEL_IDS: &str = "slack.channel-ids";
 /// How long the search for a channel by name waits out a rate limit.
 const SEARCH_PATIENCE: Duration = Duration::from_secs(6);
+
+/// Whether the member is this app's own bot, as far as that is known without asking Slack.
+pub(super) fn is_own_bot(store: &Store, member: &str) -> Result<bool> {
+    let known = store.db().scan::<Identity>(IDENTITIES)?;
+    Ok(known.iter().any(|(_, identity)| identity.user_id == member))
+}
 
 /// Cheap to make. It holds the config as it was then, so make one for each piece of work.
 pub struct Slack {

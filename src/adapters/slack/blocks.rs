@@ -8,6 +8,8 @@ use crate::model::{digest, text};
 
 /// Of Slack's 50 blocks, the rest are for the heading, notes and buttons.
 const MOST_SECTIONS: usize = 40;
+/// Slack refuses a message at about 13,000 characters of blocks, a limit that it does not document.
+pub const MOST_SECTION_CHARS: usize = 3 * format::SECTION_LIMIT;
 const LONGEST_LABEL: usize = 75;
 const MOST_OPTIONS: usize = 100;
 pub const LONGEST_VALUE: usize = 2000;
@@ -54,8 +56,12 @@ impl Post {
     }
 
     /// Adds outside text, which is escaped here.
-    pub fn body(mut self, markdown: &str) -> Self {
-        let sections = format::sections(markdown);
+    pub fn body(self, markdown: &str) -> Self {
+        self.sections(&format::sections(markdown))
+    }
+
+    /// Adds some of what [`format::sections`] made.
+    pub fn sections(mut self, sections: &[String]) -> Self {
         if let Some(first) = sections.first() {
             self.text = format!("{}\n{first}", self.text);
         }

@@ -87,7 +87,10 @@ impl Client {
         let given: Vec<_> = arguments.iter().filter(|(_, value)| !value.is_empty()).collect();
         let address = format!("{}/{method}", self.config.channels.slack.api_url);
         let request = self.http()?.post(address);
-        self.send(request.bearer_auth(token.expose_secret()).form(&given))
+        match self.send(request.bearer_auth(token.expose_secret()).form(&given))? {
+            response if response.status().is_success() => Ok(response),
+            response => Err(bad_status(response.status())),
+        }
     }
 
     pub(super) fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
@@ -95,8 +98,7 @@ impl Client {
         let response = request.send().map_err(|error| net::unreachable("slack", error))?;
         match response.status() {
             StatusCode::TOO_MANY_REQUESTS => Err(Failure::rate_limited(retry_after(&response))),
-            status if status.is_success() => Ok(response),
-            status => Err(Error::unavailable(format!("slack: HTTP {}", status.as_u16())).into()),
+            _ => Ok(response),
         }
     }
 
@@ -116,6 +118,10 @@ impl Client {
         *pool = Some((base, http.clone()));
         Ok(http)
     }
+}
+
+pub(super) fn bad_status(status: StatusCode) -> Failure {
+    Error::unavailable(format!("slack: HTTP {}", status.as_u16())).into()
 }
 
 fn retry_after(response: &Response) -> Duration {

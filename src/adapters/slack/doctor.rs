@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::adapter::Slack;
-use super::failure::{Failure, remedy};
+use super::failure::{Failure, known_remedy, remedy};
 use super::manifest::SCOPES;
 use super::socket::Socket;
 use super::split::{self, Check, SplitResult};
@@ -51,10 +51,8 @@ impl Grade {
     }
 }
 
-fn failed(what: &str, error: impl Into<Error>) -> Finding {
-    let error = error.into().message;
-    let fix = Some(remedy(&error)).filter(|fix| !fix.contains("doctor"));
-    let fix = fix.map(|fix| format!("; {fix}")).unwrap_or_default();
+fn failed(what: &str, Failure { error, code, .. }: Failure) -> Finding {
+    let fix = known_remedy(&code).map(|fix| format!("; {fix}")).unwrap_or_default();
     Grade::Problem.says(format!("{what}: {error}{fix}"))
 }
 
@@ -104,9 +102,10 @@ fn channels(slack: &Slack, threads: &dyn Threads) -> Result<Vec<Finding>> {
     if let Some(binding) = threads.bindings(System::Slack)?.pop() {
         let Thread { channel, root, .. } = &binding.thread;
         findings.push(match slack.client.replies(channel, root, "") {
-            Err(failure) if failure.is(&["not_allowed_token_type"]) => {
-                Grade::Problem.says("the bot may not read threads; set channels.slack.userTokenEnv")
-            }
+            Err(failure) if failure.is(&["not_allowed_token_type"]) => Grade::Problem.says(
+                "this kind of token may not read threads; make the app from \
+                 `the-loop channels manifest`, and use its bot token",
+            ),
             Err(failure) if !failure.is(&["thread_not_found"]) => {
                 failed("reading a thread", failure)
             }
@@ -152,10 +151,10 @@ fn consumers(slack: &Slack, heartbeats: Heartbeats) -> Result<Vec<Finding>> {
     }];
     if heartbeats.beats > 0 && findings[0].mark != Grade::Problem {
         let check = match is_running {
-            true => split::measure(slack, heartbeats.beats, heartbeats.window),
+            true => split::measure(slack, heartbeats.beats, heartbeats.window).map_err(Into::into),
             false => measure_on_own_socket(slack, heartbeats),
         };
-        findings.extend(check.map_or_else(|error| vec![failed("the socket", error)], judge));
+        findings.extend(check.map_or_else(|failure| vec![failed("the socket", failure)], judge));
     }
     let earlier = split::status(store.layout())?.lines().into_iter().next();
     findings.extend(earlier.map(|line| Grade::Unknown.says(format!("earlier: {line}"))));
@@ -179,7 +178,7 @@ fn judge(check: Check) -> Vec<Finding> {
 }
 
 /// Real messages may arrive on this socket too, so it commits them as the listener would.
-fn measure_on_own_socket(slack: &Slack, heartbeats: Heartbeats) -> Result<Check> {
+fn measure_on_own_socket(slack: &Slack, heartbeats: Heartbeats) -> Result<Check, Failure> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
     let runtime = builder.enable_all().build().context(|| "open a socket")?;
     let ping = Duration::from_secs(slack.settings().read.ping_seconds);

@@ -18,14 +18,25 @@ const DEAD_TOKEN: [&str; 8] = [
 /// Slack's words for its own faults, after which a write may or may not have happened.
 const SLACK_FAULT: [&str; 4] =
     ["internal_error", "fatal_error", "service_unavailable", "request_timeout"];
+/// Slack's words for "not now": throttling, and a workspace that is being moved.
+const NOT_NOW: [&str; 5] = [
+    "ratelimited",
+    "rate_limited",
+    "message_limit_exceeded",
+    "org_login_required",
+    "team_added_to_org",
+];
 /// Slack's words for a channel that takes no post at all.
-const CLOSED_CHANNEL: [&str; 6] = [
+const CLOSED_CHANNEL: [&str; 9] = [
     "channel_not_found",
     "not_in_channel",
     "is_archived",
     "missing_scope",
     "restricted_action",
     "restricted_action_read_only_channel",
+    "restricted_action_non_threadable_channel",
+    "ekm_access_denied",
+    "accesslimited",
 ];
 
 #[derive(Clone, Debug)]
@@ -41,7 +52,9 @@ impl Failure {
         let code = text::one_line(code, 80);
         let kind = match code.as_str() {
             code if DEAD_TOKEN.contains(&code) => ErrorKind::Config,
-            code if SLACK_FAULT.contains(&code) || code == "ratelimited" => ErrorKind::Unavailable,
+            code if SLACK_FAULT.contains(&code) || NOT_NOW.contains(&code) => {
+                ErrorKind::Unavailable
+            }
             _ => ErrorKind::Refused,
         };
         Self { error: Error::new(kind, format!("slack: {code}")), code, retry_after: None }
@@ -82,17 +95,26 @@ impl From<Failure> for Error {
     }
 }
 
-/// The fix for a failure, given its message.
-pub fn remedy(message: &str) -> &'static str {
-    match message.rsplit(' ').next().unwrap_or_default() {
+/// The fix for Slack's `error` word.
+pub fn remedy(code: &str) -> &'static str {
+    known_remedy(code).unwrap_or("run `the-loop doctor slack`")
+}
+
+pub fn known_remedy(code: &str) -> Option<&'static str> {
+    Some(match code {
         code if DEAD_TOKEN.contains(&code) => "put a valid Slack token in the env file",
         "channel_not_found" | "not_in_channel" => {
             "check channels.slack.channel, and invite the app to that channel"
         }
         "is_archived" => "unarchive the channel, or set another in channels.slack.channel",
+        "restricted_action_non_threadable_channel" => "use a channel that allows threads",
         "missing_scope" => "reinstall the app from `the-loop channels manifest`",
         "link_disabled" => "turn Socket Mode on in the app's settings",
-        "ratelimited" => "wait: Slack is throttling this app",
-        _ => "run `the-loop doctor slack`",
-    }
+        "too_many_websockets" => "stop the other processes that use this app-level token",
+        "ratelimited" | "rate_limited" | "message_limit_exceeded" => {
+            "wait: Slack is throttling this app"
+        }
+        "org_login_required" | "team_added_to_org" => "wait: Slack is moving this workspace",
+        _ => return None,
+    })
 }

@@ -10,7 +10,7 @@ use crate::model::text;
 pub const SECTION_LIMIT: usize = 3000;
 /// Escaping makes text up to five times longer, so a piece of this size always fits a section.
 const PIECE: usize = 550;
-const FENCE: &str = "```";
+pub(super) const FENCE: &str = "```";
 
 pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
@@ -29,7 +29,12 @@ pub fn link(url: &str, label: &str) -> String {
 /// What a person typed, from the form in which Slack reports it. A mention becomes a name without
 /// its `@`, which would ping a stranger on GitHub.
 pub fn unescape(text: &str, name_of: impl Fn(&str) -> Option<String>) -> String {
-    static BRACKETS: LazyLock<Regex> = LazyLock::new(|| pattern(r"<([^<>|]*)(?:\|([^<>]*))?>"));
+    // A command's text may come unescaped, so `Vec<T>` must not pass for Slack's own brackets.
+    static BRACKETS: LazyLock<Regex> = LazyLock::new(|| {
+        let mention = r"[@#][A-Z0-9]+|!(?:here|channel|everyone|group)|!(?:subteam|date)\^[^<>|]*";
+        let address = r"(?:[a-zA-Z][\w+.-]*://|mailto:|tel:)[^<>|]*";
+        pattern(&format!(r"<({mention}|{address})(?:\|([^<>]*))?>"))
+    });
     let plain = BRACKETS.replace_all(text, |found: &Captures| {
         let target = &found[1];
         let label = found.get(2).map(|label| label.as_str());
@@ -38,12 +43,18 @@ pub fn unescape(text: &str, name_of: impl Fn(&str) -> Option<String>) -> String 
             (Some(("@", id)), _) => name_of(id).unwrap_or(label.unwrap_or(id).to_owned()),
             (Some(("#", id)), _) => format!("#{}", label.unwrap_or(id)),
             (Some(("!", group)), _) => label.unwrap_or(group).replace('@', ""),
-            (_, Some(label)) if target.ends_with(label) => label.to_owned(),
+            (_, Some(label)) if is_linked_by_slack(target, label) => label.to_owned(),
             (_, Some(label)) => format!("{label} ({target})"),
             (_, None) => target.to_owned(),
         }
     });
     plain.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+}
+
+/// Slack links a bare `a.io` or `main.rs` by putting a scheme in front.
+fn is_linked_by_slack(target: &str, label: &str) -> bool {
+    let scheme = target.strip_suffix(label);
+    scheme.is_some_and(|scheme| ["", "http://", "https://", "mailto:", "tel:"].contains(&scheme))
 }
 
 /// GitHub's Markdown as the texts of section blocks. Nothing in it can mention anyone, and a code
@@ -105,7 +116,7 @@ fn styled(line: &str) -> String {
     styled.into_owned()
 }
 
-fn pattern(source: &str) -> Regex {
+pub(super) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
@@ -142,6 +153,15 @@ mod tests {
         assert_eq!(
             unescape(sent, named),
             "Alice U2 here #dev a.io docs (https://b.io/x) https://c.io a <b> &lt;"
+        );
+    }
+
+    #[test]
+    fn a_links_address_and_brackets_that_are_not_slacks_are_kept() {
+        let sent = "<https://b.io/pull/12|12> <mailto:a@b.io|a@b.io> Vec<T> <!DOCTYPE html> <a::b>";
+        assert_eq!(
+            unescape(sent, |_| None),
+            "12 (https://b.io/pull/12) a@b.io Vec<T> <!DOCTYPE html> <a::b>"
         );
     }
 

@@ -6,6 +6,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::adapter::Slack;
 use super::client::Client;
 use super::failure::{Failure, remedy};
@@ -19,12 +21,15 @@ use crate::store::db::Entry;
 
 const CURSORS: &str = "slack.cursors";
 const SPACE: &str = "slack";
-/// Since when reads have failed, and the last error.
 const FAULT: &str = "read-fault";
 const BEGINNING: &str = "0";
 /// Pages of old history that are worth reading to learn which threads have new replies.
 const SURVEY_PAGES: usize = 3;
 const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(65);
+
+/// Since when reads have failed, the last error, and Slack's word for it.
+#[derive(Serialize, Deserialize)]
+struct Fault(Time, String, #[serde(default)] String);
 
 fn cursor_key(thread: &Thread) -> String {
     format!("{}:{}", thread.channel, thread.root)
@@ -38,28 +43,29 @@ pub(super) fn read_from_root(store: &Store, thread: &Thread) -> Result<()> {
 /// Queues new messages in the central channel and the live threads, and returns how many.
 pub fn read(slack: &Slack, threads: &dyn Threads) -> Result<usize> {
     let store = slack.store();
-    let outcome = read_channels(slack, threads).map_err(|failure| failure.error);
-    let fault: Option<(Time, String)> = store.db().get(SPACE, FAULT)?;
+    let outcome = read_channels(slack, threads);
+    let fault: Option<Fault> = store.db().get(SPACE, FAULT)?;
     match (&outcome, fault) {
         (Ok(_), None) => {}
         (Ok(_), Some(_)) => store.db().delete(SPACE, FAULT)?,
-        (Err(error), Some((_, known))) if known == error.message => {}
+        (Err(Failure { error, code, .. }), Some(Fault(_, message, known)))
+            if message == error.message && known == *code => {}
         (Err(_), _) if slack.stop.is_requested() => {}
-        (Err(error), fault) => {
+        (Err(Failure { error, code, .. }), fault) => {
             store.emit(Event::warning("channel.read_failed").because(error));
-            let since = fault.map_or_else(Time::now, |(since, _)| since);
-            store.db().put(SPACE, FAULT, &(since, &error.message))?;
+            let since = fault.map_or_else(Time::now, |Fault(since, ..)| since);
+            store.db().put(SPACE, FAULT, &Fault(since, error.message.clone(), code.clone()))?;
         }
     }
-    outcome
+    Ok(outcome?)
 }
 
 pub(super) fn observation(store: &Store) -> Result<Option<Observation>> {
-    let fault: Option<(Time, String)> = store.db().get(SPACE, FAULT)?;
-    Ok(fault.map(|(since, error)| {
+    let fault: Option<Fault> = store.db().get(SPACE, FAULT)?;
+    Ok(fault.map(|Fault(since, error, code)| {
         let age = short_age(Time::now().since(since));
         let detail = format!("history has been unreadable for {age} ({error})");
-        Observation::new("slack-unread", "slack", detail, remedy(&error))
+        Observation::new("slack-unread", "slack", detail, remedy(&code))
     }))
 }
 

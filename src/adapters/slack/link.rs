@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::failure::remedy;
-use crate::model::{Error, Event, Observation, Result, Service, Time, nonce, short_age};
+use super::failure::{Failure, remedy};
+use crate::model::{Event, Observation, Result, Service, Time, nonce, short_age};
 use crate::store::Store;
 use crate::store::lock::Lock;
 
@@ -19,6 +19,8 @@ pub struct Link {
     pub connected: bool,
     pub since: Time,
     pub error: String,
+    /// Slack's word for that error.
+    code: String,
     /// Connections that Slack counted at `hello` and that are not this listener's.
     pub others: u32,
 }
@@ -39,13 +41,14 @@ pub fn connected(store: &Store, others: u32) -> Result<()> {
 }
 
 /// A failure that repeats is logged once.
-pub fn disconnected(store: &Store, error: &Error) -> Result<()> {
+pub fn disconnected(store: &Store, Failure { error, code, .. }: &Failure) -> Result<()> {
     let mut link = read(store)?.filter(|link| !link.connected).unwrap_or_else(fresh);
     if link.error == error.message {
         return Ok(());
     }
     store.emit(Event::warning("channel.disconnected").because(error));
     link.error.clone_from(&error.message);
+    link.code.clone_from(code);
     store.db().put(SPACE, KEY, &link)
 }
 
@@ -57,7 +60,7 @@ pub fn observation(store: &Store) -> Result<Option<Observation>> {
     Ok(read(store)?.filter(|link| !link.connected).map(|link| {
         let age = short_age(Time::now().since(link.since));
         let detail = format!("running but not connected for {age} ({})", link.error);
-        let fix = remedy(&link.error);
+        let fix = remedy(&link.code);
         Observation::new("slack-disconnected", Service::Slack, detail, fix)
     }))
 }

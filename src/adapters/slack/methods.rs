@@ -1,17 +1,21 @@
 //! The Web API methods that the-loop uses.
 
+use std::time::Duration;
+
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::Url;
 
 use super::blocks::Post;
-use super::client::{Client, decode};
+use super::client::{Client, bad_status, decode};
 use super::failure::Failure;
-use super::wire::Message;
-use crate::model::Error;
+use super::wire::{Message, ts_of};
+use crate::model::{Error, Time};
 
 const PAGE_SIZE: &str = "200";
+/// Further than this machine's clock may be behind Slack's.
+const FUTURE: Duration = Duration::from_secs(86_400);
 
 /// Who the bot token belongs to.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -84,7 +88,8 @@ impl Client {
     }
 
     /// Posts under `thread`, or at the top level if that is empty. When the thread's root is gone,
-    /// Slack posts at the top level too, and the answer has no `thread_ts`.
+    /// Slack posts at the top level too, and the answer has no `thread_ts`. A member's id as
+    /// `channel` makes it a direct message.
     pub fn post(&self, channel: &str, thread: &str, post: &Post) -> Result<Message, Failure> {
         #[derive(Deserialize)]
         struct Posted {
@@ -139,13 +144,15 @@ impl Client {
         }
     }
 
-    /// Top-level messages from `oldest` on, newest first.
+    /// Top-level messages from `oldest` on, newest first. Without `latest`, Slack would begin
+    /// with the oldest page.
     pub fn history(&self, channel: &str, oldest: &str, cursor: &str) -> Result<Page, Failure> {
         self.call(
             "conversations.history",
             &[
                 ("channel", channel),
                 ("oldest", oldest),
+                ("latest", &ts_of(Time::now() + FUTURE)),
                 ("inclusive", "true"),
                 ("limit", PAGE_SIZE),
                 ("cursor", cursor),
@@ -161,8 +168,24 @@ impl Client {
         oldest: &str,
     ) -> Result<Vec<Message>, Failure> {
         let settings = &self.config.channels.slack;
-        let variable = settings.user_token_env.as_ref();
-        let variable = variable.unwrap_or(&settings.bot_token_env);
+        let read = |variable| self.replies_as(variable, channel, thread, oldest);
+        match (read(&settings.bot_token_env), &settings.user_token_env) {
+            (Err(failure), Some(user))
+                if failure.is(&["not_allowed_token_type", "missing_scope"]) =>
+            {
+                read(user)
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    fn replies_as(
+        &self,
+        variable: &str,
+        channel: &str,
+        thread: &str,
+        oldest: &str,
+    ) -> Result<Vec<Message>, Failure> {
         let (mut replies, mut cursor) = (Vec::new(), String::new());
         loop {
             let arguments = [
@@ -225,7 +248,12 @@ impl Client {
         let address =
             address.ok_or_else(|| Error::refused("the command's response_url is not Slack's"))?;
         let body = json!({ "response_type": "ephemeral", "text": text });
-        self.send(self.http()?.post(address).json(&body)).map(drop)
+        match self.send(self.http()?.post(address).json(&body))?.status() {
+            status if status.is_success() => Ok(()),
+            // It is good for five answers within half an hour.
+            status if status.is_client_error() => Err(Failure::coded("expired_url")),
+            status => Err(bad_status(status)),
+        }
     }
 
     fn command(&self, method: &str, arguments: &[(&str, &str)]) -> Result<(), Failure> {

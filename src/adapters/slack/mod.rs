@@ -6,6 +6,7 @@ pub mod backlog;
 pub mod blocks;
 mod channel;
 mod client;
+pub mod content;
 pub mod doctor;
 mod failure;
 pub mod format;

@@ -23,6 +23,7 @@ pub(super) fn is_wanted(config: &Config, event_type: &str) -> bool {
     slack.enabled
         && (slack.subscribes(event_type)
             || OPENERS.contains(&event_type)
+            || event_type == render::STANDING_REPLY
             || (config.alerts.slack && is_alert(event_type)))
 }
 
@@ -44,29 +45,31 @@ pub(super) fn try_post(
     slack.pulse.expect(LOCK_PATIENCE);
     let _posting = Lock::acquire(&slack.store().layout().lock("slack-post"), LOCK_PATIENCE)?;
     let channel = slack.channel_id(destination(&slack.config, notice))?;
-    let message = render::notice(slack.settings(), notice);
-    let posted = match notice.work_item.parse::<Target>() {
-        Err(_) => slack.post_once(&channel, "", message, attempt)?,
-        Ok(target) => {
-            let thread = thread_for(slack, threads, &target, &channel, notice, attempt)?;
-            let kind = notice.event_type.as_str();
-            if OPENERS.contains(&kind) && !slack.settings().subscribes(kind) {
-                return Ok(());
-            }
-            let posted = slack.post_once(&channel, &thread.root, message, attempt)?;
-            if !posted.is_reply() {
-                // The root was deleted, so answers will come under this message.
-                bind(slack, threads, &target, (&channel, &posted.ts), OpenedBy::Event)?;
-            }
-            posted
+    let target = notice.work_item.parse::<Target>().ok();
+    let mut root = String::new();
+    if let Some(target) = &target {
+        root = thread_for(slack, threads, target, &channel, notice, attempt)?.root;
+        let kind = notice.event_type.as_str();
+        if OPENERS.contains(&kind) && !slack.settings().subscribes(kind) {
+            return Ok(());
         }
-    };
-    crash_point("slack-posted");
-    slack.store().emit(
-        about(Event::info("channel.posted"), notice)
-            .with("channel", channel)
-            .with("message_ts", posted.ts),
-    );
+    }
+    let messages = render::notice(slack.settings(), notice);
+    // A try that was refused outright may have posted the parts before that one.
+    let may_be_posted = attempt.may_be_posted || messages.len() > 1;
+    for (index, message) in messages.into_iter().enumerate() {
+        let numbered = format!("{}:{index}", attempt.key);
+        let key = if index == 0 { attempt.key } else { &numbered };
+        let attempt = Attempt { key, may_be_posted, ..attempt };
+        let posted = slack.post_once(&channel, &root, message, attempt)?;
+        if let Some(target) = target.as_ref().filter(|_| !posted.is_reply()) {
+            // The root was deleted, so answers will come under this message.
+            root = bind(slack, threads, target, (&channel, &posted.ts), OpenedBy::Event)?.root;
+        }
+        crash_point("slack-posted");
+        let event = about(Event::info("channel.posted"), notice).with("channel", &channel);
+        slack.store().emit(event.with("message_ts", posted.ts));
+    }
     Ok(())
 }
 

@@ -104,10 +104,18 @@ impl Slack {
         since: Time,
     ) -> Result<Option<Message>, Failure> {
         let oldest = ts_of(since - CLOCK_SKEW);
-        let candidates = match thread {
-            "" => self.client.history(channel, &oldest, "")?.messages,
-            _ => self.client.replies(channel, thread, &oldest)?,
-        };
-        Ok(candidates.into_iter().find(|found| found.has_receipt(key)))
+        let ours = |messages: Vec<Message>| messages.into_iter().find(|m| m.has_receipt(key));
+        if !thread.is_empty() {
+            return Ok(ours(self.client.replies(channel, thread, &oldest)?));
+        }
+        let mut cursor = String::new();
+        loop {
+            let page = self.client.history(channel, &oldest, &cursor)?;
+            cursor = page.next_cursor().to_owned();
+            let found = ours(page.messages);
+            if found.is_some() || cursor.is_empty() {
+                return Ok(found);
+            }
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::adapter::is_own_bot;
 use super::split;
 use super::wire::{Frame, Incoming, Message, time_of};
 use crate::model::{Context, Event, Observation, Result, Time, short_age};
@@ -27,16 +28,21 @@ pub struct Received {
     pub attempts: u32,
     pub due_at: Time,
     pub error: String,
+    /// Its sender has heard that it is being retried.
+    #[serde(default)]
+    pub is_told_to_wait: bool,
 }
 
 impl Received {
     fn new(mut incoming: Incoming) -> Self {
         let at = match &mut incoming {
             Incoming::Message(message) => {
-                message.blocks.clear();
+                // The others repeat its text.
+                message.blocks.retain(|block| block["type"] == "table");
                 time_of(&message.ts)
             }
             Incoming::Press(press) => time_of(&press.ts),
+            Incoming::Edit(edit) => time_of(&edit.ts),
             Incoming::Slash(_) => None,
         };
         Self {
@@ -45,6 +51,7 @@ impl Received {
             attempts: 0,
             due_at: Time::default(),
             error: String::new(),
+            is_told_to_wait: false,
         }
     }
 
@@ -55,7 +62,8 @@ impl Received {
     /// The same by whichever route, retry or restart it came.
     pub fn key(&self) -> String {
         match &self.incoming {
-            Incoming::Message(Message { channel, ts, .. }) => format!("slack:{channel}:{ts}"),
+            Incoming::Message(message) => key_of(message),
+            Incoming::Edit(edit) => format!("{}:edited:{}", key_of(&edit.before), edit.ts),
             Incoming::Press(press) => {
                 let Message { channel, ts, .. } = &press.message;
                 format!("slack:{channel}:{ts}:{}:{}", press.user, press.ts)
@@ -69,6 +77,7 @@ impl Received {
         match &self.incoming {
             Incoming::Message(message) => Some(message),
             Incoming::Press(press) => Some(&press.message),
+            Incoming::Edit(edit) => Some(&edit.before),
             Incoming::Slash(_) => None,
         }
     }
@@ -77,9 +86,14 @@ impl Received {
         match &self.incoming {
             Incoming::Message(message) => &message.user,
             Incoming::Press(press) => &press.user,
+            Incoming::Edit(edit) => &edit.before.user,
             Incoming::Slash(slash) => &slash.user_id,
         }
     }
+}
+
+pub fn key_of(Message { channel, ts, .. }: &Message) -> String {
+    format!("slack:{channel}:{ts}")
 }
 
 /// Commits what came over the socket, and says whether there is new work. Calls nothing outside,
@@ -108,7 +122,9 @@ pub(super) fn add(
     let mut added = 0;
     for received in all.into_iter().filter(may_concern_us).map(Received::new) {
         let key = received.key();
-        if store.db().get::<Received>(WAITING, &key)?.is_none() && !is_handled(store, &key)? {
+        let is_own_post = matches!(&received.incoming, Incoming::Message(m) if m.bot_id.is_some())
+            && is_own_bot(store, received.member())?;
+        if !is_own_post && !is_waiting(store, &received)? && !is_handled(store, &key)? {
             entries.push(Entry::new(WAITING, key, &received)?);
             added += 1;
         }
@@ -121,11 +137,14 @@ pub(super) fn add(
 
 /// A channel's ordinary chatter is never stored.
 fn may_concern_us(incoming: &Incoming) -> bool {
-    let Incoming::Message(message) = incoming else {
-        return true;
+    let message = match incoming {
+        Incoming::Message(message) => message,
+        Incoming::Edit(edit) if edit.before.bot_id.is_none() => &edit.before,
+        Incoming::Edit(_) => return false,
+        Incoming::Press(_) | Incoming::Slash(_) => return true,
     };
     let is_direct = message.channel.starts_with('D');
-    message.is_typed() && (message.is_reply() || is_direct || message.text.contains("<@"))
+    message.is_said() && (message.is_reply() || is_direct || message.text.contains("<@"))
 }
 
 /// Oldest first.
@@ -138,6 +157,10 @@ pub fn waiting(store: &Store) -> Result<Vec<Received>> {
 
 pub fn save(store: &Store, received: &Received) -> Result<()> {
     store.db().put(WAITING, &received.key(), received)
+}
+
+pub fn is_waiting(store: &Store, received: &Received) -> Result<bool> {
+    Ok(store.db().get::<Received>(WAITING, &received.key())?.is_some())
 }
 
 pub fn is_handled(store: &Store, key: &str) -> Result<bool> {

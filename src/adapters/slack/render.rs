@@ -1,7 +1,7 @@
 //! A notice as a Slack message. Nothing here does I/O.
 
-use super::blocks::{Button, LONGEST_VALUE, Post};
-use super::format::{escape, link};
+use super::blocks::{Button, LONGEST_VALUE, MOST_SECTION_CHARS, Post};
+use super::format::{SECTION_LIMIT, escape, link, sections};
 use crate::config::{self, Grant, LongMessages, ReadMode, Verbosity};
 use crate::model::{ItemRef, Notice, Target, Time, marker, text};
 
@@ -15,8 +15,7 @@ pub const PICK_REPOSITORY: &str = "the-loop:kickoff-repo";
 const GATE: &str = "gate:";
 
 const QUESTION: &str = "session.awaiting_input";
-/// What one message can hold, whatever `maxChars` says.
-const MOST_CHARS: usize = 20_000;
+pub(super) const STANDING_REPLY: &str = "standing.reply";
 const QUIET_CHARS: usize = 200;
 
 /// The head of a thread.
@@ -29,7 +28,21 @@ pub fn root(target: &Target, title: &str) -> Post {
     Post::new(format!("*{name}* {title}").trim_end())
 }
 
-pub(super) fn notice(settings: &config::Slack, notice: &Notice) -> Post {
+/// One message, unless the text must be whole because it can be read nowhere else.
+pub(super) fn notice(settings: &config::Slack, notice: &Notice) -> Vec<Post> {
+    if notice.event_type != STANDING_REPLY {
+        return vec![shortened(settings, notice)];
+    }
+    let sections = sections(&notice.text);
+    let parts = Vec::from_iter(sections.chunks(MOST_SECTION_CHARS / SECTION_LIMIT));
+    let post = |(index, part): (usize, &&[String])| match parts.len() {
+        1 => Post::new(&heading(notice)).sections(part),
+        all => Post::new(&format!("{} ({}/{all})", heading(notice), index + 1)).sections(part),
+    };
+    parts.iter().enumerate().map(post).collect()
+}
+
+fn shortened(settings: &config::Slack, notice: &Notice) -> Post {
     let whole = marker::unsigned(&notice.text);
     let shown = fit(settings, &whole, notice.summary.trim());
     let mut post = Post::new(&heading(notice)).body(&shown);
@@ -90,7 +103,7 @@ fn heading(notice: &Notice) -> String {
         "phase.completed" => ("white_check_mark", "Phase completed"),
         "phase.progress" => ("hourglass_flowing_sand", "Progress"),
         "session.started" | "standing.started" => ("arrow_forward", "Started"),
-        "comment.agent" => ("robot_face", "The agent wrote"),
+        "comment.agent" | STANDING_REPLY => ("robot_face", "The agent wrote"),
         "comment.human" => ("speech_balloon", commented.as_str()),
         "alert.raised" => ("rotating_light", "Alert"),
         "alert.cleared" => ("white_check_mark", "Recovered"),
@@ -104,7 +117,18 @@ fn fit(settings: &config::Slack, whole: &str, summary: &str) -> String {
         let gist = if summary.is_empty() { whole } else { summary };
         return text::one_line(gist, QUIET_CHARS);
     }
-    let limit = settings.max_chars.min(MOST_CHARS);
+    let mut limit = settings.max_chars.min(MOST_SECTION_CHARS);
+    loop {
+        let shown = cut(settings, whole, summary, limit);
+        // Escaping makes it longer.
+        if escape(&shown).chars().count() <= MOST_SECTION_CHARS {
+            return shown;
+        }
+        limit -= limit / 4;
+    }
+}
+
+fn cut(settings: &config::Slack, whole: &str, summary: &str, limit: usize) -> String {
     match settings.long_messages {
         _ if whole.chars().nth(limit).is_none() => whole.to_owned(),
         LongMessages::Truncate => text::shorten(whole, limit),

@@ -33,7 +33,7 @@ pub struct Socket {
 
 impl Socket {
     /// Returns once Slack has said `hello`.
-    pub async fn open(address: Url, ping_interval: Duration) -> Result<Self> {
+    pub async fn open(address: Url, ping_interval: Duration) -> Result<Self, Failure> {
         let greeted = async {
             let mut socket = Self {
                 stream: upgrade(address).await?,
@@ -46,7 +46,7 @@ impl Socket {
                 let frame = socket.next().await?;
                 match frame.kind.as_str() {
                     "hello" => socket.connections = frame.num_connections,
-                    "disconnect" => return Err(disconnected(&frame.reason)),
+                    "disconnect" => return Err(Failure::coded(&frame.reason)),
                     _ => continue,
                 }
                 return Ok(socket);
@@ -105,11 +105,6 @@ impl Socket {
         let sent = timeout(SEND_DEADLINE, self.stream.send(message)).await;
         sent.map_err(broken)?.map_err(broken)
     }
-}
-
-/// What a `disconnect` frame means for its socket.
-pub fn disconnected(reason: &str) -> Error {
-    Failure::coded(reason).error
 }
 
 fn broken(cause: impl std::fmt::Display) -> Error {

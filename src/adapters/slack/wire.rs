@@ -22,13 +22,19 @@ pub struct Message {
     pub latest_reply: String,
     /// Kept as Slack wrote them, to be sent back in an update.
     pub blocks: Vec<Value>,
+    /// Forwarded messages, pasted tables and previews of links.
+    pub attachments: Vec<Value>,
+    pub files: Vec<Value>,
+    /// On a reply: who posted the thread's root.
+    pub parent_user_id: Option<String>,
 }
 
 impl Message {
-    /// Whether a person typed it just now, as opposed to a bot's post, an edit or a join.
-    pub fn is_typed(&self) -> bool {
+    /// Whether a member said it, as opposed to a join or a change of topic. With a `bot_id`, an app
+    /// posted it in that member's name.
+    pub fn is_said(&self) -> bool {
         let typed = |subtype| matches!(subtype, "thread_broadcast" | "file_share" | "me_message");
-        self.bot_id.is_none() && !self.user.is_empty() && self.subtype.as_deref().is_none_or(typed)
+        !self.user.is_empty() && self.subtype.as_deref().is_none_or(typed)
     }
 
     pub fn is_reply(&self) -> bool {
@@ -65,6 +71,28 @@ pub struct Press {
     pub message: Message,
 }
 
+/// A change of a message's words.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Edit {
+    /// When it was made.
+    pub ts: String,
+    pub before: Message,
+}
+
+impl Edit {
+    /// Slack also reports a link's preview and a root's new reply as changes.
+    fn read(event: &Value) -> serde_json::Result<Option<Self>> {
+        let (before, after) = (&event["previous_message"], &event["message"]);
+        let ts = after["edited"]["ts"].as_str();
+        let Some(ts) = ts.filter(|_| before.is_object() && before["text"] != after["text"]) else {
+            return Ok(None);
+        };
+        let channel = String::deserialize(&event["channel"])?;
+        let before = Message { channel, ..Message::deserialize(before)? };
+        Ok(Some(Self { ts: ts.to_owned(), before }))
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Slash {
@@ -83,6 +111,7 @@ pub enum Incoming {
     Message(Message),
     Press(Press),
     Slash(Slash),
+    Edit(Edit),
 }
 
 /// One text frame of Socket Mode.
@@ -105,6 +134,9 @@ impl Frame {
         let payload = &self.payload;
         let event = &payload["event"];
         Ok(match self.kind.as_str() {
+            "events_api" if event["subtype"] == "message_changed" => {
+                Edit::read(event)?.map(Incoming::Edit)
+            }
             "events_api" if event["type"] == "message" || event["type"] == "app_mention" => {
                 Some(Incoming::Message(Message::deserialize(event)?))
             }

@@ -26,7 +26,7 @@ section! {
         pub bot_token_env: String = "THE_LOOP_SLACK_BOT_TOKEN".into(),
         /// The variable that holds the app-level token for Socket Mode.
         pub app_token_env: String = "THE_LOOP_SLACK_APP_TOKEN".into(),
-        /// The variable that holds a user token, for a workspace where a bot may not read threads.
+        /// The variable that holds a user token, used only if Slack refuses to show the bot a thread.
         pub user_token_env: Option<String>,
         /// The address of Slack's Web API.
         pub api_url: String = "https://slack.com/api".into(),

@@ -10,7 +10,9 @@ use crate::config::Config;
 use crate::core::graph::Changed;
 use crate::core::item::Item;
 use crate::core::prompt;
-use crate::model::{Done, DropReason, Error, Event, Outcome, Result, Row, Time, Wait};
+use crate::model::{
+    Done, DropReason, Error, Event, Origin, Outcome, Result, Row, Target, Time, Wait,
+};
 
 pub struct Decision {
     pub item: Item,
@@ -63,8 +65,16 @@ pub fn decide_standing(row: &Row, config: &Config) -> (Outcome, Vec<Effect>) {
             vec![Effect::Log(step::dropped(lane, activity, reason))],
         );
     }
+    let mut text = prompt::words(config, activity);
+    // With each message, since a conversation outlives its briefing and its settings.
+    if let (Target::Standing(name), Origin::Chat) = (lane, activity.origin) {
+        text.push_str(&format!(
+            "\n\nThey can't see this terminal. Send your answer with `the-loop standing reply {name} \
+             --text TEXT`, or with `--text-file -` and the text on standard input."
+        ));
+    }
     let effects = vec![
-        Effect::Deliver { session: lane.clone(), text: prompt::words(config, activity) },
+        Effect::Deliver { session: lane.clone(), text },
         Effect::Log(step::about(Event::info("dispatch.queued"), lane, activity)),
     ];
     (Outcome::Queued(Wait::Turn), effects)

@@ -8,5 +8,5 @@ mod view;
 pub use control::{
     Change, NewSession, Outcome, Report, Verb, control, create, delete, start_auto, stop_all,
 };
-pub use talk::{bind_thread, say};
+pub use talk::{Replied, bind_thread, has_thread, reply, say};
 pub use view::{Standing, agent, agents, attach_command, briefing, list, observations, one};

@@ -1,13 +1,15 @@
-//! Messages to a standing session, and the thread that they come from.
+//! Messages to a standing session, its answers, and the thread that holds both.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::record::{Record, lock, unknown};
 use super::view::{agent, one};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
-use crate::model::{Activity, Caller, Error, Kind, Origin, Result, Time};
+use crate::model::{Activity, Caller, Error, Kind, Notice, Origin, Outgoing, Result, Time, text};
+
+const LONGEST_REPLY: usize = 65_000;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Said {
@@ -34,6 +36,43 @@ pub fn say(engine: &Engine, caller: &Caller, name: &str, text: &str) -> Result<S
         &[],
     )?;
     Ok(Said { name: session.name, delivered: true })
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Replied {
+    pub name: String,
+    /// It is in the outbox, from where it reaches the thread exactly once.
+    pub queued: bool,
+}
+
+/// Posts the session's answer in its thread.
+pub fn reply(engine: &Engine, caller: &Caller, name: &str, words: &str) -> Result<Replied> {
+    access::require(&engine.config(), caller, Right::Work)?;
+    if matches!(caller, Caller::Agent(Some(_))) {
+        return Err(Error::refused("a work item's agent speaks with `the-loop comment`"));
+    }
+    if text::clean(words).trim().is_empty() {
+        return Err(Error::invalid("the text is empty; say something"));
+    }
+    if words.chars().count() > LONGEST_REPLY {
+        return Err(Error::invalid(format!(
+            "the text is over {LONGEST_REPLY} characters; shorten it"
+        )));
+    }
+    let target = one(engine, name)?.target;
+    let mut notice = Notice::new("standing.reply", target, words);
+    let record = Record::read(engine.layout(), name)?
+        .filter(|record| record.has_thread && engine.channel().wants(&notice.event_type));
+    let record = record.ok_or_else(|| {
+        Error::refused(format!("the standing session {name} has no thread; answer in its terminal"))
+    })?;
+    notice.detail.insert("channel".into(), record.channel.into());
+    engine.post(Outgoing::Notice(notice))?;
+    Ok(Replied { name: name.to_owned(), queued: true })
+}
+
+pub fn has_thread(engine: &Engine, name: &str) -> Result<bool> {
+    Ok(Record::read(engine.layout(), name)?.is_some_and(|record| record.has_thread))
 }
 
 /// Notes the thread in which people talk to the session.

@@ -4,10 +4,11 @@ use crate::config::edit::scalar;
 use crate::model::Repo;
 
 /// What lets Claude Code report, commit and push without stopping to ask.
-const ALLOWED_COMMANDS: [&str; 14] = [
+const ALLOWED_COMMANDS: [&str; 15] = [
     "the-loop ask",
     "the-loop comment",
     "the-loop ticket",
+    "the-loop standing reply",
     "the-loop pr",
     "the-loop check",
     "the-loop graph assignment",

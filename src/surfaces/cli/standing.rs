@@ -3,14 +3,19 @@
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Args, Subcommand};
+use serde_json::json;
 
 use super::output::{self, Format, Tone};
 use super::{Cli, exit_unless, text_argument};
 use crate::core::engine::Engine;
-use crate::core::standing::{self, NewSession, Outcome, Report, Verb};
+use crate::core::standing::{self, NewSession, Outcome, Replied, Report, Verb};
 use crate::model::{Caller, Context, Result};
+use crate::sys::api_client::ApiClient;
+
+const API_DEADLINE: Duration = Duration::from_secs(30);
 
 #[derive(Subcommand)]
 pub enum Standing {
@@ -34,6 +39,16 @@ pub enum Standing {
         /// Who says it [default: your user name]
         #[arg(long)]
         actor: Option<String>,
+    },
+    /// Post a session's answer in its Slack thread; its agent runs this
+    Reply {
+        name: String,
+        /// The answer, in Markdown
+        #[arg(long, allow_hyphen_values = true, required_unless_present = "text_file")]
+        text: Option<String>,
+        /// A file that holds the answer; - is standard input
+        #[arg(long, value_name = "FILE", conflicts_with = "text")]
+        text_file: Option<PathBuf>,
     },
     /// Show a session's pane in this terminal
     Attach {
@@ -83,6 +98,9 @@ impl Standing {
         let report = match self {
             Self::List { format } => return list(engine, format),
             Self::Say { name, text, actor } => return say(cli, &name, &text, actor),
+            Self::Reply { name, text, text_file } => {
+                return reply(cli, &name, &text_argument(text, text_file.as_deref())?);
+            }
             Self::Attach { name, read_only } => {
                 let failure = standing::attach_command(engine, &name, read_only)?.exec();
                 return Err(failure).context(|| "run tmux");
@@ -158,6 +176,23 @@ fn list(engine: &Engine, format: Format) -> Result<ExitCode> {
         });
         output::table(["name", "state", "origin", "harness", "folder", "description"], rows);
     }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A session's pane may hold no token, so the API posts its answer if one runs.
+fn reply(cli: &Cli, name: &str, text: &str) -> Result<ExitCode> {
+    let (engine, caller) = (cli.engine()?, cli.caller()?);
+    let api = match caller {
+        Caller::Agent(None) => ApiClient::connect(&engine.config(), API_DEADLINE)?,
+        _ => None,
+    };
+    let replied: Replied = match api {
+        Some(api) => {
+            api.post("/standing-sessions/reply", &json!({ "name": name, "text": text }))?
+        }
+        None => standing::reply(engine, &caller, name, text)?,
+    };
+    output::line(format!("queued for the thread of {}", replied.name));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -105,6 +105,7 @@ fn a_button_answers_once_however_often_it_arrives() {
     flush(&w, &slack, &item, &root, "That is all.");
     assert_eq!((w.agent.count("port 8080"), mirrored(&w, &item, "> port 8080")), (1, 1));
     assert_eq!((dropped(&w, "unauthorized-actor"), dropped(&w, "duplicate")), (1, 1));
+    slack.wait_whisper(ALICE, "already answered");
 }
 
 #[test]
@@ -173,29 +174,6 @@ fn poll_mode_hears_an_ordinary_channel_and_is_cheap_when_idle() {
     assert_eq!((calls("replies"), calls("list")), (replies, 1));
     assert_eq!((w.agent.count("By command."), w.agent.count("By cron.")), (1, 1));
     assert_eq!(w.events("channel.created").len(), 0);
-}
-
-#[test]
-fn a_standing_session_has_a_thread_of_its_own() {
-    let (w, slack) = socket_world(EVERY_GRANT);
-    w.configure(
-        "standingSessions: {enabled: true, sessions: [{name: triage, prompt: Triage., \
-         autoStart: false, slack: {enabled: true, channel: other}}]}",
-    );
-    let _listener = listen(&w, &slack);
-    assert!(slack.command("standing start triage").starts_with("triage: started"));
-    let root = slack.wait_post("Standing session triage");
-    assert_eq!(root.channel, "C0OTHER01");
-    w.wait_event("channel.thread_opened", |_| true);
-    slack.reply(&root, ALICE, "What is open?");
-    w.agent.wait_for_prompt("What is open?");
-    slack.command("standing say triage And what is late?");
-    w.agent.wait_for_prompt("And what is late?");
-    assert!(slack.command("standing list").starts_with("• triage: "));
-
-    assert!(slack.command("standing stop triage").starts_with("triage: stopped"));
-    slack.reply(&root, ALICE, "Still there?");
-    slack.wait_whisper(ALICE, "triage is not running");
 }
 
 /// Starts the suite with the graph on, and an agent on the ad-hoc loop.

@@ -4,9 +4,13 @@ mod alerts;
 mod backlog;
 mod commands;
 mod conversation;
+mod history;
 mod operator;
 mod outbound;
 mod socket;
+mod standing;
+mod waiting;
+mod words;
 
 use serde_json::Value;
 

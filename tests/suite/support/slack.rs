@@ -99,9 +99,15 @@ channels: {{slack: {{enabled: true, channel: {CHANNEL}, apiUrl: '{url}/api', pos
 
     /// Posts in the thread that `to` heads or is in.
     pub fn reply(&self, to: &Message, user: &str, text: &str) -> Message {
+        self.reply_with(to, user, json!({ "text": text }))
+    }
+
+    /// The same with any fields of a message.
+    pub fn reply_with(&self, to: &Message, user: &str, mut message: Value) -> Message {
         let root = if to.thread_ts.is_empty() { &to.ts } else { &to.thread_ts };
-        let message =
-            json!({ "user": user, "channel": to.channel, "text": text, "thread_ts": root });
+        message["user"] = user.into();
+        message["channel"] = to.channel.as_str().into();
+        message["thread_ts"] = root.as_str().into();
         self.typed("say", message)
     }
 
@@ -129,6 +135,16 @@ channels: {{slack: {{enabled: true, channel: {CHANNEL}, apiUrl: '{url}/api', pos
         let hook = self.slash(ALICE, text);
         let answer = wait_for(text, || self.hook(&hook).into_iter().next());
         answer["text"].as_str().unwrap().to_owned()
+    }
+
+    /// The answers to a command so far, once one of them holds `needle`.
+    #[track_caller]
+    pub fn wait_answer(&self, hook: &str, needle: &str) -> Vec<String> {
+        wait_for(&format!("an answer with {needle:?}"), || {
+            let text = |answer: &Value| answer["text"].as_str().unwrap().to_owned();
+            let answers = Vec::from_iter(self.hook(hook).iter().map(text));
+            answers.iter().any(|answer| answer.contains(needle)).then_some(answers)
+        })
     }
 
     pub fn refuse(&self, method: &str, error: &str) {

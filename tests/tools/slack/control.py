@@ -4,19 +4,29 @@ import uuid
 
 from workspace import TEAM, mentions
 
+ANSWERS_TO_A_COMMAND = 5
+
 
 class Control:
     def __init__(self, workspace):
         self.workspace, self.hub = workspace, workspace.hub
 
-    def say(self, user, channel, text, thread_ts=""):
-        """`text` is as Slack would report it: escaped, with mentions in brackets."""
-        return self.workspace.add(channel, thread_ts, user=user, text=text)
+    def say(self, user, channel, text, thread_ts="", **fields):
+        """`text` is as Slack would report it: escaped, with mentions in brackets.
+
+        `fields` may be `files`, `attachments`, a `bot_id`, or the `ts` of something said long ago.
+        """
+        if "files" in fields:
+            fields["subtype"] = "file_share"
+        return self.workspace.add(channel, thread_ts, user=user, text=text, **fields)
 
     def edit(self, channel, ts, text):
         message = self.workspace.find(channel, ts)
-        message.update(text=text, edited={"user": message["user"]})
-        self.workspace.emit_change(message, "message_changed", message=message)
+        before = dict(message)
+        message.update(text=text, edited={"user": message["user"], "ts": self.workspace.next_ts()})
+        self.workspace.emit_change(
+            message, "message_changed", message=message, previous_message=before
+        )
 
     def delete(self, channel, ts):
         self.workspace.remove(self.workspace.find(channel, ts))
@@ -49,8 +59,13 @@ class Control:
         id = uuid.uuid4().hex
         payload = {"command": "/the-loop", "text": text, "user_id": user, "channel_id": channel}
         payload.update(team_id=TEAM, trigger_id=id, response_url=f"{self.workspace.url}/hook/{id}")
+        self.workspace.answers_left[id] = ANSWERS_TO_A_COMMAND
         self.hub.offer("slash_commands", payload)
         return id
+
+    def expire(self, name):
+        """Half an hour has passed since that command."""
+        self.workspace.answers_left[name] = 0
 
     def redeliver(self):
         """Sends everything again, as if no ack had arrived."""

@@ -14,14 +14,22 @@ SCOPE_OF = {
     "chat.postEphemeral": "chat:write",
     "chat.postMessage": "chat:write",
     "chat.update": "chat:write",
-    "conversations.history": "channels:history",
+    # These two need the history scope of their kind of conversation, and take a bot's token.
+    "conversations.history": None,
+    "conversations.replies": None,
     "conversations.info": "channels:read",
     "conversations.list": "channels:read",
-    "conversations.replies": "channels:history",
     "reactions.add": "reactions:write",
+}
+HISTORY_SCOPE_OF = {
+    "public_channel": "channels:history",
+    "private_channel": "groups:history",
+    "im": "im:history",
 }
 POST_BURST = 5
 LONGEST_TEXT = 40_000
+# Not documented: users report refusals from about here.
+LONGEST_BLOCKS = 13_000
 
 
 class Refusal(Exception):
@@ -52,7 +60,14 @@ def checked_blocks(blocks):
             else:
                 fits.append(0 < len(part["text"]) <= 3000)
     require(all(fits), "invalid_blocks")
+    require(len(json.dumps(blocks, ensure_ascii=False)) <= LONGEST_BLOCKS, "msg_blocks_too_long")
     return blocks
+
+
+def kind_of(channel):
+    if channel.get("is_im"):
+        return "im"
+    return "private_channel" if channel.get("is_private") else "public_channel"
 
 
 def in_history(message):
@@ -85,6 +100,9 @@ class Methods:
         return {"url": "https://example.slack.com/", "team": "Example", "team_id": TEAM, **bot}
 
     def chat_postMessage(self, channel="", text="", blocks=None, thread_ts="", **_):
+        if channel.startswith("U"):
+            channel = f"D{channel[1:]}"
+            self.workspace.channels.setdefault(channel, {"is_member": True, "is_im": True})
         self.enter(channel)
         require(text or blocks, "no_text")
         fields = {"user": BOT_USER, "bot_id": BOT_ID, "text": text[:LONGEST_TEXT]}
@@ -123,14 +141,19 @@ class Methods:
         require(channel in self.workspace.channels, "channel_not_found")
         return {"channel": {"id": channel, **self.workspace.channels[channel]}}
 
-    def conversations_list(self, **paging):
+    def conversations_list(self, types="public_channel", **paging):
         channels = [{"id": id, **fields} for id, fields in self.workspace.channels.items()]
+        channels = [channel for channel in channels if kind_of(channel) in types.split(",")]
         return self.page("channels", channels, **paging)
 
     def conversations_history(self, channel="", **paging):
         messages = self.messages_in(channel, **paging)
-        top_level = [m for m in reversed(messages) if m.get("thread_ts", m["ts"]) == m["ts"]]
-        return self.page("messages", top_level, **paging)
+        top_level = [m for m in messages if m.get("thread_ts", m["ts"]) == m["ts"]]
+        # With `oldest` alone the pages run forward in time, each still newest first.
+        is_forward = paging.get("oldest", "0") != "0" and "latest" not in paging
+        page = self.page("messages", top_level if is_forward else top_level[::-1], **paging)
+        page["messages"].sort(key=lambda message: message["ts"], reverse=True)
+        return page
 
     def conversations_replies(self, channel="", ts="", **paging):
         messages = self.messages_in(channel, **paging)
@@ -141,13 +164,15 @@ class Methods:
         page["messages"].insert(0, in_history(root))
         return page
 
-    def messages_in(self, channel, oldest="0", inclusive=False, **_):
+    def messages_in(self, channel, oldest="0", latest="9999999999", inclusive=False, **_):
         self.enter(channel)
+        scope = HISTORY_SCOPE_OF[kind_of(self.workspace.channels[channel])]
+        require(scope in self.workspace.scopes, "missing_scope")
         return [
             in_history(m)
             for m in self.workspace.messages
             if m["channel"] == channel
-            and (m["ts"] > oldest or (m["ts"] == oldest and is_set(inclusive)))
+            and (oldest < m["ts"] < latest or (m["ts"] in (oldest, latest) and is_set(inclusive)))
         ]
 
     def page(self, name, entries, cursor="", limit=100, **_):

@@ -43,7 +43,10 @@ class Handler(BaseHTTPRequestHandler):
                 self.call(workspace, name, arguments)
             elif kind == "_control":
                 self.answer(200, getattr(Control(workspace), name)(**arguments))
+            elif kind == "hook" and workspace.answers_left[name] == 0:
+                self.answer(404, {"ok": False, "error": "expired_url"})
             elif kind == "hook" and name not in workspace.faults:
+                workspace.answers_left[name] -= 1
                 workspace.hooks[name].append(arguments)
                 self.answer(200, {"ok": True})
             else:

@@ -1,5 +1,6 @@
 """The state of one workspace with one app."""
 
+import math
 import re
 import threading
 import time
@@ -24,10 +25,13 @@ class Workspace:
             "C0RANDOM1": {"name": "random", "is_member": False},
             "C0OTHER01": {"name": "other", "is_member": True},
             "C0LOOP001": {"name": "loop", "is_member": True},
+            "C0SECRET1": {"name": "secret", "is_member": True, "is_private": True},
         }
         self.messages = []
         self.whispers = []
         self.hooks = defaultdict(list)
+        # A command's `response_url` takes only so many.
+        self.answers_left = defaultdict(lambda: math.inf)
         self.calls = []
         self.faults = {}
         self.answers_to_lose = []
@@ -48,12 +52,15 @@ class Workspace:
         message = {"type": "message", "channel": channel, "ts": self.next_ts(), **fields}
         if root := self.find(channel, thread_ts):
             message["thread_ts"] = root.setdefault("thread_ts", root["ts"])
+            message["parent_user_id"] = root["user"]
             root["latest_reply"] = message["ts"]
             root["reply_count"] = root.get("reply_count", 0) + 1
         self.messages.append(message)
+        # A mention's event may come first, and does not say that a file was shared.
+        if f"<@{BOT_USER}>" in message["text"] and not channel.startswith("D"):
+            mention = {name: value for name, value in message.items() if name != "subtype"}
+            self.emit({**mention, "type": "app_mention"})
         self.emit(message)
-        if f"<@{BOT_USER}>" in message["text"]:
-            self.emit({**message, "type": "app_mention"})
         return message
 
     def remove(self, message):

@@ -102,6 +102,7 @@ fn retry(
     pending::update(store.layout(), |pending| {
         let stored = pending.get_mut(name)?;
         stored.last_error = text::one_line(&failure.error.message, 200);
+        stored.last_error_code.clone_from(&failure.code);
         stored.maybe_posted = entry.maybe_posted || failure.is_ambiguous();
         for (known, other) in pending.iter_mut() {
             if known == name || share_a_thread(&other.event, &entry.event) {

@@ -11,6 +11,7 @@ use crate::store::Store;
 /// Keeps a notice that Slack has just refused.
 pub fn hold(store: &Store, notice: &Notice, attempt: Attempt, failure: &Failure) -> Result<()> {
     let mut entry = new_entry(notice, attempt, &failure.error.message);
+    entry.last_error_code.clone_from(&failure.code);
     entry.maybe_posted |= failure.is_ambiguous();
     entry.is_own_fault = !failure.is_channel_wide();
     let held = pending::update(store.layout(), |pending| Some(append(pending, entry)))?;
@@ -29,6 +30,7 @@ pub fn hold_behind_others(
         let mut entries = pending.values();
         let ahead = entries.find(|entry| holds_up(config, entry, notice))?;
         let mut entry = new_entry(notice, attempt, &ahead.last_error);
+        entry.last_error_code.clone_from(&ahead.last_error_code);
         entry.is_own_fault = ahead.is_own_fault;
         Some(append(pending, entry))
     })?;

@@ -33,6 +33,8 @@ pub struct Entry {
     pub attempts: u32,
     pub last_attempt_at: String,
     pub last_error: String,
+    /// Slack's word for that error.
+    pub last_error_code: String,
     pub channels: Vec<String>,
     pub event: Notice,
     /// Its key in the outbox. The Python release's entries have none.

@@ -24,6 +24,8 @@ pub struct ChannelDelivery {
     /// Who will retry, or that nobody will.
     #[serde(skip)]
     outlook: String,
+    #[serde(skip)]
+    last_error_code: String,
 }
 
 /// A file that can't be read counts as empty here; [`observation`] names it.
@@ -45,6 +47,7 @@ fn summarize(config: &Config, pending: &Pending) -> Result<ChannelDelivery> {
         oldest: oldest.to_string(),
         waited_seconds: Time::now().since(oldest).as_secs(),
         last_error: text::one_line(latest.map_or("", |entry| &entry.last_error), 200),
+        last_error_code: latest.map(|entry| entry.last_error_code.clone()).unwrap_or_default(),
         channels,
         outlook: outlook(config)?,
     })
@@ -86,7 +89,7 @@ pub fn observation(config: &Config) -> Result<Option<Observation>> {
         }
     };
     let summary = summarize(config, &pending)?;
-    let fix = remedy(&summary.last_error);
+    let fix = remedy(&summary.last_error_code);
     let line = summary.line();
     Ok(line.map(|line| Observation::new("channel-backlog", "slack", line, fix)))
 }

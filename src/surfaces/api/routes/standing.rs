@@ -53,6 +53,13 @@ pub fn operations() -> Vec<Operation> {
         )
         .reach(Reach::StandingHolder)
         .tool(),
+        post(
+            "/standing-sessions/reply",
+            "reply_from_standing_session",
+            "Post a standing session's answer in its thread.",
+        )
+        .acts(|engine, caller, Reply { name, text }| standing::reply(engine, caller, &name, &text))
+        .reach(Reach::StandingHolder),
     ]
 }
 
@@ -67,6 +74,14 @@ struct Control {
     verb: Verb,
     /// Without it, `start` means those that start by themselves and `stop` means all.
     name: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Reply {
+    /// The standing session's name.
+    name: String,
+    /// The answer, in Markdown.
+    text: String,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,10 +7,10 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::spawn_blocking;
 
 use super::worker::Worker;
-use crate::adapters::slack::queue;
-use crate::adapters::slack::socket::{self, Socket};
+use crate::adapters::slack::socket::Socket;
 use crate::adapters::slack::wire::Frame;
-use crate::model::{Context, Error, Event, Result, Stop, crash_point};
+use crate::adapters::slack::{Failure, queue};
+use crate::model::{Context, Event, Result, Stop, crash_point};
 use crate::store::Store;
 
 /// How long a socket that has a successor still takes what was already on its way.
@@ -20,7 +20,7 @@ const LINGER: Duration = Duration::from_secs(1);
 pub enum SocketEvent {
     /// Slack will close it soon.
     Expiring,
-    Ended(Error),
+    Ended(Failure),
 }
 
 pub struct Connection {
@@ -34,12 +34,12 @@ pub struct Connection {
 
 impl Connection {
     pub async fn run(self, mut socket: Socket) {
-        let Err(error) = self.listen(&mut socket).await;
+        let Err(failure) = self.listen(&mut socket).await;
         socket.close().await;
-        self.tell(SocketEvent::Ended(error));
+        self.tell(SocketEvent::Ended(failure));
     }
 
-    async fn listen(&self, socket: &mut Socket) -> Result<std::convert::Infallible> {
+    async fn listen(&self, socket: &mut Socket) -> Result<std::convert::Infallible, Failure> {
         let mut retired = std::pin::pin!(async {
             self.replaced.requested().await;
             tokio::time::sleep(LINGER).await;
@@ -47,11 +47,11 @@ impl Connection {
         loop {
             let frame = tokio::select! {
                 frame = socket.next() => frame?,
-                () = &mut retired => return Err(socket::disconnected("replaced")),
+                () = &mut retired => return Err(Failure::coded("replaced")),
             };
             match (frame.kind.as_str(), frame.reason.as_str()) {
                 ("disconnect", "warning" | "refresh_requested") => self.tell(SocketEvent::Expiring),
-                ("disconnect", reason) => return Err(socket::disconnected(reason)),
+                ("disconnect", reason) => return Err(Failure::coded(reason)),
                 _ if frame.envelope_id.is_empty() => {}
                 _ => self.take(socket, frame).await?,
             }

@@ -76,7 +76,7 @@ impl<'a> Supervisor<'a> {
                 Some((number, event)) = events.recv() => self.on_event(number, event),
                 () = at(ready_by) => {
                     ready_by = None;
-                    self.show_down(&Error::unavailable("slack has not answered yet"));
+                    self.show_down(&Error::unavailable("slack has not answered yet").into());
                     host.ready();
                 }
                 () = sleep(TICK) => self.follow_config(),
@@ -100,7 +100,7 @@ impl<'a> Supervisor<'a> {
         self.dialling = Some(tokio::spawn(async move {
             let address = spawn_blocking(move || client.socket_address()).await;
             let address = address.context(|| "ask Slack for a socket")??;
-            Ok(Socket::open(address, Duration::from_secs(seconds)).await?)
+            Socket::open(address, Duration::from_secs(seconds)).await
         }));
     }
 
@@ -132,7 +132,7 @@ impl<'a> Supervisor<'a> {
                 failure.code
             )));
         }
-        self.show_down(&failure.error);
+        self.show_down(&failure);
         self.need_socket(failure.retry_after.unwrap_or_default());
         // Without a socket, history is the only way to hear.
         self.catch_up.wake();
@@ -140,9 +140,9 @@ impl<'a> Supervisor<'a> {
     }
 
     fn on_event(&mut self, number: u64, event: SocketEvent) {
-        if let SocketEvent::Ended(error) = &event {
+        if let SocketEvent::Ended(failure) = &event {
             self.open.remove(&number);
-            self.show_down(error);
+            self.show_down(failure);
         }
         if number == self.newest {
             self.need_socket(Duration::ZERO);
@@ -171,10 +171,10 @@ impl<'a> Supervisor<'a> {
         self.due = Some(Instant::now() + backoff(self.dials).max(at_least));
     }
 
-    fn show_down(&self, error: &Error) {
+    fn show_down(&self, failure: &Failure) {
         if self.open.is_empty() {
-            self.host.status(&format!("not connected: {error}"));
-            self.record(link::disconnected(&self.host.engine, error));
+            self.host.status(&format!("not connected: {}", failure.error));
+            self.record(link::disconnected(&self.host.engine, failure));
         }
     }
 

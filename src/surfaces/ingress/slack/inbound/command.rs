@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::handler::{Handler, Outcome, Reason, is_final};
 use super::kickoff::undeclared;
+use super::receipts;
 use super::words::{self, Request};
 use crate::adapters::slack::format::escape;
 use crate::adapters::slack::queue;
@@ -56,7 +57,15 @@ impl Handler<'_> {
             Request::StandingList => self.list_standing(),
             Request::Standing(verb, name) => self.control_standing(verb, name),
             Request::StandingSay(name, text) => {
-                self.say(&standing::one(self.engine, name)?.target, text)
+                let session = standing::one(self.engine, name)?;
+                let outcome = self.say(&session.target, text)?;
+                if matches!(outcome, Outcome::Delivered)
+                    && !standing::has_thread(self.engine, name)?
+                {
+                    let note = format!("{name} has no thread, so its answer stays in its pane.");
+                    receipts::note(self.engine, self.received, &note)?;
+                }
+                Ok(outcome)
             }
             Request::Control(item, _) if !self.slack.config.declares(&item.repo) => {
                 Err(undeclared(&item.repo.to_string()))

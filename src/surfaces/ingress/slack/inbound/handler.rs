@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::receipts;
 use crate::adapters::slack::queue::Received;
-use crate::adapters::slack::{Slack, format};
+use crate::adapters::slack::wire::Message;
+use crate::adapters::slack::{Slack, content, format};
 use crate::config::Grant;
 use crate::core::engine::Engine;
 use crate::model::{Error, ErrorKind, Event, Person, Result, System};
@@ -40,6 +41,12 @@ pub enum Reason {
     NotGranted,
     /// It was said outside the central channel and the threads.
     Unmapped,
+    /// An app posted it in a member's name.
+    SentByApp,
+    /// It changed a message that had already taken effect.
+    Edited,
+    /// It shows nothing that can be read as text.
+    Empty,
     StaleButton,
     Duplicate,
     NotRunning,
@@ -81,6 +88,16 @@ impl Handler<'_> {
 
     pub fn plain(&self, text: &str) -> String {
         format::unescape(text, |member| self.name_of(member))
+    }
+
+    /// All that the message shows, of which `typed` is the text. Its sender hears what is left out.
+    pub fn words_of(&self, message: &Message, typed: &str) -> Result<String> {
+        let is_retry = self.received.is_told_to_wait;
+        if let Some(files) = content::file_names(message).filter(|_| !is_retry) {
+            let note = format!("I can't pass on files ({files}). Paste what matters as text.");
+            receipts::note(self.engine, self.received, &format::escape(&note))?;
+        }
+        Ok(content::markdown(message, typed, |member| self.name_of(member)))
     }
 
     /// `Some` is the refusal to return.

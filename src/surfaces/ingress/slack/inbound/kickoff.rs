@@ -9,9 +9,9 @@ use super::receipts;
 use super::words::{self, Wanted, without_hidden_lines};
 use crate::adapters::slack::blocks::{Button, Post};
 use crate::adapters::slack::format::link;
-use crate::adapters::slack::render;
 use crate::adapters::slack::threads::{self, OpenedBy};
-use crate::adapters::slack::wire::Press;
+use crate::adapters::slack::wire::{Message, Press};
+use crate::adapters::slack::{queue, render};
 use crate::config::Grant;
 use crate::model::{Error, Event, ItemRef, Repo, Result, Time, crash_point, marker, text};
 use crate::ports::channel::Attempt;
@@ -173,6 +173,12 @@ impl Handler<'_> {
 
 pub(super) fn undeclared(name: &str) -> Error {
     Error::refused(format!("{name} is not among this instance's repositories."))
+}
+
+/// Whether the message is in the thread of a request that waits for its repository.
+pub(super) fn has_draft(store: &Store, reply: &Message) -> Result<bool> {
+    let root = Message { ts: reply.root().to_owned(), ..reply.clone() };
+    Ok(store.db().get::<Draft>(DRAFTS, &queue::key_of(&root))?.is_some())
 }
 
 pub fn prune(store: &Store) -> Result<()> {

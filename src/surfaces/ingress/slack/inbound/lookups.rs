@@ -17,6 +17,12 @@ pub fn open_gate(engine: &Engine, target: &Target) -> Result<Option<graph::Gate>
         .map_or(Ok(None), |loops| loops.read(&config, &graph::Disk(&config), id).gate())
 }
 
+/// The row of the activity with this key, if it is among the target's recent ones.
+pub fn row(engine: &Engine, target: &Target, key: &str) -> Result<Option<i64>> {
+    let rows = engine.db().rows(Some(target), true, 1000)?;
+    Ok(rows.iter().find(|row| row.activity.key == key).map(|row| row.id))
+}
+
 pub fn is_standing_running(engine: &Engine, name: &str) -> Result<bool> {
     Ok(standing::agent(engine, name)?.is_some())
 }

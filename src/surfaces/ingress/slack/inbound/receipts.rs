@@ -4,22 +4,23 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::progress::{self, Delay, Progress};
+use super::sender::Sender;
 use crate::adapters::slack::blocks::Post;
 use crate::adapters::slack::format::escape;
-use crate::adapters::slack::queue::Received;
+use crate::adapters::slack::queue::{self, Received};
 use crate::adapters::slack::wire::Incoming;
 use crate::adapters::slack::{Failure, Slack};
 use crate::core::engine::Engine;
-use crate::core::views;
-use crate::model::{Event, Outcome, Result, RowState, Time, text};
+use crate::model::{Event, Result, Time, text};
 use crate::store::Store;
 use crate::store::lock::Lock;
 
 const RECEIPTS: &str = "slack.receipts";
 /// For this long after a message, its sender may be watching for the reaction.
 const FRESH: Duration = Duration::from_secs(30);
-/// Slack takes a command's answer for half an hour, and a later reaction is of no more use.
-const WORTH_RETRYING: Duration = Duration::from_secs(1800);
+/// How long an outage at Slack is waited out.
+const WORTH_RETRYING: Duration = Duration::from_secs(86_400);
 const RETRY: Duration = Duration::from_secs(15);
 
 #[derive(Serialize, Deserialize)]
@@ -31,6 +32,12 @@ struct Receipt {
     #[serde(rename = "greeted")]
     is_shown_as_received: bool,
     due_at: Time,
+    /// The worst that the sender has been told. Each is told once, which also keeps a command
+    /// within the five answers that Slack takes.
+    #[serde(default)]
+    told: Option<Delay>,
+    #[serde(default)]
+    failing_since: Option<Time>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -41,11 +48,19 @@ enum ReceiptState {
     /// With an answer in `mrkdwn`, or an empty one.
     Done(String),
     Failed(String),
+    /// It could not be handled, for this reason, and is still in the queue.
+    Postponed(String),
+    /// A remark beside the outcome.
+    Note(String),
 }
 
-/// `row` is `None` if it was accepted before a crash, or took effect without the inbox.
+/// `row` is `None` if it took effect without the inbox.
 pub fn accepted(store: &Store, received: &Received, row: Option<i64>) -> Result<()> {
-    let state = row.map_or(ReceiptState::Done(String::new()), ReceiptState::Pending);
+    let state = match row {
+        Some(row) => ReceiptState::Pending(row),
+        None if received.is_told_to_wait => ReceiptState::Done("Done.".to_owned()),
+        None => ReceiptState::Done(String::new()),
+    };
     add(store, received, state, false)
 }
 
@@ -57,19 +72,35 @@ pub fn refused(store: &Store, received: &Received, why: &str) -> Result<()> {
     add(store, received, ReceiptState::Failed(why.to_owned()), true)
 }
 
+pub fn postponed(store: &Store, received: &Received, why: &str) -> Result<()> {
+    add(store, received, ReceiptState::Postponed(why.to_owned()), true)
+}
+
+pub fn note(store: &Store, received: &Received, text: &str) -> Result<()> {
+    add(store, received, ReceiptState::Note(text.to_owned()), true)
+}
+
 fn add(
     store: &Store,
     received: &Received,
     state: ReceiptState,
     is_shown_as_received: bool,
 ) -> Result<()> {
+    // Under keys of their own, so that showing one never removes the outcome.
+    let key = match state {
+        ReceiptState::Postponed(_) => format!("{}:postponed", received.key()),
+        ReceiptState::Note(_) => format!("{}:note", received.key()),
+        _ => received.key(),
+    };
     let receipt = Receipt {
         received: received.clone(),
         state,
         is_shown_as_received,
         due_at: Time::default(),
+        told: None,
+        failing_since: None,
     };
-    store.db().put(RECEIPTS, &received.key(), &receipt)
+    store.db().put(RECEIPTS, &key, &receipt)
 }
 
 /// Shows what is known by now. Says whether a fresh message still awaits its outcome.
@@ -84,19 +115,20 @@ pub fn show_receipts(engine: &Engine, slack: &Slack) -> Result<bool> {
     };
     let mut is_awaited = false;
     for (key, mut receipt) in store.db().scan::<Receipt>(RECEIPTS)? {
-        if receipt.due_at > Time::now() || slack.stop.is_requested() {
+        let now = Time::now();
+        if receipt.due_at > now || slack.stop.is_requested() {
             continue;
         }
-        let age = Time::now().since(receipt.received.at());
+        let may_pass = receipt.failing_since.is_none_or(|since| now.since(since) < WORTH_RETRYING);
         match receipt.show(engine, slack, &key) {
-            Ok(false) => is_awaited |= age < FRESH,
-            Err(failure) if failure.is_passing() && age < WORTH_RETRYING => {
+            Ok(false) => is_awaited |= now.since(receipt.received.at()) < FRESH,
+            Err(failure) if failure.is_passing() && may_pass => {
                 receipt.due_at = Time::now() + failure.retry_after.unwrap_or(RETRY);
+                receipt.failing_since.get_or_insert(now);
                 store.db().put(RECEIPTS, &key, &receipt)?;
             }
             shown => {
-                let failed = || Event::warning("channel.receipt_failed").with("delivery_id", &key);
-                store.report(shown.map_err(Into::into), failed);
+                store.report(shown.map_err(Into::into), || failed(&key));
                 store.db().delete(RECEIPTS, &key)?;
             }
         }
@@ -104,91 +136,87 @@ pub fn show_receipts(engine: &Engine, slack: &Slack) -> Result<bool> {
     Ok(is_awaited)
 }
 
-/// What the inbox says by now of an activity that was accepted.
-fn state_of_row(engine: &Engine, id: i64) -> Result<ReceiptState> {
-    // A row that is gone was pruned when done.
-    let Some(row) = engine.db().row(id)? else {
-        return Ok(ReceiptState::Done(String::new()));
-    };
-    let row = views::inbox::follow(engine.db(), row)?;
-    let outcome = views::inbox::outcome(engine, &row)?;
-    let said =
-        |how: &str| escape(&engine.config().without_home(&format!("This was {how}{outcome}")));
-    Ok(match outcome {
-        Outcome::Queued(_) if row.state == RowState::Parked => {
-            ReceiptState::Failed(said("parked: "))
-        }
-        Outcome::Queued(_) => ReceiptState::Pending(id),
-        Outcome::Refused(_) | Outcome::Dropped(_) => ReceiptState::Failed(said("")),
-        Outcome::Kept(..) => ReceiptState::Done(said("")),
-        Outcome::Done(_) => ReceiptState::Done(String::new()),
-    })
+fn failed(key: &str) -> Event {
+    Event::warning("channel.receipt_failed").with("delivery_id", key)
 }
 
 impl Receipt {
-    /// Says whether there is no more to show.
+    /// Says whether there is no more to show. What has been said is noted at once, so that a
+    /// reaction that must be tried again repeats no words.
     fn show(&mut self, engine: &Engine, slack: &Slack, key: &str) -> Result<bool, Failure> {
-        let reactions = &slack.settings().reactions;
+        let (received, reactions) = (self.received.clone(), &slack.settings().reactions);
+        let sender = Sender { slack, received: &received };
+        // An app that may not react can still explain, and the other way round.
+        let go_on = |step: Result<(), Failure>| match step {
+            Err(failure) if failure.is_passing() => Err(failure),
+            step => Ok(engine.report(step.map_err(Into::into), || failed(key))),
+        };
         if !self.is_shown_as_received {
-            match self.show_as_received(slack) {
-                Err(failure) if failure.is_passing() => return Err(failure),
-                // An app that may not react can still explain a refusal.
-                Ok(()) | Err(_) => self.is_shown_as_received = true,
-            }
-            slack.store().db().put(RECEIPTS, key, self)?;
+            go_on(show_as_received(&sender))?;
+            self.is_shown_as_received = true;
+            self.save(engine, key)?;
         }
-        let state = match &self.state {
-            ReceiptState::Pending(row) => state_of_row(engine, *row)?,
-            known => known.clone(),
+        let (has_failed, words, is_news) = match self.state.clone() {
+            ReceiptState::Note(text) => return sender.answer(&text).map(|()| true),
+            ReceiptState::Postponed(why) => {
+                if queue::is_waiting(engine, &received)? {
+                    go_on(sender.react(&reactions.received))?;
+                    sender.follow_up(&progress::retried(engine, &why))?;
+                }
+                return Ok(true);
+            }
+            ReceiptState::Done(words) => (false, words, received.is_told_to_wait),
+            ReceiptState::Failed(words) => (true, words, received.is_told_to_wait),
+            ReceiptState::Pending(row) => match progress::of_row(engine, row)? {
+                Progress::Delayed(delay, words) if self.told < Some(delay) => {
+                    if delay == Delay::Parked {
+                        go_on(sender.react(&reactions.error))?;
+                    }
+                    go_on(sender.follow_up(&words))?;
+                    self.told = Some(delay);
+                    return self.save(engine, key).map(|()| false);
+                }
+                Progress::UnderWay | Progress::Delayed(..) => return Ok(false),
+                Progress::Done(_) if !self.is_owed_words() => (false, String::new(), true),
+                Progress::Done(words) | Progress::DoneBut(words) => (false, words, true),
+                Progress::Failed(words) => (true, words, true),
+            },
         };
-        let (emoji, words) = match state {
-            ReceiptState::Pending(_) => return Ok(false),
-            ReceiptState::Done(words) => (&reactions.completed, words),
-            ReceiptState::Failed(words) => (&reactions.error, words),
-        };
-        self.tell_sender(slack, &words)?;
-        self.react(slack, emoji).map(|()| true)
-    }
-
-    fn show_as_received(&self, slack: &Slack) -> Result<(), Failure> {
-        match &self.received.incoming {
-            Incoming::Message(_) => self.react(slack, &slack.settings().reactions.received),
-            Incoming::Slash(slash) => {
-                let text = format!("Taken: `{}`", escape(slash.text.trim()));
-                slack.client.respond(&slash.response_url, &text)
-            }
-            Incoming::Press(press) => {
-                let choice = escape(&text::one_line(&press.value, 200));
-                let note = format!("<@{}> chose: {choice}", press.user);
-                let (message, post) = (&press.message, Post::answered(&press.message));
-                let post = post.note(&note);
-                slack.client.update(&message.channel, &message.ts, &post)
-            }
+        if !words.is_empty() {
+            go_on(if is_news { sender.follow_up(&words) } else { sender.answer(&words) })?;
+            let state = if has_failed { ReceiptState::Failed } else { ReceiptState::Done };
+            self.state = state(String::new());
+            self.save(engine, key)?;
         }
+        sender.react(if has_failed { &reactions.error } else { &reactions.completed })?;
+        Ok(true)
     }
 
-    fn tell_sender(&self, slack: &Slack, text: &str) -> Result<(), Failure> {
-        match (&self.received.incoming, self.received.message()) {
-            _ if text.is_empty() => Ok(()),
-            (Incoming::Slash(slash), _) => slack.client.respond(&slash.response_url, text),
-            (_, None) => Ok(()),
-            (_, Some(message)) => {
-                // Slack shows it in a thread only if the thread already has replies.
-                let thread = if message.is_reply() { message.root() } else { "" };
-                let member = self.received.member();
-                slack.client.post_ephemeral(&message.channel, thread, member, text)
-            }
+    /// A command can get no reaction, and whoever was told to wait must hear the end.
+    fn is_owed_words(&self) -> bool {
+        let is_command = matches!(self.received.incoming, Incoming::Slash(_));
+        is_command || self.told.is_some() || self.received.is_told_to_wait
+    }
+
+    fn save(&mut self, store: &Store, key: &str) -> Result<(), Failure> {
+        self.failing_since = None;
+        Ok(store.db().put(RECEIPTS, key, self)?)
+    }
+}
+
+/// Says that it is stored, and nothing of how it will end.
+fn show_as_received(sender: &Sender) -> Result<(), Failure> {
+    let slack = sender.slack;
+    match &sender.received.incoming {
+        Incoming::Message(_) | Incoming::Edit(_) => {
+            sender.react(&slack.settings().reactions.received)
         }
-    }
-
-    fn react(&self, slack: &Slack, emoji: &str) -> Result<(), Failure> {
-        let is_on = slack.settings().reactions.enabled && !emoji.is_empty();
-        match &self.received.incoming {
-            Incoming::Message(message) if is_on => {
-                let emoji = emoji.trim_matches(':');
-                slack.client.react(&message.channel, &message.ts, emoji)
-            }
-            _ => Ok(()),
+        Incoming::Slash(_) => sender.follow_up("Received. I will tell you how it ends."),
+        Incoming::Press(press) => {
+            let choice = escape(&text::one_line(&press.value, 200));
+            let note = format!("<@{}> chose: {choice}", press.user);
+            let post = Post::answered(&press.message).note(&note);
+            slack.client.update(&press.message.channel, &press.message.ts, &post)
         }
     }
 }

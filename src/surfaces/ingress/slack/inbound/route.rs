@@ -1,16 +1,20 @@
 //! Tells a reply, a mention, a press and a command apart, and hands each on.
 
 use super::handler::{Handler, Outcome, Reason, UNAUTHORIZED};
-use super::words;
-use crate::adapters::slack::wire::{Incoming, Message, Press};
-use crate::adapters::slack::{render, threads};
+use super::{kickoff, words};
+use crate::adapters::slack::wire::{Edit, Incoming, Message, Press};
+use crate::adapters::slack::{queue, render, threads};
 use crate::model::Result;
 
 impl Handler<'_> {
     pub(super) fn act(&self) -> Result<Outcome> {
         match &self.received.incoming {
+            Incoming::Message(message) if message.bot_id.is_some() && !self.is_authorized() => {
+                Ok(Outcome::Ignored)
+            }
             Incoming::Message(message) if message.is_reply() => self.reply(message),
             Incoming::Message(message) => self.top_level(message),
+            Incoming::Edit(edit) => self.edit(edit),
             Incoming::Press(press) => self.press(press),
             Incoming::Slash(_) if !self.is_authorized() => Ok(UNAUTHORIZED),
             Incoming::Slash(slash) => self.command(&self.plain(&slash.text), false),
@@ -18,17 +22,38 @@ impl Handler<'_> {
     }
 
     fn reply(&self, message: &Message) -> Result<Outcome> {
-        let Some(target) = threads::owner(self.engine, message)? else {
-            return Ok(Outcome::Ignored);
-        };
         // A reply needs no mention, so it must not wait for Slack to say who the bot is.
         let bot = self.slack.identity().unwrap_or_default().user_id;
-        let addressed = words::after_mention(&message.text, &bot);
-        let mut text = self.plain(addressed.unwrap_or(&message.text));
-        if message.subtype.as_deref() == Some("file_share") {
-            text.push_str("\n\n(A file was attached in Slack. Files are not relayed.)");
+        let Some(target) = threads::owner(self.engine, message)? else {
+            return self.stray_reply(message, &bot);
+        };
+        if !self.may_talk_to(&target)? {
+            return Ok(UNAUTHORIZED);
         }
-        self.talk(&target, text.trim(), addressed.is_some())
+        if message.bot_id.is_some() {
+            return self.sent_by_app();
+        }
+        let addressed = words::after_mention(&message.text, &bot);
+        let text = self.words_of(message, addressed.unwrap_or(&message.text))?;
+        self.talk(&target, &text, addressed.is_some())
+    }
+
+    /// In a thread that no agent has. Whoever meant it for the-loop hears that it went nowhere.
+    fn stray_reply(&self, message: &Message, bot: &str) -> Result<Outcome> {
+        let is_meant = message.channel.starts_with('D')
+            || message.parent_user_id.as_deref() == Some(bot)
+            || words::mentions(&message.text, bot);
+        let why = match self.is_authorized() {
+            true if kickoff::has_draft(self.engine, message)? => {
+                "Nobody got this: the issue is not open yet. Choose its repository, then say it again."
+            }
+            true if is_meant => {
+                "Nobody got this: no agent listens in this thread. Reply in a work item's current \
+                 thread, or use the slash command."
+            }
+            _ => return Ok(Outcome::Ignored),
+        };
+        self.refuse(Reason::Unmapped, why)
     }
 
     fn top_level(&self, message: &Message) -> Result<Outcome> {
@@ -36,17 +61,43 @@ impl Handler<'_> {
         let is_direct = message.channel.starts_with('D');
         let addressed = words::after_mention(&message.text, &bot);
         let Some(text) = addressed.or(is_direct.then_some(&message.text)) else {
-            return Ok(Outcome::Ignored);
+            return match self.is_authorized() && words::mentions(&message.text, &bot) {
+                true => self.refuse(
+                    Reason::Unmapped,
+                    "Nothing was done. If that was for me, begin with the mention.",
+                ),
+                false => Ok(Outcome::Ignored),
+            };
         };
         if !self.is_authorized() {
             return Ok(UNAUTHORIZED);
+        }
+        if message.bot_id.is_some() {
+            return self.sent_by_app();
         }
         if message.channel != self.slack.central_channel()? {
             let why =
                 "I listen only in my own channel and my threads. The slash command works anywhere.";
             return self.refuse(Reason::Unmapped, why);
         }
-        self.command(&self.plain(text), true)
+        self.command(&self.words_of(message, text)?, true)
+    }
+
+    /// Any app that a member once allowed can post in their name, so it steers nothing.
+    fn sent_by_app(&self) -> Result<Outcome> {
+        let why = "Nothing was done: an app posted that in your name. Type it in Slack yourself.";
+        self.refuse(Reason::SentByApp, why)
+    }
+
+    fn edit(&self, edit: &Edit) -> Result<Outcome> {
+        let was_heard = queue::is_handled(self.engine, &queue::key_of(&edit.before))?;
+        match was_heard && self.is_authorized() {
+            true => self.refuse(
+                Reason::Edited,
+                "I read only the first version of that message. Send the change as a new one.",
+            ),
+            false => Ok(Outcome::Ignored),
+        }
     }
 
     fn press(&self, press: &Press) -> Result<Outcome> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::handler::{Handler, Outcome, Reason, is_final};
 use super::kickoff;
-use super::receipts::show_receipts;
+use super::receipts::{self, show_receipts};
 use crate::adapters::slack::Slack;
 use crate::adapters::slack::queue::{self, Received};
 use crate::core::engine::Engine;
@@ -83,7 +83,14 @@ fn attempt(
     let outcome = match handler.act() {
         Ok(outcome) => outcome,
         Err(error) if is_final(&error) => handler.refuse(Reason::Refused, &error.message)?,
-        Err(error) => return postpone(engine, received, &error).map(|()| false),
+        Err(error) => {
+            // Until Slack says who the bot is, a mention may be of anyone.
+            if !received.is_told_to_wait && handler.is_authorized() && slack.identity().is_ok() {
+                receipts::postponed(engine, received, &error.message)?;
+                received.is_told_to_wait = true;
+            }
+            return postpone(engine, received, &error).map(|()| false);
+        }
     };
     crash_point("slack-applied");
     match outcome {

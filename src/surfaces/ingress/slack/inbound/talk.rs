@@ -15,15 +15,13 @@ use crate::model::{Activity, Event, Kind, Origin, Outgoing, Result, Target, mark
 const LONGEST_MIRROR: usize = 20_000;
 
 impl Handler<'_> {
+    /// For someone who may talk to the target.
     pub(super) fn talk(&self, target: &Target, text: &str, is_addressed: bool) -> Result<Outcome> {
-        if !self.may_talk_to(target)? {
-            return Ok(UNAUTHORIZED);
-        }
         if is_addressed && (text.is_empty() || text.eq_ignore_ascii_case("help")) {
             return self.help();
         }
         if text.is_empty() {
-            return Ok(Outcome::Ignored);
+            return self.refuse(Reason::Empty, "I found no text in that, so nobody got it.");
         }
         let reading = match target {
             Target::Item(_) => words::in_thread(text, is_addressed, &self.keywords()),
@@ -52,7 +50,7 @@ impl Handler<'_> {
             }
             // The agent wrote the default, so a press on it must not pass a gate.
             (render::DEFAULT, _) => self.submit(target, Grant::Reply, message(&press.value, false)),
-            _ => Ok(Outcome::Ignored),
+            _ => self.refuse(Reason::StaleButton, "That button no longer works. Reply in words."),
         }
     }
 
@@ -95,10 +93,15 @@ impl Handler<'_> {
         let mirror = self.mirror(grant, &kind);
         let mut activity = Activity::keyed(key.clone(), target.clone(), Origin::Chat, kind);
         activity.at = self.received.at();
-        let row = engine.accept(&[activity.by(self.sender())], &[])?[0];
-        if row.is_none() && self.received.attempts == 1 {
-            return Ok(Outcome::Dropped(Reason::Duplicate));
-        }
+        let row = match engine.accept(&[activity.by(self.sender())], &[])?[0] {
+            Some(row) => Some(row),
+            // A try that was cut short stored it, and it may be far from done.
+            None if self.received.attempts > 1 => lookups::row(engine, target, &key)?,
+            None if matches!(self.received.incoming, Incoming::Press(_)) => {
+                return self.refuse(Reason::Duplicate, "That was already answered.");
+            }
+            None => return Ok(Outcome::Dropped(Reason::Duplicate)),
+        };
         if let Some(item) = target.item().cloned() {
             let comment = Outgoing::Comment { item, body: mirror };
             engine.post_once(&format!("mirror:{key}"), comment)?;
@@ -129,7 +132,7 @@ impl Handler<'_> {
         )
     }
 
-    fn may_talk_to(&self, target: &Target) -> Result<bool> {
+    pub(super) fn may_talk_to(&self, target: &Target) -> Result<bool> {
         match target.item() {
             _ if self.is_authorized() => Ok(true),
             Some(item) => lookups::is_collaborator(self.engine, item, &self.sender()),

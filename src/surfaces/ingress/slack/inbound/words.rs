@@ -17,6 +17,10 @@ pub fn after_mention<'a>(text: &'a str, bot: &str) -> Option<&'a str> {
     is_bot.then(|| rest.trim_start_matches([':', ',']).trim())
 }
 
+pub fn mentions(text: &str, bot: &str) -> bool {
+    ['>', '|'].iter().any(|end| text.contains(&format!("<@{bot}{end}")))
+}
+
 /// Reads a reply in a thread. "stop using the old API" is conversation: a command is a whole
 /// keyword, as on the ticket, or a control word on its own.
 pub fn in_thread(text: &str, is_addressed: bool, keywords: &Keywords) -> Reading {
