@@ -63,12 +63,29 @@ pub struct AgentStatus {
     /// Whether a turn is under way. One at a dialog is; one that has failed is over.
     #[serde(skip)]
     pub in_turn: bool,
+    /// Of a dead agent: whether it left a turn unfinished.
+    #[serde(skip)]
+    pub died_in_turn: bool,
     /// When a person last gave it a prompt in its own terminal.
     #[serde(skip)]
     pub typed_at: Option<Time>,
 }
 
-/// Text that is safe to type into an agent. The only way to make one cleans and frames it.
+impl AgentStatus {
+    pub fn new(state: AgentState) -> Self {
+        Self {
+            state,
+            since: None,
+            detail: String::new(),
+            in_turn: matches!(state, AgentState::Starting | AgentState::Working),
+            died_in_turn: false,
+            typed_at: None,
+        }
+    }
+}
+
+/// Text for an agent. The only way to make one cleans and frames it. What one CLI alone would
+/// expand is for its driver to guard.
 #[derive(Clone, Debug)]
 pub struct Prompt {
     marker: String,
@@ -79,7 +96,7 @@ impl Prompt {
     /// The fixed first line keeps a leading `!` or `/` from being a command; the fixed last
     /// line keeps a trailing `\` or `@word` from swallowing the Enter.
     pub fn new(marker: &str, body: &str) -> Self {
-        let body = text::defuse_mentions(&text::clean(body));
+        let body = text::clean(body);
         Self {
             marker: marker.to_owned(),
             text: format!(

@@ -9,5 +9,5 @@ pub mod hook;
 #[cfg(test)]
 mod tests;
 
-pub use client::foreground_server;
+pub use client::{check_server, foreground_server};
 pub use driver::Tmux;

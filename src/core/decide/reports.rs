@@ -78,6 +78,9 @@ fn launching(step: &mut Step, of: &ItemRef, cwd: &Path, placeholder: &str) -> Re
     cwd.clone_into(&mut session.cwd);
     step.item.kept.remove(of);
     if session.was_launched() {
+        if let Some(harness) = config.harness(&session.harness) {
+            session.harness_args.clone_from(&harness.args);
+        }
         return Ok(());
     }
     let chosen = choices.harness.and_then(|name| config.harness(&name));

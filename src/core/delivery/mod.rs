@@ -8,3 +8,5 @@ mod recipient;
 mod send;
 
 pub use batches::deliver;
+pub use launch::Launch;
+pub use recipient::Recipient;

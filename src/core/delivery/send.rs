@@ -7,7 +7,7 @@ use super::launch::Launch;
 use super::recipient::{Recipient, patience};
 use crate::core::engine::{OpenLane, inbox};
 use crate::core::prompt;
-use crate::model::{Agent, Prompt, Result, Row, RowState, Time, Wait, crash_point};
+use crate::model::{Agent, AgentState, Prompt, Result, Row, RowState, Time, Wait, crash_point};
 use crate::ports::driver::{Sending, Trace};
 
 /// How long the sender itself waits for the agent's word. After that the sweep looks.
@@ -47,6 +47,13 @@ pub fn send(to: &mut Recipient, batch: &mut [Row]) -> Result<()> {
     let Some(mut open) = to.clear(batch)? else {
         return Ok(());
     };
+    // A restart may have revived it meanwhile.
+    if let Some(agent) = &to.agent
+        && engine.driver().status(agent)?.state != AgentState::Dead
+    {
+        drop(open);
+        return put_off(to, batch, agent, &marker, Wait::Turn);
+    }
     // Under the lock, so that a stop finds either no agent or one that it can end.
     let agent = launch.record(to, &mut open)?;
     mark_sending(&mut open, batch, &marker);

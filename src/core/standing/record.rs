@@ -36,6 +36,9 @@ pub struct Record {
     /// Made by `standing create`, and not left behind by an entry that the config has lost.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub created_by_hand: bool,
+    /// Made by hand with no arguments of its own, so that it has whatever its harness has.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    shares_args: bool,
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,
 }
@@ -94,6 +97,8 @@ impl Record {
         let harness = harness.unwrap_or(config.default_harness());
         self.harness = harness.name.clone();
         self.harness_args = entry.harness_args.as_ref().unwrap_or(&harness.args).clone();
+        self.shares_args =
+            entry.harness_args.is_none() && self::entry(config, &self.name).is_none();
         self.cwd = entry.cwd.as_ref().unwrap_or(&config.routing.spawn_workdir).clone();
         self.description = entry.description.clone();
         self.prompt = entry.prompt.clone();
@@ -120,8 +125,24 @@ impl Record {
         Target::Standing(self.name.clone())
     }
 
+    /// As the config has them now, unless they were given by hand or are for another harness.
+    fn args(&self, config: &Config) -> Vec<String> {
+        let mut current = self.clone();
+        match (entry(config, &self.name), config.harness(&self.harness)) {
+            (Some(entry), _) => current.follow(config, entry),
+            (None, Some(harness)) if self.shares_args => return harness.args.clone(),
+            (None, _) => {}
+        }
+        if current.harness == self.harness {
+            current.harness_args
+        } else {
+            self.harness_args.clone()
+        }
+    }
+
     pub fn agent(&self, config: &Config) -> Agent {
-        let names_a_model = self.harness_args.iter().any(|arg| arg.starts_with("--model"));
+        let args = self.args(config);
+        let names_a_model = args.iter().any(|arg| arg.starts_with("--model"));
         let harness = config.harness(&self.harness).filter(|_| !names_a_model);
         Agent {
             name: self.agent_name.clone(),
@@ -129,7 +150,7 @@ impl Record {
             harness: self.harness.clone(),
             conversation: self.harness_session_id.clone(),
             cwd: self.cwd.clone(),
-            args: self.harness_args.clone(),
+            args,
             model: harness.and_then(|harness| harness.default_model.clone()),
             effort: None,
         }

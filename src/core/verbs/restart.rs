@@ -1,4 +1,4 @@
-//! `sessions restart`: the same conversation in a new process, with the environment as it is now.
+//! `sessions restart`: the same conversation in a new process, with the config as it is now.
 
 use std::time::{Duration, Instant};
 
@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::core::access::{self, Right};
 use crate::core::decide::{Effect, Input, Report};
+use crate::core::delivery::{Launch, Recipient};
 use crate::core::engine::{Engine, OpenLane};
 use crate::core::item::Mark;
 use crate::core::standing;
@@ -15,6 +16,7 @@ use crate::model::{
 };
 use crate::ports::driver::{Driver, Freshness};
 use crate::store::Job;
+use crate::store::records::SessionStatus;
 
 const START_PATIENCE: Duration = Duration::from_secs(15);
 
@@ -23,7 +25,7 @@ const START_PATIENCE: Duration = Duration::from_secs(15);
 pub enum RestartOutcome {
     Restarted,
     WouldRestart,
-    /// It was not running, or has no conversation. Its next message starts it with the new values.
+    /// It was just stopped, or has no conversation. Its next message starts it with the new values.
     Skipped,
     /// Restarted, on a host that doesn't show a process's environment.
     Unverified,
@@ -78,7 +80,7 @@ pub fn restart(
     }
     all.retain(|found| named.is_empty() || named.iter().any(|name| means(name, found)));
     let restart_one = |(lane, agent): (Target, Agent)| {
-        let (outcome, detail) = replace(engine, &lane, agent.clone(), !named.is_empty(), dry_run)
+        let (outcome, detail) = replace(engine, &lane, &agent.owner, dry_run)
             .unwrap_or_else(|error| (RestartOutcome::Failed, error.message));
         Restarted { session: agent.owner, agent_name: agent.name, outcome, detail }
     };
@@ -88,29 +90,31 @@ pub fn restart(
 fn replace(
     engine: &Engine,
     lane: &Target,
-    mut agent: Agent,
-    is_named: bool,
+    session: &Target,
     dry_run: bool,
 ) -> Result<(RestartOutcome, String)> {
-    let (mut open, driver) = (OpenLane::open(engine, lane)?, engine.driver());
-    if open.item().is_some_and(|item| item.sessions.agents().all(|live| live.name != agent.name)) {
-        return Ok((RestartOutcome::Skipped, "it has just been stopped".to_owned()));
+    let driver = engine.driver();
+    let live = |to: &Recipient| to.agent.clone().filter(|_| to.status != SessionStatus::Closed);
+    let stopped = || Ok((RestartOutcome::Skipped, "it has just been stopped".to_owned()));
+    let to = Recipient::of(engine, &OpenLane::open(engine, lane)?, lane, session)?;
+    let Some(agent) = live(&to) else { return stopped() };
+    if !driver.has_conversation(&agent)? {
+        return Ok((RestartOutcome::Skipped, "it has no conversation to resume".to_owned()));
     }
-    let before = driver.status(&agent)?.state;
-    match before {
-        AgentState::Dead if !is_named => {
-            return Ok((RestartOutcome::Skipped, "it is not running".to_owned()));
-        }
-        _ if !driver.has_conversation(&agent)? => {
-            return Ok((RestartOutcome::Skipped, "it has no conversation to resume".to_owned()));
-        }
-        _ if dry_run => {
-            return Ok((RestartOutcome::WouldRestart, format!("it is {}", before.name())));
-        }
-        _ => driver.end(&agent, true)?,
+    if dry_run {
+        let state = driver.status(&agent)?.state;
+        return Ok((RestartOutcome::WouldRestart, format!("it is {}", state.name())));
     }
+    // Healing a checkout can take minutes, for which no command may have to wait.
+    let launch = Launch::prepare(&to, &[])?;
 
-    if matches!(before, AgentState::Working | AgentState::Blocked) {
+    let mut open = OpenLane::open(engine, lane)?;
+    let to = Recipient::of(engine, &open, lane, session)?;
+    let Some(old) = live(&to) else { return stopped() };
+    let before = driver.status(&old)?;
+    driver.end(&old, true)?;
+    let mut agent = launch.record(&to, &mut open)?;
+    if before.died_in_turn || matches!(before.state, AgentState::Working | AgentState::Blocked) {
         let text =
             "You were restarted in the middle of a turn. Check how far you had come, and go on."
                 .to_owned();

@@ -145,6 +145,34 @@ fn a_conversation_that_cannot_be_resumed_gives_way_to_a_new_one() {
 }
 
 #[test]
+fn what_tmux_would_expand_in_a_path_stays_as_it_is() {
+    let world = World::new();
+    let folder = world.dir.join("C#Projects/#{pid}##[x]#");
+    fs::create_dir_all(&folder).unwrap();
+    let overlay = serde_json::json!({"state": {"root": folder.join("s")}, "routing": {"spawnWorkdir": folder}});
+    world.configure(&overlay.to_string());
+    let item = started(&world);
+    tell(&world, &item, "Sharp.");
+    assert_eq!(world.agent.wait_for_prompt("Sharp.").cwd, folder);
+}
+
+#[test]
+fn an_at_sign_is_guarded_only_where_the_harness_would_fetch_a_file() {
+    for (harness, mention) in [("claude", "\\@notes.txt"), ("codex", "@notes.txt")] {
+        let world = World::with(&format!("routing: {{defaultHarness: {harness}}}"));
+        fs::write(world.workdir.join("notes.txt"), "").unwrap();
+        let item = started(&world);
+        for way in ["Pasted", "Launched"] {
+            let words = format!("{way}: add @Override, run npm i @types/node, read");
+            tell(&world, &item, &format!("{words} @notes.txt"));
+            let text = world.agent.wait_for_prompt(way).text;
+            assert!(text.contains(&format!("{words} {mention}")), "{text}");
+            kill_agent(&world, &pane(&item));
+        }
+    }
+}
+
+#[test]
 fn a_declared_harness_is_started_typed_to_and_resumed() {
     let world = World::with(
         "harnesses: [{name: plain, default: true, args: [--fast], ready: '^plain>', \

@@ -90,3 +90,24 @@ fn an_unreadable_environment_claims_no_drift() {
         assert!(!world.cli(&["status"]).stdout.contains("stale"));
     });
 }
+
+#[test]
+fn proxy_and_certificate_variables_reach_an_agent_unasked() {
+    let world = World::new();
+    // The server is now older than the variables.
+    started(&world);
+    world.set_env_file("NODE_EXTRA_CA_CERTS", "/etc/company.pem");
+    let item = arm(&world);
+    let proxy = format!("http://127.0.0.1:{}", free_port());
+    run(world.command("the-loop-poller").arg("--once").env("https_proxy", &proxy)).ok();
+    await_state(&world, &item, "idle");
+
+    let pid = pane_pid(&world, &pane(&item));
+    assert_eq!(variable_of(pid, "https_proxy"), Some(proxy));
+    assert_eq!(variable_of(pid, "NODE_EXTRA_CA_CERTS").unwrap(), "/etc/company.pem");
+    let rows = world.status()["sessionEnvironment"]["sessions"].take();
+    assert_eq!(
+        [&rows[0]["stale"], &rows[1]["stale"]],
+        [&json!(["NODE_EXTRA_CA_CERTS"]), &json!([])]
+    );
+}

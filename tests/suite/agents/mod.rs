@@ -4,9 +4,11 @@ mod adoption;
 mod delivery;
 mod environment;
 mod real;
+mod relaunch;
 mod scopes;
 mod standing;
 mod state;
+mod updates;
 
 use rustix::process::{Pid, kill_process_group};
 use serde_json::Value;

@@ -125,6 +125,60 @@ fn nothing_is_typed_into_a_start_up_dialog() {
     });
 }
 
+/// The mock model is a gateway that doesn't pass auto mode's check on.
+#[test]
+fn claude_code_in_auto_mode_is_blocked_at_dialogs_that_no_hook_tells_of() {
+    in_sandbox(|| {
+        let world = World::with("harnesses: [{name: claude, args: [--permission-mode, auto]}]");
+        let model = MockModel::serve(&world);
+        let servers = json!({"mcpServers": {"notes": {"command": "true"}}});
+        fs::write(world.workdir.join(".mcp.json"), servers.to_string()).unwrap();
+        let item = started(&world);
+        let await_dialog = |words: &str| {
+            wait_for(words, || {
+                let agent = session(&world, &item)["agent"].take();
+                agent["state"] == "blocked" && agent["detail"].as_str().unwrap().contains(words)
+            });
+            tell(&world, &item, "Yes, go ahead.");
+        };
+        tell(&world, &item, "[mock:run python3 -c 'print(1)']");
+        await_dialog("Auto mode can't check");
+        world.tmux(&["send-keys", "-t", &pane(&item), "Enter"]).ok();
+        await_dialog("Do you want to proceed?");
+        assert!(!model.conversation().contains("Yes, go ahead."));
+        world.tmux(&["send-keys", "-t", &pane(&item), "Escape"]).ok();
+        model.hears(&world, "Yes, go ahead.");
+
+        await_state(&world, &item, "idle");
+        world.tmux(&["send-keys", "-t", &pane(&item), "!"]).ok();
+        wait_for("shell mode", || {
+            let screen = world.tmux(&["capture-pane", "-p", "-t", &pane(&item)]).stdout;
+            screen.lines().any(|line| line.starts_with('!'))
+        });
+        tell(&world, &item, "Not for a shell.");
+        await_dialog("not submitted");
+    });
+}
+
+#[test]
+fn codex_resumes_without_offering_an_update() {
+    in_sandbox(|| {
+        let world = World::with("routing: {defaultHarness: codex}");
+        let model = MockModel::serve(&world);
+        let settings = world.home.join(".codex/config.toml");
+        let checking =
+            fs::read_to_string(&settings).unwrap().replace("startup = false", "startup = true");
+        fs::write(settings, checking).unwrap();
+        let newer = json!({"latest_version": "99.0.0", "last_checked_at": "2099-01-01T00:00:00Z"});
+        fs::write(world.home.join(".codex/version.json"), newer.to_string()).unwrap();
+        let item = started(&world);
+        world.cli(&["sessions", "restart", "--all"]).ok().says("restarted");
+        tell(&world, &item, "Still the same version.");
+        model.hears(&world, "Still the same version.");
+        wait_for("its title", || pane_value(&world, &pane(&item), "#{pane_title}") == "Ready");
+    });
+}
+
 fn converse(harness: &str) -> String {
     let world = World::with(&format!(
         "{{harnesses: [{harness}], routing: {{breaker: {{maxDeliveries: 99}}}}}}"
@@ -174,6 +228,7 @@ fn text_stays_text(world: &World, model: &MockModel, item: &Item) {
     let (mention, touch) = (format!("@{}", private.display()), format!("!touch {}", ran.display()));
     for (comment, arrives) in [
         (touch.clone(), touch.as_str()),
+        ("Add @Override, npm i @types/node".to_owned(), "Add @Override, npm i @types/node"),
         ("/clear".to_owned(), "/clear"),
         (format!("Read {mention}"), mention.as_str()),
         (format!("\x1b[201~\r{touch}\rAfter the paste.\\"), "After the paste."),

@@ -1,6 +1,7 @@
 //! What `sessions list` and `status` say about an agent.
 
 use super::*;
+use crate::support::services::{assert_says, signal};
 
 #[track_caller]
 fn assert_observed(world: &World, kind: &str, words: &str) {
@@ -88,4 +89,22 @@ fn a_delivery_waits_for_a_dialog_and_for_a_persons_draft() {
     press("C-u");
     poll_until_taken(&world, "After the draft.");
     assert_eq!(world.agent.count("half a command"), 0);
+}
+
+#[test]
+fn a_hung_tmux_is_named_everywhere_and_hides_nothing_else() {
+    let world = World::with("service: {hostIngresses: false}");
+    let item = started(&world);
+    let _api = world.start_api();
+    let server = pane_value(&world, &pane(&item), "#{pid}");
+    signal(server.parse().unwrap(), Signal::STOP);
+
+    world.cli(&["status"]).says("the tmux server did not answer within 3 s");
+    let listed = world.get("/api/v1/sessions").ok().json();
+    assert_eq!(listed[0]["agent"]["state"], "blocked");
+    assert_says(&listed[0]["agent"]["detail"], "tmux server did not answer");
+    world.cli(&["doctor"]).exits(1).says(&format!("kill -CONT {server}"));
+
+    signal(server.parse().unwrap(), Signal::CONT);
+    await_state(&world, &item, "idle");
 }

@@ -128,6 +128,6 @@ fn restart_resumes_each_conversation_on_the_new_values_and_sets_only_a_busy_agen
     assert_eq!(w.agent.prompts_for(&paused.to_string()).len(), 1);
 
     w.tmux(&["kill-session", "-t", "=loop-github-octo-app-1"]).ok();
-    sessions(&w, &["restart", "--all", "--dry-run"]).ok().says("not running");
+    sessions(&w, &["restart", "--all", "--dry-run"]).ok().says("it is dead");
     sessions(&w, &["restart", "octo/app#1"]).ok().says("restarted");
 }

@@ -7,9 +7,12 @@ use super::handle::TmuxAgent;
 use crate::adapters::tmux::client::Pane;
 use crate::adapters::tmux::files::Record;
 use crate::adapters::tmux::files::journal::Journal;
-use crate::adapters::tmux::harness::{Conversation, transcript};
+use crate::adapters::tmux::harness::{Conversation, Exit, exit_of, transcript};
 use crate::model::{Agent, Error, Result};
 use crate::ports::driver::Transcript;
+
+/// A CLI that gives no reason must fail this often in a row before its conversation is given up.
+const SILENT_EXITS: u32 = 3;
 
 impl TmuxAgent<'_> {
     pub fn has_conversation(&self) -> Result<bool> {
@@ -55,19 +58,36 @@ impl TmuxAgent<'_> {
 
     /// The conversation that a launch would resume, given the pane of the last one.
     pub(super) fn to_resume(&self, last_pane: Option<&Pane>) -> Result<Option<Conversation>> {
-        let settings = &self.config.routing.sessions;
-        if !settings.resume_on_respawn {
-            return Ok(None);
-        }
-        if let Some(pane) = last_pane.filter(|pane| pane.has_failed())
-            && let Some(launched) = Journal::read(&self.folder)?.unopened_since()
-            && pane.died_at.unwrap_or(pane.active_at).since(launched).as_secs_f64()
-                < settings.resume_probe_seconds
-            && Record::read(&self.folder)?.is_some_and(|record| record.resumed)
-        {
+        let is_lost = match self.failed_resume(last_pane)? {
+            Some((Exit::ConversationLost, _)) => true,
+            Some((_, silent_exits)) => silent_exits >= SILENT_EXITS,
+            None => false,
+        };
+        if is_lost || !self.config.routing.sessions.resume_on_respawn {
             return Ok(None);
         }
         self.resumable()
+    }
+
+    /// If the last launch was a resume that failed before it opened the conversation: how, and
+    /// how many in a row have now exited at once without a word.
+    pub(super) fn failed_resume(&self, last_pane: Option<&Pane>) -> Result<Option<(Exit, u32)>> {
+        let Some(pane) = last_pane.filter(|pane| pane.has_failed()) else {
+            return Ok(None);
+        };
+        let resume = Record::read(&self.folder)?.filter(|record| record.resumed);
+        let Some((record, launched)) = resume.zip(Journal::read(&self.folder)?.unopened_since())
+        else {
+            return Ok(None);
+        };
+        let lasted = pane.died_at.unwrap_or(pane.active_at).since(launched);
+        let is_quick = lasted.as_secs_f64() < self.config.routing.sessions.resume_probe_seconds;
+        Ok(match exit_of(&pane.last_words()?) {
+            // Without hooks, only the time tells that it never got as far as the conversation.
+            _ if !is_quick && !self.has_hooks() => None,
+            Exit::Silent if is_quick => Some((Exit::Silent, record.silent_exits + 1)),
+            exit => Some((exit, 0)),
+        })
     }
 
     /// The conversations that may be its own, the newest first.

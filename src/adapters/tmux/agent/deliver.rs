@@ -5,6 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use super::handle::TmuxAgent;
+use super::state::says_idle;
 use crate::adapters::tmux::client::Pane;
 use crate::adapters::tmux::files::journal::{Event, Journal, Phase, is_within};
 use crate::adapters::tmux::files::typing_lock;
@@ -31,6 +32,8 @@ struct Snapshot {
     pane: Pane,
     view: View,
     journal: Journal,
+    /// Whether the CLI says that no turn is under way.
+    is_idle: bool,
 }
 
 impl Snapshot {
@@ -40,6 +43,23 @@ impl Snapshot {
             (Input::Dialog(question), _) => Some(format!("it is at a dialog: {question}")),
             (_, Phase::Permission(tool)) if is_within(turn.last_entry_at, DIALOG_OPENING) => {
                 Some(format!("it asks for permission to use {tool}"))
+            }
+            _ => None,
+        }
+    }
+
+    /// Why Enter must not be pressed.
+    fn hindrance(&self) -> Option<String> {
+        self.dialog().or_else(|| self.doubt().map(str::to_owned))
+    }
+
+    /// A screen that we don't know is typed to only when no dialog can be about to open, and no
+    /// person can have opened an editor or begun a draft.
+    fn doubt(&self) -> Option<&'static str> {
+        match self.view.input {
+            Input::Unknown if !self.is_idle => Some("its screen is unfamiliar, and it is not idle"),
+            Input::Unknown if self.pane.attached => {
+                Some("its screen is unfamiliar, and someone is attached to it")
             }
             _ => None,
         }
@@ -112,8 +132,10 @@ impl TmuxAgent<'_> {
         let Some((pane, screen)) = self.look()?.filter(|(pane, _)| !pane.dead) else {
             return Ok(None);
         };
-        let (view, journal) = (self.harness.view(&screen), Journal::read(&self.folder)?);
-        Ok(Some(Snapshot { pane, view, journal }))
+        let (signal, journal) = (self.harness.signal(&pane), Journal::read(&self.folder)?);
+        let view = self.harness.view(&screen, signal.as_ref());
+        let is_idle = says_idle(&journal.turn(), signal.as_ref(), self.has_hooks());
+        Ok(Some(Snapshot { pane, view, journal, is_idle }))
     }
 
     fn attempt(&self, prompt: &Prompt) -> Result<Sending> {
@@ -150,8 +172,8 @@ impl TmuxAgent<'_> {
 
     /// Why nothing new may be pasted now.
     fn obstacle(&self, snapshot: &Snapshot) -> Result<Option<String>> {
-        let on_screen = match (snapshot.dialog(), &snapshot.view.input) {
-            (Some(dialog), _) => dialog,
+        let on_screen = match (snapshot.hindrance(), &snapshot.view.input) {
+            (Some(hindrance), _) => hindrance,
             (None, Input::Hidden) => "it shows no input line".to_owned(),
             _ if self.press_missed_enter(snapshot)? => return Ok(Some(EARLIER_PROMPT.to_owned())),
             (None, Input::Draft) => "its input line holds text that was not submitted".to_owned(),
@@ -184,7 +206,7 @@ impl TmuxAgent<'_> {
     fn paste(&self, pane: &Pane, prompt: &Prompt) -> Result<bool> {
         let write = || -> std::io::Result<_> {
             let mut text = tempfile::Builder::new().prefix("paste-").tempfile_in(&self.folder)?;
-            text.write_all(prompt.text().as_bytes())?;
+            text.write_all(self.text_of(prompt).as_bytes())?;
             Ok(text)
         };
         let text =
@@ -193,8 +215,8 @@ impl TmuxAgent<'_> {
     }
 
     fn submit(&self, snapshot: Snapshot, marker: &str) -> Result<Sending> {
-        if let Some(dialog) = snapshot.dialog() {
-            return Ok(Sending::NotReady(dialog));
+        if let Some(hindrance) = snapshot.hindrance() {
+            return Ok(Sending::NotReady(hindrance));
         }
         // A declared harness's `ready` describes an empty line, which this no longer is.
         if snapshot.view.input == Input::Hidden && self.harness.format().is_some() {
@@ -219,7 +241,7 @@ impl TmuxAgent<'_> {
     /// Presses Enter only on seeing a prompt of ours left in the input line, with no dialog
     /// about and nobody at the keyboard.
     fn press_missed_enter(&self, snapshot: &Snapshot) -> Result<bool> {
-        let Snapshot { pane, view, journal } = snapshot;
+        let Snapshot { pane, view, journal, .. } = snapshot;
         if view.input != Input::Draft || pane.attached || snapshot.dialog().is_some() {
             return Ok(false);
         }

@@ -2,21 +2,45 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use secrecy::ExposeSecret;
+
 use crate::config::{CONFIG_VARIABLE, Config, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE};
 use crate::model::{Agent, Result, Target};
 use crate::ports::driver::{EnvironmentRow, Freshness, SessionEnvironment};
 
 type Variables = BTreeMap<String, String>;
 
+/// How programs learn of a proxy, and of the certificates to trust.
+const NETWORK: [&str; 16] = [
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "GIT_SSL_CAPATH",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CODEX_CA_CERTIFICATE",
+];
+
 /// The names to remove from what the pane inherits, and the variables to add.
 pub(super) fn for_pane(config: &Config, owner: &Target) -> Result<(BTreeSet<String>, Variables)> {
     let mut unset = config.withheld_names();
     // With TMUX set, an agent's own `tmux kill-server` would end every other agent.
     unset.extend(["TMUX", "TMUX_PANE", WORK_ITEM_VARIABLE, INSTANCE_VARIABLE].map(String::from));
-    let mut set = config.session_passthrough()?;
-    // The server may have outlived the login whose socket it inherited.
-    if let Ok(socket) = std::env::var("SSH_AUTH_SOCK") {
-        set.entry("SSH_AUTH_SOCK".to_owned()).or_insert(socket);
+    let mut set = configured(config)?;
+    // The server may have outlived the login that it has these from, or be a unit without them.
+    for name in network_names(config).chain(["SSH_AUTH_SOCK"]) {
+        if let Ok(value) = std::env::var(name) {
+            set.entry(name.to_owned()).or_insert(value);
+        }
     }
     set.insert(CONFIG_VARIABLE.to_owned(), config.path.to_string_lossy().into_owned());
     set.extend(owner.item().map(|item| (WORK_ITEM_VARIABLE.to_owned(), item.to_string())));
@@ -25,12 +49,25 @@ pub(super) fn for_pane(config: &Config, owner: &Target) -> Result<(BTreeSet<Stri
     Ok((unset, set))
 }
 
+/// What the config passes through, and the network's variables in the env file.
+fn configured(config: &Config) -> Result<Variables> {
+    let saved =
+        |name: &str| Some((name.to_owned(), config.saved_secret(name)?.expose_secret().to_owned()));
+    let mut variables: Variables = network_names(config).filter_map(saved).collect();
+    variables.extend(config.session_passthrough()?);
+    Ok(variables)
+}
+
+fn network_names(config: &Config) -> impl Iterator<Item = &'static str> {
+    NETWORK.into_iter().filter(|name| !config.credential_names().contains(*name))
+}
+
 /// Each agent comes with its pid, if it runs.
 pub(super) fn compare(
     config: &Config,
     agents: &[(&Agent, Option<i32>)],
 ) -> Result<SessionEnvironment> {
-    let (passed, withheld) = (config.session_passthrough()?, config.withheld_names());
+    let (passed, withheld) = (configured(config)?, config.withheld_names());
     let row = |&(agent, pid): &(&Agent, Option<i32>)| {
         let stale = pid.and_then(held_by).map(|held| differences(&held, &passed, &withheld));
         let verdict = match (pid, &stale) {
@@ -76,7 +113,9 @@ fn differences(held: &Variables, passed: &Variables, withheld: &BTreeSet<String>
     let changed =
         passed.iter().filter(|(name, value)| !is_current(name, value)).map(|(name, _)| name);
     let is_given = |name: &str| {
-        passed.contains_key(name) || [CONFIG_VARIABLE, INSTANCE_VARIABLE].contains(&name)
+        passed.contains_key(name)
+            || NETWORK.contains(&name)
+            || [CONFIG_VARIABLE, INSTANCE_VARIABLE].contains(&name)
     };
     let leaked = withheld.iter().filter(|name| held.contains_key(*name) && !is_given(name));
     changed.chain(leaked).cloned().collect()

@@ -8,7 +8,7 @@ use crate::adapters::tmux::client::{Pane, Screen, Server};
 use crate::adapters::tmux::files::Record;
 use crate::adapters::tmux::harness::{self, Harness};
 use crate::config::Config;
-use crate::model::{Agent, Error, Result};
+use crate::model::{Agent, Error, Prompt, Result};
 
 /// An agent together with its harness and its folder under the state root.
 pub struct TmuxAgent<'a> {
@@ -42,6 +42,11 @@ impl<'a> TmuxAgent<'a> {
                 self.agent.owner
             ))),
         }
+    }
+
+    /// The text that gives its CLI this prompt.
+    pub(super) fn text_of(&self, prompt: &Prompt) -> String {
+        self.harness.defused(prompt.text(), &self.agent.cwd)
     }
 
     /// Whether its session record has the id of a conversation, and not just a placeholder.

@@ -80,6 +80,7 @@ impl TmuxAgent<'_> {
             current,
             earlier,
             resumed: resumed.is_some(),
+            silent_exits: self.failed_resume(last_pane)?.map_or(0, |(_, count)| count),
             scope: None,
         })
     }
@@ -98,7 +99,7 @@ impl TmuxAgent<'_> {
             agent: self.agent,
             conversation: &record.current.id,
             resume: record.resumed,
-            prompt: prompt.as_ref().map(Prompt::text),
+            prompt: prompt.as_deref(),
             hook: &shlex::try_join(hook).context(|| "quote the hook's command")?,
             folder: &self.folder,
         })?;
@@ -116,15 +117,16 @@ impl TmuxAgent<'_> {
         Ok(LaunchCommand { program, args, cwd: cwd.clone(), unset, set })
     }
 
-    fn as_argument(&self, prompt: &Prompt) -> Result<Prompt> {
-        if prompt.text().len() <= LONGEST_ARGUMENT {
-            return Ok(prompt.clone());
+    fn as_argument(&self, prompt: &Prompt) -> Result<String> {
+        let text = self.text_of(prompt);
+        if text.len() <= LONGEST_ARGUMENT {
+            return Ok(text);
         }
         let path = self.folder.join("first-prompt.txt");
         file::write(&path, prompt.text().as_bytes())?;
         let pointer =
             format!("This message is too long to show. Read all of it in {}", path.display());
-        Ok(Prompt::new(prompt.marker(), &pointer))
+        Ok(self.text_of(&Prompt::new(prompt.marker(), &pointer)))
     }
 
     fn spawn(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::handle::{TmuxAgent, panes_of};
 use super::{environment, scope};
-use crate::adapters::tmux::client::Pane;
+use crate::adapters::tmux::client::{Pane, Server};
 use crate::adapters::tmux::files::journal::Journal;
 use crate::config::Config;
 use crate::model::{AgentState, AgentStatus, Observation, Result, Target, Time, short_age};
@@ -16,6 +16,10 @@ pub fn examine(
     agents: &[TmuxAgent],
 ) -> Result<(Vec<Observation>, SessionEnvironment)> {
     let mut found = scope::observations(config)?;
+    if agents.is_empty() {
+        // A server that hangs would hold up the next start.
+        Server::ours(config).panes()?;
+    }
     let mut pids = Vec::new();
     for (agent, pane) in agents.iter().zip(panes_of(agents)?) {
         found.extend(agent.observation(agent.status(pane.as_ref())?)?);

@@ -1,11 +1,11 @@
-//! An agent's state: what its hooks said, checked against its screen where that may be out of date.
+//! An agent's state: what its hooks and its CLI say, and its screen where those leave a doubt.
 
 use std::time::Duration;
 
 use super::handle::TmuxAgent;
 use crate::adapters::tmux::client::Pane;
 use crate::adapters::tmux::files::journal::{Journal, Phase, Turn, is_within};
-use crate::adapters::tmux::harness::{Input, View, transcript};
+use crate::adapters::tmux::harness::{Input, Signal, View, transcript};
 use crate::model::{AgentState, AgentStatus, Result, Time, short_age, text};
 
 /// A working CLI animates its screen. tmux reports a pane's output to the second.
@@ -19,11 +19,23 @@ impl TmuxAgent<'_> {
     }
 
     fn state(&self, pane: Option<&Pane>) -> Result<AgentStatus> {
+        let journal = Journal::read(&self.folder)?;
+        let mut turn = journal.turn();
+        // A CLI whose hooks have stopped working has taken its first prompt all the same.
+        if turn.phase == Phase::Starting
+            && !is_within(turn.last_entry_at, QUIET)
+            && let Some(latest) = journal.latest()
+            && self.has_recorded(latest.marker, journal.offset_of(latest.marker).unwrap_or(0))?
+        {
+            turn.phase = Phase::Working;
+        }
         let pane = match pane {
             Some(pane) if !pane.dead => pane,
-            pane => return death(pane),
+            pane => {
+                let was_in_turn = matches!(turn.phase, Phase::Working | Phase::Permission(_));
+                return death(pane, was_in_turn && self.has_hooks());
+            }
         };
-        let mut turn = Journal::read(&self.folder)?.turn();
         if turn.phase == Phase::Working
             && !is_within(turn.last_entry_at, Duration::from_secs(1))
             && let Some(error) = self.unreported_failure()?
@@ -35,11 +47,12 @@ impl TmuxAgent<'_> {
             shows_busy: self.harness.format().is_some(),
             active_at: pane.active_at,
             now: Time::now(),
+            signal: self.harness.signal(pane),
             view: None,
             turn,
         };
         if facts.needs_screen() {
-            facts.view = Some(self.harness.view(&pane.screen()?));
+            facts.view = Some(self.harness.view(&pane.screen()?, facts.signal.as_ref()));
         }
         Ok(facts.status())
     }
@@ -53,16 +66,21 @@ impl TmuxAgent<'_> {
     }
 }
 
-fn death(pane: Option<&Pane>) -> Result<AgentStatus> {
-    let state = AgentState::Dead;
+/// Whether the CLI says, in whatever way it has, that it is ready for a prompt.
+pub(super) fn says_idle(turn: &Turn, signal: Option<&Signal>, has_hooks: bool) -> bool {
+    match (signal, &turn.phase) {
+        (Some(signal), _) => *signal == Signal::Ready,
+        (None, Phase::Idle | Phase::Failed(_)) => has_hooks,
+        // That hook comes a little before the input line.
+        (None, Phase::Resuming) => turn.opened && !is_within(turn.last_entry_at, QUIET),
+        (None, _) => false,
+    }
+}
+
+fn death(pane: Option<&Pane>, died_in_turn: bool) -> Result<AgentStatus> {
+    let dead = AgentStatus { died_in_turn, ..AgentStatus::new(AgentState::Dead) };
     let Some(pane) = pane else {
-        return Ok(AgentStatus {
-            state,
-            since: None,
-            detail: "it has no pane".to_owned(),
-            in_turn: false,
-            typed_at: None,
-        });
+        return Ok(AgentStatus { detail: "it has no pane".to_owned(), ..dead });
     };
     let mut detail = match pane.exit_status {
         Some(status) => format!("it exited with status {status}"),
@@ -71,11 +89,11 @@ fn death(pane: Option<&Pane>) -> Result<AgentStatus> {
     };
     if pane.has_failed() {
         let screen = pane.last_words()?;
-        if let Some(words) = screen.upwards().find(|line| !line.starts_with("Pane is dead")) {
+        if let Some(words) = screen.last_lines().next() {
             detail = format!("{detail}: {}", text::one_line(words, 200));
         }
     }
-    Ok(AgentStatus { state, since: pane.died_at, detail, in_turn: false, typed_at: None })
+    Ok(AgentStatus { since: pane.died_at, detail, ..dead })
 }
 
 struct Facts {
@@ -85,6 +103,7 @@ struct Facts {
     shows_busy: bool,
     active_at: Time,
     now: Time,
+    signal: Option<Signal>,
     view: Option<View>,
 }
 
@@ -93,27 +112,40 @@ impl Facts {
         self.now.since(self.active_at.max(self.turn.last_entry_at)) >= QUIET
     }
 
+    fn says(&self, signal: Signal) -> bool {
+        self.signal == Some(signal)
+    }
+
+    fn is_reported_lately(&self) -> bool {
+        self.now.since(self.turn.last_entry_at) < QUIET
+    }
+
+    /// Whether it neither shows an input line nor says that it would take a prompt.
+    fn lacks_input(&self) -> bool {
+        match self.view.as_ref().map(|view| &view.input) {
+            Some(Input::Hidden) => true,
+            Some(Input::Unknown) => !says_idle(&self.turn, self.signal.as_ref(), self.has_hooks),
+            _ => false,
+        }
+    }
+
     fn needs_screen(&self) -> bool {
         let doubtful = match self.turn.phase {
             Phase::Starting | Phase::Resuming | Phase::Permission(_) => true,
-            Phase::Working => self.is_quiet(),
+            // A dialog that no hook announces may blink, so output proves no work.
+            Phase::Working => !self.says(Signal::Busy) && !self.is_reported_lately(),
             Phase::Idle | Phase::Failed(_) => false,
         };
-        doubtful || self.turn.obstructed || !self.has_hooks
+        doubtful || self.says(Signal::Waiting) || self.turn.obstructed || !self.has_hooks
     }
 
     fn status(&self) -> AgentStatus {
         let turn = &self.turn;
-        let is = |state, since| AgentStatus {
-            state,
-            since,
-            detail: String::new(),
-            in_turn: matches!(state, AgentState::Starting | AgentState::Working),
-            typed_at: None,
-        };
+        let is = |state, since| AgentStatus { since, ..AgentStatus::new(state) };
         if let Some(detail) = self.obstacle() {
             let since = match turn.phase {
                 Phase::Permission(_) | Phase::Failed(_) => turn.since,
+                Phase::Working if self.has_hooks => Some(turn.last_entry_at),
                 _ => Some(self.active_at),
             };
             return AgentStatus {
@@ -125,11 +157,7 @@ impl Facts {
         match turn.phase {
             Phase::Idle if self.has_hooks => is(AgentState::Idle, turn.since),
             Phase::Starting if self.has_hooks => is(AgentState::Starting, turn.since),
-            Phase::Resuming
-                if self.view.as_ref().is_some_and(|view| view.input == Input::Hidden) =>
-            {
-                is(AgentState::Starting, turn.since)
-            }
+            Phase::Resuming if self.lacks_input() => is(AgentState::Starting, turn.since),
             Phase::Resuming => is(AgentState::Idle, turn.since),
             _ if self.is_working() => {
                 let began = if self.has_hooks {
@@ -146,10 +174,10 @@ impl Facts {
 
     fn is_working(&self) -> bool {
         let Some(view) = &self.view else { return true };
-        if self.has_hooks || !self.shows_busy {
+        if !self.says(Signal::Ready) && (self.has_hooks || !self.shows_busy) {
             view.busy || !self.is_quiet()
         } else {
-            view.busy || self.now.since(self.turn.last_entry_at) < QUIET
+            view.busy || self.is_reported_lately()
         }
     }
 
@@ -157,8 +185,12 @@ impl Facts {
         let turn = &self.turn;
         let age = self.now.since(turn.last_entry_at);
         let is_stuck = turn.obstructed && self.is_quiet();
-        Some(match (&turn.phase, self.view.as_ref().map(|view| &view.input)) {
-            (Phase::Permission(tool), Some(Input::Dialog(_) | Input::Hidden)) => {
+        let input = self.view.as_ref().map(|view| &view.input);
+        let lacks_input = self.lacks_input() && !self.says(Signal::Busy);
+        Some(match (&turn.phase, input) {
+            (Phase::Permission(tool), _)
+                if lacks_input || matches!(input, Some(Input::Dialog(_))) =>
+            {
                 format!("it asks for permission to use {tool}")
             }
             (_, Some(Input::Dialog(question))) => format!("it is at a dialog: {question}"),
@@ -167,14 +199,14 @@ impl Facts {
                 let late = format!("it has not taken its first prompt in {}", short_age(age));
                 return (age > LONGEST_START).then_some(late);
             }
-            (Phase::Resuming, Some(Input::Hidden)) if age > LONGEST_START => {
+            (Phase::Resuming, _) if lacks_input && age > LONGEST_START => {
                 "it shows no input line".into()
             }
             (_, Some(Input::Draft)) if is_stuck => {
                 "its input line holds text that was not submitted".into()
             }
             (Phase::Resuming, _) => return None,
-            (_, Some(Input::Hidden)) if is_stuck => "it shows no input line".into(),
+            _ if lacks_input && is_stuck => "it shows no input line".into(),
             _ => return None,
         })
     }
@@ -194,6 +226,7 @@ mod tests {
             shows_busy: true,
             active_at: Time::default(),
             now: Time::from_seconds(seconds),
+            signal: None,
             view: Some(View { input, busy }),
         };
         facts.status().state

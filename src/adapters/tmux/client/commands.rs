@@ -2,10 +2,25 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
 
 /// Without both marks, `loop-1` also names `loop-12`.
 pub fn exactly(session: &str) -> String {
     format!("={session}:")
+}
+
+/// A path for an argument in which tmux expands formats, such as `#P`.
+pub fn unexpanded(path: &Path) -> OsString {
+    let bytes = path.as_os_str().as_bytes();
+    let mut escaped = Vec::with_capacity(bytes.len());
+    for (at, &byte) in bytes.iter().enumerate() {
+        // tmux takes any run of them before a `[` for a style, and leaves it as it is.
+        if byte == b'#' && bytes[at..].iter().find(|next| **next != b'#') != Some(&b'[') {
+            escaped.push(b'#');
+        }
+        escaped.push(byte);
+    }
+    OsString::from_vec(escaped)
 }
 
 #[derive(Default)]

@@ -8,5 +8,7 @@ mod server;
 mod typing;
 
 pub use pane::{Pane, Spawn};
+#[cfg(test)]
+pub use screen::Cursor;
 pub use screen::Screen;
-pub use server::{Server, foreground_server, start_detached_server};
+pub use server::{Server, check_server, foreground_server, start_detached_server};

@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::commands::{Commands, exactly};
+use super::commands::{Commands, exactly, unexpanded};
 use super::marks::{Marks, SENT, STEP};
 use super::screen::{Cursor, Screen};
 use super::server::Server;
 use crate::model::{Result, Time};
 
-const FIELDS: [&str; 17] = [
+/// A program sets it, and might put our separator in it.
+const TITLE: &str = "s/[|]/ /:pane_title";
+const FIELDS: [&str; 18] = [
     "pane_id",
     "pane_pid",
     "pane_dead",
@@ -26,6 +28,7 @@ const FIELDS: [&str; 17] = [
     "cursor_flag",
     STEP,
     SENT,
+    TITLE,
     "session_name",
     "session_path",
 ];
@@ -47,6 +50,7 @@ pub struct Pane {
     pub active_at: Time,
     /// Whether a person has the session on their terminal.
     pub attached: bool,
+    pub title: String,
     pub marks: Marks,
     pub(super) id: u32,
     in_front: bool,
@@ -66,7 +70,7 @@ pub struct Spawn<'a> {
 impl Server {
     /// The pane of each session, by the session's name.
     pub fn panes(&self) -> Result<HashMap<String, Pane>> {
-        let listed = self.ask(&Commands::of(["list-panes", "-a", "-F", &format()]))?;
+        let listed = self.ask_briefly(&Commands::of(["list-panes", "-a", "-F", &format()]))?;
         Ok(self.choose_panes(&listed.unwrap_or_default()))
     }
 
@@ -111,6 +115,7 @@ impl Server {
             died_at: time("pane_dead_time"),
             active_at: time("window_activity")?,
             attached: is_on("session_attached"),
+            title: text(TITLE)?.to_owned(),
             marks: Marks::new(text(STEP)?, text(SENT)?),
             id: text("pane_id")?.strip_prefix('%')?.parse().ok()?,
             in_front: is_on("window_active") && is_on("pane_active"),
@@ -126,7 +131,6 @@ impl Server {
     /// attached. tmux refuses if another process got there first.
     pub fn spawn(&self, spawn: &Spawn, existing: Option<&Pane>) -> Result<()> {
         let remain = if spawn.remain_on_exit { "on" } else { "off" };
-        let folder = spawn.folder.to_string_lossy().replace('#', "##");
         let options = Commands::of(["set-option", "-g", "remain-on-exit", remain])
             .then(["set-option", "-g", "history-limit", "10000"])
             .then(["set-option", "-s", "focus-events", "on"]);
@@ -141,7 +145,13 @@ impl Server {
                 (options.then(new), session)
             }
         };
-        let start = start.with(["-c", &folder]).with(spawn.argv);
+        let start = start.with(["-c"]).with([unexpanded(spawn.folder)]).with(spawn.argv);
+        // Neither the last process's title nor its last words may pass for this one's.
+        let start = start.then(["select-pane", "-T", "", "-t", &target]).then([
+            "clear-history",
+            "-t",
+            &target,
+        ]);
         let commands = Marks::begin(start, &target, spawn.marker);
         self.run(&commands)?.success("tmux").map(drop)
     }
@@ -172,7 +182,7 @@ impl Pane {
 
     fn capture(&self, first_line: &str) -> Result<Screen> {
         let capture = Commands::of(["capture-pane", "-p", "-S", first_line, "-t", &self.target()]);
-        let text = self.server.ask(&capture)?.unwrap_or_default();
+        let text = self.server.ask_briefly(&capture)?.unwrap_or_default();
         Ok(Screen::new(&text, self.cursor))
     }
 

@@ -24,4 +24,9 @@ impl Screen {
         let lines = self.lines.iter().rev().map(|line| line.trim());
         lines.filter(|line| !line.is_empty())
     }
+
+    /// Of a dead pane: the same, without the line that tmux adds.
+    pub fn last_lines(&self) -> impl Iterator<Item = &str> {
+        self.upwards().filter(|line| !line.starts_with("Pane is dead"))
+    }
 }

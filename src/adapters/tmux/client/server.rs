@@ -5,7 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 
 use super::commands::{Commands, exactly};
 use crate::config::Config;
@@ -14,6 +16,8 @@ use crate::store::file;
 use crate::sys::process::{self, Output};
 
 const DEADLINE: Duration = Duration::from_secs(15);
+/// For a question that someone is waiting on, and that does no harm when given up.
+const BRIEF_DEADLINE: Duration = Duration::from_secs(3);
 
 /// How tmux says that a server, or something in it, doesn't exist. Any other failure proves
 /// nothing about a pane, and taking it for a death would start a second agent.
@@ -49,22 +53,56 @@ impl Server {
 
     /// Runs the commands as one list, which no other client's commands interleave with.
     pub(super) fn run(&self, commands: &Commands) -> Result<Output> {
+        self.run_within(commands, DEADLINE)
+    }
+
+    fn run_within(&self, commands: &Commands, deadline: Duration) -> Result<Output> {
         check_owner(&self.socket)?;
-        let mut command = client(&self.socket);
-        process::run(command.arg("-N").args(&commands.0), b"", DEADLINE)
+        let (mut command, began) = (client(&self.socket), Instant::now());
+        process::run(command.arg("-N").args(&commands.0), b"", deadline).map_err(|error| {
+            if began.elapsed() < deadline {
+                return error;
+            }
+            Error::unavailable(format!(
+                "the tmux server did not answer within {} s; `the-loop doctor` says how to revive it",
+                deadline.as_secs()
+            ))
+        })
+    }
+
+    /// The process that listens on the socket. It need not answer.
+    fn pid(&self) -> Option<i32> {
+        let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
+        let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None).ok()?;
+        net::connect(&socket, &SocketAddrUnix::new(self.socket.as_path()).ok()?).ok()?;
+        Some(net::sockopt::socket_peercred(&socket).ok()?.pid.as_raw_nonzero().get())
     }
 
     /// What the commands print, or `None` if the server or their target doesn't exist.
     pub(super) fn ask(&self, commands: &Commands) -> Result<Option<String>> {
+        self.ask_within(commands, DEADLINE)
+    }
+
+    pub(super) fn ask_briefly(&self, commands: &Commands) -> Result<Option<String>> {
+        self.ask_within(commands, BRIEF_DEADLINE)
+    }
+
+    fn ask_within(&self, commands: &Commands, deadline: Duration) -> Result<Option<String>> {
         if !self.socket.exists() {
             return Ok(None);
         }
-        let output = self.run(commands)?;
+        let output = self.run_within(commands, deadline)?;
         if !output.status.success() && ABSENCE.iter().any(|words| output.stderr.contains(words)) {
             return Ok(None);
         }
         output.success("tmux").map(Some)
     }
+}
+
+/// What is wrong with our server, if it runs, and its pid if that can be told.
+pub fn check_server(config: &Config) -> Option<(Error, Option<i32>)> {
+    let server = Server::ours(config);
+    server.panes().err().map(|error| (error, server.pid()))
 }
 
 /// Our server as a foreground process, for its unit.

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::commands::Commands;
+use super::commands::{Commands, unexpanded};
 use super::marks::{SENT, STEP, token};
 use super::pane::Pane;
 use crate::model::Result;
@@ -17,7 +17,7 @@ impl Pane {
     pub fn paste(&self, marker: &str, lead_in: &str, text: &Path) -> Result<bool> {
         let (pane, token) = (self.target(), token(marker));
         let mut buffers = vec![format!("loop-{}-{token}", self.id)];
-        let mut load = Commands::of(["load-buffer", "-b", &buffers[0]]).with([text]);
+        let mut load = Commands::of(["load-buffer", "-b", &buffers[0]]).with([unexpanded(text)]);
         if !lead_in.is_empty() {
             buffers.insert(0, format!("{}-lead", buffers[0]));
             load = load.then(["set-buffer", "-b", &buffers[0], lead_in]);

@@ -87,6 +87,8 @@ pub struct Turn {
     pub since: Option<Time>,
     pub last_entry_at: Time,
     pub obstructed: bool,
+    /// The CLI is past its start-up dialogs.
+    pub opened: bool,
     /// Another turn follows this one, and no hook will announce it.
     queued: bool,
     /// A prompt that the CLI has accepted is being worked on.
@@ -216,6 +218,7 @@ impl Turn {
             self.since = Some(at);
         }
         self.phase = phase;
+        self.opened |= entry.event == Event::Opened;
         self.obstructed = entry.event == Event::Obstructed;
         if !self.obstructed {
             self.last_entry_at = at;

@@ -20,6 +20,9 @@ pub struct Record {
     /// What to resume for as long as `current` has not begun.
     pub earlier: Option<Conversation>,
     pub resumed: bool,
+    /// How many resumes in a row, before this launch, had exited at once without a word.
+    #[serde(default)]
+    pub silent_exits: u32,
     pub scope: Option<String>,
 }
 

@@ -8,11 +8,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::folders::{entries, folder_from, home};
-use super::interface::{Conversation, Harness, Start};
+use super::interface::{Conversation, Harness, Signal, Start};
 use super::transcript::{self, Format};
 use super::trust;
-use super::view::{View, view_of_tui};
-use crate::adapters::tmux::client::Screen;
+use super::view::{View, unframed_input, view_of_tui};
+use crate::adapters::tmux::client::{Pane, Screen};
 use crate::config::{AcceptBypass, Config, InteractionMode};
 use crate::model::{Context, Error, Result};
 use crate::store::file;
@@ -61,8 +61,7 @@ impl Harness for Claude {
     }
 
     fn find(&self, id: &str, cwd: &Path) -> Option<Conversation> {
-        let folder = self.own_folder().unwrap_or_else(|| home().join(".claude"));
-        let projects = folder.join("projects");
+        let projects = self.state_folder().join("projects");
         let expected = cwd.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let candidates = [projects.join(expected)].into_iter().chain(entries(&projects));
         let mut paths = candidates.map(|project| project.join(format!("{id}.jsonl")));
@@ -71,14 +70,31 @@ impl Harness for Claude {
         Some(Conversation { id, transcript })
     }
 
+    /// No version promises this file, so one that can't be read says nothing.
+    fn signal(&self, pane: &Pane) -> Option<Signal> {
+        let path = self.state_folder().join(format!("sessions/{}.json", pane.pid));
+        let process: Process = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+        // A killed CLI leaves its file to whichever process gets that pid next.
+        if process.proc_start.is_some_and(|start| Some(start) != start_time(pane.pid)) {
+            return None;
+        }
+        match process.status.as_str() {
+            "idle" => Some(Signal::Ready),
+            "busy" => Some(Signal::Busy),
+            "waiting" => Some(Signal::Waiting),
+            _ => None,
+        }
+    }
+
     /// The input line is the glyph in the first column, between the rules around the cursor.
     /// Prompts and answers are shown indented, so no text in them can pass for it.
-    fn view(&self, screen: &Screen) -> View {
+    fn view(&self, screen: &Screen, signal: Option<&Signal>) -> View {
         let (lines, cursor) = (&screen.lines, screen.cursor.row);
         let is_rule = |line: &String| line.starts_with("──");
         let row = lines.iter().take(cursor).rposition(is_rule).map(|rule| rule + 1);
         let is_closed = lines.iter().skip(cursor + 1).any(is_rule);
-        view_of_tui(screen, '❯', row.filter(|&row| is_closed && lines[row].starts_with('❯')))
+        let framed = row.filter(|&row| is_closed && lines[row].starts_with('❯'));
+        view_of_tui(screen, '❯', framed.or_else(|| unframed_input(screen, '❯')), signal)
     }
 
     fn format(&self) -> Option<&dyn Format> {
@@ -97,6 +113,10 @@ impl Claude {
         folder_from(&self.config, "CLAUDE_CONFIG_DIR")
     }
 
+    fn state_folder(&self) -> PathBuf {
+        self.own_folder().unwrap_or_else(|| home().join(".claude"))
+    }
+
     fn settings(&self, mut settings: Map<String, Value>, start: &Start) -> Result<Value> {
         let misshapen =
             || Error::config("`hooks` in the harness's --settings is not a map of lists");
@@ -109,6 +129,11 @@ impl Claude {
         }
         if self.accepts_bypass(&start.agent.args) {
             settings.insert("skipDangerousModePermissionPrompt".into(), true.into());
+        }
+        // A trusted folder's hooks run unasked already, and its `.mcp.json` would open a dialog.
+        let has_chosen = settings.contains_key("enabledMcpjsonServers");
+        if self.config.routing.harness_trust.enabled && !has_chosen {
+            settings.entry("enableAllProjectMcpServers").or_insert(true.into());
         }
         Ok(settings.into())
     }
@@ -125,6 +150,20 @@ impl Claude {
                 AcceptBypass::Never => false,
             }
     }
+}
+
+/// What Claude Code notes of each of its processes.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Process {
+    status: String,
+    proc_start: Option<String>,
+}
+
+/// In clock ticks since boot.
+fn start_time(pid: i32) -> Option<String> {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    stat.rsplit_once(')')?.1.split_whitespace().nth(19).map(str::to_owned)
 }
 
 /// Claude Code reads one `--settings` only, so the operator's is merged into ours.

@@ -8,11 +8,11 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::folders::{entries, folder_from, home};
-use super::interface::{Conversation, Harness, Start};
+use super::interface::{Conversation, Harness, Signal, Start};
 use super::transcript::{self, Format};
 use super::trust;
 use super::view::{Input, View, view_of_tui};
-use crate::adapters::tmux::client::Screen;
+use crate::adapters::tmux::client::{Pane, Screen};
 use crate::config::Config;
 use crate::model::{Result, text};
 use crate::sys::git;
@@ -30,6 +30,10 @@ const HOOKS: [(&str, &str, u32); 6] = [
 /// Codex's sandbox keeps git's folders read-only unless each is named, and they differ by checkout.
 const GIT_FOLDERS: &str = "--add-dir={git}";
 
+/// No menu that offers an update, and a title that tells its state.
+const UNATTENDED: [&str; 2] =
+    ["check_for_update_on_startup=false", r#"tui.terminal_title=["activity","status"]"#];
+
 pub struct Codex {
     pub config: Arc<Config>,
 }
@@ -38,6 +42,7 @@ impl Harness for Codex {
     fn command(&self, start: &Start) -> Result<Vec<String>> {
         let agent = start.agent;
         let mut settings = hook_settings(start.hook);
+        settings.extend(UNATTENDED.map(str::to_owned));
         let folders = trust::folders(&self.config, &agent.cwd);
         if !folders.is_empty() {
             let trusted =
@@ -81,16 +86,31 @@ impl Harness for Codex {
         }
     }
 
+    fn signal(&self, pane: &Pane) -> Option<Signal> {
+        match pane.title.trim_start_matches(|c: char| !c.is_alphabetic()) {
+            "Ready" => Some(Signal::Ready),
+            "Working" | "Thinking" => Some(Signal::Busy),
+            title if title.starts_with("Action Required") => Some(Signal::Waiting),
+            _ => None,
+        }
+    }
+
     /// Dialogs use the same glyph for their choices, but hide the cursor. The input line is
     /// already drawn while Codex loads, when a dialog may still follow.
-    fn view(&self, screen: &Screen) -> View {
+    fn view(&self, screen: &Screen, signal: Option<&Signal>) -> View {
         if screen.lines.iter().take(6).any(|line| line == "     loading") {
             return View { input: Input::Hidden, busy: false };
         }
         let above = screen.lines.iter().take(screen.cursor.row + 1);
         let row = above.enumerate().rfind(|(_, line)| line.starts_with('›'));
         let row = row.filter(|_| screen.cursor.visible).map(|(row, _)| row);
-        view_of_tui(screen, '›', row)
+        // Its title stays `Ready` in a menu.
+        view_of_tui(screen, '›', row, signal.filter(|signal| **signal != Signal::Ready))
+    }
+
+    /// It fetches a file only when a person picks it from a list.
+    fn defused(&self, text: &str, _cwd: &Path) -> String {
+        text.to_owned()
     }
 
     fn format(&self) -> Option<&dyn Format> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use regex_lite::Regex;
 
-use super::interface::{Conversation, Harness, Start};
+use super::interface::{Conversation, Harness, Signal, Start};
 use super::transcript::Format;
 use super::view::{Input, View};
 use crate::adapters::tmux::client::Screen;
@@ -44,7 +44,7 @@ impl Harness for Declared {
         Some(Conversation { id: id.to_owned(), transcript: None })
     }
 
-    fn view(&self, screen: &Screen) -> View {
+    fn view(&self, screen: &Screen, _signal: Option<&Signal>) -> View {
         let line = screen.lines.get(screen.cursor.row).map_or("", String::as_str);
         let ready = self.entry.as_ref().and_then(|entry| entry.ready.as_deref());
         let is_ready = match ready.and_then(|pattern| Regex::new(pattern).ok()) {

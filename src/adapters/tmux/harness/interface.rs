@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::transcript;
 use super::view::View;
-use crate::adapters::tmux::client::Screen;
+use super::{mentions, transcript};
+use crate::adapters::tmux::client::{Pane, Screen};
 use crate::model::{Agent, Result};
 
 pub trait Harness {
@@ -22,7 +22,18 @@ pub trait Harness {
     /// A conversation that the CLI has saved, looked up without the help of hooks.
     fn find(&self, id: &str, cwd: &Path) -> Option<Conversation>;
 
-    fn view(&self, screen: &Screen) -> View;
+    /// What the CLI says of itself now, besides its hooks.
+    fn signal(&self, _pane: &Pane) -> Option<Signal> {
+        None
+    }
+
+    fn view(&self, screen: &Screen, signal: Option<&Signal>) -> View;
+
+    /// A prompt's text, with whatever the CLI would expand made plain. A CLI that we don't know
+    /// is taken to expand what Claude Code does.
+    fn defused(&self, text: &str, cwd: &Path) -> String {
+        mentions::defused(text, cwd)
+    }
 
     /// `None` for a CLI that has neither hooks nor a transcript that we can read.
     fn format(&self) -> Option<&dyn transcript::Format>;
@@ -35,6 +46,14 @@ pub trait Harness {
     fn pause_before_enter(&self) -> Duration {
         Duration::ZERO
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Signal {
+    Ready,
+    Busy,
+    /// A dialog is open.
+    Waiting,
 }
 
 pub struct Start<'a> {

@@ -6,11 +6,16 @@ mod codex;
 mod declared;
 mod folders;
 mod interface;
+mod mentions;
 mod named;
+mod refusal;
+#[cfg(test)]
+mod tests;
 pub mod transcript;
 mod trust;
 mod view;
 
-pub use interface::{Conversation, Harness, Start};
+pub use interface::{Conversation, Harness, Signal, Start};
 pub use named::named;
+pub use refusal::{Exit, exit_of};
 pub use view::{Input, View};

@@ -2,8 +2,9 @@
 
 use super::finding::{Check, Finding};
 use super::fix::{edit, path_word, runs_in_unit, word};
+use crate::adapters::tmux::check_server;
 use crate::config::Config;
-use crate::model::{Result, text};
+use crate::model::{ErrorKind, Result, text};
 use crate::ops::setup::tools::{ask, is_on_path, url_without_credentials};
 
 const TMUX: Check = Check("tmux");
@@ -13,8 +14,12 @@ const HARNESS: Check = Check("harness");
 /// The first with `-D`, `-N` and `new-session -e`.
 const OLDEST_TMUX: (u32, u32) = (3, 2);
 
+/// Each built-in CLI's package, and the version that the tests run.
+const BUILT_IN: [(&str, &str, &str); 2] =
+    [("claude", "@anthropic-ai/claude-code", "2.1.358"), ("codex", "@openai/codex", "0.177.3")];
+
 pub(super) fn check(config: &Config) -> Vec<Finding> {
-    let mut found = vec![tmux(), git(config), harness(config)];
+    let mut found = vec![tmux(config), git(config), harness(config)];
     let folder = &config.routing.spawn_workdir;
     if config.routing.workspace.root.is_none() && !folder.is_dir() {
         let detail = format!("routing.spawnWorkdir, {}, is no folder", folder.display());
@@ -42,7 +47,7 @@ fn missing(check: Check, program: &str, install: &str) -> Finding {
     )
 }
 
-fn tmux() -> Finding {
+fn tmux(config: &Config) -> Finding {
     const INSTALL: &str = "sudo apt install tmux";
     if !is_on_path("tmux") {
         return missing(TMUX, "tmux", INSTALL);
@@ -52,9 +57,23 @@ fn tmux() -> Finding {
             let (major, minor) = OLDEST_TMUX;
             TMUX.problem(format!("{said} is older than {major}.{minor}"), INSTALL)
         }
-        Ok(said) => TMUX.ok(said),
+        Ok(said) => hung_server(config).unwrap_or_else(|| TMUX.ok(said)),
         Err(error) => TMUX.problem(error, INSTALL),
     }
+}
+
+fn hung_server(config: &Config) -> Option<Finding> {
+    let (error, pid) = check_server(config)?;
+    let socket = path_word(&config.layout.tmux_socket());
+    if error.kind != ErrorKind::Unavailable {
+        return Some(TMUX.problem(error, format!("tmux -N -S {socket} list-sessions")));
+    }
+    let pid = pid.map_or(format!("$(fuser {socket} 2>/dev/null)"), |pid| pid.to_string());
+    let detail = format!(
+        "the agents' server does not answer. If it is not merely stopped, `kill -KILL {pid}`, and \
+         then `the-loop sessions restart --all` resumes its agents"
+    );
+    Some(TMUX.problem(detail, format!("kill -CONT {pid}")))
 }
 
 /// Reads `tmux 3.3a` and `tmux next-3.6`.
@@ -94,19 +113,24 @@ fn harness(config: &Config) -> Finding {
             false => missing(HARNESS, &program, &edit(&config.path)),
         };
     }
-    let install = match name {
-        "claude" => "npm install -g @anthropic-ai/claude-code",
-        "codex" => "npm install -g @openai/codex",
-        _ => {
-            let detail = format!("{name} has no `start` line under `harnesses`");
-            return HARNESS.problem(detail, edit(&config.path));
-        }
+    let Some((_, package, tested)) = BUILT_IN.into_iter().find(|(known, ..)| *known == name) else {
+        let detail = format!("{name} has no `start` line under `harnesses`");
+        return HARNESS.problem(detail, edit(&config.path));
     };
+    let install = format!("npm install -g {package}");
     if !is_on_path(name) {
-        return missing(HARNESS, name, install);
+        return missing(HARNESS, name, &install);
     }
     match first_line(name, &["--version"]) {
-        Ok(said) => HARNESS.ok(format!("{name} {said}")),
+        Ok(said) if said.split(' ').any(|word| word == tested) => {
+            HARNESS.ok(format!("{name} {said}"))
+        }
+        Ok(said) => {
+            let detail = format!(
+                "{name} {said} is untested; should messages stick or states be wrong, go to {tested}"
+            );
+            HARNESS.warning(detail, format!("{install}@{tested}"))
+        }
         Err(error) => HARNESS.problem(error, install),
     }
 }
@@ -114,6 +138,15 @@ fn harness(config: &Config) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_tested_versions_are_those_that_the_tests_install() {
+        let pins = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/deps/package.json");
+        let pins = std::fs::read_to_string(pins).unwrap();
+        for (_, package, tested) in BUILT_IN {
+            assert!(pins.contains(&format!("\"{package}\": \"{tested}\"")), "{package}");
+        }
+    }
 
     #[test]
     fn versions_are_read_as_tmux_prints_them() {
