@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::folders::{entries, folder_from, home};
-use super::interface::{Conversation, Harness, Signal, Start};
+use super::interface::{Conversation, Harness, Start};
 use super::transcript::{self, Format};
 use super::trust;
-use super::view::{View, unframed_input, view_of_tui};
+use super::view::{Signal, View, unframed_input, view_of_tui};
 use crate::adapters::tmux::client::{Pane, Screen};
 use crate::config::{AcceptBypass, Config, InteractionMode};
 use crate::model::{Context, Error, Result};

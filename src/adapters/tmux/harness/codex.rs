@@ -8,10 +8,10 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::folders::{entries, folder_from, home};
-use super::interface::{Conversation, Harness, Signal, Start};
+use super::interface::{Conversation, Harness, Start};
 use super::transcript::{self, Format};
 use super::trust;
-use super::view::{Input, View, view_of_tui};
+use super::view::{Input, Signal, View, view_of_tui};
 use crate::adapters::tmux::client::{Pane, Screen};
 use crate::config::Config;
 use crate::model::{Result, text};

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use regex_lite::Regex;
 
-use super::interface::{Conversation, Harness, Signal, Start};
+use super::interface::{Conversation, Harness, Start};
 use super::transcript::Format;
-use super::view::{Input, View};
+use super::view::{Input, Signal, View};
 use crate::adapters::tmux::client::Screen;
 use crate::config;
 use crate::model::{Error, Result, text};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::view::View;
+use super::view::{Signal, View};
 use super::{mentions, transcript};
 use crate::adapters::tmux::client::{Pane, Screen};
 use crate::model::{Agent, Result};
@@ -46,14 +46,6 @@ pub trait Harness {
     fn pause_before_enter(&self) -> Duration {
         Duration::ZERO
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Signal {
-    Ready,
-    Busy,
-    /// A dialog is open.
-    Waiting,
 }
 
 pub struct Start<'a> {

@@ -15,7 +15,7 @@ pub mod transcript;
 mod trust;
 mod view;
 
-pub use interface::{Conversation, Harness, Signal, Start};
+pub use interface::{Conversation, Harness, Start};
 pub use named::named;
 pub use refusal::{Exit, exit_of};
-pub use view::{Input, View};
+pub use view::{Input, Signal, View};

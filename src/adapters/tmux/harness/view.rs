@@ -1,6 +1,5 @@
 //! Reading a CLI's screen.
 
-use super::interface::Signal;
 use crate::adapters::tmux::client::Screen;
 use crate::model::text;
 
@@ -22,6 +21,15 @@ const DIALOG_KEYS: [&str; 15] = [
     "(y/n",
     "[y/n",
 ];
+
+/// What a CLI says of itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Signal {
+    Ready,
+    Busy,
+    /// A dialog is open.
+    Waiting,
+}
 
 /// What a screen says about the CLI.
 #[derive(Clone, Debug, PartialEq, Eq)]
