@@ -14,6 +14,8 @@ use crate::model::{Error, Event};
 use crate::ops::fleet::{self, Holders};
 use crate::sys::api_client::Reply;
 
+pub const IGNORED_FIELD: &str = "ignored";
+
 #[derive(Clone, Copy)]
 pub enum Surface {
     Query,
@@ -21,7 +23,26 @@ pub enum Surface {
     Mcp,
 }
 
+/// Success or not, the answer names the fields that were ignored: one may be a misspelling.
 pub fn perform(
+    engine: &Engine,
+    operation: &Operation,
+    input: Input,
+    surface: Surface,
+) -> Result<Answer, Failure> {
+    let ignored = input::ignored(operation, &input);
+    let outcome = check_and_route(engine, operation, input, surface);
+    if ignored.is_empty() {
+        return outcome;
+    }
+    let mut answer = outcome.map_err(|failure| failure.with(IGNORED_FIELD, ignored.clone()))?;
+    if let Value::Object(fields) = &mut answer.body {
+        fields.insert(IGNORED_FIELD.into(), ignored.clone().into());
+    }
+    Ok(Answer { ignored, ..answer })
+}
+
+fn check_and_route(
     engine: &Engine,
     operation: &Operation,
     mut input: Input,
@@ -53,7 +74,7 @@ pub fn perform(
 fn route(engine: &Engine, operation: &Operation, mut input: Input) -> Result<Answer, Failure> {
     let config = engine.config();
     let named = input.shift_remove("instance").filter(|_| operation.reach != Reach::OnlyHere);
-    let named = named.as_ref().and_then(Value::as_str).filter(|name| !name.is_empty());
+    let named = named.as_ref().and_then(Value::as_str);
     let is_manager = fleet::is_manager(&config);
     let own = config.instance.label();
     let name = match (named, operation.reach) {

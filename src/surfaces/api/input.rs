@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::operation::{Input, Operation};
+use crate::model::text;
 
 /// The Python release's words, which its clients may match.
 pub const MISSING: &str = "Field required";
@@ -27,11 +28,13 @@ impl Mistake {
     }
 }
 
-/// Unknown names and empty optional values are ignored.
-/// A value that isn't of its field's type stays text, for [`check`].
+/// A value that isn't of its field's type stays text, for [`check`], and an unknown name stays
+/// for [`ignored`].
 pub fn from_query(operation: &Operation, query: &str) -> Input {
     let pairs: Vec<_> = url::form_urlencoded::parse(query.as_bytes()).collect();
-    let mut input = Input::new();
+    let unknown = pairs.iter().filter(|(name, _)| !operation.takes(name));
+    let mut input: Input =
+        unknown.map(|(name, text)| (name.to_string(), text.as_ref().into())).collect();
     for (name, schema) in operation.fields() {
         let mut texts = pairs
             .iter()
@@ -70,10 +73,25 @@ pub fn from_body(body: &[u8]) -> Result<Input, Vec<Mistake>> {
     }
 }
 
-/// Drops nulls, which mean "not given", and lists what is missing or mistyped.
+/// The names that were given a value and mean nothing to the operation.
+pub fn ignored(operation: &Operation, input: &Input) -> Vec<String> {
+    const MOST: usize = 20;
+    // `actor` names the caller of any operation.
+    let is_ignored = |(name, value): &(&String, &Value)| {
+        !operation.takes(name) && *name != "actor" && !is_blank(value)
+    };
+    input.iter().filter(is_ignored).take(MOST).map(|(name, _)| text::one_line(name, 60)).collect()
+}
+
+/// The Python release's clients send an empty text for "not given".
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || *value == ""
+}
+
+/// Drops what was not given, and lists what is missing or mistyped.
 /// `place` is where the input came from.
 pub fn check(operation: &Operation, input: &mut Input, place: &str) -> Vec<Mistake> {
-    input.retain(|_, value| !value.is_null());
+    input.retain(|name, value| !is_blank(value) || (operation.requires(name) && !value.is_null()));
     let mistake = |(name, schema): (&String, &Value)| {
         let (kind, msg, sent) = match input.get(name) {
             None if operation.requires(name) => {

@@ -215,6 +215,10 @@ impl Operation {
         self.input_schema()["properties"].as_object().into_iter().flatten()
     }
 
+    pub fn takes(&self, field: &str) -> bool {
+        self.input_schema()["properties"].get(field).is_some()
+    }
+
     pub fn requires(&self, field: &str) -> bool {
         let required = self.input_schema().get("required").and_then(Value::as_array);
         required.is_some_and(|names| names.iter().any(|name| name == field))

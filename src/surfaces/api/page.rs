@@ -11,6 +11,8 @@ pub struct Answer {
     pub next: Option<usize>,
     /// Members whose rows are missing.
     pub left_out: Vec<String>,
+    /// The request's fields that had no effect.
+    pub ignored: Vec<String>,
 }
 
 impl Answer {

@@ -15,6 +15,7 @@ use crate::core::engine::Engine;
 use crate::sys::api_client::{PREFIX, TOTAL_HEADER};
 
 pub const LEFT_OUT_HEADER: &str = "the-loop-instances-unreachable";
+pub const IGNORED_HEADER: &str = "the-loop-ignored";
 pub const KEY_HEADER: &str = "idempotency-key";
 pub const KEY_FIELD: &str = "idempotencyKey";
 
@@ -69,7 +70,8 @@ fn posted(
     let key = headers.get(KEY_HEADER).map(|key| String::from_utf8_lossy(key.as_bytes()).into());
     for (field, value) in [("instance", instance), (KEY_FIELD, key)] {
         if let Some(value) = value
-            && input.get(field).is_none_or(|given| given.is_null())
+            && operation.takes(field)
+            && input.get(field).is_none_or(|given| given.is_null() || *given == "")
         {
             input.insert(field.to_owned(), value);
         }
@@ -80,7 +82,10 @@ fn posted(
 fn respond(answer: Answer, uri: &Uri) -> Response {
     let mut response = Json(answer.body).into_response();
     let left_out = Some(answer.left_out.join(",")).filter(|names| !names.is_empty());
+    let encoded = |name: &String| url::form_urlencoded::byte_serialize(name.as_bytes()).collect();
+    let ignored = answer.ignored.iter().map(encoded).collect::<Vec<String>>().join(",");
     let headers = [
+        (IGNORED_HEADER, Some(ignored).filter(|names| !names.is_empty())),
         (TOTAL_HEADER, answer.total.map(|total| total.to_string())),
         ("link", answer.next.map(|offset| link_to(uri, offset))),
         (LEFT_OUT_HEADER, left_out),

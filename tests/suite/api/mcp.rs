@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{column, start_item, without_poller};
 use crate::support::*;
@@ -84,4 +84,44 @@ fn a_route_that_is_no_tool_cannot_be_called_and_mcp_can_be_switched_off() {
     assert!(world.events("config.updated").is_empty());
     world.configure("service: {mcp: {enabled: false}}");
     call().is(404);
+}
+
+#[test]
+fn the_python_releases_arguments_work_and_an_ignored_one_is_named() {
+    let world = without_poller("");
+    let _api = world.start_api();
+    let pull = world.github.open_pull("octo/app", "alice", "fix", "");
+    world.github.review(&pull, "alice", "COMMENT", "", &[("a.rs", 1, "Why?")]);
+    let call = |name: &str, arguments: Value| {
+        let params = json!({"name": name, "arguments": arguments});
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        let request = http_client()
+            .post(world.url("/mcp"))
+            .header("accept", "application/json, text/event-stream");
+        Answer::to(request.json(&body)).json()["result"].take()
+    };
+    let content = |name, arguments| call(name, arguments)["structuredContent"].take();
+    // Each is checked as the field that it stands for.
+    for (tool, argument, field) in [
+        ("pull_request_checks", "failing_only", "failing"),
+        ("pull_request_threads", "include_resolved", "all"),
+    ] {
+        let answer = content(tool, json!({"ref": "octo/app#1", argument: true, "work_item": ""}));
+        assert!(answer.is_object() && answer["ignored"].is_null(), "{answer}");
+        let refusal = call(tool, json!({"ref": "octo/app#1", argument: 3})).to_string();
+        assert!(refusal.contains(&format!("{field} must be true or false")), "{refusal}");
+    }
+    let threads = content("pull_request_threads", json!({"ref": "octo/app#1", "resolved": true}));
+    assert_eq!(threads["ignored"], json!(["resolved"]));
+    let list = content("list_sessions", json!({"stats": "paused", "project": "", "status": ""}));
+    assert_eq!(list["ignored"], json!(["stats"]));
+    let refusal = call("get_session", json!({"item": "octo/app#1"}))["content"][0]["text"].take();
+    assert_eq!(refusal, r#"ref is required; ignored arguments: ["item"]"#);
+
+    assert_eq!(
+        world.get("/api/v1/sessions?stats=paused").ok().headers["the-loop-ignored"],
+        "stats"
+    );
+    let misspelt = world.post("/api/v1/sessions/control", json!({"ref": "", "werb": "stop"}));
+    assert_eq!(misspelt.is(422).json()["ignored"], json!(["werb"]));
 }

@@ -5,7 +5,7 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header}
 use axum::response::{IntoResponse, Response};
 
 use crate::config::Cors;
-use crate::surfaces::api::rest::LEFT_OUT_HEADER;
+use crate::surfaces::api::rest::{IGNORED_HEADER, LEFT_OUT_HEADER};
 use crate::sys::api_client::TOTAL_HEADER;
 
 const PREFLIGHT_SECONDS: &str = "600";
@@ -43,7 +43,7 @@ pub fn share(cors: &Cors, origin: Option<HeaderValue>, headers: &mut HeaderMap) 
     let Some(origin) = origin else { return };
     headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
     headers.append(header::VARY, header::ORIGIN.into());
-    for name in ["link", TOTAL_HEADER, LEFT_OUT_HEADER] {
+    for name in ["link", TOTAL_HEADER, LEFT_OUT_HEADER, IGNORED_HEADER] {
         headers.append(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderName::from_static(name).into());
     }
     if cors.allow_credentials {
