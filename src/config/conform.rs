@@ -119,6 +119,10 @@ fn unknown(name: &str, schema: &Value, key: &str, checker: &mut Checker) {
     if name.starts_with(|c: char| c.is_whitespace() && !c.is_ascii()) {
         return checker.error(key, "is indented with non-breaking spaces", "use plain spaces");
     }
+    // Left out, it would give way to the default label, and the items armed for others.
+    if key == "routing.autoExecuteLabel" {
+        return checker.error(key, "was renamed", "write `autoExecuteLabels: [YOUR LABEL]`");
+    }
     // `x-` keys hold anchors for merging, as in other tools.
     if name.starts_with("x-") || checker.has_enough_warnings() {
         return;

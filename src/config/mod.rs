@@ -10,6 +10,7 @@ pub mod env_file;
 mod layout;
 mod load;
 mod loaded;
+mod network;
 mod problem;
 mod schema;
 mod secrets;
@@ -24,6 +25,7 @@ pub mod yaml;
 
 pub use layout::{Layout, resolved};
 pub use loaded::Config;
+pub use network::NETWORK_VARIABLES;
 pub use problem::{Problem, Rejected, Severity};
 pub use schema::schema;
 pub use secrets::mistyped_token;

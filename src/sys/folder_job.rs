@@ -34,10 +34,10 @@ pub fn run(
     let tag = tag(folder);
     let mut shell = in_shell(command, &tag);
     let unit = format!("{tag}-{}.service", nonce());
-    let Some(mut wrapper) = systemd::unconfining(&shell, Some(&unit), deadline) else {
+    let Some(mut wrapper) = systemd::unconfining(&shell, Some(&unit), deadline)? else {
         return process::run_cancellable(&mut shell, input, deadline, is_cancelled);
     };
-    let outcome = process::run_cancellable(&mut wrapper, input, deadline, is_cancelled);
+    let outcome = process::run_cancellable(&mut wrapper.command, input, deadline, is_cancelled);
     if outcome.is_err() {
         stop_units(&tag)?;
     }

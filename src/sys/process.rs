@@ -43,9 +43,13 @@ impl Output {
             return Ok(self.stdout);
         }
         let said = if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr };
-        let mut last: Vec<&str> = said.trim().lines().rev().take(4).collect();
-        last.reverse();
-        let said = text::one_line(&last.join(" "), 600);
+        let lines: Vec<&str> = said.lines().filter(|line| !line.trim().is_empty()).collect();
+        let (earlier, last) = lines.split_at(lines.len().saturating_sub(4));
+        // git names the cause first, and may follow it with a paragraph of advice.
+        let is_cause = |line: &&&str| line.starts_with("error:") || line.starts_with("fatal:");
+        let kept: Vec<&str> =
+            earlier.iter().find(is_cause).into_iter().chain(last).copied().collect();
+        let said = text::one_line(&kept.join(" "), 600);
         Err(Error::failed(format!("{what} failed ({}): {said}", self.status)))
     }
 }

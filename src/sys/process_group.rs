@@ -1,7 +1,8 @@
-//! Finding process groups in `/proc`, and ending one.
+//! Finding processes in `/proc`, and ending a group of them.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
@@ -45,6 +46,16 @@ pub fn led_by(words: &[&str]) -> Result<Vec<Pid>> {
     };
     let leaders = living()?.filter(|process| process.pid == process.group);
     Ok(leaders.map(|leader| leader.pid).filter(matches).collect())
+}
+
+/// Whether a program whose name begins so has its working directory in one of these folders.
+pub fn works_in(name: &str, folders: &[PathBuf]) -> Result<bool> {
+    Ok(living()?.any(|process| {
+        let about = PathBuf::from(format!("/proc/{}", process.pid.as_raw_pid()));
+        let is_inside = |cwd: PathBuf| folders.iter().any(|folder| cwd.starts_with(folder));
+        fs::read(about.join("comm")).is_ok_and(|comm| comm.starts_with(name.as_bytes()))
+            && fs::read_link(about.join("cwd")).is_ok_and(is_inside)
+    }))
 }
 
 /// Sends SIGTERM, and SIGKILL if that is not enough. Returns when no member is left.

@@ -80,7 +80,8 @@ impl Settings {
             Ok(_) => checker.error(
                 "version",
                 format!("format {version} is older than 0.12.0"),
-                "compare the keys with docs/configuration.md, then set it to \"0.12.0\"",
+                "run the Python release's `the-loop migrate-config` before you uninstall it, as keys \
+                 were renamed; if it is gone, `pipx run --spec the-loopy-one==20.10.2 the-loop migrate-config`",
             ),
             Err(_) => checker.error(
                 "version",

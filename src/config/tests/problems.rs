@@ -52,6 +52,8 @@ fn each_error_has_its_line_key_and_fix() {
         ("harnesses:\n- name: claude\n- args: [x]", 3, "harnesses[1].name", "is missing"),
         ("x-s: &s {port: x}\nservice:\n  <<: *s", 2, "service.port", "whole number"),
         ("version: 0.9.0", 1, "version", "older than 0.12.0"),
+        ("version: 0.9.0", 1, "version", "`the-loop migrate-config` before you uninstall"),
+        ("routing:\n  autoExecuteLabel: mine", 2, "routing.autoExecuteLabel", "autoExecuteLabels"),
         ("state:\n  root: $HOME/x", 2, "state.root", "write `~`"),
         ("state:\n  root: $XDG_STATE_HOME/x", 2, "state.root", "not expanded"),
         ("routing:\n  workspace: {root: no}", 2, "routing.workspace.root", "not a switch"),

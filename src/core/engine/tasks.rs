@@ -1,5 +1,6 @@
 //! The tasks that may take long: a checkout's removal, an entry hook, a fetch.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::handle::Engine;
@@ -42,6 +43,24 @@ pub fn are_pending(engine: &Engine, item: &ItemRef) -> Result<bool> {
     Ok(engine.db().tasks::<Task>(Some(item))?.iter().any(|row| row.task.comes_first()))
 }
 
+/// Only a conversation that can go on comes back to its branch. After a close, a cleanup or a
+/// reset the work begins anew.
+fn release_checkout(
+    engine: &Engine,
+    config: &Config,
+    item: &ItemRef,
+    of: &ItemRef,
+    cwd: Option<&Path>,
+) -> Result<Released> {
+    let released = workspaces::release(config, engine, of, cwd)?;
+    let item = engine.items().get(item)?;
+    let has_conversation = item.sessions.session(of).is_some_and(|it| it.was_launched());
+    if item.record.ended.is_some() || !has_conversation {
+        workspaces::forget_branch(config, of)?;
+    }
+    Ok(released)
+}
+
 /// Says whether the task is done.
 fn attempt(engine: &Engine, config: &Config, row: TaskRow<Task>) -> Result<bool> {
     let item = &row.item;
@@ -49,7 +68,7 @@ fn attempt(engine: &Engine, config: &Config, row: TaskRow<Task>) -> Result<bool>
     let (mut report, mut effects) = (None, Vec::new());
     let done = match &row.task {
         Task::ReleaseCheckout { of, cwd } => {
-            let kept = match workspaces::release(config, engine, of, cwd.as_deref()) {
+            let kept = match release_checkout(engine, config, item, of, cwd.as_deref()) {
                 Ok(Released::Kept { path, why }) => Ok(Some(Kept { path, why })),
                 Ok(Released::Removed | Released::NotOurs) => Ok(None),
                 // One that will not go must not keep the item from ever starting again.

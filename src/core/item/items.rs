@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::marks::{self, Mark};
 use super::value::Item;
-use super::{earlier, records};
+use super::{deferred, earlier, records};
 use crate::config::Config;
 use crate::core::graph::{self, Effect};
 use crate::model::{Context, Error, ItemRef, Result};
@@ -54,6 +54,7 @@ impl Items<'_> {
         let pending =
             if is_new { graph::pending_effects(&found.pending.into()) } else { Vec::new() };
         item.note_handover();
+        deferred::adopt(self.store, &self.config, &mut item)?;
         self.adopt_state_file(&mut item)?;
         Ok(Loaded {
             item,

@@ -2,6 +2,7 @@
 
 mod approval;
 mod budget;
+mod deferred;
 mod earlier;
 mod handover;
 mod items;

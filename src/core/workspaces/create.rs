@@ -3,14 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::last_branch;
 use super::locks::Locks;
 use super::place::{self, Place};
 use crate::config::Strategy;
-use crate::model::{Error, ErrorKind, PullHead, Result, Time};
+use crate::model::{Error, PullHead, Result, Time};
 use crate::store::file::{self, io_error};
-use crate::sys::git::{Git, Head};
-
-const DEFAULT_BRANCH: &str = "refs/remotes/origin/HEAD";
+use crate::sys::git::{DEFAULT_BRANCH, Git, Head, remote_ref};
 
 /// Leaves a sound checkout or none. Returns where it moved files that git no longer knows.
 pub fn clear_the_way(git: &Git, place: &Place, locks: &Locks) -> Result<Option<PathBuf>> {
@@ -42,10 +41,14 @@ pub fn checkout(
     pull: Option<&PullHead>,
 ) -> Result<Option<PathBuf>> {
     let (checkout, clone) = (&place.checkout, &place.clone);
+    let start = || match pull {
+        Some(pull) => on_pull_request(git, clone, pull),
+        None => on_last_branch(git, clone, last_branch::read(place, locks.item)?),
+    };
     if place.strategy == Strategy::Clone {
         let fill = || {
             clone_with_commits(git, clone)?;
-            git.check_out(clone, &starting_point(git, clone, pull, false)?)
+            git.check_out(clone, &start()?)
         };
         return place::replace(checkout, fill).map(|()| None);
     }
@@ -53,26 +56,20 @@ pub fn checkout(
     let aside = clear_unless_sound(clone)?;
     let head = if !clone.exists() {
         place::replace(clone, || clone_with_commits(git, clone))?;
-        starting_point(git, clone, pull, false)?
+        start()?
     } else if let Some(head) = where_it_stood(git, place)? {
         head
     } else {
-        // Asked before the fetch: after a force-push, old commits would look like unpushed ones.
-        let has_own_commits =
-            pull.map_or(Ok(false), |pull| has_own_commits(git, clone, &pull.branch))?;
         git.fetch(clone)?;
-        starting_point(git, clone, pull, has_own_commits)?
+        git.catch_up_branches(clone)?;
+        start()?
     };
     place::replace(checkout, || git.add_worktree(clone, checkout, &head))?;
     Ok(aside)
 }
 
 fn clone_with_commits(git: &Git, dir: &Path) -> Result<()> {
-    let hint = "; check the repository's name, and that the token or SSH key may read it";
-    git.clone_to(dir).map_err(|error| match error.kind {
-        ErrorKind::Failed => Error::failed(error.message + hint),
-        _ => error,
-    })?;
+    git.clone_to(dir)?;
     if !git.resolves(dir, DEFAULT_BRANCH)? {
         return Err(Error::failed(format!(
             "{} has no default branch; push a first commit",
@@ -90,33 +87,38 @@ fn where_it_stood(git: &Git, place: &Place) -> Result<Option<Head>> {
     }))
 }
 
-fn has_own_commits(git: &Git, clone: &Path, branch: &str) -> Result<bool> {
-    let local = format!("refs/heads/{branch}");
-    Ok(git.resolves(clone, &local)? && git.unpushed(clone, &[&local])? > 0)
+/// The pull request's branch where that can be had, or else its head.
+fn on_pull_request(git: &Git, clone: &Path, pull: &PullHead) -> Result<Head> {
+    // A fork's branch name is a stranger's text, and means nothing in this repository.
+    let is_ours = pull.repo.as_ref() == Some(&pull.pull_request.repo);
+    match is_ours && was_fetched(git, clone, &pull.branch)? {
+        true => on_branch(git, clone, pull.branch.clone()),
+        false => git.fetch_pull(clone, pull.pull_request.number).map(Head::Detached),
+    }
 }
 
-/// The default branch's tip, or the pull request's branch where that can be had.
-fn starting_point(
-    git: &Git,
-    clone: &Path,
-    pull: Option<&PullHead>,
-    has_own_commits: bool,
-) -> Result<Head> {
-    let Some(pull) = pull else {
-        return Ok(Head::Detached(DEFAULT_BRANCH.into()));
-    };
-    let branch = pull.branch.clone();
-    let remote = format!("refs/remotes/origin/{branch}");
-    // A fork's branch name is a stranger's text, and means nothing in this repository.
-    let is_ours = pull.repo.as_ref() == Some(&pull.pull_request.repo) && !branch.starts_with('-');
-    if !is_ours || !git.resolves(clone, &remote)? {
-        return git.fetch_pull(clone, pull.pull_request.number).map(Head::Detached);
+/// The branch that the item was last on, unless that is done with. Else the default branch's tip.
+fn on_last_branch(git: &Git, clone: &Path, branch: Option<String>) -> Result<Head> {
+    if let Some(branch) = branch
+        && was_fetched(git, clone, &branch)?
+        && !git.is_merged(clone, &remote_ref(&branch))?
+        && git.is_on_remote(clone, &branch)?
+    {
+        return on_branch(git, clone, branch);
     }
-    let in_use =
-        git.worktrees(clone)?.iter().any(|worktree| worktree.branch.as_ref() == Some(&branch));
-    Ok(match (in_use, has_own_commits) {
-        (true, _) => Head::Detached(remote),
-        (false, true) => Head::Branch(branch),
-        (false, false) => Head::Tracking { branch, remote },
-    })
+    Ok(Head::Detached(DEFAULT_BRANCH.into()))
+}
+
+fn was_fetched(git: &Git, clone: &Path, branch: &str) -> Result<bool> {
+    Ok(!branch.starts_with('-') && git.resolves(clone, &remote_ref(branch))?)
+}
+
+/// A branch is never taken from another checkout, or reset over commits of its own.
+fn on_branch(git: &Git, clone: &Path, branch: String) -> Result<Head> {
+    let (local, remote) = (format!("refs/heads/{branch}"), remote_ref(&branch));
+    if git.worktrees(clone)?.iter().any(|worktree| worktree.branch.as_ref() == Some(&branch)) {
+        return Ok(Head::Detached(remote));
+    }
+    let has_own_commits = git.resolves(clone, &local)? && git.unpushed(clone, &[&local])? > 0;
+    Ok(if has_own_commits { Head::Branch(branch) } else { Head::Tracking { branch, remote } })
 }

@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::place::Place;
+use super::place::{self, Place};
 use crate::config::Config;
-use crate::model::{ItemRef, Result, digest};
+use crate::model::{Event, ItemRef, Result, digest};
+use crate::store::Store;
 use crate::store::lock::Lock;
 use crate::sys::folder_job;
+use crate::sys::git::Git;
 use crate::sys::process::{CANCEL_CHECK, unless_cancelled};
 
 pub struct Locks<'a> {
@@ -25,6 +27,18 @@ impl Locks<'_> {
     /// Taken after the checkout's lock, around anything that changes the shared clone.
     pub fn shared_clone(&self) -> Result<Lock> {
         self.take(&self.item.repo.key(), &self.place.clone)
+    }
+
+    /// Removes git's own lock files, where the git that made them has died.
+    pub fn mend(&self, git: &Git, store: &Store) -> Result<()> {
+        let Place { checkout, clone, .. } = self.place;
+        let Some(dir) = [checkout, clone].into_iter().find(|dir| place::is_sound(dir)) else {
+            return Ok(());
+        };
+        for path in git.remove_stale_locks(dir)? {
+            store.emit(Event::warning("workspace.unlocked").item(self.item).with("path", path));
+        }
+        Ok(())
     }
 
     /// A holder that dies frees the lock, but the clone or setup that it began runs on.

@@ -1,7 +1,9 @@
 //! A checkout for each work item: made when needed, healed when damaged, and removed only when
-//! nothing in it would be lost. The folders themselves are the state; there is no record.
+//! nothing in it would be lost. The folders themselves are the state, with a note of the branch
+//! that a removed one was on.
 
 mod create;
+mod last_branch;
 mod locks;
 mod place;
 mod prepare;
@@ -11,5 +13,6 @@ mod setup;
 #[cfg(test)]
 mod tests;
 
-pub use prepare::prepare;
+pub use last_branch::forget_branch;
+pub use prepare::{folder_of, prepare};
 pub use release::{Released, release};

@@ -32,6 +32,7 @@ pub fn prepare(
         }
     };
     report(create::clear_the_way(&git, &place, &locks)?);
+    locks.mend(&git, store)?;
     if !place.checkout.exists() {
         report(create::checkout(&git, &place, &locks, pull)?);
         store.emit(
@@ -43,6 +44,12 @@ pub fn prepare(
     }
     setup::run_once(config, item, &place.checkout, is_cancelled)?;
     Ok(place.checkout)
+}
+
+/// Where the item's agent works or would work. Nothing is made.
+pub fn folder_of(config: &Config, item: &ItemRef) -> PathBuf {
+    let own = Place::for_item(config, item).map(|place| place.checkout);
+    own.unwrap_or_else(|| config.routing.spawn_workdir.clone())
 }
 
 fn shared_folder(dir: &Path) -> Result<PathBuf> {

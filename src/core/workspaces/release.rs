@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::locks::Locks;
 use super::place::{self, Place};
-use super::remove;
+use super::{last_branch, remove};
 use crate::config::{Config, resolved};
 use crate::model::{Error, Event, ItemRef, Result};
 use crate::store::Store;
@@ -48,6 +48,10 @@ pub fn release(
             Event::warning("workspace.kept").item(item).with("path", path).with("reason", &why),
         );
         return Ok(Released::Kept { path: path.clone(), why });
+    }
+    locks.mend(&git, store)?;
+    if place::is_sound(path) {
+        last_branch::write(&place, item, git.pushed_branch(path)?.as_deref())?;
     }
     if remove::checkout(&git, &place, &locks)? {
         store.emit(Event::info("workspace.cleaned").item(item).with("path", path));

@@ -30,6 +30,7 @@ pub fn run_once(
     for name in config.credential_names().union(&config.env_file_names()) {
         command.env_remove(name);
     }
+    command.envs(config.network_variables());
     command.envs(config.session_passthrough()?).env("THE_LOOP_WORK_ITEM", item.to_string());
     let deadline = Duration::from_secs(workspace.timeout_seconds);
     folder_job::run(checkout, &command, b"", deadline, is_cancelled)

@@ -31,7 +31,8 @@ pub struct Installed {
 /// The units as `install` would write them.
 pub fn print(config: &Config) -> Result<Vec<UnitFile>> {
     let programs = programs::folder()?;
-    let setting = Setting { config: config.path.clone(), path: search_path(&programs), programs };
+    let (path, network) = (search_path(&programs), config.network_variables());
+    let setting = Setting { config: config.path.clone(), programs, path, network };
     systemd::render(config, &UnitNames::of_instance(&config.instance.name), &setting)
 }
 

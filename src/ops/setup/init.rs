@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
-use super::config_file;
 use super::first_config::FirstConfig;
-use super::tools::{ask, is_on_path, url_without_credentials};
+use super::tools::{ask, is_on_path};
+use super::{config_file, pushing};
 use crate::adapters::github::GitHub;
 use crate::config::{
     Config, ConfigSource, env_file, host_in_environment, resolved, text, web_host,
@@ -264,11 +264,7 @@ fn missing_tools(config: &Config) -> Vec<String> {
             "{program} is not on the PATH; install it, then run `the-loop init` again"
         ));
     }
-    if let Some(url) = url_without_credentials(config) {
-        warnings.push(format!(
-            "agents get no token, and git has no credentials for {url}, so they cannot push; \
-             run `gh auth setup-git`, or set routing.workspace.cloneProtocol to ssh"
-        ));
-    }
+    let lacks = pushing::credentials(config).into_iter().chain(pushing::identity(config));
+    warnings.extend(lacks.map(|lack| format!("{}. Run: {}", lack.detail, lack.fix)));
     warnings
 }

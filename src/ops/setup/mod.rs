@@ -3,6 +3,7 @@
 pub mod config_file;
 mod first_config;
 mod init;
+pub mod pushing;
 pub mod tools;
 
 pub use init::{Request, Step, init};

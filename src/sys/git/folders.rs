@@ -3,6 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::model::Result;
+use crate::store::file;
+
 /// The folders that a commit in `cwd` writes: its git folder and, for a worktree, its clone's.
 /// There are none outside a repository.
 pub fn folders(cwd: &Path) -> Vec<PathBuf> {
@@ -28,4 +31,16 @@ pub fn state_dir(dir: &Path) -> Option<PathBuf> {
         Err(_) => (dot_git, "objects"),
     };
     (state.join("HEAD").is_file() && state.join(needed).exists()).then_some(state)
+}
+
+/// The files in a folder and below it. Links are not followed.
+pub(super) fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in file::list(folder)?.into_iter().map(|name| folder.join(name)) {
+        match path.is_dir() && !path.is_symlink() {
+            true => files.extend(files_under(&path)?),
+            false => files.push(path),
+        }
+    }
+    Ok(files)
 }

@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
 
+use super::fault::RemoteFault;
 use super::folders::state_dir;
 use super::head::Head;
 use crate::config::{CloneProtocol, Config};
-use crate::model::{Repo, Result};
+use crate::model::{Error, Repo, Result};
 use crate::sys::process::{self, Output};
 use crate::sys::{folder_job, systemd};
 
@@ -63,12 +64,14 @@ impl<'a> Git<'a> {
     }
 
     /// Whether the remote answers, asked as a clone would ask.
-    pub fn reach(&self) -> Result<()> {
+    pub fn reach(&self) -> Result<(), (RemoteFault, Error)> {
         let mut command = self.command(Access::Remote);
         command.args(["ls-remote", "--", &self.url(), "HEAD"]);
-        self.finish(command, Access::Remote)?
-            .success(&format!("git ls-remote {}", self.url()))
-            .map(drop)
+        let output =
+            self.finish(command, Access::Remote).map_err(|error| (RemoteFault::Other, error))?;
+        let fault = RemoteFault::of(&output.stderr);
+        let answer = advised(output, &format!("git ls-remote {}", self.url()));
+        answer.map(drop).map_err(|error| (fault, error))
     }
 
     /// Clones without checking files out.
@@ -77,9 +80,8 @@ impl<'a> Git<'a> {
         command
             .args(["clone", "--quiet", "--no-checkout", "--origin=origin", "--", &self.url()])
             .arg(dir);
-        self.finish(command, Access::Fill(dir))?
-            .success(&format!("git clone {}", self.url()))
-            .map(drop)
+        let output = self.finish(command, Access::Fill(dir))?;
+        advised(output, &format!("git clone {}", self.url())).map(drop)
     }
 
     /// Brings `origin/*` and `origin/HEAD` up to date.
@@ -123,10 +125,6 @@ impl<'a> Git<'a> {
         self.local(dir, &["update-ref", "--no-deref", "HEAD", "HEAD"]).map(drop)
     }
 
-    pub fn delete_branch(&self, dir: &Path, branch: &str) -> Result<()> {
-        self.local(dir, &["branch", "--quiet", "-D", "--", branch]).map(drop)
-    }
-
     pub(super) fn local<A: AsRef<OsStr>>(&self, dir: &Path, args: &[A]) -> Result<String> {
         self.run(dir, args, Access::Local)
     }
@@ -137,7 +135,11 @@ impl<'a> Git<'a> {
         args: &[A],
         access: Access,
     ) -> Result<String> {
-        self.attempt(dir, args, access)?.success(&describe(dir, args))
+        let (output, what) = (self.attempt(dir, args, access)?, describe(dir, args));
+        match access {
+            Access::Local => output.success(&what),
+            Access::Remote | Access::Fill(_) => advised(output, &what),
+        }
     }
 
     pub(super) fn attempt<A: AsRef<OsStr>>(
@@ -180,7 +182,8 @@ impl<'a> Git<'a> {
             ("SSH_ASKPASS_REQUIRE", "force"),
             ("SSH_ASKPASS", "false"),
         ]);
-        command.current_dir("/");
+        // Its words are read, so they must not be translated.
+        command.env("LC_ALL", "C").envs(self.config.network_variables()).current_dir("/");
         command
     }
 
@@ -197,6 +200,22 @@ impl<'a> Git<'a> {
     }
 }
 
+/// Adds what to do about a remote that could not be used.
+fn advised(output: Output, what: &str) -> Result<String> {
+    let advice = RemoteFault::of(&output.stderr).advice();
+    output.success(what).map_err(|error| match advice {
+        Some(advice) => Error::failed(format!("{}; {advice}", error.message)),
+        None => error,
+    })
+}
+
+/// `user@host`. On `ghe.com` the user is the enterprise's subdomain.
+pub fn ssh_login(repo: &Repo) -> String {
+    // A port in the host is the web server's, not sshd's.
+    let host = repo.host().split(':').next().unwrap_or_default();
+    format!("{}@{host}", host.strip_suffix(".ghe.com").unwrap_or("git"))
+}
+
 fn describe<A: AsRef<OsStr>>(dir: &Path, args: &[A]) -> String {
     let verb = args.first().map(|verb| verb.as_ref().to_string_lossy()).unwrap_or_default();
     format!("git {verb} in {}", dir.display())
@@ -205,11 +224,7 @@ fn describe<A: AsRef<OsStr>>(dir: &Path, args: &[A]) -> String {
 fn clone_url(repo: &Repo, protocol: CloneProtocol) -> String {
     match protocol {
         CloneProtocol::Https => format!("{}.git", repo.url()),
-        // A port in the host is the web server's, not sshd's.
-        CloneProtocol::Ssh => {
-            let host = repo.host().split(':').next().unwrap_or_default();
-            format!("git@{host}:{}.git", repo.full_name())
-        }
+        CloneProtocol::Ssh => format!("{}:{}.git", ssh_login(repo), repo.full_name()),
     }
 }
 
@@ -246,5 +261,7 @@ mod tests {
         let enterprise = "ghe.example:8443/octo/app";
         assert_eq!(url(enterprise, CloneProtocol::Https), "https://ghe.example:8443/octo/app.git");
         assert_eq!(url(enterprise, CloneProtocol::Ssh), "git@ghe.example:octo/app.git");
+        let resident = url("acme.ghe.com/octo/app", CloneProtocol::Ssh);
+        assert_eq!(resident, "acme@acme.ghe.com:octo/app.git");
     }
 }

@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use super::folders::{files_under, folders};
 use super::repository::{Access, Git};
 use crate::model::Result;
+use crate::store::file;
 
 impl Git<'_> {
     /// Changed and untracked files, but for ignored ones and those with one of the `except` names.
@@ -25,20 +27,39 @@ impl Git<'_> {
 
     /// How many commits of `revisions` the clone has never seen on a remote.
     pub fn unpushed(&self, dir: &Path, revisions: &[&str]) -> Result<usize> {
-        Ok(self.not_on_remotes(dir, revisions, &[])?.len())
+        Ok(self.never_on_remotes(dir, revisions, &[])?.len())
     }
 
     /// As [`Self::unpushed`], after asking the remote. Its pull request refs still hold what was
     /// pushed to a branch that has been squashed and deleted since.
     pub fn unpushed_by_remote(&self, dir: &Path, revisions: &[&str]) -> Result<usize> {
-        let suspects = self.not_on_remotes(dir, revisions, &[])?;
+        let suspects = self.never_on_remotes(dir, revisions, &[])?;
         if suspects.is_empty() {
             return Ok(0);
         }
         let listing = self.run(dir, &["ls-remote", "origin"], Access::Remote)?;
         let tips = listing.lines().filter_map(|line| line.split('\t').next());
         let pushed: Vec<&str> = tips.filter(|tip| suspects.contains(*tip)).collect();
-        Ok(self.not_on_remotes(dir, revisions, &pushed)?.len())
+        Ok(self.never_on_remotes(dir, revisions, &pushed)?.len())
+    }
+
+    /// What a force-push has discarded was on the remote once, and is nobody's unsaved work.
+    fn never_on_remotes(
+        &self,
+        dir: &Path,
+        revisions: &[&str],
+        pushed: &[&str],
+    ) -> Result<HashSet<String>> {
+        let suspects = self.not_on_remotes(dir, revisions, pushed)?;
+        if suspects.is_empty() {
+            return Ok(suspects);
+        }
+        let former = former_remote_tips(dir)?;
+        let discarded = Vec::from_iter(former.intersection(&suspects).map(String::as_str));
+        if discarded.is_empty() {
+            return Ok(suspects);
+        }
+        self.not_on_remotes(dir, revisions, &[pushed, &discarded].concat())
     }
 
     fn not_on_remotes(
@@ -80,4 +101,20 @@ impl Git<'_> {
             self.local(dir, &["submodule", "--quiet", "foreach", "--recursive", own_commits])?;
         Ok(!found.trim().is_empty())
     }
+}
+
+/// Read from the reflogs' files: a clone logs nothing, so a ref's first value is only the old side
+/// of its first entry, which `git reflog` does not print.
+fn former_remote_tips(dir: &Path) -> Result<HashSet<String>> {
+    let mut tips = HashSet::new();
+    let Some(shared) = folders(dir).pop() else {
+        return Ok(tips);
+    };
+    for log in files_under(&shared.join("logs/refs/remotes"))? {
+        let entries = file::read(&log)?.unwrap_or_default();
+        for entry in String::from_utf8_lossy(&entries).lines() {
+            tips.extend(entry.split(' ').take(2).map(String::from));
+        }
+    }
+    Ok(tips)
 }

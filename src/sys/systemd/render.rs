@@ -1,5 +1,6 @@
 //! Fits the files in `units/`, which suit a packaged install with the default config, to any other.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -7,7 +8,7 @@ use serde::Serialize;
 
 use super::current::ROOT_VARIABLE;
 use super::names::{PLAIN_PREFIX, UnitNames};
-use crate::config::{CONFIG_VARIABLE, Config, home};
+use crate::config::{CONFIG_VARIABLE, Config, NETWORK_VARIABLES, home};
 use crate::model::{Error, Result, Service};
 
 macro_rules! embedded {
@@ -41,6 +42,8 @@ pub struct Setting {
     /// The folder that holds the five programs.
     pub programs: PathBuf,
     pub path: String,
+    /// Its proxy and CA variables.
+    pub network: BTreeMap<String, String>,
 }
 
 impl Setting {
@@ -57,6 +60,10 @@ impl Setting {
             config: variable(CONFIG_VARIABLE)?.into(),
             programs: Path::new(&values("ExecStart=").next()?).parent()?.to_owned(),
             path: variable("PATH")?,
+            network: NETWORK_VARIABLES
+                .iter()
+                .filter_map(|name| Some((name.to_string(), variable(name)?)))
+                .collect(),
         })
     }
 }
@@ -95,7 +102,7 @@ impl Fitting<'_> {
             "ListenStream" => self.address(Service::Api)?,
             "ExecStart" | "ExecStopPost" => self.command(shipped)?,
             "Environment" if shipped.starts_with("PATH=") => {
-                word(&format!("PATH={}", self.setting.path))?
+                self.shell_variables()?.join("\nEnvironment=")
             }
             "Environment" if shipped.starts_with(CONFIG_VARIABLE) => {
                 word(&format!("{CONFIG_VARIABLE}={}", utf8(&self.setting.config)?))?
@@ -106,6 +113,12 @@ impl Fitting<'_> {
             _ => return Ok(line.to_owned()),
         };
         Ok(format!("{key}={value}"))
+    }
+
+    fn shell_variables(&self) -> Result<Vec<String>> {
+        let network = self.setting.network.iter().map(|(name, value)| (name.as_str(), value));
+        let all = [("PATH", &self.setting.path)].into_iter().chain(network);
+        all.map(|(name, value)| word(&format!("{name}={value}"))).collect()
     }
 
     fn wants(&self) -> String {
@@ -175,6 +188,7 @@ mod tests {
             config: "/srv/100%h \"sure\"/$x/it's é.yaml".into(),
             programs: "/opt/my tools".into(),
             path: "/a b:/c\\d".into(),
+            network: [("https_proxy".into(), "http://me:100%25@proxy:3128".into())].into(),
         }
     }
 

@@ -1,14 +1,19 @@
 //! Running a command in a unit of its own, free of the limits on a daemon's unit.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use tempfile::NamedTempFile;
+
 use super::current::{UNIT_VARIABLE, own_unit};
-use super::manager::tool;
-use crate::config::CONFIG_VARIABLE;
-use crate::model::Result;
+use super::manager::{runtime_dir, tool};
+use crate::config::{CONFIG_VARIABLE, NETWORK_VARIABLES};
+use crate::model::{Context, Result};
 use crate::sys::process::{self, Output};
 
 const START_DEADLINE: Duration = Duration::from_secs(10);
@@ -16,29 +21,48 @@ const START_DEADLINE: Duration = Duration::from_secs(10);
 /// Like [`process::run`], for git, setup commands and hooks, which a daemon's limits would break.
 /// Its arguments, directory and `env`/`env_remove` calls carry over; `env_clear` does not.
 pub fn unconfined(command: &mut Command, input: &[u8], deadline: Duration) -> Result<Output> {
-    let mut wrapper = unconfining(command, None, deadline);
-    process::run(wrapper.as_mut().unwrap_or(command), input, deadline)
+    match unconfining(command, None, deadline)? {
+        Some(mut wrapper) => process::run(&mut wrapper.command, input, deadline),
+        None => process::run(command, input, deadline),
+    }
+}
+
+/// A call of `systemd-run`. It must be kept until its unit has started.
+pub struct Wrapper {
+    pub command: Command,
+    _variables: NamedTempFile,
 }
 
 /// What runs the command in a unit of its own and waits for it; `None` outside a daemon's unit.
-pub fn unconfining(command: &Command, unit: Option<&str>, deadline: Duration) -> Option<Command> {
-    let daemon = own_unit()?;
-    Some(in_own_unit(command, |wrapper| {
+pub fn unconfining(
+    command: &Command,
+    unit: Option<&str>,
+    deadline: Duration,
+) -> Result<Option<Wrapper>> {
+    let Some(daemon) = own_unit() else {
+        return Ok(None);
+    };
+    let options = |wrapper: &mut Command| {
         wrapper.args(unit.map(|unit| format!("--unit={unit}")));
         // Killing `systemd-run` leaves its unit running, so the unit has its own ends.
         wrapper.args(["--wait", "--pipe", "--property=TimeoutStopSec=2"]);
         wrapper.arg(format!("--property=RuntimeMaxSec={}", deadline.as_secs() + 1));
         wrapper.arg(format!("--property=BindsTo={daemon}"));
-    }))
+    };
+    in_own_unit(command, &runtime_dir(), options).map(Some)
 }
 
 /// Starts a command that outlives the caller's unit. Its output goes to the journal.
 pub fn detach(command: &Command) -> Result<()> {
-    let output = process::run(&mut in_own_unit(command, |_| {}), b"", START_DEADLINE)?;
-    output.success("systemd-run").map(drop)
+    let mut wrapper = in_own_unit(command, &runtime_dir(), |_| {})?;
+    process::run(&mut wrapper.command, b"", START_DEADLINE)?.success("systemd-run").map(drop)
 }
 
-fn in_own_unit(command: &Command, options: impl FnOnce(&mut Command)) -> Command {
+fn in_own_unit(
+    command: &Command,
+    scratch: &Path,
+    options: impl FnOnce(&mut Command),
+) -> Result<Wrapper> {
     let mut wrapper = tool("systemd-run");
     wrapper.args(["--quiet", "--collect", "--service-type=exec"]);
     // Unless told otherwise, the journal describes the unit by its whole command line.
@@ -47,21 +71,50 @@ fn in_own_unit(command: &Command, options: impl FnOnce(&mut Command)) -> Command
     if let Some(dir) = command.get_current_dir() {
         wrapper.arg(joined("--working-directory=", dir.as_os_str()));
     }
-    let set_by_caller = |name: &str| command.get_envs().any(|(set, _)| set == name);
-    for name in ["PATH", CONFIG_VARIABLE] {
-        if std::env::var_os(name).is_some() && !set_by_caller(name) {
-            wrapper.arg(format!("--setenv={name}"));
+    let mut variables: BTreeMap<_, _> =
+        std::env::vars_os().filter(|(name, _)| is_handed_on(name)).collect();
+    for (name, value) in command.get_envs().filter(|(name, _)| *name != UNIT_VARIABLE) {
+        if let Some(value) = value {
+            variables.insert(name.into(), value.into());
+        } else {
+            variables.remove(name);
+            wrapper.arg(joined("--property=UnsetEnvironment=", name));
         }
     }
-    for (name, value) in command.get_envs().filter(|(name, _)| *name != UNIT_VARIABLE) {
-        // A bare name takes its value from the wrapper's environment, which keeps it out of argv.
-        match value {
-            Some(value) => wrapper.env(name, value).arg(joined("--setenv=", name)),
-            None => wrapper.arg(joined("--property=UnsetEnvironment=", name)),
-        };
-    }
+    // `systemd-run` looks the program up itself.
+    wrapper.envs(variables.get_key_value(OsStr::new("PATH")));
+    let file = environment_file(&variables, scratch)
+        .context(|| format!("write a command's variables in {}", scratch.display()))?;
+    wrapper.arg(joined("--property=EnvironmentFile=", file.path().as_os_str()));
     wrapper.arg("--").arg(command.get_program()).args(command.get_args().map(literal));
-    wrapper
+    Ok(Wrapper { command: wrapper, _variables: file })
+}
+
+/// A new unit starts from the manager's environment, which lacks what ours was given.
+fn is_handed_on(name: &OsStr) -> bool {
+    let name = name.to_str().unwrap_or_default();
+    ["PATH", CONFIG_VARIABLE, "SSH_AUTH_SOCK"].contains(&name)
+        || NETWORK_VARIABLES.contains(&name)
+        || name.starts_with("GIT_")
+}
+
+/// Values may be secret, so they stay out of argv. `--setenv=NAME` would do that too, but only
+/// from systemd 250 on.
+fn environment_file(
+    variables: &BTreeMap<OsString, OsString>,
+    folder: &Path,
+) -> io::Result<NamedTempFile> {
+    let mut text = Vec::new();
+    for (name, value) in variables {
+        text.extend([name.as_bytes(), b"=\""].concat());
+        for &byte in value.as_bytes() {
+            text.extend(b"\"\\`$".contains(&byte).then_some(b'\\'));
+            text.push(byte);
+        }
+        text.extend(b"\"\n");
+    }
+    let mut file = NamedTempFile::with_prefix_in("the-loop-env-", folder)?;
+    file.write_all(&text).map(|()| file)
 }
 
 fn joined(option: &str, value: &OsStr) -> OsString {
@@ -84,10 +137,14 @@ mod tests {
         git.args(["commit", "-m", "costs ${PRICE}"])
             .env("SECRET", "hunter2")
             .env_remove("GH_TOKEN");
-        let wrapper = in_own_unit(&git, |_| {});
-        let argv: Vec<_> = wrapper.get_args().map(|argument| argument.to_str().unwrap()).collect();
+        let scratch = tempfile::tempdir().unwrap();
+        let wrapper = in_own_unit(&git, scratch.path(), |_| {}).unwrap();
+        let argv: Vec<_> =
+            wrapper.command.get_args().map(|argument| argument.to_str().unwrap()).collect();
         assert!(argv.ends_with(&["--", "git", "commit", "-m", "costs $${PRICE}"]), "{argv:?}");
-        assert!(argv.contains(&"--setenv=SECRET"));
+        assert!(!argv.concat().contains("--setenv"), "systemd 249 takes no bare name");
+        let file = argv.iter().find_map(|it| it.strip_prefix("--property=EnvironmentFile="));
+        assert!(std::fs::read_to_string(file.unwrap()).unwrap().contains("SECRET=\"hunter2\"\n"));
         assert!(argv.contains(&"--property=UnsetEnvironment=GH_TOKEN"));
         assert!(!argv.concat().contains("hunter2"));
     }

@@ -68,6 +68,7 @@ fn init_leads_to_a_working_agent_under_systemd() {
 fn init_writes_a_config_a_private_env_file_and_the_label() {
     let w = fresh_world();
     w.github.add_repo("octo/lib");
+    fs::write(w.home.join(".gitconfig"), "[protocol]\nallow = never\n").unwrap();
     w.install(
         "gh",
         &format!("#!/bin/sh\ntest \"$*\" = 'auth token --hostname github.com' && echo {TOKEN}"),
@@ -77,7 +78,7 @@ fn init_writes_a_config_a_private_env_file_and_the_label() {
     assert!(
         !output.stdout.contains(TOKEN) && !fs::read_to_string(&w.config).unwrap().contains(TOKEN)
     );
-    output.says("from `gh auth token`").says("gh auth setup-git");
+    output.says("from `gh auth token`").says("gh auth setup-git").says("user.email");
 
     assert_eq!(fs::read_to_string(w.env_file()).unwrap(), format!("GH_TOKEN={TOKEN}\n"));
     assert_eq!(mode(&w.env_file()), 0o600);

@@ -198,8 +198,17 @@ fn an_item_that_the_python_release_left_at_a_gate_goes_on_from_there() {
         w.wait_event("session.spawn_deferred", |event| is_about(event, &item));
         python(w, &["stop"]).ok();
 
-        w.github.comment(&item, "alice", "in-between-remark");
+        let is_seen_at_its_gate = || {
+            w.cli(&["sessions", "list"]).ok().says("phase-selection");
+            let why = w.cli(&["why", &item.to_string()]).ok().says("the-loop execute");
+            assert!(!why.stdout.contains("a start by"), "{why}");
+        };
+        is_seen_at_its_gate();
         w.start();
+        w.wait_event("poll.cycle", |cycle| cycle["pid"] == services::pid_of(w, "poller"));
+        is_seen_at_its_gate();
+
+        w.github.comment(&item, "alice", "in-between-remark");
         let node = || {
             w.cli(&["check", &item.to_string(), "--format", "json"]).json()["currentNode"].take()
         };
@@ -213,6 +222,30 @@ fn an_item_that_the_python_release_left_at_a_gate_goes_on_from_there() {
         w.agent.wait_for_prompt("in-between-remark");
         assert_ne!(node(), "phase-selection");
         assert_eq!(w.agent.starts().len(), 1);
+    });
+}
+
+#[test]
+fn its_client_works_against_our_api_and_doctor_names_its_plugin() {
+    in_sandbox(|| {
+        let w = &World::new();
+        w.start();
+        let item = started(w);
+        let item = item.to_string();
+        let create = ["pr", "create", "--work-item", &item, "--title", "Fix", "--head", "fix"];
+        python(w, &[&create[..], &["--body", "Done."]].concat()).ok().says("octo/app");
+        assert_eq!(w.github.get("/repos/octo/app/pulls/2")["base"]["ref"], "main");
+        for verb in ["status", "checks", "threads"] {
+            python(w, &["pr", verb, "github:octo/app#2"]).ok();
+        }
+        python(w, &["comment", "--work-item", &item, "--body", "A word."]).ok();
+        python(w, &["ask", "--work-item", &item, "--question", "Which?"]).ok();
+
+        assert!(!w.cli(&["doctor"]).stdout.contains("plugin"));
+        // With no `claude` to ask, it writes the settings itself.
+        let mut install = w.command(pip_bin("the-loop"));
+        run(install.env("PATH", &w.workdir).args(["install", "claude"])).ok();
+        w.cli(&["doctor"]).says("fix: claude plugin disable the-loop@the-loop");
     });
 }
 

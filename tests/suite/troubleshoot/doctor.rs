@@ -95,7 +95,6 @@ fn each_fault_is_named_and_none_hides_another() {
     expect(&found, "repository", "octo/closed: reading its issues: GitHub 403");
     expect(&found, "clone", "octo/quiet.git");
     assert_eq!(fix_for(&found, "clone", "octo/app.git"), None);
-    expect(&found, "git", "cannot push");
     expect(&found, "tmux", "2.9a is older");
     expect(&found, "harness", "claude is not on the PATH");
     expect(&found, "port", &taken.local_addr().unwrap().to_string());
@@ -206,5 +205,35 @@ fn a_folder_that_cannot_be_made_is_named_and_its_fix_leaves_the_system_alone() {
         }
         fs::set_permissions(w.env_file(), Permissions::from_mode(0o200)).unwrap();
         mend(&w, &[("config", "cannot be read")]);
+    });
+}
+
+#[test]
+fn it_asks_git_what_an_agent_would_get_and_blames_no_token_for_the_network() {
+    in_sandbox(|| {
+        let w = World::with("routing: {workspace: {root: checkouts}}");
+        fs::write(w.home.join(".gitconfig"), "").unwrap();
+        let set = |key, value| w.git(&w.dir, &["config", "--global", key, value]);
+        // Like the helper of a `gh` that was never logged in.
+        let helper =
+            r#"!f() { test "$GH_TOKEN" && echo username=x && echo "password=$GH_TOKEN"; }; f"#;
+        set("credential.helper", helper);
+        // No name resolves in the sandbox, and this one resolves nowhere.
+        set("url.https://nowhere.invalid/.insteadOf", "https://github.com/");
+        let report = run(w.command("the-loop").env("GH_TOKEN", TOKEN).arg("doctor")).exits(1);
+        assert!(!report.stdout.contains(TOKEN) && !report.stdout.contains("fix: unset GH_TOKEN"));
+        report.says("problem  push").says("gh auth login").says("fix: git ls-remote");
+        let found = complaints(&w);
+        expect(&found, "clone", "check the host's name");
+        expect(&found, "identity", "user.email");
+
+        set("user.name", "Alice");
+        set("user.email", "alice@example.invalid");
+        set("credential.helper", "!f() { echo username=x; echo password=stored; }; f");
+        let found = complaints(&w);
+        assert_eq!(["push", "identity"].map(|check| fix_for(&found, check, "")), [None, None]);
+        set("credential.helper", helper);
+        set("url.git@github.com:.pushInsteadOf", "https://github.com/");
+        assert_eq!(fix_for(&complaints(&w), "push", ""), None);
     });
 }

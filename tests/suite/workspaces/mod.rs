@@ -114,3 +114,61 @@ fn a_setup_that_outlives_its_daemon_ends_before_the_next_begins() {
         assert!(!w.dir.join("overlap").exists());
     });
 }
+
+#[test]
+fn a_start_after_a_stop_is_on_the_agents_branch_and_one_after_a_reset_is_not() {
+    let w = World::with("routing: {workspace: {root: checkouts}}");
+    w.remote("octo/app");
+    let issue = w.github.labelled_issue("octo/app", "alice");
+    let say = |text| {
+        w.github.comment(&issue, "alice", text);
+        w.poll_once().ok();
+    };
+    let start = |nth| {
+        say("the-loop start");
+        wait_for("an agent", || w.agent.starts().into_iter().nth(nth)).cwd
+    };
+    let checkout = start(0);
+    w.git(&checkout, &["switch", "-qc", "fix"]);
+    w.git(&checkout, &["commit", "--allow-empty", "-qm", "Work"]);
+    w.git(&checkout, &["push", "-q", "origin", "fix"]);
+    say("the-loop stop");
+    assert!(!checkout.exists());
+    assert_eq!(w.git(&start(1), &["branch", "--show-current"]), "fix");
+
+    w.cli(&["sessions", "reset", &issue.to_string()]).ok();
+    w.github.set_clock(2);
+    assert_eq!(w.git(&start(2), &["log", "-1", "--format=%s"]), "Begin");
+}
+
+#[test]
+fn under_units_the_proxy_and_the_ca_reach_git_and_the_setup() {
+    in_sandbox(|| {
+        let (w, _server, _) = enterprise();
+        let certificate = w.git(&w.dir, &["config", "--global", "http.sslCAInfo"]);
+        w.git(&w.dir, &["config", "--global", "--unset", "http.sslCAInfo"]);
+        w.configure("routing: {workspace: {setup: 'printenv HTTPS_PROXY no_proxy ODD > seen'}}");
+        w.configure("env: {sessionPassthrough: [ODD]}");
+        w.cli(&["doctor"]).exits(1).says("name your CA's file").says("fix: git config");
+
+        // One from the installing shell, one from the env file and one from a drop-in.
+        let proxy = "http://me:100%25@127.0.0.1:9";
+        run(w.command("the-loop").env("HTTPS_PROXY", proxy).args(["units", "install"])).ok();
+        let odd = r#"a "b" \c $d `e` #f"#;
+        let saved = fs::read_to_string(w.env_file()).unwrap();
+        fs::write(w.env_file(), format!("{saved}\nno_proxy=127.0.0.1\nODD='{odd}'\n")).unwrap();
+        let trust = format!("Environment=GIT_SSL_CAINFO={certificate}");
+        services::drop_in(&w, "the-loop-poller.service", &trust);
+        w.start();
+        let issue = w.github.labelled_issue("octo/app", "alice");
+        w.github.comment(&issue, "alice", "the-loop start");
+        let checkout = wait_for("an agent", || w.agent.starts().pop()).cwd;
+        let seen = fs::read_to_string(checkout.join("seen")).unwrap();
+        assert_eq!(seen, format!("{proxy}\n127.0.0.1\n{odd}\n"));
+        wait_for("the files of variables to go", || {
+            !run(w.command("sh").args(["-c", "ls $XDG_RUNTIME_DIR"]))
+                .stdout
+                .contains("the-loop-env")
+        });
+    });
+}

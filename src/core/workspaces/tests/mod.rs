@@ -1,5 +1,6 @@
 //! Real git, against bare repositories in a scratch folder.
 
+mod following;
 mod interrupting;
 mod making;
 mod removing;

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use super::finding::{Check, Finding};
 use super::fix::{edit, runs_in_unit, word};
+use super::units;
 use crate::adapters::github::GitHub;
 use crate::adapters::slack::{Slack, doctor as slack};
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::model::{Error, ErrorKind, Repo, Result, Service, Time, short_age};
-use crate::sys::git::Git;
+use crate::sys::git::{Git, RemoteFault, ssh_login};
 
 const SERVICE: Check = Check("service");
 const SLACK: Check = Check("slack");
@@ -131,19 +132,26 @@ fn repository(config: &Config, github: &GitHub, repo: &Repo) -> Vec<Finding> {
         let git = Git::new(config, repo);
         found.push(match git.reach() {
             Ok(()) => CLONE.ok(format!("git can read {}", git.url())),
-            Err(error) => CLONE.problem(error, clone_fix(config, repo, &git.url())),
+            Err((fault, error)) => CLONE.problem(error, clone_fix(config, repo, &git.url(), fault)),
         });
     }
     found
 }
 
-fn clone_fix(config: &Config, repo: &Repo, url: &str) -> String {
-    if url.starts_with("https:") {
-        return edit_token(config);
+fn clone_fix(config: &Config, repo: &Repo, url: &str, fault: RemoteFault) -> String {
+    match fault {
+        RemoteFault::Denied if url.starts_with("https:") => edit_token(config),
+        // The first accepts the host's key, and the second hands the units this shell's agent.
+        RemoteFault::Denied | RemoteFault::HostKey => {
+            format!("ssh -T {}; systemctl --user import-environment SSH_AUTH_SOCK", ssh_login(repo))
+        }
+        RemoteFault::Certificate => "git config --global --edit".into(),
+        // If this shell gets through, it has a proxy that the units lack.
+        RemoteFault::NoAnswer if runs_in_unit() => {
+            format!("git ls-remote {} HEAD && {}", word(url), units::INSTALL)
+        }
+        RemoteFault::NoAnswer | RemoteFault::Other => format!("git ls-remote {} HEAD", word(url)),
     }
-    // The first accepts the host's key, and the second hands the units this shell's agent.
-    let host = repo.host();
-    format!("ssh -T git@{host}; systemctl --user import-environment SSH_AUTH_SOCK")
 }
 
 fn rights(config: &Config, github: &GitHub, repo: &Repo) -> Result<Finding> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::finding::{Check, Finding, Grade};
 use super::fix::{EDITOR, edit, path_word};
-use super::{access, machine, tools, units};
+use super::{access, agents_git, leftovers, machine, tools, units};
 use crate::config::{Config, ConfigSource, Problem, Severity};
 use crate::core::engine::{Engine, Open};
 use crate::model::{Context, Result, Service};
@@ -43,6 +43,7 @@ pub fn examine(open: Open, source: &ConfigSource) -> Vec<Finding> {
         None => in_this_environment(&engine, &enabled),
     });
     found.extend(machine::check(&engine));
+    found.extend(leftovers::check());
     found
 }
 
@@ -52,6 +53,7 @@ pub fn in_this_environment(engine: &Engine, services: &[Service]) -> Vec<Finding
     let mut found = access::secrets(engine, services);
     found.extend(access::github(&config));
     found.extend(tools::check(&config));
+    found.extend(agents_git::check(&config));
     found
 }
 

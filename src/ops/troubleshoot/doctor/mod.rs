@@ -1,12 +1,14 @@
 //! `doctor`: whether this machine, this config and GitHub give the loop what it needs.
 //!
-//! `machine` and `units` look from the caller's shell. `access` and `tools` depend on variables
+//! `machine`, `units` and `leftovers` look from the caller's shell. The others depend on variables
 //! and credentials, so where units are installed they run in a unit that has theirs.
 
 mod access;
+mod agents_git;
 mod examine;
 mod finding;
 mod fix;
+mod leftovers;
 mod machine;
 mod tools;
 mod units;

@@ -31,6 +31,10 @@ pub(super) fn all(engine: &Engine, facts: &Facts) -> Vec<Wait> {
     match facts.live_session() {
         Some(session) => waits.extend(of_session(session, waits.is_empty())),
         None if facts.record.ended.is_some() => {}
+        None if facts.record.is_started() => waits.push(wait(
+            "a comment, which gives it an agent on this machine",
+            format!("comment on {}", facts.item.url()),
+        )),
         None => waits.extend(to_start(engine, &facts.item)),
     }
     waits

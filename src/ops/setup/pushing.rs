@@ -1,0 +1,42 @@
+//! Whether an agent, which gets no token, can commit and push.
+
+use super::tools::{git_as_agent, is_on_path, url_without_credentials};
+use crate::config::Config;
+
+pub struct Lack {
+    pub detail: String,
+    /// A shell command.
+    pub fix: String,
+}
+
+pub fn credentials(config: &Config) -> Option<Lack> {
+    let url = has_git(config).then(|| url_without_credentials(config))??;
+    // While a token is exported, `gh` refuses to store a login.
+    let host = config.default_host();
+    Some(Lack {
+        detail: format!(
+            "agents get no token, and without it git has no credentials for {url}, so they cannot \
+             push; store some, or set routing.workspace.cloneProtocol to ssh"
+        ),
+        fix: format!(
+            "(unset GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN; gh auth status -h {host} || \
+             gh auth login -h {host}; gh auth setup-git -h {host})"
+        ),
+    })
+}
+
+pub fn identity(config: &Config) -> Option<Lack> {
+    // Otherwise git makes an address up from the host's name, where that has a dot.
+    let is_known =
+        |role| git_as_agent(config, &["-c", "user.useConfigOnly=true", "var", role], "").is_ok();
+    let is_set = ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"].into_iter().all(is_known);
+    (!is_set && has_git(config)).then(|| Lack {
+        detail: "git lacks user.name or user.email, so agents have no name to commit under".into(),
+        fix: "git config --global --edit".into(),
+    })
+}
+
+/// A missing git is named by itself.
+fn has_git(config: &Config) -> bool {
+    is_on_path(&config.routing.workspace.git_binary.to_string_lossy())
+}

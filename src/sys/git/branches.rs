@@ -1,0 +1,68 @@
+//! Local branches, and how they stand to those of `origin`.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::repository::{Access, Git};
+use crate::model::Result;
+
+pub const DEFAULT_BRANCH: &str = "refs/remotes/origin/HEAD";
+
+pub fn remote_ref(branch: &str) -> String {
+    format!("refs/remotes/origin/{branch}")
+}
+
+impl Git<'_> {
+    /// Moves each local branch to its namesake on `origin`, unless it has commits of its own or a
+    /// checkout is on it. A fetch alone would leave `main` where the first clone put it.
+    pub fn catch_up_branches(&self, dir: &Path) -> Result<()> {
+        let format = "--format=%(refname) %(objectname)";
+        let listing =
+            self.local(dir, &["for-each-ref", format, "refs/heads", "refs/remotes/origin"])?;
+        let tips: HashMap<&str, &str> =
+            listing.lines().filter_map(|line| line.split_once(' ')).collect();
+        for (local, tip) in &tips {
+            let Some(branch) = local.strip_prefix("refs/heads/") else { continue };
+            let remote = remote_ref(branch);
+            let differs = tips.get(&*remote).is_some_and(|theirs| theirs != tip);
+            if differs && self.unpushed(dir, &[local])? == 0 {
+                // git refuses if a checkout is on it or rebases it, and then it is to stay.
+                let reset = ["branch", "--quiet", "--force", "--no-track", "--", branch, &remote];
+                self.attempt(dir, &reset, Access::Local)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The branch of `origin` that a checkout works on: its own branch's namesake, or else one
+    /// that is at its commit. `None` if the default branch has all that it has.
+    pub fn pushed_branch(&self, dir: &Path) -> Result<Option<String>> {
+        if self.is_merged(dir, "HEAD")? {
+            return Ok(None);
+        }
+        let own = self.local(dir, &["branch", "--show-current"])?.trim().to_owned();
+        if !own.is_empty() && self.resolves(dir, &remote_ref(&own))? {
+            return Ok(Some(own));
+        }
+        let format = "--format=%(refname:lstrip=3)";
+        let here = ["for-each-ref", format, "--points-at=HEAD", "refs/remotes/origin"];
+        Ok(self.local(dir, &here)?.lines().next().map(String::from))
+    }
+
+    /// Whether the default branch holds this commit.
+    pub fn is_merged(&self, dir: &Path, revision: &str) -> Result<bool> {
+        let question = ["merge-base", "--is-ancestor", revision, DEFAULT_BRANCH];
+        Ok(self.attempt(dir, &question, Access::Local)?.status.success())
+    }
+
+    /// Asks the remote, since a fetch keeps the refs of deleted branches.
+    pub fn is_on_remote(&self, dir: &Path, branch: &str) -> Result<bool> {
+        let name = format!("refs/heads/{branch}");
+        let listing = self.run(dir, &["ls-remote", "origin", &name], Access::Remote)?;
+        Ok(listing.lines().any(|line| line.split('\t').nth(1) == Some(&name)))
+    }
+
+    pub fn delete_branch(&self, dir: &Path, branch: &str) -> Result<()> {
+        self.local(dir, &["branch", "--quiet", "-D", "--", branch]).map(drop)
+    }
+}
