@@ -11,6 +11,9 @@ use crate::model::{Error, Result};
 /// Stands for a value that may hold a secret. A patch that sends it back changes nothing.
 pub const HIDDEN: &str = "(hidden)";
 
+/// The editor's time grows steeply with the keys that it adds to one map.
+const MOST_CHANGES: usize = 250;
+
 pub struct Patched {
     pub text: String,
     pub document: Value,
@@ -46,6 +49,13 @@ pub fn apply(source: &ConfigSource, bytes: &[u8], patch: &Value) -> Result<Patch
     };
     let (mut new, mut changed) = (old.clone(), Vec::new());
     merge(&mut new, patch, "", &mut changed);
+    if changed.len() > MOST_CHANGES {
+        return Err(Error::invalid(format!(
+            "the patch changes {} keys, and at most {MOST_CHANGES} may change at once; edit {} by hand",
+            changed.len(),
+            source.path.display()
+        )));
+    }
     // Judging the values first names a bad one, whatever the editor would make of it.
     validate(source, bytes, &Value::Object(new.clone()))?;
     let mut text = rewrite(&decode(source, bytes)?, &old, &new).unwrap_or_default();

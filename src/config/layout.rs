@@ -84,9 +84,13 @@ impl Layout {
         self.logs_dir().join(format!("{service}.out"))
     }
 
+    pub fn run_dir(&self) -> PathBuf {
+        self.root.join("local/run")
+    }
+
     /// A service's deaths, and why it last failed.
     pub fn run_record(&self, service: Service) -> PathBuf {
-        self.root.join(format!("local/run/{service}.json"))
+        self.run_dir().join(format!("{service}.json"))
     }
 
     /// The poller's heartbeat.
@@ -152,7 +156,7 @@ impl Layout {
         self.root.join("channels/alerts.json")
     }
 
-    /// Says where alerts go when the config itself is what broke.
+    /// What commands and alerts go by while the config itself does not load.
     pub fn last_good_config(&self) -> PathBuf {
         self.root.join("local/last-good-config.yaml")
     }

@@ -7,6 +7,7 @@ mod checker;
 mod conform;
 pub mod edit;
 pub mod env_file;
+mod files;
 mod layout;
 mod load;
 mod loaded;

@@ -9,7 +9,7 @@ use crate::model::{
     Error, ErrorKind, Event, ItemRef, Observation, Outgoing, Result, Time, marker, short_age,
 };
 use crate::ports::channel::Attempt;
-use crate::store::db::{Db, Destination, OutboxRow};
+use crate::store::db::{Db, Destination, OutboxRow, Retry};
 use crate::store::lock::Lock;
 
 /// Tries after which something that is refused outright is given up.
@@ -24,6 +24,22 @@ struct Abandoned {
     at: Time,
     subject: String,
     error: String,
+}
+
+/// Takes over a post that was first tried at `since`, and may or may not have arrived. The pause
+/// gives a slow tracker the time to show it.
+pub fn take_over(
+    engine: &Engine,
+    key: &str,
+    outgoing: &Outgoing,
+    since: Time,
+    error: &Error,
+) -> Result<()> {
+    let due_at = Time::now() + retry::backoff(&engine.config(), 1);
+    engine.db().post_again(key, outgoing, &Retry { since, due_at, error: &error.message })?;
+    let failed = Event::warning("outbox.failed").with("work_item", outgoing.item());
+    engine.emit(failed.because(error).with("attempt", 1));
+    Ok(())
 }
 
 /// Sends what is due for as long as `go_on` says, unless another process is doing so.

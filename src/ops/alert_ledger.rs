@@ -2,17 +2,23 @@
 //! `health` can say when they do not get out.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Config, Layout};
-use crate::model::{Observation, Result, Time};
+use crate::config::{Config, Layout, resolved};
+use crate::model::{Observation, Result, Time, digest, locked};
 use crate::store::Store;
 use crate::store::file::{self, Stored};
+use crate::sys::systemd;
 
 const VERSION: u32 = 1;
 const SPACE: &str = "alerts";
 const PING_ERROR: &str = "heartbeat-error";
+
+/// The ledger while no disk takes it.
+static UNSAVED: Mutex<Option<Ledger>> = Mutex::new(None);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,6 +37,9 @@ pub struct Alert {
     /// When the trouble was first seen.
     pub since: Time,
     pub at: Time,
+    /// It is over because the agent's session has ended, not because the agent got well.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ended: bool,
 }
 
 /// A trouble, from when it was first seen until it has recovered.
@@ -63,15 +72,43 @@ pub struct Ledger {
 impl Ledger {
     /// Sets a damaged file aside.
     pub fn load(layout: &Layout) -> Result<Self> {
+        if let Some(unsaved) = locked(&UNSAVED).clone() {
+            return Ok(unsaved);
+        }
+        if let Some(Ok(Stored::Sound(spare))) = spare(layout).as_deref().map(file::inspect_json) {
+            return Ok(spare);
+        }
         Ok(file::read_json_or_set_aside(&layout.alerts())?.unwrap_or_default())
     }
 
+    /// A full disk is one of the troubles, so the ledger is kept elsewhere until its file can be
+    /// written again.
     pub fn save_if_changed(&self, layout: &Layout, before: &Self) -> Result<()> {
-        if self == before {
+        let (spare, mut unsaved) = (spare(layout), locked(&UNSAVED));
+        let used_spare = spare.as_deref().filter(|spare| spare.exists());
+        if self == before && used_spare.is_none() && unsaved.is_none() {
             return Ok(());
         }
-        file::write_json(&layout.alerts(), &Self { version: VERSION, ..self.clone() })
+        let ledger = Self { version: VERSION, ..self.clone() };
+        *unsaved = None;
+        let Err(error) = file::write_json(&layout.alerts(), &ledger) else {
+            return used_spare.map_or(Ok(()), file::remove);
+        };
+        if self != before {
+            tracing::warn!("alerts are remembered outside the state root: {error}");
+        }
+        if spare.is_none_or(|spare| file::write_json(&spare, &ledger).is_err()) {
+            *unsaved = Some(ledger);
+        }
+        Ok(())
     }
+}
+
+/// In the user's runtime folder, which is in memory and shared by the daemons and cron's runs.
+fn spare(layout: &Layout) -> Option<PathBuf> {
+    let root = digest(&resolved(layout.root()).to_string_lossy());
+    let folder = Some(systemd::runtime_dir()).filter(|folder| folder.is_dir())?;
+    Some(folder.join(format!("the-loop-alerts-{root}.json")))
 }
 
 /// Why the last ping of `alerts.heartbeatUrl` failed, if it did.

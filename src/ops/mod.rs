@@ -4,6 +4,7 @@ pub mod alert_ledger;
 pub mod alerts;
 pub mod fleet;
 pub mod health;
+pub mod last_good;
 pub mod lifecycle;
 pub mod setup;
 pub mod troubleshoot;

@@ -2,16 +2,21 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tempfile::TempPath;
 
 use crate::model::{Context, Error, Result, Time};
 
 /// Occurs in the name of every file that was set aside as damaged.
 pub const SET_ASIDE: &str = ".corrupt-";
+/// Starts the name of a file that is about to replace another.
+pub const TEMPORARY: &str = ".tmp-";
 
 /// Creates a folder and its parents, for this user only.
 pub fn create_dir(dir: &Path) -> Result<()> {
@@ -35,13 +40,38 @@ pub fn create_parent(path: &Path) -> Result<&Path> {
 pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
     let dir = create_parent(path)?;
     let replace = || -> io::Result<()> {
-        let mut file = tempfile::Builder::new().prefix(".tmp-").tempfile_in(dir)?;
-        file.as_file_mut().write_all(contents)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
+        // Not every file system has files without a name. Any other fault recurs.
+        write_then_name(dir, contents)
+            .or_else(|_| name_then_write(dir, contents))?
+            .persist(path)?;
         File::open(dir)?.sync_all()
     };
     replace().map_err(|error| io_error("write", path, &error))
+}
+
+/// The file has no name until it is whole, so a kill during the slow part leaves nothing behind.
+fn write_then_name(dir: &Path, contents: &[u8]) -> io::Result<TempPath> {
+    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+    let mut file = File::from(rustix::fs::open(dir, flags, Mode::RUSR | Mode::WUSR)?);
+    file.write_all(contents)?;
+    file.sync_all()?;
+    let open = format!("/proc/self/fd/{}", file.as_raw_fd());
+    let link = |name: &Path| -> io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, &open, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+    };
+    Ok(tempfile::Builder::new().prefix(TEMPORARY).make_in(dir, link)?.into_temp_path())
+}
+
+fn name_then_write(dir: &Path, contents: &[u8]) -> io::Result<TempPath> {
+    let mut file = tempfile::Builder::new().prefix(TEMPORARY).tempfile_in(dir)?;
+    file.as_file_mut().write_all(contents)?;
+    file.as_file().sync_all()?;
+    Ok(file.into_temp_path())
+}
+
+/// Tries a write that leaves no trace, which also finds a spent quota and a lack of inodes.
+pub fn probe(dir: &Path) -> io::Result<()> {
+    tempfile::tempfile_in(nearest_existing(dir))?.write_all(&[1; 4096])
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
@@ -170,6 +200,16 @@ mod tests {
         assert_eq!(fs::read_to_string(&path).unwrap(), "[\n  1\n]\n");
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
         assert_eq!(list(&dir.path().join("a")).unwrap(), ["b.json"]);
+    }
+
+    #[test]
+    fn either_way_of_writing_gives_the_same_file() {
+        let dir = tempfile::tempdir().unwrap();
+        for way in [write_then_name, name_then_write] {
+            let written = way(dir.path(), b"whole").unwrap();
+            assert_eq!(fs::read(&written).unwrap(), b"whole");
+            assert_eq!(fs::metadata(&written).unwrap().permissions().mode() & 0o777, 0o600);
+        }
     }
 
     #[test]

@@ -25,18 +25,8 @@ impl Lock {
     /// Takes the lock, trying for `patience`; `None` if someone else still holds it.
     pub fn try_acquire(path: &Path, patience: Duration) -> Result<Option<Self>> {
         create_parent(path)?;
-        let deadline = Instant::now() + patience;
-        let mut pause = Duration::from_micros(200);
-        loop {
-            if let Some(file) = attempt(path).map_err(|error| io_error("lock", path, &error))? {
-                return Ok(Some(Self { file, path: path.to_owned() }));
-            }
-            if Instant::now() >= deadline {
-                return Ok(None);
-            }
-            std::thread::sleep(pause);
-            pause = (pause * 2).min(Duration::from_millis(10));
-        }
+        let file = keep_trying(path, patience, || attempt(path))?;
+        Ok(file.map(|file| Self { file, path: path.to_owned() }))
     }
 
     /// Like [`Self::try_acquire`], for a lock that nobody should hold for long.
@@ -78,6 +68,31 @@ impl Lock {
     /// Whether the file was removed or replaced, after which nobody can see that it is held.
     pub fn is_lost(&self) -> bool {
         !is_at(&self.file, &self.path).unwrap_or(false)
+    }
+}
+
+/// Locks a folder until the result is dropped. That takes no room, and no writable disk.
+pub fn on_folder(dir: &Path, patience: Duration) -> Result<Option<File>> {
+    keep_trying(dir, patience, || {
+        let folder = File::open(dir)?;
+        Ok(took(FileExt::try_lock_exclusive(&folder))?.then_some(folder))
+    })
+}
+
+fn keep_trying(
+    path: &Path,
+    patience: Duration,
+    attempt: impl Fn() -> io::Result<Option<File>>,
+) -> Result<Option<File>> {
+    let deadline = Instant::now() + patience;
+    let mut pause = Duration::from_micros(200);
+    loop {
+        let file = attempt().map_err(|error| io_error("lock", path, &error))?;
+        if file.is_some() || Instant::now() >= deadline {
+            return Ok(file);
+        }
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(10));
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod db;
 pub mod events;
 pub mod file;
+pub mod leftovers;
 pub mod lock;
 pub mod records;
 pub mod reserve;

@@ -10,6 +10,7 @@ mod graph;
 mod health;
 mod init;
 mod install;
+mod isolation;
 mod layers;
 mod lifecycle;
 mod migration;

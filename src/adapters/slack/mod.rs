@@ -21,6 +21,7 @@ pub mod render;
 pub mod socket;
 pub mod split;
 pub mod threads;
+mod unrecorded;
 pub mod wire;
 
 pub use adapter::Slack;

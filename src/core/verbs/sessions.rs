@@ -3,7 +3,7 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::control::Completion;
 use crate::core::access::{self, Right};
@@ -104,7 +104,7 @@ pub fn register(
     Ok(Registered { work_item: item.clone(), harness, harness_session_id })
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Linked {
     pub work_item: ItemRef,
@@ -118,6 +118,7 @@ pub struct Linked {
 /// Links a pull request on the operator's or the agent's word, and gives it the arming labels.
 pub fn link_pr(engine: &Engine, caller: &Caller, item: &ItemRef, pull: &ItemRef) -> Result<Linked> {
     let config = engine.config();
+    access::require(&config, caller, Right::Work)?;
     if pull == item {
         return Err(Error::invalid(format!("{item} can't be its own pull request")));
     }
@@ -125,8 +126,27 @@ pub fn link_pr(engine: &Engine, caller: &Caller, item: &ItemRef, pull: &ItemRef)
         let why = format!("{} is not declared; add it to `repositories`", pull.repo);
         return Err(Error::refused(why));
     }
+    let (name, asked) = (pull.short(), engine.tracker(&pull.repo).subject(pull));
+    match asked.map_err(|error| error.during(format!("{name} was not linked")))? {
+        Some(subject) if subject.is_pull_request => link_known_pr(engine, caller, item, pull),
+        Some(_) => {
+            Err(Error::refused(format!("{name} is an issue; give the number of a pull request")))
+        }
+        None => Err(Error::not_found(format!(
+            "there is no pull request {name}; check its number, and that the token can see it"
+        ))),
+    }
+}
+
+/// As [`link_pr`], for one that the forge has just named.
+pub fn link_known_pr(
+    engine: &Engine,
+    caller: &Caller,
+    item: &ItemRef,
+    pull: &ItemRef,
+) -> Result<Linked> {
     let linked = request(engine, caller, item, Request::Link(pull.clone()))? != UNCHANGED;
-    let labels = config.routing.auto_execute_labels.clone();
+    let labels = engine.config().routing.auto_execute_labels.clone();
     Ok(Linked { work_item: item.clone(), pull_request: pull.clone(), linked, labels })
 }
 

@@ -10,13 +10,14 @@ use crate::core::item::Mark;
 use crate::core::outbox;
 use crate::model::{Event, Pulse, Result, RowState, Stop, Time, Wait};
 use crate::store::db::{Destination, DueLane};
-use crate::store::{Job, Store, reserve};
+use crate::store::{Job, Store, leftovers, reserve};
 
 const IDLE_SWEEP: Duration = Duration::from_secs(1);
 const BUSY_SWEEP: Duration = Duration::from_millis(100);
 /// Under a flood, this spares a thread and a lock for each row.
 const LANE_PAUSE: Duration = Duration::from_millis(25);
 const HOUSEKEEPING: Duration = Duration::from_secs(20);
+const TIDYING: Duration = Duration::from_secs(3600);
 /// An agent that is killed or interrupted frees its place without a word.
 const QUEUE_CHECK: Duration = Duration::from_secs(5);
 /// A stop waits this long for jobs under way. Any that it cuts short are taken up again.
@@ -39,6 +40,9 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
         if Instant::now() >= next_sweep {
             let due = trouble.note(engine, engine.db().due_lanes(Time::now() + IDLE_SWEEP));
             let (due, now) = (due.unwrap_or_default(), Time::now());
+            if engine.db().take_loss() {
+                engine.emit(Event::error("state.database_lost"));
+            }
             let is_idle = due.is_empty() && !pool.is_running();
             next_sweep = Instant::now() + if is_idle { IDLE_SWEEP } else { BUSY_SWEEP };
             for DueLane { lane, to_decide_at, .. } in due.into_iter().filter(|due| due.at <= now) {
@@ -97,11 +101,20 @@ fn watch_turns_until(engine: &Engine, stop: &Stop) {
 fn keep_house_until(engine: &Engine, stop: &Stop) {
     let (mut trouble, mut rest) = (Trouble::default(), IDLE_SWEEP);
     trouble.note(engine, reserve::keep(engine.layout()));
+    let mut next_tidying = Instant::now();
     while !stop.wait(rest) {
         trouble.note(engine, keep_house(engine));
+        if Instant::now() >= next_tidying {
+            next_tidying = Instant::now() + TIDYING;
+            tidy(engine);
+        }
         rest = HOUSEKEEPING;
     }
     engine.nudge();
+}
+
+fn tidy(engine: &Engine) {
+    engine.report(leftovers::remove(engine.layout()), || Event::warning("state.untidy"));
 }
 
 /// Every chore is tried, whichever of them fails.
@@ -128,6 +141,7 @@ pub fn sweep(engine: &Engine) -> Result<()> {
     due.into_iter().for_each(|due| engine.wake(Job::Decide(due.lane)));
     engine.wake(Job::Admit);
     Destination::ALL.into_iter().for_each(|to| engine.note_post(to));
+    tidy(engine);
     keep_house(engine)
 }
 

@@ -5,13 +5,13 @@ use std::time::Duration;
 use super::review::review;
 use super::settings::{are_on, go_to_channel, interval};
 use super::{troubles, web, wording};
+use crate::adapters::slack::Slack;
 use crate::config::Config;
 use crate::core::engine::Engine;
-use crate::model::{Event, Pulse, Result, Time};
+use crate::model::{Event, Pulse, Result, Stop, Time};
 use crate::ops::alert_ledger::{Alert, Ledger, State};
-use crate::ports::channel::{Attempt, Channel, Threads};
-use crate::store::Store;
-use crate::store::lock::Lock;
+use crate::ports::channel::{Attempt, Channel};
+use crate::store::{Store, file, lock};
 
 /// The last check before a machine goes quiet must not lose to one that is just ending.
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -26,13 +26,15 @@ pub fn check(engine: &Engine, channel: &dyn Channel, pulse: &Pulse) -> Result<()
         return Ok(());
     }
     pulse.expect(SEARCH_DEADLINE);
-    let Some(_checking) = Lock::try_acquire(&layout.lock("alerts"), LOCK_PATIENCE)? else {
+    file::create_dir(layout.root())?;
+    let Some(_checking) = lock::on_folder(layout.root(), LOCK_PATIENCE)? else {
         return Ok(());
     };
     let before = Ledger::load(layout)?;
     let mut ledger = before.clone();
     let found = troubles::find(engine);
-    for alert in review(&mut ledger.incidents, &found, interval(config), Time::now()) {
+    for mut alert in review(&mut ledger.incidents, &found, interval(config), Time::now()) {
+        alert.ended = alert.state == State::Resolved && troubles::has_ended(engine, &alert.what);
         engine.emit(event(&alert));
         if go_to_channel(config) && alert.what.kind != troubles::BACKLOG {
             ledger.for_channel.push(alert.clone());
@@ -43,7 +45,7 @@ pub fn check(engine: &Engine, channel: &dyn Channel, pulse: &Pulse) -> Result<()
     let decided = ledger.clone();
     decided.save_if_changed(layout, &before)?;
     send_to_url(config, engine, pulse, &mut ledger);
-    let sent = send_to_channel(config, channel, engine, &mut ledger.for_channel);
+    let sent = send_to_channel(engine, channel, pulse, &mut ledger.for_channel);
     ledger.save_if_changed(layout, &decided)?;
     sent
 }
@@ -57,18 +59,25 @@ fn event(Alert { state, what, .. }: &Alert) -> Event {
 }
 
 fn send_to_channel(
-    config: &Config,
+    engine: &Engine,
     channel: &dyn Channel,
-    threads: &dyn Threads,
+    pulse: &Pulse,
     waiting: &mut Vec<Alert>,
 ) -> Result<()> {
+    let config = &engine.config();
     if !go_to_channel(config) {
         waiting.clear();
     }
     while let Some(alert) = waiting.first() {
         let key = &format!("alert:{}:{:?}", alert.id, alert.state);
-        let attempt = Attempt { key, at: alert.at, may_be_posted: true };
-        channel.post(&wording::notice(config, alert), attempt, threads)?;
+        let notice = &wording::notice(config, alert);
+        if file::probe(&engine.layout().local_dir()).is_ok() {
+            channel.post(notice, Attempt { key, at: alert.at, may_be_posted: true }, engine)?;
+        } else {
+            let slack = Slack::new(config.clone(), engine.store().clone());
+            let posted = slack.watched(&Stop::default(), pulse).post_unrecorded(notice, key);
+            posted.map_err(|failure| failure.error)?;
+        }
         waiting.remove(0);
     }
     Ok(())

@@ -6,9 +6,10 @@ use super::{troubles, web};
 use crate::core::engine::Engine;
 use crate::model::{Event, Pulse, Result};
 use crate::ops::alert_ledger::{ping_error, set_ping_error};
+use crate::store::file;
 
 /// Tells an outside monitor that a cycle went well. It stays silent while any ingress is down
-/// or deaf.
+/// or deaf, or nothing can be stored.
 pub fn heartbeat(engine: &Engine, pulse: &Pulse) {
     let pinged = ping(engine, pulse);
     engine.report(pinged, || Event::warning("alert.heartbeat_failed"));
@@ -21,7 +22,10 @@ fn ping(engine: &Engine, pulse: &Pulse) -> Result<()> {
         return Ok(());
     };
     let after = Duration::from_secs(config.alerts.after_seconds);
-    if !troubles::ingresses(engine, after)?.is_empty() || !troubles::deafness(engine)?.is_empty() {
+    if file::probe(&engine.layout().local_dir()).is_err()
+        || !troubles::ingresses(engine, after)?.is_empty()
+        || !troubles::deafness(engine)?.is_empty()
+    {
         return Ok(());
     }
     let known = ping_error(engine)?;

@@ -2,7 +2,6 @@
 
 mod check;
 mod heartbeat;
-mod last_good;
 mod review;
 mod settings;
 mod troubles;
@@ -11,5 +10,6 @@ mod wording;
 
 pub use check::check;
 pub use heartbeat::heartbeat;
-pub use last_good::{last_good_config, remember_config};
 pub use settings::{are_on, interval};
+
+pub use super::last_good::remember_config;

@@ -17,6 +17,11 @@ pub struct Trouble {
     pub source: &'static str,
 }
 
+pub const AGENT_BLOCKED: &str = "agent-blocked";
+/// An agent that exits comes back with its next message. So this is news only after
+/// [`AGENT_BLOCKED`], which has not recovered while it lasts.
+pub const AGENT_DEAD: &str = "agent-dead";
+
 /// Brings `incidents` up to date and returns what to say. A trouble has recovered when it has
 /// been gone for `calm`, so that one which flickers is told once. While its source can't be
 /// read, nobody knows that it is gone.
@@ -30,7 +35,8 @@ pub fn review(
     let mut news = Vec::new();
     incidents.retain(|known, incident| {
         let hides_it = |trouble: &Trouble| {
-            trouble.what.kind == UNREADABLE && trouble.source == incident.source
+            (trouble.what.kind == UNREADABLE && trouble.source == incident.source)
+                || (incident.told && follows(&trouble.what, &incident.alert.what))
         };
         if troubles.iter().any(|trouble| key(&trouble.what) == *known || hides_it(trouble)) {
             incident.gone_since = None;
@@ -43,6 +49,9 @@ pub fn review(
         incident.told && !is_over
     });
     for Trouble { what, patience, source } in troubles {
+        if what.kind == AGENT_DEAD && !incidents.values().any(|it| follows(what, &it.alert.what)) {
+            continue;
+        }
         let incident = incidents.entry(key(what)).or_insert_with(|| begin(what, source, now));
         if !incident.told && now.since(incident.alert.since) >= *patience {
             incident.told = true;
@@ -53,9 +62,20 @@ pub fn review(
     news
 }
 
+fn follows(death: &Observation, block: &Observation) -> bool {
+    death.kind == AGENT_DEAD && block.kind == AGENT_BLOCKED && death.subject == block.subject
+}
+
 fn begin(what: &Observation, source: &str, now: Time) -> Incident {
     Incident {
-        alert: Alert { id: nonce(), state: State::Firing, what: what.clone(), since: now, at: now },
+        alert: Alert {
+            id: nonce(),
+            state: State::Firing,
+            what: what.clone(),
+            since: now,
+            at: now,
+            ended: false,
+        },
         source: source.to_owned(),
         told: false,
         gone_since: None,

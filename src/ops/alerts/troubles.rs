@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use super::review::{Trouble, UNREADABLE};
+use super::review::{AGENT_BLOCKED, AGENT_DEAD, Trouble, UNREADABLE};
 use crate::adapters::github::poll;
 use crate::adapters::slack::{self, backlog, link};
 use crate::core::engine::Engine;
-use crate::model::{Observation, Result, RowState, Service, Time, short_age};
-use crate::ops::health;
+use crate::model::{Agent, Observation, Result, RowState, Service, Time, short_age};
 use crate::ops::health::record::{Failure, RunRecord};
+use crate::ops::health::{self, storage};
+use crate::store::file;
 use crate::store::lock::Lock;
 
 /// Says that Slack refuses posts, so it goes only to `alerts.url`.
@@ -28,7 +29,9 @@ pub fn find(engine: &Engine) -> Vec<Trouble> {
     };
     let sources = [
         ("ingresses", ingresses(engine, after)),
-        ("agents", lasting(blocked_agents(engine), after)),
+        ("disk", lasting(Ok(Vec::from_iter(disk(engine))), Duration::ZERO)),
+        ("database", lasting(storage::lost_database(engine), Duration::ZERO)),
+        ("agents", agents(engine, after)),
         ("inbox", lasting(parked(engine), Duration::ZERO)),
         ("hearing", lasting(deafness(engine), after * 10)),
         ("slack", lasting(backlog::observation(&engine.config()).map(Vec::from_iter), after * 10)),
@@ -97,11 +100,29 @@ fn missed_runs(engine: &Engine, now: Time) -> Option<String> {
         .then(|| format!("cron has not run it for {}", short_age(idle)))
 }
 
-fn blocked_agents(engine: &Engine) -> Result<Vec<Observation>> {
-    let all = health::all_agents(engine)?;
-    let mut found = engine.driver().examine(&all)?.0;
-    found.retain(|observation| observation.kind == "agent-blocked");
-    Ok(found)
+fn disk(engine: &Engine) -> Option<Observation> {
+    let (root, local) = (engine.layout().root(), engine.layout().local_dir());
+    let free = fs2::available_space(file::nearest_existing(&local)).ok();
+    free.and_then(|free| storage::low_disk(root, free)).or_else(|| {
+        file::probe(&local).err().map(|why| storage::unwritable(root, &why.to_string()))
+    })
+}
+
+fn agents(engine: &Engine, after: Duration) -> Result<Vec<Finding>> {
+    let found = engine.driver().examine(&health::all_agents(engine)?)?.0;
+    let finding = |what: Observation| match what.kind.as_str() {
+        AGENT_BLOCKED => Some((what, after)),
+        AGENT_DEAD => Some((what, Duration::ZERO)),
+        _ => None,
+    };
+    Ok(found.into_iter().filter_map(finding).collect())
+}
+
+/// Whether an agent's trouble is gone because its session is.
+pub fn has_ended(engine: &Engine, what: &Observation) -> bool {
+    let is_its = |agent: &Agent| agent.owner.to_string() == what.subject;
+    [AGENT_BLOCKED, AGENT_DEAD].contains(&what.kind.as_str())
+        && health::all_agents(engine).is_ok_and(|all| !all.iter().any(is_its))
 }
 
 fn parked(engine: &Engine) -> Result<Vec<Observation>> {

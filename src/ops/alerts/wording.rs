@@ -10,6 +10,9 @@ pub fn sentence(config: &Config, alert: &Alert) -> String {
     let who = format!("{} on {}", instance.trim_end(), host_name());
     match alert.state {
         State::Firing => format!("{who}: {subject}: {detail}\nFix: {fix}"),
+        State::Resolved if alert.ended => {
+            format!("{who}: the session of {subject} has ended, and {kind} with it")
+        }
         State::Resolved => {
             let lasted = short_age(alert.at.since(alert.since));
             format!("{who}: {subject} has recovered from {kind} after {lasted}")

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::facts::Facts;
 use super::record::CRASH_LOOP_SPAN;
 use super::rows::{self, MISSED_INTERVALS};
+use super::storage;
 use crate::adapters::github::poll::Heartbeat;
 use crate::config::{Problem, Severity};
 use crate::model::{Observation, Service, Time, short_age};
@@ -13,7 +14,6 @@ use crate::sys::systemd::UnitNames;
 
 /// What one slow cycle may add to the intervals before it counts as stalled.
 const SLOW_CYCLE: Duration = Duration::from_secs(60);
-const LOW_DISK_BYTES: u64 = 64 << 20;
 const RESTART: &str = "the-loop restart";
 
 pub fn all(facts: &Facts) -> Vec<Observation> {
@@ -136,23 +136,9 @@ fn about_root(facts: &Facts) -> Vec<Observation> {
             "if nothing uses that folder, remove its poll-status.json",
         )
     });
-    let unwritable = facts.unwritable.iter().map(|(path, why)| {
-        let fix = "check its owner, its mode and how its disk is mounted, or move state.root";
-        Observation::new(
-            "root-unwritable",
-            path.display(),
-            format!("cannot be written: {why}"),
-            fix,
-        )
-    });
-    let full = facts.free_bytes.filter(|free| *free < LOW_DISK_BYTES).map(|free| {
-        Observation::new(
-            "disk-full",
-            &root,
-            format!("its disk has {} MiB free", free >> 20),
-            "free some space on that disk",
-        )
-    });
+    let unwritable = facts.unwritable.iter().map(|(path, why)| storage::unwritable(path, why));
+    let full =
+        facts.free_bytes.and_then(|free| storage::low_disk(facts.config.layout.root(), free));
     rivals.chain(unwritable).chain(full).collect()
 }
 

@@ -12,6 +12,7 @@ mod readings;
 pub mod record;
 mod rows;
 mod status;
+pub mod storage;
 #[cfg(test)]
 mod tests;
 

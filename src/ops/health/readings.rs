@@ -2,8 +2,10 @@
 
 use std::thread::{Scope, ScopedJoinHandle};
 
+use super::storage;
 use crate::adapters::github::poll;
 use crate::adapters::slack;
+use crate::config::{Config, Problem};
 use crate::core::engine::Engine;
 use crate::core::{loops, standing, views};
 use crate::model::{Agent, Error, Observation, Result};
@@ -12,6 +14,8 @@ use crate::ops::alert_ledger;
 type Source = fn(&Engine) -> Result<Vec<Observation>>;
 
 const SOURCES: &[(&str, Source)] = &[
+    ("config", |engine| Ok(unusable_paths(&engine.config()))),
+    ("database", |engine| storage::lost_database(engine)),
     ("poller", |engine| poll::observations(&engine.config(), engine)),
     ("inbox", views::observations),
     ("standing sessions", standing::observations),
@@ -19,6 +23,12 @@ const SOURCES: &[(&str, Source)] = &[
     ("channels", |engine| slack::observations(&engine.config(), engine)),
     ("graph", loops::observations),
 ];
+
+fn unusable_paths(config: &Config) -> Vec<Observation> {
+    let observation =
+        |path: Problem| Observation::new("path-unusable", path.key, path.message, path.fix);
+    config.unusable_paths().into_iter().map(observation).collect()
+}
 
 /// The agents of work items, pull requests and standing sessions.
 pub fn all_agents(engine: &Engine) -> Result<Vec<Agent>> {

@@ -3,9 +3,10 @@
 use crate::config::{Config, ConfigSource, Layout};
 use crate::core::engine::{Engine, Open};
 use crate::model::{Error, Event, Pulse, Result, Service, Time};
-use crate::ops::alerts;
 use crate::ops::health::record::{self, RunRecord};
+use crate::ops::{alerts, last_good};
 use crate::store::events::EventLog;
+use crate::store::file;
 use crate::sys::systemd;
 
 const SOURCE: &str = "systemd";
@@ -69,7 +70,7 @@ pub fn failed_without_config(
     let Some(root) = systemd::last_root() else {
         return Ok(());
     };
-    let Some(config) = alerts::last_good_config(source, &root)? else {
+    let Some(config) = last_good::load(source)? else {
         let log = EventLog::new(Layout::new(&root).event_log(), true);
         return log.append(SOURCE, &record::failure_event(service, error));
     };
@@ -84,7 +85,9 @@ pub fn failed_without_config(
 pub fn alert_if_lasting(engine: &Engine, service: Service) {
     let record = RunRecord::read(engine, service);
     let is_for_good = record.failure.as_ref().is_some_and(|failure| failure.misconfigured);
-    if is_for_good || record.crash_loop(Time::now()).is_some() {
+    // Then no death is recorded, and no successor gets far enough to check.
+    let is_unwritable = || file::probe(&engine.layout().local_dir()).is_err();
+    if is_for_good || is_unwritable() || record.crash_loop(Time::now()).is_some() {
         let checked = alerts::check(engine, &*engine.channel(), &Pulse::default());
         engine.report(checked, || Event::error("alert.undelivered"));
     }

@@ -1,8 +1,9 @@
-//! Opening the database, and setting it aside when it is damaged.
+//! Opening the database, and starting anew when it is damaged or gone.
 
 use std::fs::{self, OpenOptions};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,7 @@ use crate::store::lock::Lock;
 const BUSY_DEADLINE: Duration = Duration::from_secs(5);
 /// Long enough for the many queries of one listing to share a copy.
 const COPY_LIFE: Duration = Duration::from_secs(1);
+const SIDE_FILES: [&str; 2] = ["-wal", "-shm"];
 const WRITE_SETTINGS: &str =
     "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -1024";
 
@@ -31,6 +33,8 @@ pub struct Db {
     pub(super) keys_pruned_at: Mutex<Time>,
     /// Of a database that has not been migrated yet, and when it was made.
     copy: Mutex<Option<(Connection, Instant)>>,
+    /// This process was writing to a file that is no longer the database.
+    is_lost: AtomicBool,
 }
 
 struct Open {
@@ -56,6 +60,7 @@ impl Db {
             queue: Mutex::default(),
             keys_pruned_at: Mutex::default(),
             copy: Mutex::default(),
+            is_lost: AtomicBool::default(),
         }
     }
 
@@ -64,11 +69,40 @@ impl Db {
         locked(&self.open)
     }
 
+    /// Returns the inode of the file that is the database now.
+    fn close_if_gone(&self, open: &mut Option<Open>) -> Result<Option<u64>> {
+        let inode = self.inode()?;
+        if open.take_if(|open| Some(open.inode) != inode).is_some_and(|gone| gone.writes) {
+            self.note_loss();
+        }
+        Ok(inode)
+    }
+
+    fn note_loss(&self) {
+        self.is_lost.store(true, Ordering::Relaxed);
+        if let Err(error) = file::write_json(&self.loss_note(), &Time::now()) {
+            tracing::error!("the loss of {} was not recorded: {error}", self.path.display());
+        }
+    }
+
+    fn loss_note(&self) -> PathBuf {
+        self.path.with_file_name("database-lost")
+    }
+
+    /// Whether this process has lost its database since the last call.
+    pub fn take_loss(&self) -> bool {
+        self.is_lost.swap(false, Ordering::Relaxed)
+    }
+
+    /// The file that says a database was lost while in use, and when that was.
+    pub fn last_loss(&self) -> Result<Option<(PathBuf, Time)>> {
+        Ok(file::read_json(&self.loss_note())?.map(|at| (self.loss_note(), at)))
+    }
+
     /// Without a database yet, the answer is the default.
     pub(super) fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> Sql<T>) -> Result<T> {
         let mut open = self.await_turn();
-        let inode = self.inode()?;
-        open.take_if(|open| Some(open.inode) != inode);
+        let inode = self.close_if_gone(&mut open)?;
         if let (None, Some(inode)) = (&*open, inode) {
             let connection = self.connect().map_err(|error| self.explain(&error))?;
             match self.version(&connection).map_err(|error| self.explain(&error))?? {
@@ -121,9 +155,9 @@ impl Db {
         durability: Durability,
         change: impl FnOnce(&Transaction) -> Sql<T>,
     ) -> Result<T> {
-        let inode = self.inode()?;
+        self.close_if_gone(&mut open)?;
         let mut writer = match open.take() {
-            Some(open) if open.writes && Some(open.inode) == inode => open,
+            Some(open) if open.writes => open,
             _ => self.open_for_writing()?,
         };
         let outcome = transact(&mut writer.connection, durability, change);
@@ -152,6 +186,10 @@ impl Db {
     /// The inner result is SQLite's, so that the caller can tell damage from other faults.
     fn create(&self) -> Result<Sql<Connection>> {
         if self.inode()?.is_none() {
+            // Other processes may still have those of a deleted database open.
+            for suffix in SIDE_FILES {
+                file::remove(&file::with_suffix(&self.path, suffix))?;
+            }
             // SQLite gives its side files the mode of this one. Closing a second descriptor
             // would drop SQLite's locks, so an existing file is never opened here.
             let created =
@@ -203,6 +241,7 @@ impl Db {
             return self.explain(error);
         }
         let damaged = open.take().map(|open| open.inode);
+        self.note_loss();
         let moved = self.lock().and_then(|_moving| match self.inode()? == damaged {
             true => self.set_aside(error),
             false => Ok(()),
@@ -212,7 +251,7 @@ impl Db {
 
     fn set_aside(&self, damage: &rusqlite::Error) -> Result<()> {
         let kept = file::set_aside(&self.path)?;
-        for suffix in ["-wal", "-shm"] {
+        for suffix in SIDE_FILES {
             let side = file::with_suffix(&self.path, suffix);
             file::absent_is_none(fs::rename(&side, file::with_suffix(&kept, suffix)))
                 .map_err(|error| file::io_error("set aside", &side, &error))?;

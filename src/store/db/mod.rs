@@ -19,6 +19,6 @@ pub use connection::Db;
 pub use entries::Entry;
 pub use inbox::{DueLane, LaneSummary};
 pub use items::{ItemRow, SessionLink};
-pub use outbox::{Destination, OutboxRow};
+pub use outbox::{Destination, OutboxRow, Retry};
 pub use queue::InLine;
 pub use tasks::TaskRow;

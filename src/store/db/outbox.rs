@@ -5,7 +5,7 @@ use rusqlite::Connection;
 use super::connection::{Db, Durability};
 use super::inbox;
 use super::sql::{Sql, all, execute, json_column, to_json};
-use crate::model::{Outgoing, Result, Time};
+use crate::model::{ItemRef, Outgoing, Result, Time};
 
 /// Each has a sender of its own, so that an outage at one delays nothing for the other.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +37,13 @@ pub struct OutboxRow {
     /// Tries begun so far. After one, a comment may already be on the ticket.
     pub attempts: u32,
     pub accepted_at: Time,
+}
+
+/// What is known of a post that was tried before it came to the outbox.
+pub struct Retry<'a> {
+    pub since: Time,
+    pub due_at: Time,
+    pub error: &'a str,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -76,6 +83,30 @@ impl Db {
     /// Stores `outgoing` unless `key` was posted before.
     pub fn post(&self, key: &str, outgoing: &Outgoing) -> Result<()> {
         self.write(durability(outgoing), |transaction| insert(transaction, key, outgoing))
+    }
+
+    /// Takes over a post that may have arrived already, so that its sender looks for it first.
+    pub fn post_again(&self, key: &str, outgoing: &Outgoing, retry: &Retry) -> Result<()> {
+        let sql = "UPDATE outbox SET attempts = max(attempts, 1), accepted_at = ?, due_at = ?,
+                   error = ? WHERE key = ?";
+        let parameters = (retry.since.millis(), retry.due_at.millis(), retry.error, key);
+        self.write(durability(outgoing), |transaction| {
+            insert(transaction, key, outgoing)?;
+            execute(transaction, sql, parameters).map(drop)
+        })
+    }
+
+    pub fn is_waiting_to_post(&self, key: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM outbox WHERE key = ?";
+        Ok(!self.read(|connection| all(connection, sql, [key], |_| Ok(())))?.is_empty())
+    }
+
+    /// Makes the item's comments that have failed due now, and says whether there are any.
+    pub fn hurry_failed_comments(&self, item: &ItemRef) -> Result<bool> {
+        let sql = "UPDATE outbox SET due_at = ? WHERE lane = ? AND error <> ''";
+        let parameters = (Time::now().millis(), item.to_string());
+        Ok(self.write(Durability::Process, |transaction| execute(transaction, sql, parameters))?
+            > 0)
     }
 
     /// The post to send next: first in its lane and due, with reactions after everything else.

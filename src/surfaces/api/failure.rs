@@ -6,8 +6,12 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::input::{MISSING, Mistake};
-use crate::model::{Error, ErrorKind};
+use crate::model::{Error, ErrorKind, text};
 use crate::sys::api_client::{ERROR_KINDS, Reply};
+
+/// In characters. An error may quote its input, which may be megabytes.
+const LONGEST_DETAIL: usize = 8000;
+const LONGEST_ECHO: usize = 500;
 
 #[derive(Debug)]
 pub struct Failure {
@@ -17,7 +21,7 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self { status, body: json!({ "detail": detail.into() }) }
+        Self { status, body: json!({ "detail": without_middle(detail.into()) }) }
     }
 
     pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
@@ -54,6 +58,16 @@ impl Failure {
     }
 }
 
+/// The cause is at the start of a message, and the fix at its end.
+fn without_middle(detail: String) -> String {
+    let length = detail.chars().count();
+    if length <= LONGEST_DETAIL {
+        return detail;
+    }
+    let end: String = detail.chars().skip(length - LONGEST_DETAIL / 2).collect();
+    text::shorten(&detail, LONGEST_DETAIL / 2) + &end
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = match error.kind {
@@ -68,7 +82,14 @@ impl From<Error> for Failure {
 }
 
 impl From<Vec<Mistake>> for Failure {
-    fn from(mistakes: Vec<Mistake>) -> Self {
+    fn from(mut mistakes: Vec<Mistake>) -> Self {
+        for Mistake { input, msg, .. } in &mut mistakes {
+            let sent = input.as_str().map_or_else(|| input.to_string(), str::to_owned);
+            if sent.chars().nth(LONGEST_ECHO).is_some() {
+                *input = text::shorten(&sent, LONGEST_ECHO).into();
+            }
+            *msg = without_middle(std::mem::take(msg));
+        }
         Self { status: StatusCode::UNPROCESSABLE_ENTITY, body: json!({ "detail": mistakes }) }
     }
 }

@@ -130,8 +130,30 @@ impl Command {
         })
     }
 
-    /// Some commands show them anyway, and an agent can do nothing about them.
-    pub fn warns_of_unknown_keys(&self) -> bool {
+    /// Whether it works on what already runs, and so goes on as the daemons do while the config
+    /// does not load. Those that start, install or examine a config need the real one.
+    pub fn takes_last_good_config(&self) -> bool {
+        matches!(
+            self,
+            Self::Stop
+                | Self::Status(_)
+                | Self::Events(_)
+                | Self::Sessions(_)
+                | Self::Inbox(_)
+                | Self::AddCollaborator(_)
+                | Self::RemoveCollaborator(_)
+                | Self::Agent(_)
+                | Self::Check(_)
+                | Self::Graph(_)
+                | Self::Standing(_)
+                | Self::Logs(_)
+                | Self::Why(_)
+                | Self::Diagnose(_)
+        )
+    }
+
+    /// Some commands show its faults anyway, and an agent can do nothing about them.
+    pub fn warns_of_config(&self) -> bool {
         let is_exempt =
             matches!(self, Self::Start | Self::Status(_) | Self::Agent(_) | Self::Hook(_));
         !is_exempt && std::env::var_os(WORK_ITEM_VARIABLE).is_none()

@@ -8,12 +8,13 @@ use serde::Serialize;
 
 use super::output::{self, Format, Tone, paint};
 use super::{Cli, exit_unless};
-use crate::config::{self, Config, Problem, Settings, Severity, edit};
+use crate::config::{self, Config, GraphFile, Problem, Settings, Severity, edit};
+use crate::core::graph::definition;
 use crate::model::{Context, Result};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// List every problem in the config and its env file; exit 2 if it cannot be used
+    /// List every problem in the config and the files that it names; exit 2 on an error
     Check {
         /// Exit 1 on a warning
         #[arg(long)]
@@ -54,16 +55,34 @@ impl Command {
 
 fn check(cli: &Cli, strict: bool, format: Format) -> Result<ExitCode> {
     let source = cli.config_source()?;
-    let (ok, problems) = match Config::examine(&source) {
-        Ok(config) => (true, [config.warnings.clone(), config.gaps()].concat()),
-        Err(rejected) => (false, rejected.0),
+    let problems = match Config::examine(&source) {
+        Ok(config) => {
+            let files = [config.unusable_paths(), unusable_graphs(&config)].concat();
+            [files, config.warnings.clone(), config.gaps()].concat()
+        }
+        Err(rejected) => rejected.0,
     };
+    let ok = problems.iter().all(|problem| problem.severity != Severity::Error);
     let checked = Checked { exists: source.path.exists(), path: source.path, ok, problems };
     match format {
         Format::Json => output::json(&checked)?,
         Format::Text => print(&checked),
     }
     Ok(if ok { exit_unless(!strict || checked.problems.is_empty()) } else { ExitCode::from(2) })
+}
+
+fn unusable_graphs(config: &Config) -> Vec<Problem> {
+    let problem = |(index, graph): (usize, &GraphFile)| {
+        Some(Problem {
+            message: definition::named(config, &graph.name).err()?.message,
+            severity: Severity::Error,
+            file: config.path.clone(),
+            line: None,
+            key: format!("graphs[{index}].path"),
+            fix: "see docs/graphs.md".into(),
+        })
+    };
+    config.graphs.iter().enumerate().filter_map(problem).collect()
 }
 
 fn print(checked: &Checked) {

@@ -7,7 +7,8 @@ use super::{operator, output, pane, suggestion};
 use crate::config::{Config, ConfigSource, Severity};
 use crate::core::engine::Engine;
 use crate::core::engine::Open;
-use crate::model::{Caller, Result};
+use crate::model::{Caller, Error, Result};
+use crate::ops::last_good;
 
 /// The config is loaded only if the command asks for it.
 pub struct Cli {
@@ -15,8 +16,11 @@ pub struct Cli {
     /// Builds the definition of the command line.
     pub(super) definition: fn() -> clap::Command,
     pub(super) config_flag: Option<PathBuf>,
-    pub(super) warns_of_unknown_keys: bool,
+    pub(super) warns_of_config: bool,
+    pub(super) takes_last_good_config: bool,
     pub(super) engine: OnceCell<Engine>,
+    /// Why the engine runs on the last good config.
+    pub(super) config_fault: OnceCell<Error>,
 }
 
 impl Cli {
@@ -46,12 +50,27 @@ impl Cli {
         if let Some(engine) = self.engine.get() {
             return Ok(engine);
         }
-        let config = Config::load(&self.config_source()?)?;
+        let config = self.load_config()?;
         for problem in &config.warnings {
-            if self.warns_of_unknown_keys && problem.severity == Severity::Unknown {
+            if self.warns_of_config && problem.severity == Severity::Unknown {
                 output::note(format!("warning: {problem}"));
             }
         }
         Ok(self.engine.get_or_init(|| (self.open)(config, "cli")))
+    }
+
+    fn load_config(&self) -> Result<Config> {
+        let source = self.config_source()?;
+        if !self.takes_last_good_config {
+            return Config::load(&source);
+        }
+        let (config, fault) = last_good::current_or_last(&source)?;
+        if let Some(fault) = fault {
+            let fault = self.config_fault.get_or_init(|| fault);
+            if self.warns_of_config {
+                output::note(format!("warning: going by the last good config: {fault}"));
+            }
+        }
+        Ok(config)
     }
 }

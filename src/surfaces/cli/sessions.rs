@@ -3,6 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Args, Subcommand};
 
@@ -16,6 +17,9 @@ use crate::core::verbs::sessions;
 use crate::core::views::{self, SessionRow, SessionState};
 use crate::model::{Context, ItemRef, Repo, Result, Time, Wait, keyword, short_age};
 use crate::store::records::SessionStatus;
+use crate::sys::api_client::ApiClient;
+
+const LINK_DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -268,6 +272,14 @@ impl LinkPr {
                 sessions::discover_pr(engine, &repo, self.head_owner.as_deref(), &branch)?
             }
         };
+        // It takes the token to tell a pull request from an issue, and a pane may have none.
+        let config = engine.config();
+        if config.github_token().is_none()
+            && let Some(api) = ApiClient::connect(&config, LINK_DEADLINE)?
+        {
+            let link = serde_json::json!({"ref": item, "pullRequest": pull});
+            return api.post::<sessions::Linked>("/sessions/link-pr", &link).map(output::line);
+        }
         sessions::link_pr(engine, &cli.caller()?, &item, &pull).map(output::line)
     }
 }

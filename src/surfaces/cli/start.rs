@@ -21,8 +21,10 @@ pub fn main(open: Open) -> ExitCode {
         open,
         definition: Arguments::command,
         config_flag: arguments.config,
-        warns_of_unknown_keys: arguments.command.warns_of_unknown_keys(),
+        warns_of_config: arguments.command.warns_of_config(),
+        takes_last_good_config: arguments.command.takes_last_good_config(),
         engine: OnceCell::new(),
+        config_fault: OnceCell::new(),
     };
     let outcome = progress::during(arguments.command.progress(), || {
         let outcome = arguments.command.run(&cli);

@@ -28,10 +28,19 @@ pub struct Command {
 impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let mut status = health::status(cli.engine()?);
+        let fault = cli.config_fault.get();
+        if let Some(fault) = fault {
+            let detail = format!("this report goes by the last good config: {fault}");
+            let (path, fix) = (status.config_path.display(), "the-loop config check");
+            status.observations.insert(0, Observation::new("config-invalid", path, detail, fix));
+        }
         status.observations.iter_mut().try_for_each(|found| cli.add_config_flag(&mut found.fix))?;
         match self.format {
             Format::Json => output::json(&status)?,
             Format::Text => print(&status),
+        }
+        if let Some(fault) = fault {
+            return Err(fault.clone());
         }
         Ok(exit_unless(status.ok && (!self.strict || status.observations.is_empty())))
     }

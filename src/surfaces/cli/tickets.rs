@@ -15,7 +15,7 @@ use super::{Cli, current_branch, output, text_argument};
 use crate::config::{CONFIG_VARIABLE, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE};
 use crate::core::engine::Engine;
 use crate::core::verbs::tickets::{self, PullName};
-use crate::model::{Caller, Error, Result};
+use crate::model::{Caller, Error, ErrorKind, Result};
 use crate::ports::forge::MergeMethod;
 use crate::ports::tracker::CloseReason;
 use crate::sys::api_client::ApiClient;
@@ -247,8 +247,8 @@ enum Place {
     Api(ApiClient),
     /// An operator's shell, with the token at hand.
     Here,
-    /// A session, or a shell without a token, and no API.
-    Nowhere,
+    /// Why not: no API answers, and this is a session or a shell without a token.
+    Nowhere(Error),
 }
 
 impl<'a> Runner<'a> {
@@ -257,10 +257,14 @@ impl<'a> Runner<'a> {
         let in_session = [WORK_ITEM_VARIABLE, INSTANCE_VARIABLE, CONFIG_VARIABLE]
             .iter()
             .any(|name| variable(name).is_some());
-        let place = match ApiClient::connect(&config, DEADLINE)? {
-            Some(client) => Place::Api(client),
-            None if !in_session && config.github_token().is_some() => Place::Here,
-            None => Place::Nowhere,
+        let place = match ApiClient::connect(&config, DEADLINE) {
+            Ok(Some(client)) => Place::Api(client),
+            Ok(None) if !in_session && config.github_token().is_some() => Place::Here,
+            Ok(None) => Place::Nowhere(Error::config(
+                "this verb needs the-loop's API, and none is running; the operator can set service.enabled: true and run `the-loop start`",
+            )),
+            Err(error) if error.kind == ErrorKind::Unavailable => Place::Nowhere(error),
+            Err(error) => return Err(error),
         };
         Ok(Self { engine, caller, place })
     }
@@ -289,9 +293,14 @@ impl<'a> Runner<'a> {
         [now, queue]: [Operation<R, A>; 2],
         request: R,
     ) -> Result<()> {
-        match self.place {
-            Place::Nowhere => queue(self.engine, &self.caller, &request).map(output::line),
-            _ => self.post(path, now, request),
+        let queue = || queue(self.engine, &self.caller, &request).map(output::line);
+        if let Place::Nowhere(_) = self.place {
+            return queue();
+        }
+        match self.print(|client| client.post(path, &request), now, &request) {
+            // The API died or is misconfigured. Whatever it got done, this counts as its retry.
+            Err(error) if error.kind == ErrorKind::Unavailable => queue(),
+            outcome => outcome,
         }
     }
 
@@ -304,9 +313,7 @@ impl<'a> Runner<'a> {
         let answer = match &self.place {
             Place::Api(client) => call(client),
             Place::Here => operation(self.engine, &self.caller, request),
-            Place::Nowhere => Err(Error::config(
-                "this verb needs the-loop's API, and none is running; the operator can set service.enabled: true and run `the-loop start`",
-            )),
+            Place::Nowhere(why) => Err(why.clone()),
         };
         answer.map(output::line)
     }

@@ -13,11 +13,12 @@ use axum::{Json, Router};
 use super::http::{self, Limits};
 use super::program::Program;
 use super::wakeups::{Wakeup, Wakeups};
-use crate::config::{Config, ConfigSource};
+use crate::config::ConfigSource;
 use crate::core::engine::Engine;
 use crate::model::{Context, Error, Pulse, Result, Service, Stop, locked};
 use crate::ops::health::{Health, record};
-use crate::ops::lifecycle;
+use crate::ops::{last_good, lifecycle};
+use crate::store::lock::Lock;
 use crate::sys::systemd::notify;
 
 const RECHECK: Duration = Duration::from_millis(500);
@@ -30,9 +31,20 @@ struct Fault {
     engine: Option<Engine>,
 }
 
+/// An API that slept through a bad edit joins the daemons that run on the last good config, since
+/// their agents' verbs go through it.
+fn open(source: &ConfigSource, program: Program) -> Result<Engine> {
+    let (config, fault) = last_good::current_or_last(source)?;
+    let runs = |service| matches!(Lock::holder(&config.layout.pidfile(service)), Ok(Some(_)));
+    let joins = program.service == Service::Api && Service::INGRESSES.into_iter().any(runs);
+    match fault {
+        Some(fault) if !joins => Err(fault),
+        _ => Ok(program.engine(config)),
+    }
+}
+
 fn examine(source: &ConfigSource, program: Program) -> Result<Engine, Fault> {
-    let engine =
-        program.engine(Config::load(source).map_err(|error| Fault { error, engine: None })?);
+    let engine = open(source, program).map_err(|error| Fault { error, engine: None })?;
     let (config, service) = (engine.config(), program.service);
     let why = match config.fault(service) {
         _ if !config.enabled(service) => format!("{service} is disabled in the config"),

@@ -30,5 +30,5 @@ pub fn run(engine: &Engine, cycle: Cycle) -> Result<()> {
         return Ok(());
     }
     record::serving(engine, POLLER);
-    cycle(engine)
+    cycle(engine).inspect_err(|_| lifecycle::alert_if_lasting(engine, POLLER))
 }

@@ -43,7 +43,7 @@ impl UnitState {
 }
 
 /// Cron sets no `XDG_RUNTIME_DIR`.
-pub(super) fn runtime_dir() -> PathBuf {
+pub fn runtime_dir() -> PathBuf {
     let set = std::env::var_os("XDG_RUNTIME_DIR").filter(|dir| !dir.is_empty());
     set.map_or_else(
         || format!("/run/user/{}", rustix::process::getuid().as_raw()).into(),

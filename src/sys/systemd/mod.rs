@@ -11,7 +11,7 @@ mod units;
 
 pub use current::{last_root, own_unit, runs_in};
 pub use environment::UnitEnvironment;
-pub use manager::{UnitState, lingers, reach_manager, show, systemctl};
+pub use manager::{UnitState, lingers, reach_manager, runtime_dir, show, systemctl};
 pub use names::UnitNames;
 pub use render::{Setting, UnitFile, render};
 pub use transient::{detach, unconfined, unconfining};

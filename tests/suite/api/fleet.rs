@@ -120,8 +120,11 @@ fn a_manager_merges_lists_and_passes_calls_to_the_holder() {
         [laptop.agent.count("to ci"), laptop.agent.count("to nobody"), ci.agent.count("to nobody")],
         [0; 3]
     );
-    ci.cli(&["sessions", "link-pr", &shared.to_string(), "--pull-request", "77"]).ok();
-    assert_eq!(hq.get("/api/v1/sessions/one?ref=octo/app%2377").ok().json()["instance"], "ci");
+    // #2 is laptop's, so the pull request needs another number.
+    ci.github.labelled_issue("octo/app", "alice");
+    ci.github.open_pull("octo/app", "alice", "change", "");
+    ci.cli(&["sessions", "link-pr", &shared.to_string(), "--pull-request", "3"]).ok();
+    assert_eq!(hq.get("/api/v1/sessions/one?ref=octo/app%233").ok().json()["instance"], "ci");
     hq.get("/api/v1/sessions/one?ref=octo/app%23404").is(404);
     hq.get("/api/v1/sessions?instance=nobody").is(404);
     assert_eq!(hq.get("/api/v1/status?instance=ci").ok().json()["instance"]["name"], "ci");

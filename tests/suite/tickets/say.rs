@@ -35,6 +35,7 @@ fn an_agent_asks_without_a_token_and_hears_the_answer_but_not_itself() {
 #[test]
 fn a_retry_after_a_lost_answer_posts_no_second_comment() {
     let mut pane = Pane::new();
+    pane.w.configure("routing: {delivery: {retrySeconds: 1}}");
     let github = &pane.w.github;
     // The answer alone is lost, and the verb finds its comment.
     github.lose_next_answer("POST", "/comments");
@@ -45,16 +46,17 @@ fn a_retry_after_a_lost_answer_posts_no_second_comment() {
     github.lose_next_answer("POST", "/comments");
     github.outage();
     for _ in 0..2 {
-        pane.run(&["comment", "--body", "second"]).exits(1).says("run the same command again");
+        pane.run(&["comment", "--body", "second"]).ok().says("queued");
     }
     github.heal();
     pane.run(&["comment", "--body", "second"]).ok();
 
     // The write never arrived.
     github.fail("/comments", 502);
-    pane.run(&["comment", "--body", "third"]).exits(1).says("GitHub 502");
+    pane.run(&["comment", "--body", "third"]).ok().says("queued");
     github.heal();
     pane.run(&["comment", "--body", "third"]).ok();
+    wait_for("the queued ones", || !pane.posted("third").is_empty());
 
     // The API dies while it waits for GitHub's answer.
     github.control(
@@ -64,8 +66,12 @@ fn a_retry_after_a_lost_answer_posts_no_second_comment() {
     let mut waiting = Process::spawn(&mut pane.command(&["comment", "--body", "fourth"]));
     wait_for("the write", || !pane.posted("fourth").is_empty());
     pane.api.kill();
-    waiting.wait().exits(1);
-    pane.run(&["comment", "--body", "fourth"]).ok();
+    waiting.wait().ok().says("queued");
+    let _api = pane.w.start_api();
+    pane.run(&["comment", "--body", "fourth"]).ok().says("already");
+    // It goes out after all that waits.
+    pane.run(&["comment", "--body", "fifth"]).ok();
+    wait_for("the outbox to empty", || !pane.posted("fifth").is_empty());
 
     assert_eq!(["first", "second", "third", "fourth"].map(|text| pane.posted(text).len()), [1; 4]);
 }

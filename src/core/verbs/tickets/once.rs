@@ -20,10 +20,33 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(70);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Attempt {
-    id: String,
-    began_at: Time,
+pub struct Attempt {
+    pub id: String,
+    pub began_at: Time,
     result: Option<String>,
+    /// An earlier call began it, and may have written.
+    #[serde(skip)]
+    pub is_retry: bool,
+}
+
+impl Attempt {
+    /// `write` is given the id, and must include [`marker::receipt`] of it in what it writes.
+    /// `find` is given that receipt and the time from which to look.
+    pub fn make(
+        &self,
+        find: impl Fn(&str, Time) -> Result<Option<String>>,
+        write: impl FnOnce(&str) -> Result<String>,
+    ) -> Result<String> {
+        let look = || find(&marker::receipt(&self.id), self.began_at - marker::CLOCK_SKEW);
+        let found = if self.is_retry { look()? } else { None };
+        match found.map_or_else(|| write(&self.id), Ok) {
+            // If the search fails too, the write's error is the one that explains.
+            Err(error) if error.kind == ErrorKind::Unavailable => {
+                look().ok().flatten().ok_or(error)
+            }
+            other => other,
+        }
+    }
 }
 
 pub struct Write<'a> {
@@ -43,36 +66,38 @@ pub struct Written {
 }
 
 impl Write<'_> {
-    /// `write` is given the attempt's id, and must include [`marker::receipt`] of it in what it
-    /// writes. `find` is given that receipt and the time from which to look.
+    /// Makes the write now, with [`Attempt::make`].
     pub fn once(
         &self,
         store: &Store,
         find: impl Fn(&str, Time) -> Result<Option<String>>,
         write: impl FnOnce(&str) -> Result<String>,
     ) -> Result<Written> {
+        self.once_by(store, |attempt| attempt.make(find, write).map_err(safe_to_repeat))
+    }
+
+    /// `complete` makes the write, or leaves it in the outbox under the attempt's id.
+    pub fn once_by(
+        &self,
+        store: &Store,
+        complete: impl FnOnce(&Attempt) -> Result<String>,
+    ) -> Result<Written> {
         let _one_at_a_time = Lock::acquire(
             &store.layout().lock(&format!("write-{}", digest(&self.place))),
             LOCK_PATIENCE,
         )?;
         let key = digest(&format!("{}\n{:?}\n{}", self.place, self.key, self.content));
-        let earlier = self.earlier(store, &key)?;
-        let is_retry = earlier.is_some();
-        let mut attempt =
-            earlier.unwrap_or_else(|| Attempt { id: nonce(), began_at: Time::now(), result: None });
+        let mut attempt = self.earlier(store, &key)?.unwrap_or_else(|| Attempt {
+            id: nonce(),
+            began_at: Time::now(),
+            result: None,
+            is_retry: false,
+        });
         if let Some(result) = attempt.result {
             return Ok(Written { id: attempt.id, result, repeated: true });
         }
         store.db().put(SPACE, &key, &attempt)?;
-        let look = || find(&marker::receipt(&attempt.id), attempt.began_at - marker::CLOCK_SKEW);
-        let found = if is_retry { look().map_err(safe_to_repeat)? } else { None };
-        let result = match found.map_or_else(|| write(&attempt.id), Ok) {
-            // If the search fails too, the write's error is the one that explains.
-            Err(error) if error.kind == ErrorKind::Unavailable => {
-                look().ok().flatten().ok_or_else(|| safe_to_repeat(error))?
-            }
-            other => other?,
-        };
+        let result = complete(&attempt)?;
         attempt.result = Some(result.clone());
         store.db().put(SPACE, &key, &attempt)?;
         Ok(Written { id: attempt.id, result, repeated: false })
@@ -86,9 +111,12 @@ impl Write<'_> {
             if age > REMEMBERED {
                 store.db().delete(SPACE, &stored)?;
             } else if stored == key
-                && (self.key.is_some() || attempt.result.is_none() || age < RETRY_WINDOW)
+                && (self.key.is_some()
+                    || attempt.result.is_none()
+                    || age < RETRY_WINDOW
+                    || store.db().is_waiting_to_post(&attempt.id)?)
             {
-                earlier = Some(attempt);
+                earlier = Some(Attempt { is_retry: true, ..attempt });
             }
         }
         Ok(earlier)
@@ -96,6 +124,9 @@ impl Write<'_> {
 }
 
 fn safe_to_repeat(error: Error) -> Error {
+    if error.kind != ErrorKind::Unavailable {
+        return error;
+    }
     Error::new(
         error.kind,
         format!("{error}; run the same command again, which cannot write it twice"),

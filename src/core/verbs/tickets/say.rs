@@ -10,7 +10,10 @@ use super::once::{Write, Written};
 use super::{input, scope};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
-use crate::model::{Caller, Event, ItemRef, Notice, Outgoing, Result, marker, text};
+use crate::core::outbox;
+use crate::model::{
+    Caller, Error, ErrorKind, Event, ItemRef, Notice, Outgoing, Result, marker, text,
+};
 
 const ASKED: &str = "session.awaiting_input";
 const COMMENTED: &str = "comment.agent";
@@ -70,8 +73,9 @@ pub struct Commented {
     pub repeated: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Route {
+    /// Through the outbox only if the tracker does not take it.
     Now,
     /// Through the outbox, for a caller that has no token and no API to ask.
     Queued,
@@ -186,16 +190,33 @@ fn post(
     input::require_fit(what, body, tracker.longest_text())?;
     let envelope = marker::envelope(event_type, "cli", &json!({}));
     let find = |receipt: &str, since| tracker.find_comment(item, receipt, since);
-    write.once(engine, find, |id| match route {
-        Route::Now => {
-            let signed = format!("{}\n{envelope}\n{}\n", marker::sign(body), marker::receipt(id));
-            tracker.post_comment(item, &signed)
+    let send = |id: &str| {
+        let signed = format!("{}\n{envelope}\n{}\n", marker::sign(body), marker::receipt(id));
+        tracker.post_comment(item, &signed)
+    };
+    let body = format!("{}\n\n{envelope}", body.trim_end());
+    let queued = Outgoing::Comment { item: item.clone(), body };
+    write.once_by(engine, |attempt| {
+        let (id, db) = (&attempt.id, engine.db());
+        if attempt.is_retry && db.is_waiting_to_post(id)? {
+            return Ok(String::new());
         }
-        Route::Queued => {
-            let (item, body) = (item.clone(), format!("{}\n\n{envelope}", body.trim_end()));
-            engine.post_once(id, Outgoing::Comment { item, body })?;
-            Ok(String::new())
-        }
+        // It must not overtake earlier words that still wait.
+        let must_queue = db.hurry_failed_comments(item)? || route == Route::Queued;
+        let error = match must_queue {
+            true if !attempt.is_retry => {
+                return engine.post_once(id, queued).map(|()| String::new());
+            }
+            true => Error::unavailable("an earlier try got no answer"),
+            false => match attempt.make(find, send) {
+                // The outbox waits out an outage, and a token that has to be replaced.
+                Err(error) if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Config) => {
+                    error
+                }
+                outcome => return outcome,
+            },
+        };
+        outbox::take_over(engine, id, &queued, attempt.began_at, &error).map(|()| String::new())
     })
 }
 
@@ -218,7 +239,7 @@ fn describe(
     match url {
         "" => write!(
             f,
-            "{what} for {item} {already}queued, as no API is running; it goes out by the next poller run"
+            "{what} for {item} {already}queued, as it cannot be posted now; it goes out by itself, so do not send it again"
         ),
         url => write!(f, "{what} {already}posted on {item}: {url}"),
     }

@@ -48,7 +48,7 @@ pub fn link_pull(
     owner: &ItemRef,
     pull: &ItemRef,
 ) -> Result<Vec<String>> {
-    Ok(sessions::link_pr(engine, caller, owner, pull)?.labels)
+    Ok(sessions::link_known_pr(engine, caller, owner, pull)?.labels)
 }
 
 /// The commit that a person approved, where the owner's graph asks for that. Refuses until then.
