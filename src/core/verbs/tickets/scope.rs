@@ -48,7 +48,7 @@ pub fn link_pull(
     owner: &ItemRef,
     pull: &ItemRef,
 ) -> Result<Vec<String>> {
-    Ok(sessions::link_pr(engine, caller, owner, pull)?.labels)
+    Ok(sessions::link_known_pr(engine, caller, owner, pull)?.labels)
 }
 
 /// Marks the agent of `item`, or else that of its owner, as waiting for an answer.
