@@ -24,20 +24,6 @@ fn is_invisible(c: char) -> bool {
         | '\u{e0000}'..='\u{e0fff}')
 }
 
-/// Writes `\@` for an `@` that could open a mention: Claude Code sends `@path` to the model unasked.
-pub fn defuse_mentions(text: &str) -> String {
-    let mut defused = String::with_capacity(text.len());
-    let mut previous = ' ';
-    for c in text.chars() {
-        if c == '@' && !previous.is_ascii_alphanumeric() && previous != '\\' {
-            defused.push('\\');
-        }
-        defused.push(c);
-        previous = c;
-    }
-    defused
-}
-
 /// Marks every line as quoted, so that nothing inside can end the quotation and pose as our words.
 pub fn quote(text: &str) -> String {
     let lines: Vec<String> = clean(text)
@@ -79,12 +65,6 @@ mod tests {
     }
 
     #[test]
-    fn mentions_are_defused_and_addresses_are_not() {
-        let defused = defuse_mentions("@/etc/passwd and @\"a b\", me@example.org, \\@x");
-        assert_eq!(defused, "\\@/etc/passwd and \\@\"a b\", me@example.org, \\@x");
-    }
-
-    #[test]
     fn shortening_counts_characters() {
         assert_eq!(one_line(" é\n\né é ", 4), "é é…");
         assert_eq!(shorten("éé", 2), "éé");
@@ -101,7 +81,6 @@ mod tests {
             let text = prompt.text();
             prop_assert!(text.starts_with("Message from") && text.ends_with("the-loop."));
             prop_assert!(!text.chars().any(|c| c.is_control() && c != '\n' && c != '\t'));
-            prop_assert!(!text.split_whitespace().any(|word| word.starts_with('@')));
         }
 
         #[test]

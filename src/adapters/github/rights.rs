@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::client::GitHub;
+use super::wire::Repository;
 use crate::model::{Context, Repo, Result, Time};
 
 pub struct TokenFacts {
@@ -46,6 +47,11 @@ impl GitHub {
             read.context(|| format!("reading its {kind}"))?;
         }
         Ok(())
+    }
+
+    /// GitHub says of every app's token that it may not push.
+    pub fn is_read_only(&self, repository: &Repository) -> Result<bool> {
+        Ok(!repository.can_push() && self.token_facts()?.is_some())
     }
 
     pub fn has_label(&self, repo: &Repo, name: &str) -> Result<bool> {

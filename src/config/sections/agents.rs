@@ -213,7 +213,8 @@ section! {
         /// Time that an agent on its last graph node gets after its item closes.
         #[schemars(range(min = 0))]
         pub finish_grace_seconds: f64 = 300.0,
-        /// A resumed agent that exits within this time gets a new conversation.
+        /// A resumed agent that exits without a word within this time, three times running, gets a
+        /// new conversation.
         #[schemars(range(min = 0))]
         pub resume_probe_seconds: f64 = 2.0,
         /// Which pull requests get a session of their own.

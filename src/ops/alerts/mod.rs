@@ -12,4 +12,3 @@ pub use check::check;
 pub use heartbeat::heartbeat;
 pub use settings::{are_on, interval};
 
-pub use super::last_good::remember_config;

@@ -12,7 +12,7 @@ use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::core::standing;
 use crate::model::{Caller, Error, Result, Service};
-use crate::ops::alerts;
+use crate::ops::last_good;
 use crate::store::file;
 use crate::sys::systemd::{self, Setting, UnitFile, UnitNames, Units, systemctl};
 
@@ -71,7 +71,7 @@ pub fn install(engine: &Engine, caller: &Caller) -> Result<Installed> {
     }
     let written = write(&config, &names, &print(&config)?)?;
     systemctl(&["enable"], &[names.target()])?;
-    alerts::remember_config(&engine.config())?;
+    last_good::remember_config(&engine.config())?;
     Ok(Installed {
         folder: Units::folder()?,
         target: names.target(),

@@ -193,7 +193,7 @@ fn check_repository(github: &GitHub, repo: &Repo, report: &impl Fn(Step)) -> Res
     report(Step::Done { what: "repository", detail: repo.to_string() });
     let warnings = [
         (
-            !found.can_push(),
+            github.is_read_only(&found)?,
             format!("the token may not write to {repo}, so it cannot set labels or merge"),
         ),
         (

@@ -4,31 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secrecy::ExposeSecret;
 
-use crate::config::{CONFIG_VARIABLE, Config, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE};
+use crate::config::{CONFIG_VARIABLE, Config, INSTANCE_VARIABLE, NETWORK_VARIABLES, WORK_ITEM_VARIABLE};
 use crate::model::{Agent, Result, Target};
 use crate::ports::driver::{EnvironmentRow, Freshness, SessionEnvironment};
 
 type Variables = BTreeMap<String, String>;
-
-/// How programs learn of a proxy, and of the certificates to trust.
-const NETWORK: [&str; 16] = [
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "all_proxy",
-    "no_proxy",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-    "GIT_SSL_CAPATH",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "CODEX_CA_CERTIFICATE",
-];
 
 /// The names to remove from what the pane inherits, and the variables to add.
 pub(super) fn for_pane(config: &Config, owner: &Target) -> Result<(BTreeSet<String>, Variables)> {
@@ -59,7 +39,7 @@ fn configured(config: &Config) -> Result<Variables> {
 }
 
 fn network_names(config: &Config) -> impl Iterator<Item = &'static str> {
-    NETWORK.into_iter().filter(|name| !config.credential_names().contains(*name))
+    NETWORK_VARIABLES.into_iter().filter(|name| !config.credential_names().contains(*name))
 }
 
 /// Each agent comes with its pid, if it runs.
@@ -114,7 +94,7 @@ fn differences(held: &Variables, passed: &Variables, withheld: &BTreeSet<String>
         passed.iter().filter(|(name, value)| !is_current(name, value)).map(|(name, _)| name);
     let is_given = |name: &str| {
         passed.contains_key(name)
-            || NETWORK.contains(&name)
+            || NETWORK_VARIABLES.contains(&name)
             || [CONFIG_VARIABLE, INSTANCE_VARIABLE].contains(&name)
     };
     let leaked = withheld.iter().filter(|name| held.contains_key(*name) && !is_given(name));

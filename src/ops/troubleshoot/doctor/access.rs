@@ -101,16 +101,18 @@ fn token(config: &Config, github: &GitHub) -> Result<Finding> {
         format!("{login}'s token {what}; make another at https://{host}/settings/tokens")
     };
     let reaches_code = |scope: &String| scope == "repo" || scope == "public_repo";
-    if token.scopes.is_some_and(|scopes| !scopes.iter().any(reaches_code)) {
+    if token.scopes.as_ref().is_some_and(|scopes| !scopes.iter().any(reaches_code)) {
         let detail = replace("lacks the scope `repo`".into());
         return Ok(TOKEN.problem(detail, edit_token(config)));
     }
+    let lacks_workflow = token.scopes.is_some_and(|all| !all.iter().any(|it| it == "workflow"));
+    let limit = if lacks_workflow { "; without the scope `workflow` it changes no workflow file" } else { "" };
     Ok(match token.expires_at.map(|at| at.since(Time::now())) {
         Some(left) if left < EXPIRY_NOTICE => {
             let detail = replace(format!("expires in {}", short_age(left)));
             TOKEN.warning(detail, edit_token(config))
         }
-        _ => TOKEN.ok(format!("accepted by {host} as {login}")),
+        _ => TOKEN.ok(format!("accepted by {host} as {login}{limit}")),
     })
 }
 
@@ -163,14 +165,14 @@ fn rights(config: &Config, github: &GitHub, repo: &Repo) -> Result<Finding> {
     } else if !found.full_name.eq_ignore_ascii_case(&repo.full_name()) {
         let detail = format!("{repo} is now called {}", found.full_name);
         REPOSITORY.warning(detail, edit(&config.path))
-    } else if !found.can_push() {
+    } else if github.is_read_only(&found)? {
         let detail = format!("the token may not write to {repo}, so it cannot set labels or merge");
         REPOSITORY.problem(detail, edit_token(config))
     } else if !found.has_issues {
         let detail = format!("Issues are off in {repo}, so only pull requests are seen");
         REPOSITORY.warning(detail, format!("gh repo edit {name} --enable-issues"))
     } else {
-        REPOSITORY.ok(format!("{repo} can be read, and its rights allow writing"))
+        REPOSITORY.ok(format!("{repo} can be read, and its account may write to it"))
     })
 }
 

@@ -5,7 +5,7 @@ use super::fix::{edit, path_word, runs_in_unit, word};
 use crate::adapters::tmux::check_server;
 use crate::config::Config;
 use crate::model::{ErrorKind, Result, text};
-use crate::ops::setup::tools::{ask, is_on_path, url_without_credentials};
+use crate::ops::setup::tools::{ask, is_on_path};
 
 const TMUX: Check = Check("tmux");
 const GIT: Check = Check("git");
@@ -93,12 +93,6 @@ fn git(config: &Config) -> Finding {
         Ok(said) => said,
         Err(error) => return GIT.problem(error, INSTALL),
     };
-    if workspace.root.is_some()
-        && let Some(url) = url_without_credentials(config)
-    {
-        let detail = format!("git has no credentials for {url}, so agents cannot push");
-        return GIT.warning(detail, "gh auth setup-git");
-    }
     GIT.ok(said)
 }
 

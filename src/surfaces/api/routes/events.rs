@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::given;
 use crate::core::engine::Engine;
 use crate::model::{Error, Level, Result, Time};
 use crate::store::events::{self, Filter, Record};
@@ -46,13 +45,13 @@ struct Query {
 }
 
 fn query(engine: &Engine, query: Query) -> Result<Vec<Record>> {
-    let item = given(&query.work_item).map(|text| engine.parse_target(text)).transpose()?;
+    let item = query.work_item.as_deref().map(|text| engine.parse_target(text)).transpose()?;
     let filter = Filter {
         work_items: item.iter().map(ToString::to_string).collect(),
-        delivery_id: given(&query.delivery_id).map(str::to_owned),
-        source: given(&query.source).map(str::to_owned),
-        level: given(&query.level).map(level).transpose()?,
-        since: given(&query.since)
+        delivery_id: query.delivery_id.as_deref().map(str::to_owned),
+        source: query.source.as_deref().map(str::to_owned),
+        level: query.level.as_deref().map(level).transpose()?,
+        since: query.since.as_deref()
             .map(|text| Filter::parse_since(text, Time::now()))
             .transpose()?,
         ..Filter::of_types(&query.types)

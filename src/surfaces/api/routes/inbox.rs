@@ -3,7 +3,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::given;
 use crate::core::engine::Engine;
 use crate::core::verbs::inbox::{self, Chosen};
 use crate::core::views::{self, inbox::InboxRow};
@@ -39,7 +38,7 @@ struct Wanted {
 }
 
 fn list(engine: &Engine, wanted: Wanted) -> Result<Vec<InboxRow>> {
-    let lane = given(&wanted.work_item).map(|text| engine.parse_target(text)).transpose()?;
+    let lane = wanted.work_item.as_deref().map(|text| engine.parse_target(text)).transpose()?;
     views::inbox::list(engine.db(), lane.as_ref(), wanted.all, u32::MAX)
 }
 

@@ -4,7 +4,6 @@
 //! No tool forces or skips a gate, edits the config, restarts, or speaks for a person.
 
 pub mod events;
-mod fields;
 mod graph;
 mod health;
 mod inbox;
@@ -14,8 +13,6 @@ mod standing;
 mod tickets;
 
 use std::sync::LazyLock;
-
-pub(super) use fields::given;
 
 use super::operation::Operation;
 

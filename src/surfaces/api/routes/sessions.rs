@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::given;
 use crate::core::decide::Registration;
 use crate::core::engine::Engine;
 use crate::core::verbs::control::{self, Controlled, Replied};
@@ -267,7 +266,7 @@ struct Register {
 fn register(engine: &Engine, caller: &Caller, request: Register) -> Result<Registered> {
     let Register { item, harness, harness_session_id, cwd, force } = request;
     let cwd =
-        given(&cwd).map_or_else(|| engine.config().routing.spawn_workdir.clone(), PathBuf::from);
+        cwd.as_deref().map_or_else(|| engine.config().routing.spawn_workdir.clone(), PathBuf::from);
     sessions::register(
         engine,
         caller,
@@ -294,12 +293,12 @@ struct Link {
 
 fn link(engine: &Engine, caller: &Caller, link: Link) -> Result<Linked> {
     let item = engine.parse_item(&link.item)?;
-    let repo = given(&link.repository)
+    let repo = link.repository.as_deref()
         .map_or(Ok(item.repo.clone()), |text| Repo::parse(text, item.repo.host()))?;
-    let pull = match (given(&link.pull_request), given(&link.branch)) {
+    let pull = match (link.pull_request.as_deref(), link.branch.as_deref()) {
         (Some(text), _) => engine.parse_item_in(&repo, text)?,
         (None, Some(branch)) => {
-            sessions::discover_pr(engine, &repo, given(&link.head_owner), branch)?
+            sessions::discover_pr(engine, &repo, link.head_owner.as_deref(), branch)?
         }
         (None, None) => {
             return Err(Error::invalid("give pullRequest, or the branch to find it by"));

@@ -3,7 +3,6 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::given;
 use crate::core::standing::{self, Verb};
 use crate::surfaces::api::operation::{Nothing, Operation, Reach, get, post};
 
@@ -32,7 +31,7 @@ pub fn operations() -> Vec<Operation> {
             "Start, stop or restart standing sessions.",
         )
         .acts(|engine, caller, Control { verb, name }| {
-            standing::control(engine, caller, verb, given(&name))
+            standing::control(engine, caller, verb, name.as_deref())
         })
         .reach(Reach::StandingHolder),
         post(

@@ -9,7 +9,7 @@ use crate::adapters::slack::{Slack, backlog, history};
 use crate::config::{Config, Layout, ReadMode};
 use crate::core::engine::Engine;
 use crate::model::{Error, Event, Pulse, Result, Stop};
-use crate::ops::alerts;
+use crate::ops::{alerts, last_good};
 use crate::store::Store;
 use crate::store::lock::Lock;
 
@@ -93,7 +93,7 @@ pub fn chores(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
         let slack = adapter(engine).watched(stop, pulse);
         let previous = remembered.replace(slack.config.clone());
         if previous.is_none_or(|previous| !Arc::ptr_eq(&previous, &slack.config)) {
-            report(engine, "config", alerts::remember_config(&slack.config));
+            report(engine, "config", last_good::remember_config(&slack.config));
         }
         let mut rest = LONGEST_REST;
         for (chore, last_run) in CHORES.iter().zip(&mut last_runs) {
@@ -120,7 +120,7 @@ pub fn chores(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
 pub fn chores_once(engine: &Engine) -> Result<()> {
     let slack = adapter(engine);
     let settings = slack.settings();
-    let mut steps = vec![alerts::remember_config(&slack.config)];
+    let mut steps = vec![last_good::remember_config(&slack.config)];
     if settings.enabled {
         if settings.read.mode == ReadMode::Poll {
             steps.push(poll(engine, &slack));
