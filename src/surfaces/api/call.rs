@@ -36,7 +36,8 @@ pub fn perform(
         return outcome;
     }
     let mut answer = outcome.map_err(|failure| failure.with(IGNORED_FIELD, ignored.clone()))?;
-    if let Value::Object(fields) = &mut answer.body {
+    // What a GET returns may be a map or a stored record, so there only a header says it.
+    if let (Value::Object(fields), Surface::Body | Surface::Mcp) = (&mut answer.body, surface) {
         fields.insert(IGNORED_FIELD.into(), ignored.clone().into());
     }
     Ok(Answer { ignored, ..answer })
