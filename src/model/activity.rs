@@ -2,6 +2,7 @@
 //!
 //! These types are stored in the inbox as JSON: a new field needs a default.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -140,6 +141,7 @@ impl Activity {
             Kind::Labeled => (item, "labeled"),
             Kind::Edited => (item, "edited"),
             Kind::Closed { .. } => (item, "closed"),
+            Kind::Departed(departure) => (item, departure.name()),
             Kind::Reopened => (item, "reopened"),
             Kind::Check(check) if check.kind == CheckKind::Status => ("status", ""),
             Kind::Check(_) => ("check_run", "completed"),
@@ -210,6 +212,8 @@ pub enum Kind {
         merged: bool,
     },
     Reopened,
+    /// The issue is no longer in its repository.
+    Departed(Departure),
     /// A check finished, well or badly. The target is the pull request or, failing one, the
     /// issue that the branch names.
     Check(Check),
@@ -227,6 +231,43 @@ pub enum Kind {
     },
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "how", rename_all = "kebab-case")]
+pub enum Departure {
+    Deleted,
+    /// `to` is `None` if we can't see where it went.
+    Transferred {
+        to: Option<ItemRef>,
+    },
+}
+
+impl Departure {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Deleted => "deleted",
+            Self::Transferred { .. } => "transferred",
+        }
+    }
+}
+
+/// What has become of a remark since it was written.
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// With its last editor, unless their account is gone.
+    Edited(Option<Person>),
+    Deleted,
+}
+
+/// By the remark's id. One that is as it was written has no entry.
+pub type Changes = BTreeMap<String, Change>;
+
+impl Change {
+    /// Whether it is an edit by such a person.
+    pub fn is_by(&self, is_wanted: impl Fn(&Person) -> bool) -> bool {
+        matches!(self, Self::Edited(Some(editor)) if is_wanted(editor))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Comment {
@@ -237,7 +278,7 @@ pub struct Comment {
     /// delivery that was missed.
     pub ordinal: Option<u64>,
     pub node_id: String,
-    /// It was changed before it was first read, perhaps by someone other than its author.
+    /// It may have been changed before it was first read. A decision asks whether, and by whom.
     pub edited: bool,
 }
 
@@ -245,6 +286,7 @@ pub struct Comment {
 #[serde(rename_all = "camelCase", default)]
 pub struct Review {
     pub id: CommentId,
+    pub node_id: String,
     pub state: ReviewState,
     pub body: String,
     pub url: String,
@@ -267,10 +309,29 @@ pub enum ReviewState {
 #[serde(rename_all = "camelCase", default)]
 pub struct InlineComment {
     pub id: CommentId,
+    pub node_id: String,
     pub path: String,
+    /// The last line that it is about; `None` if it is about the whole file.
     pub line: Option<u64>,
+    #[serde(flatten)]
+    pub lines: Lines,
+    /// The id by which its thread is resolved, once a decision has looked that up.
+    pub thread: Option<String>,
     pub body: String,
     pub url: String,
+}
+
+/// The rest of an inline comment's place in the diff.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Lines {
+    /// The first line, if there are several.
+    pub start: Option<u64>,
+    /// Whether the first line, and the last, are counted in the file before the change.
+    pub starts_in_base: bool,
+    pub ends_in_base: bool,
+    /// The commit that they are counted in.
+    pub commit: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::invisible::is_invisible;
+use super::{markdown, shown};
+
 /// A control word by its name in the config (`start`, `add-collaborator`, an operator's own),
 /// whatever keyword spelled it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,22 +28,34 @@ pub enum Reading {
     Ambiguous(Vec<String>),
 }
 
-/// Reads `body` against `(word, keyword)` pairs. A keyword must open the body.
+/// Reads `body` against `(word, keyword)` pairs. A keyword must open the body as it is shown, and
+/// counts nowhere in code, a quotation or a hidden comment.
 pub fn read(body: &str, keywords: &[(String, String)]) -> Reading {
-    let body = body.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    let Some((word, rest)) = opening(body, keywords) else {
+    let source = shown::without_comments(body.trim_start_matches('\u{feff}'));
+    let body = source.trim_start_matches(|c: char| c.is_whitespace() || is_invisible(c));
+    let opened = opening(body, keywords).filter(|_| !markdown::opens_with_code(&source));
+    let Some((word, rest)) = opened else {
         return Reading::Conversation;
     };
+    let prose = shown::prose(body);
+    let opens = |line| opening(str::trim_start(line), keywords).map(|(word, _)| word);
+    let in_prose: Vec<&str> = prose.lines().filter_map(opens).collect();
     let mut words = vec![word.to_owned()];
     for line in body.lines().skip(1) {
-        if let Some((other, _)) = opening(line.trim_start(), keywords)
+        if let Some(other) = opens(line)
+            && in_prose.contains(&other)
             && !words.iter().any(|known| known == other)
         {
             words.push(other.to_owned());
         }
     }
+    // Without its indent, a block of code under the keyword would read as prose.
+    let is_code_below = rest
+        .split_once('\n')
+        .is_some_and(|(line, below)| line.trim().is_empty() && markdown::opens_with_code(below));
+    let rest = if is_code_below { rest.trim_end() } else { rest.trim() };
     match words.len() {
-        1 => Reading::Command(Command { word: word.to_owned(), rest: rest.trim().to_owned() }),
+        1 => Reading::Command(Command { word: word.to_owned(), rest: rest.to_owned() }),
         _ => Reading::Ambiguous(words),
     }
 }
@@ -99,6 +114,38 @@ mod tests {
     }
 
     #[test]
+    fn a_keyword_counts_only_where_it_is_shown_as_the_writers_own() {
+        for body in [
+            "    the-loop stop",
+            "\r\n\tthe-loop stop\r\n\r\nis what I ran",
+            "```\nthe-loop stop\n```",
+            "`the-loop stop`",
+            "<!--\nthe-loop stop\n-->",
+        ] {
+            assert_eq!(word(body), None, "{body}");
+        }
+        for body in [
+            "   the-loop start",
+            "\u{200f}the-loop start",
+            "<!-- from a template -->\nthe-loop start",
+            "the-loop start\n```\nthe-loop stop\n```",
+            "the-loop start\n\n    the-loop stop",
+            "the-loop start\n> you wrote\nthe-loop stop",
+            "the-loop start\n<!--\nthe-loop stop\n-->",
+        ] {
+            assert_eq!(word(body).as_deref(), Some("start"), "{body}");
+        }
+    }
+
+    #[test]
+    fn what_follows_a_keyword_loses_what_is_hidden_and_keeps_its_code() {
+        for (after, rest) in [(" a <!-- b -->", "a"), ("\n\n    - [x] a\n", "\n\n    - [x] a")] {
+            let expected = Reading::Command(Command { word: "stop".into(), rest: rest.into() });
+            assert_eq!(read(&format!("the-loop stop{after}"), &keywords()), expected);
+        }
+    }
+
+    #[test]
     fn two_different_keywords_run_neither() {
         let reading = read("the-loop stop\r\n the-loop start", &keywords());
         assert_eq!(reading, Reading::Ambiguous(vec!["stop".into(), "start".into()]));
@@ -109,6 +156,7 @@ mod tests {
 
         #[test]
         fn words_before_a_keyword_make_it_conversation(before in "[^\\s\u{feff}t T]\\PC{0,20}\\s") {
+            prop_assume!(!before.starts_with(is_invisible));
             prop_assert_eq!(word(&format!("{before}the-loop start")), None);
         }
 

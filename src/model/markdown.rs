@@ -64,6 +64,7 @@ pub fn parts(text: &str) -> Vec<Part> {
                 parts.begin(PartKind::Code { language });
             }
             Event::TaskListMarker(ticked) => parts.kind = PartKind::Item { ticked: Some(ticked) },
+            Event::InlineHtml(html) if html.starts_with("<!--") => {}
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => parts.text += &text,
             Event::Code(code) => parts.text += &format!("`{code}`"),
             Event::SoftBreak

@@ -8,6 +8,7 @@ mod digest;
 mod error;
 mod event;
 mod identity;
+mod invisible;
 mod item;
 pub mod keyword;
 pub mod markdown;
@@ -20,6 +21,7 @@ mod refusal;
 mod row;
 mod serde_text;
 mod service;
+pub mod shown;
 mod signal;
 pub mod text;
 mod thread;
@@ -29,6 +31,7 @@ pub use activity::{
     Activity, Check, CheckKind, Comment, InlineComment, Kind, Moment, Origin, PullHead, Review,
     ReviewState, Subject,
 };
+pub use activity::{Change, Changes, Departure, Lines};
 pub use agent::{Agent, AgentState, AgentStatus, Prompt};
 pub use caller::Caller;
 pub use crash::crash_point;

@@ -1,27 +1,29 @@
 //! Makes outside text inert. A terminal agent treats what is typed as input, not as data.
 
+use super::invisible;
+
 /// Keeps printable text, newlines and tabs. Drops what a terminal would obey (`ESC[201~` ends a
-/// paste) and invisible format characters, which hide text and make Claude Code await a second Enter.
+/// paste), and the invisible characters that no word or emoji needs: those hide text.
 pub fn clean(text: &str) -> String {
-    text.replace("\r\n", "\n")
+    let plain: String = text
+        .replace("\r\n", "\n")
         .chars()
         .filter_map(|c| match c {
             '\n' | '\t' => Some(c),
             '\r' | '\u{85}' | '\u{2028}' | '\u{2029}' => Some('\n'),
-            _ if c.is_control() || is_invisible(c) => None,
+            _ if c.is_control() => None,
             _ => Some(c),
         })
-        .collect()
+        .collect();
+    if !plain.contains(invisible::is_invisible) {
+        return plain;
+    }
+    plain.split('\n').map(invisible::keep_needed).collect::<Vec<_>>().join("\n")
 }
 
-/// Unicode's default-ignorable code points, and the interlinear annotation marks.
-fn is_invisible(c: char) -> bool {
-    matches!(c,
-        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'
-        | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}'
-        | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}'
-        | '\u{fff0}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}'
-        | '\u{e0000}'..='\u{e0fff}')
+/// Cleaned, and with no invisible character at all, for comparing with words that we know.
+pub fn visible(text: &str) -> String {
+    clean(text).replace(invisible::is_invisible, "")
 }
 
 /// Writes `\@` for an `@` that could open a mention: Claude Code sends `@path` to the model unasked.
@@ -90,7 +92,8 @@ mod tests {
         assert_eq!(shorten("éé", 2), "éé");
     }
 
-    const HOSTILE: &str = "([@!/\\\\ a\r\n\x1b\u{200b}\u{2028}\u{85}]|\\PC|\\pC){0,40}";
+    const HOSTILE: &str =
+        "([@!/\\\\ a\r\n\x1b\u{200b}\u{200c}\u{200f}ی\u{2028}\u{85}]|\\PC|\\pC){0,40}";
 
     proptest! {
         #![proptest_config(seeded())]

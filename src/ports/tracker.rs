@@ -5,7 +5,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Activity, Comment, ItemRef, Person, Reactable, Repo, Result, Subject, Time};
+use crate::model::{Activity, Changes, ItemRef, Person, Reactable, Repo, Result, Subject, Time};
 
 pub trait Tracker: Send + Sync {
     /// How many characters fit in a comment, or in a ticket's body.
@@ -47,8 +47,11 @@ pub trait Tracker: Send + Sync {
     /// keys that the ingresses give them. They carry no subject.
     fn comments_since(&self, item: &ItemRef, since: Time) -> Result<Vec<Activity>>;
 
-    /// Who last edited the comment; `None` if nobody did, or nobody is known to have.
-    fn comment_editor(&self, item: &ItemRef, comment: &Comment) -> Result<Option<Person>>;
+    /// Which of these remarks, named by [`Remark::id`], are no longer as they were written.
+    fn changes(&self, item: &ItemRef, remarks: &[String]) -> Result<Changes>;
+
+    /// Who made each edit of the title or the body; `None` for someone unknown.
+    fn editors(&self, item: &ItemRef) -> Result<Vec<Option<Person>>>;
 
     /// Returns the comment's address. After `ErrorKind::Unavailable` the comment may exist all the
     /// same: see [`Self::find_comment`].

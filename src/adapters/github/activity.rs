@@ -2,8 +2,8 @@
 
 use super::wire::{CheckRun, CommitStatus, Issue, IssueComment, PullReview, ReviewComment};
 use crate::model::{
-    Activity, Check, CheckKind, Comment, InlineComment, ItemRef, Kind, Origin, PullHead, Repo,
-    Review, ReviewState, Subject, System, Time, digest, text,
+    Activity, Check, CheckKind, Comment, Departure, InlineComment, ItemRef, Kind, Lines, Origin,
+    PullHead, Repo, Review, ReviewState, Subject, System, Time, digest, text,
 };
 
 const LONGEST_SUMMARY: usize = 2000;
@@ -56,7 +56,8 @@ impl Translator {
             url: comment.html_url.clone(),
             ordinal,
             node_id: comment.node_id.clone(),
-            // A webhook tells of the comment as it was created.
+            // A webhook tells of the comment as it was created. A later `updated_at` is only a sign:
+            // GitHub also gives one to comments that nobody has edited.
             edited: ordinal.is_none() && comment.updated_at > comment.created_at,
         });
         let key = self.key_by_id("comment", comment.id);
@@ -132,6 +133,10 @@ impl Translator {
         self.activity(self.key_by_time("reopened", at), actor, at, Kind::Reopened)
     }
 
+    pub fn departed(&self, how: Departure, actor: Option<&str>, at: Time) -> Activity {
+        self.activity(self.key_by_time(how.name(), at), actor, at, Kind::Departed(how))
+    }
+
     /// `None` until the run has finished.
     pub fn check_run(&self, run: &CheckRun) -> Option<Activity> {
         let check = Some(run.check()).filter(|check| !check.conclusion.is_empty())?;
@@ -187,15 +192,9 @@ impl Issue {
 
 impl PullReview {
     pub(super) fn with(&self, comments: Option<&[ReviewComment]>) -> Review {
-        let inline = |comment: &ReviewComment| InlineComment {
-            id: System::GitHub.comment(comment.id),
-            path: comment.path.clone(),
-            line: comment.line.or(comment.original_line),
-            body: comment.body.clone(),
-            url: comment.html_url.clone(),
-        };
         Review {
             id: System::GitHub.comment(self.id),
+            node_id: self.node_id.clone(),
             state: match self.state.to_ascii_lowercase().as_str() {
                 "approved" => ReviewState::Approved,
                 "changes_requested" => ReviewState::ChangesRequested,
@@ -204,7 +203,32 @@ impl PullReview {
             body: self.body.clone(),
             url: self.html_url.clone(),
             commit: self.commit_id.clone(),
-            comments: comments.map(|comments| comments.iter().map(inline).collect()),
+            comments: comments.map(|comments| comments.iter().map(ReviewComment::inline).collect()),
+        }
+    }
+}
+
+impl ReviewComment {
+    fn inline(&self) -> InlineComment {
+        let (start, line, commit) = match self.line {
+            Some(_) => (self.start_line, self.line, &self.commit_id),
+            None => (self.original_start_line, self.original_line, &self.original_commit_id),
+        };
+        let is_base = |side: Option<&String>| side.is_some_and(|side| side == "LEFT");
+        InlineComment {
+            id: System::GitHub.comment(self.id),
+            node_id: self.node_id.clone(),
+            path: self.path.clone(),
+            line: line.filter(|_| self.subject_type.as_deref() != Some("file")),
+            lines: Lines {
+                start,
+                starts_in_base: is_base(self.start_side.as_ref().or(self.side.as_ref())),
+                ends_in_base: is_base(self.side.as_ref()),
+                commit: commit.clone(),
+            },
+            thread: None,
+            body: self.body.clone(),
+            url: self.html_url.clone(),
         }
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::client::GitHub;
 use super::wire;
-use crate::model::{Context, Error, ItemRef, Repo, Result, Time};
+use crate::model::{Change, Changes, Context, Error, ErrorKind, ItemRef, Result, Time};
 
 const EDITS: &str = "query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issueOrPullRequest(number: $number) {
@@ -18,10 +18,11 @@ const EDITS: &str = "query($owner: String!, $name: String!, $number: Int!) {
       renames: timelineItems(itemTypes: RENAMED_TITLE_EVENT, last: 100) {
         pageInfo { more: hasPreviousPage } nodes { ...Rename } } } } } }
   fragment Edits on UserContentEditConnection {
-    pageInfo { more: hasNextPage } nodes { at: editedAt by: editor { login } } }
-  fragment Rename on RenamedTitleEvent { at: createdAt by: actor { login } }";
-const COMMENT_EDITOR: &str =
-    "query($id: ID!) { node(id: $id) { ... on IssueComment { editor { login } } } }";
+    pageInfo { more: hasNextPage } nodes { at: editedAt by: editor { __typename login } } }
+  fragment Rename on RenamedTitleEvent { at: createdAt by: actor { __typename login } }";
+const LAST_EDITS: &str = "query($ids: [ID!]!) {
+  nodes(ids: $ids) { ... on Comment { id at: lastEditedAt by: editor { __typename login } } } }";
+const MOST_NODES: usize = 100;
 
 /// An item's title and body at one moment, with the edits that led to them.
 pub struct EditHistory {
@@ -93,9 +94,37 @@ impl GitHub {
         Ok(EditHistory { title, body, edits })
     }
 
-    /// Who last edited a comment; `None` if nobody did, or their account is gone.
-    pub(super) fn last_editor(&self, repo: &Repo, node_id: &str) -> Result<Option<String>> {
-        let data: Value = self.graphql(repo.host(), COMMENT_EDITOR, json!({ "id": node_id }))?;
-        Ok(data["node"]["editor"]["login"].as_str().map(str::to_owned))
+    /// What has become of these comments, reviews and inline comments, given by their node ids.
+    pub(super) fn last_edits(&self, item: &ItemRef, ids: &[String]) -> Result<Changes> {
+        #[derive(Deserialize)]
+        struct Nodes {
+            nodes: Vec<Node>,
+        }
+        #[derive(Deserialize)]
+        struct Node {
+            id: String,
+            at: Option<Time>,
+            #[serde(deserialize_with = "wire::login")]
+            by: Option<String>,
+        }
+        let mut changes = Changes::new();
+        for ids in ids.chunks(MOST_NODES) {
+            match self.graphql::<Nodes>(item.repo.host(), LAST_EDITS, json!({ "ids": ids })) {
+                Ok(Nodes { nodes }) => {
+                    for node in nodes.into_iter().filter(|node| node.at.is_some()) {
+                        changes.insert(node.id, Change::Edited(node.by.map(|by| item.person(&by))));
+                    }
+                }
+                Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+                Err(_) if ids.len() == 1 => drop(changes.insert(ids[0].clone(), Change::Deleted)),
+                // One that is gone fails the whole query, so halving finds it.
+                Err(_) => {
+                    for half in ids.chunks(ids.len().div_ceil(2)) {
+                        changes.extend(self.last_edits(item, half)?);
+                    }
+                }
+            }
+        }
+        Ok(changes)
     }
 }

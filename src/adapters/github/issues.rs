@@ -5,10 +5,20 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::client::GitHub;
+use super::transport::Tagged;
 use super::wire::{Issue, IssueComment, Repository};
 use crate::model::{Context, Error, ItemRef, Repo, Result, Time};
 
 const LABEL_COLOR: &str = "5319e7";
+
+pub(super) enum Whereabouts {
+    Unchanged,
+    /// A transferred issue answers from its new repository.
+    Found(Box<Tagged<Issue>>),
+    Deleted,
+    /// It never was, or is now where the token can't read.
+    Missing,
+}
 
 impl GitHub {
     /// The login that the token belongs to on the default host.
@@ -35,6 +45,19 @@ impl GitHub {
     /// `None` if there is no such item, or the token can't see it.
     pub fn issue(&self, item: &ItemRef) -> Result<Option<Issue>> {
         self.on_item(Method::GET, "issues", item, &[])?.optional()
+    }
+
+    pub(super) fn whereabouts(&self, item: &ItemRef, etag: Option<&str>) -> Result<Whereabouts> {
+        let answer = self.on_item(Method::GET, "issues", item, &[])?.unless(etag).send()?;
+        Ok(match answer.status {
+            StatusCode::NOT_MODIFIED => Whereabouts::Unchanged,
+            StatusCode::NOT_FOUND => Whereabouts::Missing,
+            // Disabled issues and a retired version of the API give a 410 too.
+            StatusCode::GONE if answer.message().contains("deleted") => Whereabouts::Deleted,
+            _ => {
+                Whereabouts::Found(Box::new(Tagged { value: answer.json()?, etag: answer.etag() }))
+            }
+        })
     }
 
     /// The open items that have all of `labels`.

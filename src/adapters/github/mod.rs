@@ -11,6 +11,7 @@ mod feeds;
 mod forge;
 mod issues;
 mod limits;
+pub mod names;
 pub mod poll;
 mod pulls;
 mod rights;

@@ -8,7 +8,7 @@ use super::client::GitHub;
 use super::limits;
 use super::wire::{Issue, Label};
 use crate::model::{
-    Activity, Comment, ErrorKind, ItemRef, Origin, Person, Reactable, Repo, Result, Subject,
+    Activity, Changes, ErrorKind, ItemRef, Origin, Person, Reactable, Repo, Result, Subject,
     System, Time,
 };
 use crate::ports::tracker::{CloseReason, Remark, RemarkKind, Tracker};
@@ -96,8 +96,13 @@ impl Tracker for GitHub {
         Ok(written.map(|comment| translator.comment(comment, None)).collect())
     }
 
-    fn comment_editor(&self, item: &ItemRef, comment: &Comment) -> Result<Option<Person>> {
-        Ok(self.last_editor(&item.repo, &comment.node_id)?.map(|login| item.person(&login)))
+    fn changes(&self, item: &ItemRef, remarks: &[String]) -> Result<Changes> {
+        self.last_edits(item, remarks)
+    }
+
+    fn editors(&self, item: &ItemRef) -> Result<Vec<Option<Person>>> {
+        let edits = self.edit_history(item)?.edits.into_iter();
+        Ok(edits.map(|edit| edit.by.map(|login| item.person(&login))).collect())
     }
 
     fn post_comment(&self, item: &ItemRef, body: &str) -> Result<String> {

@@ -7,7 +7,7 @@ use super::activity::Translator;
 use super::wire::{
     self, CheckRun, CommitStatus, Issue, IssueComment, Label, PullReview, ReviewComment,
 };
-use crate::model::{Activity, Error, ItemRef, Origin, Repo, Result};
+use crate::model::{Activity, Departure, Error, ItemRef, Origin, Repo, Result, Time};
 
 /// A payload of which only what every event shares has been read.
 pub struct Payload<'a> {
@@ -35,6 +35,17 @@ struct ItemChanged {
     #[serde(alias = "pull_request")]
     issue: Issue,
     label: Option<Label>,
+}
+
+#[derive(Deserialize)]
+struct Departed {
+    issue: Issue,
+    changes: Option<Transfer>,
+}
+
+#[derive(Deserialize)]
+struct Transfer {
+    new_issue: Option<Place>,
 }
 
 #[derive(Deserialize)]
@@ -96,6 +107,11 @@ impl<'a> Payload<'a> {
             .ok()
     }
 
+    /// It outlives a rename.
+    pub fn repo_id(&self) -> Option<u64> {
+        self.envelope.repository.as_ref()?.id
+    }
+
     /// The pull request, if `event` gives it a new head or ends it.
     pub fn moved_pull(&self, event: &str) -> Result<Option<Issue>> {
         let moves = event == "pull_request"
@@ -123,6 +139,7 @@ impl<'a> Payload<'a> {
             ) => {
                 vec![self.item_change(repo, action)?]
             }
+            ("issues", action @ ("deleted" | "transferred")) => vec![self.departure(repo, action)?],
             ("check_run", "completed") => self.check_run(repo, pulls_at)?,
             ("status", _) => self.status(repo, pulls_at)?,
             _ => Vec::new(),
@@ -146,9 +163,21 @@ impl<'a> Payload<'a> {
         })
     }
 
+    fn departure(&self, repo: &Repo, action: &str) -> Result<Activity> {
+        let Departed { issue, changes } = read(self.json)?;
+        let url = changes.and_then(|changes| changes.new_issue?.html_url);
+        let to = url.and_then(|url| ItemRef::parse(&url, repo.host()).ok());
+        let how =
+            if action == "deleted" { Departure::Deleted } else { Departure::Transferred { to } };
+        let (translator, sender) =
+            (Translator::new(repo, &issue, Origin::Webhook), self.envelope.sender.as_deref());
+        // The payload doesn't say when. The issue's last change still gives a redelivery its key.
+        Ok(Activity { at: Time::now(), ..translator.departed(how, sender, issue.updated_at) })
+    }
+
     fn check_run(&self, repo: &Repo, pulls_at: PullsAt) -> Result<Vec<Activity>> {
         let run = read::<Checked>(self.json)?.check_run;
-        let own_id = self.envelope.repository.as_ref().and_then(|place| place.id);
+        let own_id = self.repo_id();
         // The list also holds pull requests that propose this commit to other repositories.
         let here = run.pull_requests.iter().filter(|pull| {
             let base_id = pull.base.as_ref().and_then(|base| base.repo.as_ref()?.id);

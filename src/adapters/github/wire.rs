@@ -11,13 +11,20 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Ok(Option::deserialize(from)?.unwrap_or_default())
 }
 
-/// An account as its login. A deleted one is null.
+/// An account as its login. A deleted one is null. GraphQL leaves `[bot]` off an app's, which
+/// could then pass for the person of that name, so a query must ask for `__typename` too.
 pub(super) fn login<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
     #[derive(Deserialize)]
     struct User {
         login: Option<String>,
+        #[serde(rename = "__typename")]
+        kind: Option<String>,
     }
-    Ok(Option::<User>::deserialize(from)?.and_then(|user| user.login))
+    let Some(User { login: Some(login), kind }) = Option::deserialize(from)? else {
+        return Ok(None);
+    };
+    let lacks_suffix = kind.as_deref() == Some("Bot") && !login.ends_with("[bot]");
+    Ok(Some(if lacks_suffix { login + "[bot]" } else { login }))
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -31,6 +38,8 @@ pub struct Repository {
     pub full_name: String,
     pub default_branch: String,
     pub has_issues: bool,
+    /// Absent where they can't be switched off.
+    has_pull_requests: Option<bool>,
     #[serde(default)]
     pub archived: bool,
     permissions: Option<Permissions>,
@@ -45,6 +54,10 @@ struct Permissions {
 }
 
 impl Repository {
+    pub fn has_pulls(&self) -> bool {
+        self.has_pull_requests != Some(false)
+    }
+
     /// Whether the token's owner may push. True where GitHub doesn't say.
     pub fn can_push(&self) -> bool {
         self.permissions.as_ref().is_none_or(|rights| rights.push)
@@ -176,8 +189,18 @@ pub struct ReviewComment {
     #[serde(default, rename = "user", deserialize_with = "login")]
     pub author: Option<String>,
     pub path: String,
+    /// Counted in `commit_id`. It is null once a push has changed those lines.
     pub line: Option<u64>,
+    pub start_line: Option<u64>,
+    pub commit_id: Option<String>,
     pub original_line: Option<u64>,
+    pub original_start_line: Option<u64>,
+    pub original_commit_id: Option<String>,
+    /// `LEFT` or `RIGHT`.
+    pub side: Option<String>,
+    pub start_side: Option<String>,
+    /// `line` or `file`.
+    pub subject_type: Option<String>,
     pub html_url: String,
     pub created_at: Time,
     pub updated_at: Time,

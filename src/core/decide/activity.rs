@@ -2,11 +2,11 @@
 
 use super::guards::{self, Role};
 use super::step::Step;
-use super::{checks, commands, ending, gaps, route, sessions, talk};
+use super::{checks, commands, edits, ending, gaps, recap, route, sessions, talk};
 use crate::model::keyword::{Command, Reading};
 use crate::model::{
-    Activity, Done, DropReason, ErrorKind, Event, Kind, Outcome, Refusal, Result, ReviewState, Row,
-    Wait,
+    Activity, Done, DropReason, ErrorKind, Event, InlineComment, ItemRef, Kind, Outcome, Refusal,
+    Result, Review, ReviewState, Row, Wait,
 };
 
 pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
@@ -35,6 +35,7 @@ pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
         }
         (Kind::Closed { merged }, Some(pull)) => ending::close_pull(step, activity, pull, *merged)?,
         (Kind::Closed { merged }, None) => ending::close(step, &row, *merged, role)?,
+        (Kind::Departed(how), None) => ending::depart(step, &row, how)?,
         (Kind::Reopened, Some(pull)) if step.item.sessions.is_live() => {
             sessions::link(step, pull)?;
             Outcome::Done(Done::Reopened)
@@ -60,6 +61,10 @@ fn words(step: &mut Step, row: &Row, role: Role) -> Result<Outcome> {
             step.refuse(activity, &command.word, Refusal::UnauthorizedActor)
         }
         _ if says_nothing(activity) => step.drop(activity, DropReason::NothingToSay),
+        _ if step.item.recapped.contains(&activity.key) => {
+            step.react(activity, &config.routing.reactions.started);
+            step.drop(activity, DropReason::AlreadyProcessed)
+        }
         _ if step.item.is_live() => talk::converse(step, activity, is_authorized)?,
         _ if !is_authorized => step.drop(activity, DropReason::CollaboratorNoSpawn),
         _ if guards::starts_unasked(config, &step.item, activity) => {
@@ -70,12 +75,12 @@ fn words(step: &mut Step, row: &Row, role: Role) -> Result<Outcome> {
         {
             step.refuse(activity, &words[0], Refusal::Ambiguous(words.clone()))
         }
-        _ => step.drop(activity, DropReason::AwaitingStart),
+        _ => recap::await_start(step, activity),
     })
 }
 
 /// Adds what the ingress did not see, and says why the activity is to be dropped after all.
-fn complete(step: &Step, activity: &mut Activity) -> Result<Option<DropReason>> {
+fn complete(step: &mut Step, activity: &mut Activity) -> Result<Option<DropReason>> {
     let (config, Some(on)) = (step.config, activity.target.item().cloned()) else {
         return Ok(None);
     };
@@ -99,19 +104,31 @@ fn complete(step: &Step, activity: &mut Activity) -> Result<Option<DropReason>> 
             return Ok(Some(DropReason::WorkItemNotFound));
         }
     }
-    // Anyone with write access can edit a comment, which then still bears its author's name.
-    if let Kind::Comment(comment) = &activity.kind
-        && comment.edited
+    if let Some(reason) = edits::vet(step, &on, activity)? {
+        return Ok(Some(reason));
+    }
+    if let Kind::Review(Review { comments: Some(comments), .. }) = &mut activity.kind
+        && step.item.is_live()
+        && !comments.is_empty()
     {
-        let editor = match step.facts.editor(&on, comment) {
-            Err(error) if error.kind == ErrorKind::NotFound => None,
-            editor => editor?.as_ref(),
-        };
-        if !editor.is_some_and(|by| Some(by) == activity.actor.as_ref() || config.authorizes(by)) {
-            return Ok(Some(DropReason::EditedByOutsider));
-        }
+        name_threads(step, &on, comments);
     }
     Ok(guards::screen(config, activity))
+}
+
+/// A review does not wait for these ids, which `pr threads` also gives.
+fn name_threads(step: &mut Step, pull: &ItemRef, comments: &mut [InlineComment]) {
+    let threads = match step.facts.threads(pull) {
+        Ok(threads) => threads,
+        Err(error) => {
+            return step
+                .log(Event::warning("dispatch.threads_unread").item(step.id).because(&error));
+        }
+    };
+    for comment in comments {
+        let own = threads.iter().find(|it| it.comments.iter().any(|it| it.id == comment.node_id));
+        comment.thread = own.map(|thread| thread.id.clone());
+    }
 }
 
 /// A review with no verdict, no text and no inline comment.

@@ -6,7 +6,7 @@ use super::step::Step;
 use super::{gaps, guards, sessions, start, talk};
 use crate::core::prompt;
 use crate::model::keyword::Command;
-use crate::model::{Activity, Done, Event, Outcome, Refusal, Result, Row, RowState};
+use crate::model::{Activity, Done, Event, Outcome, Refusal, Result, Row, RowState, shown};
 use crate::store::records::{Collaborator, Control, SessionStatus};
 
 /// Obeys the command unless something speaks against it.
@@ -129,7 +129,7 @@ fn stop(step: &mut Step, row: &Row, word: &str, ending: Ending) -> Obeyed {
 }
 
 fn grant(step: &mut Step, activity: &Activity, named: &str) -> Result<Done, Refusal> {
-    for login in logins(named)? {
+    for login in logins(&shown::prose(named))? {
         if !step.item.record.has_collaborator(&step.id.person(login)) {
             step.item.record.collaborators.get_or_insert_default().users.push(Collaborator {
                 login: login.to_owned(),
@@ -144,7 +144,8 @@ fn grant(step: &mut Step, activity: &Activity, named: &str) -> Result<Done, Refu
 }
 
 fn revoke(step: &mut Step, named: &str) -> Result<Done, Refusal> {
-    let (logins, section) = (logins(named)?, &mut step.item.record.collaborators);
+    let named = shown::prose(named);
+    let (logins, section) = (logins(&named)?, &mut step.item.record.collaborators);
     if let Some(section) = section {
         section.users.retain(|user| !logins.iter().any(|it| user.login.eq_ignore_ascii_case(it)));
     }

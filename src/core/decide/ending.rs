@@ -8,8 +8,8 @@ use super::step::Step;
 use crate::config::Config;
 use crate::model::keyword::Reading;
 use crate::model::{
-    Activity, AgentState, Done, DropReason, Event, ItemRef, Kind, Notice, Outcome, Result, Row,
-    RowState, Wait,
+    Activity, AgentState, Departure, Done, DropReason, Event, ItemRef, Kind, Notice, Outcome,
+    Result, Row, RowState, Wait,
 };
 use crate::ports::driver::Trace;
 use crate::store::records::{Ended, Session, SessionStatus};
@@ -126,7 +126,8 @@ fn needs_a_session(step: &Step, row: &Row) -> bool {
         && guards::role(config, Some(&step.item), activity) != Role::Stranger;
     let is_about_people = guards::authorized_word(config, activity)
         .is_some_and(|word| word.ends_with("-collaborator"));
-    let is_about_the_ticket = matches!(activity.kind, Kind::Closed { .. } | Kind::Reopened);
+    let is_about_the_ticket =
+        matches!(activity.kind, Kind::Closed { .. } | Kind::Reopened | Kind::Departed(_));
     row.state == RowState::Parked || (is_heard && !is_about_people && !is_about_the_ticket)
 }
 
@@ -214,12 +215,45 @@ pub fn close(step: &mut Step, row: &Row, merged: bool, closer: Role) -> Result<O
     for event in events.into_iter().chain((!erases).then_some(deferred)) {
         step.task(Task::Log(step.about(event, activity)));
     }
+    Ok(record_end(step, ended))
+}
+
+/// The issue was deleted or transferred. Its record stays, as after a stop, to say what happened.
+pub fn depart(step: &mut Step, row: &Row, how: &Departure) -> Result<Outcome> {
+    let (config, activity) = (step.config, &row.activity);
+    let is_open = step.item.is_managed(config) && step.item.record.ended.is_none();
+    if !is_open && !is_starting(step, Some(row))? {
+        return Ok(step.drop(activity, DropReason::NoWorkItem));
+    }
+    end(step, Some(row), Ending { agent: true, ..Ending::usual(config) })?;
+    let what = match how {
+        Departure::Deleted => "was deleted".to_owned(),
+        Departure::Transferred { to: Some(to) } => format!("was transferred to {}", to.short()),
+        Departure::Transferred { to: None } => "was moved out of the token's sight".to_owned(),
+    };
+    let said = format!("{} {what}, so the work on it has ended.", step.id.short());
+    if let Departure::Transferred { to: Some(to) } = how
+        && config.declares(&to.repo)
+    {
+        step.comment(
+            to,
+            format!("{said} Comment `{}` to begin again here.", config.phrase("start")),
+        );
+    }
+    let (state, reason) = (how.name().to_owned(), format!("issue-{}", how.name()));
+    let event = Event::warning("work_item.ended").with("state", &state).with("reason", &reason);
+    step.task(Task::Log(step.about(event.with("detail", &said), activity)));
+    step.notify(Notice::new("work-item.closed", step.id, said));
+    Ok(record_end(step, Ended { state, reason, ..ended_by(activity, false, false) }))
+}
+
+fn record_end(step: &mut Step, ended: Ended) -> Outcome {
     let item = &mut step.item;
     (item.record.control, item.record.lifecycle, item.record.ended) = (None, None, Some(ended));
     (item.comments, item.handover) = (None, None);
     item.check_budgets.clear();
     item.recent_prompts.clear();
-    Ok(Outcome::Done(Done::Closed))
+    Outcome::Done(Done::Closed)
 }
 
 fn ended_by(close: &Activity, merged: bool, is_complete: bool) -> Ended {

@@ -10,10 +10,11 @@ use std::sync::Arc;
 use crate::core::graph::{self, Folder, Graph, Invocation, State, Verdict};
 use crate::core::item::Item;
 use crate::model::{
-    Activity, Agent, AgentStatus, Comment, CommentId, Error, ItemRef, Person, PullHead, Repo,
+    Activity, Agent, AgentStatus, Changes, CommentId, Error, ItemRef, Person, PullHead, Repo,
     Result, Review, Row, Subject, Time,
 };
 use crate::ports::driver::Trace;
+use crate::ports::forge::Thread;
 
 /// Declares each need with its arguments and its answer, and the method that asks for it.
 macro_rules! needs {
@@ -61,7 +62,8 @@ needs! {
     PullRequest: pull_request(pull: ItemRef) -> Subject;
     Review: review(pull: ItemRef, id: CommentId) -> Review;
     ClosingReferences: closing_references(pull: ItemRef) -> Vec<ItemRef>;
-    Editor: editor(on: ItemRef, comment: Comment) -> Option<Person>;
+    Threads: threads(pull: ItemRef) -> Vec<Thread>;
+    Changes: changes(on: ItemRef, remarks: Vec<String>) -> Changes;
     EditedSince: edited_since(item: ItemRef, since: Time) -> bool;
     Comments: comments(item: ItemRef, since: Time) -> Vec<Activity>;
     OwnAccount: own_account(repo: Repo) -> Option<Person>;
@@ -79,7 +81,8 @@ impl Need {
                 | Self::PullRequest { .. }
                 | Self::Review { .. }
                 | Self::ClosingReferences { .. }
-                | Self::Editor { .. }
+                | Self::Threads { .. }
+                | Self::Changes { .. }
                 | Self::EditedSince { .. }
                 | Self::Comments { .. }
                 | Self::OwnAccount { .. }

@@ -3,7 +3,9 @@
 use crate::config::{Config, ScopeMode, SpawnPolicy};
 use crate::core::item::Item;
 use crate::model::keyword::{self, Reading};
-use crate::model::{Activity, DropReason, Kind, Origin, OutOfScope, Person, Refusal, marker};
+use crate::model::{
+    Activity, DropReason, Kind, Origin, OutOfScope, Person, Refusal, marker, shown,
+};
 
 /// What someone may do on an item, by the config as it is now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,13 +107,19 @@ pub fn objection_to_start(config: &Config, item: &Item, activity: &Activity) -> 
         return None;
     }
     let labels = activity.subject.as_ref().map_or(&[][..], |subject| &subject.labels);
-    let mut missing = routing.auto_execute_labels.clone();
-    missing.retain(|wanted| !labels.iter().any(|label| label.eq_ignore_ascii_case(wanted)));
+    let missing = missing_labels(config, labels);
     match routing.spawn_on_unmatched {
         SpawnPolicy::Never => Some(Refusal::NeverSpawns),
         SpawnPolicy::Labeled if !missing.is_empty() => Some(Refusal::LabelsMissing(missing)),
         _ => None,
     }
+}
+
+/// The arming labels that are not among these.
+pub fn missing_labels(config: &Config, labels: &[String]) -> Vec<String> {
+    let mut missing = config.routing.auto_execute_labels.clone();
+    missing.retain(|wanted| !labels.iter().any(|label| label.eq_ignore_ascii_case(wanted)));
+    missing
 }
 
 /// Whether the config lets this begin the work without a start command.
@@ -156,7 +164,7 @@ pub fn out_of_scope(
 
 /// The distinct names written as `instance:NAME`.
 fn addressees(text: &str) -> Vec<String> {
-    let text = text.to_ascii_lowercase();
+    let text = shown::prose(text).to_ascii_lowercase();
     let named = text.split_whitespace().filter_map(|word| word.strip_prefix("instance:"));
     let mut names: Vec<String> =
         named.map(|name| name.trim_end_matches(['.', ',', ';', '!']).to_owned()).collect();

@@ -3,6 +3,7 @@
 mod activity;
 mod checks;
 mod commands;
+mod edits;
 mod effect;
 mod ending;
 mod entry;
@@ -11,6 +12,7 @@ mod gaps;
 mod guards;
 mod input;
 mod priority;
+mod recap;
 mod reports;
 mod requests;
 mod route;

@@ -30,7 +30,9 @@ pub fn priority(config: &Config, item: &Item, activity: &Activity) -> Priority {
         // It answers a gate, and so is talk.
         Some("execute") => Priority::Talk,
         Some(_) => Priority::Command,
-        None if is_own && matches!(activity.kind, Kind::Closed { .. }) => Priority::Halt,
+        None if is_own && matches!(activity.kind, Kind::Closed { .. } | Kind::Departed(_)) => {
+            Priority::Halt
+        }
         None if guards::asks_to_start(config, item, activity) => Priority::Command,
         None => Priority::Talk,
     }

@@ -11,7 +11,7 @@ use super::step::Step;
 use super::{ending, sessions};
 use crate::model::keyword::Reading;
 use crate::model::{
-    Activity, Done, DropReason, Event, ItemRef, Kind, Outcome, Result, Row, Subject,
+    Activity, Done, DropReason, Event, ItemRef, Kind, Outcome, Result, Row, Subject, shown,
 };
 
 /// Copies the activity to the lanes of its work items. It has an outcome then, unless it also
@@ -131,7 +131,7 @@ fn named_items(step: &Step, subject: &Subject, is_authorized: bool) -> Result<Ve
     Ok(named)
 }
 
-/// The items that a description says it closes, as in `Fixes #7`.
+/// The items that a description says it closes, as in `Fixes #7`, where that is shown as prose.
 fn closing_keywords(pull: &ItemRef, body: &str) -> Vec<ItemRef> {
     static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:(?:#|GH-)(\d+)|([\w.-]+/[\w.-]+#\d+|https?://[\w.:-]+/[\w.-]+/[\w.-]+/issues/\d+))\b";
@@ -147,7 +147,7 @@ fn closing_keywords(pull: &ItemRef, body: &str) -> Vec<ItemRef> {
         (_, other) => ItemRef::parse(other?.as_str(), pull.repo.host()).ok(),
     };
     // The forge itself links at most ten; a longer list would only cost requests.
-    CLOSING.captures_iter(body).filter_map(item).take(10).collect()
+    CLOSING.captures_iter(&shown::prose(body)).filter_map(item).take(10).collect()
 }
 
 #[cfg(test)]
@@ -161,5 +161,13 @@ mod tests {
                     see #5, prefixes #6, fixes #7b";
         let named: Vec<String> = closing_keywords(&pull, body).iter().map(ItemRef::short).collect();
         assert_eq!(named, ["octo/app#1", "octo/app#2", "octo/lib#3", "octo/app#4"]);
+    }
+
+    #[test]
+    fn a_closing_keyword_that_is_hidden_or_cited_names_nothing() {
+        let pull: ItemRef = "octo/app#9".parse().unwrap();
+        let body = "<!-- like: Fixes #1 -->\nWrite `Fixes #2`.\n\n> Fixes #3\n\n    Fixes #4\n\n\
+                    ```\nFixes #5\n```\nIt fixes `a` #6.\n\n[//]: # (Fixes #7)\n\n- **Fixes** #8";
+        assert_eq!(closing_keywords(&pull, body), [pull.repo.item(8)]);
     }
 }

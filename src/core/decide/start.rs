@@ -2,7 +2,7 @@
 
 use super::effect::Effect;
 use super::step::Step;
-use super::{ending, gaps, sessions, talk};
+use super::{ending, gaps, recap, sessions, talk};
 use crate::core::item::Approval;
 use crate::core::prompt;
 use crate::model::{Activity, Done, Origin, Refusal, Result, Row, RowState, Subject};
@@ -23,6 +23,12 @@ pub fn start(
         Err(refusal) => return Ok(Err(refusal)),
     };
     let mut text = prompt::words(config, activity);
+    if let Some(recap) = recap::recap(step, row, &subject)? {
+        text = format!("{recap}\n\n{text}");
+    }
+    if subject.is_pull_request && !step.item.is_live() {
+        text = format!("{text}\n\n{}", prompt::earlier_reviews(step.id));
+    }
     let earlier = step.item.approval.replace(Approval::of(subject.clone(), activity.at));
     if step.item.agent().is_some() && earlier.is_some_and(|it| it.differs_from(&subject)) {
         let ticket = prompt::ticket(config, &subject);

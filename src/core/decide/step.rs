@@ -2,6 +2,7 @@
 
 use super::effect::{Effect, Task};
 use super::facts::Facts;
+use super::guards::{self, Role};
 use crate::config::Config;
 use crate::core::graph::{self, Loops, Position};
 use crate::core::item::Item;
@@ -61,7 +62,15 @@ impl Step<'_> {
         self.effects.extend(reaction(self.config, activity, content));
     }
 
+    /// Someone who had a right to be heard sees that their comment came to nothing.
     pub fn drop(&mut self, activity: &Activity, reason: DropReason) -> Outcome {
+        use DropReason::{EditedByOutsider, SessionClosed, Superseded};
+        if matches!(reason, EditedByOutsider | SessionClosed | Superseded)
+            && guards::screen(self.config, activity).is_none()
+            && guards::role(self.config, Some(&self.item), activity) != Role::Stranger
+        {
+            self.react(activity, &self.config.routing.reactions.error);
+        }
         self.log(dropped(&self.id.into(), activity, reason));
         Outcome::Dropped(reason)
     }

@@ -41,9 +41,10 @@ pub fn fetch(
         Need::StateFile { folder } => Fact::StateFile(disk.state_file(folder)?),
         Need::Verdict { invocation } => Fact::Verdict(disk.verdict(invocation)?),
         Need::Subject { item } => Fact::Subject(engine.tracker(&item.repo).subject(item)?),
-        Need::Editor { on, comment } => {
-            Fact::Editor(engine.tracker(&on.repo).comment_editor(on, comment)?)
+        Need::Changes { on, remarks } => {
+            Fact::Changes(engine.tracker(&on.repo).changes(on, remarks)?)
         }
+        Need::Threads { pull } => Fact::Threads(engine.forge(&pull.repo).threads(pull)?),
         Need::EditedSince { item, since } => {
             Fact::EditedSince(engine.tracker(&item.repo).edited_since(item, *since)?)
         }

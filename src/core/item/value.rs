@@ -30,6 +30,9 @@ pub struct Item {
     /// All that a reset leaves, so that nothing from before it comes back.
     pub reset_at: Option<Time>,
     pub comments: Option<CommentCount>,
+    /// The keys of the earlier comments that its last start passed on, in case one arrives late.
+    #[serde(default)]
+    pub recapped: Vec<String>,
     pub handover: Option<Handover>,
     /// By pull request, then by check.
     #[serde(default)]
@@ -81,6 +84,7 @@ impl Item {
             commanded: None,
             reset_at: None,
             comments: None,
+            recapped: Vec::new(),
             handover: None,
             check_budgets: BTreeMap::new(),
             recent_prompts: Vec::new(),

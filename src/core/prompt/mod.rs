@@ -5,7 +5,8 @@ use std::path::Path;
 use crate::config::{Config, InteractionMode};
 use crate::model::text::{code_span, one_line, quote, shorten};
 use crate::model::{
-    Activity, Check, Error, ItemRef, Kind, Origin, Result, Review, ReviewState, Row, Subject,
+    Activity, Check, Error, InlineComment, ItemRef, Kind, Origin, Result, Review, ReviewState, Row,
+    Subject,
 };
 
 /// Of a longer description the agent reads the rest with `ticket show`.
@@ -124,14 +125,66 @@ fn reviewed(who: &str, on: &str, review: &Review) -> String {
         text = format!("{text}\n{}", quote(&review.body));
     }
     for comment in review.comments.iter().flatten() {
-        let line = comment.line.map(|line| format!(", line {line}")).unwrap_or_default();
+        let thread = comment.thread.as_ref().map(|id| format!(" (thread {})", one_line(id, 100)));
         text.push_str(&format!(
-            "\n\nOn {}{line}:\n{}",
+            "\n\nOn {}, {}{}:\n{}",
             code_span(&comment.path, 300),
+            place(comment),
+            thread.unwrap_or_default(),
             quote(&comment.body)
         ));
     }
     text
+}
+
+/// A suggestion replaces exactly these lines.
+fn place(InlineComment { line, lines, .. }: &InlineComment) -> String {
+    let Some(last) = line else {
+        return "the whole file".to_owned();
+    };
+    let side = |in_base| if in_base { " of the base" } else { "" };
+    let (first_side, last_side) = (side(lines.starts_in_base), side(lines.ends_in_base));
+    let span = match lines.start {
+        Some(first) if first_side != last_side => {
+            format!("line {first}{first_side} to line {last}{last_side}")
+        }
+        Some(first) if first != *last => format!("lines {first} to {last}{last_side}"),
+        _ => format!("line {last}{last_side}"),
+    };
+    match &lines.commit {
+        Some(commit) => format!("{span} as of commit {}", one_line(commit, 64)),
+        None => span,
+    }
+}
+
+/// What people wrote before a start, and how many more such comments the ticket has.
+pub fn earlier_comments(
+    config: &Config,
+    item: &ItemRef,
+    comments: &[Activity],
+    left_out: usize,
+) -> Option<String> {
+    let mut parts = Vec::from_iter(comments.iter().map(|comment| words(config, comment)));
+    if !parts.is_empty() {
+        parts.insert(0, "Written before the start, and part of what is asked:".to_owned());
+    }
+    if left_out > 0 {
+        let show = format!("`the-loop ticket show {}`", item.short());
+        parts.insert(0, format!("{left_out} older comment(s) are left out here; {show} has them."));
+    }
+    (!parts.is_empty()).then(|| parts.join("\n\n"))
+}
+
+pub fn unread_comments(item: &ItemRef) -> String {
+    format!(
+        "The comments from before the start could not be fetched, and may be part of what is \
+         asked. Read them with `the-loop ticket show {}`.",
+        item.short()
+    )
+}
+
+pub fn earlier_reviews(pull: &ItemRef) -> String {
+    format!("Any reviews from before the start are in `the-loop ticket show {}`.", pull.short())
 }
 
 pub fn failed_check(pull: &ItemRef, check: &Check, attempt: u32, allowed: u32) -> String {
@@ -216,7 +269,22 @@ fn substitute(template: &str, values: &[(&str, &str)]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::substitute;
+    use super::*;
+    use crate::model::Lines;
+
+    #[test]
+    fn an_inline_comment_names_its_lines_and_their_side() {
+        for (start, line, starts_in_base, ends_in_base, expected) in [
+            (None, Some(7), false, false, "line 7"),
+            (Some(3), Some(7), false, false, "lines 3 to 7"),
+            (Some(3), Some(7), true, true, "lines 3 to 7 of the base"),
+            (Some(9), Some(7), true, false, "line 9 of the base to line 7"),
+            (None, None, false, false, "the whole file"),
+        ] {
+            let lines = Lines { start, starts_in_base, ends_in_base, commit: None };
+            assert_eq!(place(&InlineComment { line, lines, ..InlineComment::default() }), expected);
+        }
+    }
 
     #[test]
     fn a_value_is_never_read_as_a_template() {

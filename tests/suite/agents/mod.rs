@@ -5,6 +5,7 @@ mod delivery;
 mod environment;
 mod real;
 mod scopes;
+mod spelling;
 mod standing;
 mod state;
 

@@ -183,5 +183,5 @@ fn a_comment_that_overtakes_the_start_is_still_heard() {
     w.github.deliver(w.github.deliveries().iter().filter(|sent| sent.state == "held"));
 
     w.agent.wait_for_prompt("the overtaker");
-    assert_eq!(w.agent.count("from before"), 0);
+    assert_eq!((w.agent.count("from before"), w.agent.count("the overtaker")), (1, 1));
 }

@@ -4,6 +4,7 @@ mod approval;
 mod clean_slate;
 mod commands;
 mod crowd;
+mod departures;
 mod endings;
 mod faults;
 mod full_disk;
@@ -18,6 +19,7 @@ mod questions;
 mod queue;
 mod storage;
 mod verbs;
+mod words;
 
 use serde_json::{Value, json};
 

@@ -8,6 +8,7 @@ use super::*;
 fn expected_item(event: &str, payload: &Value) -> Option<String> {
     let number = match (event, payload["action"].as_str()?) {
         ("issue_comment", "created")
+        | ("issues", "deleted" | "transferred")
         | ("issues", "opened" | "labeled" | "edited" | "closed" | "reopened") => {
             &payload["issue"]["number"]
         }

@@ -2,12 +2,14 @@
 
 import math
 import time
+from datetime import datetime, timedelta
 
+import shapes
 from issues import announce
 
 
 def repo(server, name, host="github.com", rename=None, **fields):
-    """Also sets its `has_issues`, `archived` and `may_push`."""
+    """Also sets its `has_issues`, `has_pull_requests`, `archived` and `may_push`."""
     row = server.site.add_repo(name, host)
     vars(row).update(fields)
     if rename:
@@ -15,8 +17,33 @@ def repo(server, name, host="github.com", rename=None, **fields):
         server.site.repos[rename.lower()] = row
 
 
-def delete_issue(server, name, number):
-    server.site.repo(name).item(number).deleted = True
+def delete_issue(server, name, number, by="alice"):
+    item = server.site.repo(name).item(number)
+    item.repo.remove(item)
+    announce(item, "deleted", by)
+
+
+def transfer_issue(server, name, number, to, by="alice"):
+    item = server.site.repo(name).item(number)
+    item.repo.remove(item)
+    new = item.moved_to = server.site.repo(to).add_item(item.author, item.title, item.body)
+    changes = {"new_issue": shapes.issue(new), "new_repository": shapes.repository(new.repo)}
+    announce(item, "transferred", by, changes=changes)
+
+
+def amend(server, node_id, editor=None, touch=False, **fields):
+    """Sets a remark's `body`, or an inline one's `start_line`, `side`, `subject_type`, `outdated`.
+
+    With `editor` that is their edit. `touch` dates it a second after its creation and is no edit,
+    as GitHub now and then does.
+    """
+    row = server.site.remarks()[node_id]
+    vars(row).update(fields)
+    if editor:
+        row.editor, row.edited_at = editor, server.site.now()
+    if editor or touch:
+        later = datetime.fromisoformat(row.created_at.rstrip("Z")) + timedelta(seconds=1)
+        row.updated_at = max(server.site.now(), f"{later.isoformat()}Z")
 
 
 def push(server, name, number):
@@ -93,6 +120,6 @@ def deliver(server, ids):
 
 VERBS = {
     verb.__name__: verb
-    for verb in (repo, delete_issue, push, settings, fault, heal, quota, throttle)
-    + (requests, history, webhook, deliveries, deliver)
+    for verb in (repo, delete_issue, transfer_issue, amend, push, settings, fault, heal, quota)
+    + (throttle, requests, history, webhook, deliveries, deliver)
 }

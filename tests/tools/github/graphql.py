@@ -14,18 +14,27 @@ def node(rows, prefix, node_id):
     raise Refusal(404, f"Could not resolve to a node with the global id of '{node_id}'")
 
 
+def actor(request, login):
+    """GraphQL leaves `[bot]` off an app's login, and gives its type only when asked."""
+    user = shapes.user(login)
+    if not user:
+        return None
+    kind = {"__typename": user["type"]} if "__typename" in request.body["query"] else {}
+    return {"login": login.removesuffix("[bot]")} | kind
+
+
 def named_pull(request, variables):
     repo = request.site.repo(f"{variables['owner']}/{variables['name']}")
     return repo.pull(variables["number"])
 
 
-def thread(first):
+def thread(request, first):
     item = first.review.item
     rows = [row for row in published(item.repo) if row is first or row.parent is first]
     comments = [
         {
             "id": f"PRRC_{row.id}",
-            "author": shapes.user(row.review.author),
+            "author": actor(request, row.review.author),
             "body": row.body,
             "createdAt": row.created_at,
             "url": shapes.inline_comment(row)["html_url"],
@@ -38,6 +47,7 @@ def thread(first):
         "isOutdated": first.review.sha != item.pull.sha,
         "path": first.path,
         "line": first.line,
+        "startLine": getattr(first, "start_line", None),
         "comments": {"nodes": comments},
     }
 
@@ -46,7 +56,7 @@ def review_threads(request, variables):
     item, start = named_pull(request, variables), int(variables.get("after") or 0)
     rows = [row for row in published(item.repo) if row.review.item is item and not row.parent]
     page = {
-        "nodes": [thread(row) for row in rows[start : start + 100]],
+        "nodes": [thread(request, row) for row in rows[start : start + 100]],
         "pageInfo": {"hasNextPage": start + 100 < len(rows), "endCursor": str(start + 100)},
     }
     return {"repository": {"pullRequest": {"reviewThreads": page}}}
@@ -75,7 +85,10 @@ def mark_ready(request, variables):
 def last_edits(request, variables):
     repo = request.site.repo(f"{variables['owner']}/{variables['name']}")
     item = repo.item(variables["number"])
-    edits, renames = item.edits["body"], item.edits["title"]
+    edits, renames = (
+        [edit | {"by": actor(request, edit["by"])} for edit in item.edits[part]]
+        for part in ("body", "title")
+    )
     found = {
         "title": item.title,
         "body": item.body,
@@ -86,17 +99,22 @@ def last_edits(request, variables):
     return {"repository": {"issueOrPullRequest": found}}
 
 
-def comment_editor(request, variables):
-    rows = [row for repo in request.site.repos.values() for row in repo.comments]
-    editor = getattr(node(rows, "IC", variables["id"]), "editor", None)
-    return {"node": {"editor": editor and {"login": editor}}}
+def remark_edits(request, variables):
+    known, nodes = request.site.remarks(), []
+    for node_id in variables["ids"]:
+        if node_id not in known:
+            raise Refusal(404, f"Could not resolve to a node with the global id of '{node_id}'")
+        row = vars(known[node_id])
+        editor = actor(request, row.get("editor"))
+        nodes.append({"id": node_id, "at": row.get("edited_at"), "by": editor})
+    return {"nodes": nodes}
 
 
 OPERATIONS = legacy.OPERATIONS | {
     "resolveReviewThread": resolve_thread,
     "markPullRequestReadyForReview": mark_ready,
+    "nodes(ids:": remark_edits,
     "lastEditedAt": last_edits,
-    "editor {": comment_editor,
     "reviewThreads": review_threads,
     "closingIssuesReferences": closing_references,
 }

@@ -90,7 +90,7 @@ def update_issue(request, number):
     changes = {key: {"from": getattr(item, key)} for key in ("title", "body") if key in body}
     for key in changes:
         setattr(item, key, body[key])
-        item.edits[key].append({"at": request.site.now(), "by": {"login": request.login}})
+        item.edits[key].append({"at": request.site.now(), "by": request.login})
     if changes:
         request.repo.touch(item)
         announce(item, "edited", request.login, changes=changes)
@@ -181,7 +181,7 @@ def get_comment(request, number):
 def edit_comment(request, number):
     row = by_id(request.repo.comments, number)
     row.body, row.updated_at = checked_text(request.need("body")), request.site.now()
-    row.editor = request.login
+    row.editor, row.edited_at = request.login, row.updated_at
     announce_comment(request, row, "edited")
     return shapes.comment(row)
 

@@ -98,6 +98,8 @@ def answer(request):
             if request.repo.name.lower() != name.lower():
                 moved = {"Location": request.link(request.path_by_id())}
                 return Reply({"message": "Moved"}, 301 if method == "GET" else 307, moved)
+            if template.startswith(REPO + "/pulls") and not request.repo.has_pull_requests:
+                break
         result = handler(request, *values)
         return result if isinstance(result, Reply) else Reply(result)
     raise Refusal(404, "Not Found")

@@ -22,6 +22,7 @@ def repository(repo, name=None):
         "clone_url": f"https://{repo.host}/{name}.git",
         "default_branch": "main",
         "has_issues": repo.has_issues,
+        "has_pull_requests": repo.has_pull_requests,
         "private": False,
         "archived": repo.archived,
         "permissions": {"admin": False, "push": repo.may_push, "pull": True},
@@ -123,12 +124,20 @@ def review(row):
 
 
 def inline_comment(row):
+    start, is_outdated = getattr(row, "start_line", None), getattr(row, "outdated", False)
     shape = _stamped(row, "PRRC") | {
         "pull_request_review_id": row.review.id,
         "body": row.body,
         "user": user(row.review.author),
         "path": row.path,
-        "line": row.line,
+        "line": None if is_outdated else row.line,
+        "start_line": None if is_outdated else start,
+        "commit_id": row.review.item.pull.sha,
+        "original_line": row.line,
+        "original_start_line": start,
+        "original_commit_id": row.review.sha,
+        "side": getattr(row, "side", "RIGHT"),
+        "subject_type": getattr(row, "subject_type", "line"),
         "diff_hunk": f"@@ -{row.line},1 +{row.line},1 @@",
         "html_url": f"{page_url(row.review.item)}#discussion_r{row.id}",
         "pull_request_url": api_url(row.review.item, "pulls"),

@@ -11,6 +11,7 @@ from routing import Refusal
 CLOSING = re.compile(
     r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +([\w.-]+/[\w.-]+)?#(\d+)", re.IGNORECASE
 )
+NOT_PROSE = re.compile(r"<!--.*?-->|```.*?```|`[^`]*`", re.DOTALL)
 
 
 class Site:
@@ -51,6 +52,16 @@ class Site:
     def items(self):
         return [item for repo in set(self.repos.values()) for item in repo.items.values()]
 
+    def remarks(self):
+        """Every comment, review and inline comment, by its node id."""
+        repos = set(self.repos.values())
+        kinds = {
+            "IC": [row for repo in repos for row in repo.comments],
+            "PRR": [row for item in self.items() if item.pull for row in item.pull.reviews],
+            "PRRC": [row for repo in repos for row in repo.inline_comments],
+        }
+        return {f"{kind}_{row.id}": row for kind, rows in kinds.items() for row in rows}
+
 
 class Repo:
     def __init__(self, site, number, name, host):
@@ -59,6 +70,7 @@ class Repo:
         self.name = name
         self.host = host
         self.has_issues = True
+        self.has_pull_requests = True
         self.archived = False
         self.may_push = True
         self.items = {}
@@ -75,14 +87,24 @@ class Repo:
         item.title, item.body, item.labels, item.reactions = title, body, [], []
         item.state, item.state_reason, item.closed_at, item.closed_by = "open", None, None, None
         item.comment_count, item.deleted, item.edits = 0, False, {"title": [], "body": []}
+        item.moved_to = None
         self.items[item.number] = item
         return item
 
     def item(self, number):
         item = found(self.items.get(int(number)))
+        if moved := item.moved_to:
+            place = f"{self.site.url}/repositories/{moved.repo.id}/issues/{moved.number}"
+            raise Refusal(301, "Moved Permanently", headers={"Location": place})
         if item.deleted:
             raise Refusal(410, "This issue was deleted")
         return item
+
+    def remove(self, item):
+        """Nothing of a deleted or transferred issue stays in the lists."""
+        item.deleted = True
+        self.comments = [row for row in self.comments if row.item is not item]
+        self.events = [row for row in self.events if row.item is not item]
 
     def pull(self, number):
         item = self.item(number)
@@ -105,7 +127,7 @@ class Repo:
     def closing_references(self, item):
         named = [
             (self.site.repos.get((name or self.name).lower()), int(number))
-            for name, number in CLOSING.findall(item.body or "")
+            for name, number in CLOSING.findall(NOT_PROSE.sub("…", item.body or ""))
         ]
         items = [repo.items.get(number) for repo, number in named if repo]
         return [item for item in items if item and not item.pull]

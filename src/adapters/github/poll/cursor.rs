@@ -12,7 +12,7 @@ use crate::store::db::Entry;
 
 /// A new format takes a new space.
 const SPACE: &str = "poll-cursors-1";
-/// How often a repository that has moved, or has no issues, is asked about again.
+/// How often a repository that has moved, or has no issues or no pull requests, is asked about again.
 pub const REPROBE_CYCLES: u64 = 60;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,8 @@ pub struct Cursor {
     pub baseline: Time,
     pub moved: Option<Moved>,
     pub issues_disabled: bool,
-    /// When to ask again about a repository that has moved or has no issues.
+    pub pulls_disabled: bool,
+    /// When to ask again about a repository of which one of those three holds.
     pub probe_at: Time,
     pub items: Window,
     pub comments: Window,
@@ -33,6 +34,9 @@ pub struct Cursor {
     /// The label sets for which the repository was last listed, and the open items that have one.
     pub listed_for: Option<Vec<Vec<String>>>,
     pub labelled: BTreeSet<u64>,
+    /// The items on the list's first page, and the tracked issues that are not.
+    pub listed: BTreeSet<u64>,
+    pub unlisted: BTreeMap<u64, Presence>,
     /// The started items that were edited, and not yet asked about.
     pub edited: BTreeSet<u64>,
     /// The open pull requests that have been seen, by number.
@@ -58,6 +62,15 @@ pub struct PullCursor {
     pub swept_at: Time,
     pub etag: Option<String>,
     pub ci: CiCursor,
+}
+
+/// What GitHub last said when it was asked whether an issue is still there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Presence {
+    pub asked_at: Time,
+    pub etag: Option<String>,
+    pub was_missing: bool,
 }
 
 /// The checks of one commit.

@@ -67,7 +67,8 @@ impl Poller<'_> {
         cycle.scopes_polled += u64::from(answered);
         cycle.items_seen += if answered { cursor.labelled.len() as u64 } else { 0 };
         cycle.comments_forwarded += count(is_persons_comment);
-        cycle.closures += count(|activity| matches!(activity.kind, Kind::Closed { .. }));
+        cycle.closures +=
+            count(|activity| matches!(activity.kind, Kind::Closed { .. } | Kind::Departed(_)));
         cycle.fail(repo, &failures);
         if cursor.issues_disabled && self.interest().monitors_issues() {
             let error = format!(
@@ -89,6 +90,9 @@ impl Poller<'_> {
                 Event::info("poll.closure_detected")
                     .with("state", if merged { "merged" } else { "closed" })
                     .with("kind", if is_pull { "pull-request" } else { "issue" })
+            }
+            Kind::Departed(ref how) => {
+                Event::info("poll.closure_detected").with("state", how.name()).with("kind", "issue")
             }
             _ if is_persons_comment(activity) => Event::info("poll.comment_forwarded")
                 .with("comment_id", activity.delivery_id.strip_prefix("poll-comment-")),

@@ -43,6 +43,8 @@ pub struct Batch<T> {
     pub new: Vec<T>,
     /// The other rows of the pages that were read.
     pub old: Vec<T>,
+    /// `None` if it is unchanged.
+    pub first_page: Option<Vec<Mark>>,
     /// Where the list stands once the new rows are stored.
     pub window: Window,
     pub moved: bool,
@@ -68,6 +70,7 @@ impl Source<'_> {
         if first.rows.is_some() {
             after.etag = first.etag.clone();
         }
+        let first_page = first.rows.as_ref().map(|rows| rows.iter().map(Row::mark).collect());
         let mut rows = BTreeMap::new();
         // A deletion between two pages hides a row from both, so a longer read is made twice.
         if self.walk(feed, window, first, &mut rows)? > 1 {
@@ -75,7 +78,7 @@ impl Source<'_> {
         }
         let (new, old): (Vec<T>, _) = rows.into_values().partition(|row| window.is_new(row.mark()));
         after.advance(new.iter().map(Row::mark));
-        Ok(Batch { new, old, window: after, moved, server_time })
+        Ok(Batch { new, old, first_page, window: after, moved, server_time })
     }
 
     /// Follows `page` until the rows are old, and returns how many pages that took.

@@ -1,22 +1,20 @@
 //! What is wrong between this instance and GitHub, from what is on disk.
 
 use super::cursor::Cursor;
-use super::heartbeat::heartbeat;
+use super::heartbeat::{RepoTrouble, heartbeat};
 use crate::adapters::github::limits::{Quota, quotas};
+use crate::adapters::github::names;
 use crate::config::Config;
 use crate::model::{Observation, Result, Time};
 use crate::store::Store;
 
 pub fn observations(config: &Config, store: &Store) -> Result<Vec<Observation>> {
     let mut found: Vec<Observation> = quotas(config)?.iter().filter_map(throttling).collect();
-    if !config.polling.enabled {
-        return Ok(found);
-    }
     let failed = heartbeat(store.layout()).unwrap_or_default().last_cycle.scopes_failed;
+    let is_polling = config.polling.enabled;
     for repo in &config.repositories {
-        if let Some(trouble) =
-            failed.iter().find(|trouble| trouble.scope.eq_ignore_ascii_case(&repo.to_string()))
-        {
+        let is_its = |trouble: &&RepoTrouble| trouble.scope.eq_ignore_ascii_case(&repo.to_string());
+        if let Some(trouble) = failed.iter().find(is_its).filter(|_| is_polling) {
             let fix = match trouble.permanent {
                 true => "check the name in `repositories` and the token's rights",
                 false => {
@@ -25,11 +23,14 @@ pub fn observations(config: &Config, store: &Store) -> Result<Vec<Observation>> 
             };
             found.push(Observation::new("repository-failing", repo, &trouble.error, fix));
         }
-        if let Some(moved) = Cursor::moved_to(store, repo)? {
+        let renamed = match is_polling {
+            true => Cursor::moved_to(store, repo)?.map(|moved| moved.name),
+            false => names::renamed_to(store, repo)?,
+        };
+        if let Some(name) = renamed {
             let detail =
-                format!("is now {}; its items keep their refs under the declared name", moved.name);
-            let fix =
-                format!("once its sessions have finished, write {} in `repositories`", moved.name);
+                format!("is now {name}; its items keep their refs under the declared name");
+            let fix = format!("once its sessions have finished, write {name} in `repositories`");
             found.push(Observation::new("repository-renamed", repo, detail, fix));
         }
     }

@@ -11,19 +11,18 @@ use crate::model::{Activity, ErrorKind, Kind, Result, Time};
 impl<'a> RepoPoll<'a> {
     /// Items are read last, so that their labels are at least as fresh as any comment.
     pub fn run(&mut self) {
-        let is_unusual = self.cursor.issues_disabled || self.cursor.moved.is_some();
+        let is_unusual = self.cursor.issues_disabled
+            || self.cursor.pulls_disabled
+            || self.cursor.moved.is_some();
         if is_unusual && Time::now() >= self.cursor.probe_at {
             self.step(Self::probe);
         }
-        let (source, cursor) = (self.source(), &self.cursor);
-        let events = source.read::<IssueEvent>(Feed::Events, &cursor.events);
-        let inline = self
-            .interest()
-            .monitors_pulls()
-            .then(|| source.read(Feed::InlineComments, &cursor.inline_comments));
-        let comments = source.read(Feed::Comments, &cursor.comments);
+        let events = self.source().read::<IssueEvent>(Feed::Events, &self.cursor.events);
+        let inline = self.read_inline_comments();
+        let comments = self.source().read(Feed::Comments, &self.cursor.comments);
         let items = self.read_items();
-        self.answered = items.is_ok() || comments.is_ok();
+        let are_listed = items.is_ok();
+        self.answered = are_listed || comments.is_ok();
 
         // A pull request's reviews are read from where the items stood before this cycle.
         let floor = self.cursor.items.floor;
@@ -35,8 +34,13 @@ impl<'a> RepoPoll<'a> {
         }
         if self.answered {
             self.step(Self::survey);
-            self.follow_pulls(floor);
+            if self.reads_pulls() {
+                self.follow_pulls(floor);
+            }
             self.follow_edits();
+        }
+        if are_listed {
+            self.follow_departures();
         }
         self.found.sort_by_key(place);
     }
@@ -49,16 +53,30 @@ impl<'a> RepoPoll<'a> {
         }
     }
 
+    /// `None` where pull requests are not read. Only the repository can say why this list is a 404.
+    fn read_inline_comments(&mut self) -> Option<Result<Batch<ReviewComment>>> {
+        if !self.reads_pulls() {
+            return None;
+        }
+        match self.source().read(Feed::InlineComments, &self.cursor.inline_comments) {
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                let is_switched_off = self.probe().is_ok() && self.cursor.pulls_disabled;
+                (!is_switched_off).then_some(Err(error))
+            }
+            read => Some(read),
+        }
+    }
+
     fn read_items(&mut self) -> Result<Batch<Issue>> {
-        let feed = if self.lists_issues() { Feed::Items } else { Feed::Pulls };
+        let feed = self.items_feed();
         let batch = self.source().read(feed, &self.cursor.items);
         match &batch {
             Ok(batch) if batch.moved => self.step(Self::probe),
-            // A 410 has several causes; only the repository can say that its issues are disabled.
-            Err(error) if error.kind == ErrorKind::NotFound && feed == Feed::Items => {
+            // Only the repository can say that its issues or its pull requests are disabled.
+            Err(error) if error.kind == ErrorKind::NotFound => {
                 self.probe()?;
-                if self.cursor.issues_disabled {
-                    return self.read_items();
+                if self.items_feed() != feed {
+                    return self.source().read(self.items_feed(), &self.cursor.items);
                 }
             }
             _ => {}
@@ -66,8 +84,15 @@ impl<'a> RepoPoll<'a> {
         batch
     }
 
+    fn items_feed(&self) -> Feed {
+        if self.lists_issues() { Feed::Items } else { Feed::Pulls }
+    }
+
     fn take_items(&mut self, batch: Batch<Issue>, floor: Time) -> Result<()> {
         self.listed_at = batch.server_time;
+        if let Some(page) = batch.first_page {
+            self.cursor.listed = page.into_iter().map(|(_, number)| number).collect();
+        }
         self.issues.extend(
             batch
                 .old
@@ -181,7 +206,7 @@ fn place(activity: &Activity) -> (Time, u8, u64) {
         Kind::Comment(comment) => (3, comment.id.sequence().unwrap_or(0)),
         Kind::Review(review) => (4, review.id.sequence().unwrap_or(0)),
         Kind::Closed { merged: true } => (6, 0),
-        Kind::Closed { merged: false } => (7, 0),
+        Kind::Closed { merged: false } | Kind::Departed(_) => (7, 0),
         _ => (5, 0),
     };
     (activity.at, rank, id)

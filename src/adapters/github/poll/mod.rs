@@ -4,6 +4,7 @@
 
 mod cursor;
 mod cycle;
+mod departures;
 mod edits;
 mod feed;
 mod health;

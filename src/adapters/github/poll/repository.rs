@@ -71,17 +71,26 @@ impl<'a> RepoPoll<'a> {
         let renamed = !repository.full_name.eq_ignore_ascii_case(&self.repo.full_name());
         self.cursor.moved =
             renamed.then(|| Moved { id: repository.id, name: repository.full_name.clone() });
-        if self.cursor.issues_disabled && repository.has_issues {
+        if (self.cursor.issues_disabled && repository.has_issues)
+            || (self.cursor.pulls_disabled && repository.has_pulls())
+        {
             self.cursor.listed_for = None;
         }
         self.cursor.issues_disabled = !repository.has_issues;
+        self.cursor.pulls_disabled = !repository.has_pulls();
         let interval = self.poller.config.polling.interval_seconds;
         self.cursor.probe_at =
             Time::now() + Duration::from_secs(interval.saturating_mul(REPROBE_CYCLES));
     }
 
+    /// Whether items are read from the list of issues, and not that of pull requests.
     pub fn lists_issues(&self) -> bool {
-        self.interest().monitors_issues() && !self.cursor.issues_disabled
+        self.cursor.pulls_disabled
+            || (self.interest().monitors_issues() && !self.cursor.issues_disabled)
+    }
+
+    pub fn reads_pulls(&self) -> bool {
+        self.interest().monitors_pulls() && !self.cursor.pulls_disabled
     }
 
     pub fn pull_cursor(&mut self, number: u64, floor: Time) -> &mut PullCursor {

@@ -63,6 +63,17 @@ fn a_collaborator_talks_but_neither_commands_nor_spawns() {
 }
 
 #[test]
+fn a_name_that_is_hidden_or_cited_is_neither_granted_nor_addressed() {
+    let mut live = lane().started();
+    let grant = "the-loop add-collaborator @carol <!-- @mallory -->";
+    assert_eq!(live.said("alice", grant), "granted");
+    assert!(live.said("alice", "the-loop add-collaborator\n> @mallory asks").starts_with("refuse"));
+    assert_eq!(live.said("carol", "hello"), "queued");
+    assert_eq!(live.said("mallory", "hello"), "unauthorized-actor");
+    assert_eq!(live.said("alice", "the-loop pause\n```\ninstance:there\n```"), "paused");
+}
+
+#[test]
 fn what_happened_before_the_last_command_is_void() {
     let mut live = lane().started();
     live.now = live.now - Duration::from_secs(5);

@@ -5,7 +5,7 @@ use crate::core::graph::definition::gate::{
     MORE_WORK,
 };
 use crate::model::markdown::{self, Part, PartKind};
-use crate::model::{ReviewState, text};
+use crate::model::{ReviewState, shown, text};
 
 /// Opens every comment that asks for an answer.
 pub const REQUEST_HEADING: &str = "Waiting for you:";
@@ -50,7 +50,7 @@ pub fn read(gate: GateKind, body: &str, review: Option<ReviewState>) -> Option<&
 
 /// The answer that the whole comment is, or that it opens with before a colon.
 fn plain_answer(body: &str) -> Option<&'static str> {
-    let body = text::clean(body).to_lowercase();
+    let body = shown::without_comments(&text::visible(body)).to_lowercase();
     let own = after_quoted_request(&body)?;
     if markdown::opens_with_code(own) {
         return None;

@@ -2,7 +2,7 @@ use super::*;
 use crate::core::graph::definition::gate::*;
 use crate::model::ReviewState;
 
-const ORDINARY: [&str; 66] = [
+const ORDINARY: [&str; 68] = [
     // Negations.
     "this is not approved",
     "not approved",
@@ -69,6 +69,8 @@ const ORDINARY: [&str; 66] = [
     "\tapproved",
     "for f in *; do echo $f\ndone",
     "<!-- approved -->",
+    "<!--\nchanges requested: x\n-->",
+    "Goal: <!-- yours -->\n\nSuccess criteria:\n- it <!-- one -->\n\nQuestions:\n- ? <!-- ask -->",
     "- [ ] approved",
     "[approved](https://example.org)",
     // Nothing at all.
@@ -96,6 +98,7 @@ fn a_plain_answer_is_heard() {
         ("approved", Some(APPROVED), DONE),
         (" Approve.\r\n", Some(APPROVED), DONE),
         ("**LGTM**, thanks! 🚀", Some(APPROVED), DONE),
+        ("<!-- Reply below. -->\napproved ✅\u{fe0f}", Some(APPROVED), DONE),
         ("I approve", Some(APPROVED), DONE),
         (quoting_us, Some(APPROVED), DONE),
         ("Approved with comments: rename it", Some(APPROVED_WITH_COMMENTS), DONE),

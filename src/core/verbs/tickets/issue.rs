@@ -109,15 +109,21 @@ pub fn show(engine: &Engine, caller: &Caller, request: &TicketRequest) -> Result
     access::require(&engine.config(), caller, Right::Work)?;
     let item = input::declared_item(engine, &request.item)?;
     let tracker = engine.tracker(&item.repo);
-    let (mut subject, trust) = (existing(&*tracker, &item)?, Trust::on(engine, &item)?);
+    let (mut subject, mut trust) = (existing(&*tracker, &item)?, Trust::on(engine, &item)?);
     let edit_withheld = scope::withhold_edits(engine, &item, &mut subject)?;
     let mut remarks = tracker.remarks(&item)?;
     if subject.is_pull_request {
         remarks.extend(engine.forge(&item.repo).review_remarks(&item)?);
     }
     remarks.sort_by_key(|remark| remark.created_at);
+    trust.learn_edits(engine, &item, remarks.iter().map(|it| (&*it.id, it.author.clone())))?;
     let comments: Vec<_> = remarks.into_iter().map(|it| TicketComment::of(it, &trust)).collect();
-    let author = subject.author.as_ref();
+    let mut author = subject.author.as_ref();
+    // A start vouches for the edits before it, and those after it are withheld.
+    if trust.covers(author) && engine.items().get(&item)?.approval.is_none() {
+        let editors = tracker.editors(&item)?;
+        author = author.filter(|_| editors.iter().all(|editor| trust.covers(editor.as_ref())));
+    }
     let trusted_comments =
         comments.iter().filter(|comment| !comment.untrusted).map(|comment| &comment.body);
     let trusted = trust.covers(author).then_some(&subject.body).into_iter().chain(trusted_comments);
@@ -146,11 +152,12 @@ impl TicketComment {
             RemarkKind::Review => "review",
             RemarkKind::InlineComment => "review-comment",
         };
+        let writer = trust.writer(&remark.id, remark.author.as_ref());
         Self {
-            id: remark.id,
             kind: kind.to_owned(),
-            untrusted: !trust.covers(remark.author.as_ref()),
-            body: trust.present(remark.author.as_ref(), &marker::unsigned(&remark.body)),
+            untrusted: !trust.covers(writer),
+            body: trust.present(writer, &marker::unsigned(&remark.body)),
+            id: remark.id,
             author: remark.author.map(|author| author.id),
             created_at: remark.created_at,
             url: remark.url,

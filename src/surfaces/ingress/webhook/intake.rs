@@ -9,7 +9,8 @@ use axum::body::Bytes;
 use tokio::sync::oneshot;
 
 use super::heads;
-use crate::adapters::github::{Payload, poll};
+use super::renames::Renames;
+use crate::adapters::github::Payload;
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::model::{Activity, Error, ErrorKind, Event, Level, Pulse, Repo, Result, crash_point};
@@ -46,6 +47,7 @@ struct Parsed {
 
 /// Runs until it is sent `None`.
 pub fn run(engine: &Engine, deliveries: &Receiver<Option<Delivery>>, pulse: &Pulse) {
+    let mut renames = Renames::new(pulse);
     loop {
         pulse.expect(IDLE_BEAT);
         let mut batch = match deliveries.recv_timeout(IDLE_BEAT) {
@@ -56,17 +58,19 @@ pub fn run(engine: &Engine, deliveries: &Receiver<Option<Delivery>>, pulse: &Pul
         pulse.expect(COMMIT_DEADLINE);
         batch.extend(deliveries.try_iter());
         let is_last = batch.iter().any(Option::is_none);
-        take(engine, batch.into_iter().flatten().collect());
+        take(engine, &mut renames, batch.into_iter().flatten().collect());
         if is_last {
             return;
         }
     }
 }
 
-fn take(engine: &Engine, batch: Vec<Delivery>) {
+fn take(engine: &Engine, renames: &mut Renames, batch: Vec<Delivery>) {
     let (config, mut activities) = (engine.config(), Vec::new());
-    let parsed: Vec<_> =
-        batch.iter().map(|delivery| read(engine, &config, delivery, &mut activities)).collect();
+    let parsed: Vec<_> = batch
+        .iter()
+        .map(|delivery| read(engine, &config, renames, delivery, &mut activities))
+        .collect();
     let stored = match activities.is_empty() {
         true => Ok(Vec::new()),
         false => engine.accept(&activities, &[]).inspect(|_| crash_point("committed")),
@@ -129,6 +133,7 @@ fn conclude(result: Result<Parsed>) -> (Outcome, Vec<Event>) {
 fn read(
     store: &Store,
     config: &Config,
+    renames: &mut Renames,
     delivery: &Delivery,
     activities: &mut Vec<Activity>,
 ) -> Result<Parsed> {
@@ -146,7 +151,7 @@ fn read(
     let dropped = match &parsed.repo {
         _ if !is_enabled => (Level::Debug, "disabled-event"),
         None => (Level::Debug, "no-work-item"),
-        Some(repo) => match as_declared(store, config, repo)? {
+        Some(repo) => match renames.as_declared(store, config, repo, payload.repo_id())? {
             None => (Level::Warning, "undeclared-repository"),
             Some(repo) => {
                 if let Some(pull) = payload.moved_pull(&delivery.event)? {
@@ -167,15 +172,6 @@ fn read(
     };
     parsed.dropped = (parsed.activities == 0).then_some(dropped);
     Ok(parsed)
-}
-
-/// The repository as the config spells it, which after a rename is its former name.
-fn as_declared(store: &Store, config: &Config, repo: &Repo) -> Result<Option<Repo>> {
-    match config.spelling_of(repo) {
-        Some(declared) => Ok(Some(declared.clone())),
-        None if config.declares(repo) => Ok(Some(repo.clone())),
-        None => poll::former_name(config, store, repo),
-    }
 }
 
 /// A hook set to the form encoding sends its JSON in the `payload` field.

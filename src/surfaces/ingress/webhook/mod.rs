@@ -2,6 +2,7 @@
 
 mod heads;
 mod intake;
+mod renames;
 mod signature;
 
 use std::sync::{Arc, Mutex, mpsc};
