@@ -119,9 +119,10 @@ fn unknown(name: &str, schema: &Value, key: &str, checker: &mut Checker) {
     if name.starts_with(|c: char| c.is_whitespace() && !c.is_ascii()) {
         return checker.error(key, "is indented with non-breaking spaces", "use plain spaces");
     }
-    // Left out, it would give way to the default label, and the items armed for others.
+    // The default label is shared, so this must not pass for a harmless leftover.
     if key == "routing.autoExecuteLabel" {
-        return checker.error(key, "was renamed", "write `autoExecuteLabels: [YOUR LABEL]`");
+        let message = "is no longer read, so the default label is used in place of yours";
+        return checker.warn(key, message, "write `autoExecuteLabels: [YOUR LABEL]`");
     }
     // `x-` keys hold anchors for merging, as in other tools.
     if name.starts_with("x-") || checker.has_enough_warnings() {

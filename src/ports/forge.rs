@@ -119,6 +119,8 @@ pub struct Thread {
     pub is_resolved: bool,
     pub is_outdated: bool,
     pub path: String,
+    /// The first line, if it is about several; `line` is then the last.
+    pub start_line: Option<u64>,
     pub line: Option<u64>,
     pub comments: Vec<ThreadComment>,
 }

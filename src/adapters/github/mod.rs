@@ -12,6 +12,7 @@ mod forge;
 mod issues;
 mod limits;
 mod merging;
+pub mod names;
 pub mod poll;
 mod pulls;
 mod rights;

@@ -15,8 +15,8 @@ const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $af
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 100, after: $after) {
       pageInfo { hasNextPage endCursor }
-      nodes { id isResolved isOutdated path line
-        comments(first: 100) { nodes { id author { login } body createdAt url } } } } } } }";
+      nodes { id isResolved isOutdated path startLine line
+        comments(first: 100) { nodes { id author { __typename login } body createdAt url } } } } } } }";
 const CLOSING: &str = "query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     closingIssuesReferences(first: 50) { nodes { url } } } url } }";
@@ -49,6 +49,7 @@ struct ThreadNode {
     is_resolved: bool,
     is_outdated: bool,
     path: String,
+    start_line: Option<u64>,
     line: Option<u64>,
     comments: Connection<CommentNode>,
 }
@@ -66,7 +67,7 @@ struct CommentNode {
 
 impl From<ThreadNode> for Thread {
     fn from(node: ThreadNode) -> Self {
-        let ThreadNode { id, is_resolved, is_outdated, path, line, comments } = node;
+        let ThreadNode { id, is_resolved, is_outdated, path, start_line, line, comments } = node;
         let comment = |CommentNode { id, author, body, created_at, url }| ThreadComment {
             id,
             author,
@@ -79,6 +80,7 @@ impl From<ThreadNode> for Thread {
             is_resolved,
             is_outdated,
             path,
+            start_line,
             line,
             comments: comments.nodes.into_iter().map(comment).collect(),
         }

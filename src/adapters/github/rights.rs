@@ -44,6 +44,9 @@ impl GitHub {
         for kind in ["pulls"].into_iter().chain(issues_too.then_some("issues")) {
             let request = self.on_repo(Method::GET, repo, &[kind])?;
             let read = request.query(&[("per_page", "1")]).done();
+            if read.is_err() && kind == "pulls" && !self.repository(repo)?.has_pulls() {
+                continue;
+            }
             read.context(|| format!("reading its {kind}"))?;
         }
         Ok(())

@@ -53,7 +53,6 @@ fn each_error_has_its_line_key_and_fix() {
         ("x-s: &s {port: x}\nservice:\n  <<: *s", 2, "service.port", "whole number"),
         ("version: 0.9.0", 1, "version", "older than 0.12.0"),
         ("version: 0.9.0", 1, "version", "`the-loop migrate-config` before you uninstall"),
-        ("routing:\n  autoExecuteLabel: mine", 2, "routing.autoExecuteLabel", "autoExecuteLabels"),
         ("state:\n  root: $HOME/x", 2, "state.root", "write `~`"),
         ("state:\n  root: $XDG_STATE_HOME/x", 2, "state.root", "not expanded"),
         ("routing:\n  workspace: {root: no}", 2, "routing.workspace.root", "not a switch"),
@@ -107,6 +106,7 @@ fn what_may_not_be_read_as_meant_is_warned_of() {
     for (text, says) in [
         ("harnesses: [{name: claude, args: [--permission-mode plan]}]", "one argument"),
         ("env: {file: false}", "not set"),
+        ("routing: {autoExecuteLabel: mine}", "the default label is used"),
         ("routing: {harnessArgs: {cluade: [-x]}}", "no harness `cluade`"),
     ] {
         let [warning] = &load(text).warnings[..] else { panic!("one warning for {text}") };

@@ -3,6 +3,7 @@
 mod activity;
 mod checks;
 mod commands;
+mod edits;
 mod effect;
 mod ending;
 mod entry;
@@ -12,6 +13,7 @@ mod guards;
 mod input;
 mod merging;
 mod priority;
+mod recap;
 mod reports;
 mod requests;
 mod route;

@@ -11,4 +11,3 @@ mod wording;
 pub use check::check;
 pub use heartbeat::heartbeat;
 pub use settings::{are_on, interval};
-

@@ -6,6 +6,7 @@ mod environment;
 mod real;
 mod relaunch;
 mod scopes;
+mod spelling;
 mod standing;
 mod state;
 mod updates;

@@ -5,6 +5,7 @@ mod checks;
 mod clean_slate;
 mod commands;
 mod crowd;
+mod departures;
 mod endings;
 mod faults;
 mod full_disk;
@@ -15,12 +16,13 @@ mod merging;
 mod outcomes;
 mod overtaking;
 mod parking;
+mod passing_refusals;
 mod pulls;
 mod questions;
 mod queue;
-mod rate_limits;
 mod storage;
 mod verbs;
+mod words;
 
 use serde_json::{Value, json};
 

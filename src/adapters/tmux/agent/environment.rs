@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secrecy::ExposeSecret;
 
-use crate::config::{CONFIG_VARIABLE, Config, INSTANCE_VARIABLE, NETWORK_VARIABLES, WORK_ITEM_VARIABLE};
+use crate::config::{
+    CONFIG_VARIABLE, Config, INSTANCE_VARIABLE, NETWORK_VARIABLES, WORK_ITEM_VARIABLE,
+};
 use crate::model::{Agent, Result, Target};
 use crate::ports::driver::{EnvironmentRow, Freshness, SessionEnvironment};
 

@@ -164,12 +164,15 @@ pub fn pull_threads(
 ) -> Result<PullThreads> {
     access::require(&engine.config(), caller, Right::Work)?;
     let item = input::relative_item(engine, &request.pull_request, request.work_item.as_deref())?;
-    let (mut threads, trust) =
+    let (mut threads, mut trust) =
         (engine.forge(&item.repo).threads(&item)?, Trust::on(engine, &item)?);
     threads.retain(|thread| request.all || !thread.is_resolved);
+    let author_of = |login: &Option<String>| login.as_deref().map(|login| item.person(login));
+    let comments = threads.iter().flat_map(|thread| &thread.comments);
+    trust.learn_edits(engine, &item, comments.map(|it| (&*it.id, author_of(&it.author))))?;
     for comment in threads.iter_mut().flat_map(|thread| &mut thread.comments) {
-        let author = comment.author.as_deref().map(|login| item.person(login));
-        comment.body = trust.present(author.as_ref(), &comment.body);
+        let author = author_of(&comment.author);
+        comment.body = trust.present(trust.writer(&comment.id, author.as_ref()), &comment.body);
     }
     Ok(PullThreads { pull_request: item, threads })
 }

@@ -106,7 +106,11 @@ fn token(config: &Config, github: &GitHub) -> Result<Finding> {
         return Ok(TOKEN.problem(detail, edit_token(config)));
     }
     let lacks_workflow = token.scopes.is_some_and(|all| !all.iter().any(|it| it == "workflow"));
-    let limit = if lacks_workflow { "; without the scope `workflow` it changes no workflow file" } else { "" };
+    let limit = if lacks_workflow {
+        "; without the scope `workflow` it changes no workflow file"
+    } else {
+        ""
+    };
     Ok(match token.expires_at.map(|at| at.since(Time::now())) {
         Some(left) if left < EXPIRY_NOTICE => {
             let detail = replace(format!("expires in {}", short_age(left)));

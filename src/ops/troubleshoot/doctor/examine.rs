@@ -91,7 +91,11 @@ fn in_units(config: &Config, units: &Units, mut services: Vec<Service>) -> Resul
 }
 
 fn about_config(config: &Config) -> Vec<Finding> {
-    let mut found: Vec<_> = config.warnings.iter().map(config_finding).collect();
+    // `tools` tries the folder and git where the units run.
+    let mut unusable = config.unusable_paths();
+    unusable
+        .retain(|it| !["routing.spawnWorkdir", "routing.workspace.gitBinary"].contains(&&*it.key));
+    let mut found: Vec<_> = config.warnings.iter().chain(&unusable).map(config_finding).collect();
     // A gap without a key is a missing secret, which `access` looks for where the daemons would.
     let gaps = config.gaps().into_iter().filter(|gap| !gap.key.is_empty());
     found.extend(gaps.map(|gap| CONFIG.problem(gap.without_place(), edit(&gap.file))));

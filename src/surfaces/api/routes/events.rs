@@ -51,7 +51,9 @@ fn query(engine: &Engine, query: Query) -> Result<Vec<Record>> {
         delivery_id: query.delivery_id.as_deref().map(str::to_owned),
         source: query.source.as_deref().map(str::to_owned),
         level: query.level.as_deref().map(level).transpose()?,
-        since: query.since.as_deref()
+        since: query
+            .since
+            .as_deref()
             .map(|text| Filter::parse_since(text, Time::now()))
             .transpose()?,
         ..Filter::of_types(&query.types)

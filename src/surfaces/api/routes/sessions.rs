@@ -293,7 +293,9 @@ struct Link {
 
 fn link(engine: &Engine, caller: &Caller, link: Link) -> Result<Linked> {
     let item = engine.parse_item(&link.item)?;
-    let repo = link.repository.as_deref()
+    let repo = link
+        .repository
+        .as_deref()
         .map_or(Ok(item.repo.clone()), |text| Repo::parse(text, item.repo.host()))?;
     let pull = match (link.pull_request.as_deref(), link.branch.as_deref()) {
         (Some(text), _) => engine.parse_item_in(&repo, text)?,
