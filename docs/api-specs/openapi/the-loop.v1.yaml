@@ -1807,12 +1807,15 @@ paths:
                   - 'null'
                   description: The work item that a bare number is relative to.
                 method:
-                  type: string
+                  type:
+                  - string
+                  - 'null'
                   enum:
                   - merge
                   - squash
                   - rebase
-                  default: merge
+                  - null
+                  description: 'Unset: the first of these that the repository allows.'
                 sha:
                   type:
                   - string
@@ -2179,6 +2182,46 @@ paths:
                 allOf:
                 - $ref: '#/components/schemas/Said'
                 - $ref: '#/components/schemas/Printed'
+                - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/standing-sessions/reply:
+    post:
+      operationId: reply_from_standing_session
+      summary: Post a standing session's answer in its thread.
+      tags:
+      - standing-sessions
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                name:
+                  type: string
+                  description: The standing session's name.
+                text:
+                  type: string
+                  description: The answer, in Markdown.
+                instance:
+                  description: The instance of the fleet that is to answer.
+                  type:
+                  - string
+                  - 'null'
+              required:
+              - name
+              - text
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - $ref: '#/components/schemas/Replied2'
                 - $ref: '#/components/schemas/Stamped'
         4XX:
           $ref: '#/components/responses/Refused'
@@ -4206,9 +4249,10 @@ components:
           type: string
         merged:
           type: boolean
+          description: False while it waits in the repository's merge queue.
         sha:
           type: string
-          description: The merge commit.
+          description: The merge commit; empty until then.
       required:
       - pullRequest
       - merged
@@ -4514,6 +4558,17 @@ components:
       - workItem
       - delivered
       - detail
+    Replied2:
+      type: object
+      properties:
+        name:
+          type: string
+        queued:
+          type: boolean
+          description: It is in the outbox, from where it reaches the thread exactly once.
+      required:
+      - name
+      - queued
     Report:
       type: object
       properties:
@@ -4567,7 +4622,7 @@ components:
         - failed
       - type: string
         const: skipped
-        description: It was not running, or has no conversation. Its next message starts it with the new values.
+        description: It was just stopped, or has no conversation. Its next message starts it with the new values.
       - type: string
         const: unverified
         description: Restarted, on a host that doesn't show a process's environment.
@@ -4618,7 +4673,7 @@ components:
           type: array
           items:
             type: string
-          description: The names of those that failed, and of those still running.
+          description: The names of those that failed or were cancelled, and of those still running.
         pending:
           type: array
           items:
@@ -5190,6 +5245,13 @@ components:
           type: boolean
         path:
           type: string
+        startLine:
+          type:
+          - integer
+          - 'null'
+          format: uint64
+          minimum: 0
+          description: The first line, if it is about several; `line` is then the last.
         line:
           type:
           - integer
@@ -5205,6 +5267,7 @@ components:
       - isResolved
       - isOutdated
       - path
+      - startLine
       - line
       - comments
       description: A conversation on one place in a diff.

@@ -12,7 +12,8 @@ impl Slack {
         let named = notices::destination(&self.config, notice).trim().trim_start_matches('#');
         // The usual look-up also fails when it can't store what it found.
         let channel = self.channel_id(named).or_else(|_| self.client.find_channel(named))?;
-        let post = render::notice(self.settings(), notice).with_receipt(key);
-        self.client.post(&channel, "", &post).map(drop)
+        // An alert fits in one message.
+        let mut posts = render::notice(self.settings(), notice).into_iter().take(1);
+        posts.try_for_each(|post| self.client.post(&channel, "", &post.with_receipt(key)).map(drop))
     }
 }
