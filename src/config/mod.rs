@@ -4,6 +4,7 @@
 //! and `sections` anchors paths and checks the rest. Nothing here uses the network.
 
 mod checker;
+mod confined;
 mod conform;
 pub mod edit;
 pub mod env_file;
@@ -24,6 +25,7 @@ pub mod text;
 mod unimplemented;
 pub mod yaml;
 
+pub use confined::ConfinedFolders;
 pub use layout::{Layout, resolved};
 pub use loaded::Config;
 pub use network::NETWORK_VARIABLES;

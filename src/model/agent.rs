@@ -60,6 +60,8 @@ pub struct AgentStatus {
     pub since: Option<Time>,
     /// What blocks it or how it ended; empty otherwise.
     pub detail: String,
+    /// Whether it runs, or last ran, in a sandbox.
+    pub confined: bool,
     /// Whether a turn is under way. One at a dialog is; one that has failed is over.
     #[serde(skip)]
     pub in_turn: bool,
@@ -77,6 +79,7 @@ impl AgentStatus {
             state,
             since: None,
             detail: String::new(),
+            confined: false,
             in_turn: matches!(state, AgentState::Starting | AgentState::Working),
             died_in_turn: false,
             typed_at: None,

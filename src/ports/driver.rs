@@ -52,6 +52,9 @@ pub trait Driver: Send + Sync {
     /// The command that shows the agent, dead or alive, in the caller's terminal.
     fn attach_command(&self, agent: &Agent, read_only: bool) -> Result<Command>;
 
+    /// What runs `command` in a sandbox like the agent's. `None` while the sandbox is off.
+    fn confined_like(&self, agent: &Agent, command: &Command) -> Result<Option<Command>>;
+
     /// What is wrong with these agents, and how their environments compare with the config.
     fn examine(&self, agents: &[Agent]) -> Result<(Vec<Observation>, SessionEnvironment)>;
 }

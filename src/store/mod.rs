@@ -1,5 +1,6 @@
 //! Everything under the state root. It knows formats and locks, and no policy.
 
+pub mod beneath;
 pub mod db;
 pub mod events;
 pub mod file;

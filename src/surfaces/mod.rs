@@ -1,5 +1,6 @@
 //! The ways in. Each translates a request or an event into one operation, and shows its outcome.
 
+mod agent_socket;
 pub mod api;
 pub mod cli;
 pub mod daemon;

@@ -1,4 +1,4 @@
-//! This machine: processes, git, systemd and the network.
+//! This machine: processes, git, the sandbox, systemd and the network.
 
 pub mod api_client;
 pub mod folder_job;
@@ -6,4 +6,5 @@ pub mod git;
 pub mod net;
 pub mod process;
 mod process_group;
+pub mod sandbox;
 pub mod systemd;

@@ -2,7 +2,9 @@
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -61,6 +63,25 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
         command.env_remove(name);
     }
     command
+}
+
+/// The CLI that was installed beside the running program, which may be one of the daemons.
+pub fn the_loop() -> Result<PathBuf> {
+    let running = std::env::current_exe().context(|| "find the running program")?;
+    Ok(running.with_file_name("the-loop"))
+}
+
+/// What a shell in `cwd` would run for `name`, with this PATH.
+pub fn which(name: &str, path: &str, cwd: &Path) -> Option<PathBuf> {
+    if name.contains('/') {
+        return Some(cwd.join(name)).filter(|program| is_program(program));
+    }
+    let folders = std::env::split_paths(path).filter(|folder| folder.is_absolute());
+    folders.map(|folder| folder.join(name)).find(|program| is_program(program))
+}
+
+pub fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }
 
 /// Feeds the child `input` and collects its output. Past the deadline its process group is killed.

@@ -87,6 +87,10 @@ impl Driver for Tmux {
         self.agent(agent).attach_command(read_only)
     }
 
+    fn confined_like(&self, agent: &Agent, command: &Command) -> Result<Option<Command>> {
+        self.agent(agent).sandbox()?.map(|sandbox| sandbox.wrap(command)).transpose()
+    }
+
     fn examine(&self, agents: &[Agent]) -> Result<(Vec<Observation>, SessionEnvironment)> {
         examine(&self.config, &self.agents(agents))
     }

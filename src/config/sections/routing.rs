@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use super::declare::{NameOr, choice, names_or_maps, section, strings};
 use super::{
-    AuthorizedUser, Control, GraphSettings, HarnessTrust, Interaction, Limits, Polling, Sessions,
+    AuthorizedUser, Control, GraphSettings, HarnessTrust, Interaction, Limits, Polling, Sandbox,
+    Sessions,
 };
 use crate::config::checker::Checker;
 
@@ -39,6 +40,7 @@ section! {
         /// Where agents run when `workspace.root` is unset.
         pub spawn_workdir: PathBuf = ".".into(),
         pub workspace: Workspace,
+        pub sandbox: Sandbox,
         /// The harness to use when no `harnesses` entry has `default: true`.
         pub default_harness: String = "claude".into(),
         /// Arguments by harness name, for a harness whose entry has no `args`.
@@ -74,6 +76,7 @@ impl Routing {
         }
         self.control.resolve(checker);
         self.workspace.resolve(checker);
+        self.sandbox.resolve(&self.workspace, checker);
         self.limits.resolve(checker);
         self.graph.resolve(checker);
     }

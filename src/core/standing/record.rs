@@ -99,7 +99,8 @@ impl Record {
         self.harness_args = entry.harness_args.as_ref().unwrap_or(&harness.args).clone();
         self.shares_args =
             entry.harness_args.is_none() && self::entry(config, &self.name).is_none();
-        self.cwd = entry.cwd.as_ref().unwrap_or(&config.routing.spawn_workdir).clone();
+        let own = || config.confined().map(|folders| folders.work(&self.target()));
+        self.cwd = entry.cwd.clone().or_else(own).unwrap_or(config.routing.spawn_workdir.clone());
         self.description = entry.description.clone();
         self.prompt = entry.prompt.clone();
         self.auto_start = entry.auto_start;

@@ -3,5 +3,6 @@
 pub mod control;
 pub mod inbox;
 pub mod restart;
+pub mod sandbox;
 pub mod sessions;
 pub mod tickets;

@@ -7,7 +7,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
     Cli, channels, config, diagnose, doctor, events, graph, hook, inbox, init, instances,
-    lifecycle, logs, manuals, sessions, standing, status, tickets, units, why,
+    lifecycle, logs, manuals, sandbox, sessions, standing, status, tickets, units, why,
 };
 use crate::config::WORK_ITEM_VARIABLE;
 use crate::model::Result;
@@ -67,6 +67,9 @@ pub enum Command {
     /// Manage agents that belong to no work item
     #[command(subcommand)]
     Standing(standing::Standing),
+    /// See what a confined agent sees
+    #[command(subcommand)]
+    Sandbox(sandbox::Command),
     /// Set up and inspect Slack
     #[command(subcommand)]
     Channels(channels::Command),
@@ -106,6 +109,7 @@ impl Command {
             Self::Check(command) => command.run(cli),
             Self::Graph(command) => command.run(cli),
             Self::Standing(command) => command.run(cli),
+            Self::Sandbox(command) => command.run(cli),
             Self::Channels(command) => command.run(cli),
             Self::Doctor(command) => command.run(cli),
             Self::Logs(command) => command.run(cli),
@@ -146,6 +150,7 @@ impl Command {
                 | Self::Check(_)
                 | Self::Graph(_)
                 | Self::Standing(_)
+                | Self::Sandbox(_)
                 | Self::Logs(_)
                 | Self::Why(_)
                 | Self::Diagnose(_)

@@ -20,6 +20,7 @@ mod manuals;
 pub mod output;
 mod pane;
 mod progress;
+mod sandbox;
 mod sessions;
 mod standing;
 mod start;

@@ -331,7 +331,10 @@ fn cells(name: String, row: &SessionState, waits_for: String) -> [String; 7] {
     [
         name,
         row.session.status.name().to_owned(),
-        row.session.harness.clone(),
+        match row.agent.as_ref().is_some_and(|agent| agent.confined) {
+            true => format!("{} (confined)", row.session.harness),
+            false => row.session.harness.clone(),
+        },
         state.to_owned(),
         or_dash(age),
         or_dash(row.tokens.map(|tokens| tokens.to_string())),

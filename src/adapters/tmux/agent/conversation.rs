@@ -7,7 +7,7 @@ use super::handle::TmuxAgent;
 use crate::adapters::tmux::client::Pane;
 use crate::adapters::tmux::files::Record;
 use crate::adapters::tmux::files::journal::Journal;
-use crate::adapters::tmux::harness::{Conversation, Exit, exit_of, transcript};
+use crate::adapters::tmux::harness::{Conversation, Exit, exit_of};
 use crate::model::{Agent, Error, Result};
 use crate::ports::driver::Transcript;
 
@@ -23,13 +23,14 @@ impl TmuxAgent<'_> {
         let (Some(format), Some(path)) = (self.harness.format(), self.transcript_path()?) else {
             return Ok(None);
         };
-        Ok(Some(format.tokens(&mut transcript::lines(&path, 0)?)))
+        Ok(Some(format.tokens(&mut self.home.lines(&path, 0)?)))
     }
 
     pub fn transcript(&self, tail: usize) -> Result<Transcript> {
         let mut conversations = self.conversations()?.into_iter();
-        let saved = conversations
-            .find_map(|known| Some((known.id, known.transcript.filter(|path| path.exists())?)));
+        let saved = conversations.find_map(|known| {
+            Some((known.id, known.transcript.filter(|it| self.home.file(it).is_some())?))
+        });
         let (id, path) = saved.ok_or_else(|| {
             Error::not_found(format!(
                 "{} has kept no transcript for {}",
@@ -37,7 +38,7 @@ impl TmuxAgent<'_> {
             ))
         })?;
         let (mut total_lines, mut last) = (0, VecDeque::new());
-        for line in transcript::lines(&path, 0)? {
+        for line in self.home.lines(&path, 0)? {
             total_lines += 1;
             if tail > 0 && last.len() == tail {
                 last.pop_front();
@@ -106,11 +107,14 @@ impl TmuxAgent<'_> {
         Ok([record.current].into_iter().chain(record.earlier).filter_map(located).collect())
     }
 
-    /// The CLIs refuse to resume a conversation in which nothing was said.
+    /// The CLIs refuse to resume a conversation in which nothing was said, or that is in another home.
     pub(super) fn resumable(&self) -> Result<Option<Conversation>> {
+        if self.home != self.next_home() {
+            return Ok(None);
+        }
         for conversation in self.conversations()? {
             let has_begun = match (self.harness.format(), &conversation.transcript) {
-                (Some(format), Some(path)) => transcript::has_prompt(format, path, 0, "")?,
+                (Some(format), Some(path)) => self.home.has_prompt(format, path, 0, "")?,
                 _ => true,
             };
             if has_begun {
@@ -125,7 +129,7 @@ impl TmuxAgent<'_> {
     }
 
     pub(super) fn transcript_size(&self) -> Result<u64> {
-        Ok(self.transcript_path()?.as_deref().map_or(0, transcript::size))
+        Ok(self.transcript_path()?.as_deref().map_or(0, |path| self.home.size(path)))
     }
 
     /// Whether a transcript has this marker in a prompt after the byte offset.
@@ -134,8 +138,8 @@ impl TmuxAgent<'_> {
             return Ok(false);
         };
         for path in self.conversations()?.into_iter().filter_map(|known| known.transcript) {
-            let from = if offset <= transcript::size(&path) { offset } else { 0 };
-            if transcript::has_prompt(format, &path, from, marker)? {
+            let from = if offset <= self.home.size(&path) { offset } else { 0 };
+            if self.home.has_prompt(format, &path, from, marker)? {
                 return Ok(true);
             }
         }

@@ -206,7 +206,7 @@ impl TmuxAgent<'_> {
     fn paste(&self, pane: &Pane, prompt: &Prompt) -> Result<bool> {
         let write = || -> std::io::Result<_> {
             let mut text = tempfile::Builder::new().prefix("paste-").tempfile_in(&self.folder)?;
-            text.write_all(self.text_of(prompt).as_bytes())?;
+            text.write_all(self.text_of(prompt, &self.home).as_bytes())?;
             Ok(text)
         };
         let text =

@@ -11,6 +11,7 @@ use crate::adapters::tmux::client::Pane;
 use crate::adapters::tmux::files::Record;
 use crate::model::{Context, Error, Result};
 use crate::store::file;
+use crate::sys::sandbox;
 
 const AFTER_KILL: Duration = Duration::from_secs(10);
 
@@ -39,10 +40,14 @@ impl TmuxAgent<'_> {
         scope::stop(Record::read(&self.folder)?.and_then(|record| record.scope).as_deref())
     }
 
-    /// Ends the agent and removes its pane and our notes on it. The CLI's transcript is not ours.
+    /// Ends the agent and removes its pane and our notes on it. The CLI's transcript is not ours,
+    /// unless it is in a home that we made.
     pub fn forget(&self) -> Result<()> {
         self.check_name()?;
         self.end(false)?;
+        if let Some(folders) = self.config.confined_folders() {
+            sandbox::remove_tree(&folders.home(&self.agent.owner))?;
+        }
         let removed = file::absent_is_none(std::fs::remove_dir_all(&self.folder));
         removed.map(drop).map_err(|error| file::io_error("remove", &self.folder, &error))
     }

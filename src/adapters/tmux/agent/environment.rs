@@ -9,6 +9,7 @@ use crate::config::{
 };
 use crate::model::{Agent, Result, Target};
 use crate::ports::driver::{EnvironmentRow, Freshness, SessionEnvironment};
+use crate::sys::sandbox::{Plan, Sandbox};
 
 type Variables = BTreeMap<String, String>;
 
@@ -51,7 +52,14 @@ pub(super) fn compare(
 ) -> Result<SessionEnvironment> {
     let (passed, withheld) = (configured(config)?, config.withheld_names());
     let row = |&(agent, pid): &(&Agent, Option<i32>)| {
-        let stale = pid.and_then(held_by).map(|held| differences(&held, &passed, &withheld));
+        let stale = pid.and_then(held_by).map(|held| match held {
+            Held::Itself(held) => differences(&held, &passed, &withheld),
+            Held::Confined(held) => {
+                let mut passed = passed.clone();
+                passed.retain(|name, _| Sandbox::takes_variable(name));
+                differences(&held, &passed, &BTreeSet::new())
+            }
+        });
         let verdict = match (pid, &stale) {
             (None, _) => Freshness::NotRunning,
             (_, None) => Freshness::Unverified,
@@ -77,13 +85,22 @@ pub(super) fn compare(
     })
 }
 
+enum Held {
+    Itself(Variables),
+    /// What a sandbox's host has given the agent inside.
+    Confined(Variables),
+}
+
 /// `None` if it can't be read, or if the process has not become the agent yet.
-fn held_by(pid: i32) -> Option<Variables> {
+fn held_by(pid: i32) -> Option<Held> {
     let block = std::fs::read(format!("/proc/{pid}/environ")).ok()?;
     let block = String::from_utf8_lossy(&block);
     let pairs = block.split('\0').filter_map(|pair| pair.split_once('='));
     let held: Variables = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-    held.contains_key(CONFIG_VARIABLE).then_some(held)
+    match held.get(Plan::VARIABLE) {
+        Some(plan) => Some(Held::Confined(serde_json::from_str::<Plan>(plan).ok()?.variables)),
+        None => held.contains_key(CONFIG_VARIABLE).then_some(Held::Itself(held)),
+    }
 }
 
 fn differences(held: &Variables, passed: &Variables, withheld: &BTreeSet<String>) -> Vec<String> {

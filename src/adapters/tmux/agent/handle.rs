@@ -5,8 +5,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use crate::adapters::tmux::client::{Pane, Screen, Server};
-use crate::adapters::tmux::files::Record;
-use crate::adapters::tmux::harness::{self, Harness};
+use crate::adapters::tmux::files::{Record, home_link};
+use crate::adapters::tmux::harness::{self, Harness, Home};
 use crate::config::Config;
 use crate::model::{Agent, Error, Prompt, Result};
 
@@ -16,6 +16,8 @@ pub struct TmuxAgent<'a> {
     pub(super) agent: &'a Agent,
     pub(super) harness: Box<dyn Harness>,
     pub(super) folder: PathBuf,
+    /// Of the process that runs, or ran last.
+    pub(super) home: Home,
     other_server: Option<&'a Server>,
 }
 
@@ -25,13 +27,20 @@ impl<'a> TmuxAgent<'a> {
         other_server: Option<&'a Server>,
         agent: &'a Agent,
     ) -> Self {
-        Self {
-            config,
-            agent,
-            harness: harness::named(config.clone(), &agent.harness),
-            folder: config.layout.agent_dir(&agent.name),
-            other_server,
-        }
+        let folder = config.layout.agent_dir(&agent.name);
+        let home = home_link::read(&folder);
+        let harness = harness::named(config.clone(), &agent.harness, home.clone());
+        Self { config, agent, harness, folder, home, other_server }
+    }
+
+    /// The home that a launch would give it now.
+    pub(super) fn next_home(&self) -> Home {
+        let own = self.config.confined().map(|folders| folders.home(&self.agent.owner));
+        own.map_or(Home::Operators, Home::Agents)
+    }
+
+    pub(super) fn is_confined(&self) -> bool {
+        self.home != Home::Operators
     }
 
     pub fn attach_command(&self, read_only: bool) -> Result<Command> {
@@ -45,8 +54,8 @@ impl<'a> TmuxAgent<'a> {
     }
 
     /// The text that gives its CLI this prompt.
-    pub(super) fn text_of(&self, prompt: &Prompt) -> String {
-        self.harness.defused(prompt.text(), &self.agent.cwd)
+    pub(super) fn text_of(&self, prompt: &Prompt, home: &Home) -> String {
+        self.harness.defused(prompt.text(), &self.agent.cwd, &home.path())
     }
 
     /// Whether its session record has the id of a conversation, and not just a placeholder.

@@ -1,24 +1,21 @@
 //! Starting an agent, or resuming its conversation.
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::handle::TmuxAgent;
-use super::{environment, scope};
+use super::scope;
 use crate::adapters::tmux::client::{self, Pane, Server, Spawn};
 use crate::adapters::tmux::files::journal::{self, Journal};
-use crate::adapters::tmux::files::{LaunchCommand, Record, typing_lock};
-use crate::adapters::tmux::harness::{Conversation, Start, transcript};
+use crate::adapters::tmux::files::{LaunchCommand, Record, home_link, typing_lock};
+use crate::adapters::tmux::harness::Conversation;
 use crate::config::Config;
-use crate::model::{Agent, Context, Error, Event, Prompt, Result, crash_point};
+use crate::model::{Agent, Error, Event, Prompt, Result, crash_point};
 use crate::store::lock::Lock;
 use crate::store::{Store, file};
+use crate::sys::process::the_loop;
 use crate::sys::systemd::Units;
 
-/// Linux refuses an argument of 128 KiB.
-const LONGEST_ARGUMENT: usize = 120 << 10;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 impl TmuxAgent<'_> {
@@ -37,7 +34,10 @@ impl TmuxAgent<'_> {
         }
         let mut record = self.next_record(store, last_pane.as_ref(), prompt.is_some())?;
         let command = self.command(&record, prompt)?;
-        if let Err(error) = self.harness.pre_answer(&agent.cwd) {
+        // Trusted in the operator's own CLI, a confined agent's folder could plant hooks there.
+        if !self.config.routing.sandbox.enabled
+            && let Err(error) = self.harness.pre_answer(&agent.cwd)
+        {
             store.emit(Event::warning("session.trust_failed").item(&agent.owner).because(&error));
         }
 
@@ -85,50 +85,6 @@ impl TmuxAgent<'_> {
         })
     }
 
-    fn command(&self, record: &Record, prompt: Option<&Prompt>) -> Result<LaunchCommand> {
-        let Agent { cwd, harness, owner, .. } = self.agent;
-        if !cwd.is_dir() {
-            let missing =
-                format!("{}, the folder of {owner}, does not exist; create it", cwd.display());
-            return Err(Error::failed(missing));
-        }
-        let the_loop = the_loop()?;
-        let hook = [&the_loop.to_string_lossy(), "hook", "event", &self.folder.to_string_lossy()];
-        let prompt = prompt.map(|prompt| self.as_argument(prompt)).transpose()?;
-        let mut args = self.harness.command(&Start {
-            agent: self.agent,
-            conversation: &record.current.id,
-            resume: record.resumed,
-            prompt: prompt.as_deref(),
-            hook: &shlex::try_join(hook).context(|| "quote the hook's command")?,
-            folder: &self.folder,
-        })?;
-        let (unset, mut set) = environment::for_pane(self.config, owner)?;
-        let path = set.remove("PATH").or_else(|| std::env::var("PATH").ok());
-        let path = path.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".to_owned());
-        let name = args.remove(0);
-        let program = which(&name, &path, cwd).ok_or_else(|| {
-            Error::failed(format!(
-                "cannot start the harness {harness}: `{name}` is not on the PATH ({path}); \
-                 install it, and under systemd run `the-loop units install` again"
-            ))
-        })?;
-        set.insert("PATH".to_owned(), leading_to(&the_loop, path, cwd));
-        Ok(LaunchCommand { program, args, cwd: cwd.clone(), unset, set })
-    }
-
-    fn as_argument(&self, prompt: &Prompt) -> Result<String> {
-        let text = self.text_of(prompt);
-        if text.len() <= LONGEST_ARGUMENT {
-            return Ok(text);
-        }
-        let path = self.folder.join("first-prompt.txt");
-        file::write(&path, prompt.text().as_bytes())?;
-        let pointer =
-            format!("This message is too long to show. Read all of it in {}", path.display());
-        Ok(self.text_of(&Prompt::new(prompt.marker(), &pointer)))
-    }
-
     fn spawn(
         &self,
         server: &Server,
@@ -143,9 +99,10 @@ impl TmuxAgent<'_> {
             "launch".into(),
             OsString::from(&self.folder),
         ]);
-        let offset = record.current.transcript.as_deref().map_or(0, transcript::size);
+        let offset = record.current.transcript.as_deref().map_or(0, |path| self.home.size(path));
         let existing = server.look(&self.agent.name)?.map(|(pane, _)| pane);
 
+        home_link::write(&self.folder, &self.next_home())?;
         file::write_json(&Record::path(&self.folder), record)?;
         let launched = marker.map(|marker| journal::Event::Launched { marker: marker.to_owned() });
         Journal::add(&self.folder, launched.unwrap_or(journal::Event::Relaunched))?;
@@ -189,33 +146,4 @@ fn running_server(config: &Config, units: Option<&Units>) -> Result<Server> {
         std::thread::sleep(Duration::from_millis(2));
     }
     Ok(server)
-}
-
-/// The CLI that was installed beside the running program, which may be one of the daemons.
-fn the_loop() -> Result<PathBuf> {
-    let running = std::env::current_exe().context(|| "find the running program")?;
-    Ok(running.with_file_name("the-loop"))
-}
-
-/// `path`, with our folder in front unless `the-loop` already means this release's.
-fn leading_to(the_loop: &Path, path: String, cwd: &Path) -> String {
-    let found = which("the-loop", &path, cwd).and_then(|found| found.canonicalize().ok());
-    match the_loop.parent() {
-        Some(folder) if found.as_deref() != Some(the_loop) => {
-            format!("{}:{path}", folder.display())
-        }
-        _ => path,
-    }
-}
-
-fn which(name: &str, path: &str, cwd: &Path) -> Option<PathBuf> {
-    let is_program = |candidate: &PathBuf| {
-        let found = candidate.metadata();
-        found.is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-    };
-    if name.contains('/') {
-        return Some(cwd.join(name)).filter(is_program);
-    }
-    let folders = std::env::split_paths(path).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(name)).find(is_program)
 }

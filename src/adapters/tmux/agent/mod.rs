@@ -1,5 +1,6 @@
 //! One agent's life in its pane: starting it, typing to it, knowing its state and ending it.
 
+mod command;
 mod conversation;
 mod deliver;
 mod end;

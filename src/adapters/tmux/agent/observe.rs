@@ -23,6 +23,14 @@ pub fn examine(
     let mut pids = Vec::new();
     for (agent, pane) in agents.iter().zip(panes_of(agents)?) {
         found.extend(agent.observation(agent.status(pane.as_ref())?)?);
+        if config.routing.sandbox.enabled
+            && !agent.is_confined()
+            && pane.as_ref().is_some_and(|pane| !pane.dead)
+        {
+            let (owner, detail) =
+                (&agent.agent.owner, "its agent was started before the sandbox was turned on");
+            found.push(Observation::new("agent-unconfined", owner, detail, verb(owner, "restart")));
+        }
         pids.push((agent.agent, pane.as_ref().and_then(Pane::live_pid)));
     }
     let environment = environment::compare(config, &pids)?;
@@ -70,8 +78,8 @@ impl TmuxAgent<'_> {
         let Some(transcript) = self.transcript_path()? else {
             return Ok(None);
         };
-        let written = transcript.metadata().and_then(|file| file.modified());
-        let unwritten = written.ok().and_then(|at| at.elapsed().ok()).unwrap_or_default();
+        let written = self.home.file(&transcript).and_then(|file| file.modified().ok());
+        let unwritten = written.and_then(|at| at.elapsed().ok()).unwrap_or_default();
         let unreported = Time::now().since(Journal::read(&self.folder)?.turn().last_entry_at);
         let limit = Duration::from_secs(self.config.routing.limits.silence_seconds);
         Ok(Some(unwritten.min(unreported)).filter(|silence| *silence > limit))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::handle::TmuxAgent;
 use crate::adapters::tmux::client::Pane;
 use crate::adapters::tmux::files::journal::{Journal, Phase, Turn, is_within};
-use crate::adapters::tmux::harness::{Input, Signal, View, transcript};
+use crate::adapters::tmux::harness::{Input, Signal, View};
 use crate::model::{AgentState, AgentStatus, Result, Time, short_age, text};
 
 /// A working CLI animates its screen. tmux reports a pane's output to the second.
@@ -15,7 +15,8 @@ const TRANSCRIPT_TAIL: u64 = 32 << 10;
 
 impl TmuxAgent<'_> {
     pub fn status(&self, pane: Option<&Pane>) -> Result<AgentStatus> {
-        Ok(AgentStatus { typed_at: Journal::typed_at(&self.folder)?, ..self.state(pane)? })
+        let typed_at = Journal::typed_at(&self.folder)?;
+        Ok(AgentStatus { typed_at, confined: self.is_confined(), ..self.state(pane)? })
     }
 
     fn state(&self, pane: Option<&Pane>) -> Result<AgentStatus> {
@@ -61,8 +62,8 @@ impl TmuxAgent<'_> {
         let (Some(format), Some(path)) = (self.harness.format(), self.transcript_path()?) else {
             return Ok(None);
         };
-        let from = transcript::size(&path).saturating_sub(TRANSCRIPT_TAIL);
-        Ok(format.unreported_failure(&mut transcript::lines(&path, from)?))
+        let from = self.home.size(&path).saturating_sub(TRANSCRIPT_TAIL);
+        Ok(format.unreported_failure(&mut self.home.lines(&path, from)?))
     }
 }
 

@@ -1,6 +1,7 @@
 //! What is kept of each agent under the state root. Hooks write here too, with no config, and
 //! those of an agent that an earlier release launched do so for as long as it runs.
 
+pub mod home_link;
 pub mod journal;
 mod launch_command;
 mod record;

@@ -1,13 +1,14 @@
 //! Claude Code.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::folders::{entries, folder_from, home};
+use super::home::Home;
 use super::interface::{Conversation, Harness, Start};
 use super::transcript::{self, Format};
 use super::trust;
@@ -15,7 +16,8 @@ use super::view::{Signal, View, unframed_input, view_of_tui};
 use crate::adapters::tmux::client::{Pane, Screen};
 use crate::config::{AcceptBypass, Config, InteractionMode};
 use crate::model::{Context, Error, Result};
-use crate::store::file;
+use crate::store::{beneath, file};
+use crate::sys::sandbox::{HomeEntry, Sandbox};
 
 const HOOKS: [&str; 7] = [
     "SessionStart",
@@ -26,20 +28,24 @@ const HOOKS: [&str; 7] = [
     "Stop",
     "StopFailure",
 ];
+/// A permission request may wait for a person. Any other hook keeps the CLI's own limit.
+const ANSWER_SECONDS: u32 = 86400;
+const LARGEST_SMALL_FILE: u64 = 1 << 20;
 
 pub struct Claude {
     pub config: Arc<Config>,
+    pub home: Home,
 }
 
 impl Harness for Claude {
     fn command(&self, start: &Start) -> Result<Vec<String>> {
         let agent = start.agent;
         let mut args = agent.args.clone();
-        let settings = start.folder.join("settings.json");
-        let operators = take_settings(&mut args, &agent.cwd)?;
-        file::write_json(&settings, &self.settings(operators, start)?)?;
+        let operators = take_settings(&mut args, start)?;
+        file::write_json(&start.folder.join("settings.json"), &self.settings(operators, start)?)?;
 
         let which = if start.resume { "--resume" } else { "--session-id" };
+        let settings = start.folder_as_seen.join("settings.json");
         let settings = settings.to_string_lossy();
         let first = ["claude", "--settings", &settings, which, start.conversation];
         let mut argv = Vec::from(first.map(str::to_owned));
@@ -56,27 +62,43 @@ impl Harness for Claude {
     }
 
     fn pre_answer(&self, cwd: &Path) -> Result<()> {
-        let state = self.own_folder().unwrap_or_else(home).join(".claude.json");
+        let state = self.own_folder().unwrap_or_else(|| self.home.path()).join(".claude.json");
         trust::add_to_claude_state(&state, &trust::folders(&self.config, cwd))
+    }
+
+    fn furnish(&self, sandbox: &mut Sandbox, cwd: &Path) -> Result<()> {
+        let state = trust::first_claude_state(&trust::folders(&self.config, cwd));
+        sandbox.put_in_home(".claude.json", HomeEntry::Seed(state.to_string()));
+        // Without the first, it won't run as root with prompts off. It can't update itself here.
+        ["IS_SANDBOX", "DISABLE_AUTOUPDATER"].into_iter().for_each(|name| sandbox.set(name, "1"));
+        Ok(())
     }
 
     fn find(&self, id: &str, cwd: &Path) -> Option<Conversation> {
         let projects = self.state_folder().join("projects");
         let expected = cwd.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let candidates = [projects.join(expected)].into_iter().chain(entries(&projects));
+        let candidates = [projects.join(expected)].into_iter().chain(self.home.entries(&projects));
         let mut paths = candidates.map(|project| project.join(format!("{id}.jsonl")));
-        let transcript = Some(paths.find(|path| path.is_file())?);
+        let transcript = Some(paths.find(|path| self.home.file(path).is_some())?);
         let id = id.to_owned();
         Some(Conversation { id, transcript })
     }
 
     /// No version promises this file, so one that can't be read says nothing.
     fn signal(&self, pane: &Pane) -> Option<Signal> {
-        let path = self.state_folder().join(format!("sessions/{}.json", pane.pid));
-        let process: Process = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
-        // A killed CLI leaves its file to whichever process gets that pid next.
-        if process.proc_start.is_some_and(|start| Some(start) != start_time(pane.pid)) {
-            return None;
+        let is_confined = self.home != Home::Operators;
+        let pid = if is_confined { Sandbox::COMMANDS_PID } else { pane.pid };
+        let file =
+            self.home.open(&self.state_folder().join(format!("sessions/{pid}.json"))).ok()??;
+        let process: Process =
+            serde_json::from_reader(std::io::BufReader::new(file.take(LARGEST_SMALL_FILE))).ok()?;
+        // A killed CLI leaves its file to whichever process gets that pid next. A confined one
+        // starts after the pane's own process.
+        if let Some(began) = process.proc_start {
+            let (began, pane_began) = (began.parse::<u64>().ok()?, start_time(pane.pid)?);
+            if began < pane_began || (began > pane_began && !is_confined) {
+                return None;
+            }
         }
         match process.status.as_str() {
             "idle" => Some(Signal::Ready),
@@ -110,11 +132,11 @@ impl Harness for Claude {
 
 impl Claude {
     fn own_folder(&self) -> Option<PathBuf> {
-        folder_from(&self.config, "CLAUDE_CONFIG_DIR")
+        self.home.named_by(&self.config, "CLAUDE_CONFIG_DIR")
     }
 
     fn state_folder(&self) -> PathBuf {
-        self.own_folder().unwrap_or_else(|| home().join(".claude"))
+        self.own_folder().unwrap_or_else(|| self.home.path().join(".claude"))
     }
 
     fn settings(&self, mut settings: Map<String, Value>, start: &Start) -> Result<Value> {
@@ -124,8 +146,15 @@ impl Claude {
         let hooks = hooks.as_object_mut().ok_or_else(misshapen)?;
         for event in HOOKS {
             let groups = hooks.entry(event).or_insert(json!([]));
-            let ours = json!({ "hooks": [{ "type": "command", "command": start.hook }] });
-            groups.as_array_mut().ok_or_else(misshapen)?.push(ours);
+            let mut ours = json!({ "type": "command", "command": start.hook });
+            if event == "PermissionRequest" {
+                ours["timeout"] = ANSWER_SECONDS.into();
+            }
+            groups.as_array_mut().ok_or_else(misshapen)?.push(json!({ "hooks": [ours] }));
+        }
+        if start.is_confined {
+            // Otherwise the agent's own settings could switch our hooks off.
+            settings.insert("disableAllHooks".into(), false.into());
         }
         if self.accepts_bypass(&start.agent.args) {
             settings.insert("skipDangerousModePermissionPrompt".into(), true.into());
@@ -161,13 +190,13 @@ struct Process {
 }
 
 /// In clock ticks since boot.
-fn start_time(pid: i32) -> Option<String> {
+fn start_time(pid: i32) -> Option<u64> {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    stat.rsplit_once(')')?.1.split_whitespace().nth(19).map(str::to_owned)
+    stat.rsplit_once(')')?.1.split_whitespace().nth(19)?.parse().ok()
 }
 
 /// Claude Code reads one `--settings` only, so the operator's is merged into ours.
-fn take_settings(args: &mut Vec<String>, cwd: &Path) -> Result<Map<String, Value>> {
+fn take_settings(args: &mut Vec<String>, start: &Start) -> Result<Map<String, Value>> {
     let is_flag = |arg: &String| arg == "--settings" || arg.starts_with("--settings=");
     let Some(at) = args.iter().position(is_flag) else {
         return Ok(Map::new());
@@ -183,7 +212,14 @@ fn take_settings(args: &mut Vec<String>, cwd: &Path) -> Result<Map<String, Value
         return serde_json::from_str(&value).context(|| "read --settings in the harness's args");
     }
     let missing = || Error::config(format!("{value}, the harness's --settings, does not exist"));
-    file::read_json(&cwd.join(&value))?.ok_or_else(missing)
+    let (cwd, what) = (&start.agent.cwd, || format!("read {value}, the harness's --settings"));
+    let path = cwd.join(&value);
+    if !start.is_confined || !path.starts_with(cwd) {
+        return file::read_json(&path)?.ok_or_else(missing);
+    }
+    // The agent gets to see the result, so a link of its own must not choose the file.
+    let file = beneath::open(cwd, &path).context(what)?.ok_or_else(missing)?;
+    serde_json::from_reader(std::io::BufReader::new(file.take(LARGEST_SMALL_FILE))).context(what)
 }
 
 #[derive(Deserialize)]

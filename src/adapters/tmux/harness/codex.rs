@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::folders::{entries, folder_from, home};
+use super::home::Home;
 use super::interface::{Conversation, Harness, Start};
 use super::transcript::{self, Format};
 use super::trust;
@@ -21,7 +21,7 @@ use crate::sys::git;
 const HOOKS: [(&str, &str, u32); 6] = [
     ("SessionStart", "session_start", 30),
     ("UserPromptSubmit", "user_prompt_submit", 30),
-    ("PermissionRequest", "permission_request", 30),
+    ("PermissionRequest", "permission_request", 86400),
     ("PostToolUse", "post_tool_use", 30),
     ("Stop", "stop", 30),
     ("Interrupt", "interrupt", 3),
@@ -36,6 +36,7 @@ const UNATTENDED: [&str; 2] =
 
 pub struct Codex {
     pub config: Arc<Config>,
+    pub home: Home,
 }
 
 impl Harness for Codex {
@@ -61,6 +62,8 @@ impl Harness for Codex {
         for arg in &agent.args {
             match arg.as_str() {
                 "--no-daemon" => {}
+                // A confined checkout has its own, and what names them is the agent's to change.
+                GIT_FOLDERS if start.is_confined => argv.push(writable(agent.cwd.join(".git"))),
                 GIT_FOLDERS => argv.extend(git::folders(&agent.cwd).into_iter().map(writable)),
                 _ => argv.push(arg.clone()),
             }
@@ -73,16 +76,17 @@ impl Harness for Codex {
     }
 
     fn find(&self, id: &str, cwd: &Path) -> Option<Conversation> {
+        let home = &self.home;
         let folder =
-            folder_from(&self.config, "CODEX_HOME").unwrap_or_else(|| home().join(".codex"));
-        let days = entries(&folder.join("sessions")).flat_map(|year| entries(&year));
-        let rollouts = days.flat_map(|month| entries(&month)).flat_map(|day| entries(&day));
-        let mut rollouts: Vec<_> = rollouts.collect();
+            home.named_by(&self.config, "CODEX_HOME").unwrap_or(home.path().join(".codex"));
+        let entries = |folder: PathBuf| home.entries(&folder);
+        let months = entries(folder.join("sessions")).into_iter().flat_map(entries);
+        let mut rollouts: Vec<_> = months.flat_map(entries).flat_map(entries).collect();
         rollouts.sort();
         let ending = format!("-{id}.jsonl");
         match rollouts.iter().find(|path| path.to_string_lossy().ends_with(&ending)) {
             Some(path) => Some(Conversation { id: id.to_owned(), transcript: Some(path.clone()) }),
-            None => rollouts.iter().rev().find_map(|path| tagged(path, id, cwd)),
+            None => rollouts.iter().rev().find_map(|path| tagged(home, path, id, cwd)),
         }
     }
 
@@ -109,7 +113,7 @@ impl Harness for Codex {
     }
 
     /// It fetches a file only when a person picks it from a list.
-    fn defused(&self, text: &str, _cwd: &Path) -> String {
+    fn defused(&self, text: &str, _cwd: &Path, _home: &Path) -> String {
         text.to_owned()
     }
 
@@ -145,8 +149,8 @@ fn quoted(text: &str) -> String {
 }
 
 /// The Python release recorded an id of its own, which it wrote into the first prompt.
-fn tagged(path: &Path, id: &str, cwd: &Path) -> Option<Conversation> {
-    let mut lines = transcript::lines(path, 0).ok()?;
+fn tagged(home: &Home, path: &Path, id: &str, cwd: &Path) -> Option<Conversation> {
+    let mut lines = home.lines(path, 0).ok()?;
     let Entry::SessionMeta { id: native, cwd: began_in } =
         serde_json::from_str(&lines.next()?).ok()?
     else {

@@ -9,6 +9,7 @@ use super::view::{Signal, View};
 use super::{mentions, transcript};
 use crate::adapters::tmux::client::{Pane, Screen};
 use crate::model::{Agent, Result};
+use crate::sys::sandbox::Sandbox;
 
 pub trait Harness {
     /// The command line, program first. May write the files that it names into `start.folder`.
@@ -16,6 +17,11 @@ pub trait Harness {
 
     /// Answers in advance those start-up dialogs that no flag can.
     fn pre_answer(&self, _cwd: &Path) -> Result<()> {
+        Ok(())
+    }
+
+    /// The same for a confined CLI, and whatever else it needs in a home that starts empty.
+    fn furnish(&self, _sandbox: &mut Sandbox, _cwd: &Path) -> Result<()> {
         Ok(())
     }
 
@@ -31,8 +37,8 @@ pub trait Harness {
 
     /// A prompt's text, with whatever the CLI would expand made plain. A CLI that we don't know
     /// is taken to expand what Claude Code does.
-    fn defused(&self, text: &str, cwd: &Path) -> String {
-        mentions::defused(text, cwd)
+    fn defused(&self, text: &str, cwd: &Path, home: &Path) -> String {
+        mentions::defused(text, cwd, home)
     }
 
     /// `None` for a CLI that has neither hooks nor a transcript that we can read.
@@ -57,8 +63,10 @@ pub struct Start<'a> {
     pub prompt: Option<&'a str>,
     /// The shell command for every hook.
     pub hook: &'a str,
-    /// The agent's own folder under the state root.
+    /// Where to put the files that the CLI is to read, and what it calls that folder.
     pub folder: &'a Path,
+    pub folder_as_seen: &'a Path,
+    pub is_confined: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

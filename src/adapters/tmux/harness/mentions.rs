@@ -2,17 +2,15 @@
 
 use std::path::{Component, Path};
 
-use super::folders::home;
-
 /// Writes `\@` for each `@` that would fetch something, for an agent that works in `cwd`.
-pub fn defused(text: &str, cwd: &Path) -> String {
+pub fn defused(text: &str, cwd: &Path, home: &Path) -> String {
     let mut defused = String::with_capacity(text.len());
     let mut previous = ' ';
     for (at, c) in text.char_indices() {
         // Besides a space, Chinese and Japanese punctuation opens a mention.
         let opens =
             previous.is_whitespace() || !(previous.is_ascii() || previous.is_alphanumeric());
-        if c == '@' && opens && names(&text[at + 1..]).any(|name| fetches(name, cwd)) {
+        if c == '@' && opens && names(&text[at + 1..]).any(|name| fetches(name, cwd, home)) {
             defused.push('\\');
         }
         defused.push(c);
@@ -31,14 +29,14 @@ fn names(rest: &str) -> impl Iterator<Item = &str> {
     names.filter(|name| !name.is_empty())
 }
 
-fn fetches(name: &str, cwd: &Path) -> bool {
+fn fetches(name: &str, cwd: &Path, home: &Path) -> bool {
     let is_subagent = name.starts_with("agent-") || name.ends_with("(agent)");
     let is_mcp_resource = name.contains(':');
     // The CLI composes accents, expands tabs and folds `..`, so it looks for another name than we.
     let is_rewritten = name.contains(|c: char| !c.is_ascii() || c.is_control())
         || Path::new(name).components().any(|part| part == Component::ParentDir);
     let path = match name.strip_prefix('~') {
-        Some(rest) if rest.is_empty() || rest.starts_with('/') => home().join(format!(".{rest}")),
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => home.join(format!(".{rest}")),
         _ => cwd.join(name),
     };
     // Its components, since the CLI also drops a final `/` or `/.` behind a file.
@@ -58,7 +56,7 @@ mod tests {
         }
         let plain =
             "@Override, npm i @types/node, @alice: me@a.txt (@a.txt) `@a.txt` \\@a.txt @ @/no/such";
-        assert_eq!(defused(plain, folder.path()), plain);
+        assert_eq!(defused(plain, folder.path(), folder.path()), plain);
         for fetching in [
             "@a.txt",
             "see\n@a.txt.)!",
@@ -73,7 +71,10 @@ mod tests {
             "@agent-reviewer",
             "@server:file",
         ] {
-            assert_eq!(defused(fetching, folder.path()), fetching.replace('@', "\\@"));
+            assert_eq!(
+                defused(fetching, folder.path(), folder.path()),
+                fetching.replace('@', "\\@")
+            );
         }
     }
 }

@@ -4,17 +4,18 @@
 mod claude;
 mod codex;
 mod declared;
-mod folders;
+mod home;
 mod interface;
 mod mentions;
 mod named;
 mod refusal;
 #[cfg(test)]
 mod tests;
-pub mod transcript;
+mod transcript;
 mod trust;
 mod view;
 
+pub use home::Home;
 pub use interface::{Conversation, Harness, Start};
 pub use named::named;
 pub use refusal::{Exit, exit_of};

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use super::home::Home;
 use super::interface::Harness;
 use super::{claude, codex, declared};
 use crate::config::Config;
 
 /// A name that the config no longer has gives a harness that can be watched but not started.
-pub fn named(config: Arc<Config>, name: &str) -> Box<dyn Harness> {
+pub fn named(config: Arc<Config>, name: &str, home: Home) -> Box<dyn Harness> {
     let entry = config.harness(name);
     match (name, entry.and_then(|entry| entry.start.as_ref())) {
-        ("claude", None) => Box::new(claude::Claude { config }),
-        ("codex", None) => Box::new(codex::Codex { config }),
+        ("claude", None) => Box::new(claude::Claude { config, home }),
+        ("codex", None) => Box::new(codex::Codex { config, home }),
         _ => Box::new(declared::Declared { entry: entry.cloned() }),
     }
 }

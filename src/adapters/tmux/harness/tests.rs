@@ -19,7 +19,7 @@ fn input(harness: &str, drawn: &str, signal: Option<Signal>) -> Input {
     let scratch = tempfile::tempdir().unwrap();
     let source = ConfigSource::named(&scratch.path().join("config.yaml")).unwrap();
     let config = Arc::new(Config::from_bytes(&source, Some(b"state: {root: state}")).unwrap());
-    named(config, harness).view(&screen(drawn), signal.as_ref()).input
+    named(config, harness, Home::Operators).view(&screen(drawn), signal.as_ref()).input
 }
 
 #[test]

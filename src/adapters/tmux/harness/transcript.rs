@@ -1,13 +1,16 @@
 //! Reading the JSON lines in which a CLI keeps a conversation.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use serde::Deserialize;
 
+use super::home::Home;
 use crate::model::Result;
-use crate::store::file::{absent_is_none, io_error};
+use crate::store::file::io_error;
+
+/// A longer line is read in pieces, none of which is an entry.
+const LONGEST_LINE: u64 = 64 << 20;
 
 pub trait Format {
     /// The text of a line that is a prompt in the conversation, and not one that is only queued.
@@ -44,35 +47,52 @@ impl Content {
     }
 }
 
-/// The lines from a byte offset on; none if there is no such file. The first may be a part of one.
-pub fn lines(path: &Path, from: u64) -> Result<impl Iterator<Item = String> + use<>> {
-    Ok(try_lines(path, from)?.map_while(io::Result::ok))
-}
-
-fn try_lines(path: &Path, from: u64) -> Result<impl Iterator<Item = io::Result<String>> + use<>> {
-    let open = || -> io::Result<_> {
-        let mut file = File::open(path)?;
-        file.seek(SeekFrom::Start(from))?;
-        Ok(BufReader::with_capacity(1 << 16, file).split(b'\n'))
-    };
-    let lines = absent_is_none(open()).map_err(|error| io_error("read", path, &error))?;
-    Ok(lines.into_iter().flatten().map(|line| Ok(String::from_utf8_lossy(&line?).into_owned())))
-}
-
-pub fn size(path: &Path) -> u64 {
-    path.metadata().map_or(0, |metadata| metadata.len())
-}
-
-/// Whether a prompt that holds `needle` comes after the byte offset.
-pub fn has_prompt(format: &dyn Format, path: &Path, from: u64, needle: &str) -> Result<bool> {
-    for line in try_lines(path, from)? {
-        // "No" leads to a resend, so a failed read must not pass for the end.
-        let line = line.map_err(|error| io_error("read", path, &error))?;
-        if line.contains(needle)
-            && format.prompt(&line).is_some_and(|prompt| prompt.contains(needle))
-        {
-            return Ok(true);
-        }
+impl Home {
+    /// The lines from a byte offset on; none if there is no such file. The first may be a part of one.
+    pub fn lines(&self, path: &Path, from: u64) -> Result<impl Iterator<Item = String> + use<>> {
+        Ok(self.try_lines(path, from)?.map_while(io::Result::ok))
     }
-    Ok(false)
+
+    fn try_lines(
+        &self,
+        path: &Path,
+        from: u64,
+    ) -> Result<impl Iterator<Item = io::Result<String>> + use<>> {
+        let open = || -> io::Result<_> {
+            let Some(mut file) = self.open(path)? else { return Ok(None) };
+            file.seek(SeekFrom::Start(from))?;
+            Ok(file.metadata()?.is_file().then(|| BufReader::with_capacity(1 << 16, file)))
+        };
+        let mut reader = open().map_err(|error| io_error("read", path, &error))?;
+        Ok(std::iter::from_fn(move || {
+            let mut line = Vec::new();
+            let read = reader.as_mut()?.take(LONGEST_LINE).read_until(b'\n', &mut line);
+            let text = |size| (size > 0).then(|| String::from_utf8_lossy(&line).into_owned());
+            read.map(text).transpose()
+        }))
+    }
+
+    pub fn size(&self, path: &Path) -> u64 {
+        self.file(path).map_or(0, |file| file.len())
+    }
+
+    /// Whether a prompt that holds `needle` comes after the byte offset.
+    pub fn has_prompt(
+        &self,
+        format: &dyn Format,
+        path: &Path,
+        from: u64,
+        needle: &str,
+    ) -> Result<bool> {
+        for line in self.try_lines(path, from)? {
+            // "No" leads to a resend, so a failed read must not pass for the end.
+            let line = line.map_err(|error| io_error("read", path, &error))?;
+            if line.contains(needle)
+                && format.prompt(&line).is_some_and(|prompt| prompt.contains(needle))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
 }

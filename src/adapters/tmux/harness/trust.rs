@@ -29,6 +29,12 @@ pub fn folders(config: &Config, cwd: &Path) -> Vec<String> {
     folders
 }
 
+/// Claude Code's state file as it is after a first run that trusted these folders.
+pub fn first_claude_state(folders: &[String]) -> Value {
+    let trusted = folders.iter().map(|folder| (folder.clone(), json!({ ACCEPTED: true })));
+    json!({ "hasCompletedOnboarding": true, "projects": Map::from_iter(trusted) })
+}
+
 /// Edits Claude Code's own state file, under its lock. A file that we can't read is left as it is.
 pub fn add_to_claude_state(path: &Path, folders: &[String]) -> Result<()> {
     if folders.is_empty() || with_trust(path, folders)?.is_none() {

@@ -1,0 +1,81 @@
+//! Names every folder that confined agents use. Nothing here creates one.
+
+use std::path::{Path, PathBuf};
+
+use super::{Config, resolved};
+use crate::model::{ItemRef, Repo, Target, digest};
+
+/// They lie apart from the checkouts of unconfined agents, which the operator's own CLI has been
+/// told to trust.
+#[derive(Clone, Debug)]
+pub struct ConfinedFolders {
+    root: PathBuf,
+    /// Several instances may share a workspace root, and the names of their standing sessions.
+    instance: String,
+}
+
+impl Config {
+    /// `None` unless agents are to be confined.
+    pub fn confined(&self) -> Option<ConfinedFolders> {
+        self.confined_folders().filter(|_| self.routing.sandbox.enabled)
+    }
+
+    /// Whether or not the sandbox is on now. `None` without a workspace root.
+    pub fn confined_folders(&self) -> Option<ConfinedFolders> {
+        Some(ConfinedFolders {
+            root: resolved(self.routing.workspace.root.as_ref()?).join(".confined"),
+            instance: digest(&resolved(self.layout.root()).to_string_lossy())[..8].to_owned(),
+        })
+    }
+}
+
+impl ConfinedFolders {
+    /// Where an item's agent works, or a standing session that names no folder.
+    pub fn work(&self, owner: &Target) -> PathBuf {
+        match owner {
+            Target::Item(item) => {
+                let repo = &item.repo;
+                let slug = item.slug();
+                let parts = ["checkouts", repo.host(), repo.owner(), repo.name(), &slug];
+                self.root.join(parts.join("/").to_ascii_lowercase())
+            }
+            Target::Standing(_) => self.root.join("standing").join(self.name(owner)),
+        }
+    }
+
+    /// The item in whose checkout `path` lies. No link below the workspace root is followed.
+    pub fn item_at(&self, path: &Path) -> Option<ItemRef> {
+        let mut parts = path.strip_prefix(self.root.join("checkouts")).ok()?.iter();
+        let mut next = || parts.next()?.to_str();
+        let repo = Repo::new(next()?, next()?, next()?).ok()?;
+        let item = repo.item(next()?.rsplit('-').next()?.parse().ok()?);
+        path.starts_with(self.work(&Target::from(&item))).then_some(item)
+    }
+
+    pub fn home(&self, owner: &Target) -> PathBuf {
+        self.root.join("homes").join(self.name(owner))
+    }
+
+    fn name(&self, owner: &Target) -> String {
+        match owner {
+            Target::Item(item) => item.unique_slug(),
+            Target::Standing(name) => format!("standing-{name}-{}", self.instance),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_checkouts_path_says_whose_it_is() {
+        let folders = ConfinedFolders { root: "/w/.confined".into(), instance: "0".into() };
+        for name in ["Octo/App-2#15", "ghe.example:8443/a-b/c#1"] {
+            let item = ItemRef::parse(name, Repo::GITHUB_COM).unwrap();
+            let checkout = folders.work(&Target::from(&item));
+            assert_eq!(folders.item_at(&checkout.join("src")), Some(item));
+            assert_eq!(folders.item_at(checkout.parent().unwrap()), None);
+        }
+    }
+}

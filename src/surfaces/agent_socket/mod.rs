@@ -1,0 +1,43 @@
+//! All that a confined agent can ask of the world. One process answers one connection.
+//!
+//! The host of the sandbox says who calls. Nothing that comes over the connection is trusted.
+
+mod child;
+mod hooks;
+
+use std::io::Read;
+use std::net::TcpStream;
+use std::time::Duration;
+
+use rustix::net::{RecvFlags, recv};
+
+use crate::model::{Context, Error, Result};
+use crate::sys::sandbox::Peer;
+use crate::sys::sandbox::socket::{self, Answer, GREETING, Request};
+
+/// For each silence before the request is whole.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn serve(mut connection: TcpStream, peer: &Peer) -> Result<()> {
+    let mut opening = [0; GREETING.len()];
+    let mut look = || -> std::io::Result<bool> {
+        connection.set_read_timeout(Some(PATIENCE))?;
+        connection.set_nodelay(true)?;
+        recv(&connection, &mut opening, RecvFlags::PEEK | RecvFlags::WAITALL)?;
+        if opening != GREETING.as_bytes() {
+            return Ok(false);
+        }
+        connection.read_exact(&mut opening).map(|()| true)
+    };
+    if !look().context(|| "read from the agent's socket")? {
+        return Err(Error::invalid("this is no request of the-loop's"));
+    }
+    let answer = socket::read(&connection).and_then(|request| match request {
+        Request::Hook { payload } => hooks::run(&connection, peer, &payload),
+    });
+    socket::write(&connection, &answer.unwrap_or_else(|error| refusal(&error)))
+}
+
+fn refusal(error: &Error) -> Answer {
+    Answer { code: 1, stdout: String::new(), stderr: format!("the-loop: {error}\n") }
+}

@@ -1,0 +1,83 @@
+//! `the-loop sandbox`: a look into an agent's sandbox, and the programs that make one.
+
+use std::ffi::OsString;
+use std::net::TcpStream;
+use std::os::fd::{AsFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+use super::{Cli, text_argument};
+use crate::core::verbs;
+use crate::model::{Context, Error, Result};
+use crate::surfaces::agent_socket;
+use crate::sys::sandbox::socket::{self, Request};
+use crate::sys::sandbox::{self, Peer};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a command with the files, variables and network that an agent has
+    Run {
+        /// A ref, owner/repo#N, a URL, or standing:NAME
+        item: String,
+        /// The command and its arguments [default: a shell]
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
+    #[command(hide = true)]
+    Host {
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+    #[command(hide = true)]
+    Enter {
+        channel: RawFd,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+    #[command(hide = true)]
+    Serve {
+        /// The port of this machine that the connection on standard input is for
+        #[arg(long)]
+        port: Option<u16>,
+    },
+    #[command(hide = true)]
+    Hook,
+}
+
+impl Command {
+    pub fn run(self, cli: &Cli) -> Result<ExitCode> {
+        match self {
+            Self::Run { item, command } => run(cli, &item, &command),
+            Self::Host { command } => return sandbox::host(&command),
+            Self::Enter { channel, command } => sandbox::enter(channel, &command),
+            Self::Serve { port: _ } => serve(),
+            // Some kinds exit with 2, which tells the agent's CLI to block the prompt or the tool.
+            Self::Hook => return hook().map_err(|error| Error::failed(error.message)),
+        }
+        .map(|()| ExitCode::SUCCESS)
+    }
+}
+
+fn run(cli: &Cli, item: &str, words: &[OsString]) -> Result<()> {
+    let engine = cli.engine()?;
+    let mut command = std::process::Command::new(words.first().map_or("sh".into(), Clone::clone));
+    command.args(words.iter().skip(1));
+    let owner = engine.parse_target(item)?;
+    let mut confined = verbs::sandbox::beside_agent(engine, &cli.caller()?, &owner, &command)?;
+    Err(confined.exec()).context(|| "start the sandbox")
+}
+
+fn serve() -> Result<()> {
+    sandbox::obey_signals();
+    let connection = std::io::stdin().as_fd().try_clone_to_owned();
+    let connection = TcpStream::from(connection.context(|| "take the connection")?);
+    agent_socket::serve(connection, &Peer::of_this_process()?)
+}
+
+fn hook() -> Result<ExitCode> {
+    let payload = text_argument(None, Some(Path::new("-")))?;
+    socket::ask(&Request::Hook { payload })?.repeat()
+}
