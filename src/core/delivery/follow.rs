@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::recipient::{Recipient, patience, release};
 use crate::core::decide::{self, Effect, Input, Report};
 use crate::core::engine::OpenLane;
+use crate::core::workspaces;
 use crate::model::{AgentState, Done, Error, Event, Outcome, Result, Row, RowState, Time, Wait};
 use crate::ports::driver::Trace;
 use crate::store::records::SessionStatus;
@@ -86,6 +87,10 @@ fn trace(to: &Recipient, marker: &str) -> Result<(Trace, Option<String>)> {
 fn confirmed(to: &Recipient, batch: &[Row]) -> Result<()> {
     let mut open = OpenLane::open(to.engine, to.lane)?;
     if let Some(of) = to.session.item().cloned() {
+        // A note that stays is only told again, which is no reason to doubt the delivery.
+        if let Err(error) = workspaces::forget_untold(&open.config, &of) {
+            tracing::warn!("{error}");
+        }
         let activities = batch.iter().map(|row| row.activity.clone()).collect();
         open.apply(&Input::Report(Report::Delivered { of, activities }))?;
     }

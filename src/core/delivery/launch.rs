@@ -64,8 +64,11 @@ impl Launch {
         body: &str,
     ) -> Result<Agent> {
         let text = match (self.resumes, to.session) {
-            (true, _) => body.to_owned(),
-            (_, Target::Item(of)) => format!("{}\n\n{body}", self.briefing(open, of)?),
+            (true, _) => with_news_of_checkout(to, &agent, body)?,
+            (_, Target::Item(of)) => {
+                workspaces::forget_untold(&open.config, of)?;
+                format!("{}\n\n{body}", self.briefing(open, of)?)
+            }
             (_, Target::Standing(name)) => {
                 format!("{}\n\n{body}", standing::briefing(to.engine, name)?)
             }
@@ -96,4 +99,13 @@ impl Launch {
             item.loops(config).map(|loops| loops.read(config, &disk, item.id()).context(of));
         prompt::briefing(config, item.id(), of, subject, phase.transpose()?.flatten())
     }
+}
+
+/// `body` for a conversation that goes on, after a word on a checkout that was made meanwhile.
+pub fn with_news_of_checkout(to: &Recipient, agent: &Agent, body: &str) -> Result<String> {
+    let news = to.session.item().map(|of| workspaces::untold(&to.engine.config(), of, &agent.cwd));
+    Ok(match news.transpose()?.flatten() {
+        Some(news) => format!("{news}\n\n{body}"),
+        None => body.to_owned(),
+    })
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::follow;
-use super::launch::Launch;
+use super::launch::{Launch, with_news_of_checkout};
 use super::recipient::{Recipient, patience};
 use crate::core::engine::{OpenLane, inbox};
 use crate::core::prompt;
@@ -21,6 +21,7 @@ pub fn send(to: &mut Recipient, batch: &mut [Row]) -> Result<()> {
         return Ok(());
     };
     if let Some(agent) = to.agent.clone() {
+        let body = with_news_of_checkout(to, &agent, &body)?;
         mark_sending(&mut open, batch, &marker);
         open.commit()?;
         drop(open);

@@ -1,6 +1,6 @@
 //! A checkout for each work item: made when needed, healed when damaged, and removed only when
 //! nothing in it would be lost. The folders themselves are the state, with a note of the branch
-//! that a removed one was on.
+//! that a removed one was on, and one of where a new one stands.
 
 mod create;
 mod last_branch;
@@ -12,7 +12,9 @@ mod remove;
 mod setup;
 #[cfg(test)]
 mod tests;
+mod untold;
 
 pub use last_branch::forget_branch;
 pub use prepare::{folder_of, prepare};
 pub use release::{Released, release};
+pub use untold::{forget_untold, untold};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::locks::Locks;
 use super::place::Place;
-use super::{create, setup};
+use super::{create, setup, untold};
 use crate::config::Config;
 use crate::model::{Error, Event, ItemRef, PullHead, Result};
 use crate::store::Store;
@@ -35,6 +35,7 @@ pub fn prepare(
     locks.mend(&git, store)?;
     if !place.checkout.exists() {
         report(create::checkout(&git, &place, &locks, pull)?);
+        untold::write(&git, &place, item)?;
         store.emit(
             Event::info("workspace.prepared")
                 .item(item)

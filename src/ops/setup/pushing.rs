@@ -11,12 +11,19 @@ pub struct Lack {
 
 pub fn credentials(config: &Config) -> Option<Lack> {
     let url = has_git(config).then(|| url_without_credentials(config))??;
+    let mut url = url::Url::parse(&url).ok()?;
+    // What stands for the user may be a token.
+    url.set_username("").and(url.set_password(None)).ok()?;
+    let or_ssh = match config.routing.workspace.root {
+        Some(_) => "set routing.workspace.cloneProtocol to ssh",
+        None => "give the origin of routing.spawnWorkdir an SSH address",
+    };
     // While a token is exported, `gh` refuses to store a login.
     let host = config.default_host();
     Some(Lack {
         detail: format!(
             "agents get no token, and without it git has no credentials for {url}, so they cannot \
-             push; store some, or set routing.workspace.cloneProtocol to ssh"
+             push; store some, or {or_ssh}"
         ),
         fix: format!(
             "(unset GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN; gh auth status -h {host} || \

@@ -42,9 +42,20 @@ pub fn is_on_path(program: &str) -> bool {
 /// An address that agents would push to over HTTPS, and for which git finds no credentials. The
 /// helper is really asked: that of `gh` has none to give if it lived on an exported token.
 pub fn url_without_credentials(config: &Config) -> Option<String> {
-    let urls =
-        config.repositories.iter().map(|repo| push_url(config, Git::new(config, repo).url()));
-    urls.filter(|url| url.starts_with("https://")).find(|url| !has_credentials(config, url))
+    let urls = match config.routing.workspace.root {
+        Some(_) => Vec::from_iter(
+            config.repositories.iter().map(|repo| push_url(config, Git::new(config, repo).url())),
+        ),
+        None => shared_folder_push_urls(config),
+    };
+    let mut urls = urls.iter().filter(|url| url.starts_with("https://"));
+    urls.find(|url| !has_credentials(config, url)).cloned()
+}
+
+/// None if the folder is no clone, or has no `origin`: then where agents push is not known.
+fn shared_folder_push_urls(config: &Config) -> Vec<String> {
+    let urls = git_as_agent(config, &["remote", "get-url", "--push", "--all", "origin"], "");
+    urls.unwrap_or_default().lines().map(String::from).collect()
 }
 
 /// After the user's `pushInsteadOf` and `insteadOf`, which may turn it into an SSH address.

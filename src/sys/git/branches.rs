@@ -49,6 +49,13 @@ impl Git<'_> {
         Ok(self.local(dir, &here)?.lines().next().map(String::from))
     }
 
+    /// The branch that a checkout is on, if any, and the short name of its commit.
+    pub fn position(&self, dir: &Path) -> Result<(Option<String>, String)> {
+        let branch = self.local(dir, &["branch", "--show-current"])?.trim().to_owned();
+        let commit = self.local(dir, &["rev-parse", "--short", "HEAD"])?.trim().to_owned();
+        Ok(((!branch.is_empty()).then_some(branch), commit))
+    }
+
     /// Whether the default branch holds this commit.
     pub fn is_merged(&self, dir: &Path, revision: &str) -> Result<bool> {
         let question = ["merge-base", "--is-ancestor", revision, DEFAULT_BRANCH];

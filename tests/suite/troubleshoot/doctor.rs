@@ -237,3 +237,16 @@ fn it_asks_git_what_an_agent_would_get_and_blames_no_token_for_the_network() {
         assert_eq!(fix_for(&complaints(&w), "push", ""), None);
     });
 }
+
+#[test]
+fn without_a_workspace_it_asks_for_the_shared_folders_origin() {
+    let w = World::new();
+    w.git(&w.workdir, &["init", "-q"]);
+    let push_fix = |origin: &str| {
+        w.git(&w.workdir, &["config", "remote.origin.url", origin]);
+        fix_for(&complaints(&w), "push", "no credentials for https://nowhere.invalid/app.git")
+    };
+    assert!(push_fix("https://me@nowhere.invalid/app.git").unwrap().contains("gh auth login"));
+    assert_eq!(push_fix("https://me:stored@nowhere.invalid/app.git"), None);
+    assert_eq!(push_fix("git@nowhere.invalid:app.git"), None);
+}

@@ -135,10 +135,37 @@ fn a_start_after_a_stop_is_on_the_agents_branch_and_one_after_a_reset_is_not() {
     say("the-loop stop");
     assert!(!checkout.exists());
     assert_eq!(w.git(&start(1), &["branch", "--show-current"]), "fix");
+    let commit = w.git(&checkout, &["rev-parse", "--short", "HEAD"]);
+    w.agent.wait_for_prompt(&format!("It is on the branch `fix`, at commit {commit}."));
 
     w.cli(&["sessions", "reset", &issue.to_string()]).ok();
     w.github.set_clock(2);
     assert_eq!(w.git(&start(2), &["log", "-1", "--format=%s"]), "Begin");
+    wait_for("the third prompt", || w.agent.prompts().len() == 3);
+    assert_eq!(w.agent.count("checkout was made again"), 1);
+}
+
+#[test]
+fn a_checkout_that_a_restart_made_again_is_told_of_once_in_the_next_prompt() {
+    let w = World::with("routing: {workspace: {root: checkouts}}");
+    w.remote("octo/app");
+    let issue = w.github.labelled_issue("octo/app", "alice");
+    let say = |text| {
+        w.github.comment(&issue, "alice", text);
+        w.poll_once().ok();
+    };
+    say("the-loop start");
+    let checkout = w.agent.wait_for_prompt("octo/app#1").cwd;
+    wait_for("the turn to end", || w.agent.turns().pop());
+    fs::remove_dir_all(checkout).unwrap();
+    w.cli(&["sessions", "restart", "--all"]).ok();
+    w.start();
+
+    w.github.comment(&issue, "alice", "Carry on");
+    assert!(w.agent.wait_for_prompt("Carry on").text.contains("It is on no branch, at commit"));
+    w.github.comment(&issue, "alice", "Once more");
+    w.agent.wait_for_prompt("Once more");
+    assert_eq!(w.agent.count("checkout was made again"), 1);
 }
 
 #[test]

@@ -67,15 +67,15 @@ fn in_units(config: &Config, units: &Units, mut services: Vec<Service>) -> Resul
     for service in services {
         let unit = units.service(service);
         match UnitEnvironment::of(&unit) {
-            Ok(likeness) => groups.entry(likeness).or_default().push(service),
+            Ok(environment) => groups.entry(environment).or_default().push(service),
             Err(error) => found.push(units::UNITS.problem(error.during(unit), units::INSTALL)),
         }
     }
-    for (likeness, services) in &groups {
+    for (environment, services) in &groups {
         let mut command = programs::command("the-loop", config)?;
         command.arg("doctor");
         command.args(services.iter().map(|name| format!("--as-unit={name}")));
-        let answer = likeness.run(&command, UNIT_DEADLINE)?.success("doctor")?;
+        let answer = environment.run(&command, UNIT_DEADLINE)?.success("doctor")?;
         let findings: Vec<Finding> = serde_json::from_str(&answer).context(|| "read its answer")?;
         let names: Vec<_> = services.iter().map(|name| units.service(*name)).collect();
         for mut finding in findings {
