@@ -3,6 +3,7 @@
 mod agents;
 mod api;
 mod config;
+mod confinement;
 mod dashboard;
 mod dispatch;
 mod events;

@@ -19,14 +19,14 @@ use crate::support::services::{observed, session};
 use crate::support::*;
 
 /// Opens a labelled issue, and comments `the-loop start` on it.
-fn arm(world: &World) -> Item {
+pub fn arm(world: &World) -> Item {
     let item = world.github.labelled_issue("octo/app", "alice");
     world.github.comment(&item, "alice", "the-loop start");
     item
 }
 
 /// An issue whose agent has finished its first turn.
-fn started(world: &World) -> Item {
+pub fn started(world: &World) -> Item {
     let item = arm(world);
     world.poll_once().ok();
     await_state(world, &item, "idle");
@@ -34,13 +34,13 @@ fn started(world: &World) -> Item {
 }
 
 /// Comments, and polls once.
-fn tell(world: &World, item: &Item, words: &str) {
+pub fn tell(world: &World, item: &Item, words: &str) {
     world.github.comment(item, "alice", words);
     world.poll_once().ok();
 }
 
 /// Polls until an agent has taken a prompt that holds `needle`.
-fn poll_until_taken(world: &World, needle: &str) {
+pub fn poll_until_taken(world: &World, needle: &str) {
     wait_for(needle, || {
         world.poll_once().ok();
         world.agent.count(needle) > 0
@@ -51,17 +51,17 @@ fn tmux_name(item: &Item) -> String {
     format!("loop-github-octo-app-{}", item.number)
 }
 
-fn pane(item: &Item) -> String {
+pub fn pane(item: &Item) -> String {
     format!("={}:", tmux_name(item))
 }
 
 #[track_caller]
-fn await_state(world: &World, item: &Item, state: &str) {
+pub fn await_state(world: &World, item: &Item, state: &str) {
     let what = format!("the agent of {item} to be {state}");
     wait_for(&what, || session(world, item)["agent"]["state"] == state);
 }
 
-fn pane_value(world: &World, pane: &str, format: &str) -> String {
+pub fn pane_value(world: &World, pane: &str, format: &str) -> String {
     let listed = world.tmux(&["list-panes", "-t", pane, "-F", format]);
     listed.ok().stdout.trim().to_owned()
 }
@@ -70,7 +70,7 @@ fn pane_pid(world: &World, pane: &str) -> i32 {
     pane_value(world, pane, "#{pane_pid}").parse().unwrap()
 }
 
-fn kill_agent(world: &World, pane: &str) {
+pub fn kill_agent(world: &World, pane: &str) {
     let group = Pid::from_raw(pane_pid(world, pane)).unwrap();
     kill_process_group(group, Signal::KILL).unwrap();
     wait_for("the pane to die", || pane_value(world, pane, "#{pane_dead}") == "1");
