@@ -143,6 +143,7 @@ impl Activity {
             Kind::Closed { .. } => (item, "closed"),
             Kind::Departed(departure) => (item, departure.name()),
             Kind::Reopened => (item, "reopened"),
+            Kind::Dequeued => (item, "dequeued"),
             Kind::Check(check) if check.kind == CheckKind::Status => ("status", ""),
             Kind::Check(_) => ("check_run", "completed"),
             Kind::Message { .. } => ("message", ""),
@@ -212,6 +213,8 @@ pub enum Kind {
         merged: bool,
     },
     Reopened,
+    /// The pull request has left the merge queue, perhaps unmerged.
+    Dequeued,
     /// The issue is no longer in its repository.
     Departed(Departure),
     /// A check finished, well or badly. The target is the pull request or, failing one, the

@@ -38,6 +38,12 @@ pub trait Forge: Send + Sync {
     /// When its branch was last force-pushed.
     fn rewritten_at(&self, pull: &ItemRef) -> Result<Option<Time>>;
 
+    /// When that commit became its head, by the forge's own clock. `None` if the forge can't say.
+    fn pushed_at(&self, pull: &ItemRef, sha: &str) -> Result<Option<Time>>;
+
+    /// Its last removal from the merge queue, unless that was its merge or it is queued again.
+    fn dequeued(&self, pull: &ItemRef) -> Result<Option<Dequeued>>;
+
     /// Each reviewer's last approval or request for changes, unless that was dismissed.
     fn opinions(&self, pull: &ItemRef) -> Result<Vec<Opinion>>;
 
@@ -80,6 +86,7 @@ pub struct PullState {
     pub closed: bool,
     /// The merge commit, once it is merged. Empty if the forge names none.
     pub merged_as: Option<String>,
+    pub merged_at: Option<Time>,
     /// `None` while the forge is still working it out.
     pub mergeable: Option<bool>,
     /// The forge's own word for why, which is only shown.
@@ -101,6 +108,12 @@ pub enum Merge {
     Queued,
 }
 
+pub struct Dequeued {
+    pub at: Time,
+    /// The forge's own word for why, which is only shown.
+    pub reason: String,
+}
+
 /// What a person has said about merging a pull request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Opinion {
@@ -109,6 +122,9 @@ pub struct Opinion {
     pub approves: bool,
     pub commit: String,
     pub at: Time,
+    /// A review names its commit. Other words were given the head as it was when they were heard.
+    #[serde(default)]
+    pub is_review: bool,
 }
 
 /// A conversation on one place in a diff.

@@ -23,9 +23,6 @@ pub trait Tracker: Send + Sync {
     /// With its head if it is a pull request. `None` if there is no such item, or we can't see it.
     fn subject(&self, item: &ItemRef) -> Result<Option<Subject>>;
 
-    /// Whether the title or the body was changed in or after the second of `since`.
-    fn edited_since(&self, item: &ItemRef, since: Time) -> Result<bool>;
-
     /// Returns the new ticket.
     fn create_issue(
         &self,
@@ -50,8 +47,9 @@ pub trait Tracker: Send + Sync {
     /// Which of these remarks, named by [`Remark::id`], are no longer as they were written.
     fn changes(&self, item: &ItemRef, remarks: &[String]) -> Result<Changes>;
 
-    /// Who made each edit of the title or the body; `None` for someone unknown.
-    fn editors(&self, item: &ItemRef) -> Result<Vec<Option<Person>>>;
+    /// Who made each edit of the title or the body in or after the second of `since`; `None` for
+    /// someone unknown.
+    fn editors(&self, item: &ItemRef, since: Time) -> Result<Vec<Option<Person>>>;
 
     /// Returns the comment's address. After `ErrorKind::Unavailable` the comment may exist all the
     /// same: see [`Self::find_comment`].

@@ -133,6 +133,12 @@ impl Translator {
         self.activity(self.key_by_time("reopened", at), actor, at, Kind::Reopened)
     }
 
+    /// The two ingresses date it differently, so it is the decision that tells a repeat.
+    pub fn dequeued(&self, at: Time) -> Activity {
+        let key = format!("dequeued:{}:{}", self.item.key(), at.millis());
+        self.activity(key, None, at, Kind::Dequeued)
+    }
+
     pub fn departed(&self, how: Departure, actor: Option<&str>, at: Time) -> Activity {
         self.activity(self.key_by_time(how.name(), at), actor, at, Kind::Departed(how))
     }

@@ -10,7 +10,7 @@ use super::limits;
 use super::wire::{PullRequest, PullReview};
 use crate::model::{CommentId, Error, ItemRef, Repo, Result, Review, Subject, Time};
 use crate::ports::forge::{
-    CheckState, Forge, Merge, MergeMethod, NewPull, Opinion, PullState, Thread,
+    CheckState, Dequeued, Forge, Merge, MergeMethod, NewPull, Opinion, PullState, Thread,
 };
 use crate::ports::tracker::{Remark, RemarkKind};
 
@@ -76,6 +76,14 @@ impl Forge for GitHub {
         self.last_force_push(pull)
     }
 
+    fn pushed_at(&self, pull: &ItemRef, sha: &str) -> Result<Option<Time>> {
+        self.last_push(pull, sha)
+    }
+
+    fn dequeued(&self, pull: &ItemRef) -> Result<Option<Dequeued>> {
+        self.last_removal(pull)
+    }
+
     fn opinions(&self, pull: &ItemRef) -> Result<Vec<Opinion>> {
         let mut last = BTreeMap::new();
         for review in self.reviews(pull)?.into_iter().filter(|review| review.state != "COMMENTED") {
@@ -87,6 +95,7 @@ impl Forge for GitHub {
             approves: review.state == "APPROVED",
             commit: review.commit_id.unwrap_or_default(),
             at: review.submitted_at.unwrap_or_default(),
+            is_review: true,
         };
         Ok(standing.map(opinion).collect())
     }
@@ -153,6 +162,7 @@ fn state_of(repo: &Repo, pull: PullRequest) -> PullState {
         pull_request: repo.item(pull.number),
         head_sha: pull.head_sha().to_owned(),
         closed: pull.is_closed(),
+        merged_at: pull.merged_at(),
         merged_as: pull.is_merged().then(|| pull.merge_commit_sha.unwrap_or_default()),
         url: pull.html_url,
         base: pull.base.map(|base| base.name).unwrap_or_default(),

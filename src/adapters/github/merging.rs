@@ -6,18 +6,27 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::client::GitHub;
-use crate::model::{ErrorKind, ItemRef, Result};
-use crate::ports::forge::{Merge, MergeMethod};
+use crate::model::{Context, ErrorKind, ItemRef, Result, Time};
+use crate::ports::forge::{Dequeued, Merge, MergeMethod};
 
 const QUEUE: &str = "query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     id isMergeQueueEnabled isInMergeQueue } } }";
 const ENQUEUE: &str = "mutation($id: ID!, $sha: GitObjectID!) {
   enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $sha}) { mergeQueueEntry { id } } }";
+const REMOVAL: &str = "query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) { isInMergeQueue
+    timelineItems(itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT], last: 1) {
+      nodes { ... on RemovedFromMergeQueueEvent { at: createdAt reason } } } } } }";
 
 #[derive(Deserialize)]
 struct Merged {
     sha: String,
+}
+
+/// A merge removes a pull request from the queue too. Webhooks and GraphQL spell that differently.
+pub(super) fn is_merge(reason: &str) -> bool {
+    ["merge", "merged", "already_merged"].iter().any(|it| reason.eq_ignore_ascii_case(it))
 }
 
 impl GitHub {
@@ -46,6 +55,19 @@ impl GitHub {
             }
         }
         Ok(Merge::Done(answer.json::<Merged>()?.sha))
+    }
+
+    pub(super) fn last_removal(&self, pull: &ItemRef) -> Result<Option<Dequeued>> {
+        #[derive(Deserialize)]
+        struct Removal {
+            at: Time,
+            reason: Option<String>,
+        }
+        let found = &self.about_pull(pull, REMOVAL, None)?["pullRequest"];
+        let last = Option::<Removal>::deserialize(&found["timelineItems"]["nodes"][0])
+            .context(|| format!("read why {} left the merge queue", pull.short()))?;
+        let last = last.map(|it| Dequeued { at: it.at, reason: it.reason.unwrap_or_default() });
+        Ok(last.filter(|it| found["isInMergeQueue"] != true && !is_merge(&it.reason)))
     }
 
     /// False if its base has no merge queue.

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
+use super::checks::is_barred;
 use super::client::GitHub;
 use super::transport::Tagged;
 use super::wire::{self, PullRequest, PullReview, ReviewComment};
@@ -158,6 +159,26 @@ impl GitHub {
         let page: Connection<Node> =
             connection_in(&self.about_pull(item, FORCE_PUSH, None)?, item, "timelineItems")?;
         Ok(page.nodes.last().map(|node| node.created_at))
+    }
+
+    /// A commit's own dates are whatever its author says, so the branch's history is asked.
+    pub(super) fn last_push(&self, item: &ItemRef, sha: &str) -> Result<Option<Time>> {
+        #[derive(Deserialize)]
+        struct Push {
+            after: String,
+            timestamp: Time,
+        }
+        let head = self.pull(item)?.subject(&item.repo).head;
+        let Some((repo, branch)) = head.and_then(|head| Some((head.repo?, head.branch))) else {
+            return Ok(None);
+        };
+        let query = [("ref", &*format!("refs/heads/{branch}")), ("per_page", "1")];
+        let newest: Vec<Push> =
+            match self.on_repo(Method::GET, &repo, &["activity"])?.query(&query).json() {
+                Err(error) if is_barred(&error) => return Ok(None),
+                listed => listed?,
+            };
+        Ok(newest.first().filter(|push| push.after == sha).map(|push| push.timestamp))
     }
 
     pub(super) fn review_threads(&self, item: &ItemRef) -> Result<Vec<Thread>> {

@@ -42,10 +42,6 @@ impl Tracker for GitHub {
         Ok(issue.map(|issue| issue.subject(&item.repo)))
     }
 
-    fn edited_since(&self, item: &ItemRef, since: Time) -> Result<bool> {
-        Ok(self.edit_history(item)?.edits_since(since).next().is_some())
-    }
-
     fn create_issue(
         &self,
         repo: &Repo,
@@ -100,9 +96,10 @@ impl Tracker for GitHub {
         self.last_edits(item, remarks)
     }
 
-    fn editors(&self, item: &ItemRef) -> Result<Vec<Option<Person>>> {
-        let edits = self.edit_history(item)?.edits.into_iter();
-        Ok(edits.map(|edit| edit.by.map(|login| item.person(&login))).collect())
+    fn editors(&self, item: &ItemRef, since: Time) -> Result<Vec<Option<Person>>> {
+        let history = self.edit_history(item)?;
+        let logins = history.edits_since(since).map(|edit| edit.by.as_ref());
+        Ok(logins.map(|login| login.map(|login| item.person(login))).collect())
     }
 
     fn post_comment(&self, item: &ItemRef, body: &str) -> Result<String> {

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::activity::Translator;
+use super::merging;
 use super::wire::{
     self, CheckRun, CommitStatus, Issue, IssueComment, Label, PullReview, ReviewComment,
 };
@@ -36,6 +37,12 @@ struct ItemChanged {
     #[serde(alias = "pull_request")]
     issue: Issue,
     label: Option<Label>,
+}
+
+#[derive(Deserialize)]
+struct Dequeued {
+    pull_request: Issue,
+    reason: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -146,6 +153,12 @@ impl<'a> Payload<'a> {
                 vec![self.item_change(repo, action)?]
             }
             ("issues", action @ ("deleted" | "transferred")) => vec![self.departure(repo, action)?],
+            ("pull_request", "dequeued") => {
+                let Dequeued { pull_request, reason } = read(self.json)?;
+                let translator = Translator::new(repo, &pull_request, Origin::Webhook);
+                let is_merge = reason.is_some_and(|reason| merging::is_merge(&reason));
+                Vec::from_iter((!is_merge).then(|| translator.dequeued(Time::now())))
+            }
             ("check_run", "completed") => {
                 self.check_run(repo, &read::<Checked>(self.json)?.check_run, pulls_at)?
             }

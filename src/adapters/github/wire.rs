@@ -127,7 +127,11 @@ impl Issue {
     }
 
     pub fn is_merged(&self) -> bool {
-        self.merged_at.or(self.pull_request.as_ref().and_then(|link| link.merged_at)).is_some()
+        self.merged_at().is_some()
+    }
+
+    pub fn merged_at(&self) -> Option<Time> {
+        self.merged_at.or(self.pull_request.as_ref().and_then(|link| link.merged_at))
     }
 
     pub fn label_names(&self) -> Vec<String> {

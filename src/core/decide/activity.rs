@@ -1,18 +1,13 @@
 //! An activity from the inbox: through the guards, and on to whatever it is.
 
-use std::time::Duration;
-
 use super::guards::{self, Role};
 use super::step::Step;
-use super::{checks, commands, edits, ending, gaps, recap, route, sessions, talk};
+use super::{checks, commands, edits, ending, gaps, merge_queue, recap, route, sessions, talk};
 use crate::model::keyword::{Command, Reading};
 use crate::model::{
     Activity, Done, DropReason, Error, ErrorKind, Event, InlineComment, ItemRef, Kind, Outcome,
     Refusal, Result, Review, ReviewState, Row, Wait,
 };
-
-/// How long after its webhook a thing may still be missing from the tracker's API.
-const API_LAG: Duration = Duration::from_secs(60);
 
 pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
     if gaps::fill(step, &row.activity) {
@@ -52,6 +47,7 @@ pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
         _ if !is_live => step.drop(activity, DropReason::AwaitingStart),
         (Kind::Instruction { .. }, _) => talk::converse(step, activity, false)?,
         (Kind::Check(check), _) => checks::judge(step, activity, check)?,
+        (Kind::Dequeued, _) => merge_queue::left(step, activity)?,
         (Kind::Edited, None) => talk::edit(step, activity, role == Role::Authorized)?,
         _ => step.drop(activity, DropReason::NothingToSay),
     })
@@ -89,7 +85,7 @@ fn complete(step: &mut Step, activity: &mut Activity) -> Result<Option<DropReaso
     let (config, Some(on)) = (step.config, activity.target.item().cloned()) else {
         return Ok(None);
     };
-    let is_fresh = step.now.since(activity.at) < API_LAG;
+    let is_fresh = step.is_fresh(activity);
     if let Kind::Review(review) = &mut activity.kind
         && review.comments.is_none()
     {

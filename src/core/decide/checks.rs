@@ -6,26 +6,29 @@ use super::talk;
 use crate::core::item::Spending;
 use crate::core::prompt;
 use crate::model::{
-    Activity, Check, Done, DropReason, Event, ItemRef, Notice, Outcome, Result, text,
+    Activity, Check, CheckKind, Done, DropReason, Error, Event, ItemRef, Notice, Outcome, Result,
+    text,
 };
 use crate::ports::forge::CheckState;
 
 pub fn judge(step: &mut Step, activity: &Activity, check: &Check) -> Result<Outcome> {
     let (ci, pull) = (&step.config.routing.ci, activity.target.item().unwrap_or(step.id));
     let name = format!("{}:{}", activity.event_name().0, check.name);
-    let has_cost = step.item.check_budgets.get(pull).is_some_and(|all| all.contains_key(&name));
-    if has_cost && check.passed() && all_of_its_name_pass(step, pull, check) {
-        step.item.check_budgets.entry(pull.clone()).or_default().remove(&name);
+    if check.passed() || check.failed() {
+        renew_budget(step, pull, &name, check);
     }
     let is_closed = step.item.sessions.session(pull).is_some_and(|session| !session.is_live());
-    if !check.failed() || !ci.autofix || is_closed {
+    if !check.failed() || !(ci.autofix || check.needs_a_person()) || is_closed {
         return Ok(step.drop(activity, DropReason::CiNotActionable));
     }
-    // If the forge can't say, a needless prompt is better than a failure that nobody hears of.
-    let still_fails =
-        |all: Vec<&CheckState>| all.iter().any(|it| it.check.conclusion == check.conclusion);
-    if !of_its_name(step, pull, check).map_or(true, still_fails) {
-        return Ok(step.drop(activity, DropReason::Superseded));
+    match of_its_name(step, pull, check) {
+        Ok(Some(all)) if all.iter().any(|it| it.check.conclusion == check.conclusion) => {}
+        Ok(Some(all)) if step.is_fresh(activity) && has_yet_to_list(&all, check) => {
+            return Err(Error::unavailable("the check's result is not listed yet"));
+        }
+        Ok(_) => return Ok(step.drop(activity, DropReason::Superseded)),
+        // If the forge can't say, a needless prompt is better than a failure that nobody hears of.
+        Err(_) => {}
     }
     let about = |event: Event| {
         let event = event.with("check", &check.name).with("head_sha", &check.sha);
@@ -67,19 +70,53 @@ pub fn judge(step: &mut Step, activity: &Activity, check: &Check) -> Result<Outc
     })
 }
 
-/// The newest runs under the check's name; none once its commit has been replaced.
-fn of_its_name<'a>(step: &Step<'a>, pull: &ItemRef, check: &Check) -> Result<Vec<&'a CheckState>> {
+/// The newest runs under the check's name; `None` once its commit has been replaced.
+fn of_its_name<'a>(
+    step: &Step<'a>,
+    pull: &ItemRef,
+    check: &Check,
+) -> Result<Option<Vec<&'a CheckState>>> {
     if step.facts.pull_state(pull)?.head_sha != check.sha {
-        return Ok(Vec::new());
+        return Ok(None);
     }
     let all = step.facts.checks(&pull.repo, &check.sha)?.iter();
-    Ok(all.filter(|it| it.check.kind == check.kind && it.check.name == check.name).collect())
+    Ok(Some(all.filter(|it| it.check.kind == check.kind && it.check.name == check.name).collect()))
 }
 
-/// Two workflows may each have a job of this name, and one's pass says nothing of the other.
-fn all_of_its_name_pass(step: &Step, pull: &ItemRef, check: &Check) -> bool {
-    let is_fine = |it: &&CheckState| it.unfinished.is_none() && !it.has_failed();
-    of_its_name(step, pull, check).is_ok_and(|all| !all.is_empty() && all.iter().all(is_fine))
+/// Whether these runs may be from before the check finished.
+fn has_yet_to_list(runs: &[&CheckState], check: &Check) -> bool {
+    let mut unfinished = runs.iter().filter(|it| it.unfinished.is_some());
+    unfinished.clone().count() == runs.len() || unfinished.any(|it| it.check.url == check.url)
+}
+
+/// Two workflows may each have a job of this name, and one can pass before the other exists. So a
+/// pass is only noted, and its commit is judged when the check next finishes on another.
+fn renew_budget(step: &mut Step, pull: &ItemRef, name: &str, check: &Check) {
+    let (facts, Some(budgets)) = (step.facts, step.item.check_budgets.get_mut(pull)) else {
+        return;
+    };
+    let is_on_head = || facts.pull_state(pull).is_ok_and(|it| it.head_sha == check.sha);
+    let Some(budget) = budgets.get_mut(name).filter(|_| is_on_head()) else {
+        return;
+    };
+    let earlier = budget.passed_on.take_if(|sha| *sha != check.sha);
+    if check.passed() {
+        budget.passed_on = Some(check.sha.clone());
+    }
+    let has_passed = |all: &Vec<CheckState>| {
+        // A workflow that is unfinished may still come to a job of this name.
+        let may_hide_one =
+            |it: &CheckState| check.kind == CheckKind::CheckRun && it.unfinished.is_some();
+        all.iter().filter(|it| it.check.kind == check.kind).all(|it| {
+            match it.check.name == check.name {
+                true => it.check.is_green(),
+                false => !may_hide_one(it),
+            }
+        })
+    };
+    if earlier.is_some_and(|sha| facts.checks(&pull.repo, &sha).is_ok_and(has_passed)) {
+        budgets.remove(name);
+    }
 }
 
 fn escalate(step: &mut Step, pull: &ItemRef, check: &Check, notice: String) -> Outcome {

@@ -6,7 +6,9 @@ use super::step::Step;
 use super::{gaps, guards, sessions, start, talk};
 use crate::core::prompt;
 use crate::model::keyword::Command;
-use crate::model::{Activity, Done, Event, Outcome, Refusal, Result, Row, RowState, shown};
+use crate::model::{
+    Activity, Done, Event, Kind, Outcome, Refusal, Result, ReviewState, Row, RowState, shown,
+};
 use crate::store::records::{Collaborator, Control, SessionStatus};
 
 /// Obeys the command unless something speaks against it.
@@ -78,7 +80,31 @@ pub fn obey(step: &mut Step, row: &Row, command: &Command) -> Result<Outcome> {
     if done != Done::Started {
         step.react(activity, &step.config.routing.reactions.completed);
     }
+    if done == Done::Started || done.is_ending() || !brings_words(activity, command) {
+        return Ok(Outcome::Done(done));
+    }
+    let text = prompt::words(step.config, activity);
+    if step.item.is_live() {
+        talk::ensure_session(step)?;
+        return Ok(talk::queue(step, activity, &step.item.listener(activity.target.item()), text));
+    }
+    // A resume has set a parked start going, and these wait behind it.
+    if done == Done::Resumed {
+        step.effects.push(Effect::Tell { to: step.id.clone(), text });
+    }
     Ok(Outcome::Done(done))
+}
+
+/// Whether it says more than the command and its arguments.
+fn brings_words(activity: &Activity, command: &Command) -> bool {
+    let mut lines = command.rest.lines().skip(command.word.ends_with("-collaborator").into());
+    let is_word = |it: &str| {
+        it.contains(char::is_alphanumeric) && !it.to_ascii_lowercase().starts_with("instance:")
+    };
+    lines.any(|line| line.split_whitespace().any(is_word))
+        || matches!(&activity.kind, Kind::Review(review)
+            if review.state != ReviewState::Commented
+                || review.comments.as_ref().is_some_and(|inline| !inline.is_empty()))
 }
 
 type Obeyed = Result<Result<Done, Refusal>>;

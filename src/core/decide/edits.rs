@@ -41,9 +41,9 @@ pub fn vet(step: &mut Step, on: &ItemRef, activity: &mut Activity) -> Result<Opt
     Ok(dropped)
 }
 
-/// Of the item's own comments, keeps those that no outsider has edited.
-pub fn keep_vouched_for(step: &Step, comments: &mut Vec<Activity>) -> Result<()> {
-    let changes = changes(step, step.id, comments.iter().flat_map(in_doubt).collect())?;
+/// Of the comments on one ticket, keeps those that no outsider has edited.
+pub fn keep_vouched_for(step: &Step, on: &ItemRef, comments: &mut Vec<Activity>) -> Result<()> {
+    let changes = changes(step, on, comments.iter().flat_map(in_doubt).collect())?;
     comments.retain(|comment| {
         in_doubt(comment).iter().filter_map(|id| changes.get(id)).all(|change| {
             change.is_by(|by| Some(by) == comment.actor.as_ref() || step.config.authorizes(by))

@@ -199,7 +199,7 @@ pub fn close(step: &mut Step, row: &Row, merged: bool, closer: Role) -> Result<O
     if is_finishing(step, row)? {
         return Ok(Outcome::Queued(Wait::LastPhase));
     }
-    let is_ours = merging::has_finished_item(step);
+    let is_ours = merging::has_finished_item(step, activity);
     let is_complete =
         merged || is_ours || step.position().map_or(Ok(false), |at| at.is_complete())?;
     let (ended, usual) = (ended_by(activity, merged, is_complete), Ending::usual(step.config));

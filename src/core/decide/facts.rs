@@ -14,7 +14,7 @@ use crate::model::{
     Result, Review, Row, Subject, Time,
 };
 use crate::ports::driver::Trace;
-use crate::ports::forge::{CheckState, PullState, Thread};
+use crate::ports::forge::{CheckState, Dequeued, PullState, Thread};
 
 /// Declares each need with its arguments and its answer, and the method that asks for it.
 macro_rules! needs {
@@ -51,6 +51,8 @@ needs! {
     Other: other(item: ItemRef) -> Box<Item>;
     /// The work items that hear a pull request.
     Owners: owners(pull: ItemRef) -> Vec<ItemRef>;
+    /// The work items that it is linked to, stopped ones too.
+    LinkedTo: linked_to(pull: ItemRef) -> Vec<ItemRef>;
     NameTaken: name_taken(name: String) -> bool;
     Statuses: statuses(agents: Vec<Agent>) -> Vec<AgentStatus>;
     Trace: trace(agent: Agent, marker: String) -> Trace;
@@ -61,12 +63,13 @@ needs! {
     Subject: subject(item: ItemRef) -> Option<Subject>;
     PullRequest: pull_request(pull: ItemRef) -> Subject;
     PullState: pull_state(pull: ItemRef) -> PullState;
+    Dequeued: dequeued(pull: ItemRef) -> Option<Dequeued>;
     Checks: checks(repo: Repo, sha: String) -> Vec<CheckState>;
     Review: review(pull: ItemRef, id: CommentId) -> Review;
     ClosingReferences: closing_references(pull: ItemRef) -> Vec<ItemRef>;
     Threads: threads(pull: ItemRef) -> Vec<Thread>;
     Changes: changes(on: ItemRef, remarks: Vec<String>) -> Changes;
-    EditedSince: edited_since(item: ItemRef, since: Time) -> bool;
+    Editors: editors(item: ItemRef, since: Time) -> Vec<Option<Person>>;
     Comments: comments(item: ItemRef, since: Time) -> Vec<Activity>;
     OwnAccount: own_account(repo: Repo) -> Option<Person>;
     Verdict: command_verdict(invocation: Invocation) -> Verdict;
@@ -82,12 +85,13 @@ impl Need {
             Self::Subject { .. }
                 | Self::PullRequest { .. }
                 | Self::PullState { .. }
+                | Self::Dequeued { .. }
                 | Self::Checks { .. }
                 | Self::Review { .. }
                 | Self::ClosingReferences { .. }
                 | Self::Threads { .. }
                 | Self::Changes { .. }
-                | Self::EditedSince { .. }
+                | Self::Editors { .. }
                 | Self::Comments { .. }
                 | Self::OwnAccount { .. }
                 | Self::Verdict { .. }

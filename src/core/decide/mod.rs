@@ -11,6 +11,7 @@ mod facts;
 mod gaps;
 mod guards;
 mod input;
+mod merge_queue;
 mod merging;
 mod priority;
 mod recap;

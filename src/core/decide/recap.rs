@@ -1,11 +1,13 @@
-//! What was said on an item while it had no agent. The next start passes it on.
+//! What was said on an item and its pull requests while it had no agent. The next start passes it on.
 
 use super::guards::{self, Role};
 use super::step::{self, Step};
 use super::{edits, ending};
 use crate::core::prompt;
 use crate::model::keyword::Reading;
-use crate::model::{Activity, DropReason, Event, Kind, Outcome, Result, Row, Subject, Time};
+use crate::model::{
+    Activity, DropReason, Event, ItemRef, Kind, Outcome, Result, Row, Subject, Time,
+};
 
 /// Room for the longest comment. Of more, the agent reads the oldest with `ticket show`.
 const MOST_CHARACTERS: usize = 66_000;
@@ -48,24 +50,36 @@ pub fn recap(step: &mut Step, row: &Row, subject: &Subject) -> Result<Option<Str
     let had = std::mem::take(&mut step.item.recapped);
     let start = &row.activity;
     let own = matches!(start.kind, Kind::Comment(_)) && start.target.item() == Some(step.id);
-    if subject.comment_count.is_some_and(|count| count <= u64::from(own)) {
-        return Ok(None);
-    }
-    let first = ending::held_starts(step, Some(row))?.first().copied().unwrap_or(row);
-    let (earlier, left_out) = match read(step, &first.activity, &had) {
-        Ok(found) => found,
-        // A start needs nothing else from the tracker, and is not held up for this.
-        Err(error) => {
-            step.log(Event::warning("dispatch.recap_failed").item(step.id).because(&error));
-            return Ok(Some(prompt::unread_comments(step.id)));
+    let has_comments = subject.comment_count.is_none_or(|count| count > u64::from(own));
+    let pulls = step.item.sessions.suspended();
+    let (mut parts, mut room) = (Vec::new(), MOST_CHARACTERS);
+    for on in has_comments.then_some(step.id).into_iter().chain(&pulls) {
+        let first = ending::held_starts(step, Some(row))?.first().copied().unwrap_or(row);
+        match read(step, on, &first.activity, &had, &mut room) {
+            Ok((earlier, left_out)) => {
+                step.item.recapped.extend(earlier.iter().map(|comment| comment.key.clone()));
+                parts.extend(prompt::earlier_comments(step.config, on, &earlier, left_out));
+            }
+            // A start is not held up for this.
+            Err(error) => {
+                step.log(Event::warning("dispatch.recap_failed").item(step.id).because(&error));
+                parts.push(prompt::unread_comments(on));
+            }
         }
-    };
-    step.item.recapped = earlier.iter().map(|comment| comment.key.clone()).collect();
-    Ok(prompt::earlier_comments(step.config, step.id, &earlier, left_out))
+    }
+    parts.extend(pulls.iter().map(prompt::earlier_reviews));
+    Ok((!parts.is_empty()).then(|| parts.join("\n\n")))
 }
 
-/// The comments to pass on, oldest first, and how many more the agent has never had.
-fn read(step: &Step, start: &Activity, had: &[String]) -> Result<(Vec<Activity>, usize)> {
+/// The comments on one ticket to pass on, oldest first, and how many more the agent has never had.
+/// Their characters are taken from `room`.
+fn read(
+    step: &Step,
+    on: &ItemRef,
+    start: &Activity,
+    had: &[String],
+    room: &mut usize,
+) -> Result<(Vec<Activity>, usize)> {
     let (config, item, backlog) = (step.config, &step.item, step.facts.backlog()?);
     let is_earlier_talk = |comment: &&Activity| {
         !start.moment().precedes(comment.moment())
@@ -89,16 +103,15 @@ fn read(step: &Step, start: &Activity, had: &[String]) -> Result<(Vec<Activity>,
                 )
             })
     };
-    let (past, mut unheard): (Vec<_>, Vec<_>) = (step.facts.comments(step.id, &Time::default())?)
+    let (past, mut unheard): (Vec<_>, Vec<_>) = (step.facts.comments(on, &Time::default())?)
         .iter()
         .filter(is_earlier_talk)
         .cloned()
         .partition(is_past);
-    edits::keep_vouched_for(step, &mut unheard)?;
-    let mut characters = 0;
+    edits::keep_vouched_for(step, on, &mut unheard)?;
     let fits = |comment: &&Activity| {
-        characters += comment.body().map_or(0, |body| body.chars().count());
-        characters <= MOST_CHARACTERS
+        let characters = comment.body().map_or(0, |body| body.chars().count());
+        room.checked_sub(characters).inspect(|left| *room = *left).is_some()
     };
     let too_many = unheard.len() - unheard.iter().rev().take_while(fits).count();
     let forgotten = if item.agent().is_none() { past.len() } else { 0 };

@@ -47,10 +47,30 @@ pub fn route(step: &mut Step, row: &mut Row) -> Result<Option<Outcome>> {
     {
         owners.extend(named_owners(step, subject, start.is_some())?);
     }
+    let is_talk = activity.body().is_some() && activity.origin.is_tracker() && !is_command;
+    if is_talk
+        && owners.is_empty()
+        && !is_live_here
+        && !guards::starts_unasked(config, &step.item, activity)
+    {
+        owners = stopped_owners(step)?;
+    }
     for to in &owners {
         step.effects.push(Effect::Forward { to: to.clone(), activity: activity.clone() });
     }
     Ok((!is_live_here && !owners.is_empty()).then_some(Outcome::Done(Done::Routed(owners))))
+}
+
+/// The work items whose next start takes this pull request up again, or has just done so.
+fn stopped_owners(step: &Step) -> Result<Vec<ItemRef>> {
+    let mut owners = Vec::new();
+    for id in step.facts.linked_to(step.id)? {
+        let sessions = &step.facts.other(id)?.sessions;
+        if sessions.is_live() || sessions.suspended().contains(step.id) {
+            owners.push(id.clone());
+        }
+    }
+    Ok(owners)
 }
 
 /// Whether it overtakes a start that is for this pull request itself, and not for its work item.

@@ -65,7 +65,7 @@ pub fn start(
     Ok(Ok(Done::Started))
 }
 
-/// The item as its starter saw it. Read later than that, an outsider's text must be unchanged.
+/// The item as its starter saw it. Read later than that, it must hold no edit that needs a start.
 fn subject_to_approve(step: &Step, activity: &Activity) -> Result<Result<Subject, Refusal>> {
     let (id, facts) = (step.id, step.facts);
     let seen = activity.subject.clone().filter(|_| activity.target.item() == Some(id));
@@ -80,8 +80,9 @@ fn subject_to_approve(step: &Step, activity: &Activity) -> Result<Result<Subject
     if subject.is_pull_request && subject.head.is_none() {
         subject.head.clone_from(&facts.pull_request(id)?.head);
     }
-    let is_vouched_for = is_from_that_moment || step.config.authorizes_author(&subject);
-    if !is_vouched_for && *facts.edited_since(id, &activity.at)? {
+    if !is_from_that_moment
+        && !Approval::allows_edits(step.config, &subject, facts.editors(id, &activity.at)?)
+    {
         return Ok(Err(Refusal::EditedAfterCommand));
     }
     Ok(Ok(subject))

@@ -1,5 +1,7 @@
 //! One decision under way: the item as it is becoming, and what has been caused so far.
 
+use std::time::Duration;
+
 use super::effect::{Effect, Task};
 use super::facts::Facts;
 use super::guards::{self, Role};
@@ -13,6 +15,9 @@ use crate::model::{
 
 /// The section of the portable record from which a loop is drawn without its checkout.
 pub const PROGRESS: &str = "graph";
+
+/// How long after its webhook a thing may still be missing from the tracker's API.
+const API_LAG: Duration = Duration::from_secs(60);
 
 pub struct Step<'a> {
     pub id: &'a ItemRef,
@@ -34,6 +39,11 @@ impl Step<'_> {
 
     pub fn about(&self, event: Event, activity: &Activity) -> Event {
         about(event, &self.id.into(), activity)
+    }
+
+    /// Whether the tracker's API may not know of it yet.
+    pub fn is_fresh(&self, activity: &Activity) -> bool {
+        self.now.since(activity.at) < API_LAG
     }
 
     pub fn task(&mut self, task: Task) {

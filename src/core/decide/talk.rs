@@ -29,7 +29,7 @@ pub fn converse(step: &mut Step, activity: &Activity, is_authorized: bool) -> Re
     let may_answer = is_authorized
         && !activity.is_edited()
         && !matches!(activity.kind, Kind::Message { answers_gate: false, .. });
-    if may_answer {
+    if is_authorized {
         merging::hear(step, activity)?;
     }
     let mut text = prompt::words(config, activity);

@@ -33,6 +33,7 @@ pub fn fetch(
             owners.dedup();
             Fact::Owners(owners)
         }
+        Need::LinkedTo { pull } => Fact::LinkedTo(db.linked_to(pull)?),
         Need::NameTaken { name } => Fact::NameTaken(db.is_agent_name_taken(name)?),
         Need::Statuses { agents } => Fact::Statuses(engine.driver().statuses(agents)?),
         Need::Trace { agent, marker } => Fact::Trace(engine.driver().trace(agent, marker)?),
@@ -45,8 +46,8 @@ pub fn fetch(
             Fact::Changes(engine.tracker(&on.repo).changes(on, remarks)?)
         }
         Need::Threads { pull } => Fact::Threads(engine.forge(&pull.repo).threads(pull)?),
-        Need::EditedSince { item, since } => {
-            Fact::EditedSince(engine.tracker(&item.repo).edited_since(item, *since)?)
+        Need::Editors { item, since } => {
+            Fact::Editors(engine.tracker(&item.repo).editors(item, *since)?)
         }
         Need::Comments { item, since } => {
             Fact::Comments(engine.tracker(&item.repo).comments_since(item, *since)?)
@@ -56,6 +57,7 @@ pub fn fetch(
             Fact::PullRequest(engine.forge(&pull.repo).pull_request(pull)?)
         }
         Need::PullState { pull } => Fact::PullState(engine.forge(&pull.repo).pull_state(pull)?),
+        Need::Dequeued { pull } => Fact::Dequeued(engine.forge(&pull.repo).dequeued(pull)?),
         Need::Checks { repo, sha } => Fact::Checks(engine.forge(repo).checks(repo, sha)?),
         Need::Review { pull, id } => Fact::Review(engine.forge(&pull.repo).review(pull, id)?),
         Need::ClosingReferences { pull } => {

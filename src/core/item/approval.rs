@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
-use crate::model::{Subject, Time};
+use crate::model::{Person, Subject, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,6 +23,13 @@ impl Approval {
     /// Whether an authorized person wrote all of it, so that later versions count as theirs too.
     pub fn is_trusted(&self, config: &Config) -> bool {
         !self.edited_by_outsider && config.authorizes_author(&self.subject)
+    }
+
+    /// Whether these people's edits stand without a start: only in an authorized person's text, and
+    /// only if each of them is authorized too.
+    pub fn allows_edits(config: &Config, subject: &Subject, editors: &[Option<Person>]) -> bool {
+        let is_allowed = |by: &Person| config.authorizes_author(subject) && config.authorizes(by);
+        editors.iter().all(|editor| editor.as_ref().is_some_and(is_allowed))
     }
 
     pub fn differs_from(&self, other: &Subject) -> bool {

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 pub struct Budget {
     /// The commits on which it has failed.
     pub(super) failed: Vec<String>,
+    /// A commit on which it has passed since. Another check of its name may yet fail there.
+    #[serde(default)]
+    pub passed_on: Option<String>,
 }
 
 #[derive(Debug, PartialEq)]

@@ -35,7 +35,10 @@ pub fn fold_in(store: &Store, item: &mut Item) -> Result<Vec<(&'static str, Stri
             entries.take("check-budgets", &of.key())?;
         for (check, EarlierBudget { failures }) in budgets.into_iter().flatten() {
             let failed = failures.into_iter().map(|(commit, _)| commit).collect();
-            item.check_budgets.entry(of.clone()).or_default().insert(check, Budget { failed });
+            item.check_budgets
+                .entry(of.clone())
+                .or_default()
+                .insert(check, Budget { failed, passed_on: None });
         }
         if let Some(agent) = session.agent(of).filter(|_| session.is_live())
             && let Some((text, at)) = open_question(store, &agent)?

@@ -26,12 +26,18 @@ pub fn merge_approved(engine: &Engine, item: &ItemRef, pull: &ItemRef) -> Result
     let approval = approvals.find(|it| it.pull_request == *pull && config.authorizes_id(&it.by));
     let Approval { commit, by, at, review, .. } =
         approval.ok_or_else(|| refuse(format!("no approval is on record; {HOW_TO_APPROVE}")))?;
-    if let Some(id) = review
-        && engine.forge(&pull.repo).review(pull, &id)?.state != ReviewState::Approved
+    if let Some(id) = &review
+        && engine.forge(&pull.repo).review(pull, id)?.state != ReviewState::Approved
     {
         return Err(refuse(format!("the review by {by} was dismissed; {HOW_TO_APPROVE}")));
     }
-    Ok(Some(Opinion { by: pull.person(&by), approves: true, commit, at }))
+    Ok(Some(Opinion {
+        by: pull.person(&by),
+        approves: true,
+        commit,
+        at,
+        is_review: review.is_some(),
+    }))
 }
 
 fn objection(run: &Run) -> Option<String> {

@@ -1,7 +1,7 @@
 //! Finding items, their agents and their approved text.
 
 use crate::core::engine::Engine;
-use crate::core::item::{Item, Items, Mark};
+use crate::core::item::{Approval, Item, Items, Mark};
 use crate::model::{Agent, Error, ItemRef, Result, Subject};
 use crate::store::records::ItemRecord;
 
@@ -57,15 +57,20 @@ pub fn approved_subject(engine: &Engine, of: &ItemRef) -> Result<Subject> {
 pub fn withhold_edits(engine: &Engine, of: &ItemRef, subject: &mut Subject) -> Result<bool> {
     let (config, item) = (engine.config(), engine.items().get(of)?);
     let started = item.record.lifecycle.and_then(|lifecycle| lifecycle.started_at);
+    let editors = |since| engine.tracker(&of.repo).editors(of, since);
     (subject.title, subject.body) = match (item.approval, started) {
-        (Some(approval), _) if !approval.is_trusted(&config) && approval.differs_from(subject) => {
+        (Some(approval), _) if approval.differs_from(subject) => {
+            // No ingress may have seen the edit yet, and none notes it while the item is stopped.
+            if approval.is_trusted(&config) {
+                let editors = editors(approval.at)?;
+                if !editors.is_empty() && Approval::allows_edits(&config, subject, &editors) {
+                    return Ok(false);
+                }
+            }
             (approval.subject.title, approval.subject.body)
         }
         // Its records came without the approved text, so only the tracker knows of a change.
-        (None, Some(started))
-            if !config.authorizes_author(subject)
-                && engine.tracker(&of.repo).edited_since(of, started)? =>
-        {
+        (None, Some(started)) if !Approval::allows_edits(&config, subject, &editors(started)?) => {
             ("(withheld)".to_owned(), "(withheld: edited after the start)".to_owned())
         }
         _ => return Ok(false),

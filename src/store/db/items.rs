@@ -86,6 +86,13 @@ impl Db {
         self.read(|connection| all(connection, sql, [pull.to_string()], each))
     }
 
+    /// Every work item that it is linked to, live or not.
+    pub fn linked_to(&self, pull: &ItemRef) -> Result<Vec<ItemRef>> {
+        let sql = "SELECT item FROM sessions WHERE session = ?1 AND item <> ?1";
+        let each = |row: &rusqlite::Row| parsed_column(row, 0);
+        self.read(|connection| all(connection, sql, [pull.to_string()], each))
+    }
+
     /// The work items that have yet to decide on an activity of this pull request.
     pub fn owners_to_be(&self, pull: &ItemRef) -> Result<Vec<ItemRef>> {
         let sql = "SELECT DISTINCT lane FROM inbox WHERE state <> 'done' AND state = 'new'

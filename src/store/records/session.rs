@@ -138,13 +138,17 @@ impl SessionRecord {
         live.for_each(|(_, session)| session.status = status);
     }
 
-    /// Reopens the pull requests that were closed with their item's session.
+    /// The pull requests that were closed with their item's session.
+    pub fn suspended(&self) -> Vec<ItemRef> {
+        let names = self.sections.get(SUSPENDED).and_then(Value::as_array).into_iter().flatten();
+        names.filter_map(|pull| pull.as_str()?.parse().ok()).collect()
+    }
+
     pub fn take_up_suspended(&mut self) {
-        let suspended = self.sections.shift_remove(SUSPENDED).unwrap_or_default();
-        let names = suspended.as_array().into_iter().flatten();
-        for pull in names.filter_map(|pull| pull.as_str()?.parse().ok()) {
+        for pull in self.suspended() {
             self.session_mut(&pull).into_iter().for_each(|it| it.status = SessionStatus::Active);
         }
+        self.sections.shift_remove(SUSPENDED);
     }
 
     pub fn clear(&mut self) {

@@ -77,6 +77,11 @@ fn an_approval_covers_one_commit_and_can_be_taken_back() {
     assert_eq!(world.node_of(&item), "complete");
     merge().exits(1).says("pushed to after alice approved");
 
+    world.github.comment(&pull, "alice", "approved");
+    world.github.push(&pull);
+    world.poll_and_decide();
+    merge().exits(1).says("pushed to after alice approved");
+
     world.say_and_poll(&pull, "approved");
     world.github.review(&pull, "alice", "REQUEST_CHANGES", "lgtm otherwise", &[]);
     world.poll_and_decide();
@@ -93,7 +98,11 @@ fn an_approval_covers_one_commit_and_can_be_taken_back() {
     world.say_and_poll(&item, "the-loop start");
     assert_eq!(world.node_of(&item), "complete");
 
+    world.github.set_clock(2);
     world.say_and_poll(&item, "approved");
+    world.github.commit_status(&pull, "lint", "failure");
+    merge().exits(1).says("have not passed: lint");
+    world.github.commit_status(&pull, "lint", "success");
     let another_commit = ["pr", "merge", &pull.to_string(), "--sha", &"0".repeat(40)];
     world.cli(&another_commit).exits(1).says("the approved commit is");
     world.configure("routing: {authorizedUsers: [carol]}");

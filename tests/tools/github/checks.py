@@ -22,7 +22,11 @@ def create_check_run(request):
     row.conclusion, row.output = request.body.get("conclusion"), request.body.get("output", {})
     row.run = run_for(repo, sha, request.body.get("external_id", "CI"))
     repo.check_runs.append(row)
-    suite = {"id": row.run.id, "head_sha": sha, "head_branch": next(iter(branches_at(repo, sha)), None)}
+    suite = {
+        "id": row.run.id,
+        "head_sha": sha,
+        "head_branch": next(iter(branches_at(repo, sha)), None),
+    }
     shape = shapes.check_run(row) | {"check_suite": suite}
     action = "completed" if row.conclusion else "created"
     request.site.hooks.emit(repo, "check_run", request.login, action=action, check_run=shape)
@@ -32,7 +36,7 @@ def create_check_run(request):
 @route("GET", REPO + "/commits/{ref}/check-runs")
 def list_check_runs(request, sha):
     runs = [run for run in request.repo.workflow_runs if run.sha == sha]
-    rows = [row for run in runs for row in jobs_of(run)][::-1]
+    rows = [row for run in runs for row in jobs_of(run) if request.site.lists_checks][::-1]
 
     def shape(row):
         return shapes.check_run(row) | {"check_suite": {"id": row.run.id}}

@@ -131,6 +131,7 @@ def walk_pulls(call):
     workflow = call("GET", f"/actions/runs?head_sha={sha}&per_page=100")["workflow_runs"][0]
     for path in (
         "/pulls?state=open&head=octo:b",
+        "/activity?ref=refs/heads/b&per_page=1",
         "/pulls/2/reviews?per_page=100",
         "/pulls/2/comments?per_page=100",
         "/pulls/comments?sort=updated&direction=desc&per_page=50",

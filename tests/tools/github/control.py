@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import shapes
 from issues import announce
+from pulls import leave_queue
 
 
 def repo(server, name, host="github.com", rename=None, **fields):
@@ -49,6 +50,7 @@ def amend(server, node_id, editor=None, touch=False, **fields):
 def push(server, name, number, rebase=False):
     item = server.site.repo(name).pull(number)
     item.pull.sha = server.site.new_sha()
+    item.pull.pushes.append((item.pull.sha, server.site.now()))
     if rebase:  # GitHub then moves each review on to the new commit
         item.pull.force_pushed_at = server.site.now()
         for review in item.pull.reviews:
@@ -57,6 +59,10 @@ def push(server, name, number, rebase=False):
     announce(item, "synchronize", item.author)
     server.note(item.author, "POST", "/_control/push", {"name": name, "number": number})
     return item.pull.sha
+
+
+def dequeue(server, name, number):
+    leave_queue(server.site.repo(name).pull(number), "failed_checks", "CI_FAILURE")
 
 
 def history(server):
@@ -125,5 +131,5 @@ def deliver(server, ids):
 VERBS = {
     verb.__name__: verb
     for verb in (repo, delete_issue, transfer_issue, amend, push, settings, fault, heal, quota)
-    + (throttle, requests, history, webhook, deliveries, deliver)
+    + (throttle, requests, history, webhook, deliveries, deliver, dequeue)
 }

@@ -96,6 +96,13 @@ def queue_state(request, variables):
     return {"repository": {"pullRequest": found | {"isInMergeQueue": item.number in (queue or [])}}}
 
 
+def removals(request, variables):
+    item = named_pull(request, variables)
+    found = {"timelineItems": {"nodes": [item.pull.removal] if item.pull.removal else []}}
+    is_queued = item.number in (item.repo.merge_queue or [])
+    return {"repository": {"pullRequest": found | {"isInMergeQueue": is_queued}}}
+
+
 def enqueue(request, variables):
     item = node(request.site.items(), "PR", variables["id"])
     if item.pull.sha != variables["sha"] or item.number in item.repo.merge_queue:
@@ -136,6 +143,7 @@ OPERATIONS = legacy.OPERATIONS | {
     "resolveReviewThread": resolve_thread,
     "markPullRequestReadyForReview": mark_ready,
     "HeadRefForcePushedEvent": force_pushes,
+    "RemovedFromMergeQueueEvent": removals,
     "isMergeQueueEnabled": queue_state,
     "enqueuePullRequest": enqueue,
     "nodes(ids:": remark_edits,

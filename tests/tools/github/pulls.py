@@ -9,6 +9,7 @@ from state import by_id
 
 PULL = REPO + "/pulls/{pull_number}"
 REVIEW = PULL + "/reviews/{review_id}"
+QUEUE_BOT = "github-merge-queue[bot]"
 VERDICTS = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
 
 
@@ -43,7 +44,9 @@ def create_pull(request):
     pull = SimpleNamespace(base=request.need("base"), sha=request.site.new_sha(), reviews=[])
     pull.fork, pull.head = split_head(repo, head)
     pull.draft = request.body.get("draft", False)
-    pull.merged_at = pull.merge_sha = None
+    pull.merged_at = pull.merge_sha = pull.removal = None
+    # A branch is pushed before it is proposed.
+    pull.pushes = [(pull.sha, request.site.now(ago=5))]
     body = checked_text(request.body.get("body") or "")
     item = repo.add_item(request.login, request.need("title"), body, pull)
     announce(item, "opened", request.login)
@@ -55,6 +58,26 @@ def get_pull(request, number):
     return shapes.pull(request.repo.pull(number))
 
 
+@route("GET", REPO + "/activity")
+def list_pushes(request):
+    rows = [
+        (f"refs/heads/{item.pull.head}", sha, at)
+        for item in matching(request.repo, "all")
+        if not item.pull.fork
+        for sha, at in item.pull.pushes
+    ]
+    rows = [row for row in rows if request.query.get("ref") in (None, row[0])]
+    return request.page(rows[::-1], lambda row: dict(zip(("ref", "after", "timestamp"), row)))
+
+
+def leave_queue(item, reason, in_webhook):
+    """A merge is such a removal too."""
+    item.repo.merge_queue.remove(item.number)
+    item.pull.removal = {"at": item.repo.site.now(), "reason": reason}
+    item.repo.record(item, "removed_from_merge_queue", QUEUE_BOT)
+    announce(item, "dequeued", QUEUE_BOT, reason=in_webhook)
+
+
 @route("PUT", PULL + "/merge")
 def merge(request, number):
     item = request.repo.pull(number)
@@ -64,11 +87,13 @@ def merge(request, number):
     if request.body.get("sha", pull.sha) != pull.sha:
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
     method, queue = request.body.get("merge_method", "merge"), request.repo.merge_queue
-    if queue is not None and request.login != "github-merge-queue[bot]":
+    if queue is not None and request.login != QUEUE_BOT:
         raise Refusal(405, "Changes must be made through the merge queue")
     if method not in request.repo.merge_methods:
         kind = "Merge commits" if method == "merge" else f"{method.title()} merges"
         raise Refusal(405, f"{kind} are not allowed on this repository.")
+    if item.number in (queue or []):
+        leave_queue(item, "merged", "MERGE")
     pull.merged_at, pull.merge_sha = request.site.now(), request.site.new_sha()
     request.repo.record(item, "merged", request.login)
     close(item, request.login)

@@ -22,14 +22,15 @@ class Site:
         self.clock_offset = 0
         self.stopped_at = None
         self.reviews_touch_pulls = True
+        self.lists_checks = True  # false while the API lags behind its webhooks
         self.token_headers = {}
         self._ids = itertools.count(5_000_000_001)  # past 32 bits, as real ids are
 
     def seconds(self):
         return self.stopped_at or time.time() + self.clock_offset
 
-    def now(self):
-        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.seconds()))
+    def now(self, ago=0):
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.seconds() - ago))
 
     def row(self, **fields):
         now = self.now()

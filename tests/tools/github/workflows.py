@@ -68,6 +68,7 @@ def set_run(request):
 def list_runs(request):
     sha = request.query.get("head_sha")
     rows = [run for run in reversed(request.repo.workflow_runs) if sha in (None, run.sha)]
+    rows = rows if request.site.lists_checks else []
     return request.page(rows, shape, lambda page: {"total_count": len(rows), "workflow_runs": page})
 
 

@@ -167,6 +167,9 @@ impl<'a> RepoPoll<'a> {
                 ("closed" | "merged", _, true) => {
                     drop(turns.insert(issue.number, translator.closed(&issue, actor)))
                 }
+                ("removed_from_merge_queue", _, false) => {
+                    self.found.push(translator.dequeued(event.created_at))
+                }
                 ("reopened", _, false) => {
                     drop(turns.insert(issue.number, translator.reopened(actor, event.created_at)))
                 }

@@ -181,6 +181,8 @@ impl Lane {
             Need::Backlog {} => Fact::Backlog(unfinished.cloned().collect()),
             Need::History {} => Fact::History(self.rows.clone()),
             Need::Owners { .. } => Fact::Owners(Vec::new()),
+            Need::LinkedTo { .. } => Fact::LinkedTo(Vec::new()),
+            Need::Editors { .. } => Fact::Editors(Vec::new()),
             Need::NameTaken { .. } => Fact::NameTaken(false),
             Need::Trace { .. } => Fact::Trace(Trace::Absent),
             Need::File { .. } => Fact::File(None),

@@ -76,7 +76,8 @@ fn approving_review(pull: &ItemRef, activity: &Activity) -> Option<CommentId> {
         .then(|| review.id.clone())
 }
 
-/// A review names its commit. A comment is about the head as it is when we hear of it.
+/// A review names its commit. A comment is given the head as it is when we hear of it, and a
+/// merge asks whether that was pushed before the comment.
 fn approved_commit(
     inputs: &dyn Inputs,
     ticket: &ItemRef,

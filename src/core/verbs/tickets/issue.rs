@@ -121,7 +121,7 @@ pub fn show(engine: &Engine, caller: &Caller, request: &TicketRequest) -> Result
     let mut author = subject.author.as_ref();
     // A start vouches for the edits before it, and those after it are withheld.
     if trust.covers(author) && engine.items().get(&item)?.approval.is_none() {
-        let editors = tracker.editors(&item)?;
+        let editors = tracker.editors(&item, Time::default())?;
         author = author.filter(|_| editors.iter().all(|editor| trust.covers(editor.as_ref())));
     }
     let trusted_comments =

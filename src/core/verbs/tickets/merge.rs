@@ -10,8 +10,8 @@ use super::{input, scope};
 use crate::core::access::{self, Right};
 use crate::core::decide::Request;
 use crate::core::engine::Engine;
-use crate::core::loops;
-use crate::model::{Caller, Error, Event, ItemRef, Result};
+use crate::core::{graph, loops};
+use crate::model::{Activity, Caller, Error, Event, ItemRef, Result, Time, marker};
 use crate::ports::forge::{Merge, MergeMethod, Opinion};
 
 /// Merges a pull request of a managed work item. Needs `routing.mergeOnApproval`, an authorized
@@ -91,6 +91,7 @@ fn objection_of_people(
         all.extend(engine.items().get(owner)?.opinions.remove(pull).unwrap_or_default());
     }
     all.extend(at_gates.iter().cloned());
+    all.extend(objecting_comments(engine, pull)?);
     // Within one second, a request for changes is taken to be the later word.
     all.sort_by_key(|opinion| (opinion.at.seconds(), !opinion.approves));
     let is_last =
@@ -111,7 +112,16 @@ fn objection_of_people(
     };
     // A forge may carry a review over to the commit that a force-push put in its commit's place.
     let rewritten_at = engine.forge(&pull.repo).rewritten_at(pull)?;
-    let is_current = |opinion: &&Opinion| opinion.commit == head && Some(opinion.at) > rewritten_at;
+    // A comment may have been heard only after a later push.
+    let pushed_at = match approvals.iter().all(|opinion| opinion.is_review) {
+        true => None,
+        false => engine.forge(&pull.repo).pushed_at(pull, head)?,
+    };
+    let names_head = |opinion: &Opinion| opinion.commit == head && Some(opinion.at) > rewritten_at;
+    let is_current = |opinion: &&Opinion| {
+        let follows_push = pushed_at.is_some_and(|at| at.seconds() < opinion.at.seconds());
+        names_head(opinion) && (opinion.is_review || follows_push)
+    };
     let holds = if at_gates.is_empty() {
         approvals.iter().any(is_current)
     } else {
@@ -119,11 +129,36 @@ fn objection_of_people(
     };
     Ok(match approvals.iter().rfind(|opinion| !is_current(opinion)) {
         _ if holds => None,
+        Some(opinion) if names_head(opinion) && pushed_at.is_none() => Some(format!(
+            "{} does not tell when its head was pushed, so the comment by {} may be about an \
+             earlier commit; try again in a minute, or have it approved in a review",
+            pull.system().title(),
+            opinion.by.id
+        )),
         Some(Opinion { by, .. }) => {
             Some(format!("it was pushed to after {} approved it; {}", by.id, loops::HOW_TO_APPROVE))
         }
         None => Some(format!("no approval is on record; {}", loops::HOW_TO_APPROVE)),
     })
+}
+
+/// Read afresh, since a request for changes stands even if no ingress has brought it, or it came
+/// while the item was stopped.
+fn objecting_comments(engine: &Engine, pull: &ItemRef) -> Result<Vec<Opinion>> {
+    let (config, tracker) = (engine.config(), engine.tracker(&pull.repo));
+    let objects = |body: &str| !marker::is_own(body) && graph::approval_in(body) == Some(false);
+    let objection = |comment: Activity| {
+        let by = comment.actor.clone().filter(|by| config.authorizes(by))?;
+        let opinion = Opinion {
+            by,
+            approves: false,
+            commit: String::new(),
+            at: comment.at,
+            is_review: false,
+        };
+        comment.body().is_some_and(objects).then_some(opinion)
+    };
+    Ok(tracker.comments_since(pull, Time::default())?.into_iter().filter_map(objection).collect())
 }
 
 fn objection_of_checks(Rollup { failing, pending, .. }: &Rollup) -> Option<String> {
