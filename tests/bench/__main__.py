@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import confinement
 import crowd
 import idle
 import report
@@ -27,6 +28,7 @@ MEASURES = {
     "latency": traffic.latency,
     "poll": idle.poll,
     "queue": crowd.queue,
+    "sandbox": confinement.sandbox,
 }
 # The shell stays as PID 1, and reaps the daemons that detach.
 INIT = 'ip link set lo up && "$@"; exit $?'
@@ -51,9 +53,9 @@ def main():
     parser.add_argument("--python", type=Path, help="the Python release's bin folder")
     parser.add_argument("--scratch", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    is_ours_alone = args.only in (["soak"], ["queue"])
+    is_ours_alone = args.only in (["soak"], ["queue"], ["sandbox"])
     if not is_ours_alone and not (args.python and set(args.only) <= set(MEASURES)):
-        parser.error(f"give --python and any of {', '.join(MEASURES)}; or soak or queue alone")
+        parser.error(f"give --python and any of {', '.join(MEASURES)}; or soak, queue or sandbox alone")
     if not args.scratch:
         return enter_namespaces()
 
