@@ -192,7 +192,13 @@ pub(super) fn insert(connection: &Connection, lane: &Target, activity: &Activity
                VALUES (?1, ?2, ?3, ?4, 'new', ?6, ?5, ?5, ?5)";
     let (second, now) = (activity.at.seconds(), Time::now().millis());
     let (stored, outcome) = (to_json(activity)?, to_json(&NEW)?);
-    execute(connection, sql, (lane.to_string(), second, rank(activity), stored, now, outcome))?;
+    let (lane, mut rank) = (lane.to_string(), rank(activity));
+    // A bot may undo a close at once, and then the close must not have the last word.
+    if matches!(activity.kind, Kind::Reopened) {
+        let last = "SELECT ifnull(max(rank), 0) FROM inbox WHERE lane = ? AND second = ?";
+        rank = connection.query_row(last, (&lane, second), |row| row.get(0))?;
+    }
+    execute(connection, sql, (lane, second, rank, stored, now, outcome))?;
     let id = connection.last_insert_rowid();
     prune::keep_pace(connection, id)?;
     Ok(id)

@@ -45,6 +45,20 @@ fn a_key_is_taken_once_and_rows_come_in_the_order_they_happened() {
 }
 
 #[test]
+fn a_close_and_a_reopening_of_one_second_keep_their_order() {
+    let (closed, now) = (Kind::Closed { merged: false }, Time::now());
+    for kinds in [[closed.clone(), Kind::Reopened], [Kind::Reopened, closed.clone()]] {
+        let (_dir, db) = scratch();
+        for (kind, key) in kinds.into_iter().zip(["first", "second"]) {
+            let activity = Activity::keyed(key.to_owned(), item(), Origin::Webhook, kind);
+            db.accept(&[Activity { at: now, ..activity }], &[]).unwrap();
+        }
+        let rows = db.undecided(&item().into(), 10).unwrap();
+        assert_eq!(Vec::from_iter(rows.iter().map(|row| &row.activity.key)), ["first", "second"]);
+    }
+}
+
+#[test]
 fn pruning_forgets_rows_and_keys_but_admits_no_replay() {
     let (_dir, db) = scratch();
     let now = Time::now();

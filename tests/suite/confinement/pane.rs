@@ -77,7 +77,7 @@ fn resizing_ctrl_c_and_a_stop_reach_the_cli_and_nothing_outlives_it() {
     hears("interrupted");
     assert_eq!(pane_value(&world, pane, "#{pane_dead}"), "0");
 
-    let has_child = || run(world.command("pgrep").args(["-fx", "sleep 86399"])).stdout != "";
+    let has_child = || !run(world.command("pgrep").args(["-fx", "sleep 86399"])).stdout.is_empty();
     assert!(has_child());
     world.cli(&["standing", "stop", "helper"]).ok();
     hears("terminated");

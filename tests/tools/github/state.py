@@ -25,6 +25,8 @@ class Site:
         self.lists_checks = True  # false while the API lags behind its webhooks
         self.token_headers = {}
         self._ids = itertools.count(5_000_000_001)  # past 32 bits, as real ids are
+        # Apart, since the sample of the previous release replays calls that name the other ids.
+        self._run_ids = itertools.count(9_000_000_001)
 
     def seconds(self):
         return self.stopped_at or time.time() + self.clock_offset
@@ -35,6 +37,10 @@ class Site:
     def row(self, **fields):
         now = self.now()
         return Row(id=next(self._ids), created_at=now, updated_at=now, **fields)
+
+    def run_row(self, **fields):
+        now = self.now()
+        return Row(id=next(self._run_ids), created_at=now, updated_at=now, **fields)
 
     def new_sha(self):
         return hashlib.sha1(str(next(self._ids)).encode()).hexdigest()

@@ -13,7 +13,7 @@ def run_for(repo, sha, label):
     """`CI` and `CI#2` are two runs of one workflow."""
     known = [run for run in repo.workflow_runs if (run.sha, run.label) == (sha, label)]
     if not known:
-        known = [repo.site.row(repo=repo, sha=sha, label=label, status=None, conclusion=None)]
+        known = [repo.site.run_row(repo=repo, sha=sha, label=label, status=None, conclusion=None)]
         repo.workflow_runs += known
     return known[0]
 
