@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::source::CONFINED_FOLDER;
 use super::{Config, resolved};
 use crate::model::{ItemRef, Repo, Target, digest};
 
@@ -20,10 +21,15 @@ impl Config {
         self.confined_folders().filter(|_| self.routing.sandbox.enabled)
     }
 
+    /// Whether a confined agent may have written what is at this real path, now or earlier.
+    pub fn is_confined_folder(&self, path: &Path) -> bool {
+        self.confined_folders().is_some_and(|folders| path.starts_with(folders.root))
+    }
+
     /// Whether or not the sandbox is on now. `None` without a workspace root.
     pub fn confined_folders(&self) -> Option<ConfinedFolders> {
         Some(ConfinedFolders {
-            root: resolved(self.routing.workspace.root.as_ref()?).join(".confined"),
+            root: resolved(self.routing.workspace.root.as_ref()?).join(CONFINED_FOLDER),
             instance: digest(&resolved(self.layout.root()).to_string_lossy())[..8].to_owned(),
         })
     }

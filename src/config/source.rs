@@ -11,6 +11,8 @@ pub const WORK_ITEM_VARIABLE: &str = "THE_LOOP_WORK_ITEM";
 /// Holds `instance.name` in an agent's pane.
 pub const INSTANCE_VARIABLE: &str = "THE_LOOP_INSTANCE";
 const FOLDER: &str = ".the-loop";
+/// Below the workspace root, it holds all that confined agents write.
+pub(super) const CONFINED_FOLDER: &str = ".confined";
 const FILE: &str = "cli-config.yaml";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,7 +31,10 @@ impl ConfigSource {
             return Self::named(path);
         }
         let in_folder = |dir: PathBuf| dir.join(FOLDER).join(FILE);
-        let here = std::env::current_dir().ok().map(in_folder).filter(|path| path.exists());
+        // A config names commands to run, so one that a confined agent wrote must not be found.
+        let here =
+            std::env::current_dir().ok().filter(|dir| !dir.iter().any(|it| it == CONFINED_FOLDER));
+        let here = here.map(in_folder).filter(|path| path.exists());
         let path = here.or_else(|| home().map(in_folder)).ok_or_else(|| {
             Error::config("there is no home folder to look for the config in; pass --config FILE")
         })?;

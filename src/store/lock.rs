@@ -97,9 +97,12 @@ fn keep_trying(
 }
 
 fn attempt(path: &Path) -> io::Result<Option<File>> {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).truncate(false).mode(0o600);
+    // Some locks lie in a checkout, where an agent can put a link or a pipe in their place.
+    options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
     loop {
-        let file =
-            OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)?;
+        let file = options.open(path)?;
         if !took(FileExt::try_lock_exclusive(&file))? {
             return Ok(None);
         }
@@ -119,7 +122,7 @@ fn took(attempt: io::Result<()>) -> io::Result<bool> {
 
 fn is_at(file: &File, path: &Path) -> io::Result<bool> {
     let held = file.metadata()?;
-    let named = absent_is_none(fs::metadata(path))?;
+    let named = absent_is_none(fs::symlink_metadata(path))?;
     Ok(named.is_some_and(|named| (named.dev(), named.ino()) == (held.dev(), held.ino())))
 }
 

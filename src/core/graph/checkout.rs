@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::definition::WORK_ITEM_LOOP;
 use super::folder::{Checkout, Folder, SpecId};
-use super::inputs::Disk;
+use super::inputs::{Disk, Inputs};
 use super::loops::Loops;
 use super::run::Run;
 use super::state::State;
@@ -16,7 +16,11 @@ use crate::sys::git::Git;
 /// branch holds has a say.
 pub fn place(config: &Config, item: &ItemRef, checkout: &Path) -> Result<Option<Folder>> {
     match Checkout::resolve(checkout)? {
-        Some(checkout) if Git::new(config, &item.repo).is_clone(checkout.path())? => {
+        // A confined agent must not get rid of its gates by changing its `origin`.
+        Some(checkout)
+            if config.is_confined_folder(checkout.path())
+                || Git::new(config, &item.repo).is_clone(checkout.path())? =>
+        {
             folder_in(config, item, &checkout).map(Some)
         }
         _ => Ok(None),
@@ -39,7 +43,7 @@ pub fn adopt(
     };
     let folder = folder_in(config, item, &checkout)?;
     // A file that can't be used gives no loop, and without one nothing can be merged.
-    let Ok(Some(state)) = folder.read_state() else {
+    let Ok(Some(state)) = Disk(config).state_file(&folder) else {
         return Ok(None);
     };
     if !Git::new(config, &item.repo).is_clone(checkout.path())? {

@@ -10,6 +10,7 @@ use super::verdict::{Status, Verdict};
 use crate::config::Config;
 use crate::model::{Error, Result, text};
 use crate::sys::process::{self, Output};
+use crate::sys::sandbox::Sandbox;
 use crate::sys::systemd;
 
 const SHOWN_LINES: usize = 40;
@@ -47,18 +48,40 @@ impl Invocation {
         verdict.unwrap_or_else(|error| Verdict::saying(Status::Block, error.during(name).message))
     }
 
-    /// It gets what an agent gets: the passthrough variables and no credential.
+    /// It gets what an agent gets: the passthrough variables, no credential, and its sandbox.
     fn output(&self, config: &Config) -> Result<Output> {
         let mut shell = process::command("sh");
         shell.args(["-c", &self.command.run]).current_dir(&self.checkout);
-        for name in config.withheld_names() {
-            shell.env_remove(name);
-        }
-        shell.envs(config.session_passthrough()?);
         shell.envs(self.graph_dir.iter().map(|dir| ("THE_LOOP_GRAPH_DIR", dir)));
+        if let Some(mut sandbox) = Sandbox::around(config, &self.checkout)? {
+            self.show_scripts(&mut sandbox);
+            shell = sandbox.wrap(&shell)?;
+        } else {
+            for name in config.withheld_names() {
+                shell.env_remove(name);
+            }
+            shell.envs(config.session_passthrough()?);
+        }
         let input = self.input.as_deref().unwrap_or_default();
         let deadline = Duration::from_secs(self.command.timeout_seconds);
         systemd::unconfined(&mut shell, input.as_bytes(), deadline)
+    }
+
+    /// A graph often lies beside the config, in a folder that a sandbox covers. The files that
+    /// the command names there are shown all the same, unless they are private themselves.
+    fn show_scripts(&self, sandbox: &mut Sandbox) {
+        let Some(dir) = &self.graph_dir else { return };
+        sandbox.show(dir);
+        let is_in_name = |c: char| c.is_alphanumeric() || "._-+/".contains(c);
+        let after_variable = self.command.run.split("THE_LOOP_GRAPH_DIR").skip(1);
+        for rest in
+            after_variable.filter_map(|it| it.trim_start_matches(['}', '"']).strip_prefix('/'))
+        {
+            let path = dir.join(rest.split(|c| !is_in_name(c)).next().unwrap_or_default());
+            if path.is_file() {
+                sandbox.show(&path);
+            }
+        }
     }
 }
 

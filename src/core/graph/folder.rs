@@ -1,6 +1,8 @@
 //! A work item's folder in a checkout. Every path that the graph touches there comes from here.
 
-use std::fs;
+use std::fs::{File, Permissions};
+use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
@@ -8,15 +10,17 @@ use serde::{Deserialize, Serialize};
 
 use super::definition::is_plain_name;
 use super::state::{State, VERSION};
-use crate::config::text;
-use crate::model::{Error, ItemRef, Repo, Result};
-use crate::store::file::{self, Stored, absent_is_none, io_error};
-use crate::store::lock::Lock;
+use crate::config::{resolved, text};
+use crate::model::{Context, Error, ItemRef, Repo, Result};
+use crate::store::beneath::{self, Dir, LockIn};
+use crate::store::file::{Stored, absent_is_none, io_error};
 
 const STATE_FILE: &str = "work-item-state.json";
 const LEGACY_STATE_FILE: &str = "graph-state.json";
 const LOCK_FILE: &str = "work-item-state.lock";
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+/// A longer state file reads as damaged.
+const LONGEST_STATE: usize = 4 << 20;
 pub const PULL_LOOPS: &str = "pr-loops";
 
 /// A directory that was seen to exist. A [`Folder`] can only be had from one, so a path that
@@ -121,51 +125,78 @@ impl Folder {
         self.checkout.join(&self.relative).join(STATE_FILE)
     }
 
-    /// A repository can hold links, and one of them must not take a read or a write elsewhere.
-    pub fn contained(&self, name: &str) -> Result<PathBuf> {
+    /// Where a name leads. A repository can hold links, and one of them must not take a read or a
+    /// write elsewhere. Its agent may swap one in after this, so only [`beneath`] opens the result.
+    fn real(&self, name: &str) -> Result<PathBuf> {
         let path = self.checkout.join(&self.relative).join(name);
         let mut inside = path.ancestors().take_while(|part| *part != self.checkout);
         let escapes = |part: &Path| {
             part.is_symlink()
                 && !part.canonicalize().is_ok_and(|real| real.starts_with(&self.checkout))
         };
-        match inside.find(|part| escapes(part)) {
-            Some(link) => Err(Error::refused(format!(
+        if let Some(link) = inside.find(|part| escapes(part)) {
+            return Err(Error::refused(format!(
                 "{} is a link that leads out of the checkout; remove it",
                 link.display()
-            ))),
-            None => Ok(path),
+            )));
         }
+        // The checkout itself may have become a link since it was stored.
+        let real = resolved(&path);
+        Ok(real.strip_prefix(resolved(&self.checkout)).map_or(path, |it| self.checkout.join(it)))
     }
 
     pub fn names(&self) -> Result<Vec<String>> {
-        let dir = self.contained("")?;
-        let mut names = if dir.is_dir() { file::list(&dir)? } else { Vec::new() };
+        let dir = self.real("")?;
+        if !dir.is_dir() {
+            return Ok(Vec::new());
+        }
+        let listed = absent_is_none(Dir::open(&self.checkout, &dir).and_then(|dir| dir.names()));
+        let mut names = listed.map_err(|error| io_error("list", &dir, &error))?.unwrap_or_default();
         names.retain(|name| dir.join(name).is_dir());
         names.sort_by_key(|name| (name.len(), name.clone()));
         Ok(names)
     }
 
+    /// Stops reading just past `limit`.
+    fn bytes(&self, real: &Path, limit: usize) -> io::Result<Option<Vec<u8>>> {
+        let read = |file: File| {
+            if !file.metadata()?.is_file() {
+                return Err(io::Error::other("not a regular file"));
+            }
+            let mut bytes = Vec::new();
+            file.take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        absent_is_none(beneath::open_any(&self.checkout, real))?.map(read).transpose()
+    }
+
     pub fn read(&self, name: &str) -> Result<Option<String>> {
-        let path = self.contained(name)?;
         let fault = |why: String| Error::refused(format!("{}: {why}", self.shown(name)));
-        let bytes = text::read(&path).map_err(|error| fault(error.to_string()))?;
+        let bytes = self.bytes(&self.real(name)?, text::MAX_BYTES);
+        let bytes = bytes.map_err(|error| fault(error.to_string()))?;
         let decoded = bytes.map(|bytes| text::decode(&bytes)).transpose();
         decoded.map_err(|why| fault(format!("{}; {}", why.message, why.fix)))
     }
 
+    /// The folder of that name below this one, made if need be. `None` if the checkout is gone.
+    fn made(&self, name: &str) -> Result<Option<Dir>> {
+        let real = self.real(name)?;
+        let made = absent_is_none(Dir::create(&self.checkout, &real));
+        made.map_err(|error| io_error("create", &real, &error))
+    }
+
     /// Replaces a file and keeps its mode.
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
-        let path = self.contained(name)?;
-        if !self.checkout.is_dir() {
-            return Ok(());
+        let real = self.real(name)?;
+        let mode = || match beneath::open(&self.checkout, &real)? {
+            Some(file) => file.metadata().map(|found| Some(found.permissions().mode() & 0o777)),
+            None => Ok(None),
+        };
+        let mode = mode().map_err(|error| io_error("read", &real, &error))?;
+        let (folder, name) = name.rsplit_once('/').unwrap_or(("", name));
+        match self.made(folder)? {
+            Some(dir) => dir.write(name, text.as_bytes(), mode.map(Permissions::from_mode)),
+            None => Ok(()),
         }
-        let before =
-            absent_is_none(path.metadata()).map_err(|error| io_error("read", &path, &error))?;
-        file::write(&path, text.as_bytes())?;
-        let restored =
-            before.map_or(Ok(()), |before| fs::set_permissions(&path, before.permissions()));
-        restored.map_err(|error| io_error("write", &path, &error))
     }
 
     /// Makes git ignore this folder, the file that says so included.
@@ -176,22 +207,28 @@ impl Folder {
         }
     }
 
-    pub fn inspect_state(&self) -> Result<Stored<State>> {
-        for name in [STATE_FILE, LEGACY_STATE_FILE] {
-            let path = self.contained(name)?;
-            // Not opened unless it is a plain file: a pipe would never answer.
-            if !path.is_file() {
-                continue;
+    fn inspect(&self, name: &str) -> Result<Stored<State>> {
+        let real = self.real(name)?;
+        let bytes = if real.is_file() { self.bytes(&real, LONGEST_STATE) } else { Ok(None) };
+        let bytes = bytes.map_err(|error| io_error("read", &real, &error))?;
+        match bytes.map(|bytes| serde_json::from_slice::<State>(&bytes)) {
+            None => Ok(Stored::Absent),
+            Some(Ok(state)) if state.version > VERSION => Err(Error::refused(format!(
+                "{} is from a newer the-loop; upgrade this one",
+                real.display()
+            ))),
+            Some(Ok(state)) => Ok(Stored::Sound(state)),
+            Some(Err(why)) => {
+                Ok(Stored::Damaged(Error::failed(format!("{} is damaged: {why}", real.display()))))
             }
-            return match file::inspect_json::<State>(&path)? {
-                Stored::Sound(state) if state.version > VERSION => Err(Error::refused(format!(
-                    "{} is from a newer the-loop; upgrade this one",
-                    path.display()
-                ))),
-                stored => Ok(stored),
-            };
         }
-        Ok(Stored::Absent)
+    }
+
+    fn inspect_state(&self) -> Result<Stored<State>> {
+        match self.inspect(STATE_FILE)? {
+            Stored::Absent => self.inspect(LEGACY_STATE_FILE),
+            found => Ok(found),
+        }
     }
 
     /// A damaged file reads as absent; the next write sets it aside.
@@ -204,37 +241,95 @@ impl Folder {
 
     /// `None` if the checkout is gone.
     pub fn lock_state(&self) -> Result<Option<StateFile<'_>>> {
-        if !self.checkout.is_dir() {
-            return Ok(None);
-        }
-        let lock = Lock::acquire(&self.contained(LOCK_FILE)?, LOCK_PATIENCE)?;
-        Ok(Some(StateFile { folder: self, _lock: lock }))
+        let lock = self.made("")?.map(|dir| dir.lock(LOCK_FILE, LOCK_PATIENCE)).transpose()?;
+        Ok(lock.map(|lock| StateFile { folder: self, _lock: lock }))
     }
 }
 
 /// The state file, locked. There is no other way to write it.
 pub struct StateFile<'a> {
     folder: &'a Folder,
-    _lock: Lock,
+    _lock: LockIn,
 }
 
 impl StateFile<'_> {
     pub fn write(&self, state: &State) -> Result<()> {
         // This refuses a file from a newer release.
         self.folder.inspect_state()?;
-        let path = self.folder.contained(STATE_FILE)?;
-        let old = match path.is_file() {
-            true => file::read_json_or_set_aside::<State>(&path)?,
-            false => None,
-        };
-        match old.as_ref() == Some(state) {
-            true => Ok(()),
-            false => file::write_json(&path, state),
+        let Some(dir) = self.folder.made("")? else { return Ok(()) };
+        match self.folder.inspect(STATE_FILE)? {
+            Stored::Sound(old) if old == *state => return Ok(()),
+            Stored::Damaged(error) => {
+                let kept = dir.set_aside(STATE_FILE)?;
+                tracing::error!("{error}; kept as {}", kept.display());
+            }
+            _ => {}
         }
+        let text = serde_json::to_string_pretty(state).context(|| "encode the loop's state")?;
+        dir.write(STATE_FILE, format!("{text}\n").as_bytes(), None)
     }
 }
 
 fn pull_path(number: u64, foreign: Option<&Repo>) -> String {
     let repo = foreign.map(|repo| format!("{}__{}/", repo.owner(), repo.name()));
     format!("{PULL_LOOPS}/{}pr-{number}", repo.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+    use super::*;
+
+    #[test]
+    fn links_that_stay_inside_are_followed() {
+        let scratch = tempfile::tempdir().unwrap();
+        let checkout = Checkout::require(scratch.path()).unwrap();
+        let at = |name: &str| checkout.path().join(name);
+        fs::create_dir(at("real")).unwrap();
+        symlink("real", at("relative")).unwrap();
+        symlink(at("real"), at("absolute")).unwrap();
+        for link in ["relative", "absolute"] {
+            let folder = checkout.specs(link).unwrap().below("issue-1");
+            folder.write("a.md", link).unwrap();
+            assert_eq!(fs::read_to_string(at("real/issue-1/a.md")).unwrap(), link);
+            assert_eq!(folder.read("a.md").unwrap().unwrap(), link);
+            assert_eq!(checkout.specs(link).unwrap().names().unwrap(), ["issue-1"]);
+        }
+    }
+
+    #[test]
+    fn a_link_that_is_swapped_in_and_out_leads_nobody_out() {
+        let scratch = tempfile::tempdir().unwrap();
+        let at = |name: &str| scratch.path().join(name);
+        fs::create_dir_all(at("checkout/specs")).unwrap();
+        fs::create_dir_all(at("outside/private")).unwrap();
+        fs::write(at("outside/a.md"), "secret").unwrap();
+        symlink(at("outside"), at("checkout/link")).unwrap();
+        let folder = Checkout::require(&at("checkout")).unwrap().specs("specs").unwrap();
+        let (is_over, mut seen) = (AtomicBool::new(false), Vec::new());
+        std::thread::scope(|threads| {
+            threads.spawn(|| {
+                let (one, other) = (at("checkout/specs"), at("checkout/link"));
+                while !is_over.load(Ordering::Relaxed) {
+                    renameat_with(CWD, &one, CWD, &other, RenameFlags::EXCHANGE).unwrap();
+                }
+            });
+            for round in 0..3000 {
+                seen.extend(folder.read("a.md").ok().flatten());
+                seen.extend(folder.names().unwrap_or_default());
+                if round % 30 == 0 {
+                    folder.write("b.md", "ours").ok();
+                    folder.lock_state().ok().flatten().map(|it| it.write(&State::default()));
+                }
+            }
+            is_over.store(true, Ordering::Relaxed);
+        });
+        assert_eq!(seen, [""; 0]);
+        assert_eq!(fs::read_dir(at("outside")).unwrap().count(), 2);
+    }
 }

@@ -16,6 +16,7 @@ pub trait Inputs {
     /// One of the operator's own graphs.
     fn graph(&self, name: &str) -> Result<Arc<Graph>>;
     fn file(&self, folder: &Folder, name: &str) -> Result<Option<String>>;
+    /// One that an item's loop may go on from.
     fn state_file(&self, folder: &Folder) -> Result<Option<State>>;
     /// Runs a command.
     fn verdict(&self, invocation: &Invocation) -> Result<Verdict>;
@@ -63,7 +64,8 @@ impl Inputs for Disk<'_> {
     }
 
     fn state_file(&self, folder: &Folder) -> Result<Option<State>> {
-        folder.read_state()
+        // A confined agent's word on where its loop stands would take it past the gates.
+        if self.0.is_confined_folder(folder.checkout()) { Ok(None) } else { folder.read_state() }
     }
 
     fn verdict(&self, invocation: &Invocation) -> Result<Verdict> {
