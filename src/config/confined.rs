@@ -36,15 +36,17 @@ impl Config {
 }
 
 impl ConfinedFolders {
+    /// Whether a confined agent could write here, under this workspace root or any other.
+    pub fn is_agents(path: &Path) -> bool {
+        let is_writable = |name| ["checkouts", "homes", "standing"].iter().any(|it| name == *it);
+        let mut pairs = path.iter().zip(path.iter().skip(1));
+        pairs.any(|(top, name)| top == CONFINED_FOLDER && is_writable(name))
+    }
+
     /// Where an item's agent works, or a standing session that names no folder.
     pub fn work(&self, owner: &Target) -> PathBuf {
         match owner {
-            Target::Item(item) => {
-                let repo = &item.repo;
-                let slug = item.slug();
-                let parts = ["checkouts", repo.host(), repo.owner(), repo.name(), &slug];
-                self.root.join(parts.join("/").to_ascii_lowercase())
-            }
+            Target::Item(item) => self.checkouts(&item.repo).join(item.slug().to_ascii_lowercase()),
             Target::Standing(_) => self.root.join("standing").join(self.name(owner)),
         }
     }
@@ -62,7 +64,22 @@ impl ConfinedFolders {
         self.root.join("homes").join(self.name(owner))
     }
 
-    fn name(&self, owner: &Target) -> String {
+    /// Holds the checkouts of a repository's items.
+    pub fn checkouts(&self, repo: &Repo) -> PathBuf {
+        self.of_repo("checkouts", repo)
+    }
+
+    pub fn mirror(&self, repo: &Repo) -> PathBuf {
+        self.of_repo("mirrors", repo)
+    }
+
+    fn of_repo(&self, kind: &str, repo: &Repo) -> PathBuf {
+        let parts = [kind, repo.host(), repo.owner(), repo.name()];
+        self.root.join(parts.join("/").to_ascii_lowercase())
+    }
+
+    /// Unique among all that share the workspace root.
+    pub fn name(&self, owner: &Target) -> String {
         match owner {
             Target::Item(item) => item.unique_slug(),
             Target::Standing(name) => format!("standing-{name}-{}", self.instance),

@@ -5,6 +5,7 @@
 //! that lives exactly as long as it does, and under systemd in the name of its unit. So a reused
 //! pid is never taken for it, nor is what a finished job left running.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -32,7 +33,7 @@ pub fn run(
 ) -> Result<Output> {
     process::unless_cancelled(is_cancelled)?;
     let tag = tag(folder);
-    let mut shell = in_shell(command, &tag);
+    let mut shell = in_shell(SHELL, tag.as_ref(), command);
     let unit = format!("{tag}-{}.service", nonce());
     let Some(mut wrapper) = systemd::unconfining(&shell, Some(&unit), deadline)? else {
         return process::run_cancellable(&mut shell, input, deadline, is_cancelled);
@@ -60,13 +61,19 @@ pub fn end_leftovers(config: &Config, folder: &Path) -> Result<()> {
     end().context(|| format!("end what still runs in {}", folder.display()))
 }
 
+/// Whether any process works in the folder, a job or not.
+pub fn is_in_use(folder: &Path) -> Result<bool> {
+    process_group::works_in("", &[folder.to_owned()])
+}
+
 fn stop_units(tag: &str) -> Result<()> {
     systemd::systemctl(&["stop"], &[format!("{tag}-*.service")])
 }
 
-fn in_shell(command: &Command, tag: &str) -> Command {
+/// A script that has `name` as `$0`, the command as `$@`, and its folder and variables.
+pub fn in_shell(script: &str, name: &OsStr, command: &Command) -> Command {
     let mut shell = Command::new("sh");
-    shell.args(["-c", SHELL, tag]).arg(command.get_program()).args(command.get_args());
+    shell.args(["-c", script]).arg(name).arg(command.get_program()).args(command.get_args());
     if let Some(dir) = command.get_current_dir() {
         shell.current_dir(dir);
     }

@@ -77,6 +77,7 @@ fn launching(step: &mut Step, of: &ItemRef, cwd: &Path, placeholder: &str) -> Re
     let session = step.item.sessions.session_mut(of).ok_or_else(|| of.no_session())?;
     cwd.clone_into(&mut session.cwd);
     step.item.kept.remove(of);
+    step.item.loops.iter_mut().for_each(|loops| loops.follow(step.id, of, cwd));
     if session.was_launched() {
         if let Some(harness) = config.harness(&session.harness) {
             session.harness_args.clone_from(&harness.args);

@@ -23,9 +23,11 @@ impl Launch {
     pub fn prepare(to: &Recipient, batch: &[Row]) -> Result<Self> {
         let (engine, config, is_first) = (to.engine, to.engine.config(), to.agent.is_none());
         let mut cwd = to.agent.as_ref().map(|agent| agent.cwd.clone()).unwrap_or_default();
-        // A registered conversation lives in a folder of the operator's choosing.
+        // A registered conversation lives in a folder of the operator's choosing, unless confined.
         let root = config.routing.workspace.root.as_ref().and_then(|root| root.canonicalize().ok());
-        let is_ours = !cwd.is_dir() || root.is_some_and(|root| cwd.starts_with(root));
+        let is_ours = config.routing.sandbox.enabled
+            || !cwd.is_dir()
+            || root.is_some_and(|root| cwd.starts_with(root));
         let mut subject = None;
         if let Some(of) = to.session.item().filter(|_| is_ours) {
             let head = subject.insert(views::approved_subject(engine, of)?).head.as_ref();

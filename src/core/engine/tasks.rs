@@ -58,6 +58,9 @@ fn release_checkout(
     if item.record.ended.is_some() || !has_conversation {
         workspaces::forget_branch(config, of)?;
     }
+    if !has_conversation && !matches!(released, Released::Kept { .. }) {
+        workspaces::remove_home(config, of)?;
+    }
     Ok(released)
 }
 

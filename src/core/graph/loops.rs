@@ -11,6 +11,7 @@ use super::folder::{Folder, SpecId};
 use super::inputs::{Env, Inputs};
 use super::run::{Owner, Run};
 use super::state::State;
+use crate::config::ConfinedFolders;
 use crate::model::{Error, ItemRef, Result};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,6 +66,18 @@ impl Loops {
     pub fn is_in(&self, checkout: &Path) -> bool {
         let mut folders = self.pulls.iter().map(|it| &it.folder).chain([&self.folder]);
         folders.any(|folder| folder.checkout() == checkout)
+    }
+
+    /// Goes along when `of` gets another checkout, as the sandbox is turned on or off.
+    pub fn follow(&mut self, item: &ItemRef, of: &ItemRef, checkout: &Path) {
+        let own = self.pulls.iter().find(|it| it.pull == *of).map(|it| &it.folder);
+        let own = own.filter(|own| own.checkout() != self.folder.checkout());
+        let Some(old) = (of == item).then_some(&self.folder).or(own) else { return };
+        let old = old.checkout().to_owned();
+        if ConfinedFolders::is_agents(&old) != ConfinedFolders::is_agents(checkout) {
+            let folders = self.pulls.iter_mut().map(|it| &mut it.folder).chain([&mut self.folder]);
+            folders.filter(|it| it.checkout() == old).for_each(|it| *it = it.within(checkout));
+        }
     }
 
     pub fn has_loop_for(&self, pull: &ItemRef) -> bool {

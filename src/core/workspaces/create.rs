@@ -14,7 +14,7 @@ use crate::sys::git::{DEFAULT_BRANCH, Git, Head, remote_ref};
 /// Leaves a sound checkout or none. Returns where it moved files that git no longer knows.
 pub fn clear_the_way(git: &Git, place: &Place, locks: &Locks) -> Result<Option<PathBuf>> {
     let checkout = &place.checkout;
-    if !place::is_sound(checkout) && checkout.join(".git").is_file() && place.has_shared_clone() {
+    if place.has_shared_clone() && !place::is_sound(checkout) && checkout.join(".git").is_file() {
         let _clone = locks.shared_clone()?;
         git.repair_worktree(&place.clone, checkout)?;
     }
@@ -28,9 +28,13 @@ fn clear_unless_sound(dir: &Path) -> Result<Option<PathBuf>> {
     if place::is_scrap(dir) || file::list(dir)?.is_empty() {
         return place::replace(dir, || Ok(())).map(|()| None);
     }
+    set_aside(dir).map(Some)
+}
+
+pub fn set_aside(dir: &Path) -> Result<PathBuf> {
     let aside = file::with_suffix(dir, &format!("~kept-{}", Time::now().millis()));
     fs::rename(dir, &aside).map_err(|error| io_error("set aside", dir, &error))?;
-    Ok(Some(aside))
+    Ok(aside)
 }
 
 /// Returns where it moved a shared clone that git no longer knows.

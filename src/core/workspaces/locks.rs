@@ -1,11 +1,11 @@
-//! One writer at a time in a checkout, and in a shared clone.
+//! One writer at a time in a checkout, a shared clone or a mirror.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::place::{self, Place};
 use crate::config::Config;
-use crate::model::{Event, ItemRef, Result, digest};
+use crate::model::{Error, Event, ItemRef, Result, digest};
 use crate::store::Store;
 use crate::store::lock::Lock;
 use crate::sys::folder_job;
@@ -21,12 +21,12 @@ pub struct Locks<'a> {
 
 impl Locks<'_> {
     pub fn checkout(&self) -> Result<Lock> {
-        self.take(&self.item.key(), &self.place.checkout)
+        take(self.config, &self.item.key(), &self.place.checkout, self.is_cancelled)
     }
 
     /// Taken after the checkout's lock, around anything that changes the shared clone.
     pub fn shared_clone(&self) -> Result<Lock> {
-        self.take(&self.item.repo.key(), &self.place.clone)
+        take(self.config, &self.item.repo.key(), &self.place.clone, self.is_cancelled)
     }
 
     /// Removes git's own lock files, where the git that made them has died.
@@ -41,24 +41,37 @@ impl Locks<'_> {
         Ok(())
     }
 
-    /// A holder that dies frees the lock, but the clone or setup that it began runs on.
-    fn take(&self, key: &str, folder: &Path) -> Result<Lock> {
-        // Under the workspace root, because several instances may share one.
-        let lock = self.wait_for(&self.place.root.join(format!(".locks/{}.lock", digest(key))))?;
-        folder_job::end_leftovers(self.config, folder)?;
-        unless_cancelled(self.is_cancelled)?;
-        Ok(lock)
+    /// For a second place of the item, whose lock is the same and is held.
+    pub fn end_leftovers(&self) -> Result<()> {
+        folder_job::end_leftovers(self.config, &self.place.checkout)
     }
+}
 
-    fn wait_for(&self, path: &Path) -> Result<Lock> {
-        let patience = Duration::from_secs(self.config.routing.workspace.timeout_seconds);
-        let began = Instant::now();
-        while began.elapsed() < patience {
-            if let Some(lock) = Lock::try_acquire(path, CANCEL_CHECK)? {
-                return Ok(lock);
-            }
-            unless_cancelled(self.is_cancelled)?;
+/// A holder that dies frees the lock, but the clone or setup that it began in `folder` runs on.
+pub fn take(
+    config: &Config,
+    key: &str,
+    folder: &Path,
+    is_cancelled: &dyn Fn() -> bool,
+) -> Result<Lock> {
+    let lock = wait_for(config, key, is_cancelled)?;
+    folder_job::end_leftovers(config, folder)?;
+    unless_cancelled(is_cancelled)?;
+    Ok(lock)
+}
+
+pub fn wait_for(config: &Config, key: &str, is_cancelled: &dyn Fn() -> bool) -> Result<Lock> {
+    let workspace = &config.routing.workspace;
+    // Under the workspace root, because several instances may share one.
+    let root = workspace.root.as_ref();
+    let root = root.ok_or_else(|| Error::config("routing.workspace.root is not set; set it"))?;
+    let path = root.join(format!(".locks/{}.lock", digest(key)));
+    let began = Instant::now();
+    while began.elapsed() < Duration::from_secs(workspace.timeout_seconds) {
+        if let Some(lock) = Lock::try_acquire(&path, CANCEL_CHECK)? {
+            return Ok(lock);
         }
-        Lock::acquire(path, Duration::ZERO)
+        unless_cancelled(is_cancelled)?;
     }
+    Lock::acquire(&path, Duration::ZERO)
 }

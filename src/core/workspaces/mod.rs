@@ -2,9 +2,12 @@
 //! nothing in it would be lost. The folders themselves are the state, with a note of the branch
 //! that a removed one was on, and one of where a new one stands.
 
+mod carry;
+mod confined;
 mod create;
 mod last_branch;
 mod locks;
+mod mirrors;
 mod place;
 mod prepare;
 mod release;
@@ -16,5 +19,5 @@ mod untold;
 
 pub use last_branch::forget_branch;
 pub use prepare::{folder_of, prepare};
-pub use release::{Released, release};
+pub use release::{Released, release, remove_home};
 pub use untold::{forget_untold, untold};

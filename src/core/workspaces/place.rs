@@ -1,17 +1,20 @@
 //! Where an item's checkout goes, and the mark on one that is half made.
 //!
-//! Both layouts spell out owner and repository, so items whose slugs collide stay apart.
+//! All layouts spell out owner and repository, so items whose slugs collide stay apart.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use crate::config::{Config, Strategy, resolved};
 use crate::model::{ItemRef, Result};
-use crate::store::file::{self, absent_is_none, io_error};
+use crate::store::file::{self, io_error};
 use crate::sys::git::{self, Git, Worktree};
+use crate::sys::sandbox;
 
 pub struct Place {
+    /// A confined checkout is a clone, though one that borrows its objects.
     pub strategy: Strategy,
+    pub is_confined: bool,
     pub root: PathBuf,
     pub checkout: PathBuf,
     /// The clone that holds the commits: the shared one, or the checkout itself.
@@ -19,19 +22,45 @@ pub struct Place {
 }
 
 impl Place {
-    /// The place under each strategy, the configured one first. None without a workspace root.
+    /// Every place that its checkout may be in, the configured one first. None without a root.
     pub fn candidates(config: &Config, item: &ItemRef) -> impl Iterator<Item = Self> {
+        let is_on = config.routing.sandbox.enabled;
+        Self::on_side(config, item, is_on).chain(Self::on_side(config, item, !is_on))
+    }
+
+    fn on_side(config: &Config, item: &ItemRef, confined: bool) -> impl Iterator<Item = Self> {
         let strategies = match config.routing.workspace.strategy {
             Strategy::Worktree => [Strategy::Worktree, Strategy::Clone],
             Strategy::Clone => [Strategy::Clone, Strategy::Worktree],
         };
-        strategies.into_iter().filter_map(|strategy| Self::new(config, item, strategy))
+        let strategies = strategies.into_iter().filter(move |_| !confined);
+        let unconfined = strategies.filter_map(|strategy| Self::new(config, item, strategy));
+        confined.then(|| Self::confined(config, item)).flatten().into_iter().chain(unconfined)
     }
 
     /// A checkout that exists wins, so changing the strategy strands no work.
     pub fn for_item(config: &Config, item: &ItemRef) -> Option<Self> {
-        let existing = Self::candidates(config, item).find(|place| place.checkout.exists());
-        existing.or_else(|| Self::candidates(config, item).next())
+        let places = || Self::on_side(config, item, config.routing.sandbox.enabled);
+        places().find(|place| place.checkout.exists()).or_else(|| places().next())
+    }
+
+    /// The checkout that it had before the sandbox was turned on, or off.
+    pub fn across(config: &Config, item: &ItemRef) -> Option<Self> {
+        let mut places = Self::on_side(config, item, !config.routing.sandbox.enabled);
+        places.find(|place| place.checkout.exists() && !place.checkout.is_symlink())
+    }
+
+    fn confined(config: &Config, item: &ItemRef) -> Option<Self> {
+        let root = resolved(config.routing.workspace.root.as_ref()?);
+        let checkout = config.confined_folders()?.work(&item.into());
+        let clone = checkout.clone();
+        Some(Self { strategy: Strategy::Clone, is_confined: true, root, checkout, clone })
+    }
+
+    /// It goes when the checkout does, is never committed, and is out of a confined agent's reach.
+    pub fn setup_mark(&self) -> Option<PathBuf> {
+        let in_state = git::state_dir(&self.checkout)?.join("the-loop-setup-done");
+        Some(if self.is_confined { setup_mark_beside(&self.checkout) } else { in_state })
     }
 
     fn new(config: &Config, item: &ItemRef, strategy: Strategy) -> Option<Self> {
@@ -49,7 +78,7 @@ impl Place {
                 (checkout.clone(), checkout)
             }
         };
-        Some(Self { strategy, root, checkout, clone })
+        Some(Self { strategy, is_confined: false, root, checkout, clone })
     }
 
     pub fn has_shared_clone(&self) -> bool {
@@ -92,6 +121,15 @@ fn scrap_mark(dir: &Path) -> PathBuf {
     file::with_suffix(dir, "~scrap")
 }
 
+fn setup_mark_beside(dir: &Path) -> PathBuf {
+    file::with_suffix(dir, "~setup-done")
+}
+
+/// On a confined checkout whose mirror was lost.
+pub fn orphan_mark(dir: &Path) -> PathBuf {
+    file::with_suffix(dir, "~orphan")
+}
+
 pub fn is_scrap(dir: &Path) -> bool {
     scrap_mark(dir).exists()
 }
@@ -106,7 +144,8 @@ pub fn is_occupied(dir: &Path) -> bool {
 pub fn replace(dir: &Path, fill: impl FnOnce() -> Result<()>) -> Result<()> {
     let mark = scrap_mark(dir);
     file::write(&mark, b"")?;
-    absent_is_none(fs::remove_dir_all(dir)).map_err(|error| io_error("remove", dir, &error))?;
+    sandbox::remove_tree(dir)?;
+    [setup_mark_beside(dir), orphan_mark(dir)].iter().try_for_each(|mark| file::remove(mark))?;
     let filled = fill();
     if filled.is_ok() || !dir.exists() {
         file::remove(&mark)?;

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::locks::Locks;
+use super::mirrors::Mirrors;
 use super::place::Place;
-use super::{create, setup, untold};
+use super::{carry, confined, create, setup, untold};
 use crate::config::Config;
 use crate::model::{Error, Event, ItemRef, PullHead, Result};
 use crate::store::Store;
@@ -31,19 +32,29 @@ pub fn prepare(
             store.emit(Event::warning("workspace.set_aside").item(item).with("path", path));
         }
     };
+    let mirrors = Mirrors { config, store, is_cancelled };
+    confined::regain_access(&place)?;
     report(create::clear_the_way(&git, &place, &locks)?);
+    report(confined::reconnect(&mirrors, &git, &place, item)?);
     locks.mend(&git, store)?;
-    if !place.checkout.exists() {
-        report(create::checkout(&git, &place, &locks, pull)?);
-        untold::write(&git, &place, item)?;
+    carry::into_new(&git, store, &locks, || {
+        let position = if place.is_confined {
+            confined::checkout(&mirrors, &place, item, pull)?
+        } else {
+            report(create::checkout(&git, &place, &locks, pull)?);
+            git.position(&place.checkout)?
+        };
+        untold::write(&place, item, position)?;
         store.emit(
             Event::info("workspace.prepared")
                 .item(item)
                 .with("path", &place.checkout)
-                .with("strategy", place.strategy),
+                .with("strategy", place.strategy)
+                .with("confined", place.is_confined),
         );
-    }
-    setup::run_once(config, item, &place.checkout, is_cancelled)?;
+        Ok(())
+    })?;
+    setup::run_once(config, item, &place, is_cancelled)?;
     Ok(place.checkout)
 }
 

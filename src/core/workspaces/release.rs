@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::locks::Locks;
 use super::place::{self, Place};
-use super::{last_branch, remove};
+use super::{confined, last_branch, remove};
 use crate::config::{Config, resolved};
 use crate::model::{Error, Event, ItemRef, Result};
 use crate::store::Store;
 use crate::sys::git::Git;
+use crate::sys::sandbox;
 
 /// What became of a checkout.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,12 +36,17 @@ pub fn release(
         Some(cwd) => place.checkout == resolved(cwd),
         None => place::is_occupied(&place.checkout) && !place.checkout.is_symlink(),
     };
-    let Some(place) = Place::candidates(config, item).find(is_meant) else {
+    let Some(mut place) = Place::candidates(config, item).find(is_meant) else {
         return Ok(Released::NotOurs);
     };
+    // Its work may have been carried across the sandbox, with no agent launched there since.
+    if place.is_confined != config.routing.sandbox.enabled && !place::is_occupied(&place.checkout) {
+        place = Place::for_item(config, item).filter(|it| it.checkout.exists()).unwrap_or(place);
+    }
     let git = Git::new(config, &item.repo);
     let locks = Locks { config, item, place: &place, is_cancelled: &|| false };
     let _checkout = locks.checkout()?;
+    confined::regain_access(&place)?;
     let path = &place.checkout;
     let doubt = |error: Error| Some(format!("it may hold work that is not pushed ({error})"));
     if let Some(why) = remove::reason_to_keep(&git, &place).unwrap_or_else(doubt) {
@@ -57,4 +63,10 @@ pub fn release(
         store.emit(Event::info("workspace.cleaned").item(item).with("path", path));
     }
     Ok(Released::Removed)
+}
+
+/// For an item with no conversation. Each sandbox makes the home, even that of a last `git status`.
+pub fn remove_home(config: &Config, item: &ItemRef) -> Result<()> {
+    let home = config.confined_folders().map(|folders| folders.home(&item.into()));
+    home.map_or(Ok(()), |home| sandbox::remove_tree(&home))
 }

@@ -92,7 +92,7 @@ pub fn checkout(git: &Git, place: &Place, locks: &Locks) -> Result<bool> {
             git.delete_branch(&place.clone, &branch)?;
         }
     }
-    if place.strategy == Strategy::Clone {
+    if place.strategy == Strategy::Clone && !place.is_confined {
         // Up to the first folder that is not empty: a colliding slug's checkout may share it.
         let own_parents = place.checkout.ancestors().skip(1).take(3);
         own_parents.map(fs::remove_dir).find(Result::is_err);

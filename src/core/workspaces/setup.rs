@@ -1,26 +1,25 @@
 //! The operator's command for a new checkout.
 
-use std::path::Path;
 use std::time::Duration;
 
+use super::place::Place;
 use crate::config::Config;
 use crate::model::{Context, ItemRef, Result};
 use crate::store::file;
-use crate::sys::{folder_job, git, process};
+use crate::sys::sandbox::Sandbox;
+use crate::sys::{folder_job, process};
 
 /// Runs `routing.workspace.setup` until it has succeeded once in this checkout.
 pub fn run_once(
     config: &Config,
     item: &ItemRef,
-    checkout: &Path,
+    place: &Place,
     is_cancelled: &dyn Fn() -> bool,
 ) -> Result<()> {
-    let workspace = &config.routing.workspace;
-    let (Some(script), Some(state_dir)) = (&workspace.setup, git::state_dir(checkout)) else {
+    let (workspace, checkout) = (&config.routing.workspace, &place.checkout);
+    let (Some(script), Some(done)) = (&workspace.setup, place.setup_mark()) else {
         return Ok(());
     };
-    // Kept with git's own state, so it is never committed and goes when the checkout does.
-    let done = state_dir.join("the-loop-setup-done");
     if done.exists() {
         return Ok(());
     }
@@ -32,6 +31,9 @@ pub fn run_once(
     }
     command.envs(config.network_variables());
     command.envs(config.session_passthrough()?).env("THE_LOOP_WORK_ITEM", item.to_string());
+    if let Some(sandbox) = Sandbox::around(config, checkout)? {
+        command = sandbox.wrap(&command)?;
+    }
     let deadline = Duration::from_secs(workspace.timeout_seconds);
     folder_job::run(checkout, &command, b"", deadline, is_cancelled)
         .and_then(|output| output.success("the command"))

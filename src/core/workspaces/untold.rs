@@ -8,14 +8,17 @@ use crate::config::Config;
 use crate::model::text::code_span;
 use crate::model::{ItemRef, Result};
 use crate::store::file;
-use crate::sys::git::Git;
 
 fn note(place: &Place, item: &ItemRef) -> PathBuf {
     place.root.join(".untold").join(item.unique_slug())
 }
 
-pub(super) fn write(git: &Git, place: &Place, item: &ItemRef) -> Result<()> {
-    let (branch, commit) = git.position(&place.checkout)?;
+pub(super) fn write(
+    place: &Place,
+    item: &ItemRef,
+    position: (Option<String>, String),
+) -> Result<()> {
+    let (branch, commit) = position;
     let stands = match branch {
         Some(branch) => format!(
             "on the branch {}, at commit {commit}. If that branch's pull request is merged, put \
@@ -25,6 +28,14 @@ pub(super) fn write(git: &Git, place: &Place, item: &ItemRef) -> Result<()> {
         None => format!("on no branch, at commit {commit}. Switch to one before you commit"),
     };
     let line = format!("Your checkout was made again, with committed files only. It is {stands}.");
+    file::write(&note(place, item), line.as_bytes())
+}
+
+pub(super) fn write_carried(place: &Place, item: &ItemRef) -> Result<()> {
+    let line = format!(
+        "Your checkout has moved to {}, with your commits and changed files but no ignored ones.",
+        place.checkout.display()
+    );
     file::write(&note(place, item), line.as_bytes())
 }
 

@@ -1,14 +1,19 @@
-//! Where a checkout keeps its history, found without running git.
+//! Where a checkout keeps its history, found without running git. In a confined one that is `.git`
+//! or nowhere: no link or pointer there is followed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::config::ConfinedFolders;
 use crate::model::Result;
-use crate::store::file;
+use crate::store::{beneath, file};
 
 /// The folders that a commit in `cwd` writes: its git folder and, for a worktree, its clone's.
 /// There are none outside a repository.
 pub fn folders(cwd: &Path) -> Vec<PathBuf> {
+    if ConfinedFolders::is_agents(cwd) {
+        return Vec::from_iter(state_dir(cwd));
+    }
     let own = cwd.ancestors().find_map(|top| {
         let entry = top.join(".git");
         if entry.is_dir() { Some(entry) } else { named_in(&entry, "gitdir: ") }
@@ -26,6 +31,10 @@ fn named_in(file: &Path, prefix: &str) -> Option<PathBuf> {
 /// Where git keeps a checkout's own state; `None` if `dir` is not a working checkout.
 pub fn state_dir(dir: &Path) -> Option<PathBuf> {
     let dot_git = dir.join(".git");
+    if ConfinedFolders::is_agents(dir) {
+        let kind = |name| beneath::open(dir, &dot_git.join(name)).ok()??.metadata().ok();
+        return (kind("HEAD")?.is_file() && kind("objects")?.is_dir()).then_some(dot_git);
+    }
     let (state, needed) = match fs::read_to_string(&dot_git) {
         Ok(link) => (dir.join(link.strip_prefix("gitdir:")?.trim()), "commondir"),
         Err(_) => (dot_git, "objects"),

@@ -10,9 +10,10 @@ use secrecy::{ExposeSecret, SecretString};
 use super::fault::RemoteFault;
 use super::folders::state_dir;
 use super::head::Head;
-use crate::config::{CloneProtocol, Config};
+use crate::config::{CloneProtocol, Config, ConfinedFolders, resolved};
 use crate::model::{Error, Repo, Result};
 use crate::sys::process::{self, Output};
+use crate::sys::sandbox::Sandbox;
 use crate::sys::{folder_job, systemd};
 
 /// Takes the token from standard input, so that it is in no argv and in no unit's properties.
@@ -21,6 +22,9 @@ const CREDENTIAL_HELPER: &str = r#"!f() { test "$1" != get || printf 'username=x
 /// Set when we are called from a git hook; they would point git at that repository.
 const FOREIGN_VARIABLES: [&str; 4] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+
+/// For a question in a confined checkout, where a pipe in place of a file would never answer.
+const CONFINED_DEADLINE: Duration = Duration::from_secs(120);
 
 /// What a git command needs.
 #[derive(Clone, Copy)]
@@ -33,20 +37,33 @@ pub(super) enum Access<'a> {
 }
 
 /// git, set up to reach one repository.
+#[derive(Clone, Copy)]
 pub struct Git<'a> {
     config: &'a Config,
     repo: &'a Repo,
     is_cancelled: &'a dyn Fn() -> bool,
+    shown: Option<&'a Path>,
+    output: Option<&'a Path>,
 }
 
 impl<'a> Git<'a> {
     pub fn new(config: &'a Config, repo: &'a Repo) -> Self {
-        Self { config, repo, is_cancelled: &|| false }
+        Self { config, repo, is_cancelled: &|| false, shown: None, output: None }
     }
 
     /// Lets a clone, a fetch or a checkout be cancelled.
     pub fn cancellable(self, is_cancelled: &'a dyn Fn() -> bool) -> Self {
         Self { is_cancelled, ..self }
+    }
+
+    /// Lets a sandbox read this too.
+    pub(super) fn showing(self, path: &'a Path) -> Self {
+        Self { shown: Some(path), ..self }
+    }
+
+    /// Sends standard output to a file, which is opened outside any sandbox.
+    pub(super) fn writing_to(self, file: &'a Path) -> Self {
+        Self { output: Some(file), ..self }
     }
 
     /// The address that is stored as `origin`. It never holds a credential.
@@ -58,6 +75,10 @@ impl<'a> Git<'a> {
     pub fn is_clone(&self, dir: &Path) -> Result<bool> {
         if state_dir(dir).is_none() {
             return Ok(false);
+        }
+        if ConfinedFolders::is_agents(dir) {
+            let item = self.config.confined_folders().and_then(|folders| folders.item_at(dir));
+            return Ok(item.is_some_and(|item| item.repo == *self.repo));
         }
         let origin = self.attempt(dir, &["config", "--get", "remote.origin.url"], Access::Local)?;
         Ok(leads_to(&origin.stdout, self.repo))
@@ -72,6 +93,16 @@ impl<'a> Git<'a> {
         let fault = RemoteFault::of(&output.stderr);
         let answer = advised(output, &format!("git ls-remote {}", self.url()));
         answer.map(drop).map_err(|error| (fault, error))
+    }
+
+    /// What the remote's refs point at.
+    pub(super) fn remote_refs(&self, dir: &Path) -> Result<String> {
+        if !ConfinedFolders::is_agents(dir) {
+            return self.run(dir, &["ls-remote", "origin"], Access::Remote);
+        }
+        let mut command = self.command(Access::Remote);
+        command.args(["ls-remote", "--", &self.url()]);
+        advised(self.finish(command, Access::Remote)?, &format!("git ls-remote {}", self.url()))
     }
 
     /// Clones without checking files out.
@@ -148,10 +179,66 @@ impl<'a> Git<'a> {
         args: &[A],
         access: Access,
     ) -> Result<Output> {
-        let mut command = self.command(access);
+        let sandbox = self.sandbox(dir)?;
+        let mut command = self.command(if sandbox.is_some() { Access::Local } else { access });
         // Naming `.git` keeps a damaged checkout from reaching a repository above it.
         command.arg("-C").arg(dir).arg("--git-dir=.git").args(args);
-        self.finish(command, access)
+        match sandbox {
+            Some(sandbox) => self.finish_inside(sandbox, command, access),
+            None => self.finish(command, access),
+        }
+    }
+
+    /// Runs a shell script in `dir`, with git as `$0` and no token.
+    pub(super) fn script(
+        &self,
+        dir: &Path,
+        script: &str,
+        args: &[&str],
+        access: Access,
+    ) -> Result<Output> {
+        let mut command = process::command("sh");
+        command.args(["-ec", script]).arg(&self.config.routing.workspace.git_binary).args(args);
+        self.set_variables(&mut command);
+        command.current_dir(dir);
+        match self.sandbox(dir)? {
+            Some(sandbox) => self.finish_inside(sandbox, command, access),
+            None => self.execute(command, access, b"", self.deadline()),
+        }
+    }
+
+    /// A config, a hook or an attribute that a confined agent wrote must never run outside.
+    fn sandbox(&self, dir: &Path) -> Result<Option<Sandbox<'a>>> {
+        let agents = [dir.to_owned(), resolved(dir)];
+        let Some(dir) = agents.iter().find(|dir| ConfinedFolders::is_agents(dir)) else {
+            return Ok(None);
+        };
+        Sandbox::around(self.config, dir)?.map(Some).ok_or_else(|| {
+            Error::refused(format!(
+                "a confined agent wrote {}, so git is not run there; name an item's checkout",
+                dir.display()
+            ))
+        })
+    }
+
+    fn finish_inside(
+        &self,
+        mut sandbox: Sandbox,
+        mut command: Command,
+        access: Access,
+    ) -> Result<Output> {
+        let git = Some(&*self.config.routing.workspace.git_binary).filter(|it| it.is_absolute());
+        git.into_iter().chain(self.shown).for_each(|path| sandbox.show(path));
+        let host = sandbox.wrap(command.env("GIT_CONFIG_GLOBAL", "/dev/null"))?;
+        let deadline = match access {
+            Access::Local => self.deadline().min(CONFINED_DEADLINE),
+            Access::Remote | Access::Fill(_) => self.deadline(),
+        };
+        self.execute(host, access, b"", deadline)
+    }
+
+    pub(super) fn deadline(&self) -> Duration {
+        Duration::from_secs(self.config.routing.workspace.timeout_seconds)
     }
 
     fn token(&self, access: Access) -> Option<SecretString> {
@@ -159,7 +246,7 @@ impl<'a> Git<'a> {
         self.config.github_token().filter(|_| https && !matches!(access, Access::Local))
     }
 
-    fn command(&self, access: Access) -> Command {
+    pub(super) fn command(&self, access: Access) -> Command {
         let git = &self.config.routing.workspace.git_binary;
         let mut command = process::command(git);
         if self.token(access).is_some() {
@@ -171,6 +258,11 @@ impl<'a> Git<'a> {
         }
         // An agent can write the hooks of its checkout, and they must not see the token.
         command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]);
+        self.set_variables(&mut command);
+        command
+    }
+
+    fn set_variables(&self, command: &mut Command) {
         for name in
             self.config.credential_names().iter().map(String::as_str).chain(FOREIGN_VARIABLES)
         {
@@ -184,13 +276,33 @@ impl<'a> Git<'a> {
         ]);
         // Its words are read, so they must not be translated.
         command.env("LC_ALL", "C").envs(self.config.network_variables()).current_dir("/");
-        command
     }
 
-    fn finish(&self, mut command: Command, access: Access) -> Result<Output> {
-        let input = self.token(access).map(|token| format!("{}\n", token.expose_secret()));
-        let input = input.as_deref().unwrap_or_default().as_bytes();
-        let deadline = Duration::from_secs(self.config.routing.workspace.timeout_seconds);
+    pub(super) fn finish(&self, command: Command, access: Access) -> Result<Output> {
+        self.finish_with(command, access, "")
+    }
+
+    pub(super) fn finish_with(
+        &self,
+        command: Command,
+        access: Access,
+        input: &str,
+    ) -> Result<Output> {
+        let token = self.token(access).map(|token| format!("{}\n", token.expose_secret()));
+        let input = token.unwrap_or_default() + input;
+        self.execute(command, access, input.as_bytes(), self.deadline())
+    }
+
+    fn execute(
+        &self,
+        mut command: Command,
+        access: Access,
+        input: &[u8],
+        deadline: Duration,
+    ) -> Result<Output> {
+        if let Some(file) = self.output {
+            command = folder_job::in_shell(r#"exec "$@" > "$0""#, file.as_os_str(), &command);
+        }
         match access {
             Access::Fill(folder) => {
                 folder_job::run(folder, &command, input, deadline, self.is_cancelled)
@@ -201,7 +313,7 @@ impl<'a> Git<'a> {
 }
 
 /// Adds what to do about a remote that could not be used.
-fn advised(output: Output, what: &str) -> Result<String> {
+pub(super) fn advised(output: Output, what: &str) -> Result<String> {
     let advice = RemoteFault::of(&output.stderr).advice();
     output.success(what).map_err(|error| match advice {
         Some(advice) => Error::failed(format!("{}; {advice}", error.message)),

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::folders::{files_under, folders};
 use super::repository::{Access, Git};
+use crate::config::ConfinedFolders;
 use crate::model::Result;
 use crate::store::file;
 
@@ -37,7 +38,7 @@ impl Git<'_> {
         if suspects.is_empty() {
             return Ok(0);
         }
-        let listing = self.run(dir, &["ls-remote", "origin"], Access::Remote)?;
+        let listing = self.remote_refs(dir)?;
         let tips = listing.lines().filter_map(|line| line.split('\t').next());
         let pushed: Vec<&str> = tips.filter(|tip| suspects.contains(*tip)).collect();
         Ok(self.never_on_remotes(dir, revisions, &pushed)?.len())
@@ -54,7 +55,7 @@ impl Git<'_> {
         if suspects.is_empty() {
             return Ok(suspects);
         }
-        let former = former_remote_tips(dir)?;
+        let former = self.former_remote_tips(dir)?;
         let discarded = Vec::from_iter(former.intersection(&suspects).map(String::as_str));
         if discarded.is_empty() {
             return Ok(suspects);
@@ -101,20 +102,26 @@ impl Git<'_> {
             self.local(dir, &["submodule", "--quiet", "foreach", "--recursive", own_commits])?;
         Ok(!found.trim().is_empty())
     }
-}
 
-/// Read from the reflogs' files: a clone logs nothing, so a ref's first value is only the old side
-/// of its first entry, which `git reflog` does not print.
-fn former_remote_tips(dir: &Path) -> Result<HashSet<String>> {
-    let mut tips = HashSet::new();
-    let Some(shared) = folders(dir).pop() else {
-        return Ok(tips);
-    };
-    for log in files_under(&shared.join("logs/refs/remotes"))? {
-        let entries = file::read(&log)?.unwrap_or_default();
-        for entry in String::from_utf8_lossy(&entries).lines() {
-            tips.extend(entry.split(' ').take(2).map(String::from));
-        }
+    /// Whether the history of `HEAD` and of each ref is whole.
+    pub fn has_all_objects(&self, dir: &Path) -> Result<bool> {
+        let walk = ["rev-list", "--quiet", "--objects", "--all"];
+        Ok(self.attempt(dir, &walk, Access::Fill(dir))?.status.success())
     }
-    Ok(tips)
+
+    /// Read from the reflogs' files: a clone logs nothing, so a ref's first value is only the old
+    /// side of its first entry, which `git reflog` does not print.
+    fn former_remote_tips(&self, dir: &Path) -> Result<HashSet<String>> {
+        let mut entries = String::new();
+        if ConfinedFolders::is_agents(dir) {
+            // Without logs this fails, and says nothing.
+            let read = "find .git/logs/refs/remotes -type f -exec cat {} +";
+            entries = self.script(dir, read, &[], Access::Local)?.stdout;
+        } else if let Some(shared) = folders(dir).pop() {
+            for log in files_under(&shared.join("logs/refs/remotes"))? {
+                entries += &String::from_utf8_lossy(&file::read(&log)?.unwrap_or_default());
+            }
+        }
+        Ok(entries.lines().flat_map(|entry| entry.split(' ').take(2)).map(String::from).collect())
+    }
 }

@@ -51,9 +51,11 @@ impl<'a> Sandbox<'a> {
         config.confined().map(|folders| Self::new(config, &folders, owner, folder)).transpose()
     }
 
-    /// That of the item in whose confined checkout `path` lies, if there is one.
+    /// That of the item in whose confined checkout `path` lies, if there is one. What an agent left
+    /// there is no safer once the sandbox is off.
     pub fn around(config: &'a Config, path: &Path) -> Result<Option<Self>> {
-        let Some((item, folders)) = config.confined().and_then(|it| Some((it.item_at(path)?, it)))
+        let Some((item, folders)) =
+            config.confined_folders().and_then(|it| Some((it.item_at(path)?, it)))
         else {
             return Ok(None);
         };
@@ -88,6 +90,9 @@ impl<'a> Sandbox<'a> {
                     folder.display()
                 )));
             }
+        }
+        if let Some(item) = owner.item() {
+            sandbox.show(&folders.mirror(&item.repo).join("objects"));
         }
         for path in &config.routing.sandbox.write {
             sandbox.share_operators(path, "routing.sandbox.write")?;

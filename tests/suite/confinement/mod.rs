@@ -1,5 +1,6 @@
 //! Agents in their sandboxes, with the real bubblewrap.
 
+mod checkouts;
 mod pane;
 
 use serde_json::json;

@@ -12,7 +12,7 @@ use crate::model::{Agent, Error, Prompt, Result};
 
 /// An agent together with its harness and its folder under the state root.
 pub struct TmuxAgent<'a> {
-    pub(super) config: &'a Config,
+    pub(super) config: &'a Arc<Config>,
     pub(super) agent: &'a Agent,
     pub(super) harness: Box<dyn Harness>,
     pub(super) folder: PathBuf,
@@ -37,6 +37,12 @@ impl<'a> TmuxAgent<'a> {
     pub(super) fn next_home(&self) -> Home {
         let own = self.config.confined().map(|folders| folders.home(&self.agent.owner));
         own.map_or(Home::Operators, Home::Agents)
+    }
+
+    /// Its last process may have had a home of its own, in which nothing outside may write.
+    pub(super) fn pre_answer(&self) -> Result<()> {
+        let harness = harness::named(self.config.clone(), &self.agent.harness, Home::Operators);
+        harness.pre_answer(&self.agent.cwd)
     }
 
     pub(super) fn is_confined(&self) -> bool {

@@ -36,7 +36,7 @@ impl TmuxAgent<'_> {
         let command = self.command(&record, prompt)?;
         // Trusted in the operator's own CLI, a confined agent's folder could plant hooks there.
         if !self.config.routing.sandbox.enabled
-            && let Err(error) = self.harness.pre_answer(&agent.cwd)
+            && let Err(error) = self.pre_answer()
         {
             store.emit(Event::warning("session.trust_failed").item(&agent.owner).because(&error));
         }

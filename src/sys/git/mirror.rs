@@ -1,0 +1,157 @@
+//! A bare copy of a repository, from which confined checkouts borrow their objects. It holds only
+//! what the forge has sent, and no agent can write it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::folders::files_under;
+use super::head::Head;
+use super::repository::{Access, Git, advised};
+use crate::model::{Error, Result};
+use crate::store::file;
+use crate::sys::process::{self, Output};
+
+const SETTINGS: [&str; 4] = [
+    // A checkout may need any object that was ever here.
+    "gc.pruneExpire=never",
+    // Whoever holds the mirror's lock must be its only writer.
+    "gc.autoDetach=false",
+    "maintenance.autoDetach=false",
+    "core.useReplaceRefs=false",
+];
+
+const CLONE: &str = r#"mirror=$1 objects=$2 url=$3 extra_ref=$4 extra_commit=$5; shift 5
+"$0" clone --quiet --shared --no-checkout --origin=origin -- "$mirror" .
+printf '%s\n' "$objects" > .git/objects/info/alternates
+"$0" config remote.origin.url "$url"
+test -z "$extra_ref" || "$0" update-ref "$extra_ref" "$extra_commit"
+"$0" checkout --quiet --force "$@"
+"$0" rev-parse --short HEAD"#;
+
+pub struct Mirror<'a> {
+    pub(super) git: Git<'a>,
+    pub(super) path: PathBuf,
+}
+
+impl<'a> Mirror<'a> {
+    pub fn new(git: Git<'a>, path: PathBuf) -> Self {
+        Self { git, path }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn create(&self) -> Result<()> {
+        let mut init = self.command(Access::Local);
+        init.args(["init", "--quiet", "--bare", "--template="]);
+        init.envs([("GIT_DEFAULT_HASH", "sha1"), ("GIT_DEFAULT_REF_FORMAT", "files")]);
+        file::create_dir(&self.path)?;
+        self.read(init, b"")?.success("git init").map(drop)
+    }
+
+    /// Makes the branches, the tags, `HEAD` and the refs that begin with one of `also` the forge's.
+    pub fn fetch(&self, also: &[String]) -> Result<()> {
+        let listing = self.ask_forge(&["ls-remote", "--symref", "origin", "HEAD"])?;
+        let default = listing.lines().find_map(|line| line.strip_prefix("ref: refs/heads/"));
+        let default = default.and_then(|rest| rest.strip_suffix("\tHEAD"));
+        let default = default.filter(|_| listing.lines().count() > 1).ok_or_else(|| {
+            Error::failed(format!("{} has no default branch; push a first commit", self.git.url()))
+        })?;
+        let prefixes = also.iter().map(String::as_str).chain(["refs/heads/", "refs/tags/"]);
+        let refspecs = Vec::from_iter(prefixes.map(|prefix| format!("+{prefix}*:{prefix}*")));
+        let mut args = vec!["fetch", "--quiet", "--prune", "--no-recurse-submodules", "origin"];
+        args.extend(refspecs.iter().map(String::as_str));
+        self.ask_forge(&args)?;
+        if self.default_branch()? != default {
+            self.local(&["symbolic-ref", "HEAD", &format!("refs/heads/{default}")])?;
+        }
+        Ok(())
+    }
+
+    /// For the holder of the mirror's lock, to whom every lock file of git's is a dead one's.
+    pub fn remove_locks(&self) -> Result<Vec<PathBuf>> {
+        let top = file::list(&self.path)?.into_iter().map(|name| self.path.join(name));
+        let files = top.chain(files_under(&self.path.join("refs"))?);
+        let locks = files.filter(|path| path.extension().is_some_and(|it| it == "lock"));
+        locks.map(|path| file::remove(&path).map(|()| path)).collect()
+    }
+
+    pub fn default_branch(&self) -> Result<String> {
+        let head = file::read(&self.path.join("HEAD"))?.unwrap_or_default();
+        let head = String::from_utf8_lossy(&head);
+        Ok(head.trim_end().strip_prefix("ref: refs/heads/").unwrap_or_default().to_owned())
+    }
+
+    /// The refs that a pattern of `for-each-ref` matches, each with its object.
+    pub fn refs(&self, pattern: &str) -> Result<BTreeMap<String, String>> {
+        let listing =
+            self.local(&["for-each-ref", "--format=%(refname) %(objectname)", pattern])?;
+        let pairs = listing.lines().filter_map(|line| line.split_once(' '));
+        Ok(pairs.map(|(name, object)| (name.to_owned(), object.to_owned())).collect())
+    }
+
+    /// What the ref with this full name points at.
+    pub fn tip(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.refs(name)?.remove(name))
+    }
+
+    /// Whether `commit` is `tip`, or in its history. False if either is unknown here.
+    pub fn is_ancestor(&self, commit: &str, tip: &str) -> Result<bool> {
+        Ok(self.attempt(&["merge-base", "--is-ancestor", commit, tip])?.status.success())
+    }
+
+    /// Fills an empty confined checkout in a single sandbox, and returns its commit's short name.
+    /// `extra` is a ref to make first, and its commit.
+    pub fn clone_to(&self, dir: &Path, head: &Head, extra: Option<(&str, &str)>) -> Result<String> {
+        // Relative, so that the workspace root can be moved.
+        let objects = relative(&dir.join(".git/objects"), &self.path.join("objects"));
+        let (mirror, objects) = (self.path.to_string_lossy(), objects.to_string_lossy());
+        let (url, (extra_ref, extra_commit)) = (self.git.url(), extra.unwrap_or_default());
+        let mut args = vec![&*mirror, &objects, &url, extra_ref, extra_commit];
+        args.extend(head.arguments());
+        let output = self.git.showing(&self.path).script(dir, CLONE, &args, Access::Fill(dir))?;
+        let said = output.success(&format!("git clone into {}", dir.display()))?;
+        Ok(said.lines().last().unwrap_or_default().to_owned())
+    }
+
+    pub(super) fn local(&self, args: &[&str]) -> Result<String> {
+        self.attempt(args)?.success(&format!("git {} in {}", args[0], self.path.display()))
+    }
+
+    pub(super) fn attempt(&self, args: &[&str]) -> Result<Output> {
+        let mut command = self.command(Access::Local);
+        command.args(args);
+        self.read(command, b"")
+    }
+
+    /// It starts no other program, so it needs no unit of its own.
+    pub(super) fn read(&self, mut command: Command, input: &[u8]) -> Result<Output> {
+        process::run(&mut command, input, self.git.deadline())
+    }
+
+    fn ask_forge(&self, args: &[&str]) -> Result<String> {
+        let access = Access::Fill(&self.path);
+        let mut command = self.command(access);
+        command.args(args);
+        advised(self.git.finish(command, access)?, &format!("git {} {}", args[0], self.git.url()))
+    }
+
+    /// `origin` is stored nowhere, so it follows the config, and no push moves a ref here.
+    pub(super) fn command(&self, access: Access) -> Command {
+        let mut command = self.git.command(access);
+        let origin = format!("remote.origin.url={}", self.git.url());
+        for setting in SETTINGS.into_iter().chain([&*origin]) {
+            command.args(["-c", setting]);
+        }
+        command.arg("--git-dir").arg(&self.path);
+        command
+    }
+}
+
+fn relative(from: &Path, to: &Path) -> PathBuf {
+    let shared = from.iter().zip(to).take_while(|(ours, theirs)| ours == theirs).count();
+    let up = from.iter().skip(shared).map(|_| "..".as_ref());
+    up.chain(to.iter().skip(shared)).collect()
+}
