@@ -82,6 +82,10 @@ impl<'a> Checker<'a> {
         self.report(Severity::Unknown, key, "unknown key, ignored".into(), fix);
     }
 
+    pub(super) fn renamed(&mut self, key: &str, message: String, fix: String) {
+        self.report(Severity::Renamed, key, message, fix);
+    }
+
     /// Names a setting of the Python release that has no effect, and says what happens instead.
     pub fn unimplemented(&mut self, key: &str, instead: &str) {
         let message =

@@ -6,8 +6,8 @@
 use serde_json::{Map, Value};
 
 use super::checker::Checker;
-use super::unimplemented;
 use super::yaml::Node;
+use super::{renamed, unimplemented};
 
 /// Keeps every duration far from overflowing a clock.
 const MOST_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
@@ -96,15 +96,19 @@ fn object(entries: &[(String, Node)], schema: &Value, key: &str, checker: &mut C
     let key_of = |name: &str| {
         if key.is_empty() { name.to_string() } else { format!("{key}.{name}") }
     };
-    let mut object = Map::new();
+    let (mut object, mut former) = (Map::new(), Vec::new());
     for (name, node) in entries {
         let open = schema.get("additionalProperties").filter(|open| **open != false);
         match schema["properties"].get(name).or(open) {
             Some(schema) => object.extend(
                 conform(node, schema, &key_of(name), checker).map(|value| (name.clone(), value)),
             ),
+            None if renamed::is_former(&key_of(name)) => former.push((name, node)),
             None => unknown(name, schema, &key_of(name), checker),
         }
+    }
+    for (name, node) in former {
+        renamed::carry_over(&key_of(name), node, &mut object, checker);
     }
     for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
         if !entries.iter().any(|(written, node)| written == name && *node != Node::Null) {
@@ -118,11 +122,6 @@ fn unknown(name: &str, schema: &Value, key: &str, checker: &mut Checker) {
     // To YAML this is a key of the block above, so a whole block would silently lose its keys.
     if name.starts_with(|c: char| c.is_whitespace() && !c.is_ascii()) {
         return checker.error(key, "is indented with non-breaking spaces", "use plain spaces");
-    }
-    // The default label is shared, so this must not pass for a harmless leftover.
-    if key == "routing.autoExecuteLabel" {
-        let message = "is no longer read, so the default label is used in place of yours";
-        return checker.warn(key, message, "write `autoExecuteLabels: [YOUR LABEL]`");
     }
     // `x-` keys hold anchors for merging, as in other tools.
     if name.starts_with("x-") || checker.has_enough_warnings() {

@@ -112,7 +112,8 @@ fn merge(
     }
 }
 
-/// A person's typo only warns, but a patch may not bring in a key that would do nothing.
+/// A person's typo only warns, but a patch may not bring in a key that would do nothing, or
+/// one under its former name.
 fn validate(source: &ConfigSource, old: &[u8], new: &Value) -> Result<()> {
     let problems = |bytes| {
         Config::from_bytes(source, Some(bytes))

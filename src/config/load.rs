@@ -30,6 +30,19 @@ impl Config {
 
     /// What `source` would mean if it held `bytes`; `None` for no file, and so the defaults.
     pub fn from_bytes(source: &ConfigSource, bytes: Option<&[u8]>) -> Result<Self, Rejected> {
+        Self::assemble(source, bytes, false)
+    }
+
+    /// As [`Config::from_bytes`], but an env file that can't be used counts as empty.
+    pub fn salvaged(source: &ConfigSource, bytes: &[u8]) -> Result<Self, Rejected> {
+        Self::assemble(source, Some(bytes), true)
+    }
+
+    fn assemble(
+        source: &ConfigSource,
+        bytes: Option<&[u8]>,
+        may_lack_env_file: bool,
+    ) -> Result<Self, Rejected> {
         let text = text::decode(bytes.unwrap_or_default())
             .map_err(|why| Problem::not_text(&source.path, why))?;
         let document = yaml::parse(&source.path, &text)?;
@@ -50,7 +63,10 @@ impl Config {
         }
         let default_host = checker.default_host.clone();
         let mut warnings = checker.finish()?;
-        let (mut env_file, env_bytes) = secrets::read_env_file(settings.env.file.as_deref())?;
+        let (mut env_file, env_bytes) = match secrets::read_env_file(settings.env.file.as_deref()) {
+            Err(_) if may_lack_env_file => Default::default(),
+            read => read?,
+        };
         warnings.append(&mut env_file.warnings);
         if let Some(path) = &settings.env.file {
             warnings.extend(secrets::miscased(&env_file, path, &credential_names));

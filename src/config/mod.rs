@@ -14,6 +14,7 @@ mod load;
 mod loaded;
 mod network;
 mod problem;
+mod renamed;
 mod schema;
 mod secrets;
 mod sections;

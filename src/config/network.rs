@@ -27,13 +27,24 @@ pub const NETWORK_VARIABLES: [&str; 16] = [
 ];
 
 impl Config {
-    /// Those that the programs we run are to have. The env file beats the environment, in
-    /// which a unit may hold an older copy.
+    /// Those that the programs we run are to have. The env file beats the environment.
     pub fn network_variables(&self) -> BTreeMap<String, String> {
-        let value = |name: &&str| {
-            let saved = self.saved_secret(name).map(|value| value.expose_secret().to_owned());
-            Some((name.to_string(), saved.or_else(|| std::env::var(name).ok())?))
+        let mut all = self.inherited_network_variables();
+        all.extend(self.saved_network_variables());
+        all
+    }
+
+    /// Those of the env file.
+    pub fn saved_network_variables(&self) -> BTreeMap<String, String> {
+        let saved = |name: &&str| {
+            Some((name.to_string(), self.saved_secret(name)?.expose_secret().to_owned()))
         };
-        NETWORK_VARIABLES.iter().filter_map(value).collect()
+        NETWORK_VARIABLES.iter().filter_map(saved).collect()
+    }
+
+    /// Those of the environment that the env file does not set: a shell may have sourced it.
+    pub fn inherited_network_variables(&self) -> BTreeMap<String, String> {
+        let unsaved = NETWORK_VARIABLES.iter().filter(|name| self.saved_secret(name).is_none());
+        unsaved.filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))).collect()
     }
 }

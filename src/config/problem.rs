@@ -17,6 +17,8 @@ pub enum Severity {
     Warning,
     /// A key that means nothing, and is ignored.
     Unknown,
+    /// A key's former name, which is still read.
+    Renamed,
     /// A setting of the Python release that has no effect here.
     Unimplemented,
 }

@@ -28,6 +28,13 @@ pub fn envelope(event_type: &str, source: &str, actor: &serde_json::Value) -> St
     format!("<!-- the-loop:event {} -->", fields.to_string().replace('>', "\\u003e"))
 }
 
+/// The event type in the [`envelope`] that ends a comment.
+pub fn event_type(body: &str) -> Option<String> {
+    let fields = body.lines().last()?.strip_prefix("<!-- the-loop:event ")?.strip_suffix(" -->")?;
+    let fields: serde_json::Value = serde_json::from_str(fields).ok()?;
+    Some(fields["type"].as_str()?.to_owned())
+}
+
 /// Whether the-loop wrote this. A person who quotes such a comment, or shows the marker in code,
 /// is still heard. An agent that forgets to close a fence does not pass for a person.
 pub fn is_own(body: &str) -> bool {

@@ -28,12 +28,13 @@ pub fn remove(layout: &Layout) -> Result<()> {
     for parent in [layout.agents_dir(), layout.graph_dir()] {
         folders.extend(subfolders(&parent)?);
     }
-    for folder in folders {
-        let temporary = file::list(&folder)?.into_iter().filter(|name| is_temporary(name));
-        let mut abandoned = temporary.map(|name| folder.join(name)).filter(|it| is_abandoned(it));
-        abandoned.try_for_each(|path| file::remove(&path))?;
-    }
-    Ok(())
+    folders.iter().try_for_each(|folder| remove_in(folder, &PREFIXES))
+}
+
+pub fn remove_in(folder: &Path, prefixes: &[&str]) -> Result<()> {
+    let temporary = file::list(folder)?.into_iter().filter(|name| is_temporary(name, prefixes));
+    let mut abandoned = temporary.map(|name| folder.join(name)).filter(|it| is_abandoned(it));
+    abandoned.try_for_each(|path| file::remove(&path))
 }
 
 fn subfolders(parent: &Path) -> Result<Vec<PathBuf>> {
@@ -42,9 +43,9 @@ fn subfolders(parent: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// A prefix and six random characters.
-fn is_temporary(name: &str) -> bool {
+fn is_temporary(name: &str, prefixes: &[&str]) -> bool {
     let is_random = |rest: &str| rest.len() == 6 && rest.chars().all(|c| c.is_ascii_alphanumeric());
-    PREFIXES.iter().filter_map(|prefix| name.strip_prefix(prefix)).any(is_random)
+    prefixes.iter().filter_map(|prefix| name.strip_prefix(prefix)).any(is_random)
 }
 
 fn is_abandoned(path: &Path) -> bool {

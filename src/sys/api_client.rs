@@ -14,7 +14,7 @@ use url::Url;
 
 use crate::config::{Config, Member};
 use crate::model::{Context, Error, ErrorKind, Result, text};
-use crate::sys::net;
+use crate::sys::net::{self, Network};
 
 pub const PREFIX: &str = "/api/v1";
 /// How many rows a list has on all of its pages.
@@ -75,8 +75,17 @@ pub enum Probe {
 impl ApiClient {
     /// This config's API, or `None` when nothing listens. Each call ends within `deadline`.
     pub fn connect(config: &Config, deadline: Duration) -> Result<Option<Self>> {
+        Self::connect_within(config, deadline, deadline)
+    }
+
+    /// As [`Self::connect`], with `patience` for the API's first sign of life.
+    pub fn connect_within(
+        config: &Config,
+        patience: Duration,
+        deadline: Duration,
+    ) -> Result<Option<Self>> {
         let client = Self::own(config, deadline)?;
-        match client.identify(config) {
+        match client.identify(config, patience) {
             Probe::Absent => Ok(None),
             Probe::Ours => Ok(Some(client)),
             Probe::Silent(why) => Err(Error::unavailable(format!("{why}; see `the-loop status`"))),
@@ -92,7 +101,7 @@ impl ApiClient {
     /// Asks whatever is on this config's port for its health. Under systemd this starts the API.
     pub fn probe(config: &Config, deadline: Duration) -> Probe {
         match Self::own(config, deadline) {
-            Ok(client) => client.identify(config),
+            Ok(client) => client.identify(config, deadline),
             Err(error) => Probe::Silent(error.message),
         }
     }
@@ -100,7 +109,7 @@ impl ApiClient {
     /// It sends no token: the API knows its own user, and someone else may hold the port.
     fn own(config: &Config, deadline: Duration) -> Result<Self> {
         let base = own_url(config);
-        let http = net::client(&parse(&base)?, deadline).no_proxy();
+        let http = Network::default().client(&parse(&base)?, deadline)?.no_proxy();
         Self::new(base, config.instance.label(), None, http)
     }
 
@@ -110,7 +119,7 @@ impl ApiClient {
             config.secret(name).ok_or_else(unset)
         });
         let base = member.url.trim_end_matches('/').to_owned();
-        let http = net::client(&parse(&base)?, deadline);
+        let http = Network::of(config).client(&parse(&base)?, deadline)?;
         Self::new(base, &member.name, token.transpose()?, http)
     }
 
@@ -129,13 +138,13 @@ impl ApiClient {
         })
     }
 
-    fn identify(&self, config: &Config) -> Probe {
+    fn identify(&self, config: &Config, patience: Duration) -> Probe {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Identity {
             state_root: PathBuf,
         }
-        let health = match self.request(Method::GET, QUICK_HEALTH).send() {
+        let health = match self.request(Method::GET, QUICK_HEALTH).timeout(patience).send() {
             Err(error) if error.is_connect() && !error.is_timeout() => return Probe::Absent,
             sent => self.read(sent).and_then(Reply::into_result::<Value>),
         };

@@ -8,6 +8,7 @@ use secrecy::SecretString;
 use super::limits::Limits;
 use crate::config::Config;
 use crate::model::{Pulse, Result};
+use crate::sys::net::Network;
 
 /// Cheap to make and to clone. Nothing is connected or read before the first call.
 #[derive(Clone)]
@@ -23,6 +24,7 @@ pub(super) struct Shared {
     pub token: Option<SecretString>,
     pub token_variables: Vec<String>,
     pub limits: Limits,
+    pub network: Network,
 }
 
 pub(super) struct Endpoint {
@@ -56,6 +58,7 @@ impl GitHub {
             limits: Limits::new(Some(config.layout.github_limits()), token.as_ref()),
             token,
             token_variables: config.integrations.github.api.token_env.clone(),
+            network: Network::of(config),
         })
     }
 
@@ -67,6 +70,7 @@ impl GitHub {
             limits: Limits::new(None, Some(&token)),
             token: Some(token),
             token_variables: vec!["GH_TOKEN".to_owned()],
+            network: Network::default(),
         })
     }
 

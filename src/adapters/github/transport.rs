@@ -123,7 +123,8 @@ impl GitHub {
             return Ok(client);
         }
         // reqwest's own policy would turn a redirected POST into a GET.
-        let built = net::client(url, DEADLINE).redirect(redirect::Policy::none()).build();
+        let built =
+            self.shared.network.client(url, DEADLINE)?.redirect(redirect::Policy::none()).build();
         let client = built.context(|| "setting up the GitHub client")?;
         Ok(slot.get_or_init(|| client))
     }
@@ -303,8 +304,8 @@ impl<'a> Request<'a> {
         }
         let url = answer.header("location").and_then(|location| self.url.join(location).ok());
         let url = url.ok_or_else(|| answer.error())?;
-        let client =
-            net::client(&url, DEADLINE).build().context(|| "setting up the GitHub client")?;
+        let builder = self.github.shared.network.client(&url, DEADLINE)?;
+        let client = builder.build().context(|| "setting up the GitHub client")?;
         client
             .get(url)
             .timeout(DEADLINE)

@@ -13,7 +13,7 @@ use url::Url;
 use super::failure::Failure;
 use crate::config::Config;
 use crate::model::{Context, Error, Pulse, Result, Stop, digest, locked};
-use crate::sys::net;
+use crate::sys::net::{self, Network};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 /// For a 429 that names no wait.
@@ -102,20 +102,26 @@ impl Client {
         }
     }
 
+    pub fn network(&self) -> Network {
+        Network::of(&self.config)
+    }
+
     pub(super) fn base(&self) -> Result<Url> {
         Url::parse(&self.config.channels.slack.api_url).context(|| "channels.slack.apiUrl")
     }
 
     pub(super) fn http(&self) -> Result<blocking::Client> {
-        static POOL: Mutex<Option<(Url, blocking::Client)>> = Mutex::new(None);
-        let base = self.base()?;
+        static POOL: Mutex<Option<((Url, Network), blocking::Client)>> = Mutex::new(None);
+        let (base, network) = (self.base()?, self.network());
         let mut pool = locked(&POOL);
-        if let Some((_, http)) = pool.as_ref().filter(|(known, _)| *known == base) {
+        if let Some((_, http)) =
+            pool.as_ref().filter(|(known, _)| known.0 == base && known.1 == network)
+        {
             return Ok(http.clone());
         }
-        let builder = net::client(&base, DEADLINE).redirect(reqwest::redirect::Policy::none());
+        let builder = network.client(&base, DEADLINE)?.redirect(reqwest::redirect::Policy::none());
         let http = builder.build().context(|| "set up the Slack client")?;
-        *pool = Some((base, http.clone()));
+        *pool = Some(((base, network), http.clone()));
         Ok(http)
     }
 }

@@ -182,7 +182,8 @@ fn measure_on_own_socket(slack: &Slack, heartbeats: Heartbeats) -> Result<Check,
     let mut builder = tokio::runtime::Builder::new_current_thread();
     let runtime = builder.enable_all().build().context(|| "open a socket")?;
     let ping = Duration::from_secs(slack.settings().read.ping_seconds);
-    let mut socket = runtime.block_on(Socket::open(slack.client.socket_address()?, ping))?;
+    let (address, network) = (slack.client.socket_address()?, slack.client.network());
+    let mut socket = runtime.block_on(Socket::open(address, &network, ping))?;
     let other_connections = socket.connections.saturating_sub(1);
     let (store, done) = (slack.store(), Stop::default());
     let check = std::thread::scope(|scope| {

@@ -15,7 +15,7 @@ use url::Url;
 use super::failure::Failure;
 use super::wire::Frame;
 use crate::model::{Context, Error, Result};
-use crate::sys::net;
+use crate::sys::net::{self, Network};
 
 const OPEN_DEADLINE: Duration = Duration::from_secs(15);
 const SEND_DEADLINE: Duration = Duration::from_secs(5);
@@ -33,10 +33,14 @@ pub struct Socket {
 
 impl Socket {
     /// Returns once Slack has said `hello`.
-    pub async fn open(address: Url, ping_interval: Duration) -> Result<Self, Failure> {
+    pub async fn open(
+        address: Url,
+        network: &Network,
+        ping_interval: Duration,
+    ) -> Result<Self, Failure> {
         let greeted = async {
             let mut socket = Self {
-                stream: upgrade(address).await?,
+                stream: upgrade(address, network).await?,
                 ping_interval,
                 next_ping: Instant::now() + ping_interval,
                 pong_due: None,
@@ -112,18 +116,10 @@ fn broken(cause: impl std::fmt::Display) -> Error {
 }
 
 /// reqwest makes the request, which gives the socket the same proxy and certificates as the API.
-async fn upgrade(mut address: Url) -> Result<WebSocketStream<Upgraded>> {
-    let is_local = net::is_loopback(&address);
+async fn upgrade(mut address: Url, network: &Network) -> Result<WebSocketStream<Upgraded>> {
     let scheme = if address.scheme() == "ws" { "http" } else { "https" };
     address.set_scheme(scheme).map_err(|()| broken("its address is not a WebSocket's"))?;
-    net::install_tls();
-    let mut builder = reqwest::Client::builder().http1_only();
-    if is_local {
-        builder = builder.no_proxy();
-        if scheme == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-    }
+    let builder = network.async_client(&address)?.http1_only();
     let http = builder.build().context(|| "set up the Slack socket")?;
     let key = generate_key();
     let request = http

@@ -106,3 +106,16 @@ proptest! {
         prop_assert_eq!(&config.harness("codex").unwrap().args, &[text]);
     }
 }
+
+#[test]
+fn a_patch_may_not_add_a_former_key_but_may_leave_one() {
+    let source = json!({"provider": "github", "label": "mine"});
+    for patch in [
+        json!({"routing": {"autoExecuteLabel": "mine"}}),
+        json!({"polling": {"sources": [source]}}),
+    ] {
+        let refusal = patched("", patch).err().unwrap();
+        assert!(refusal.kind == ErrorKind::Invalid && refusal.message.contains("was renamed"));
+    }
+    patched("routing: {autoExecuteLabel: mine}", json!({"routing": {"enabled": false}})).unwrap();
+}

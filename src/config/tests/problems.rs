@@ -106,7 +106,6 @@ fn what_may_not_be_read_as_meant_is_warned_of() {
     for (text, says) in [
         ("harnesses: [{name: claude, args: [--permission-mode plan]}]", "one argument"),
         ("env: {file: false}", "not set"),
-        ("routing: {autoExecuteLabel: mine}", "the default label is used"),
         ("routing: {harnessArgs: {cluade: [-x]}}", "no harness `cluade`"),
     ] {
         let [warning] = &load(text).warnings[..] else { panic!("one warning for {text}") };
@@ -194,4 +193,21 @@ proptest! {
             Err(rejected) => prop_assert!(rejected.to_string().starts_with("/nowhere/")),
         }
     }
+}
+
+#[test]
+fn a_label_under_its_former_key_is_never_swapped_for_the_default() {
+    for (keys, label, says) in [
+        ("autoExecuteLabel: 'mine, really'", "mine, really", "is read as that"),
+        ("autoExecuteLabel: mine, autoExecuteLabels: [new]", "new", "is ignored"),
+        ("autoExecuteLabel: ''", "the-loop: auto-execute", "names no label"),
+    ] {
+        let config = load(format!("version: 0.12.0\nrouting: {{{keys}}}"));
+        assert_eq!(config.routing.auto_execute_labels, [label]);
+        let [warning] = &config.warnings[..] else { panic!("one warning for {keys}") };
+        assert!(warning.message.contains(says) && warning.fix.contains("migrate-config"));
+    }
+    let config = load("polling: {sources: [{provider: github, labels: [], label: mine}]}");
+    assert_eq!(config.polling.sources[0].labels, ["mine"]);
+    assert_eq!(config.warnings[0].key, "polling.sources[0].label");
 }

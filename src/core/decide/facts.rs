@@ -55,6 +55,8 @@ needs! {
     LinkedTo: linked_to(pull: ItemRef) -> Vec<ItemRef>;
     NameTaken: name_taken(name: String) -> bool;
     Statuses: statuses(agents: Vec<Agent>) -> Vec<AgentStatus>;
+    /// The same, for a decision that must be made even while the driver does not answer.
+    StatusesOrUnknown: statuses_or_unknown(agents: Vec<Agent>) -> Vec<AgentStatus>;
     Trace: trace(agent: Agent, marker: String) -> Trace;
     Graph: own_graph(name: String) -> Arc<Graph>;
     File: artifact(folder: Folder, name: String) -> Option<String>;

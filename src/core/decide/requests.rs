@@ -89,7 +89,7 @@ pub fn link(step: &mut Step, pull: &ItemRef) -> Result<Outcome> {
 pub fn ask(step: &mut Step, on: &ItemRef, question: &str) -> Result<Outcome> {
     let session = step.item.listener(Some(on));
     if let Some(agent) = step.item.sessions.agent_for(&session) {
-        let status = &step.facts.statuses(&vec![agent])?[0];
+        let status = &step.facts.statuses_or_unknown(&vec![agent])?[0];
         step.item.questions.retain(|it| it.session != session || it.is_open(status));
     }
     let text = text::shorten(&text::clean(question), LONGEST_QUESTION);

@@ -36,6 +36,9 @@ pub fn fetch(
         Need::LinkedTo { pull } => Fact::LinkedTo(db.linked_to(pull)?),
         Need::NameTaken { name } => Fact::NameTaken(db.is_agent_name_taken(name)?),
         Need::Statuses { agents } => Fact::Statuses(engine.driver().statuses(agents)?),
+        Need::StatusesOrUnknown { agents } => {
+            Fact::StatusesOrUnknown(engine.statuses_or_unknown(agents)?)
+        }
         Need::Trace { agent, marker } => Fact::Trace(engine.driver().trace(agent, marker)?),
         Need::Graph { name } => Fact::Graph(disk.graph(name)?),
         Need::File { folder, name } => Fact::File(disk.file(folder, name)?),

@@ -8,6 +8,7 @@ pub mod inbox;
 mod lane;
 mod request;
 pub mod retry;
+mod statuses;
 pub mod tasks;
 pub mod upkeep;
 

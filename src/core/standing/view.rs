@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::record::{self, Intent, Record, entry, unknown};
 use crate::config::Config;
 use crate::core::engine::Engine;
-use crate::model::{Agent, AgentState, Observation, Result, Target};
+use crate::model::{Agent, AgentState, ErrorKind, Observation, Result, Target};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -53,12 +53,17 @@ pub enum Presence {
 
 /// The declared sessions in the config's order, then the other recorded ones by name.
 pub fn list(engine: &Engine) -> Result<Vec<Standing>> {
-    rows(engine, &names(engine)?)
+    rows(engine, &names(engine)?, true)
+}
+
+/// As [`list`], for a verdict on what runs: it fails while the driver does not answer.
+pub fn list_for_certain(engine: &Engine) -> Result<Vec<Standing>> {
+    rows(engine, &names(engine)?, false)
 }
 
 pub fn one(engine: &Engine, name: &str) -> Result<Standing> {
     record::check_name(name)?;
-    rows(engine, &[name.to_owned()])?.pop().ok_or_else(|| unknown(name))
+    rows(engine, &[name.to_owned()], true)?.pop().ok_or_else(|| unknown(name))
 }
 
 /// The agent of a session that was started and not stopped. If dead, a delivery resumes it.
@@ -107,7 +112,7 @@ fn names(engine: &Engine) -> Result<Vec<String>> {
     Ok(declared.chain(recorded.filter(|name| entry(&config, name).is_none())).collect())
 }
 
-fn rows(engine: &Engine, names: &[String]) -> Result<Vec<Standing>> {
+fn rows(engine: &Engine, names: &[String], may_be_unknown: bool) -> Result<Vec<Standing>> {
     let config = engine.config();
     let described = |name: &String| {
         // One damaged record must not hide the others; `observations` names it.
@@ -119,7 +124,16 @@ fn rows(engine: &Engine, names: &[String]) -> Result<Vec<Standing>> {
     };
     let records: Vec<Record> = names.iter().filter_map(described).collect();
     let agents: Vec<Agent> = records.iter().map(|record| record.agent(&config)).collect();
-    let states = engine.driver().statuses(&agents)?.into_iter().map(|status| status.state);
+    let unreachable = |record: &Record| match record.status {
+        Intent::Running => AgentState::Blocked,
+        _ => AgentState::Dead,
+    };
+    let states: Vec<AgentState> = match engine.driver().statuses(&agents) {
+        Err(error) if may_be_unknown && error.kind == ErrorKind::Unavailable => {
+            records.iter().map(unreachable).collect()
+        }
+        statuses => statuses?.into_iter().map(|status| status.state).collect(),
+    };
     Ok(records.into_iter().zip(states).map(|(record, state)| row(&config, record, state)).collect())
 }
 

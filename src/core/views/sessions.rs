@@ -9,7 +9,7 @@ use super::lookup;
 use crate::core::engine::Engine;
 use crate::core::graph::{Disk, Gate};
 use crate::core::item::{Item, Mark, Question};
-use crate::model::{Agent, AgentState, AgentStatus, ErrorKind, ItemRef, Result, RowState, Target};
+use crate::model::{Agent, AgentState, AgentStatus, ItemRef, Result, RowState, Target};
 use crate::store::records::{Control, Session, SessionStatus};
 
 #[derive(Serialize, JsonSchema)]
@@ -92,7 +92,7 @@ pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>>
     let (config, driver) = (engine.config(), engine.driver());
     let agents: Vec<Agent> = items.iter().flat_map(|item| item.sessions.agents()).collect();
     let mut seen = HashMap::new();
-    for (agent, status) in agents.iter().zip(shown_statuses(engine, &agents)?) {
+    for (agent, status) in agents.iter().zip(engine.statuses_or_unknown(&agents)?) {
         seen.insert(agent.name.as_str(), (status, driver.tokens(agent)?));
     }
     let (mut positions, mut undelivered) = (HashMap::new(), HashMap::<Target, u32>::new());
@@ -146,20 +146,8 @@ pub fn agent_statuses(engine: &Engine) -> Result<Vec<AgentStatus>> {
     let items = engine.items().marked(&[Mark::Agent])?;
     let (agents, questions): (Vec<Agent>, Vec<_>) =
         items.iter().flat_map(Item::agents_with_questions).unzip();
-    let statuses = shown_statuses(engine, &agents)?.into_iter().zip(questions);
+    let statuses = engine.statuses_or_unknown(&agents)?.into_iter().zip(questions);
     Ok(statuses.map(|(status, question)| with_question(status, question)).collect())
-}
-
-/// While the driver doesn't answer, no agent can be reached, and the rest of a listing still holds.
-fn shown_statuses(engine: &Engine, agents: &[Agent]) -> Result<Vec<AgentStatus>> {
-    match engine.driver().statuses(agents) {
-        Err(error) if error.kind == ErrorKind::Unavailable => {
-            let status =
-                AgentStatus { detail: error.message, ..AgentStatus::new(AgentState::Blocked) };
-            Ok(vec![status; agents.len()])
-        }
-        statuses => statuses,
-    }
 }
 
 /// An idle agent with an open question is waiting for its answer.

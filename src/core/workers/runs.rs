@@ -11,6 +11,7 @@ use crate::core::outbox;
 use crate::model::{Event, Pulse, Result, RowState, Stop, Time, Wait};
 use crate::store::db::{Destination, DueLane};
 use crate::store::{Job, Store, leftovers, reserve};
+use crate::sys::systemd;
 
 const IDLE_SWEEP: Duration = Duration::from_secs(1);
 const BUSY_SWEEP: Duration = Duration::from_millis(100);
@@ -114,7 +115,9 @@ fn keep_house_until(engine: &Engine, stop: &Stop) {
 }
 
 fn tidy(engine: &Engine) {
-    engine.report(leftovers::remove(engine.layout()), || Event::warning("state.untidy"));
+    for removed in [leftovers::remove(engine.layout()), systemd::remove_old_environment_files()] {
+        engine.report(removed, || Event::warning("state.untidy"));
+    }
 }
 
 /// Every chore is tried, whichever of them fails.

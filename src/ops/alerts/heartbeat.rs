@@ -29,7 +29,7 @@ fn ping(engine: &Engine, pulse: &Pulse) -> Result<()> {
         return Ok(());
     }
     let known = ping_error(engine)?;
-    match web::ping(pulse, url) {
+    match web::ping(&config, pulse, url) {
         Ok(()) if known.is_some() => set_ping_error(engine, None),
         Err(error) if known.as_ref() != Some(&error.message) => {
             set_ping_error(engine, Some(&error.message))?;

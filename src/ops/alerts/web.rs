@@ -11,7 +11,7 @@ use crate::adapters::slack::format::escape;
 use crate::config::Config;
 use crate::model::{Context, Error, Pulse, Result};
 use crate::ops::alert_ledger::Alert;
-use crate::sys::net;
+use crate::sys::net::{self, Network};
 
 const DEADLINE: Duration = Duration::from_secs(5);
 
@@ -33,17 +33,22 @@ pub fn post(config: &Config, pulse: &Pulse, url: &str, alert: &Alert) -> Result<
         host: host_name(),
     };
     pulse.expect(DEADLINE);
-    call("alerts.url", url, |http, url| http.post(url).json(&payload))
+    call(config, "alerts.url", url, |http, url| http.post(url).json(&payload))
 }
 
-pub fn ping(pulse: &Pulse, url: &str) -> Result<()> {
+pub fn ping(config: &Config, pulse: &Pulse, url: &str) -> Result<()> {
     pulse.expect(DEADLINE);
-    call("alerts.heartbeatUrl", url, |http, url| http.get(url))
+    call(config, "alerts.heartbeatUrl", url, |http, url| http.get(url))
 }
 
-fn call(key: &str, url: &str, request: impl FnOnce(Client, Url) -> RequestBuilder) -> Result<()> {
+fn call(
+    config: &Config,
+    key: &str,
+    url: &str,
+    request: impl FnOnce(Client, Url) -> RequestBuilder,
+) -> Result<()> {
     let url = Url::parse(url).context(|| key)?;
-    let http = net::client(&url, DEADLINE).build().context(|| key)?;
+    let http = Network::of(config).client(&url, DEADLINE)?.build().context(|| key)?;
     let response = request(http, url).send();
     match response.map_err(|e| net::unreachable(key, e))?.status() {
         status if status.is_success() => Ok(()),

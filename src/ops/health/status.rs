@@ -54,7 +54,7 @@ pub fn status(engine: &Engine) -> Status {
         let of_driver = Reading::begin(scope, "agents", || {
             let examined =
                 readings::all_agents(engine).and_then(|all| engine.driver().examine(&all));
-            Ok((examined, standing::list(engine)))
+            Ok((examined, standing::list_for_certain(engine)))
         });
         let has_members = !engine.config().instance.members().is_empty();
         let fleet = has_members.then(|| Reading::begin(scope, "fleet", || fleet::survey(engine)));

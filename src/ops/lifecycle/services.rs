@@ -47,7 +47,7 @@ pub fn restart(engine: &Engine, caller: &Caller) -> Result<(Report, Report)> {
 
 /// If they can't be listed, starting them says so, and the services start all the same.
 fn standing_up(engine: &Engine) -> Vec<String> {
-    standing::list(engine)
+    standing::list_for_certain(engine)
         .unwrap_or_default()
         .into_iter()
         .filter(|session| session.running)

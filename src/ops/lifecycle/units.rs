@@ -1,5 +1,6 @@
 //! Installing the units and removing them, and what two of them run.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -8,6 +9,7 @@ use super::unit_files::{refresh, write};
 use super::{managed, programs};
 use crate::adapters::tmux;
 use crate::config::Config;
+use crate::config::edit::HIDDEN;
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::core::standing;
@@ -28,10 +30,24 @@ pub struct Installed {
     pub unseen_secrets: Vec<String>,
 }
 
-/// The units as `install` would write them.
+/// The units as `install` would write them, but for a proxy's user and password.
 pub fn print(config: &Config) -> Result<Vec<UnitFile>> {
+    let mut network = config.inherited_network_variables();
+    for (name, value) in &mut network {
+        if let Some((login, host)) = value.rsplit_once('@')
+            && name.to_ascii_uppercase().ends_with("_PROXY")
+        {
+            let scheme = login.find("://").map_or("", |at| &login[..at + 3]);
+            *value = format!("{scheme}{HIDDEN}@{host}");
+        }
+    }
+    render(config, network)
+}
+
+/// Nothing of the env file goes into a unit, where it would outlive its line.
+fn render(config: &Config, network: BTreeMap<String, String>) -> Result<Vec<UnitFile>> {
     let programs = programs::folder()?;
-    let (path, network) = (search_path(&programs), config.network_variables());
+    let path = search_path(&programs);
     let setting = Setting { config: config.path.clone(), programs, path, network };
     systemd::render(config, &UnitNames::of_instance(&config.instance.name), &setting)
 }
@@ -69,7 +85,7 @@ pub fn install(engine: &Engine, caller: &Caller) -> Result<Installed> {
     if Units::installed(&config)?.is_some_and(|renamed| *renamed != names) {
         uninstall(engine, caller)?;
     }
-    let written = write(&config, &names, &print(&config)?)?;
+    let written = write(&config, &names, &render(&config, config.inherited_network_variables())?)?;
     systemctl(&["enable"], &[names.target()])?;
     last_good::remember_config(&engine.config())?;
     Ok(Installed {

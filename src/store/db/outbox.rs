@@ -109,6 +109,12 @@ impl Db {
             > 0)
     }
 
+    /// The item's comments that have yet to be posted.
+    pub fn waiting_comments(&self, item: &ItemRef) -> Result<Vec<Outgoing>> {
+        let sql = "SELECT outgoing FROM outbox WHERE lane = ?";
+        self.read(|connection| all(connection, sql, [item.to_string()], |row| json_column(row, 0)))
+    }
+
     /// The post to send next: first in its lane and due, with reactions after everything else.
     pub fn next_post(&self, to: Destination, now: Time) -> Result<Option<OutboxRow>> {
         let sql = "SELECT id, key, outgoing, attempts, accepted_at FROM outbox AS this

@@ -169,7 +169,7 @@ fn backlog(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
 fn sessions(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
     use AgentState::{Blocked, Dead, Idle, Starting, Waiting, Working};
     let mut statuses = views::agent_statuses(engine)?;
-    statuses.extend(engine.driver().statuses(&standing::agents(engine)?)?);
+    statuses.extend(engine.statuses_or_unknown(&standing::agents(engine)?)?);
     let count = |state| statuses.iter().filter(|status| status.state == state).count() as u64;
     let states = [Starting, Working, Idle, Waiting, Blocked, Dead]
         .map(|state| (label("state", state.name()), count(state)));

@@ -52,7 +52,8 @@ impl Cli {
         }
         let config = self.load_config()?;
         for problem in &config.warnings {
-            if self.warns_of_config && problem.severity == Severity::Unknown {
+            let is_misnamed = matches!(problem.severity, Severity::Unknown | Severity::Renamed);
+            if self.warns_of_config && is_misnamed {
                 output::note(format!("warning: {problem}"));
             }
         }

@@ -265,21 +265,26 @@ impl LinkPr {
         let repo = self
             .repository
             .map_or(Ok(item.repo.clone()), |repo| Repo::parse(&repo, item.repo.host()))?;
-        let pull = match (self.pull_request, self.branch) {
-            (Some(pull), _) => engine.parse_item_in(&repo, &pull)?,
-            (None, branch) => {
-                let branch = branch.map_or_else(super::current_branch, Ok)?;
-                sessions::discover_pr(engine, &repo, self.head_owner.as_deref(), &branch)?
-            }
-        };
-        // It takes the token to tell a pull request from an issue, and a pane may have none.
+        let pull = self.pull_request.map(|pull| engine.parse_item_in(&repo, &pull)).transpose()?;
+        let branch = || self.branch.clone().map_or_else(super::current_branch, Ok);
+        // It takes the token to find a pull request or tell it from an issue. A pane may have none.
         let config = engine.config();
         if config.github_token().is_none()
             && let Some(api) = ApiClient::connect(&config, LINK_DEADLINE)?
         {
-            let link = serde_json::json!({"ref": item, "pullRequest": pull});
+            let link = serde_json::json!({
+                "ref": item,
+                "pullRequest": pull,
+                "branch": pull.is_none().then(branch).transpose()?,
+                "repository": format!("{}/{}/{}", repo.host(), repo.owner(), repo.name()),
+                "headOwner": self.head_owner,
+            });
             return api.post::<sessions::Linked>("/sessions/link-pr", &link).map(output::line);
         }
+        let pull = match pull {
+            Some(pull) => pull,
+            None => sessions::discover_pr(engine, &repo, self.head_owner.as_deref(), &branch()?)?,
+        };
         sessions::link_pr(engine, &cli.caller()?, &item, &pull).map(output::line)
     }
 }

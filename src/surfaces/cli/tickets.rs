@@ -22,6 +22,8 @@ use crate::sys::api_client::ApiClient;
 
 /// A verb is a few outside calls, each with a deadline of its own.
 const DEADLINE: Duration = Duration::from_secs(100);
+/// Words that can be queued don't wait long for an API that gives no sign of life.
+const PATIENCE_BEFORE_QUEUEING: Duration = Duration::from_secs(10);
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -252,12 +254,12 @@ enum Place {
 }
 
 impl<'a> Runner<'a> {
-    fn new(engine: &'a Engine, caller: Caller) -> Result<Self> {
+    fn new(engine: &'a Engine, caller: Caller, patience: Duration) -> Result<Self> {
         let config = engine.config();
         let in_session = [WORK_ITEM_VARIABLE, INSTANCE_VARIABLE, CONFIG_VARIABLE]
             .iter()
             .any(|name| variable(name).is_some());
-        let place = match ApiClient::connect(&config, DEADLINE) {
+        let place = match ApiClient::connect_within(&config, patience, DEADLINE) {
             Ok(Some(client)) => Place::Api(client),
             Ok(None) if !in_session && config.github_token().is_some() => Place::Here,
             Ok(None) => Place::Nowhere(Error::config(
@@ -321,7 +323,11 @@ impl<'a> Runner<'a> {
 
 impl Verb {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
-        let runner = Runner::new(cli.engine()?, cli.caller()?)?;
+        let patience = match self {
+            Self::Ask(_) | Self::Comment { .. } => PATIENCE_BEFORE_QUEUEING,
+            _ => DEADLINE,
+        };
+        let runner = Runner::new(cli.engine()?, cli.caller()?, patience)?;
         match self {
             Self::Ask(Ask { item, question, question_file, summary, default }) => {
                 let question = text_argument(question, question_file.as_deref())?;

@@ -13,7 +13,7 @@ use axum::{Json, Router};
 use super::http::{self, Limits};
 use super::program::Program;
 use super::wakeups::{Wakeup, Wakeups};
-use crate::config::ConfigSource;
+use crate::config::{Config, ConfigSource};
 use crate::core::engine::Engine;
 use crate::model::{Context, Error, Pulse, Result, Service, Stop, locked};
 use crate::ops::health::{Health, record};
@@ -34,9 +34,12 @@ struct Fault {
 /// An API that slept through a bad edit joins the daemons that run on the last good config, since
 /// their agents' verbs go through it.
 fn open(source: &ConfigSource, program: Program) -> Result<Engine> {
+    if program.service != Service::Api {
+        return Config::load(source).map(|config| program.engine(config));
+    }
     let (config, fault) = last_good::current_or_last(source)?;
     let runs = |service| matches!(Lock::holder(&config.layout.pidfile(service)), Ok(Some(_)));
-    let joins = program.service == Service::Api && Service::INGRESSES.into_iter().any(runs);
+    let joins = Service::INGRESSES.into_iter().any(runs);
     match fault {
         Some(fault) if !joins => Err(fault),
         _ => Ok(program.engine(config)),

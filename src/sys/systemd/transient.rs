@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -14,9 +15,11 @@ use super::current::{UNIT_VARIABLE, own_unit};
 use super::manager::{runtime_dir, tool};
 use crate::config::{CONFIG_VARIABLE, NETWORK_VARIABLES};
 use crate::model::{Context, Result};
+use crate::store::leftovers;
 use crate::sys::process::{self, Output};
 
 const START_DEADLINE: Duration = Duration::from_secs(10);
+const ENVIRONMENT_FILE: &str = "the-loop-env-";
 
 /// Like [`process::run`], for git, setup commands and hooks, which a daemon's limits would break.
 /// Its arguments, directory and `env`/`env_remove` calls carry over; `env_clear` does not.
@@ -113,8 +116,16 @@ fn environment_file(
         }
         text.extend(b"\"\n");
     }
-    let mut file = NamedTempFile::with_prefix_in("the-loop-env-", folder)?;
+    let mut file = NamedTempFile::with_prefix_in(ENVIRONMENT_FILE, folder)?;
     file.write_all(&text).map(|()| file)
+}
+
+/// Removes those that a kill left. A unit reads its file as it starts, so an old one is of no use.
+pub fn remove_old_environment_files() -> Result<()> {
+    let folder = runtime_dir();
+    // After `su`, the variable may name the folder of another user.
+    let is_ours = folder.metadata().is_ok_and(|it| it.uid() == rustix::process::geteuid().as_raw());
+    if is_ours { leftovers::remove_in(&folder, &[ENVIRONMENT_FILE]) } else { Ok(()) }
 }
 
 fn joined(option: &str, value: &OsStr) -> OsString {

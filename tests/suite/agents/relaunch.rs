@@ -35,6 +35,34 @@ fn only_a_fault_of_the_conversation_itself_ends_it() {
 }
 
 #[test]
+fn it_takes_three_exits_in_a_row_without_a_sure_cause_to_end_a_conversation() {
+    let world = World::with(
+        "routing: {delivery: {retrySeconds: 0, maxAttempts: 9}, tmux: {resumeProbeSeconds: 60}}",
+    );
+    let item = started(&world);
+    // Each launch takes one line of it as its last words.
+    let faults = world.dir.join("faults");
+    let fail = format!("test -s {0} && head -n1 {0} && sed -i 1d {0} && exit 1", faults.display());
+    wrap_claude(&world, &fail);
+    for (nth, (lines, resumes)) in [
+        ("Failed to resume session 1\n\n", true),
+        ("\n\nInvalid API key\n\n", true),
+        ("\n\n\n", false),
+        (&"Failed to resume session 1\n".repeat(3), false),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        kill_agent(&world, &pane(&item));
+        fs::write(&faults, lines).unwrap();
+        tell(&world, &item, &format!("Message {nth}."));
+        poll_until_taken(&world, &format!("Message {nth}."));
+        assert_eq!(fs::read_to_string(&faults).unwrap(), "");
+        assert_eq!(world.agent.starts().last().unwrap().resumed, resumes, "after {lines:?}");
+    }
+}
+
+#[test]
 fn edited_arguments_reach_every_launch() {
     let world = World::with("standingSessions: {sessions: [{name: declared}]}");
     let item = started(&world);

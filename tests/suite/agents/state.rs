@@ -91,20 +91,46 @@ fn a_delivery_waits_for_a_dialog_and_for_a_persons_draft() {
     assert_eq!(world.agent.count("half a command"), 0);
 }
 
+/// A stopped process. It goes on when dropped, since a failing test asks tmux for its panes.
+struct Frozen(i32);
+
+impl Frozen {
+    fn new(pid: i32) -> Self {
+        signal(pid, Signal::STOP);
+        Self(pid)
+    }
+}
+
+impl Drop for Frozen {
+    fn drop(&mut self) {
+        signal(self.0, Signal::CONT);
+    }
+}
+
 #[test]
 fn a_hung_tmux_is_named_everywhere_and_hides_nothing_else() {
     let world = World::with("service: {hostIngresses: false}");
+    world.configure("standingSessions: {sessions: [{name: begun}, {name: never}]}");
     let item = started(&world);
+    world.cli(&["standing", "start", "begun"]).ok();
     let _api = world.start_api();
     let server = pane_value(&world, &pane(&item), "#{pid}");
-    signal(server.parse().unwrap(), Signal::STOP);
+    let frozen = Frozen::new(server.parse().unwrap());
 
     world.cli(&["status"]).says("the tmux server did not answer within 3 s");
     let listed = world.get("/api/v1/sessions").ok().json();
     assert_eq!(listed[0]["agent"]["state"], "blocked");
     assert_says(&listed[0]["agent"]["detail"], "tmux server did not answer");
     world.cli(&["doctor"]).exits(1).says(&format!("kill -CONT {server}"));
+    world.cli(&["standing", "list"]).ok().says("begun");
+    let standing = world.get("/api/v1/standing-sessions").ok().json();
+    assert_eq!([&standing[0]["agentState"], &standing[1]["status"]], ["blocked", "absent"]);
+    let metrics = world.get("/metrics").ok().body;
+    assert!(metrics.contains(r#"sessions{state="blocked"} 2"#), "{metrics}");
+    let mut ask = world.command("the-loop");
+    ask.env("THE_LOOP_WORK_ITEM", item.to_string()).args(["ask", "--question", "Anyone?"]);
+    run(&mut ask).ok().says("question posted");
 
-    signal(server.parse().unwrap(), Signal::CONT);
-    await_state(&world, &item, "idle");
+    drop(frozen);
+    await_state(&world, &item, "waiting");
 }

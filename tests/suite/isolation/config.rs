@@ -50,6 +50,34 @@ fn after_a_typo_verbs_and_reports_go_by_the_last_good_config() {
 }
 
 #[test]
+fn a_moved_root_or_a_garbled_env_file_stops_no_verb() {
+    let w = World::new();
+    w.configure(&format!("state: {{root: {:?}}}", w.dir.join("elsewhere")));
+    let item = started(&w);
+    w.start();
+    wait_for("the note of the root", || {
+        fs::read_dir(w.home.join(".local/state/the-loop/roots")).is_ok_and(|it| it.count() > 0)
+    });
+    let speak = |text| {
+        in_pane(&w, &item, &["ask", "--question", text]).ok();
+        wait_for("the question", || posted(&w, &item, text) == 1);
+    };
+
+    let saved = fs::read(w.env_file()).unwrap();
+    fs::write(w.env_file(), b"NAME=caf\xe9\n").unwrap();
+    speak("Garbled?");
+    w.cli(&["status"]).exits(2).says(".env:1");
+    fs::write(w.env_file(), saved).unwrap();
+
+    // This still loads, and means the default root.
+    w.configure(&format!("state: {{root: null, rot: {:?}}}", w.dir.join("elsewhere")));
+    speak("Moved?");
+    w.cli(&["status"]).exits(2).says("but the daemons run on");
+    w.cli(&["stop"]).ok();
+    assert_eq!(w.status()["stateRoot"], json!(w.root));
+}
+
+#[test]
 fn under_systemd_an_api_that_slept_through_a_typo_serves_the_agents() {
     in_sandbox(|| {
         let w = World::with("service: {idleSeconds: 1}");

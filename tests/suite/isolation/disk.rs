@@ -39,7 +39,17 @@ fn a_full_disk_is_told_once_although_nothing_can_be_written() {
     let _api = spawn("the-loop-api");
     wait_for("the API", || disk.1.status(&w)["ok"] == true);
 
+    let item = w.github.labelled_issue("octo/app", "alice");
+    w.github.send_webhooks(&w.webhook_url(), WEBHOOK_SECRET);
+
     disk.fill();
+    // The first ones may fit in the room that the database and its reserve hold.
+    wait_for("a webhook to get 503", || {
+        w.github.comment(&item, "alice", &format!("the-loop pause {}", "x".repeat(60_000)));
+        wait_for("its answer", || w.github.webhooks_settled());
+        w.github.control("deliveries", json!({})).as_array().unwrap().last().unwrap()["status"]
+            == 503
+    });
     wait_for("the alert", || !told(&slack, "disk").is_empty());
     slack.wait_post("free some space");
     assert_eq!(disk.1.status(&w)["ok"], true);
@@ -106,12 +116,17 @@ fn what_a_killed_writer_left_is_removed_and_nothing_else() {
         File::create(&path).unwrap().set_modified(at).unwrap();
         path
     };
+    let runtime = w.dir.join("run").display().to_string();
     let abandoned = || {
-        let names = [".tmp-Ab3dE9", "portable/.tmp-000000", "local/agents/a/paste-xY12zZ"];
+        let variables = &format!("{runtime}/the-loop-env-Ab3dE9");
+        let names =
+            [".tmp-Ab3dE9", "portable/.tmp-000000", "local/agents/a/paste-xY12zZ", variables];
         names.map(|name| litter(name, 3600))
     };
     let kept = [
         litter("local/.tmp-InUse1", 0),
+        litter(&format!("{runtime}/the-loop-env-InUse1"), 0),
+        litter(&format!("{runtime}/.tmp-Theirs"), 3600),
         litter(".tmp-notes.txt", 3600),
         litter("worktrees/a/.tmp-Theirs", 3600),
     ];

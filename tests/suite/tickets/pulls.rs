@@ -114,3 +114,42 @@ fn merge_needs_the_setting_a_managed_pull_request_and_the_expected_head() {
     }
     assert_eq!(github.issue(&pane.item)["state"], "closed");
 }
+
+#[test]
+fn link_pr_goes_through_the_api_where_only_that_has_the_token() {
+    let mut pane = Pane::new();
+    pane.api.terminate();
+    std::fs::write(pane.w.env_file(), "").unwrap();
+    pane.api = Process::spawn(pane.w.command("the-loop-api").env("GH_TOKEN", github::TOKEN));
+    wait_for("the API", || pane.run(&["ticket", "show"]).code == 0);
+    pane.w.github.open_pull(APP, "bob", "topic", "");
+    let link = |how: &[&str]| pane.run(&[&["sessions", "link-pr", "octo/app#1"], how].concat());
+    link(&["--discover", "--branch", "topic"]).ok().says("#2 is now linked");
+    link(&["--pull-request", "2"]).ok().says("already linked");
+}
+
+#[test]
+fn the_python_releases_mcp_arguments_filter() {
+    let (pane, pull) = with_pull(&[]);
+    let github = &pane.w.github;
+    github.check_run(&pull, "build", "success", "");
+    github.check_run(&pull, "test", "failure", "");
+    github.review(&pull, "alice", "COMMENT", "", &[("a.rs", 1, "why?"), ("b.rs", 1, "why?")]);
+    let call = |tool: &str, argument: &str, value: bool| {
+        let params = json!({"name": tool, "arguments": {"ref": pull.to_string(), argument: value}});
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        let request = http_client()
+            .post(pane.w.url("/mcp"))
+            .header("accept", "application/json, text/event-stream");
+        Answer::to(request.json(&body)).json()["result"]["structuredContent"].take()
+    };
+    let checks =
+        |only| column(&call("pull_request_checks", "failing_only", only)["checks"], "name");
+    assert_eq!((checks(true), checks(false).as_array().unwrap().len()), (json!(["test"]), 2));
+
+    let threads =
+        |all| column(&call("pull_request_threads", "include_resolved", all)["threads"], "id");
+    let both = threads(false);
+    pane.run(&["pr", "resolve-thread", "2", "--thread", both[0].as_str().unwrap()]).ok();
+    assert_eq!((threads(false), threads(true)), (json!([both[1]]), both));
+}

@@ -121,3 +121,52 @@ fn with_no_api_words_are_queued_and_the_other_verbs_name_the_fix() {
     shell.env_remove("THE_LOOP_CLI_CONFIG").arg("-c").arg(&pane.w.config);
     assert_eq!(run(shell.args(["ticket", "show", "octo/app#1"])).ok().json()["number"], 1);
 }
+
+#[test]
+fn words_queue_behind_those_that_wait_although_none_has_failed() {
+    let mut pane = Pane::new();
+    pane.api.terminate();
+    pane.w.github.control(
+        "fault",
+        json!({"method": "POST", "path": "/comments", "delay_ms": 60_000, "times": 1}),
+    );
+    // With no API it queues, and then sends from the outbox itself.
+    let mut sender = Process::spawn(&mut pane.command(&["comment", "--body", "first"]));
+    wait_for("the outbox to be held up", || !pane.posted("first").is_empty());
+    pane.api = pane.w.start_api();
+    pane.run(&["comment", "--body", "second"]).ok().says("queued");
+    assert!(pane.posted("second").is_empty());
+    sender.kill();
+    wait_for("the outbox to go on", || !pane.posted("second").is_empty());
+}
+
+#[test]
+fn a_question_is_queued_when_the_api_dies_or_hangs_in_the_middle_of_it() {
+    let mut pane = Pane::new();
+    let begin = |pane: &Pane, question| {
+        let hold = json!({"method": "POST", "path": "/comments", "delay_ms": 60_000, "times": 1});
+        pane.w.github.control("fault", hold);
+        let asking = Process::spawn(&mut pane.command(&["ask", "--question", question]));
+        wait_for("the write", || !pane.posted(question).is_empty());
+        asking
+    };
+    let mut asking = begin(&pane, "Hung?");
+    pane.api.signal(Signal::STOP);
+    // The agent gives up on the call, and tries again.
+    asking.kill();
+    pane.run(&["ask", "--question", "Hung?"]).ok().says("queued");
+
+    let mut other = Pane::new();
+    let mut asking = begin(&other, "Dead?");
+    other.api.kill();
+    asking.wait().ok().says("queued");
+
+    pane.api.kill();
+    for (pane, question) in [(&pane, "Hung?"), (&other, "Dead?")] {
+        let _api = pane.w.start_api();
+        pane.run(&["comment", "--body", "Afterwards"]).ok();
+        wait_for("the outbox to empty", || !pane.posted("Afterwards").is_empty());
+        assert_eq!(pane.posted(question).len(), 1);
+        assert_eq!(services::open_questions(&pane.w, &pane.item), [question]);
+    }
+}

@@ -1,6 +1,8 @@
 //! Checkouts as the programs make them. Healing and removal are tested beside the code.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
 
 use crate::support::github::TOKEN;
 use crate::support::*;
@@ -197,5 +199,45 @@ fn under_units_the_proxy_and_the_ca_reach_git_and_the_setup() {
                 .stdout
                 .contains("the-loop-env")
         });
+    });
+}
+
+#[test]
+fn the_env_files_proxy_and_ca_serve_our_own_calls_and_stay_out_of_the_units() {
+    in_sandbox(|| {
+        let (w, server, _) = enterprise();
+        let set_api = |url: &str| {
+            w.configure(&format!("integrations: {{github: {{api: {{baseUrl: '{url}'}}}}}}"));
+        };
+        // This server takes no API token, so its 401 shows that it was trusted.
+        set_api(&server.url);
+        w.cli(&["doctor"]).says("invalid peer certificate");
+        w.set_env_file("SSL_CERT_FILE", "/nonexistent.pem");
+        w.cli(&["doctor"]).says("lead to no certificate");
+        w.set_env_file("SSL_CERT_FILE", &w.git(&w.dir, &["config", "--global", "http.sslCAInfo"]));
+        w.cli(&["doctor"]).says("401");
+
+        let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = format!("http://me:hunter2@{}", proxy.local_addr().unwrap());
+        w.set_env_file("HTTPS_PROXY", &address);
+        set_api("https://github.invalid");
+        let units = |verb| {
+            let shell = [("HTTPS_PROXY", &*address), ("http_proxy", "http://me:own@127.0.0.1:9")];
+            run(w.command("the-loop").envs(shell).args(["units", verb])).ok()
+        };
+        let printed = units("print").says("http_proxy=http://(hidden)@127.0.0.1:9").stdout;
+        assert!(!printed.contains("hunter2") && !printed.contains("me:own"));
+        units("install");
+        let unit = services::unit_folder(&w).join("the-loop-poller.service");
+        let unit = fs::read_to_string(unit).unwrap();
+        assert!(unit.contains("me:own") && !unit.contains("hunter2") && !unit.contains("SSL_CERT"));
+
+        services::systemctl(&w, &["start", "--no-block", "the-loop-poller.service"]).ok();
+        proxy.set_nonblocking(true).unwrap();
+        let (call, _) = wait_for("a call to the proxy", || proxy.accept().ok());
+        let lines = BufReader::new(call).lines().map(Result::unwrap);
+        let head = Vec::from_iter(lines.take_while(|line| !line.is_empty())).join("\n");
+        assert!(head.starts_with("CONNECT github.invalid:443"), "{head}");
+        assert!(head.contains("Basic bWU6aHVudGVyMg=="), "{head}");
     });
 }

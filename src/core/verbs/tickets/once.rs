@@ -3,6 +3,7 @@
 //! The attempt is stored before it is made, and what it writes carries a receipt. A retry of an
 //! attempt whose outcome is unknown looks for that receipt before it writes.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,8 @@ const RETRY_WINDOW: Duration = Duration::from_secs(300);
 const REMEMBERED: Duration = Duration::from_secs(86_400);
 /// An earlier try may be in the middle of a search, a write and a second search.
 const LOCK_PATIENCE: Duration = Duration::from_secs(70);
+/// Enough for another call that only queues.
+const QUEUE_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -82,10 +85,30 @@ impl Write<'_> {
         store: &Store,
         complete: impl FnOnce(&Attempt) -> Result<String>,
     ) -> Result<Written> {
-        let _one_at_a_time = Lock::acquire(
-            &store.layout().lock(&format!("write-{}", digest(&self.place))),
-            LOCK_PATIENCE,
-        )?;
+        let _one_at_a_time = Lock::acquire(&self.lock(store), LOCK_PATIENCE)?;
+        self.attempt(store, complete)
+    }
+
+    /// For a `complete` that only queues. A hung API may hold the lock for good, and words that
+    /// it might post again as it wakes are better than words that are lost.
+    pub fn once_without_waiting(
+        &self,
+        store: &Store,
+        complete: impl FnOnce(&Attempt) -> Result<String>,
+    ) -> Result<Written> {
+        let _one_at_a_time = Lock::try_acquire(&self.lock(store), QUEUE_PATIENCE)?;
+        self.attempt(store, complete)
+    }
+
+    fn lock(&self, store: &Store) -> PathBuf {
+        store.layout().lock(&format!("write-{}", digest(&self.place)))
+    }
+
+    fn attempt(
+        &self,
+        store: &Store,
+        complete: impl FnOnce(&Attempt) -> Result<String>,
+    ) -> Result<Written> {
         let key = digest(&format!("{}\n{:?}\n{}", self.place, self.key, self.content));
         let mut attempt = self.earlier(store, &key)?.unwrap_or_else(|| Attempt {
             id: nonce(),

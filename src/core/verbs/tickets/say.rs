@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::once::{Write, Written};
+use super::once::{Attempt, Write, Written};
 use super::{input, scope};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
@@ -196,13 +196,15 @@ fn post(
     };
     let body = format!("{}\n\n{envelope}", body.trim_end());
     let queued = Outgoing::Comment { item: item.clone(), body };
-    write.once_by(engine, |attempt| {
+    let complete = |attempt: &Attempt| {
         let (id, db) = (&attempt.id, engine.db());
         if attempt.is_retry && db.is_waiting_to_post(id)? {
             return Ok(String::new());
         }
         // It must not overtake earlier words that still wait.
-        let must_queue = db.hurry_failed_comments(item)? || route == Route::Queued;
+        let must_queue = db.hurry_failed_comments(item)?
+            || route == Route::Queued
+            || db.waiting_comments(item)?.iter().any(is_agents);
         let error = match must_queue {
             true if !attempt.is_retry => {
                 return engine.post_once(id, queued).map(|()| String::new());
@@ -217,7 +219,17 @@ fn post(
             },
         };
         outbox::take_over(engine, id, &queued, attempt.began_at, &error).map(|()| String::new())
-    })
+    };
+    match route {
+        Route::Queued => write.once_without_waiting(engine, complete),
+        _ => write.once_by(engine, complete),
+    }
+}
+
+/// The-loop's own announcements need no place among an agent's words.
+fn is_agents(outgoing: &Outgoing) -> bool {
+    let Outgoing::Comment { body, .. } = outgoing else { return false };
+    marker::event_type(body).is_some_and(|it| it == ASKED || it == COMMENTED)
 }
 
 fn notice(event_type: &str, about: &ItemRef, text: &str, written: &Written) -> Notice {

@@ -66,8 +66,10 @@ pub fn note_question(
 pub fn round_of_questions(engine: &Engine, owner: &ItemRef, on: &ItemRef) -> Result<String> {
     let item = engine.items().get(owner)?;
     let agent = item.sessions.agent_for(&item.listener(Some(on)));
-    let typed_at =
-        agent.map_or(Ok(None), |agent| engine.driver().status(&agent).map(|it| it.typed_at))?;
+    let typed_at = match agent {
+        Some(agent) => engine.statuses_or_unknown(&[agent])?[0].typed_at,
+        None => None,
+    };
     let started_at = item.record.lifecycle.and_then(|lifecycle| lifecycle.started_at);
     Ok(format!("{} since {}", item.answers, started_at.max(typed_at).unwrap_or_default().millis()))
 }

@@ -98,9 +98,10 @@ impl<'a> Supervisor<'a> {
         let seconds = self.host.engine.config().channels.slack.read.ping_seconds;
         (self.due, self.dials) = (None, self.dials.saturating_add(1));
         self.dialling = Some(tokio::spawn(async move {
+            let network = client.network();
             let address = spawn_blocking(move || client.socket_address()).await;
             let address = address.context(|| "ask Slack for a socket")??;
-            Socket::open(address, Duration::from_secs(seconds)).await
+            Socket::open(address, &network, Duration::from_secs(seconds)).await
         }));
     }
 
