@@ -1,7 +1,7 @@
 //! Who asks for an operation.
 
 use super::identity::{Person, System};
-use super::item::ItemRef;
+use super::item::{ItemRef, Target};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Caller {
@@ -11,6 +11,8 @@ pub enum Caller {
     Person(Person),
     /// The agent of a work item or a pull request or, with none, of a standing session.
     Agent(Option<ItemRef>),
+    /// An agent in a sandbox. Its socket says whose it is, so it can be held to its own work.
+    Confined(Target),
 }
 
 impl Caller {
@@ -26,7 +28,7 @@ impl Caller {
         match self {
             Self::Operator(name) => name,
             Self::Person(person) => &person.id,
-            Self::Agent(_) => "agent",
+            Self::Agent(_) | Self::Confined(_) => "agent",
         }
     }
 }

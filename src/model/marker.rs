@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Time, markdown};
+use super::{Target, Time, markdown};
 
 const OWN: &str = "<!-- the-loop:agent-comment -->";
+const OPENED_BY: &str = "<!-- the-loop:opened-by ";
 const SIGNATURE: &str = "🤖 _the-loop, autonomous comment_";
 
 /// How far back a search for a [`receipt`] reaches, since our clock may be ahead of the tracker's.
@@ -33,6 +34,21 @@ pub fn event_type(body: &str) -> Option<String> {
     let fields = body.lines().last()?.strip_prefix("<!-- the-loop:event ")?.strip_suffix(" -->")?;
     let fields: serde_json::Value = serde_json::from_str(fields).ok()?;
     Some(fields["type"].as_str()?.to_owned())
+}
+
+/// A hidden line in the description of a ticket or a pull request that a confined agent opens.
+pub fn opened_by(agent: &Target) -> String {
+    format!("{OPENED_BY}{agent} -->")
+}
+
+/// The agent that [`opened_by`] names. Anyone can write that line, so it must grant nothing.
+pub fn opener(description: &str) -> Option<Target> {
+    description.rsplit_once(OPENED_BY)?.1.split_once(" -->")?.0.parse().ok()
+}
+
+/// Whether any of our hidden lines begins in this text, however it is spaced.
+pub fn has_any(text: &str) -> bool {
+    text.split("<!--").skip(1).any(|comment| comment.trim_start().starts_with("the-loop:"))
 }
 
 /// Whether the-loop wrote this. A person who quotes such a comment, or shows the marker in code,

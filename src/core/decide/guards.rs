@@ -129,6 +129,7 @@ pub fn starts_unasked(config: &Config, item: &Item, activity: &Activity) -> bool
         _ => activity.body().is_some(),
     };
     may_begin
+        && !is_confined_agents_doing(config, activity)
         && !config.routing.control.needs_start()
         && role(config, None, activity) == Role::Authorized
         && activity.origin.is_tracker()
@@ -139,6 +140,17 @@ pub fn starts_unasked(config: &Config, item: &Item, activity: &Activity) -> bool
         && !is_superseded(item, activity)
         && out_of_scope(config, item, activity, activity.body().unwrap_or("")).is_none()
         && objection_to_start(config, item, activity).is_none()
+}
+
+/// The token may be an authorized person's. A confined agent can open and label a ticket with it,
+/// but can't arm one; its pull request is armed for its own item's sake.
+fn is_confined_agents_doing(config: &Config, activity: &Activity) -> bool {
+    let (Kind::Opened | Kind::Labeled, Some(subject)) = (&activity.kind, &activity.subject) else {
+        return false;
+    };
+    let is_armed_by_hand = !subject.is_pull_request
+        && missing_labels(config, &subject.labels).len() < config.routing.auto_execute_labels.len();
+    marker::opener(&subject.body).is_some() && !is_armed_by_hand
 }
 
 /// Whether `text` names another instance, or this one takes no such item.

@@ -11,7 +11,7 @@ use super::step::Step;
 use super::{ending, sessions};
 use crate::model::keyword::Reading;
 use crate::model::{
-    Activity, Done, DropReason, Event, ItemRef, Kind, Outcome, Result, Row, Subject, shown,
+    Activity, Done, DropReason, Event, ItemRef, Kind, Outcome, Result, Row, Subject, marker, shown,
 };
 
 /// Copies the activity to the lanes of its work items. It has an outcome then, unless it also
@@ -148,6 +148,10 @@ fn named_items(step: &Step, subject: &Subject, is_authorized: bool) -> Result<Ve
     named.extend(head.and_then(|head| pull.repo.item_named_by(&head.branch)));
     named.extend(closing_keywords(pull, &subject.body));
     named.retain(|item| item != pull && step.config.declares(&item.repo));
+    // A confined agent must not hand its pull request to another item by naming that.
+    if let Some(agent) = marker::opener(&subject.body) {
+        named.retain(|item| agent.item() == Some(item));
+    }
     Ok(named)
 }
 

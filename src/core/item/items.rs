@@ -112,6 +112,18 @@ impl Items<'_> {
         Ok(owners)
     }
 
+    /// The work item of an item's or a pull request's own agent.
+    pub fn work_item_of(&self, agent: &ItemRef) -> Result<ItemRef> {
+        if !self.get(agent)?.sessions.is_live() {
+            for owner in self.owners_of(agent)? {
+                if self.get(&owner)?.listener(Some(agent)) == *agent {
+                    return Ok(owner);
+                }
+            }
+        }
+        Ok(agent.clone())
+    }
+
     /// One that can't be read is among the survey's `unreadable`, and hides no other.
     fn changed(&self, survey: &Survey) -> impl Iterator<Item = Item> {
         survey.changed.iter().filter_map(|item| self.get(item).ok())

@@ -48,9 +48,10 @@ pub fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
-/// Who the record is to show.
+/// Who the record is to show. A confined agent can't put a person's name there.
 pub fn actor(named: &Option<String>, caller: &Caller) -> String {
-    text::one_line(given(named).unwrap_or(caller.name()), 100)
+    let named = given(named).filter(|_| !matches!(caller, Caller::Confined(_)));
+    text::one_line(named.unwrap_or(caller.name()), 100)
 }
 
 /// A request's naming of a loop, checked, and not yet tied to a checkout.
@@ -126,9 +127,21 @@ impl Address {
     }
 
     /// For writing. A change to a mere copy would be lost without a word, so it is refused.
-    pub fn locate_to_change(&self, engine: &Engine, repo: &Path) -> Result<Location> {
+    pub fn locate_to_change(
+        &self,
+        engine: &Engine,
+        caller: &Caller,
+        repo: &Path,
+    ) -> Result<Location> {
         let checkout = Checkout::require(repo)?;
         let location = self.locate(engine, &checkout)?;
+        if let Caller::Confined(agent) = caller
+            && !matches!(&location, Location::Item(owner) if agent.item() == Some(owner.ticket()))
+        {
+            return Err(Error::refused(format!(
+                "a confined agent moves only the loop that it was given, and this is not that of {agent}"
+            )));
+        }
         if matches!(location, Location::Item(_)) {
             return Ok(location);
         }

@@ -75,7 +75,7 @@ pub fn force(engine: &Engine, caller: &Caller, request: &ForceRequest) -> Result
     access::require(&config, caller, Right::Override("graph force"))?;
     let address = request.address(engine)?;
     let work_item = address.id.as_str().to_owned();
-    let location = address.locate_to_change(engine, &request.repo)?;
+    let location = address.locate_to_change(engine, caller, &request.repo)?;
     let (reason, actor) = (reason(&request.reason)?, actor(&request.actor, caller));
     let change = Change::Force { to: request.to_node.clone(), reason, actor };
     let audit = match location.change(engine, change)? {
@@ -97,7 +97,7 @@ pub fn skip(engine: &Engine, caller: &Caller, request: &SkipRequest) -> Result<S
     access::require(&engine.config(), caller, Right::Override("graph skip"))?;
     let address = request.address(engine)?;
     let work_item = address.id.as_str().to_owned();
-    let location = address.locate_to_change(engine, &request.repo)?;
+    let location = address.locate_to_change(engine, caller, &request.repo)?;
     let (reason, actor) = (reason(&request.reason)?, actor(&request.actor, caller));
     if request.nodes.is_empty() {
         return Err(Error::invalid("name at least one node or skip set"));
@@ -115,10 +115,10 @@ pub fn skip(engine: &Engine, caller: &Caller, request: &SkipRequest) -> Result<S
 /// rejected leaves the list as it was.
 pub fn repos(engine: &Engine, caller: &Caller, request: &ReposRequest) -> Result<Repos> {
     let config = engine.config();
-    access::require(&config, caller, Right::Work)?;
+    access::require(&config, caller, Right::Verb)?;
     let address = request.address(engine)?;
     let work_item = address.id.as_str().to_owned();
-    let location = address.locate_to_change(engine, &request.repo)?;
+    let location = address.locate_to_change(engine, caller, &request.repo)?;
     let asked = request.repositories.as_deref().unwrap_or_default();
     if request.clear && !asked.is_empty() {
         return Err(Error::invalid("either name repositories or clear them, not both"));

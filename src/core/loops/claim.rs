@@ -41,9 +41,9 @@ pub struct Claim {
 /// Claims that a node's work is done. Its exit chain decides.
 pub fn complete(engine: &Engine, caller: &Caller, request: &CompleteRequest) -> Result<Claim> {
     let config = engine.config();
-    access::require(&config, caller, Right::Work)?;
+    access::require(&config, caller, Right::Verb)?;
     let disk = Disk(&config);
-    let location = request.address(engine)?.locate_to_change(engine, &request.repo)?;
+    let location = request.address(engine)?.locate_to_change(engine, caller, &request.repo)?;
     let stored = location.read(engine, &disk)?;
     let node = given(&request.node).unwrap_or(&stored.state.current_node);
     let unjudged = |run: &Run, status: Status, reason: &str, message: String| Claim {
@@ -104,9 +104,9 @@ fn claim(Attempt { node, status, verdict }: Attempt, after: &Run) -> Claim {
 /// Runs the current node's exit chain once.
 pub fn advance(engine: &Engine, caller: &Caller, request: &AdvanceRequest) -> Result<NodeReport> {
     let config = engine.config();
-    access::require(&config, caller, Right::Work)?;
+    access::require(&config, caller, Right::Verb)?;
     let disk = Disk(&config);
-    let location = request.address(engine)?.locate_to_change(engine, &request.repo)?;
+    let location = request.address(engine)?.locate_to_change(engine, caller, &request.repo)?;
     let run = settled(engine, &location, &disk)?;
     let Attempt { node, status, verdict } = location.attempt(engine, &run, None)?;
     Ok(NodeReport::new(&location.drive(engine, &disk)?, &node, status, verdict))

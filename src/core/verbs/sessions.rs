@@ -14,9 +14,12 @@ use crate::model::{Caller, Done, Error, ItemRef, Kept, Outcome, Repo, Result};
 
 /// One step, and then the tasks that it caused.
 fn request(engine: &Engine, caller: &Caller, item: &ItemRef, request: Request) -> Result<Outcome> {
-    // Registering makes an item live, as a start does.
-    let right =
-        if let Request::Register(_) = request { Right::Approve("register") } else { Right::Work };
+    let right = match request {
+        // Registering makes an item live, as a start does.
+        Request::Register(_) => Right::Approve("register"),
+        Request::Link(_) => Right::Verb,
+        _ => Right::Work,
+    };
     access::require(&engine.config(), caller, right)?;
     let (outcome, _) = engine.request(item, request)?;
     if matches!(&outcome, Outcome::Done(done) if done.is_ending()) {

@@ -5,4 +5,4 @@ mod pool;
 mod runs;
 
 pub use jobs::work_on;
-pub use runs::{finish, is_busy, serve, sweep};
+pub use runs::{finish, finish_for, is_busy, serve, sweep};

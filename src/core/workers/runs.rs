@@ -8,7 +8,7 @@ use super::pool::Pool;
 use crate::core::engine::{Engine, upkeep};
 use crate::core::item::Mark;
 use crate::core::outbox;
-use crate::model::{Event, Pulse, Result, RowState, Stop, Time, Wait};
+use crate::model::{Event, Pulse, Result, RowState, Stop, Target, Time, Wait};
 use crate::store::db::{Destination, DueLane};
 use crate::store::{Job, Store, leftovers, reserve};
 use crate::sys::systemd;
@@ -150,11 +150,28 @@ pub fn sweep(engine: &Engine) -> Result<()> {
 
 /// Does what this process has woken and sends what it has posted, for one that is about to exit.
 pub fn finish(engine: &Engine) -> Result<()> {
+    finish_those(engine, |_| true)
+}
+
+/// Like [`finish`], in a process that serves one confined agent. It has that agent's environment
+/// and ends with it, so other items, and the queue that would launch them, are left to a sweep.
+pub fn finish_for(engine: &Engine, agent: &Target) -> Result<()> {
+    let item = agent.item().map(|agent| engine.items().work_item_of(agent)).transpose()?;
+    finish_those(engine, |job| match job {
+        Job::Decide(lane) | Job::Work(lane) => {
+            lane == agent || (item.is_some() && lane.item() == item.as_ref())
+        }
+        Job::Drive(driven) => item.as_ref() == Some(driven),
+        Job::Admit => false,
+    })
+}
+
+fn finish_those(engine: &Engine, is_ours: impl Fn(&Job) -> bool) -> Result<()> {
     let mut pool = Pool::default();
     loop {
         // Asked first, so that a job which the last thread woke is not missed.
         let patience = if pool.is_running() { IDLE_SWEEP } else { Duration::ZERO };
-        pool.add(engine.woken(patience));
+        pool.add(engine.woken(patience).filter(&is_ours));
         if patience.is_zero() && !pool.is_anything_waiting() {
             break;
         }

@@ -4,6 +4,7 @@
 
 mod child;
 mod hooks;
+mod verbs;
 
 use std::io::Read;
 use std::net::TcpStream;
@@ -18,7 +19,7 @@ use crate::sys::sandbox::socket::{self, Answer, GREETING, Request};
 /// For each silence before the request is whole.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub fn serve(mut connection: TcpStream, peer: &Peer) -> Result<()> {
+pub fn serve(mut connection: TcpStream, peer: &Peer, run_verb: verbs::RunVerb) -> Result<()> {
     let mut opening = [0; GREETING.len()];
     let mut look = || -> std::io::Result<bool> {
         connection.set_read_timeout(Some(PATIENCE))?;
@@ -32,9 +33,11 @@ pub fn serve(mut connection: TcpStream, peer: &Peer) -> Result<()> {
     if !look().context(|| "read from the agent's socket")? {
         return Err(Error::invalid("this is no request of the-loop's"));
     }
-    let answer = socket::read(&connection).and_then(|request| match request {
-        Request::Hook { payload } => hooks::run(&connection, peer, &payload),
-    });
+    let answer = match socket::read(&connection) {
+        Ok(Request::Hook { payload }) => hooks::run(&connection, peer, &payload),
+        Ok(Request::Verb(call)) => return verbs::serve(&connection, peer, &call, run_verb),
+        Err(error) => Err(error),
+    };
     socket::write(&connection, &answer.unwrap_or_else(|error| refusal(&error)))
 }
 

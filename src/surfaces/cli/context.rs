@@ -2,19 +2,26 @@
 
 use std::cell::OnceCell;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use super::{operator, output, pane, suggestion};
 use crate::config::{Config, ConfigSource, Severity};
 use crate::core::engine::Engine;
 use crate::core::engine::Open;
-use crate::model::{Caller, Error, Result};
+use crate::model::{Caller, Error, Result, Target};
 use crate::ops::last_good;
+use crate::sys::sandbox::Peer;
+use crate::sys::sandbox::socket::Call;
 
 /// The config is loaded only if the command asks for it.
 pub struct Cli {
     pub(super) open: Open,
     /// Builds the definition of the command line.
     pub(super) definition: fn() -> clap::Command,
+    /// Runs a confined agent's command line.
+    pub(super) run_verb: fn(Open, &Peer, &Call) -> (ExitCode, Option<Engine>),
+    /// The confined agent whose command this is.
+    pub(super) confined: Option<Target>,
     pub(super) config_flag: Option<PathBuf>,
     pub(super) warns_of_config: bool,
     pub(super) takes_last_good_config: bool,
@@ -38,6 +45,9 @@ impl Cli {
 
     /// Who runs this command.
     pub fn caller(&self) -> Result<Caller> {
+        if let Some(agent) = &self.confined {
+            return Ok(Caller::Confined(agent.clone()));
+        }
         let engine = self.engine()?;
         Ok(match pane::work_item() {
             Some(item) => Caller::Agent(Some(engine.parse_item(&item)?)),

@@ -1,5 +1,7 @@
 //! What commands read besides their arguments.
 
+pub mod side;
+
 use std::io::Read;
 use std::path::Path;
 

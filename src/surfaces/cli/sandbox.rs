@@ -53,7 +53,7 @@ impl Command {
             Self::Run { item, command } => run(cli, &item, &command),
             Self::Host { command } => return sandbox::host(&command),
             Self::Enter { channel, command } => sandbox::enter(channel, &command),
-            Self::Serve { port: _ } => serve(),
+            Self::Serve { port: _ } => serve(cli),
             // Some kinds exit with 2, which tells the agent's CLI to block the prompt or the tool.
             Self::Hook => return hook().map_err(|error| Error::failed(error.message)),
         }
@@ -70,11 +70,12 @@ fn run(cli: &Cli, item: &str, words: &[OsString]) -> Result<()> {
     Err(confined.exec()).context(|| "start the sandbox")
 }
 
-fn serve() -> Result<()> {
+fn serve(cli: &Cli) -> Result<()> {
     sandbox::obey_signals();
     let connection = std::io::stdin().as_fd().try_clone_to_owned();
     let connection = TcpStream::from(connection.context(|| "take the connection")?);
-    agent_socket::serve(connection, &Peer::of_this_process()?)
+    let peer = Peer::of_this_process()?;
+    agent_socket::serve(connection, &peer, &|peer, call| (cli.run_verb)(cli.open, peer, call))
 }
 
 fn hook() -> Result<ExitCode> {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
+use super::input::side::Side;
 use super::output::{self, Format, Tone};
 use super::{Cli, exit_unless, text_argument};
 use crate::core::engine::Engine;
@@ -93,6 +94,14 @@ pub struct Create {
 }
 
 impl Standing {
+    /// False if a confined agent does not have this command.
+    pub fn fill_in(&mut self, side: &mut Side) -> Result<bool> {
+        match self {
+            Self::Reply { text, text_file, name: _ } => side.text(text, text_file).map(|()| true),
+            _ => Ok(false),
+        }
+    }
+
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let engine = cli.engine()?;
         let report = match self {

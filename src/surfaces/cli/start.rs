@@ -1,5 +1,7 @@
 //! From the command line to the exit code.
 
+mod confined;
+
 use std::cell::OnceCell;
 use std::process::ExitCode;
 
@@ -10,21 +12,24 @@ use tracing_subscriber::prelude::*;
 use super::commands::Arguments;
 use super::exit::exit_code;
 use super::{Cli, output, progress};
-use crate::core::engine::Open;
+use crate::core::engine::{Engine, Open};
 use crate::core::workers;
+use crate::model::Result;
 use crate::store::EVENT_TARGET;
+use crate::sys::sandbox::socket::Call;
+use crate::sys::sandbox::{self, Peer};
 
 pub fn main(open: Open) -> ExitCode {
     let arguments = Arguments::parse();
     show_warnings();
+    if sandbox::is_inside() && !confined::stays_inside(&arguments.command) {
+        return ending(confined::send(arguments));
+    }
     let cli = Cli {
-        open,
-        definition: Arguments::command,
         config_flag: arguments.config,
         warns_of_config: arguments.command.warns_of_config(),
         takes_last_good_config: arguments.command.takes_last_good_config(),
-        engine: OnceCell::new(),
-        config_fault: OnceCell::new(),
+        ..plain_cli(open)
     };
     let outcome = progress::during(arguments.command.progress(), || {
         let outcome = arguments.command.run(&cli);
@@ -32,6 +37,29 @@ pub fn main(open: Open) -> ExitCode {
         let drained = cli.engine.get().map_or(Ok(()), workers::finish);
         outcome.and_then(|code| drained.map(|()| code))
     });
+    ending(outcome)
+}
+
+fn plain_cli(open: Open) -> Cli {
+    Cli {
+        open,
+        definition: Arguments::command,
+        run_verb,
+        confined: None,
+        config_flag: None,
+        warns_of_config: false,
+        takes_last_good_config: true,
+        engine: OnceCell::new(),
+        config_fault: OnceCell::new(),
+    }
+}
+
+fn run_verb(open: Open, peer: &Peer, call: &Call) -> (ExitCode, Option<Engine>) {
+    let cli = Cli { confined: Some(peer.owner.clone()), ..plain_cli(open) };
+    (ending(confined::run(&cli, peer, call)), cli.engine.into_inner())
+}
+
+fn ending(outcome: Result<ExitCode>) -> ExitCode {
     outcome.unwrap_or_else(|error| {
         output::note(format!("the-loop: {error}"));
         exit_code(&error)

@@ -1,5 +1,5 @@
 //! The agent's verbs: `ask`, `comment`, `ticket` and `pr`. A pane holds no token, so they go
-//! through the API.
+//! through the API or, from a sandbox, over the agent's socket.
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -11,6 +11,7 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::input::side::Side;
 use super::{Cli, current_branch, output, text_argument};
 use crate::config::{CONFIG_VARIABLE, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE};
 use crate::core::engine::Engine;
@@ -247,7 +248,7 @@ struct Runner<'a> {
 /// Where a verb is carried out.
 enum Place {
     Api(ApiClient),
-    /// An operator's shell, with the token at hand.
+    /// With the token at hand: an operator's shell, or the outer end of a confined agent's socket.
     Here,
     /// Why not: no API answers, and this is a session or a shell without a token.
     Nowhere(Error),
@@ -255,6 +256,10 @@ enum Place {
 
 impl<'a> Runner<'a> {
     fn new(engine: &'a Engine, caller: Caller, patience: Duration) -> Result<Self> {
+        // The API could not tell who asks, and so would not hold it to its own item.
+        if let Caller::Confined(_) = caller {
+            return Ok(Self { engine, caller, place: Place::Here });
+        }
         let config = engine.config();
         let in_session = [WORK_ITEM_VARIABLE, INSTANCE_VARIABLE, CONFIG_VARIABLE]
             .iter()
@@ -322,6 +327,45 @@ impl<'a> Runner<'a> {
 }
 
 impl Verb {
+    pub fn fill_in(&mut self, side: &mut Side) -> Result<()> {
+        let (item, body) = match self {
+            Self::Ask(Ask { item, question, question_file, summary: _, default: _ }) => {
+                side.text(question, question_file)?;
+                (Some(&mut item.work_item), None)
+            }
+            Self::Comment { item, body } => (Some(&mut item.work_item), Some(body)),
+            Self::Ticket(Ticket::Show { ticket }) => (Some(ticket), None),
+            Self::Ticket(Ticket::Create { body, repository: _, title: _, labels: _ }) => {
+                (None, Some(body))
+            }
+            Self::Ticket(Ticket::Close { item, ticket: _, reason: _ }) => {
+                (Some(&mut item.work_item), None)
+            }
+            Self::Pr(Pr::Create(CreatePull {
+                item,
+                body,
+                head,
+                title: _,
+                base: _,
+                repository: _,
+                draft: _,
+            })) => {
+                side.branch(head)?;
+                (Some(&mut item.work_item), Some(body))
+            }
+            Self::Pr(
+                Pr::Status(pull)
+                | Pr::Ready(pull)
+                | Pr::Checks { pull, failing: _, log_lines: _ }
+                | Pr::Threads { pull, all: _ }
+                | Pr::ResolveThread { pull, thread: _ }
+                | Pr::Merge { pull, method: _, sha: _ },
+            ) => (Some(&mut pull.item.work_item), None),
+        };
+        item.into_iter().for_each(|item| side.work_item(item));
+        body.map_or(Ok(()), |Body { body, body_file }| side.text(body, body_file))
+    }
+
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let patience = match self {
             Self::Ask(_) | Self::Comment { .. } => PATIENCE_BEFORE_QUEUEING,

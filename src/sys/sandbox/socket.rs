@@ -5,6 +5,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, SocketAddrV4, TcpStream};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::de::DeserializeOwned;
@@ -22,7 +23,23 @@ const LONGEST_LINE: u64 = 32 << 20;
 #[serde(tag = "request", rename_all = "kebab-case")]
 pub enum Request {
     /// What the agent's CLI gave one of its hooks.
-    Hook { payload: String },
+    Hook {
+        payload: String,
+    },
+    Verb(Call),
+}
+
+/// A command line of `the-loop`, and what it names that can be looked up only inside.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Call {
+    pub arguments: Vec<String>,
+    /// What the file or the standard input that it names holds.
+    pub text: Option<String>,
+    /// The one that is checked out.
+    pub branch: Option<String>,
+    /// Where its `--repo` leads.
+    pub checkout: Option<PathBuf>,
 }
 
 /// How a command that ran outside ended.

@@ -1,7 +1,9 @@
 //! Agents in their sandboxes, with the real bubblewrap.
 
 mod checkouts;
+mod graph;
 mod pane;
+mod verbs;
 
 use serde_json::json;
 

@@ -119,7 +119,7 @@ impl Rollup {
 }
 
 pub fn pull_status(engine: &Engine, caller: &Caller, name: &PullName) -> Result<PullStatus> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     let item = name.declared(engine)?;
     let forge = engine.forge(&item.repo);
     let pull = forge.pull_state(&item)?;
@@ -141,7 +141,7 @@ pub fn pull_checks(
     caller: &Caller,
     request: &ChecksRequest,
 ) -> Result<PullChecks> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     let item = input::relative_item(engine, &request.pull_request, request.work_item.as_deref())?;
     let forge = engine.forge(&item.repo);
     let pull = forge.pull_state(&item)?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::once::Write;
 use super::trust::Trust;
-use super::{input, scope};
+use super::{bounds, input, scope};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::model::{Caller, Error, Event, ItemRef, Result, Subject, Time, marker, text};
@@ -106,7 +106,7 @@ fn existing(tracker: &dyn Tracker, item: &ItemRef) -> Result<Subject> {
 }
 
 pub fn show(engine: &Engine, caller: &Caller, request: &TicketRequest) -> Result<Ticket> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     let item = input::declared_item(engine, &request.item)?;
     let tracker = engine.tracker(&item.repo);
     let (mut subject, mut trust) = (existing(&*tracker, &item)?, Trust::on(engine, &item)?);
@@ -171,7 +171,7 @@ fn urls(words: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn create(engine: &Engine, caller: &Caller, request: &NewTicket) -> Result<Created> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     let (config, NewTicket { title, body, labels, .. }) = (engine.config(), request);
     input::require_text("title", title)?;
     let repo = match (request.repository.as_deref(), &config.repositories[..]) {
@@ -182,6 +182,8 @@ pub fn create(engine: &Engine, caller: &Caller, request: &NewTicket) -> Result<C
     let tracker = engine.tracker(&repo);
     input::require_fit("title", title, tracker.longest_text())?;
     input::require_fit("body", body, tracker.longest_text())?;
+    bounds::require_unarmed(&config, caller, labels)?;
+    let body = &bounds::description(caller, body)?;
     let write = Write {
         place: repo.key(),
         content: format!("{title}\n{labels:?}\n{body}"),
@@ -202,12 +204,12 @@ pub fn create(engine: &Engine, caller: &Caller, request: &NewTicket) -> Result<C
 }
 
 pub fn close(engine: &Engine, caller: &Caller, request: &CloseRequest) -> Result<Closed> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     let item = input::relative_item(engine, &request.item, request.work_item.as_deref())?;
     let tracker = engine.tracker(&item.repo);
     // First, so that a retry still succeeds once the close has ended the item here.
     if !existing(&*tracker, &item)?.closed {
-        scope::owners(engine, &item)?;
+        bounds::owners(engine, caller, &item)?;
         tracker.close_issue(&item, request.reason)?;
         engine.emit(Event::info("ticket.closed").item(&item).with("reason", request.reason));
     }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::checks::Rollup;
-use super::{input, scope};
+use super::{bounds, input};
 use crate::core::access::{self, Right};
 use crate::core::decide::Request;
 use crate::core::engine::Engine;
@@ -42,7 +42,7 @@ pub struct Merged {
 }
 
 pub fn merge(engine: &Engine, caller: &Caller, request: &MergeRequest) -> Result<Merged> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     let pull = input::relative_item(engine, &request.pull_request, request.work_item.as_deref())?;
     if !engine.config().routing.merge_on_approval {
         return Err(Error::refused(
@@ -55,7 +55,7 @@ pub fn merge(engine: &Engine, caller: &Caller, request: &MergeRequest) -> Result
     if let Some(sha) = state.merged_as {
         return Ok(Merged { pull_request: pull, merged: true, sha });
     }
-    let (owners, head) = (scope::owners(engine, &pull)?, &state.head_sha);
+    let (owners, head) = (bounds::owners(engine, caller, &pull)?, &state.head_sha);
     let refuse = |why: String| Error::refused(format!("{pull} may not be merged: {why}"));
     if let Some(why) = objection_of_people(engine, &owners, &pull, head)? {
         return Err(refuse(why));

@@ -2,8 +2,9 @@
 //! that holds the token.
 //!
 //! Reading needs a declared repository. Writing to an item also needs this instance to manage it.
-//! Each answer's `Display` is what the CLI prints.
+//! A confined agent writes only to its own. Each answer's `Display` is what the CLI prints.
 
+mod bounds;
 mod checks;
 mod display;
 mod input;

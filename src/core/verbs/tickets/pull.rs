@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::input::{self, PullName};
-use super::scope;
 use super::trust::Trust;
+use super::{bounds, scope};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::model::{Caller, Error, Event, ItemRef, Repo, Result};
@@ -102,11 +102,11 @@ pub fn create_pull(
     caller: &Caller,
     request: &NewPullRequest,
 ) -> Result<PullCreated> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     input::require_text("title", &request.title)?;
     input::require_text("head branch", &request.head)?;
     let named = input::declared_item(engine, &request.item)?;
-    let item = scope::owners(engine, &named)?.swap_remove(0);
+    let item = bounds::owners(engine, caller, &named)?.swap_remove(0);
     let repo = match &request.repository {
         Some(name) => input::declared_repo(&engine.config(), name)?,
         None => named.repo,
@@ -114,10 +114,14 @@ pub fn create_pull(
     let forge = engine.forge(&repo);
     input::require_fit("title", &request.title, forge.longest_description())?;
     input::require_fit("body", &request.body, forge.longest_description())?;
+    let request =
+        &NewPullRequest { body: bounds::description(caller, &request.body)?, ..request.clone() };
     let (PullState { pull_request, url, base, .. }, created) =
         open_or_find(&*forge, &repo, request)?;
     if created {
         engine.emit(Event::info("pr.created").item(&item).with("pull_request", &pull_request));
+    } else {
+        bounds::require_adoptable(engine, caller, &pull_request, &request.head)?;
     }
     let labels = scope::link_pull(engine, caller, &item, &pull_request).map_err(|error| {
         error.during(format!("{url} is open but not linked; run the same command again"))
@@ -162,7 +166,7 @@ pub fn pull_threads(
     caller: &Caller,
     request: &ThreadsRequest,
 ) -> Result<PullThreads> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     let item = input::relative_item(engine, &request.pull_request, request.work_item.as_deref())?;
     let (mut threads, mut trust) =
         (engine.forge(&item.repo).threads(&item)?, Trust::on(engine, &item)?);
@@ -182,9 +186,9 @@ pub fn resolve_thread(
     caller: &Caller,
     request: &ResolveRequest,
 ) -> Result<Resolved> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     let item = input::relative_item(engine, &request.pull_request, request.work_item.as_deref())?;
-    scope::owners(engine, &item)?;
+    bounds::owners(engine, caller, &item)?;
     let forge = engine.forge(&item.repo);
     // A forge may resolve a thread of any pull request by its id alone.
     let Some(thread) = forge.threads(&item)?.into_iter().find(|thread| thread.id == request.thread)
@@ -202,9 +206,9 @@ pub fn resolve_thread(
 }
 
 pub fn mark_ready(engine: &Engine, caller: &Caller, name: &PullName) -> Result<Readied> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     let item = name.declared(engine)?;
-    scope::owners(engine, &item)?;
+    bounds::owners(engine, caller, &item)?;
     let changed = engine.forge(&item.repo).mark_ready(&item)?;
     Ok(Readied { pull_request: item, ready: true, changed })
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::once::{Attempt, Write, Written};
-use super::{input, scope};
+use super::{bounds, input, scope};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::core::outbox;
@@ -102,10 +102,13 @@ pub fn queue_comment(
 }
 
 fn ask_by(engine: &Engine, caller: &Caller, request: &AskRequest, route: Route) -> Result<Asked> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     input::require_text("question", &request.question)?;
+    bounds::require_no_marker(caller, "question", &request.question)?;
+    bounds::require_line(caller, "summary", request.summary.as_deref())?;
+    bounds::require_line(caller, "default", request.default.as_deref())?;
     let item = input::declared_item(engine, &request.item)?;
-    let owner = scope::owners(engine, &item)?.swap_remove(0);
+    let owner = bounds::owners(engine, caller, &item)?.swap_remove(0);
     let default = request.default.as_deref().map(str::trim).filter(|default| !default.is_empty());
     let suggestion =
         default.map(|default| format!("\n\nSuggested answer: {default}")).unwrap_or_default();
@@ -153,10 +156,11 @@ fn comment_by(
     request: &CommentRequest,
     route: Route,
 ) -> Result<Commented> {
-    access::require(&engine.config(), caller, Right::Work)?;
+    access::require(&engine.config(), caller, Right::Verb)?;
     input::require_text("comment", &request.body)?;
+    bounds::require_no_marker(caller, "comment", &request.body)?;
     let item = input::declared_item(engine, &request.item)?;
-    let owner = scope::owners(engine, &item)?.swap_remove(0);
+    let owner = bounds::owners(engine, caller, &item)?.swap_remove(0);
     let (body, key) = (&request.body, request.idempotency_key.as_deref());
     let write = Write { place: item.key(), content: format!("{COMMENTED}\n{body}"), key };
     let written = post(engine, &item, COMMENTED, body, &write, route)?;

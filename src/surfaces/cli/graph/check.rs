@@ -10,6 +10,7 @@ use crate::core::engine::Engine;
 use crate::core::graph::Status;
 use crate::core::loops::{self, CheckRequest, NodeReport, Report};
 use crate::model::{Result, text};
+use crate::surfaces::cli::input::side::Side;
 use crate::surfaces::cli::output::{self, Format, Tone, paint};
 use crate::surfaces::cli::{Cli, exit_unless};
 
@@ -56,6 +57,10 @@ enum FailOn {
 }
 
 impl Check {
+    pub fn fill_in(&mut self, side: &mut Side) -> Result<()> {
+        self.place.fill_in(side)
+    }
+
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let (engine, place) = (cli.engine()?, &self.place);
         let items = match &self.item {

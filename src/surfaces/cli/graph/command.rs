@@ -15,6 +15,7 @@ use crate::core::engine::Engine;
 use crate::core::graph::Status;
 use crate::core::loops;
 use crate::model::{Caller, Result, text};
+use crate::surfaces::cli::input::side::Side;
 use crate::surfaces::cli::output::{self, Format};
 use crate::surfaces::cli::{Cli, exit_unless};
 use crate::sys::api_client::ApiClient;
@@ -104,6 +105,20 @@ enum Verb {
 }
 
 impl Graph {
+    /// False if a confined agent does not have this command.
+    pub fn fill_in(&mut self, side: &mut Side) -> Result<bool> {
+        match self.verb {
+            Verb::Status(_)
+            | Verb::Assignment(_)
+            | Verb::Show { .. }
+            | Verb::Loops { .. }
+            | Verb::Complete { .. }
+            | Verb::Advance(_)
+            | Verb::Repos { .. } => self.place.fill_in(side).map(|()| true),
+            Verb::Force { .. } | Verb::Skip { .. } => Ok(false),
+        }
+    }
+
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let (engine, place) = (cli.engine()?, self.place);
         let ok = match self.verb {
@@ -151,7 +166,7 @@ impl Graph {
     }
 }
 
-/// An agent has no token and may have no right to write the state root, so it asks the
+/// An unconfined agent has no token and may have no right to write the state root, so it asks the
 /// API. Where there is none, as under cron, the operation runs here.
 fn call<Q: Serialize, A: DeserializeOwned>(
     engine: &Engine,

@@ -7,6 +7,7 @@ use clap::Args;
 use crate::core::engine::Engine;
 use crate::core::loops;
 use crate::model::{Context, Error, Result};
+use crate::surfaces::cli::input::side::Side;
 
 #[derive(Args)]
 pub struct Place {
@@ -54,6 +55,11 @@ macro_rules! request {
 pub(super) use request;
 
 impl Place {
+    pub fn fill_in(&mut self, side: &mut Side) -> Result<()> {
+        let Self { repo, spec_dir: _ } = self;
+        side.checkout(repo)
+    }
+
     pub fn checkout(&self, engine: &Engine, item: &str) -> Result<PathBuf> {
         if let Some(repo) = &self.repo {
             return std::path::absolute(repo).map_err(|_| Error::invalid("--repo needs a path"));

@@ -1,0 +1,105 @@
+//! What a confined agent may write, and where. Other callers pass all of these.
+
+use super::scope;
+use crate::config::Config;
+use crate::core::engine::Engine;
+use crate::model::{Caller, Error, ItemRef, Result, marker, text};
+
+/// A summary or a suggested answer.
+const LONGEST_LINE: usize = 2000;
+
+/// As [`scope::owners`], for a write to `item`. A confined agent's own work item comes first.
+pub fn owners(engine: &Engine, caller: &Caller, item: &ItemRef) -> Result<Vec<ItemRef>> {
+    let Caller::Confined(agent) = caller else {
+        return scope::owners(engine, item);
+    };
+    let Some(agent) = agent.item() else {
+        return Err(Error::refused(
+            "a confined standing session writes to no work item; answer with `the-loop standing reply`",
+        ));
+    };
+    if !is_own(engine, agent, item)? {
+        return Err(Error::refused(format!(
+            "a confined agent writes only to its own item, {}, and to that item's pull requests; {} is neither",
+            agent.short(),
+            item.short()
+        )));
+    }
+    let (mut owners, own) = (scope::owners(engine, item)?, engine.items().work_item_of(agent)?);
+    owners.sort_by_key(|owner| *owner != own);
+    Ok(owners)
+}
+
+fn is_own(engine: &Engine, agent: &ItemRef, item: &ItemRef) -> Result<bool> {
+    Ok(item == agent || engine.items().owners_of(item)?.contains(agent))
+}
+
+/// Our hidden lines are believed in a comment from our account, as its checklist of phases is.
+pub fn require_no_marker(caller: &Caller, what: &str, words: &str) -> Result<()> {
+    let has_one = || marker::has_any(words) || marker::has_any(&text::clean(words));
+    if matches!(caller, Caller::Confined(_)) && has_one() {
+        return Err(Error::invalid(format!(
+            "the {what} holds an HTML comment that begins with `the-loop:`, and those are the-loop's own; leave it out"
+        )));
+    }
+    Ok(())
+}
+
+pub fn require_line(caller: &Caller, what: &str, words: Option<&str>) -> Result<()> {
+    let words = words.unwrap_or_default();
+    if matches!(caller, Caller::Confined(_)) && words.chars().count() > LONGEST_LINE {
+        return Err(Error::invalid(format!(
+            "the {what} is over {LONGEST_LINE} characters; shorten it"
+        )));
+    }
+    require_no_marker(caller, what, words)
+}
+
+/// The description of a new ticket or pull request. A confined agent's says whose it is, since
+/// the token may be that of a person whose new tickets start agents.
+pub fn description(caller: &Caller, body: &str) -> Result<String> {
+    require_no_marker(caller, "body", body)?;
+    Ok(match caller {
+        Caller::Confined(agent) => format!("{}\n\n{}", body.trim_end(), marker::opened_by(agent)),
+        _ => body.to_owned(),
+    })
+}
+
+pub fn require_unarmed(config: &Config, caller: &Caller, labels: &[String]) -> Result<()> {
+    // A tracker may take a label in another case or with other spaces for the same one.
+    let folded = |label: &String| String::from_iter(label.to_lowercase().split_whitespace());
+    let polled = config.polling.sources.iter().flat_map(|source| &source.labels);
+    let arming =
+        Vec::from_iter(config.routing.auto_execute_labels.iter().chain(polled).map(folded));
+    match labels.iter().find(|label| arming.contains(&folded(&text::clean(label)))) {
+        Some(label) if matches!(caller, Caller::Confined(_)) => Err(Error::refused(format!(
+            "the label {label:?} arms a ticket, and only a person may do that; leave it out"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// `pr create` links the pull request that a branch has already, which would make it the caller's.
+pub fn require_adoptable(
+    engine: &Engine,
+    caller: &Caller,
+    pull: &ItemRef,
+    head: &str,
+) -> Result<()> {
+    let Caller::Confined(agent) = caller else { return Ok(()) };
+    if agent.item().map_or(Ok(false), |agent| is_own(engine, agent, pull))? {
+        return Ok(());
+    }
+    // An earlier call may have opened it and died. Anyone can copy its mark, but only to a fork.
+    let repo = &pull.repo;
+    let body = engine.forge(repo).pull_request(pull)?.body;
+    let is_in_fork =
+        head.split_once(':').is_some_and(|(owner, _)| !owner.eq_ignore_ascii_case(repo.owner()));
+    if marker::opener(&body).as_ref() == Some(agent) && !is_in_fork {
+        return Ok(());
+    }
+    Err(Error::refused(format!(
+        "{head} already has the pull request {}, which is not yours; propose a branch of your own",
+        pull.short()
+    )))
+}
