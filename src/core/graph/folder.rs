@@ -128,7 +128,8 @@ impl Folder {
     /// Where a name leads. A repository can hold links, and one of them must not take a read or a
     /// write elsewhere. Its agent may swap one in after this, so only [`beneath`] opens the result.
     fn real(&self, name: &str) -> Result<PathBuf> {
-        let path = self.checkout.join(&self.relative).join(name);
+        // Without a final slash, which would hide that the last name is a link.
+        let path = PathBuf::from_iter(self.checkout.join(&self.relative).join(name).components());
         let mut inside = path.ancestors().take_while(|part| *part != self.checkout);
         let escapes = |part: &Path| {
             part.is_symlink()

@@ -179,11 +179,10 @@ fn nothing_that_an_agent_writes_takes_it_past_a_gate() {
     say(&world, &item, "the-loop start");
     assert_eq!(node_of(&world, &item), "phase-selection");
 
+    // An operator's command in that checkout goes by the config in their home, and not the agent's.
+    fs::create_dir(world.home.join(".the-loop")).unwrap();
+    fs::write(world.home.join(".the-loop/cli-config.yaml"), "repositories: [octo/home]").unwrap();
     let mut by_operator = world.command("the-loop");
-    by_operator
-        .env_remove("THE_LOOP_CLI_CONFIG")
-        .current_dir(checkout)
-        .args(["config", "validate"]);
-    let said = run(&mut by_operator);
-    assert!(!format!("{}{}", said.stdout, said.stderr).contains(".confined"), "{}", said.stderr);
+    by_operator.env_remove("THE_LOOP_CLI_CONFIG").current_dir(checkout).args(["config", "show"]);
+    run(&mut by_operator).ok().says("octo/home");
 }

@@ -115,7 +115,7 @@ fn the_operators_commands_and_files_are_not_offered() {
         "status",
         "stop",
         "events",
-        "config validate",
+        "config show",
         "sessions list",
         "standing list",
         "allow octo/app#1",
