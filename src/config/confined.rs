@@ -73,6 +73,21 @@ impl ConfinedFolders {
         self.of_repo("mirrors", repo)
     }
 
+    /// Holds the records of who made which of a repository's branches.
+    pub fn branches(&self, repo: &Repo) -> PathBuf {
+        self.of_repo("branches", repo)
+    }
+
+    /// Holds what an agent has sent, until the forge has it or it is refused.
+    pub fn incoming(&self) -> PathBuf {
+        self.root.join("incoming")
+    }
+
+    /// The part of git's config in a sandbox that changes while that lives.
+    pub fn git_routes(&self) -> PathBuf {
+        self.root.join("git").join(&self.instance).join("submodules")
+    }
+
     fn of_repo(&self, kind: &str, repo: &Repo) -> PathBuf {
         let parts = [kind, repo.host(), repo.owner(), repo.name()];
         self.root.join(parts.join("/").to_ascii_lowercase())

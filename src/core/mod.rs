@@ -10,6 +10,7 @@ pub mod loops;
 mod outbox;
 mod prompt;
 mod queue;
+pub mod remote;
 pub mod standing;
 mod threads;
 pub mod verbs;

@@ -66,6 +66,13 @@ impl Repo {
         ["https:/", self.host(), self.owner(), self.name()].join("/")
     }
 
+    /// `user@host`. On `ghe.com` the user is the enterprise's subdomain.
+    pub fn ssh_login(&self) -> String {
+        // A port in the host is the web server's, not sshd's.
+        let host = self.host().split(':').next().unwrap_or_default();
+        format!("{}@{host}", host.strip_suffix(".ghe.com").unwrap_or("git"))
+    }
+
     pub fn item(&self, number: u64) -> ItemRef {
         ItemRef { repo: self.clone(), number }
     }

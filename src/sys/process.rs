@@ -27,7 +27,7 @@ const MANAGER_VARIABLES: [&str; 8] = [
 ];
 
 /// Of a stream longer than twice this, only the end is kept.
-const KEPT_OUTPUT: usize = 8 << 20;
+pub const KEPT_OUTPUT: usize = 8 << 20;
 
 /// How often long work asks whether it has been cancelled.
 pub const CANCEL_CHECK: Duration = Duration::from_millis(100);
@@ -106,8 +106,27 @@ pub fn run_cancellable(
     deadline: Duration,
     is_cancelled: &dyn Fn() -> bool,
 ) -> Result<Output> {
+    finish(command.stdin(Stdio::piped()).stdout(Stdio::piped()), input, deadline, is_cancelled)
+}
+
+/// Like [`run`], for a child that reads and writes streams of the caller's.
+pub fn run_between(
+    command: &mut Command,
+    from: Stdio,
+    to: Stdio,
+    deadline: Duration,
+) -> Result<Output> {
+    finish(command.stdin(from).stdout(to), b"", deadline, &|| false)
+}
+
+fn finish(
+    command: &mut Command,
+    input: &[u8],
+    deadline: Duration,
+    is_cancelled: &dyn Fn() -> bool,
+) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.stderr(Stdio::piped());
     let mut child = command.process_group(0).spawn().map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => Error::failed(format!(
             "cannot run {program}: {error}; install it or put it on the PATH"

@@ -9,6 +9,7 @@ use super::{
     Sessions,
 };
 use crate::config::checker::Checker;
+use crate::model::Repo;
 
 choice! { pub enum SpawnPolicy { Never = "never", Labeled = "labeled", Always = "always" } }
 
@@ -174,6 +175,14 @@ section! {
 }
 
 impl Workspace {
+    /// Where git reaches a repository.
+    pub fn url_of(&self, repo: &Repo) -> String {
+        match self.clone_protocol {
+            CloneProtocol::Https => format!("{}.git", repo.url()),
+            CloneProtocol::Ssh => format!("{}:{}.git", repo.ssh_login(), repo.full_name()),
+        }
+    }
+
     fn resolve(&mut self, checker: &mut Checker) {
         checker.anchor("routing.workspace.root", self.root.as_mut());
         // A bare name is looked up on PATH.
@@ -187,5 +196,24 @@ impl Workspace {
                 "set routing.workspace.root",
             );
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clone_urls_follow_the_host_and_the_protocol() {
+        let url = |repo: &str, clone_protocol| {
+            Workspace { clone_protocol, ..Workspace::default() }.url_of(&repo.parse().unwrap())
+        };
+        assert_eq!(url("octo/app", CloneProtocol::Https), "https://github.com/octo/app.git");
+        assert_eq!(url("octo/app", CloneProtocol::Ssh), "git@github.com:octo/app.git");
+        let enterprise = "ghe.example:8443/octo/app";
+        assert_eq!(url(enterprise, CloneProtocol::Https), "https://ghe.example:8443/octo/app.git");
+        assert_eq!(url(enterprise, CloneProtocol::Ssh), "git@ghe.example:octo/app.git");
+        let resident = url("acme.ghe.com/octo/app", CloneProtocol::Ssh);
+        assert_eq!(resident, "acme@acme.ghe.com:octo/app.git");
     }
 }

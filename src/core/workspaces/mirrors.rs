@@ -1,8 +1,9 @@
 //! Keeps the mirror of each repository that confined agents use.
 
-use super::{locks, place};
+use super::{locks, place, submodules};
 use crate::config::{Config, ConfinedFolders};
 use crate::model::{Error, Event, Repo, Result};
+use crate::store::lock::Lock;
 use crate::store::{Store, file};
 use crate::sys::git::{Git, Mirror};
 
@@ -29,8 +30,7 @@ impl<'a> Mirrors<'a> {
     /// The mirror, as the forge is now. `also` are prefixes of refs beside the branches and tags.
     pub fn refreshed(&self, repo: &'a Repo, also: &[String]) -> Result<Mirror<'a>> {
         let mirror = self.of(repo)?;
-        let key = format!("mirror of {}", repo.key());
-        let _lock = locks::take(self.config, &key, mirror.path(), self.is_cancelled)?;
+        let _lock = self.lock(repo)?;
         if self.existing(repo)?.is_none() {
             self.mark_orphans(repo)?;
             place::replace(mirror.path(), || mirror.create().and_then(|()| mirror.fetch(also)))?;
@@ -44,7 +44,13 @@ impl<'a> Mirrors<'a> {
             }
             mirror.fetch(also)?;
         }
-        Ok(mirror)
+        submodules::update(self.config, &self.folders()?, &mirror).map(|()| mirror)
+    }
+
+    /// Held around whatever changes the mirror.
+    pub fn lock(&self, repo: &Repo) -> Result<Lock> {
+        let key = format!("mirror of {}", repo.key());
+        locks::take(self.config, &key, &self.folders()?.mirror(repo), self.is_cancelled)
     }
 
     fn of(&self, repo: &'a Repo) -> Result<Mirror<'a>> {

@@ -13,11 +13,15 @@ mod prepare;
 mod release;
 mod remove;
 mod setup;
+mod submodules;
 #[cfg(test)]
 mod tests;
 mod untold;
 
 pub use last_branch::forget_branch;
+pub use locks::wait_for as lock;
+pub use mirrors::Mirrors;
 pub use prepare::{folder_of, prepare};
 pub use release::{Released, release, remove_home};
+pub use submodules::granted_submodules;
 pub use untold::{forget_untold, untold};

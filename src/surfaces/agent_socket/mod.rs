@@ -3,6 +3,7 @@
 //! The host of the sandbox says who calls. Nothing that comes over the connection is trusted.
 
 mod child;
+pub mod git;
 mod hooks;
 mod verbs;
 
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 use rustix::net::{RecvFlags, recv};
 
+use crate::core::engine::Engine;
 use crate::model::{Context, Error, Result};
 use crate::sys::sandbox::Peer;
 use crate::sys::sandbox::socket::{self, Answer, GREETING, Request};
@@ -19,7 +21,12 @@ use crate::sys::sandbox::socket::{self, Answer, GREETING, Request};
 /// For each silence before the request is whole.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub fn serve(mut connection: TcpStream, peer: &Peer, run_verb: verbs::RunVerb) -> Result<()> {
+pub fn serve<'a>(
+    mut connection: TcpStream,
+    peer: &Peer,
+    run_verb: verbs::RunVerb,
+    engine: impl FnOnce() -> Result<&'a Engine>,
+) -> Result<()> {
     let mut opening = [0; GREETING.len()];
     let mut look = || -> std::io::Result<bool> {
         connection.set_read_timeout(Some(PATIENCE))?;
@@ -36,6 +43,9 @@ pub fn serve(mut connection: TcpStream, peer: &Peer, run_verb: verbs::RunVerb) -
     let answer = match socket::read(&connection) {
         Ok(Request::Hook { payload }) => hooks::run(&connection, peer, &payload),
         Ok(Request::Verb(call)) => return verbs::serve(&connection, peer, &call, run_verb),
+        Ok(Request::Git { repository }) => {
+            return git::serve(&connection, engine(), &peer.owner, &repository);
+        }
         Err(error) => Err(error),
     };
     socket::write(&connection, &answer.unwrap_or_else(|error| refusal(&error)))

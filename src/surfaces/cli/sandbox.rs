@@ -45,6 +45,10 @@ pub enum Command {
     },
     #[command(hide = true)]
     Hook,
+    #[command(hide = true)]
+    GitRemote { remote: String, url: String },
+    #[command(hide = true)]
+    GitLfs,
 }
 
 impl Command {
@@ -54,6 +58,8 @@ impl Command {
             Self::Host { command } => return sandbox::host(&command),
             Self::Enter { channel, command } => sandbox::enter(channel, &command),
             Self::Serve { port: _ } => serve(cli),
+            Self::GitRemote { remote, url } => agent_socket::git::remote_helper(&remote, &url),
+            Self::GitLfs => agent_socket::git::lfs_agent(),
             // Some kinds exit with 2, which tells the agent's CLI to block the prompt or the tool.
             Self::Hook => return hook().map_err(|error| Error::failed(error.message)),
         }
@@ -75,7 +81,12 @@ fn serve(cli: &Cli) -> Result<()> {
     let connection = std::io::stdin().as_fd().try_clone_to_owned();
     let connection = TcpStream::from(connection.context(|| "take the connection")?);
     let peer = Peer::of_this_process()?;
-    agent_socket::serve(connection, &peer, &|peer, call| (cli.run_verb)(cli.open, peer, call))
+    agent_socket::serve(
+        connection,
+        &peer,
+        &|peer, call| (cli.run_verb)(cli.open, peer, call),
+        || cli.engine(),
+    )
 }
 
 fn hook() -> Result<ExitCode> {

@@ -97,6 +97,12 @@ impl<'a> Mirror<'a> {
         Ok(self.refs(name)?.remove(name))
     }
 
+    pub fn is_branch_name(&self, name: &str) -> Result<bool> {
+        let reference = format!("refs/heads/{name}");
+        Ok(!name.contains('\0')
+            && self.attempt(&["check-ref-format", &reference])?.status.success())
+    }
+
     /// Whether `commit` is `tip`, or in its history. False if either is unknown here.
     pub fn is_ancestor(&self, commit: &str, tip: &str) -> Result<bool> {
         Ok(self.attempt(&["merge-base", "--is-ancestor", commit, tip])?.status.success())
@@ -116,6 +122,12 @@ impl<'a> Mirror<'a> {
         Ok(said.lines().last().unwrap_or_default().to_owned())
     }
 
+    /// Has another folder of objects fall back on the mirror's.
+    pub(super) fn lend_to(&self, objects: &Path) -> Result<()> {
+        let own = self.path.join("objects");
+        file::write(&objects.join("info/alternates"), own.as_os_str().as_encoded_bytes())
+    }
+
     pub(super) fn local(&self, args: &[&str]) -> Result<String> {
         self.attempt(args)?.success(&format!("git {} in {}", args[0], self.path.display()))
     }
@@ -131,7 +143,7 @@ impl<'a> Mirror<'a> {
         process::run(&mut command, input, self.git.deadline())
     }
 
-    fn ask_forge(&self, args: &[&str]) -> Result<String> {
+    pub(super) fn ask_forge(&self, args: &[&str]) -> Result<String> {
         let access = Access::Fill(&self.path);
         let mut command = self.command(access);
         command.args(args);

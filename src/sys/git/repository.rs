@@ -66,9 +66,13 @@ impl<'a> Git<'a> {
         Self { output: Some(file), ..self }
     }
 
+    pub(super) fn repo(&self) -> &Repo {
+        self.repo
+    }
+
     /// The address that is stored as `origin`. It never holds a credential.
     pub fn url(&self) -> String {
-        clone_url(self.repo, self.config.routing.workspace.clone_protocol)
+        self.config.routing.workspace.url_of(self.repo)
     }
 
     /// Whether `dir` is a checkout whose `origin` is this repository, by any protocol or SSH alias.
@@ -321,23 +325,9 @@ pub(super) fn advised(output: Output, what: &str) -> Result<String> {
     })
 }
 
-/// `user@host`. On `ghe.com` the user is the enterprise's subdomain.
-pub fn ssh_login(repo: &Repo) -> String {
-    // A port in the host is the web server's, not sshd's.
-    let host = repo.host().split(':').next().unwrap_or_default();
-    format!("{}@{host}", host.strip_suffix(".ghe.com").unwrap_or("git"))
-}
-
 fn describe<A: AsRef<OsStr>>(dir: &Path, args: &[A]) -> String {
     let verb = args.first().map(|verb| verb.as_ref().to_string_lossy()).unwrap_or_default();
     format!("git {verb} in {}", dir.display())
-}
-
-fn clone_url(repo: &Repo, protocol: CloneProtocol) -> String {
-    match protocol {
-        CloneProtocol::Https => format!("{}.git", repo.url()),
-        CloneProtocol::Ssh => format!("{}:{}.git", ssh_login(repo), repo.full_name()),
-    }
 }
 
 fn leads_to(url: &str, repo: &Repo) -> bool {
@@ -363,17 +353,5 @@ mod tests {
         for url in ["", "https://github.com/not-octo/app", "work:octo/app2"] {
             assert!(!leads_to(url, &repo), "{url}");
         }
-    }
-
-    #[test]
-    fn clone_urls_follow_the_host_and_the_protocol() {
-        let url = |repo: &str, protocol| clone_url(&repo.parse().unwrap(), protocol);
-        assert_eq!(url("octo/app", CloneProtocol::Https), "https://github.com/octo/app.git");
-        assert_eq!(url("octo/app", CloneProtocol::Ssh), "git@github.com:octo/app.git");
-        let enterprise = "ghe.example:8443/octo/app";
-        assert_eq!(url(enterprise, CloneProtocol::Https), "https://ghe.example:8443/octo/app.git");
-        assert_eq!(url(enterprise, CloneProtocol::Ssh), "git@ghe.example:octo/app.git");
-        let resident = url("acme.ghe.com/octo/app", CloneProtocol::Ssh);
-        assert_eq!(resident, "acme@acme.ghe.com:octo/app.git");
     }
 }

@@ -44,6 +44,7 @@ pub fn spawn(plan: &Plan, channel: OwnedFd, command: &[OsString]) -> Result<Chil
         line.command.envs(&plan.variables).args(ISOLATION);
         plan.mounts.iter().for_each(|mount| line.mount(mount));
         line.file(ENTRY_FILE, "0444", entry.as_bytes())?;
+        plan.files.iter().try_for_each(|(at, text)| line.file(at, "0555", text.as_bytes()))?;
         let (filter, channel) = (line.data(&filter::program())?, line.pass(channel)?);
         line.command.args(["--seccomp", &filter, "--remount-ro", "/", "--chdir"]).arg(&plan.cwd);
         line.command.args(["--", THE_LOOP, "sandbox", "enter", &channel, "--"]).args(command);

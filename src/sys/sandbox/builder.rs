@@ -8,8 +8,8 @@ use secrecy::ExposeSecret;
 
 use super::mounts::{Kind, Mounts};
 use super::plan::{self, Entry, HomeEntry, OWN_FILES, Peer, Plan, THE_LOOP};
-use super::socket;
 use super::toolchains::Toolchains;
+use super::{git_config, socket};
 use crate::config::{
     self, CONFIG_VARIABLE, Config, ConfinedFolders, NETWORK_VARIABLES, WORK_ITEM_VARIABLE, resolved,
 };
@@ -35,6 +35,7 @@ const PROFILE: &str = "PATH=$THE_LOOP_PATH\n";
 /// One agent's sandbox. Its CLI, its setup command, its tests and git each get one like it.
 pub struct Sandbox<'a> {
     config: &'a Config,
+    folders: ConfinedFolders,
     home: PathBuf,
     mounts: Mounts,
     variables: BTreeMap<String, String>,
@@ -73,7 +74,15 @@ impl<'a> Sandbox<'a> {
         let home = folders.home(owner);
         let peer = Peer { owner: owner.clone(), folder: resolved(folder), hook_folder: None };
         let (mounts, variables, entry) = Default::default();
-        let mut sandbox = Self { config, home: home.clone(), mounts, variables, peer, entry };
+        let mut sandbox = Self {
+            config,
+            folders: folders.clone(),
+            home: home.clone(),
+            mounts,
+            variables,
+            peer,
+            entry,
+        };
         file::create_dir(&home)?;
         if owner.item().is_none() && folder == folders.work(owner) {
             file::create_dir(folder)?;
@@ -90,9 +99,6 @@ impl<'a> Sandbox<'a> {
                     folder.display()
                 )));
             }
-        }
-        if let Some(item) = owner.item() {
-            sandbox.show(&folders.mirror(&item.repo).join("objects"));
         }
         for path in &config.routing.sandbox.write {
             sandbox.share_operators(path, "routing.sandbox.write")?;
@@ -198,13 +204,14 @@ impl<'a> Sandbox<'a> {
         })?;
         let the_loop = process::the_loop()?;
         self.mounts.show_as(&the_loop, Path::new(THE_LOOP));
+        let files = self.provide_git(&path)?;
         self.set_variables(&path);
         self.show_programs(&path);
 
         let Self { config, mounts, variables, peer, entry, .. } = self;
         let cwd = command.get_current_dir().map_or(peer.folder.clone(), resolved);
         let (mounts, outer_variables) = (mounts.in_order(), outer_variables(config));
-        let plan = Plan { bubblewrap, mounts, cwd, variables, outer_variables, peer, entry };
+        let plan = Plan { bubblewrap, mounts, files, cwd, variables, outer_variables, peer, entry };
         let mut host = process::command(the_loop);
         host.args(["sandbox", "host", "--"]).arg(command.get_program()).args(command.get_args());
         host.env(Plan::VARIABLE, plan::encode(&plan)?).current_dir("/");
@@ -214,6 +221,25 @@ impl<'a> Sandbox<'a> {
     /// Whether a variable that is passed through arrives as it is.
     pub fn takes_variable(name: &str) -> bool {
         !NETWORK_VARIABLES.contains(&name) && !DROPPED_VARIABLES.contains(&name)
+    }
+
+    /// Returns the files that git needs.
+    fn provide_git(&mut self, path: &str) -> Result<BTreeMap<String, String>> {
+        let own = self.peer.owner.item().map(|it| (it.repo.clone(), self.folders.mirror(&it.repo)));
+        own.iter().for_each(|(_, mirror)| self.show(&mirror.join("objects")));
+        // Its folder is shown, since the file is replaced.
+        let routes = self.folders.git_routes();
+        let shown = self.provide("git", file::create_parent(&routes)?);
+        let routes = shown.join(routes.file_name().unwrap_or_default());
+        let own = own.as_ref().map(|(repo, mirror)| (repo, mirror.as_path()));
+        let has_lfs = process::which("git-lfs", path, Path::new("/")).is_some();
+        let settings = format!("{OWN_FILES}/gitconfig");
+        self.set("GIT_CONFIG_SYSTEM", &settings);
+        self.variables.remove("GIT_CONFIG_NOSYSTEM");
+        Ok(BTreeMap::from([
+            (settings, git_config::text(self.config, own, &routes, has_lfs)?),
+            (format!("{OWN_FILES}/bin/git-remote-the-loop"), git_config::remote_helper()),
+        ]))
     }
 
     fn set_variables(&mut self, path: &str) {

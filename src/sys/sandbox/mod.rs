@@ -9,6 +9,7 @@ mod bubblewrap;
 mod builder;
 mod entry;
 mod filter;
+mod git_config;
 mod host;
 mod mounts;
 mod plan;
@@ -19,6 +20,7 @@ mod toolchains;
 
 pub use builder::Sandbox;
 pub use entry::enter;
+pub use git_config::{GIT_SCHEME, git_routes};
 pub use host::host;
 pub use plan::{HomeEntry, OWN_FILES, Peer, Plan, THE_LOOP, is_inside};
 pub use removal::remove_tree;

@@ -25,6 +25,9 @@ pub fn is_inside() -> bool {
 pub struct Plan {
     pub(super) bubblewrap: PathBuf,
     pub(super) mounts: Vec<Mount>,
+    /// Files that exist only inside, by path. They can be read and run.
+    #[serde(default)]
+    pub(super) files: BTreeMap<String, String>,
     pub(super) cwd: PathBuf,
     /// The whole environment inside, but for the terminal's and the locale's variables.
     pub variables: BTreeMap<String, String>,

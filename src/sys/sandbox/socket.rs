@@ -27,6 +27,10 @@ pub enum Request {
         payload: String,
     },
     Verb(Call),
+    /// To fetch from or push to the repository at this address.
+    Git {
+        repository: String,
+    },
 }
 
 /// A command line of `the-loop`, and what it names that can be looked up only inside.

@@ -178,6 +178,7 @@ fn a_lost_mirror_is_made_again_and_a_moved_root_needs_nothing() {
     say(&w, &whole, "the-loop stop");
     fs::rename(w.dir.join("checkouts"), w.dir.join("moved")).unwrap();
     w.configure(&format!("routing: {{workspace: {{root: '{}/moved'}}}}", w.dir.display()));
+    say(&w, &whole, "the-loop start");
     inside(&w, &whole, "git fsck; git status -s").ok().says("?? work");
 }
 

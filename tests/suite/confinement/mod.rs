@@ -1,8 +1,10 @@
 //! Agents in their sandboxes, with the real bubblewrap.
 
 mod checkouts;
+mod fetches;
 mod graph;
 mod pane;
+mod pushes;
 mod verbs;
 
 use serde_json::json;

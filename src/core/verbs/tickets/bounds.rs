@@ -3,7 +3,8 @@
 use super::scope;
 use crate::config::Config;
 use crate::core::engine::Engine;
-use crate::model::{Caller, Error, ItemRef, Result, marker, text};
+use crate::core::remote::Grant;
+use crate::model::{Caller, Error, ItemRef, Repo, Result, marker, text};
 
 /// A summary or a suggested answer.
 const LONGEST_LINE: usize = 2000;
@@ -77,6 +78,15 @@ pub fn require_unarmed(config: &Config, caller: &Caller, labels: &[String]) -> R
         ))),
         _ => Ok(()),
     }
+}
+
+/// An agent may push to its pull request's branch, so proposing another's would make that its own.
+pub fn require_own_branch(engine: &Engine, caller: &Caller, repo: &Repo, head: &str) -> Result<()> {
+    let Caller::Confined(agent) = caller else { return Ok(()) };
+    // The branch of `owner:branch` is in that owner's copy.
+    let (owner, branch) = head.split_once(':').unwrap_or((repo.owner(), head));
+    let holder = Repo::new(repo.host(), owner, repo.name())?;
+    Grant::new(engine, &engine.config(), agent, &holder)?.require_own_branch(branch)
 }
 
 /// `pr create` links the pull request that a branch has already, which would make it the caller's.

@@ -114,6 +114,7 @@ pub fn create_pull(
     let forge = engine.forge(&repo);
     input::require_fit("title", &request.title, forge.longest_description())?;
     input::require_fit("body", &request.body, forge.longest_description())?;
+    bounds::require_own_branch(engine, caller, &repo, &request.head)?;
     let request =
         &NewPullRequest { body: bounds::description(caller, &request.body)?, ..request.clone() };
     let (PullState { pull_request, url, base, .. }, created) =

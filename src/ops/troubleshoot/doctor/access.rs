@@ -12,7 +12,7 @@ use crate::adapters::slack::{Slack, doctor as slack};
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::model::{Error, ErrorKind, Repo, Result, Service, Time, short_age};
-use crate::sys::git::{Git, RemoteFault, ssh_login};
+use crate::sys::git::{Git, RemoteFault};
 
 const SERVICE: Check = Check("service");
 const SLACK: Check = Check("slack");
@@ -149,7 +149,10 @@ fn clone_fix(config: &Config, repo: &Repo, url: &str, fault: RemoteFault) -> Str
         RemoteFault::Denied if url.starts_with("https:") => edit_token(config),
         // The first accepts the host's key, and the second hands the units this shell's agent.
         RemoteFault::Denied | RemoteFault::HostKey => {
-            format!("ssh -T {}; systemctl --user import-environment SSH_AUTH_SOCK", ssh_login(repo))
+            format!(
+                "ssh -T {}; systemctl --user import-environment SSH_AUTH_SOCK",
+                repo.ssh_login()
+            )
         }
         RemoteFault::Certificate => "git config --global --edit".into(),
         // If this shell gets through, it has a proxy that the units lack.
