@@ -60,7 +60,24 @@ impl Config {
     /// Each control word that is obeyed, with what to type for it.
     pub fn keywords(&self) -> Vec<(String, String)> {
         let control = &self.routing.control;
-        control.phrases().filter(|_| control.enabled).collect()
+        let answers = [true, false].into_iter().filter_map(|allows| self.answer(allows));
+        control.phrases().filter(|_| control.enabled).chain(answers).collect()
+    }
+
+    fn answer(&self, allows: bool) -> Option<(String, String)> {
+        let is_asked = self.routing.interaction.mode != super::InteractionMode::Cli;
+        self.routing.control.answer(allows).filter(|_| is_asked && self.routing.control.enabled)
+    }
+
+    /// What to type to allow a permission request, or to deny one.
+    pub fn answer_phrase(&self, allows: bool) -> Option<String> {
+        self.answer(allows).map(|(_, phrase)| phrase)
+    }
+
+    /// Whether this control word allows a permission request or denies one; `None` for any other.
+    pub fn allows_by(&self, word: &str) -> Option<bool> {
+        let is_it = |allows: &bool| self.answer(*allows).is_some_and(|(own, _)| own == word);
+        [true, false].into_iter().find(is_it)
     }
 
     /// What to type for a control word.

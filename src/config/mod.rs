@@ -12,6 +12,7 @@ mod files;
 mod layout;
 mod load;
 mod loaded;
+mod masking;
 mod network;
 mod problem;
 mod renamed;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::engine::{Engine, retry};
+use super::item::PermissionRequest;
 use crate::model::{
     Error, ErrorKind, Event, ItemRef, Observation, Outgoing, Result, Time, marker, short_age,
 };
@@ -67,7 +68,7 @@ pub fn send_due(engine: &Engine, to: Destination, go_on: impl Fn() -> bool) -> R
 }
 
 fn send(engine: &Engine, post: &OutboxRow) -> Result<()> {
-    match &post.outgoing {
+    match &masked(engine, post) {
         Outgoing::Comment { item, body } => {
             let (tracker, receipt) = (engine.tracker(&item.repo), marker::receipt(&post.key));
             let since = post.accepted_at - marker::CLOCK_SKEW;
@@ -94,6 +95,19 @@ fn send(engine: &Engine, post: &OutboxRow) -> Result<()> {
             engine.channel().post(notice, Attempt { key, at, may_be_posted }, engine)
         }
     }
+}
+
+/// The process that took a permission request in may have known fewer credentials than this one.
+fn masked(engine: &Engine, post: &OutboxRow) -> Outgoing {
+    let mut outgoing = post.outgoing.clone();
+    let texts = match &mut outgoing {
+        _ if !PermissionRequest::is_shown_by(&post.key) => Vec::new(),
+        Outgoing::Comment { body, .. } => vec![body],
+        Outgoing::Notice(notice) => vec![&mut notice.text, &mut notice.summary],
+        Outgoing::Reaction { .. } | Outgoing::Labels { .. } => Vec::new(),
+    };
+    texts.into_iter().for_each(|text| *text = engine.config().without_credentials(text));
+    outgoing
 }
 
 /// An outage or a bad token is waited out. What keeps being refused goes to the event log, whole.

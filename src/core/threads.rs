@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::decide::Report;
+use super::decide::{PermissionChange, Report};
 use super::engine::Engine;
 use super::item::{Item, Mark};
 use super::standing;
@@ -58,6 +58,11 @@ impl Threads for Engine {
             bindings.push(Binding { target: Target::Standing(name), thread, is_live: true });
         }
         Ok(bindings)
+    }
+
+    fn note_request_posted(&self, target: &Target, request: &str, at: Time) -> Result<()> {
+        let posted = PermissionChange::InChannel { id: request.to_owned(), at };
+        self.change_permissions(target, posted).map(drop)
     }
 
     fn title(&self, item: &ItemRef) -> Result<String> {

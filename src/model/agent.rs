@@ -71,6 +71,9 @@ pub struct AgentStatus {
     /// When a person last gave it a prompt in its own terminal.
     #[serde(skip)]
     pub typed_at: Option<Time>,
+    /// The ids of the permission requests whose answers it waits for.
+    #[serde(skip)]
+    pub asks: Vec<String>,
 }
 
 impl AgentStatus {
@@ -83,6 +86,7 @@ impl AgentStatus {
             in_turn: matches!(state, AgentState::Starting | AgentState::Working),
             died_in_turn: false,
             typed_at: None,
+            asks: Vec::new(),
         }
     }
 }

@@ -16,6 +16,7 @@ pub mod marker;
 mod observation;
 mod outcome;
 mod outgoing;
+pub mod permission;
 mod poll_memory;
 mod refusal;
 mod row;

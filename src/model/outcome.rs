@@ -35,6 +35,9 @@ pub enum Done {
     Cleaned,
     Granted,
     Revoked,
+    /// A permission request was answered.
+    Allowed,
+    Denied,
     Closed,
     Reopened,
     Delivered,
@@ -129,6 +132,8 @@ impl Done {
             Self::Cleaned => "cleaned",
             Self::Granted => "granted",
             Self::Revoked => "revoked",
+            Self::Allowed => "allowed",
+            Self::Denied => "denied",
             Self::Closed => "closed",
             Self::Reopened => "reopened",
             Self::Delivered => "delivered",

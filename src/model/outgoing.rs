@@ -69,6 +69,12 @@ pub struct Notice {
 }
 
 impl Notice {
+    /// Its `text` is a tool's input, to be shown exactly. Its `summary` goes before that, and its
+    /// detail `how` after. The detail `request` is the id.
+    pub const PERMISSION: &str = "session.permission_requested";
+    /// The same for a standing session, whose thread needs no subscription.
+    pub const STANDING_PERMISSION: &str = "standing.permission_requested";
+
     pub fn new(event_type: &str, about: impl Into<Target>, text: impl Into<String>) -> Self {
         let about = about.into();
         Self {

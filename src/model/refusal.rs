@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::item::{ItemRef, Repo};
+use super::permission::Misfit;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -30,6 +31,8 @@ pub enum Refusal {
     LabelsMissing(Vec<String>),
     EditedAfterCommand,
     NoLogins,
+    /// An `allow` or a `deny` that fits no permission request.
+    Misfit(Misfit),
     /// In the words of whatever refused, such as a graph that does not load.
     Other(String),
 }
@@ -67,6 +70,7 @@ impl Refusal {
             Self::NoSession(_) => "no-session",
             Self::UndeclaredRepository(_) => "undeclared-repository",
             Self::ItemClosed => "item-closed",
+            Self::Misfit(_) => Misfit::CODE,
             Self::NeverSpawns | Self::LabelsMissing(_) => "spawn-policy",
             Self::NotPaused
             | Self::ItemMissing(_)
@@ -122,6 +126,7 @@ impl fmt::Display for Refusal {
                                          read it, then give the command again"
                 .into(),
             Self::NoLogins => "it needs one or more logins, each written as `@login`".into(),
+            Self::Misfit(misfit) => misfit.to_string(),
             Self::Other(why) => why.clone(),
         };
         f.write_str(&why)

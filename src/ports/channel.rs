@@ -32,6 +32,9 @@ pub trait Threads {
     /// Those of work items in their order, then those of standing sessions.
     fn bindings(&self, system: System) -> Result<Vec<Binding>>;
 
+    /// Notes when the target's thread got a permission request, by the channel's own clock.
+    fn note_request_posted(&self, target: &Target, request: &str, at: Time) -> Result<()>;
+
     /// Empty if it is not known.
     fn title(&self, item: &ItemRef) -> Result<String>;
 }

@@ -7,6 +7,7 @@ use std::time::Instant;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::model::permission::Answer;
 use crate::model::{Agent, AgentStatus, Observation, Prompt, Result, Stop, Target};
 
 pub trait Driver: Send + Sync {
@@ -33,6 +34,10 @@ pub trait Driver: Send + Sync {
     /// Until `stop`, calls `on_turn_end` as soon as any agent says that its turn is over. An
     /// agent that is killed says nothing.
     fn watch(&self, stop: &Stop, on_turn_end: &dyn Fn()) -> Result<()>;
+
+    /// Gives the agent the answer to one of the permission requests in its status, for that one use
+    /// of the tool. It does nothing if the agent no longer waits for it.
+    fn answer_permission(&self, agent: &Agent, request: &str, answer: &Answer) -> Result<()>;
 
     /// Ends the agent and keeps its conversation. It writes nothing, and so works on a full disk.
     fn end(&self, agent: &Agent, keep_screen: bool) -> Result<()>;

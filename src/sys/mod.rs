@@ -3,6 +3,7 @@
 pub mod api_client;
 pub mod folder_job;
 pub mod git;
+pub mod lineage;
 pub mod net;
 pub mod process;
 mod process_group;

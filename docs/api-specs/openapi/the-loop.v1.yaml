@@ -1296,6 +1296,148 @@ paths:
           $ref: '#/components/responses/Refused'
         5XX:
           $ref: '#/components/responses/Failed'
+  /api/v1/permissions:
+    get:
+      operationId: list_permission_requests
+      summary: List the open permission requests.
+      tags:
+      - permissions
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        description: The most rows to return; 0 means all.
+        schema:
+          type: integer
+          minimum: 0
+      - name: offset
+        in: query
+        required: false
+        description: How many rows to skip.
+        schema:
+          type: integer
+          minimum: 0
+      - name: instance
+        in: query
+        required: false
+        description: The instance of the fleet that is to answer.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  allOf:
+                  - $ref: '#/components/schemas/PermissionRequest'
+                  - $ref: '#/components/schemas/Stamped'
+          headers:
+            x-total-count:
+              description: The rows on all pages.
+              schema:
+                type: integer
+            link:
+              description: The next page, if there is one.
+              schema:
+                type: string
+            the-loop-instances-unreachable:
+              description: Members whose rows are missing.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/permissions/allow:
+    post:
+      operationId: allow_permission_request
+      summary: Allow a request, this once.
+      tags:
+      - permissions
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: The request's id.
+                actor:
+                  type:
+                  - string
+                  - 'null'
+                  description: Who answers, for the record.
+                instance:
+                  description: The instance of the fleet that is to answer.
+                  type:
+                  - string
+                  - 'null'
+              required:
+              - id
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - $ref: '#/components/schemas/PermissionAnswered'
+                - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/permissions/deny:
+    post:
+      operationId: deny_permission_request
+      summary: Refuse a request.
+      tags:
+      - permissions
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: The request's id.
+                actor:
+                  type:
+                  - string
+                  - 'null'
+                  description: Who answers, for the record.
+                reason:
+                  type:
+                  - string
+                  - 'null'
+                  description: Why, for the model.
+                instance:
+                  description: The instance of the fleet that is to answer.
+                  type:
+                  - string
+                  - 'null'
+              required:
+              - id
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - $ref: '#/components/schemas/PermissionAnswered'
+                - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
   /api/v1/sessions/ask:
     post:
       operationId: ask
@@ -2806,10 +2948,14 @@ components:
         detail:
           type: string
           description: What blocks it or how it ended; empty otherwise.
+        confined:
+          type: boolean
+          description: Whether it runs, or last ran, in a sandbox.
       required:
       - state
       - since
       - detail
+      - confined
     Archived:
       type: object
       properties:
@@ -3457,6 +3603,10 @@ components:
           - 'null'
           format: uint64
           minimum: 0
+        permissionRequests:
+          type: array
+          items:
+            $ref: '#/components/schemas/PermissionRequest'
       required:
       - workItem
       - harness
@@ -4356,6 +4506,50 @@ components:
       - created
       - deleted
       - failed
+    PermissionAnswered:
+      type: object
+      properties:
+        id:
+          type: string
+        workItem:
+          type: string
+          description: The work item or standing session.
+        effect:
+          type: string
+          description: '`allowed` or `denied`.'
+      required:
+      - id
+      - workItem
+      - effect
+    PermissionRequest:
+      type: object
+      properties:
+        id:
+          type: string
+        workItem:
+          type: string
+          description: The work item or standing session.
+        session:
+          type: string
+          description: 'Whose agent asks: the same, or one of the item''s pull requests.'
+        tool:
+          type: string
+        input:
+          type: string
+          description: The tool's input, with invisible characters spelled out and known secrets masked.
+        whole:
+          type: boolean
+          description: If false, `input` is only its beginning, and it can be allowed only in the agent's terminal.
+        at:
+          type: string
+      required:
+      - id
+      - workItem
+      - session
+      - tool
+      - input
+      - whole
+      - at
     Presence:
       oneOf:
       - type: string
@@ -4974,6 +5168,10 @@ components:
           - 'null'
           format: uint64
           minimum: 0
+        permissionRequests:
+          type: array
+          items:
+            $ref: '#/components/schemas/PermissionRequest'
         pullRequests:
           type: array
           items:

@@ -70,6 +70,14 @@ impl Post {
         self
     }
 
+    /// Adds text that is shown exactly. Slack reads no markup in such a block, so none is escaped.
+    pub fn code(mut self, text: &str) -> Self {
+        let text = json!({ "type": "text", "text": text });
+        let code = json!({ "type": "rich_text_preformatted", "elements": [text] });
+        self.blocks.push(json!({ "type": "rich_text", "elements": [code] }));
+        self
+    }
+
     pub fn note(mut self, note: &str) -> Self {
         let block = json!({ "type": "context", "elements": [mrkdwn(note)] });
         self.blocks.push(block);

@@ -107,11 +107,9 @@ impl Client {
                 ("unfurl_media", "false"),
             ],
         )?;
-        Ok(Message {
-            ts: posted.ts,
-            thread_ts: posted.message.map_or(thread.to_owned(), |m| m.thread_ts),
-            ..Message::default()
-        })
+        let as_asked = || Message { thread_ts: thread.to_owned(), ..Message::default() };
+        let Message { thread_ts, blocks, .. } = posted.message.unwrap_or_else(as_asked);
+        Ok(Message { ts: posted.ts, thread_ts, blocks, ..Message::default() })
     }
 
     /// A message that only `user` sees.

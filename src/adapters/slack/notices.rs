@@ -6,6 +6,7 @@ use super::adapter::Slack;
 use super::failure::Failure;
 use super::render;
 use super::threads::{OpenedBy, bind};
+use super::wire::time_of;
 use crate::config::Config;
 use crate::model::{Event, Notice, Result, System, Target, Thread, crash_point};
 use crate::ports::channel::{Attempt, Threads};
@@ -15,6 +16,7 @@ use crate::store::lock::Lock;
 const OPENERS: [&str; 2] = ["session.started", "standing.started"];
 /// `alerts.slack` subscribes to these.
 const ALERTS: [&str; 2] = ["alert.raised", "alert.cleared"];
+const POSTING: &str = "slack-post";
 /// Long enough for another process to finish one post.
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -24,6 +26,8 @@ pub(super) fn is_wanted(config: &Config, event_type: &str) -> bool {
         && (slack.subscribes(event_type)
             || OPENERS.contains(&event_type)
             || event_type == render::STANDING_REPLY
+            || event_type == Notice::STANDING_PERMISSION
+            || (event_type == Notice::PERMISSION && slack.subscribes(render::QUESTION))
             || (config.alerts.slack && is_alert(event_type)))
 }
 
@@ -43,7 +47,7 @@ pub(super) fn try_post(
     attempt: Attempt,
 ) -> Result<(), Failure> {
     slack.pulse.expect(LOCK_PATIENCE);
-    let _posting = Lock::acquire(&slack.store().layout().lock("slack-post"), LOCK_PATIENCE)?;
+    let _posting = Lock::acquire(&slack.store().layout().lock(POSTING), LOCK_PATIENCE)?;
     let channel = slack.channel_id(destination(&slack.config, notice))?;
     let target = notice.work_item.parse::<Target>().ok();
     let mut root = String::new();
@@ -67,10 +71,22 @@ pub(super) fn try_post(
             root = bind(slack, threads, target, (&channel, &posted.ts), OpenedBy::Event)?.root;
         }
         crash_point("slack-posted");
+        // Without its blocks it lacks the tool's input, and nobody has seen what it asks.
+        let request = render::permission_request(notice).filter(|_| !posted.blocks.is_empty());
+        if let (Some(target), Some(id), Some(at)) = (&target, request, time_of(&posted.ts)) {
+            threads.note_request_posted(target, id, at)?;
+        }
         let event = about(Event::info("channel.posted"), notice).with("channel", &channel);
         slack.store().emit(event.with("message_ts", posted.ts));
     }
     Ok(())
+}
+
+impl Slack {
+    /// A quick answer can arrive before the post that it answers has been noted.
+    pub fn await_post_under_way(&self) -> Result<()> {
+        Lock::try_acquire(&self.store().layout().lock(POSTING), Duration::from_secs(5)).map(drop)
+    }
 }
 
 pub(super) fn about(event: Event, notice: &Notice) -> Event {

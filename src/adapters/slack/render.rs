@@ -14,7 +14,7 @@ pub const PICK_REPOSITORY: &str = "the-loop:kickoff-repo";
 /// Opens the `block_id` of a gate's buttons.
 const GATE: &str = "gate:";
 
-const QUESTION: &str = "session.awaiting_input";
+pub(super) const QUESTION: &str = "session.awaiting_input";
 pub(super) const STANDING_REPLY: &str = "standing.reply";
 const QUIET_CHARS: usize = 200;
 
@@ -30,6 +30,9 @@ pub fn root(target: &Target, title: &str) -> Post {
 
 /// One message, unless the text must be whole because it can be read nowhere else.
 pub(super) fn notice(settings: &config::Slack, notice: &Notice) -> Vec<Post> {
+    if permission_request(notice).is_some() {
+        return vec![permission(settings, notice)];
+    }
     if notice.event_type != STANDING_REPLY {
         return vec![shortened(settings, notice)];
     }
@@ -40,6 +43,26 @@ pub(super) fn notice(settings: &config::Slack, notice: &Notice) -> Vec<Post> {
         all => Post::new(&format!("{} ({}/{all})", heading(notice), index + 1)).sections(part),
     };
     parts.iter().enumerate().map(post).collect()
+}
+
+/// The id of the permission request that a notice shows.
+pub(super) fn permission_request(notice: &Notice) -> Option<&str> {
+    let is_one = [Notice::PERMISSION, Notice::STANDING_PERMISSION].contains(&&*notice.event_type);
+    detail(notice, "request").filter(|_| is_one)
+}
+
+/// Never shortened, whatever the settings, since people allow what they have read.
+fn permission(settings: &config::Slack, notice: &Notice) -> Post {
+    let post = Post::new(":closed_lock_with_key: *Permission is needed*").body(&notice.summary);
+    let post = post.code(&notice.text).note(&escape(detail(notice, "how").unwrap_or_default()));
+    match settings.grants(Grant::Control) {
+        true => post,
+        false => post.note(&format!(
+            "That works on the ticket and on the operator's machine. For it to work here, add \
+             `{}` to `channels.slack.publish`.",
+            Grant::Control.name()
+        )),
+    }
 }
 
 fn shortened(settings: &config::Slack, notice: &Notice) -> Post {

@@ -9,6 +9,7 @@ use super::agent::{TmuxAgent, examine, panes_of};
 use super::client::Server;
 use super::files::turn_ends;
 use crate::config::Config;
+use crate::model::permission::Answer;
 use crate::model::{Agent, AgentStatus, Observation, Prompt, Result, Stop};
 use crate::ports::driver::{Driver, Sending, SessionEnvironment, Trace, Transcript};
 use crate::store::Store;
@@ -61,6 +62,10 @@ impl Driver for Tmux {
 
     fn watch(&self, stop: &Stop, on_turn_end: &dyn Fn()) -> Result<()> {
         turn_ends::watch(&self.config.layout.agents_dir(), stop, on_turn_end)
+    }
+
+    fn answer_permission(&self, agent: &Agent, request: &str, answer: &Answer) -> Result<()> {
+        self.agent(agent).answer_permission(request, answer)
     }
 
     fn end(&self, agent: &Agent, keep_screen: bool) -> Result<()> {

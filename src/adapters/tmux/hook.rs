@@ -1,18 +1,29 @@
-//! What runs inside a pane: the start of the CLI, and its hooks. Neither loads the config.
+//! What runs inside a pane: the start of the CLI, and its hooks. Only a permission request
+//! that waits for its answer needs the config.
 
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
+use super::agent::TmuxAgent;
+pub use super::agent::Wait;
 use super::files::journal::{Event, Journal};
-use super::files::{LaunchCommand, Record, turn_ends, typing_lock};
+use super::files::{LaunchCommand, Record, WaitingHook, announce_dialog, turn_ends};
 use super::harness::Conversation;
-use crate::model::{Context, Error, Result, text};
+use crate::config::Config;
+use crate::model::permission::{Answer, ToolCall};
+use crate::model::{Agent, Context, Error, Result, digest, text};
 use crate::store::file;
-use crate::store::lock::Lock;
 use crate::sys::process;
+
+/// A tool's input that is larger could never be shown, and so is not parsed.
+const LARGEST_INPUT: usize = 256 << 10;
+/// Claude Code's questions pass for permission requests, but a yes or a no does not answer them.
+const QUESTIONS: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
 
 /// Becomes the agent's CLI, and so returns only an error.
 pub fn become_agent(folder: &Path) -> Result<()> {
@@ -36,36 +47,93 @@ struct Payload {
     transcript_path: Option<PathBuf>,
     prompt: Option<String>,
     tool_name: Option<String>,
+    tool_input: Option<Box<RawValue>>,
+    cwd: Option<PathBuf>,
+    /// Set for a subagent.
+    agent_id: Option<String>,
     last_assistant_message: Option<String>,
 }
 
-/// Notes what a hook of Claude Code or Codex reports.
-pub fn record(folder: &Path, payload: &[u8]) -> Result<()> {
+/// Notes what a hook of Claude Code or Codex reports. It returns a permission request, whose dialog
+/// opens if the hook ends now.
+pub fn record(folder: &Path, payload: &[u8]) -> Result<Option<Request>> {
     let payload: Payload = serde_json::from_slice(payload).context(|| "read the hook's input")?;
     // Without a folder the agent has been forgotten, and is about to end.
     let Some(event) = payload.event().filter(|_| folder.exists()) else {
-        return Ok(());
+        return Ok(None);
     };
-    if matches!(event, Event::Opened | Event::Submitted { .. })
-        && let Some(id) = payload.session_id
-    {
-        Record::follow(folder, Conversation { id, transcript: payload.transcript_path })?;
+    match &event {
+        Event::Permission { tool } => {
+            announce_dialog(folder, tool.clone())?;
+            let is_question = QUESTIONS.contains(&tool.as_str());
+            return Ok((!is_question).then(|| Request { tool: tool.clone(), payload }));
+        }
+        Event::Opened | Event::Submitted { .. } => {
+            if let Some(id) = payload.session_id {
+                Record::follow(folder, Conversation { id, transcript: payload.transcript_path })?;
+            }
+        }
+        // A yes in the terminal leaves the request's hook running.
+        Event::ToolDone => WaitingHook::withdraw(folder, |hook| hook.call == payload.call())?,
+        // A turn that only ends may leave a tool behind that still waits.
+        _ if payload.hook_event_name == "Interrupt" => WaitingHook::withdraw(folder, |_| true)?,
+        _ => {}
     }
-    let opens_dialog = matches!(event, Event::Permission { .. });
     let ends_turn = matches!(event, Event::TurnEnded | Event::Failed { .. });
     Journal::add(folder, event)?;
     if ends_turn {
         turn_ends::announce(folder)?;
     }
-    if opens_dialog {
-        // The dialog opens when this hook ends. A delivery that began before the entry above
-        // gets to press its Enter first, and any later one sees the entry.
-        Lock::try_acquire(&typing_lock(folder), Duration::from_secs(10))?;
+    Ok(None)
+}
+
+/// A permission request, as a hook was told it.
+pub struct Request {
+    tool: String,
+    payload: Payload,
+}
+
+impl Request {
+    pub fn call(&self, agent: &Agent) -> ToolCall {
+        let Payload { tool_name, tool_input, cwd, .. } = &self.payload;
+        let input = tool_input.as_deref().map_or("null", RawValue::get);
+        let input = Some(input).filter(|input| input.len() <= LARGEST_INPUT);
+        let own = [agent.cwd.clone(), crate::config::resolved(&agent.cwd)];
+        ToolCall {
+            tool: text::shorten(tool_name.as_deref().unwrap_or_default(), LARGEST_INPUT),
+            input: input.and_then(|input| serde_json::from_str(input).ok()),
+            folder: cwd
+                .as_ref()
+                .filter(|cwd| !own.contains(cwd))
+                .map(|cwd| text::shorten(&cwd.to_string_lossy(), LARGEST_INPUT).into()),
+        }
     }
-    Ok(())
+
+    /// `None` if it is for the terminal from the start.
+    pub fn wait<'a>(&self, config: &'a Arc<Config>, agent: &'a Agent) -> Result<Option<Wait<'a>>> {
+        // The dialog of a subagent in the background waits for the hook.
+        let is_main = self.payload.agent_id.is_none();
+        let agent = TmuxAgent::new(config, None, agent);
+        agent.begin_wait(self.tool.clone(), self.payload.call(), is_main)
+    }
+}
+
+/// What the hook prints. Both CLIs read the same.
+pub fn decision(answer: &Answer) -> Value {
+    let decision = match answer {
+        Answer::Allow => json!({ "behavior": "allow" }),
+        Answer::Deny(message) => json!({ "behavior": "deny", "message": message }),
+    };
+    json!({ "hookSpecificOutput": { "hookEventName": "PermissionRequest", "decision": decision } })
 }
 
 impl Payload {
+    /// The same before a tool's use and after it.
+    fn call(&self) -> String {
+        let input = self.tool_input.as_deref().map_or("", RawValue::get);
+        digest(&format!("{:?}{input}", self.tool_name))
+    }
+
     fn event(&self) -> Option<Event> {
         let line = |text: &Option<String>| text::one_line(text.as_deref().unwrap_or_default(), 200);
         Some(match self.hook_event_name.as_str() {

@@ -96,11 +96,16 @@ section! {
         /// Takes that grant back.
         #[serde(rename = "remove-collaborator")]
         pub remove_collaborator: String = "the-loop remove-collaborator".into(),
+        /// Lets an agent do what it has asked permission for.
+        pub allow: String = "the-loop allow".into(),
+        /// Refuses that.
+        pub deny: String = "the-loop deny".into(),
     }
 }
 
 impl Keywords {
-    /// Each enabled keyword as `(word, phrase)`, such as `("start", "the-loop start")`.
+    /// Each enabled keyword but `allow` and `deny` as `(word, phrase)`, such as
+    /// `("start", "the-loop start")`.
     pub fn phrases(&self) -> impl Iterator<Item = (&'static str, &str)> {
         [
             ("start", &self.start),
@@ -127,7 +132,22 @@ impl Control {
         self.enabled && self.require_start_command
     }
 
-    /// Every keyword as `(word, phrase)`, the operator's own included.
+    /// The keyword that allows a permission request, or denies one, as `(word, phrase)`. Configs
+    /// that are older than these two may use their words and phrases, and keep them.
+    pub fn answer(&self, allows: bool) -> Option<(String, String)> {
+        let (word, phrase) = self.wanted_answer(allows);
+        let is_taken =
+            self.phrases().any(|(_, other)| other.to_lowercase() == phrase.to_lowercase());
+        let word =
+            if self.commands.contains_key(word) { format!("{word} request") } else { word.into() };
+        (!is_taken && !phrase.is_empty()).then(|| (word, phrase.to_owned()))
+    }
+
+    fn wanted_answer(&self, allows: bool) -> (&'static str, &str) {
+        if allows { ("allow", &self.keywords.allow) } else { ("deny", &self.keywords.deny) }
+    }
+
+    /// Every other keyword as `(word, phrase)`, the operator's own included.
     pub fn phrases(&self) -> impl Iterator<Item = (String, String)> {
         let built_in =
             self.keywords.phrases().map(|(word, phrase)| (word.to_owned(), phrase.to_owned()));
@@ -138,8 +158,21 @@ impl Control {
     }
 
     pub(super) fn resolve(&self, checker: &mut Checker) {
+        let mut answers = Vec::new();
+        for allows in [true, false] {
+            let (word, phrase) = self.wanted_answer(allows);
+            match self.answer(allows) {
+                None if !phrase.is_empty() => checker.warn(
+                    &format!("routing.control.keywords.{word}"),
+                    format!("`{phrase}` is another command's, so it answers no permission request"),
+                    "set this key to a keyword of its own",
+                ),
+                answer => answers.extend(answer),
+            }
+        }
         let mut taken = BTreeMap::new();
-        for (word, phrase) in self.phrases().filter(|(_, phrase)| !phrase.is_empty()) {
+        let all = self.phrases().chain(answers);
+        for (word, phrase) in all.filter(|(_, phrase)| !phrase.is_empty()) {
             let earlier = taken.insert(phrase.to_lowercase(), word.clone());
             if let Some(other) = earlier.filter(|other| *other != word) {
                 let section =

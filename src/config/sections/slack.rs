@@ -113,8 +113,9 @@ impl Slack {
 }
 
 /// The events that the-loop itself puts on the bus. A graph may add its own.
-pub const SUBSCRIBABLE: [&str; 15] = [
+pub const SUBSCRIBABLE: [&str; 16] = [
     "session.awaiting_input",
+    "session.permission_requested",
     "session.started",
     "decision-pending",
     "phase-approval-pending",

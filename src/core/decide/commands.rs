@@ -3,7 +3,7 @@
 use super::effect::{Effect, Task};
 use super::ending::{self, Ending};
 use super::step::Step;
-use super::{gaps, guards, sessions, start, talk};
+use super::{gaps, guards, permissions, sessions, start, talk};
 use crate::core::prompt;
 use crate::model::keyword::Command;
 use crate::model::{
@@ -15,6 +15,9 @@ use crate::store::records::{Collaborator, Control, SessionStatus};
 pub fn consider(step: &mut Step, row: &Row, command: &Command) -> Result<Outcome> {
     match objection(step, row, command)? {
         Some(refusal) => Ok(step.refuse(&row.activity, &command.word, refusal)),
+        None if step.config.allows_by(&command.word).is_some() => {
+            permissions::hear(step, &row.activity, command)
+        }
         None if command.word == "execute" => talk::converse(step, &row.activity, true),
         None => obey(step, row, command),
     }
@@ -41,6 +44,7 @@ fn objection(step: &Step, row: &Row, command: &Command) -> Result<Option<Refusal
         }
         "add-collaborator" | "remove-collaborator" => None,
         "execute" if item.is_live() => None,
+        _ if config.allows_by(word).is_some() => None,
         _ if guards::is_superseded(item, activity) => Some(Refusal::Superseded),
         _ if guards::starts(config, word) => guards::objection_to_start(config, item, activity),
         "resume" => None,

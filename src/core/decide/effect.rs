@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::core::graph::{CheckoutEffect, Loops};
+use crate::model::permission::Answer;
 use crate::model::{Activity, Agent, Event, ItemRef, Outgoing, Row, Target, Time};
 
 #[derive(Clone, Debug)]
@@ -50,6 +51,11 @@ pub enum Task {
         keep_screen: bool,
         forget: bool,
     },
+    AnswerPermission {
+        agent: Agent,
+        id: String,
+        answer: Answer,
+    },
     /// Brings the state files in the checkout up to date.
     CopyLoops(Box<Loops>),
     /// Edits an artifact, or runs an entry hook.
@@ -72,7 +78,7 @@ impl Task {
     /// Whether it is done at once under the item's lock, where no clone or hook can delay it.
     pub fn is_immediate(&self) -> bool {
         match self {
-            Self::EndAgent { .. } | Self::CopyLoops(_) => true,
+            Self::EndAgent { .. } | Self::AnswerPermission { .. } | Self::CopyLoops(_) => true,
             Self::InCheckout(effect) => !matches!(effect, CheckoutEffect::Invoke(_)),
             Self::ReleaseCheckout { .. } | Self::Log(_) | Self::FetchComments { .. } => false,
         }
@@ -82,6 +88,7 @@ impl Task {
     pub fn purpose(&self) -> &'static str {
         match self {
             Self::EndAgent { .. } => "end its agent",
+            Self::AnswerPermission { .. } => "answer a permission request",
             Self::CopyLoops(_) | Self::InCheckout(_) => "update its checkout",
             Self::ReleaseCheckout { .. } => "remove its checkout",
             Self::Log(_) => "log an event",

@@ -49,6 +49,7 @@ pub fn end(step: &mut Step, cause: Option<&Row>, ending: Ending) -> Result<()> {
     sessions.iter().for_each(|(of, session)| end_agent(step, of, session, ending));
     step.item.sessions.set_status(SessionStatus::Closed);
     step.item.questions.clear();
+    step.item.permissions = Default::default();
     if ending.record {
         step.on_loops(|graph, loops| graph.cleanup(loops))?;
         let item = &mut step.item;
@@ -310,6 +311,7 @@ pub fn close_pull(
     }
     step.item.check_budgets.remove(pull);
     step.item.questions.retain(|question| question.session != *pull);
+    step.item.permissions.retain(step.now.into(), |it| it.agent.owner.item() != Some(pull));
     let closed = step.about(Event::info("session.pr_closed"), activity).with("merged", merged);
     step.task(Task::Log(closed));
     Ok(Outcome::Done(Done::Closed))

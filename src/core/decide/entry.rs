@@ -48,6 +48,7 @@ pub fn decide(
         Input::Request(Request::Link(pull)) => requests::link(&mut step, pull)?,
         Input::Request(Request::Merge(pull)) => merging::begin(&mut step, pull),
         Input::Request(Request::Ask { on, question }) => requests::ask(&mut step, on, question)?,
+        Input::Request(Request::Permission(change)) => step.on_permissions().change(change)?,
         Input::Report(report) => {
             reports::take(&mut step, report)?;
             Outcome::Done(Done::Recorded)

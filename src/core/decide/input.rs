@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::core::graph;
+use crate::core::item::PermissionRequest;
 use crate::model::{Activity, Agent, ItemRef, Kept, Row, Time};
 
 pub enum Input<'a> {
@@ -33,11 +34,43 @@ pub enum Request {
         on: ItemRef,
         question: String,
     },
+    Permission(Box<PermissionChange>),
     /// Moves the item's own loop, or a pull request's.
     Graph {
         pull: Option<ItemRef>,
         change: graph::Change,
     },
+}
+
+pub enum PermissionChange {
+    /// `channel` is where a standing session has its thread, if not in the central one.
+    Asked {
+        request: Box<PermissionRequest>,
+        channel: String,
+    },
+    /// A channel has posted this request, at this time by its own clock.
+    InChannel {
+        id: String,
+        at: Time,
+    },
+    Answered(Reply),
+}
+
+/// An authorized person's answer to a permission request.
+pub struct Reply {
+    pub allows: bool,
+    /// All that followed the keyword: perhaps an id, and perhaps a reason.
+    pub words: String,
+    pub by: String,
+    pub written: Written,
+}
+
+pub enum Written {
+    OnTicket(Box<Activity>),
+    /// At this time by that channel's clock.
+    InChannel(Time),
+    /// By the operator.
+    Here,
 }
 
 /// A conversation that was started by hand.

@@ -37,6 +37,9 @@ pub fn carry_out(
         Task::EndAgent { agent, keep_screen, .. } => {
             return engine.driver().end(agent, *keep_screen);
         }
+        Task::AnswerPermission { agent, id, answer } => {
+            return engine.driver().answer_permission(agent, id, answer);
+        }
         Task::CopyLoops(loops) => loops.write_copies(config, item),
         Task::InCheckout(effect) => Vec::from_iter(effect.carry_out(config, key).err()),
         Task::Log(event) => {

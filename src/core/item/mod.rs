@@ -7,6 +7,7 @@ mod earlier;
 mod handover;
 mod items;
 mod marks;
+mod permissions;
 mod records;
 mod value;
 
@@ -14,4 +15,5 @@ pub use approval::Approval;
 pub use budget::Spending;
 pub use items::{Items, Loaded};
 pub use marks::Mark;
+pub use permissions::{PermissionRequest, Permissions};
 pub use value::{CommentCount, Item, Question};

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::approval::Approval;
 use super::budget::Budget;
 use super::handover::Handover;
+use super::permissions::Permissions;
 use crate::config::Config;
 use crate::core::graph::Loops;
 use crate::model::{Activity, Agent, AgentStatus, ItemRef, Kept, Moment, Time};
@@ -52,6 +53,8 @@ pub struct Item {
     /// How often questions have been answered, which tells asking again from a retry.
     #[serde(default)]
     pub answers: u32,
+    #[serde(default)]
+    pub permissions: Permissions,
     /// The checkouts that an ending left in place, by whose they are.
     #[serde(default)]
     pub kept: BTreeMap<ItemRef, Kept>,
@@ -99,6 +102,7 @@ impl Item {
             recent_prompts: Vec::new(),
             questions: Vec::new(),
             answers: 0,
+            permissions: Permissions::default(),
             kept: BTreeMap::new(),
         }
     }

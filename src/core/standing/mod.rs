@@ -8,7 +8,7 @@ mod view;
 pub use control::{
     Change, NewSession, Outcome, Report, Verb, control, create, delete, start_auto, stop_all,
 };
-pub use talk::{Replied, bind_thread, has_thread, reply, say};
+pub use talk::{Replied, agent_with_thread, bind_thread, has_thread, reply, say};
 pub use view::{
     Standing, agent, agents, attach_command, briefing, list, list_for_certain, observations, one,
 };

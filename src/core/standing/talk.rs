@@ -7,7 +7,9 @@ use super::record::{Record, lock, unknown};
 use super::view::{agent, one};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
-use crate::model::{Activity, Caller, Error, Kind, Notice, Origin, Outgoing, Result, Time, text};
+use crate::model::{
+    Activity, Agent, Caller, Error, Kind, Notice, Origin, Outgoing, Result, Time, text,
+};
 
 const LONGEST_REPLY: usize = 65_000;
 
@@ -73,6 +75,18 @@ pub fn reply(engine: &Engine, caller: &Caller, name: &str, words: &str) -> Resul
 
 pub fn has_thread(engine: &Engine, name: &str) -> Result<bool> {
     Ok(Record::read(engine.layout(), name)?.is_some_and(|record| record.has_thread))
+}
+
+/// The running agent of this name and the channel of its thread, if its session has one.
+pub fn agent_with_thread(engine: &Engine, agent_name: &str) -> Result<Option<(Agent, String)>> {
+    let Some(name) = agent_name.strip_prefix(&Record::new("").agent_name) else {
+        return Ok(None);
+    };
+    // A start writes the record after the launch.
+    let _lock = lock(engine.layout(), name)?;
+    let is_heard = engine.channel().wants(Notice::STANDING_PERMISSION);
+    let record = Record::read(engine.layout(), name)?.filter(|it| it.has_thread && is_heard);
+    Ok(agent(engine, name)?.zip(record.map(|record| record.channel)))
 }
 
 /// Notes the thread in which people talk to the session.

@@ -2,6 +2,7 @@
 
 pub mod control;
 pub mod inbox;
+pub mod permissions;
 pub mod restart;
 pub mod sandbox;
 pub mod sessions;

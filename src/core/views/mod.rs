@@ -5,6 +5,7 @@ pub mod inbox;
 mod instance;
 mod lookup;
 mod observations;
+pub mod permissions;
 mod sessions;
 
 pub use attention::attention;

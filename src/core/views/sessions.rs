@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::lookup;
+use super::permissions::OpenRequest;
 use crate::core::engine::Engine;
 use crate::core::graph::{Disk, Gate};
 use crate::core::item::{Item, Mark, Question};
@@ -34,6 +35,11 @@ pub struct SessionRow {
 }
 
 impl SessionRow {
+    /// Those of its own agent, and of its pull requests'.
+    pub fn permission_requests(&self) -> impl Iterator<Item = &OpenRequest> {
+        [&self.own].into_iter().chain(&self.pull_requests).flat_map(|it| &it.permission_requests)
+    }
+
     /// What holds the item up, in a few words; empty if nothing does.
     pub fn waits_for(&self) -> String {
         match (&self.gate, self.queue_position) {
@@ -58,6 +64,8 @@ pub struct SessionState {
     /// Absent for a session that is closed, shared or not started yet.
     pub agent: Option<AgentStatus>,
     pub tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub permission_requests: Vec<OpenRequest>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -106,7 +114,7 @@ pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>>
     for item in items {
         let loops = item.loops(&config).filter(|_| item.sessions.is_live());
         let gate = loops.map(|loops| loops.read(&config, &disk, item.id()).gate()).transpose()?;
-        let Item { record, sessions, mut questions, .. } = item;
+        let Item { record, sessions, mut questions, permissions, .. } = item;
         questions.retain(|question| {
             let agent =
                 sessions.session(&question.session).and_then(|it| seen.get(&*it.agent_name));
@@ -115,21 +123,31 @@ pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>>
         let mut states = sessions.all.into_iter().map(|(of, session)| {
             let (agent, tokens) = seen.remove(session.agent_name.as_str()).unzip();
             let question = questions.iter().rfind(|question| question.session == of);
+            let asked = permissions.requests.iter();
+            let open = asked.filter(|it| agent.as_ref().is_some_and(|of| of.asks.contains(&it.id)));
+            let open = open.map(|it| OpenRequest::new(&config, (&record.item).into(), it));
+            let permission_requests = Vec::from_iter(open);
+            let agent = agent.map(|status| match permission_requests.first() {
+                Some(request) => AgentStatus { detail: request.summary(), ..status },
+                None => with_question(status, question),
+            });
             SessionState {
                 url: of.url(),
                 work_item: parts(of),
                 session,
-                agent: agent.map(|status| with_question(status, question)),
+                agent,
+                permission_requests,
                 tokens: tokens.flatten(),
             }
         });
         let (Some(own), lane) = (states.next(), Target::from(&record.item)) else {
             continue;
         };
+        let pull_requests = states.collect();
         rows.push(SessionRow {
             item: record.item,
             own,
-            pull_requests: states.collect(),
+            pull_requests,
             title: record.title,
             control: record.control,
             gate: gate.flatten(),

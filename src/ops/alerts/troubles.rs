@@ -6,6 +6,7 @@ use super::review::{AGENT_BLOCKED, AGENT_DEAD, Trouble, UNREADABLE};
 use crate::adapters::github::poll;
 use crate::adapters::slack::{self, backlog, link};
 use crate::core::engine::Engine;
+use crate::core::views;
 use crate::model::{Agent, Observation, Result, RowState, Service, Time, short_age};
 use crate::ops::health::record::{Failure, RunRecord};
 use crate::ops::health::{self, storage};
@@ -109,7 +110,7 @@ fn disk(engine: &Engine) -> Option<Observation> {
 }
 
 fn agents(engine: &Engine, after: Duration) -> Result<Vec<Finding>> {
-    let found = engine.driver().examine(&health::all_agents(engine)?)?.0;
+    let found = views::permissions::examine(engine, &health::all_agents(engine)?)?.0;
     let finding = |what: Observation| match what.kind.as_str() {
         AGENT_BLOCKED => Some((what, after)),
         AGENT_DEAD => Some((what, Duration::ZERO)),

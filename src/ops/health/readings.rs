@@ -39,7 +39,7 @@ pub fn observations(engine: &Engine) -> Vec<Observation> {
     let engine = &engine.snapshot();
     std::thread::scope(|scope| {
         let agents = Reading::begin(scope, "agents", || {
-            Ok(engine.driver().examine(&all_agents(engine)?)?.0)
+            Ok(views::permissions::examine(engine, &all_agents(engine)?)?.0)
         });
         let mut found = besides_agents(engine);
         let reported = agents.take(&mut found);

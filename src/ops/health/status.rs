@@ -52,8 +52,8 @@ pub fn status(engine: &Engine) -> Status {
     std::thread::scope(|scope| {
         // A thread costs as much as a reading, so only what can wait, or is long, gets one.
         let of_driver = Reading::begin(scope, "agents", || {
-            let examined =
-                readings::all_agents(engine).and_then(|all| engine.driver().examine(&all));
+            let examined = readings::all_agents(engine)
+                .and_then(|all| views::permissions::examine(engine, &all));
             Ok((examined, standing::list_for_certain(engine)))
         });
         let has_members = !engine.config().instance.members().is_empty();

@@ -60,6 +60,8 @@ pub struct Operation {
     pub reach: Reach,
     pub shape: Shape,
     pub is_tool: bool,
+    /// Whether a caller in an agent's pane is refused.
+    pub is_for_people: bool,
     /// Whether a manager adds `instance` to its answer.
     pub is_stamped: bool,
     pub changes_state: bool,
@@ -159,6 +161,7 @@ impl Route {
             reach: Reach::Here,
             shape,
             is_tool: false,
+            is_for_people: false,
             is_stamped: true,
             output: SchemaGenerator::subschema_for::<O>,
             input: I::json_schema,
@@ -176,6 +179,10 @@ impl Operation {
     /// Offers it over MCP too.
     pub fn tool(self) -> Self {
         Self { is_tool: true, ..self }
+    }
+
+    pub fn for_people(self) -> Self {
+        Self { is_for_people: true, ..self }
     }
 
     /// For an answer that has an `instance` of its own.

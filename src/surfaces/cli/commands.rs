@@ -7,7 +7,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
     Cli, channels, config, diagnose, doctor, events, graph, hook, inbox, init, instances,
-    lifecycle, logs, manuals, sandbox, sessions, standing, status, tickets, units, why,
+    lifecycle, logs, manuals, permissions, sandbox, sessions, standing, status, tickets, units,
+    why,
 };
 use crate::config::WORK_ITEM_VARIABLE;
 use crate::model::Result;
@@ -59,6 +60,8 @@ pub enum Command {
     /// Take that grant back
     RemoveCollaborator(sessions::Collaborators),
     #[command(flatten)]
+    Permission(permissions::Verb),
+    #[command(flatten)]
     Agent(tickets::Verb),
     /// Check a work item's specs and gates; exit 1 if a node up to the current one is unmet
     Check(graph::Check),
@@ -105,6 +108,7 @@ impl Command {
             Self::Inbox(command) => command.run(cli),
             Self::AddCollaborator(command) => command.run(cli, "add-collaborator"),
             Self::RemoveCollaborator(command) => command.run(cli, "remove-collaborator"),
+            Self::Permission(verb) => verb.run(cli),
             Self::Agent(verb) => verb.run(cli),
             Self::Check(command) => command.run(cli),
             Self::Graph(command) => command.run(cli),
@@ -117,7 +121,7 @@ impl Command {
             Self::Diagnose(command) => command.run(cli),
             Self::Completions(command) => command.run(Arguments::command()),
             Self::Man(command) => command.run(Arguments::command()),
-            Self::Hook(command) => command.run(),
+            Self::Hook(command) => command.run(cli),
         }
     }
 
@@ -146,6 +150,7 @@ impl Command {
                 | Self::Inbox(_)
                 | Self::AddCollaborator(_)
                 | Self::RemoveCollaborator(_)
+                | Self::Permission(_)
                 | Self::Agent(_)
                 | Self::Check(_)
                 | Self::Graph(_)

@@ -4,12 +4,13 @@ use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::{operator, output, pane, suggestion};
+use super::{operator, output, suggestion};
 use crate::config::{Config, ConfigSource, Severity};
 use crate::core::engine::Engine;
 use crate::core::engine::Open;
 use crate::model::{Caller, Error, Result, Target};
 use crate::ops::last_good;
+use crate::sys::lineage;
 use crate::sys::sandbox::Peer;
 use crate::sys::sandbox::socket::Call;
 
@@ -49,9 +50,9 @@ impl Cli {
             return Ok(Caller::Confined(agent.clone()));
         }
         let engine = self.engine()?;
-        Ok(match pane::work_item() {
+        Ok(match lineage::work_item(std::process::id()) {
             Some(item) => Caller::Agent(Some(engine.parse_item(&item)?)),
-            None if pane::is_agents(&engine.config()) => Caller::Agent(None),
+            None if lineage::is_agents(&engine.config(), std::process::id()) => Caller::Agent(None),
             None => Caller::Operator(operator()),
         })
     }

@@ -18,7 +18,7 @@ mod lifecycle;
 mod logs;
 mod manuals;
 pub mod output;
-mod pane;
+mod permissions;
 mod progress;
 mod sandbox;
 mod sessions;

@@ -315,6 +315,11 @@ fn list(engine: &Engine, status: Option<&str>, format: Format) -> Result<()> {
             rows.iter().flat_map(lines),
         ),
     }
+    let requests = rows.iter().flat_map(SessionRow::permission_requests);
+    for request in requests.filter(|_| format == Format::Text) {
+        let (session, asked, how) = (&request.session, request.summary(), request.how_to_answer());
+        output::line(format!("\n{session}: {asked}\nAnswer with {how}."));
+    }
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 mod adoption;
 mod delivery;
 mod environment;
+mod permissions;
 mod real;
 mod relaunch;
 mod scopes;

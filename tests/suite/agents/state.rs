@@ -5,8 +5,9 @@ use crate::support::services::{assert_says, signal};
 
 #[track_caller]
 fn assert_observed(world: &World, kind: &str, words: &str) {
-    let found = wait_for(kind, || observed(world, kind));
-    assert!(found["detail"].as_str().unwrap().contains(words), "{found}");
+    wait_for(&format!("{kind} to say {words:?}"), || {
+        observed(world, kind).is_some_and(|found| found["detail"].as_str().unwrap().contains(words))
+    });
 }
 
 #[test]

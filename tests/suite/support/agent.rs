@@ -136,6 +136,15 @@ impl ScriptedAgent {
         answers.iter().map(|answer| answer.approved).collect()
     }
 
+    /// What the model was told each time that a hook denied a permission request.
+    pub fn denials(&self) -> Vec<String> {
+        #[derive(Deserialize)]
+        struct Denied {
+            message: String,
+        }
+        self.logged::<Denied>("denied").into_iter().map(|denied| denied.message).collect()
+    }
+
     pub fn turns(&self) -> Vec<Turn> {
         self.logged("turn")
     }

@@ -51,12 +51,14 @@ def checked_blocks(blocks):
     ids = [block.setdefault("block_id", uuid.uuid4().hex[:5]) for block in blocks]
     fits = [len(blocks) <= 50, len(set(ids)) == len(ids), *(len(id) <= 255 for id in ids)]
     for block in blocks:
-        require(block["type"] in ("section", "context", "actions"), "invalid_blocks")
+        require(block["type"] in ("section", "context", "actions", "rich_text"), "invalid_blocks")
         for part in [block["text"]] if block["type"] == "section" else block["elements"]:
             if part["type"] == "button":
                 fits += [0 < len(part["text"]["text"]) <= 75, 0 < len(part["value"]) <= 2000]
             elif part["type"] == "static_select":
                 fits.append(0 < len(part["options"]) <= 100)
+            elif part["type"] == "rich_text_preformatted":
+                fits += [bool(piece["text"]) for piece in part["elements"]]
             else:
                 fits.append(0 < len(part["text"]) <= 3000)
     require(all(fits), "invalid_blocks")

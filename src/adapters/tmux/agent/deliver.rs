@@ -34,6 +34,8 @@ struct Snapshot {
     journal: Journal,
     /// Whether the CLI says that no turn is under way.
     is_idle: bool,
+    /// What it asks permission for while a hook waits. The dialog may open at any moment.
+    asks_for: Option<String>,
 }
 
 impl Snapshot {
@@ -44,7 +46,7 @@ impl Snapshot {
             (_, Phase::Permission(tool)) if is_within(turn.last_entry_at, DIALOG_OPENING) => {
                 Some(format!("it asks for permission to use {tool}"))
             }
-            _ => None,
+            _ => self.asks_for.clone(),
         }
     }
 
@@ -132,10 +134,12 @@ impl TmuxAgent<'_> {
         let Some((pane, screen)) = self.look()?.filter(|(pane, _)| !pane.dead) else {
             return Ok(None);
         };
+        // Before the journal, to which a hook adds before it stops waiting.
+        let asks_for = self.asking(Some(&pane))?.map(|status| status.detail);
         let (signal, journal) = (self.harness.signal(&pane), Journal::read(&self.folder)?);
         let view = self.harness.view(&screen, signal.as_ref());
         let is_idle = says_idle(&journal.turn(), signal.as_ref(), self.has_hooks());
-        Ok(Some(Snapshot { pane, view, journal, is_idle }))
+        Ok(Some(Snapshot { pane, view, journal, is_idle, asks_for }))
     }
 
     fn attempt(&self, prompt: &Prompt) -> Result<Sending> {

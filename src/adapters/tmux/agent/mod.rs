@@ -8,8 +8,10 @@ mod environment;
 mod handle;
 mod launch;
 mod observe;
+mod permission;
 mod scope;
 mod state;
 
 pub use handle::{TmuxAgent, panes_of};
 pub use observe::examine;
+pub use permission::Wait;

@@ -16,7 +16,8 @@ const TRANSCRIPT_TAIL: u64 = 32 << 10;
 impl TmuxAgent<'_> {
     pub fn status(&self, pane: Option<&Pane>) -> Result<AgentStatus> {
         let typed_at = Journal::typed_at(&self.folder)?;
-        Ok(AgentStatus { typed_at, confined: self.is_confined(), ..self.state(pane)? })
+        let status = self.asking(pane)?.map_or_else(|| self.state(pane), Ok)?;
+        Ok(AgentStatus { typed_at, confined: self.is_confined(), ..status })
     }
 
     fn state(&self, pane: Option<&Pane>) -> Result<AgentStatus> {

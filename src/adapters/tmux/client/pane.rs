@@ -166,6 +166,16 @@ impl Pane {
         (!self.dead).then_some(self.pid)
     }
 
+    /// Whether someone is attached who can type, and not only watch.
+    pub fn has_typist(&self) -> Result<bool> {
+        if !self.attached {
+            return Ok(false);
+        }
+        let target = exactly(&self.session);
+        let list = Commands::of(["list-clients", "-t", &target, "-F", "#{client_readonly}"]);
+        Ok(self.server.ask(&list)?.unwrap_or_default().lines().any(|line| line == "0"))
+    }
+
     /// Whether the process ended by itself, and not well.
     pub fn has_failed(&self) -> bool {
         self.dead && !self.killed && self.exit_status != Some(0)

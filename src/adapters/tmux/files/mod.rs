@@ -7,7 +7,9 @@ mod launch_command;
 mod record;
 pub mod turn_ends;
 mod typing_lock;
+mod waiting_hooks;
 
 pub use launch_command::LaunchCommand;
 pub use record::Record;
 pub use typing_lock::typing_lock;
+pub use waiting_hooks::{WaitingHook, announce_dialog};

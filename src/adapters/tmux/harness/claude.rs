@@ -123,6 +123,10 @@ impl Harness for Claude {
         Some(self)
     }
 
+    fn asks_beside_its_hook(&self) -> bool {
+        true
+    }
+
     /// Claude Code tells the model to obey a long paste only where the user's own words ask
     /// for it. This is short enough to arrive as those words.
     fn lead_in(&self) -> &'static str {

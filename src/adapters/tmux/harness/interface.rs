@@ -44,6 +44,11 @@ pub trait Harness {
     /// `None` for a CLI that has neither hooks nor a transcript that we can read.
     fn format(&self) -> Option<&dyn transcript::Format>;
 
+    /// Whether it shows a permission dialog while the hook for that still runs.
+    fn asks_beside_its_hook(&self) -> bool {
+        false
+    }
+
     /// Typed before each pasted prompt.
     fn lead_in(&self) -> &'static str {
         ""

@@ -127,6 +127,22 @@ fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
         let what = format!("a free place; it is number {position} in the queue");
         waits.push(wait(what, "wait, or raise routing.maxSessions"));
     }
+    for request in session.permission_requests() {
+        let of = request.session.item().unwrap_or(&session.item);
+        let whose = if *of == session.item {
+            "its agent".into()
+        } else {
+            format!("the agent of {}", of.short())
+        };
+        waits.push(wait(
+            format!("you to unblock {whose}: {}", request.summary()),
+            format!(
+                "{}, here or on the ticket; or the-loop sessions attach {}",
+                request.how_to_answer(),
+                of.short()
+            ),
+        ));
+    }
     let Some(agent) = &session.own.agent else {
         return waits;
     };
@@ -134,6 +150,7 @@ fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
     let is_free = is_clear && waits.is_empty();
     waits.extend(match agent.state {
         AgentState::Waiting => Some(wait(format!("an answer to its question: {detail}"), comment)),
+        AgentState::Blocked if !session.own.permission_requests.is_empty() => None,
         AgentState::Blocked => Some(wait(
             format!("you to unblock its agent: {detail}"),
             format!("the-loop sessions attach {name}"),

@@ -18,10 +18,12 @@ use subtle::ConstantTimeEq;
 
 use super::failure::Failure;
 use super::input::Mistake;
+use super::routes;
 use crate::config::{Config, is_loopback};
 use crate::core::engine::Engine;
 use crate::model::{Event, locked, text};
 use crate::surfaces::daemon::http::Peer;
+use crate::sys::lineage;
 
 /// Anyone can be refused, so refusals must not be able to fill the log.
 const REFUSAL_LOG_GAP: Duration = Duration::from_secs(10);
@@ -51,6 +53,7 @@ fn check(config: &Config, request: &Request, origin_is_listed: bool) -> Result<(
     }
     if !is_public(request) && !cors::is_preflight(request) {
         check_caller(config, request)?;
+        check_person(config, request)?;
     }
     check_content_type(request)
 }
@@ -131,6 +134,20 @@ fn check_caller(config: &Config, request: &Request) -> Result<(), Failure> {
         }
     };
     Err(Failure::new(StatusCode::UNAUTHORIZED, detail))
+}
+
+/// An agent runs as the operator's user, so only its place among the processes gives it away.
+fn check_person(config: &Config, request: &Request) -> Result<(), Failure> {
+    let path = request.uri().path().strip_prefix("/api/v1");
+    let is_for_people = routes::all().iter().any(|it| it.is_for_people && Some(it.path) == path);
+    let peer = request.extensions().get::<Peer>().filter(|_| is_for_people);
+    match peer.into_iter().flat_map(peer::processes).any(|pid| lineage::is_agents(config, pid)) {
+        true => {
+            let detail = "this is for a person to do, and the call comes from an agent's pane";
+            Err(Failure::new(StatusCode::FORBIDDEN, detail))
+        }
+        false => Ok(()),
+    }
 }
 
 fn has_token(config: &Config, request: &Request) -> bool {

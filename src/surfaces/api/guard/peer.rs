@@ -1,6 +1,6 @@
 //! Asks the kernel whose socket is at the other end of a connection from this machine.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::net::{IpAddr, SocketAddr};
 
@@ -29,13 +29,31 @@ pub fn uid(peer: &Peer) -> Option<u32> {
     if let Some(uid) = peer.uid.get() {
         return Some(*uid);
     }
+    let uid = socket(peer)?.owner()?;
+    Some(*peer.uid.get_or_init(|| uid))
+}
+
+/// The processes that hold the client's socket, of those that this user may look at.
+pub fn processes(peer: &Peer) -> Vec<u32> {
+    let Some(link) = socket(peer).map(|socket| format!("socket:[{}]", socket.inode)) else {
+        return Vec::new();
+    };
+    let entries = |folder: &str| fs::read_dir(folder).into_iter().flatten().flatten();
+    let holds_it = |pid: &u32| {
+        entries(&format!("/proc/{pid}/fd"))
+            .any(|fd| fs::read_link(fd.path()).is_ok_and(|to| to.as_os_str() == &*link))
+    };
+    let pids = entries("/proc").filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter(holds_it).collect()
+}
+
+fn socket(peer: &Peer) -> Option<Socket> {
     let (client, server) = (canonical(peer.remote), canonical(peer.local));
     if !client.ip().is_loopback() && client.ip() != server.ip() {
         return None;
     }
     // Reading the whole table takes milliseconds, but works without the `tcp_diag` module.
-    let uid = diagnose(client, server).or_else(|| scan_table(client, server))?.owner()?;
-    Some(*peer.uid.get_or_init(|| uid))
+    diagnose(client, server).or_else(|| scan_table(client, server))
 }
 
 fn canonical(address: SocketAddr) -> SocketAddr {

@@ -7,6 +7,7 @@ pub mod events;
 mod graph;
 mod health;
 mod inbox;
+mod permissions;
 mod service;
 pub mod sessions;
 mod standing;
@@ -24,6 +25,7 @@ pub fn all() -> &'static [Operation] {
             events::operations,
             sessions::operations,
             inbox::operations,
+            permissions::operations,
             tickets::operations,
             standing::operations,
             graph::operations,

@@ -65,6 +65,7 @@ fn offered(Arguments { config, mut command }: Arguments, side: &mut Side) -> Res
         | Command::Inbox(_)
         | Command::AddCollaborator(_)
         | Command::RemoveCollaborator(_)
+        | Command::Permission(_)
         | Command::Sandbox(_)
         | Command::Channels(_)
         | Command::Doctor(_)

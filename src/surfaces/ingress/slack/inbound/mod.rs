@@ -7,6 +7,7 @@ mod handler;
 mod help;
 mod kickoff;
 mod lookups;
+mod permission;
 mod progress;
 mod receipts;
 mod route;

@@ -23,11 +23,12 @@ impl Handler<'_> {
         if text.is_empty() {
             return self.refuse(Reason::Empty, "I found no text in that, so nobody got it.");
         }
-        let reading = match target {
-            Target::Item(_) => words::in_thread(text, is_addressed, &self.keywords()),
-            Target::Standing(_) => Reading::Conversation,
-        };
-        match reading {
+        // A standing session takes no command but the answer to a permission request.
+        let mut keywords = self.keywords();
+        keywords.retain(|(word, _)| {
+            target.item().is_some() || self.slack.config.allows_by(word).is_some()
+        });
+        match words::in_thread(text, is_addressed, &keywords) {
             Reading::Command(command) => self.control(target, command),
             Reading::Conversation | Reading::Ambiguous(_) => self.say(target, text),
         }
@@ -55,7 +56,10 @@ impl Handler<'_> {
     }
 
     pub(super) fn control(&self, target: &Target, command: Command) -> Result<Outcome> {
-        self.act_as_authorized(target, Grant::Control, Kind::Command(command))
+        match self.slack.config.allows_by(&command.word) {
+            Some(allows) => self.answer_permission(target, allows, command.rest),
+            None => self.act_as_authorized(target, Grant::Control, Kind::Command(command)),
+        }
     }
 
     pub(super) fn say(&self, target: &Target, text: &str) -> Result<Outcome> {

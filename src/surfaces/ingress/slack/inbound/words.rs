@@ -2,7 +2,7 @@
 
 use crate::core::standing::Verb;
 use crate::model::keyword::{self, Command, Reading};
-use crate::model::{ItemRef, Repo};
+use crate::model::{ItemRef, Repo, permission};
 
 /// `(word, keyword)`, such as `("stop", "the-loop stop")`.
 pub type Keywords = [(String, String)];
@@ -25,7 +25,9 @@ pub fn mentions(text: &str, bot: &str) -> bool {
 /// keyword, as on the ticket, or a control word on its own.
 pub fn in_thread(text: &str, is_addressed: bool, keywords: &Keywords) -> Reading {
     let (first, rest) = first_word(text);
-    let takes_rest = is_addressed && TAKE_ARGUMENTS.contains(&first.as_str());
+    let names_request =
+        ["allow", "deny"].contains(&&*first) && permission::split_id(rest).0.is_some();
+    let takes_rest = names_request || (is_addressed && TAKE_ARGUMENTS.contains(&first.as_str()));
     if is_control_word(&first, keywords) && (rest.is_empty() || takes_rest) {
         let rest = rest.to_owned();
         return Reading::Command(Command { word: first, rest });
