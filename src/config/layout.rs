@@ -129,6 +129,11 @@ impl Layout {
         self.agents_dir().join(name)
     }
 
+    /// The hosts that confined agents were refused.
+    pub fn refused_hosts_dir(&self) -> PathBuf {
+        self.root.join("local/refused-hosts")
+    }
+
     pub fn standing_dir(&self) -> PathBuf {
         self.root.join("local/standing")
     }

@@ -3,9 +3,11 @@
 //! `text` decodes, `yaml` parses within limits, `conform` reads each value as the schema says,
 //! and `sections` anchors paths and checks the rest. Nothing here uses the network.
 
+mod allowed_hosts;
 mod checker;
 mod confined;
 mod conform;
+mod default_hosts;
 pub mod edit;
 pub mod env_file;
 mod files;
@@ -27,6 +29,7 @@ pub mod text;
 mod unimplemented;
 pub mod yaml;
 
+pub use allowed_hosts::{Allowance, AllowedHosts};
 pub use confined::ConfinedFolders;
 pub use layout::{Layout, resolved};
 pub use loaded::Config;

@@ -1,12 +1,15 @@
 //! Plain values that every layer shares. Nothing here touches a file, a process or the network.
 
 mod activity;
+mod address;
 mod agent;
 mod caller;
 mod crash;
 mod digest;
+mod endpoint;
 mod error;
 mod event;
+mod host_refusal;
 mod identity;
 mod invisible;
 mod item;
@@ -33,12 +36,15 @@ pub use activity::{
     ReviewState, Subject,
 };
 pub use activity::{Change, Changes, Departure, Lines};
+pub use address::NonPublic;
 pub use agent::{Agent, AgentState, AgentStatus, Prompt};
 pub use caller::Caller;
 pub use crash::crash_point;
 pub use digest::{digest, nonce};
+pub use endpoint::{Endpoint, HostPattern};
 pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{Event, Level};
+pub use host_refusal::HostRefusal;
 pub use identity::{CommentId, Person, System};
 pub use item::{ItemRef, Repo, Target};
 pub use observation::Observation;

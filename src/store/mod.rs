@@ -7,6 +7,7 @@ pub mod file;
 pub mod leftovers;
 pub mod lock;
 pub mod records;
+pub mod refused_hosts;
 pub mod reserve;
 mod root;
 mod wakeups;

@@ -64,6 +64,7 @@ impl Settings {
         self.polling.resolve(checker);
         self.webhooks.gh_webhook.resolve(checker);
         self.routing.resolve(&self.polling, checker);
+        self.routing.sandbox.resolve_hosts(&self.service, checker);
         let Routing { default_harness, harness_args, .. } = &self.routing;
         resolve_harnesses(&mut self.harnesses, default_harness, harness_args, checker);
         self.standing_sessions.resolve(&self.harnesses, checker);

@@ -1,3 +1,4 @@
+mod allowed_hosts;
 mod as_saved;
 mod env_file;
 mod patches;

@@ -5,6 +5,7 @@
 mod child;
 pub mod git;
 mod hooks;
+pub mod proxy;
 mod verbs;
 
 use std::io::Read;
@@ -38,7 +39,7 @@ pub fn serve<'a>(
         connection.read_exact(&mut opening).map(|()| true)
     };
     if !look().context(|| "read from the agent's socket")? {
-        return Err(Error::invalid("this is no request of the-loop's"));
+        return proxy::serve(&connection, &peer.owner);
     }
     let answer = match socket::read(&connection) {
         Ok(Request::Hook { payload }) => hooks::run(&connection, peer, &payload),

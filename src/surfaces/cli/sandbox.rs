@@ -57,7 +57,8 @@ impl Command {
             Self::Run { item, command } => run(cli, &item, &command),
             Self::Host { command } => return sandbox::host(&command),
             Self::Enter { channel, command } => sandbox::enter(channel, &command),
-            Self::Serve { port: _ } => serve(cli),
+            Self::Serve { port: Some(port) } => forward(port),
+            Self::Serve { port: None } => serve(cli),
             Self::GitRemote { remote, url } => agent_socket::git::remote_helper(&remote, &url),
             Self::GitLfs => agent_socket::git::lfs_agent(),
             // Some kinds exit with 2, which tells the agent's CLI to block the prompt or the tool.
@@ -77,9 +78,7 @@ fn run(cli: &Cli, item: &str, words: &[OsString]) -> Result<()> {
 }
 
 fn serve(cli: &Cli) -> Result<()> {
-    sandbox::obey_signals();
-    let connection = std::io::stdin().as_fd().try_clone_to_owned();
-    let connection = TcpStream::from(connection.context(|| "take the connection")?);
+    let connection = take_connection()?;
     let peer = Peer::of_this_process()?;
     agent_socket::serve(
         connection,
@@ -87,6 +86,16 @@ fn serve(cli: &Cli) -> Result<()> {
         &|peer, call| (cli.run_verb)(cli.open, peer, call),
         || cli.engine(),
     )
+}
+
+fn forward(port: u16) -> Result<()> {
+    agent_socket::proxy::forward(&take_connection()?, &Peer::of_this_process()?.owner, port)
+}
+
+fn take_connection() -> Result<TcpStream> {
+    sandbox::obey_signals();
+    let connection = std::io::stdin().as_fd().try_clone_to_owned();
+    Ok(connection.context(|| "take the connection")?.into())
 }
 
 fn hook() -> Result<ExitCode> {

@@ -40,6 +40,22 @@ fn print(why: &Why) {
             output::line(format!("  next: {}", tidy(&wait.next)));
         }
     }
+    let (routine, others): (Vec<_>, Vec<_>) = why.refused_hosts.iter().partition(|it| it.routine);
+    for refused in others {
+        let (host, age) = (&refused.host, short_age(Time::now().since(refused.at)));
+        let what = format!("Its sandbox refused {host} {age} ago: {}", refused.reason);
+        output::line(paint(Tone::Warn, tidy(&what)));
+        output::line(format!("  to allow: {}", tidy(&refused.fix)));
+    }
+    if !routine.is_empty() {
+        let hosts: Vec<_> = routine.iter().map(|it| format!("\"{}\"", it.host.host())).collect();
+        let note = format!(
+            "Its CLI asks for {} by itself, and works without. If a build needs one, add it to \
+             routing.sandbox.allowHosts.",
+            hosts.join(", ")
+        );
+        output::line(paint(Tone::Quiet, note));
+    }
     if !why.happened.is_empty() {
         output::line("");
     }

@@ -109,6 +109,7 @@ impl<'a> Sandbox<'a> {
             sandbox.link_in_home(path);
         }
         sandbox.put_in_home(".profile", HomeEntry::Seed(PROFILE.to_owned()));
+        sandbox.entry.ports.extend(config.allowed_hosts()?.forwarded_ports());
         sandbox.variables = config.session_passthrough()?;
         sandbox
             .variables
@@ -253,6 +254,7 @@ impl<'a> Sandbox<'a> {
             };
             self.variables.extend(value.map(|value| (name.to_owned(), value)));
         }
+        super::proxy_settings::add(&mut self.variables, &self.home);
         for name in ["PATH", "THE_LOOP_PATH"] {
             self.set(name, format!("{OWN_FILES}/bin:{path}"));
         }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 use std::os::fd::{AsFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -47,8 +47,10 @@ pub fn enter(channel: RawFd, command: &[OsString]) -> Result<()> {
 /// A socket stays in the network namespace that it was made in, whoever accepts on it.
 fn hand_out(channel: &OwnedFd, port: u16) -> io::Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
-    let passed = [listener.as_fd()];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    // Some clients take `localhost` for ::1 alone. The kernel may have no IPv6.
+    let second = TcpListener::bind((Ipv6Addr::LOCALHOST, port)).ok();
+    let passed: Vec<_> = [&listener].into_iter().chain(&second).map(AsFd::as_fd).collect();
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     control.push(SendAncillaryMessage::ScmRights(&passed));
     sendmsg(channel, &[IoSlice::new(b".")], &mut control, SendFlags::empty())?;

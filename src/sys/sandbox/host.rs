@@ -41,10 +41,10 @@ pub fn host(command: &[OsString]) -> Result<ExitCode> {
 }
 
 /// None if the sandbox ended first.
-fn receive(channel: &UnixStream, count: usize) -> io::Result<Vec<TcpListener>> {
+fn receive(channel: &UnixStream, ports: usize) -> io::Result<Vec<TcpListener>> {
     let mut listeners = Vec::new();
-    while listeners.len() < count {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    for _ in 0..ports {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
         let (mut control, mut byte) = (RecvAncillaryBuffer::new(&mut space), [0]);
         recvmsg(channel, &mut [IoSliceMut::new(&mut byte)], &mut control, RecvFlags::CMSG_CLOEXEC)?;
         let Some(RecvAncillaryMessage::ScmRights(passed)) = control.drain().next() else {

@@ -13,6 +13,7 @@ mod git_config;
 mod host;
 mod mounts;
 mod plan;
+mod proxy_settings;
 mod removal;
 mod signals;
 pub mod socket;

@@ -12,9 +12,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::plan;
+use crate::config;
 use crate::model::{Context, Error, Result};
 
-pub const ADDRESS: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 18118);
+pub const ADDRESS: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, config::Sandbox::OWN_PORT);
 pub const GREETING: &str = "THE-LOOP/1 ";
 /// A hook's input may hold a whole file.
 const LONGEST_LINE: u64 = 32 << 20;

@@ -3,6 +3,7 @@
 mod checkouts;
 mod fetches;
 mod graph;
+mod network;
 mod pane;
 mod pushes;
 mod verbs;

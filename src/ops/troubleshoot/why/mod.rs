@@ -1,10 +1,12 @@
 //! `why`: what last happened to a work item, and what it waits for, in plain words.
 
 mod facts;
+mod refused_hosts;
 mod story;
 mod waits;
 
 use facts::Facts;
+use refused_hosts::Refused;
 use serde::Serialize;
 use story::Entry;
 use waits::Wait;
@@ -28,6 +30,9 @@ pub struct Why {
     /// Where it stands.
     pub state: String,
     pub waits_for: Vec<Wait>,
+    /// What its sandbox kept it from reaching.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refused_hosts: Vec<Refused>,
     /// The last few things that happened, oldest first.
     pub happened: Vec<Entry>,
 }
@@ -60,6 +65,7 @@ pub fn explain(engine: &Engine, asked: &ItemRef) -> Result<Why> {
     Ok(Why {
         state,
         waits_for: waits::all(engine, &facts),
+        refused_hosts: refused_hosts::of(&engine.config(), &lane)?,
         happened: story::latest(&rows, &events),
         title: facts.record.title,
         item: facts.item,

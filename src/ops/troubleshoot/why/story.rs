@@ -121,6 +121,10 @@ fn event(record: &Record) -> Option<Entry> {
     if IN_THE_INBOX.iter().any(|told| record.event.starts_with(told)) {
         return None;
     }
+    // These have a place of their own.
+    if record.event == "sandbox.host_refused" {
+        return None;
+    }
     // The Python release wrote other types too, for which there are no words.
     let (_, meaning) = events::types().find(|(name, _)| *name == record.event)?;
     // What follows a semicolon or a first sentence is about the event's fields.
