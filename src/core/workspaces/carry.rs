@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::locks::Locks;
 use super::place::{self, Place};
-use super::{last_branch, remove, untold};
+use super::{confined, last_branch, remove, untold};
 use crate::config::Strategy;
 use crate::model::{Error, Event, Result};
 use crate::store::{Store, file};
@@ -40,6 +40,7 @@ pub fn into_new(
     let old_locks = Locks { place: &old, ..*locks };
     let refusal = |error: Error| refusal(&old.checkout, new.is_confined, &error);
     old_locks.end_leftovers()?;
+    confined::regain_access(&old)?;
     if folder_job::is_in_use(&old.checkout)? {
         return Err(refusal(Error::failed("a program still runs in it")));
     }

@@ -229,3 +229,31 @@ fn a_session_that_was_registered_elsewhere_gets_the_confined_checkout() {
     say(&w, &issue, "Carry on");
     assert!(w.agent.wait_for_prompt("Carry on").cwd.starts_with(w.dir.join("checkouts/.confined")));
 }
+
+#[test]
+fn a_stop_ends_a_confined_setup_and_a_squashed_branch_counts_as_pushed() {
+    let w = confined_world();
+    let wait =
+        "touch ~/.scripted-agent/begun; until test -e ~/.scripted-agent/go; do sleep 0.05; done";
+    w.configure(&format!("routing: {{workspace: {{setup: '{wait}'}}}}"));
+    w.start();
+    let issue = w.github.labelled_issue("octo/app", "alice");
+    w.github.comment(&issue, "alice", "the-loop start");
+    wait_for("the setup", || w.home.join(".scripted-agent/begun").exists());
+    w.github.comment(&issue, "alice", "the-loop stop");
+    w.wait_event("workspace.cleaned", |_| true);
+
+    fs::write(w.home.join(".scripted-agent/go"), "").unwrap();
+    w.github.comment(&issue, "alice", "the-loop start");
+    w.agent.wait_for_prompt("octo/app#1");
+    inside(
+        &w,
+        &issue,
+        "git switch -qc fix; git commit -q --allow-empty -m Work; git push origin fix",
+    )
+    .ok();
+    as_person(&w, "octo/app", "git push -q origin origin/fix:refs/pull/2/head :fix");
+    inside(&w, &issue, "git fetch --prune").ok();
+    w.github.comment(&issue, "alice", "the-loop stop");
+    wait_for("the second removal", || w.events("workspace.cleaned").len() == 2);
+}
