@@ -8,7 +8,7 @@ use super::view::{agent, one};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::model::{
-    Activity, Agent, Caller, Error, Kind, Notice, Origin, Outgoing, Result, Time, text,
+    Activity, Agent, Caller, Error, Kind, Notice, Origin, Outgoing, Result, Target, Time, text,
 };
 
 const LONGEST_REPLY: usize = 65_000;
@@ -49,9 +49,15 @@ pub struct Replied {
 
 /// Posts the session's answer in its thread.
 pub fn reply(engine: &Engine, caller: &Caller, name: &str, words: &str) -> Result<Replied> {
-    access::require(&engine.config(), caller, Right::Work)?;
-    if matches!(caller, Caller::Agent(Some(_))) {
-        return Err(Error::refused("a work item's agent speaks with `the-loop comment`"));
+    access::require(&engine.config(), caller, Right::Verb)?;
+    match caller {
+        Caller::Agent(Some(_)) | Caller::Confined(Target::Item(_)) => {
+            return Err(Error::refused("a work item's agent speaks with `the-loop comment`"));
+        }
+        Caller::Confined(Target::Standing(own)) if own != name => {
+            return Err(Error::refused(format!("this session is {own}, and replies for no other")));
+        }
+        _ => {}
     }
     if text::clean(words).trim().is_empty() {
         return Err(Error::invalid("the text is empty; say something"));

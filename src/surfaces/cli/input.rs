@@ -1,7 +1,5 @@
 //! What commands read besides their arguments.
 
-pub mod side;
-
 use std::io::Read;
 use std::path::Path;
 

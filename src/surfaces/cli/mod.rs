@@ -3,6 +3,7 @@
 mod channels;
 mod commands;
 mod config;
+mod confined;
 mod context;
 mod diagnose;
 mod doctor;
@@ -22,6 +23,7 @@ mod permissions;
 mod progress;
 mod sandbox;
 mod sessions;
+mod side;
 mod standing;
 mod start;
 mod status;

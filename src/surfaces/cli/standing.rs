@@ -8,8 +8,8 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::input::side::Side;
 use super::output::{self, Format, Tone};
+use super::side::Side;
 use super::{Cli, exit_unless, text_argument};
 use crate::core::engine::Engine;
 use crate::core::standing::{self, NewSession, Outcome, Replied, Report, Verb};

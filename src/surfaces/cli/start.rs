@@ -1,7 +1,5 @@
 //! From the command line to the exit code.
 
-mod confined;
-
 use std::cell::OnceCell;
 use std::process::ExitCode;
 
@@ -11,7 +9,7 @@ use tracing_subscriber::prelude::*;
 
 use super::commands::Arguments;
 use super::exit::exit_code;
-use super::{Cli, output, progress};
+use super::{Cli, confined, output, progress};
 use crate::core::engine::{Engine, Open};
 use crate::core::workers;
 use crate::model::Result;

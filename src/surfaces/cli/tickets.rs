@@ -11,7 +11,7 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::input::side::Side;
+use super::side::Side;
 use super::{Cli, current_branch, output, text_argument};
 use crate::config::{CONFIG_VARIABLE, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE};
 use crate::core::engine::Engine;

@@ -10,8 +10,8 @@ use crate::core::engine::Engine;
 use crate::core::graph::Status;
 use crate::core::loops::{self, CheckRequest, NodeReport, Report};
 use crate::model::{Result, text};
-use crate::surfaces::cli::input::side::Side;
 use crate::surfaces::cli::output::{self, Format, Tone, paint};
+use crate::surfaces::cli::side::Side;
 use crate::surfaces::cli::{Cli, exit_unless};
 
 #[derive(Args)]

@@ -15,8 +15,8 @@ use crate::core::engine::Engine;
 use crate::core::graph::Status;
 use crate::core::loops;
 use crate::model::{Caller, Result, text};
-use crate::surfaces::cli::input::side::Side;
 use crate::surfaces::cli::output::{self, Format};
+use crate::surfaces::cli::side::Side;
 use crate::surfaces::cli::{Cli, exit_unless};
 use crate::sys::api_client::ApiClient;
 

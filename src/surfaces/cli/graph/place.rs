@@ -7,7 +7,7 @@ use clap::Args;
 use crate::core::engine::Engine;
 use crate::core::loops;
 use crate::model::{Context, Error, Result};
-use crate::surfaces::cli::input::side::Side;
+use crate::surfaces::cli::side::Side;
 
 #[derive(Args)]
 pub struct Place {

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use super::commands::{Arguments, Command};
+use super::side::{LONGEST_CALL, Side, too_long};
+use super::{Cli, sandbox};
 use crate::model::{Error, Result};
-use crate::surfaces::cli::commands::{Arguments, Command};
-use crate::surfaces::cli::input::side::{LONGEST_CALL, Side, too_long};
-use crate::surfaces::cli::{Cli, sandbox};
 use crate::sys::sandbox::Peer;
 use crate::sys::sandbox::socket::{self, Call, Request};
 

@@ -6,7 +6,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::current_branch;
+use super::input::current_branch;
 use crate::model::{Error, Result};
 use crate::sys::sandbox::Peer;
 use crate::sys::sandbox::socket::Call;
