@@ -77,7 +77,7 @@ impl Routing {
         }
         self.control.resolve(checker);
         self.workspace.resolve(checker);
-        self.sandbox.resolve(&self.workspace, checker);
+        self.sandbox.resolve(self.workspace.root.is_some(), checker);
         self.limits.resolve(checker);
         self.graph.resolve(checker);
     }

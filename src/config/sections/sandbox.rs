@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::ApiService;
 use super::declare::section;
-use super::{ApiService, Workspace};
 use crate::config::checker::Checker;
 use crate::model::{Endpoint, HostPattern, NonPublic};
 
@@ -47,13 +47,13 @@ impl Sandbox {
         }
     }
 
-    pub(super) fn resolve(&mut self, workspace: &Workspace, checker: &mut Checker) {
+    pub(super) fn resolve(&mut self, has_checkouts: bool, checker: &mut Checker) {
         for (key, paths) in [("read", &mut self.read), ("write", &mut self.write)] {
             for (index, path) in paths.iter_mut().enumerate() {
                 checker.anchor(&format!("routing.sandbox.{key}[{index}]"), path);
             }
         }
-        if self.enabled && workspace.root.is_none() {
+        if self.enabled && !has_checkouts {
             checker.error(
                 "routing.sandbox.enabled",
                 "a confined agent needs a checkout of its own",

@@ -135,8 +135,10 @@ fn every_forbidden_thing_fails_when_confined_and_works_when_not() {
     in_sandbox(|| {
         for is_confined in [true, false] {
             let scene = Scene::new(is_confined);
-            let mut results: Vec<_> =
-                TRIES.iter().map(|(what, script, judge)| (*what, scene.tries(script, judge))).collect();
+            let mut results: Vec<_> = TRIES
+                .iter()
+                .map(|(what, script, judge)| (*what, scene.tries(script, judge)))
+                .collect();
             results.push(("have the-loop read through a link in its home", scene.reads_link()));
             results.retain(|(_, result)| result.is_ok() == is_confined);
             assert!(results.is_empty(), "confined: {is_confined}, and yet: {results:#?}");
@@ -232,7 +234,8 @@ impl Scene {
     fn operators_cli_runs_the_hook(&self) -> bool {
         let tmux = |args: &[&str]| {
             let mut tmux = self.world.command("tmux");
-            tmux.env("ANTHROPIC_AUTH_TOKEN", "made-up").env("ANTHROPIC_BASE_URL", "http://127.0.0.1:9");
+            tmux.env("ANTHROPIC_AUTH_TOKEN", "made-up")
+                .env("ANTHROPIC_BASE_URL", "http://127.0.0.1:9");
             run(tmux.arg("-S").arg(self.world.dir.join("operator.sock")).args(args)).ok().stdout
         };
         let (folder, claude) = (checkout(&self.world, &self.own), npm_bin("claude"));

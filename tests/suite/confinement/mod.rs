@@ -2,6 +2,7 @@
 
 mod checkouts;
 mod fetches;
+mod forbidden;
 mod graph;
 mod network;
 mod pane;
