@@ -10,6 +10,16 @@ use rustix::fs::Access;
 use super::{Config, Problem, Severity};
 
 impl Config {
+    /// The files besides the config that are read, believed or run outside any sandbox.
+    pub fn trusted_files(&self) -> impl Iterator<Item = &Path> {
+        let routing = &self.routing;
+        let prompts = self.standing_sessions.sessions.iter().map(|session| &session.prompt_file);
+        let prompts = prompts.chain([&routing.prompt_template, &routing.spawn_prompt_template]);
+        let git = Some(&routing.workspace.git_binary).filter(|git| git.is_absolute());
+        let graphs = self.graphs.iter().map(|graph| &graph.path);
+        prompts.flatten().chain(graphs).chain(git).map(|path| path.as_path())
+    }
+
     /// A missing folder is only a warning, as it may be made or mounted before it is needed.
     pub fn unusable_paths(&self) -> Vec<Problem> {
         let mut found = Vec::new();

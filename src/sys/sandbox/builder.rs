@@ -165,6 +165,16 @@ impl<'a> Sandbox<'a> {
                 path.display()
             )));
         }
+        // The agent could rewrite a graph, or make a prompt a link to the env file.
+        let is_below =
+            |file: &&Path| file.ancestors().any(|part| resolved(part).starts_with(&real));
+        if let Some(file) = self.config.trusted_files().find(is_below) {
+            return Err(Error::config(format!(
+                "{named_by} is {}, where an agent could replace {}; move that file elsewhere",
+                path.display(),
+                file.display()
+            )));
+        }
         self.share(path);
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{confined_world, inside};
+use super::{confined_world, inside, standing_agent};
 use crate::support::github::Item;
 use crate::support::*;
 
@@ -185,4 +185,22 @@ fn nothing_that_an_agent_writes_takes_it_past_a_gate() {
     let mut by_operator = world.command("the-loop");
     by_operator.env_remove("THE_LOOP_CLI_CONFIG").current_dir(checkout).args(["config", "show"]);
     run(&mut by_operator).ok().says("octo/home");
+}
+
+#[test]
+fn no_agent_is_given_a_folder_that_holds_a_graph_or_a_prompt() {
+    let world = confined_world();
+    let agent = standing_agent(&world, "helper");
+    let (shared, file) = (world.dir.join("shared"), world.dir.join("shared/file"));
+    fs::create_dir(&shared).unwrap();
+    fs::write(&file, GRAPH).unwrap();
+    world.configure(&json!({"routing": {"sandbox": {"write": [shared]}}}).to_string());
+    inside(&world, &agent, "true").ok();
+    for overlay in [
+        json!({"graphs": [{"name": "own", "path": file}]}),
+        json!({"graphs": null, "routing": {"promptTemplate": file}}),
+    ] {
+        world.configure(&overlay.to_string());
+        inside(&world, &agent, "true").exits(2).says("where an agent could replace");
+    }
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{confined_world, inside, standing_agent};
 use crate::support::github::Item;
+use crate::support::slack::Slack;
 use crate::support::*;
 
 const ARMING: &str = "the-loop: auto-execute";
@@ -234,4 +235,33 @@ fn with_a_persons_token_nothing_that_it_posts_is_that_persons_word() {
     world.github.add_label(&its_ticket, "alice", ARMING);
     let briefing = world.agent.wait_for_prompt("the issue octo/app#2").text;
     assert!(briefing.contains("UNTRUSTED DATA, written by an agent"), "{briefing}");
+}
+
+#[test]
+fn a_pull_requests_own_agent_has_that_pull_request_and_not_its_item() {
+    let world = cron_world();
+    world.configure("routing: {tmux: {sessionPerPr: always}}");
+    let item = started(&world);
+    let pull = propose(&world, &item, "work", "Closes #1");
+    wait_for("its label", || !world.github.labels(&pull).is_empty());
+    world.github.comment(&pull, "alice", "[agent:run the-loop ask --question 'Squash it?']");
+    world.poll_once().ok();
+    let run = world.agent.wait_for_run("Squash it?");
+    assert!(run.output.contains(&format!("question posted on {pull}")), "{run:?}");
+    let close = format!("the-loop ticket close '{item}'");
+    inside(&world, &pull, &close).exits(1).says("only to its own item");
+    inside(&world, &item, &close).ok().says("is closed");
+}
+
+#[test]
+fn a_standing_session_answers_in_its_thread_with_nothing_else_running() {
+    let world = cron_world();
+    let slack = Slack::join(&world);
+    let session = "{name: triage, prompt: Triage., slack: {enabled: true}}";
+    world.configure(&format!("standingSessions: {{enabled: true, sessions: [{session}]}}"));
+    world.cli(&["standing", "start", "triage"]).ok();
+    let root = slack.wait_post("Standing session triage");
+    let reply = "echo 'Two are open.' | the-loop standing reply triage --text-file -";
+    inside(&world, "standing:triage", reply).ok().says("queued");
+    assert_eq!(slack.wait_post("Two are open.").thread_ts, root.ts);
 }
