@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use super::{World, sandbox};
 
@@ -56,8 +57,32 @@ impl World {
         }
     }
 
+    /// Into a file: tmux hands its output to the server, and a stopped one never closes a pipe.
     fn quietly(&self, words: &[&str]) -> String {
-        let output = self.command("timeout").arg("5").args(words).output();
-        output.map(|output| String::from_utf8_lossy(&output.stdout).into()).unwrap_or_default()
+        let said = || {
+            let output = tempfile::NamedTempFile::new()?;
+            let mut command = self.command("timeout");
+            command.args(["--signal=KILL", "3"]).args(words);
+            command.stdin(Stdio::null()).stdout(output.reopen()?).stderr(Stdio::null()).status()?;
+            fs::read(output.path())
+        };
+        String::from_utf8_lossy(&said().unwrap_or_default()).into()
     }
+}
+
+#[test]
+fn a_stopped_tmux_server_does_not_hold_up_a_postmortem() {
+    let world = World::new();
+    let socket = world.tmux_socket();
+    fs::create_dir_all(socket.parent().unwrap()).unwrap();
+    let server = super::Process::spawn(world.command("tmux").args(["-D", "-S"]).arg(&socket));
+    super::wait_for("the server", || world.tmux(&["list-sessions"]).code == 0);
+    server.signal(rustix::process::Signal::STOP);
+    let printing = std::thread::spawn(move || {
+        world.print_postmortem();
+        world
+    });
+    super::wait_for("the postmortem", || printing.is_finished());
+    drop(server);
+    printing.join().unwrap();
 }
