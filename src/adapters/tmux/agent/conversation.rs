@@ -11,8 +11,8 @@ use crate::adapters::tmux::harness::{Conversation, Exit, exit_of};
 use crate::model::{Agent, Error, Result};
 use crate::ports::driver::Transcript;
 
-/// A CLI that gives no reason must fail this often in a row before its conversation is given up.
-const SILENT_EXITS: u32 = 3;
+/// A CLI that gives no clear reason must fail this often in a row before its conversation is given up.
+const UNCLEAR_EXITS: u32 = 3;
 
 impl TmuxAgent<'_> {
     pub fn has_conversation(&self) -> Result<bool> {
@@ -61,7 +61,7 @@ impl TmuxAgent<'_> {
     pub(super) fn to_resume(&self, last_pane: Option<&Pane>) -> Result<Option<Conversation>> {
         let is_lost = match self.failed_resume(last_pane)? {
             Some((Exit::ConversationLost, _)) => true,
-            Some((_, silent_exits)) => silent_exits >= SILENT_EXITS,
+            Some((_, unclear_exits)) => unclear_exits >= UNCLEAR_EXITS,
             None => false,
         };
         if is_lost || !self.config.routing.sessions.resume_on_respawn {
@@ -71,7 +71,7 @@ impl TmuxAgent<'_> {
     }
 
     /// If the last launch was a resume that failed before it opened the conversation: how, and
-    /// how many in a row have now exited at once without a word.
+    /// how many in a row have now exited at once for no clear cause.
     pub(super) fn failed_resume(&self, last_pane: Option<&Pane>) -> Result<Option<(Exit, u32)>> {
         let Some(pane) = last_pane.filter(|pane| pane.has_failed()) else {
             return Ok(None);
@@ -86,7 +86,7 @@ impl TmuxAgent<'_> {
         Ok(match exit_of(&pane.last_words()?) {
             // Without hooks, only the time tells that it never got as far as the conversation.
             _ if !is_quick && !self.has_hooks() => None,
-            Exit::Silent if is_quick => Some((Exit::Silent, record.silent_exits + 1)),
+            Exit::Unclear if is_quick => Some((Exit::Unclear, record.silent_exits + 1)),
             exit => Some((exit, 0)),
         })
     }

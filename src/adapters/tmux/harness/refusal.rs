@@ -33,7 +33,7 @@ pub enum Exit {
     /// It says, in words that we know, that the conversation is missing.
     ConversationLost,
     /// It names no cause for certain: it says nothing, or what may be about the conversation.
-    Silent,
+    Unclear,
     Other,
 }
 
@@ -45,7 +45,7 @@ pub fn exit_of(last_words: &Screen) -> Exit {
     if said.iter().any(|line| has(line, &MISSING)) {
         Exit::ConversationLost
     } else if said.is_empty() || may_be_lost {
-        Exit::Silent
+        Exit::Unclear
     } else {
         Exit::Other
     }

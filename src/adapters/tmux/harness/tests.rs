@@ -68,8 +68,8 @@ fn only_a_fault_of_the_conversation_counts_against_it() {
         ("Your session is not valid. Sign in again.", Exit::Other),
         ("error: unknown option '--resume'", Exit::Other),
         ("ENOSPC: no space left on device, mkdir '/h/.claude/session-env'", Exit::Other),
-        ("Failed to resume session 1b01", Exit::Silent),
-        ("", Exit::Silent),
+        ("Failed to resume session 1b01", Exit::Unclear),
+        ("", Exit::Unclear),
     ] {
         assert_eq!(exit_of(&screen(&format!("{words}\nPane is dead (status 1)▮"))), expected);
     }
