@@ -10,6 +10,10 @@ const OWN: &str = "<!-- the-loop:agent-comment -->";
 const OPENED_BY: &str = "<!-- the-loop:opened-by ";
 const SIGNATURE: &str = "🤖 _the-loop, autonomous comment_";
 
+/// The event types of an agent's question and of its comment.
+pub const ASKED: &str = "session.awaiting_input";
+pub const COMMENTED: &str = "comment.agent";
+
 /// How far back a search for a [`receipt`] reaches, since our clock may be ahead of the tracker's.
 pub const CLOCK_SKEW: Duration = Duration::from_secs(3600);
 
@@ -29,11 +33,14 @@ pub fn envelope(event_type: &str, source: &str, actor: &serde_json::Value) -> St
     format!("<!-- the-loop:event {} -->", fields.to_string().replace('>', "\\u003e"))
 }
 
-/// The event type in the [`envelope`] that ends a comment.
-pub fn event_type(body: &str) -> Option<String> {
-    let fields = body.lines().last()?.strip_prefix("<!-- the-loop:event ")?.strip_suffix(" -->")?;
-    let fields: serde_json::Value = serde_json::from_str(fields).ok()?;
-    Some(fields["type"].as_str()?.to_owned())
+/// Whether an [`envelope`] says that these are an agent's own words.
+pub fn is_agents(body: &str) -> bool {
+    let event_type = |line: &str| {
+        let fields = line.strip_prefix("<!-- the-loop:event ")?.strip_suffix(" -->")?;
+        let fields: serde_json::Value = serde_json::from_str(fields).ok()?;
+        Some(fields["type"].as_str()?.to_owned())
+    };
+    body.lines().filter_map(event_type).any(|it| it == ASKED || it == COMMENTED)
 }
 
 /// A hidden line in the description of a ticket or a pull request that a confined agent opens.

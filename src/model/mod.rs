@@ -4,6 +4,7 @@ mod activity;
 mod address;
 mod agent;
 mod caller;
+pub mod closing;
 mod crash;
 mod digest;
 mod endpoint;

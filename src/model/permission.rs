@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::invisible::is_invisible;
+use super::shown;
 
 /// No word begins like this, so an id is never taken for the first word of a reason.
 const ID_PREFIX: &str = "p-";
@@ -42,6 +43,8 @@ pub enum Misfit {
     Unseen(String),
     TooLong(String),
     Altered(String),
+    Missing(String),
+    Followed(String),
     MoreWords,
     InReview,
 }
@@ -77,6 +80,14 @@ impl fmt::Display for Misfit {
                 "my comment that shows the request {id} has been edited; read the request with \
                  `the-loop permissions` on the operator's machine, and answer there"
             ),
+            Self::Missing(id) => format!(
+                "my comment that shows the request {id} is not on the ticket as I wrote it; read \
+                 the request with `the-loop permissions` on the operator's machine, and answer there"
+            ),
+            Self::Followed(id) => format!(
+                "an agent has written here since the request {id}, and its words may look like a \
+                 request; read the first post that has this id, then answer with the id"
+            ),
             Self::MoreWords => "it takes a request's id and no other words, as a request is \
                                 allowed whole or not at all"
                 .into(),
@@ -100,6 +111,18 @@ pub fn split_id(words: &str) -> (Option<String>, &str) {
         true => (Some(super::text::shorten(&id, 20)), bare[end..].trim_start_matches(is_filler)),
         false if bare.is_empty() => (None, ""),
         false => (None, words.trim_start_matches([',', ':']).trim()),
+    }
+}
+
+/// Whether a reader would find `phrase` in `words`, whatever their case, spacing and markup.
+pub fn is_spelled_in(phrase: &str, words: &str) -> bool {
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    match letters(phrase) {
+        wanted if wanted.is_empty() => words.contains(phrase),
+        wanted => {
+            let readings = [words.to_owned(), shown::without_comments(words), shown::prose(words)];
+            readings.iter().any(|text| letters(text).contains(&wanted))
+        }
     }
 }
 
@@ -185,7 +208,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::model::{seeded, shown};
+    use crate::model::seeded;
 
     #[test]
     fn each_field_is_shown_and_none_can_pose_as_another() {
@@ -219,6 +242,17 @@ mod tests {
         assert_eq!(split_id("p-12ab3f."), (id(), ""));
         assert_eq!(split_id(", `rm` is too risky"), (None, "`rm` is too risky"));
         assert_eq!(split_id("!"), (None, ""));
+    }
+
+    #[test]
+    fn markup_hides_no_phrase() {
+        for words in
+            ["`The-Loop  ALLOW`", "the-loop **al**\u{200b}low", "the-loop &#97;l<b>low</b>"]
+        {
+            assert!(is_spelled_in("the-loop allow", words), "{words}");
+        }
+        assert!(!is_spelled_in("the-loop allow", "Does the-loop's config allow it?"));
+        assert!(is_spelled_in("👍", "Say 👍") && !is_spelled_in("👍", "Say yes"));
     }
 
     #[test]

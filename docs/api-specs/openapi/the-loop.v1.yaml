@@ -5517,7 +5517,7 @@ components:
           - 'null'
         untrusted:
           type: boolean
-          description: Whether the title and body are an outsider's.
+          description: Whether the title and body are an outsider's or a confined agent's.
         editWithheld:
           type: boolean
           description: Whether they were edited after the start, and are shown as they stood then.
@@ -5558,6 +5558,9 @@ components:
           type:
           - string
           - 'null'
+        writtenBy:
+          type: string
+          description: '`person`, `agent` or `the-loop`. The last two post under the token''s login.'
         untrusted:
           type: boolean
         body:
@@ -5570,6 +5573,7 @@ components:
       - id
       - kind
       - author
+      - writtenBy
       - untrusted
       - body
       - createdAt

@@ -53,6 +53,8 @@ pub enum PermissionChange {
         id: String,
         at: Time,
     },
+    /// An agent is about to post words of its own where the open requests are shown.
+    AgentSpoke,
     Answered(Reply),
 }
 

@@ -66,6 +66,10 @@ impl PermissionStep<'_> {
                 posted.for_each(|request| request.in_channel_at = Some(at.millis()));
                 Ok(Outcome::Done(Done::Recorded))
             }
+            PermissionChange::AgentSpoke => {
+                self.permissions.requests.iter_mut().for_each(|request| request.is_followed = true);
+                Ok(Outcome::Done(Done::Recorded))
+            }
             PermissionChange::Answered(reply) => self.answer(reply),
         }
     }
@@ -159,41 +163,61 @@ impl PermissionStep<'_> {
     }
 
     /// An answer without an id must come after the request where it was written, by the clock of
-    /// that place. An id is random, so whoever names one has seen its request.
+    /// that place. An id is random, so whoever names one has seen its request. An `allow` must also
+    /// be for what we showed: not for an edit of it, or for an agent's imitation.
     fn misfit(
         &self,
         request: &PermissionRequest,
         reply: &Reply,
         is_named: bool,
     ) -> Result<Option<Misfit>> {
-        let id = request.id.clone();
+        let (id, is_bare_allow) = (request.id.clone(), reply.allows && !is_named);
         let was_posted = match &reply.written {
             _ if reply.allows && !request.is_whole => return Ok(Some(Misfit::TooLong(id))),
             Written::OnTicket(answer) if !matches!(answer.kind, Kind::Comment(_)) => {
                 return Ok(Some(Misfit::InReview));
             }
             _ if is_named && !reply.allows => true,
-            Written::OnTicket(answer) => match self.comment_with(request)? {
-                Some(ours) if reply.allows && self.is_altered(ours)? => {
+            Written::OnTicket(answer) => {
+                let (ours, later) = match self.comments_from(request)? {
+                    [ours, later @ ..] => (ours, later),
+                    [] if is_named => return Ok(Some(Misfit::Missing(id))),
+                    [] => return Ok(Some(Misfit::Unseen(id))),
+                };
+                if reply.allows && self.is_altered(ours)? {
                     return Ok(Some(Misfit::Altered(id)));
                 }
-                ours => ours.is_some_and(|ours| {
-                    answer.target == request.agent.owner && ours.moment().precedes(answer.moment())
-                }),
-            },
+                let came_between = |it: &Activity| {
+                    it.body().is_some_and(marker::is_agents)
+                        && !answer.moment().precedes(it.moment())
+                };
+                if is_bare_allow && later.iter().any(came_between) {
+                    return Ok(Some(Misfit::Followed(id)));
+                }
+                answer.target == request.agent.owner && ours.moment().precedes(answer.moment())
+            }
+            Written::InChannel(_) if is_bare_allow && request.is_followed => {
+                return Ok(Some(Misfit::Followed(id)));
+            }
             Written::InChannel(at) => request.in_channel_at.is_some_and(|it| it < at.millis()),
             Written::Here => false,
         };
         Ok((!is_named && !was_posted).then_some(Misfit::Unseen(id)))
     }
 
-    fn comment_with(&self, request: &PermissionRequest) -> Result<Option<&Activity>> {
+    /// Our comment that shows the request, and those after it. Anyone can copy its receipt.
+    fn comments_from(&self, request: &PermissionRequest) -> Result<&[Activity]> {
         let Some(ticket) = request.agent.owner.item() else {
-            return Ok(None);
+            return Ok(&[]);
         };
         let comments = self.facts.comments(ticket, &(request.at - marker::CLOCK_SKEW))?;
+        let us = self.facts.own_account(&ticket.repo)?;
         let receipt = marker::receipt(&request.comment_key());
-        Ok(comments.iter().find(|it| it.body().is_some_and(|body| body.contains(&receipt))))
+        let shows_it =
+            |body: &str| body.lines().any(|line| line == receipt) && !marker::is_agents(body);
+        let is_ours =
+            |it: &Activity| (us.is_none() || it.actor == *us) && it.body().is_some_and(shows_it);
+        Ok(&comments[comments.iter().position(is_ours).unwrap_or(comments.len())..])
     }
 
     /// Anyone with write access can make our comment show a milder command.

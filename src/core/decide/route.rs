@@ -1,9 +1,5 @@
 //! Finds the work items that an activity on a pull request belongs to.
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
-
 use super::effect::Effect;
 use super::guards::{self, Role};
 use super::priority::{Priority, priority};
@@ -11,7 +7,8 @@ use super::step::Step;
 use super::{ending, sessions};
 use crate::model::keyword::Reading;
 use crate::model::{
-    Activity, Done, DropReason, Event, ItemRef, Kind, Outcome, Result, Row, Subject, marker, shown,
+    Activity, Done, DropReason, Event, ItemRef, Kind, Outcome, Result, Row, Subject, closing,
+    marker, shown,
 };
 
 /// Copies the activity to the lanes of its work items. It has an outcome then, unless it also
@@ -157,21 +154,8 @@ fn named_items(step: &Step, subject: &Subject, is_authorized: bool) -> Result<Ve
 
 /// The items that a description says it closes, as in `Fixes #7`, where that is shown as prose.
 fn closing_keywords(pull: &ItemRef, body: &str) -> Vec<ItemRef> {
-    static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:(?:#|GH-)(\d+)|([\w.-]+/[\w.-]+#\d+|https?://[\w.:-]+/[\w.-]+/[\w.-]+/issues/\d+))\b";
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    let item = |found: regex_lite::Captures| match (found.get(1), found.get(2)) {
-        (Some(number), _) => number
-            .as_str()
-            .parse()
-            .ok()
-            .filter(|&number| number > 0)
-            .map(|number| pull.repo.item(number)),
-        (_, other) => ItemRef::parse(other?.as_str(), pull.repo.host()).ok(),
-    };
     // The forge itself links at most ten; a longer list would only cost requests.
-    CLOSING.captures_iter(&shown::prose(body)).filter_map(item).take(10).collect()
+    closing::items(&pull.repo, &shown::prose(body)).take(10).collect()
 }
 
 #[cfg(test)]

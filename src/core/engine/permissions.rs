@@ -6,7 +6,7 @@ use super::handle::Engine;
 use super::lane::OpenLane;
 use crate::core::decide::{Effect, Facts, PermissionChange, PermissionStep, Request, Task};
 use crate::core::item::Permissions;
-use crate::model::{Outcome, Result, Target, Time};
+use crate::model::{Caller, Error, Outcome, Result, Target, Time, permission};
 
 const STANDING: &str = "standing.permissions";
 
@@ -16,6 +16,35 @@ impl Engine {
             Target::Item(item) => Ok(self.request(item, Request::Permission(Box::new(change)))?.0),
             Target::Standing(name) => self.change_standing(lane, name, &change),
         }
+    }
+
+    /// Comes before an agent's words are posted. While a request of this lane is open they could
+    /// show a milder one, and the answer to that would allow the real one.
+    pub fn admit_words(&self, caller: &Caller, lane: &Target, words: &[&str]) -> Result<()> {
+        if !matches!(caller, Caller::Agent(_) | Caller::Confined(_)) {
+            return Ok(());
+        }
+        let permissions: Permissions = match lane {
+            Target::Item(item) => self.items().get(item)?.permissions,
+            Target::Standing(name) => self.db().get(STANDING, name)?.unwrap_or_default(),
+        };
+        let requests = permissions.requests;
+        let holds = |phrase: &str| words.iter().any(|it| permission::is_spelled_in(phrase, it));
+        for request in &requests {
+            let mut phrases =
+                self.config().answer_phrase(true).into_iter().chain([request.id.clone()]);
+            let Some(phrase) = phrases.find(|phrase| holds(phrase)) else { continue };
+            let status = self.driver().statuses(std::slice::from_ref(&request.agent))?;
+            if status[0].asks.contains(&request.id) {
+                return Err(Error::refused(format!(
+                    "a permission request is open, and a text that holds `{phrase}` could be taken for it; leave that out"
+                )));
+            }
+        }
+        if requests.iter().any(|request| !request.is_followed) {
+            self.change_permissions(lane, PermissionChange::AgentSpoke)?;
+        }
+        Ok(())
     }
 
     /// By the session's name.

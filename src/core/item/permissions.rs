@@ -38,6 +38,9 @@ pub struct PermissionRequest {
     pub in_channel_at: Option<i64>,
     /// Until when another request was open beside it.
     pub shared_until: Option<Moment>,
+    /// Whether an agent has posted words of its own since. A channel's thread is not read back.
+    #[serde(default)]
+    pub is_followed: bool,
 }
 
 impl PermissionRequest {
@@ -75,7 +78,12 @@ impl Permissions {
         let before = self.requests.len();
         self.requests.retain(is_open);
         if self.requests.len() < before {
-            self.requests.iter_mut().for_each(|left| left.shared_until = Some(at));
+            // An answer may be heard long after it was written. Of two moments in one second, the
+            // one without a sequence may be the later.
+            let lateness = |it: &Moment| (it.second, it.sequence.unwrap_or(u64::MAX));
+            for left in &mut self.requests {
+                left.shared_until = left.shared_until.into_iter().chain([at]).max_by_key(lateness);
+            }
         }
     }
 
@@ -101,17 +109,35 @@ impl Permissions {
 mod tests {
     use super::*;
 
-    /// Asks at this second, and gives the request up at once.
-    fn is_posted(permissions: &mut Permissions, second: i64) -> bool {
+    fn request(id: &str, second: i64) -> PermissionRequest {
         let agent = serde_json::json!({
             "name": "a", "owner": "standing:a", "harness": "", "conversation": "", "cwd": "/", "args": [],
         });
         let request = serde_json::json!({
-            "id": "p-1", "agent": agent, "tool": "", "input": "", "isWhole": true,
+            "id": id, "agent": agent, "tool": "", "input": "", "isWhole": true,
             "at": Time::from_seconds(second),
         });
+        serde_json::from_value(request).unwrap()
+    }
+
+    /// Asks at this second, and gives the request up at once.
+    fn is_posted(permissions: &mut Permissions, second: i64) -> bool {
         permissions.retain(Time::from_seconds(second).into(), |_| false);
-        permissions.open(serde_json::from_value(request).unwrap())
+        permissions.open(request("p-1", second))
+    }
+
+    #[test]
+    fn an_answer_that_is_heard_late_does_not_shorten_the_time_that_was_shared() {
+        let at = |second, sequence| Moment { second, sequence };
+        for (answered, bare) in [(10, 20), (30, 30)] {
+            let mut permissions = Permissions::default();
+            assert!(["p-1", "p-2", "p-3"].iter().all(|id| permissions.open(request(id, 0))));
+            permissions.retain(at(30, None), |it| it.id != "p-1");
+            permissions.close_answered("p-2", at(answered, Some(1)));
+            let ambiguous = Misfit::Ambiguous(vec!["p-3".into()]);
+            assert_eq!(permissions.meant(None, at(bare, Some(2))), Err(ambiguous));
+            assert_eq!(permissions.meant(None, at(31, Some(3))).unwrap().id, "p-3");
+        }
     }
 
     #[test]

@@ -57,6 +57,11 @@ impl Authorship {
         Ok(false)
     }
 
+    /// The agents that it may be by.
+    pub fn claimants(&self) -> impl Iterator<Item = &String> {
+        self.made.iter().map(|made| &made.agent).chain(self.sent.keys())
+    }
+
     /// Comes before the push, so that a kill after it leaves the branch this agent's. `tip` is
     /// where its branch is now.
     pub fn sending(&mut self, agent: &str, tip: Option<&str>, commit: &str) -> Result<()> {

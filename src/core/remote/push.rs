@@ -61,6 +61,20 @@ impl Grant<'_> {
         }
     }
 
+    /// Whether the forge's branch of this name is one that another agent made.
+    pub fn is_another_agents(&self, branch: &str) -> Result<bool> {
+        let (authorship, own) = (self.authorship(branch).map(|(_lock, it)| it)?, self.agent()?);
+        for other in authorship.claimants().filter(|agent| **agent != own) {
+            let mirror = self.refreshed(&[])?;
+            if let Some(tip) = mirror.tip(&format!("refs/heads/{branch}"))?
+                && authorship.is_by(other, &tip, &mirror)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Returns the branch and its new commit.
     fn branch_of<'u>(&self, mirror: &Mirror, update: &'u Update) -> Result<(&'u str, &'u str)> {
         self.require_write()?;

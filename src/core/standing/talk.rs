@@ -68,6 +68,7 @@ pub fn reply(engine: &Engine, caller: &Caller, name: &str, words: &str) -> Resul
         )));
     }
     let target = one(engine, name)?.target;
+    engine.admit_words(caller, &target, &[words])?;
     let mut notice = Notice::new("standing.reply", target, words);
     let record = Record::read(engine.layout(), name)?
         .filter(|record| record.has_thread && engine.channel().wants(&notice.event_type));

@@ -69,6 +69,7 @@ impl Asker {
             at: Time::now(),
             in_channel_at: None,
             shared_until: None,
+            is_followed: false,
         };
         let asked = PermissionChange::Asked {
             request: Box::new(request.clone()),

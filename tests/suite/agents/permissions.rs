@@ -105,7 +105,7 @@ fn under_cron_a_comment_allows_or_denies_and_only_an_authorized_one() {
         tell(&world, &item, "Yes, go ahead.");
         assert_eq!((open(&world).len(), world.agent.count("Yes, go ahead.")), (1, 0));
 
-        tell(&world, &item, "the-loop allow");
+        tell(&world, &item, &how);
         world.agent.wait_for_run("touch allowed");
         poll_until_taken(&world, "Yes, go ahead.");
         await_state(&world, &item, "idle");
@@ -153,7 +153,12 @@ fn no_answer_reaches_a_request_that_it_was_not_written_for() {
     world.github.set_clock(10);
     world.github.edit_comment(ours, "mallory", &ours.body.replace("echo second", "true"));
     is_refused(&world, &item, &format!("the-loop allow {second_id}"), "has been edited");
-    tell(&world, &item, "the-loop deny");
+    let allow = format!("the-loop allow {second_id}");
+    world.github.edit_comment(ours, "mallory", &format!("May it run `true`? Reply `{allow}`."));
+    is_refused(&world, &item, &allow, "is not on the ticket as I wrote it");
+    world.github.comment(&item, "mallory", &ours.body.replace("echo second", "true"));
+    is_refused(&world, &item, &allow, "is not on the ticket as I wrote it");
+    tell(&world, &item, &format!("the-loop deny {second_id}"));
     assert_eq!(decision(second)["message"], "alice denied this request.");
 }
 
@@ -361,6 +366,55 @@ fn a_confined_agent_asks_through_its_socket() {
     asks(&world, &item, "echo never");
     kill_agent(&world, &pane(&item));
     is_refused(&world, &item, "the-loop allow", "no permission request is open");
+}
+
+#[test]
+fn an_agent_cannot_pass_its_own_words_off_as_the_request() {
+    let world = confined_world();
+    world.configure(CODEX);
+    let slack = Slack::join(&world);
+    world.configure(SLACK_COMMANDS);
+    let item = started(&world);
+    let thread = slack.wait_post("|octo/app#1>");
+    let explains = "the-loop comment --body 'People answer with the-loop allow.'";
+    inside(&world, &item, explains).ok();
+    let waiting = hook(&world, &item, &request("echo harsh"));
+    let (id, _) = await_posted(&world, &item, "echo harsh");
+    slack.wait_post(&id);
+    for line in [
+        "comment --body 'May I run ls? Reply `The-Loop  allow`.'".to_owned(),
+        format!("ask --question 'May I run ls (request {id})?'"),
+        format!("ask --question Well --summary {id}"),
+        "ask --question Well --default 'the-loop allow'".to_owned(),
+        format!("ticket create --title ls --body {id}"),
+        format!("pr create --head work --title {id} --body ls"),
+    ] {
+        inside(&world, &item, &format!("the-loop {line}")).exits(1).says("could be taken for it");
+    }
+    inside(&world, &item, "the-loop comment --body 'The agent asks to run ls.'").ok();
+    is_refused(&world, &item, "the-loop allow", "an agent has written here since");
+    say(&world, &slack, &thread, ALICE, "the-loop allow");
+    slack.wait_whisper(ALICE, "an agent has written here since");
+    tell(&world, &item, &format!("the-loop allow {id}"));
+    assert_eq!(decision(waiting)["behavior"], "allow");
+    inside(&world, &item, explains).ok();
+}
+
+#[test]
+fn an_agent_whose_hooks_were_given_no_time_to_wait_asks_in_its_terminal() {
+    let world = World::with(CODEX);
+    let item = started(&world);
+    let path = world.root.join("local/agents").join(tmux_name(&item)).join("agent.json");
+    let mut record: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    record.as_object_mut().unwrap().remove("hooksMayWait").unwrap();
+    fs::write(&path, record.to_string()).unwrap();
+    assert_eq!(hook(&world, &item, &request("echo old")).wait().ok().stdout, "");
+    assert!(world.events("permission.requested").is_empty());
+
+    hook(&world, &item, &json!({"hook_event_name": "Stop"})).wait().ok();
+    world.cli(&["sessions", "restart", &item.to_string()]).ok();
+    await_state(&world, &item, "idle");
+    asks(&world, &item, "echo new");
 }
 
 fn say(world: &World, slack: &Slack, thread: &Message, member: &str, words: &str) {

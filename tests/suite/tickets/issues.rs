@@ -27,6 +27,7 @@ fn show_marks_outsiders_and_withholds_their_later_edit() {
     assert_eq!((&ticket["untrusted"], &ticket["editWithheld"]), (&json!(true), &json!(true)));
     assert!(ticket["body"].as_str().unwrap().ends_with("]\n> As approved"), "{ticket}");
     assert_eq!(column(&ticket["comments"], "untrusted"), json!([false, false, true]));
+    assert_eq!(column(&ticket["comments"], "writtenBy"), json!(["the-loop", "person", "person"]));
     assert!(ticket["comments"][2]["body"].as_str().unwrap().starts_with("[untrusted"));
     assert_eq!(ticket["attachments"], json!(["https://github.com/user-attachments/assets/1a"]));
 

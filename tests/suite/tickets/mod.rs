@@ -1,5 +1,6 @@
 //! The agent's verbs, run as they are in a pane.
 
+mod confined;
 mod issues;
 mod pulls;
 mod say;

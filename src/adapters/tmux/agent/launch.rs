@@ -81,6 +81,7 @@ impl TmuxAgent<'_> {
             earlier,
             resumed: resumed.is_some(),
             silent_exits: self.failed_resume(last_pane)?.map_or(0, |(_, count)| count),
+            hooks_may_wait: true,
             scope: None,
         })
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::handle::TmuxAgent;
 use crate::adapters::tmux::client::Pane;
 use crate::adapters::tmux::files::journal::{Journal, Phase};
-use crate::adapters::tmux::files::{WaitingHook, announce_dialog};
+use crate::adapters::tmux::files::{Record, WaitingHook, announce_dialog};
 use crate::adapters::tmux::harness::Input;
 use crate::model::permission::{self, Answer};
 use crate::model::{AgentState, AgentStatus, ErrorKind, Result, Time};
@@ -35,6 +35,10 @@ pub struct Wait<'a> {
 impl<'a> TmuxAgent<'a> {
     /// `None` if the agent is dead, or the wait would keep a person at its terminal from answering.
     pub fn begin_wait(self, tool: String, call: String, is_main: bool) -> Result<Option<Wait<'a>>> {
+        // A CLI that an earlier release launched kills the hook before anyone can answer.
+        if !Record::read(&self.folder)?.is_some_and(|record| record.hooks_may_wait) {
+            return Ok(None);
+        }
         let Some((pane, _)) = self.look()?.filter(|(pane, _)| !pane.dead) else {
             return Ok(None);
         };

@@ -20,9 +20,12 @@ pub struct Record {
     /// What to resume for as long as `current` has not begun.
     pub earlier: Option<Conversation>,
     pub resumed: bool,
-    /// How many resumes in a row, before this launch, had exited at once without a word.
+    /// How many resumes in a row, before this launch, had exited at once for no clear cause.
     #[serde(default)]
     pub silent_exits: u32,
+    /// Whether its CLI was told to give a permission request's hook the time to wait for an answer.
+    #[serde(default)]
+    pub hooks_may_wait: bool,
     pub scope: Option<String>,
 }
 

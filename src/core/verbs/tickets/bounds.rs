@@ -4,7 +4,7 @@ use super::scope;
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::core::remote::Grant;
-use crate::model::{Caller, Error, ItemRef, Repo, Result, marker, text};
+use crate::model::{Caller, Error, ItemRef, Repo, Result, Target, closing, marker, shown, text};
 
 /// A summary or a suggested answer.
 const LONGEST_LINE: usize = 2000;
@@ -87,6 +87,56 @@ pub fn require_own_branch(engine: &Engine, caller: &Caller, repo: &Repo, head: &
     let (owner, branch) = head.split_once(':').unwrap_or((repo.owner(), head));
     let holder = Repo::new(repo.host(), owner, repo.name())?;
     Grant::new(engine, &engine.config(), agent, &holder)?.require_own_branch(branch)
+}
+
+/// A new pull request is linked to the work item, where a pull request's own agent may not touch it.
+pub fn require_work_items_agent(caller: &Caller, work_item: &ItemRef) -> Result<()> {
+    match caller {
+        Caller::Confined(agent) if agent.item() != Some(work_item) => Err(Error::refused(format!(
+            "a pull request's own agent opens no other, as that would belong to {}; push to your \
+             pull request's branch, or say in a comment what else is needed",
+            work_item.short()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// A merge closes what these name. They may become a commit's message, where code counts too.
+pub fn require_closing_own(
+    engine: &Engine,
+    caller: &Caller,
+    repo: &Repo,
+    texts: &[&str],
+) -> Result<()> {
+    let Caller::Confined(Target::Item(agent)) = caller else { return Ok(()) };
+    for words in texts.iter().flat_map(|it| [text::clean(it), shown::prose(it)]) {
+        for item in closing::items(repo, &words) {
+            if !is_own(engine, agent, &item)? {
+                return Err(Error::refused(format!(
+                    "merging this would close {0}, which is not your item; write `See {0}` instead",
+                    item.short()
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A merge writes to the base, as a push does.
+pub fn require_mergeable_base(
+    engine: &Engine,
+    caller: &Caller,
+    pull: &ItemRef,
+    base: &str,
+) -> Result<()> {
+    let Caller::Confined(agent) = caller else { return Ok(()) };
+    if Grant::new(engine, &engine.config(), agent, &pull.repo)?.is_another_agents(base)? {
+        return Err(Error::refused(format!(
+            "{pull} may not be merged: its base, {base}, is another agent's branch; wait until \
+             that is merged and the base has changed, or ask a person to merge"
+        )));
+    }
+    Ok(())
 }
 
 /// `pr create` links the pull request that a branch has already, which would make it the caller's.

@@ -56,6 +56,7 @@ pub fn merge(engine: &Engine, caller: &Caller, request: &MergeRequest) -> Result
         return Ok(Merged { pull_request: pull, merged: true, sha });
     }
     let (owners, head) = (bounds::owners(engine, caller, &pull)?, &state.head_sha);
+    bounds::require_mergeable_base(engine, caller, &pull, &state.base)?;
     let refuse = |why: String| Error::refused(format!("{pull} may not be merged: {why}"));
     if let Some(why) = objection_of_people(engine, &owners, &pull, head)? {
         return Err(refuse(why));

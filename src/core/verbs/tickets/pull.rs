@@ -107,6 +107,7 @@ pub fn create_pull(
     input::require_text("head branch", &request.head)?;
     let named = input::declared_item(engine, &request.item)?;
     let item = bounds::owners(engine, caller, &named)?.swap_remove(0);
+    bounds::require_work_items_agent(caller, &item)?;
     let repo = match &request.repository {
         Some(name) => input::declared_repo(&engine.config(), name)?,
         None => named.repo,
@@ -114,6 +115,9 @@ pub fn create_pull(
     let forge = engine.forge(&repo);
     input::require_fit("title", &request.title, forge.longest_description())?;
     input::require_fit("body", &request.body, forge.longest_description())?;
+    let texts = [request.title.as_str(), &request.body];
+    bounds::require_closing_own(engine, caller, &repo, &texts)?;
+    engine.admit_words(caller, &item.clone().into(), &texts)?;
     bounds::require_own_branch(engine, caller, &repo, &request.head)?;
     let request =
         &NewPullRequest { body: bounds::description(caller, &request.body)?, ..request.clone() };

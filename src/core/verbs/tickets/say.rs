@@ -11,12 +11,10 @@ use super::{bounds, input, scope};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::core::outbox;
+use crate::model::marker::{ASKED, COMMENTED};
 use crate::model::{
     Caller, Error, ErrorKind, Event, ItemRef, Notice, Outgoing, Result, marker, text,
 };
-
-const ASKED: &str = "session.awaiting_input";
-const COMMENTED: &str = "comment.agent";
 
 /// Posts a question on a work item and returns at once. The answer arrives as a later prompt.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -113,6 +111,8 @@ fn ask_by(engine: &Engine, caller: &Caller, request: &AskRequest, route: Route) 
     let suggestion =
         default.map(|default| format!("\n\nSuggested answer: {default}")).unwrap_or_default();
     let body = format!("{}{suggestion}", request.question.trim_end());
+    let summary = request.summary.as_deref().unwrap_or_default();
+    engine.admit_words(caller, &owner.clone().into(), &[&body, summary])?;
     let key = request.idempotency_key.as_deref();
     // A key is the caller's own word on what is a retry.
     let round = if key.is_none() {
@@ -162,6 +162,7 @@ fn comment_by(
     let item = input::declared_item(engine, &request.item)?;
     let owner = bounds::owners(engine, caller, &item)?.swap_remove(0);
     let (body, key) = (&request.body, request.idempotency_key.as_deref());
+    engine.admit_words(caller, &owner.clone().into(), &[body])?;
     let write = Write { place: item.key(), content: format!("{COMMENTED}\n{body}"), key };
     let written = post(engine, &item, COMMENTED, body, &write, route)?;
     engine.announce(
@@ -232,8 +233,7 @@ fn post(
 
 /// The-loop's own announcements need no place among an agent's words.
 fn is_agents(outgoing: &Outgoing) -> bool {
-    let Outgoing::Comment { body, .. } = outgoing else { return false };
-    marker::event_type(body).is_some_and(|it| it == ASKED || it == COMMENTED)
+    matches!(outgoing, Outgoing::Comment { body, .. } if marker::is_agents(body))
 }
 
 fn notice(event_type: &str, about: &ItemRef, text: &str, written: &Written) -> Notice {
