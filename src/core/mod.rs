@@ -1,6 +1,7 @@
 //! The work. It reaches the outside world only through `ports`.
 
 pub mod access;
+mod blockers;
 pub mod decide;
 mod delivery;
 pub mod engine;

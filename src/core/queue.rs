@@ -25,7 +25,7 @@ pub fn has_place(engine: &Engine, agent: Option<&Agent>, first: &Row) -> Result<
     agent.map_or(Ok(false), |agent| Ok(engine.driver().status(agent)?.in_turn))
 }
 
-/// Gives the free places to those who have waited longest, and tells the others that they wait.
+/// Gives the free places to those who are first in line, and tells the others that they wait.
 pub fn admit(engine: &Engine) -> Result<()> {
     let db = engine.db();
     if !db.is_anyone_waiting()? {
@@ -42,7 +42,7 @@ pub fn admit(engine: &Engine) -> Result<()> {
     busy.extend(in_turn.map(|(agent, _)| agent.owner));
 
     let (mut on_their_way, mut left) = (0, Vec::new());
-    for entry in db.line()? {
+    for entry in db.line(&engine.config().routing.queue.priority_labels)? {
         let is_busy = busy.contains(&entry.session);
         let has_room = is_busy || busy.len() + on_their_way < cap;
         match (entry.is_waiting, has_room) {

@@ -139,6 +139,8 @@ impl Activity {
             Kind::Review(_) => ("pull_request_review", "submitted"),
             Kind::Opened => (item, "opened"),
             Kind::Labeled => (item, "labeled"),
+            Kind::Unlabeled => (item, "unlabeled"),
+            Kind::Dependencies { .. } => ("issue_dependencies", ""),
             Kind::Edited => (item, "edited"),
             Kind::Closed { .. } => (item, "closed"),
             Kind::Departed(departure) => (item, departure.name()),
@@ -207,6 +209,12 @@ pub enum Kind {
     Opened,
     /// A label was added, or the poller first saw the item with its labels.
     Labeled,
+    Unlabeled,
+    /// Who waits for whom may have changed: a blocker was added or removed, there is news of one,
+    /// or a pull request is no longer a draft.
+    Dependencies {
+        is_second_look: bool,
+    },
     /// The item's title or body changed; `subject` has the new text.
     Edited,
     Closed {
@@ -392,6 +400,9 @@ pub struct Subject {
     /// Known only where GitHub described it as a pull request, not as an issue.
     pub head: Option<PullHead>,
     pub comment_count: Option<u64>,
+    /// How many open blockers the tracker itself lists, if it says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub open_blockers: Option<u64>,
 }
 
 impl Subject {

@@ -12,11 +12,14 @@ pub struct Command {
     pub word: String,
     /// All that followed the keyword.
     pub rest: String,
+    /// The operator puts this start first in the queue.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub next: bool,
 }
 
 impl Command {
     pub fn new(word: &str) -> Self {
-        Self { word: word.to_owned(), rest: String::new() }
+        Self { word: word.to_owned(), rest: String::new(), next: false }
     }
 }
 
@@ -55,7 +58,7 @@ pub fn read(body: &str, keywords: &[(String, String)]) -> Reading {
         .is_some_and(|(line, below)| line.trim().is_empty() && markdown::opens_with_code(below));
     let rest = if is_code_below { rest.trim_end() } else { rest.trim() };
     match words.len() {
-        1 => Reading::Command(Command { word: word.to_owned(), rest: rest.to_owned() }),
+        1 => Reading::Command(Command { rest: rest.to_owned(), ..Command::new(word) }),
         _ => Reading::Ambiguous(words),
     }
 }
@@ -140,7 +143,7 @@ mod tests {
     #[test]
     fn what_follows_a_keyword_loses_what_is_hidden_and_keeps_its_code() {
         for (after, rest) in [(" a <!-- b -->", "a"), ("\n\n    - [x] a\n", "\n\n    - [x] a")] {
-            let expected = Reading::Command(Command { word: "stop".into(), rest: rest.into() });
+            let expected = Reading::Command(Command { rest: rest.into(), ..Command::new("stop") });
             assert_eq!(read(&format!("the-loop stop{after}"), &keywords()), expected);
         }
     }
@@ -162,7 +165,7 @@ mod tests {
 
         #[test]
         fn words_after_a_keyword_are_kept(after in "\\PC{0,40}") {
-            let expected = Command { word: "stop".into(), rest: after.trim().into() };
+            let expected = Command { rest: after.trim().into(), ..Command::new("stop") };
             prop_assert_eq!(read(&format!("the-loop stop {after}"), &keywords()), Reading::Command(expected));
         }
     }

@@ -75,6 +75,8 @@ pub enum Wait {
     Resume,
     ParkedStart,
     FirstGate,
+    /// Other tickets, which the item names.
+    Blockers,
     /// A place under the cap. Its ticket has been told.
     Place,
     /// It has been given a place, and holds it until its prompt is sent.
@@ -191,6 +193,7 @@ impl fmt::Display for Wait {
             Self::Resume => "the session is paused",
             Self::ParkedStart => "the start is parked",
             Self::FirstGate => "the item waits at its first gate",
+            Self::Blockers => "it waits for its blockers",
             Self::Place => "it waits for a free place under routing.maxSessions",
             Self::Launch => "its agent is being made ready",
             Self::Agent(why) | Self::Retry(why) => why,

@@ -23,6 +23,13 @@ pub trait Tracker: Send + Sync {
     /// With its head if it is a pull request. `None` if there is no such item, or we can't see it.
     fn subject(&self, item: &ItemRef) -> Result<Option<Subject>>;
 
+    /// The open tickets that the tracker itself lists as blocking this one; none if it keeps no
+    /// such list.
+    fn blocked_by(&self, item: &ItemRef) -> Result<Vec<ItemRef>>;
+
+    /// `None`, at no cost in quota, while the ticket is still at this version.
+    fn openness(&self, item: &ItemRef, version: Option<&str>) -> Result<Option<Openness>>;
+
     /// Returns the new ticket.
     fn create_issue(
         &self,
@@ -74,6 +81,12 @@ pub enum CloseReason {
     #[default]
     Completed,
     NotPlanned,
+}
+
+pub struct Openness {
+    /// False too for a ticket that is gone.
+    pub is_open: bool,
+    pub version: Option<String>,
 }
 
 /// Any one text that somebody added to a ticket or a pull request.

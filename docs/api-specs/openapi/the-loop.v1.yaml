@@ -842,6 +842,11 @@ paths:
                   - resume
                   - stop
                   - cleanup
+                next:
+                  type:
+                  - boolean
+                  - 'null'
+                  description: 'With `start`: put the item first in the queue.'
                 actor:
                   type:
                   - string
@@ -5194,6 +5199,16 @@ components:
           format: uint
           minimum: 0
           description: Its place in the queue for `routing.maxSessions`, from 1.
+        blockedBy:
+          type: array
+          items:
+            type: string
+          description: The open tickets that it waits for.
+        cycle:
+          type: array
+          items:
+            type: string
+          description: The items that block each other, from this one on, if it is one of them.
         undelivered:
           type: integer
           format: uint32

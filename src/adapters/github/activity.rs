@@ -103,6 +103,17 @@ impl Translator {
         )
     }
 
+    pub fn unlabeled(&self, label: &str, actor: Option<&str>, at: Time) -> Activity {
+        let key = format!("{}:{label}", self.key_by_time("unlabeled", at));
+        self.activity(key, actor, at, Kind::Unlabeled)
+    }
+
+    /// It only makes someone look, so a repeat is harmless and each has a key of its own.
+    pub fn dependencies(&self, id: impl std::fmt::Display, at: Time) -> Activity {
+        let kind = Kind::Dependencies { is_second_look: false };
+        self.activity(self.key_by_id("dependencies", id), None, at, kind)
+    }
+
     /// An item that already had its labels when polling began. Its author answers for them.
     pub fn found_labeled(&self, issue: &Issue) -> Activity {
         let key = self.key_by_time("found", issue.created_at);
@@ -192,6 +203,7 @@ impl Issue {
             is_pull_request: self.is_pull_request(),
             head,
             comment_count: self.comments,
+            open_blockers: self.issue_dependencies_summary.as_ref().and_then(|it| it.blocked_by),
         }
     }
 }

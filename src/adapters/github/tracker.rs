@@ -5,13 +5,14 @@ use serde_json::json;
 
 use super::activity::Translator;
 use super::client::GitHub;
+use super::issues::Whereabouts;
 use super::limits;
 use super::wire::{Issue, Label};
 use crate::model::{
     Activity, Changes, ErrorKind, ItemRef, Origin, Person, Reactable, Repo, Result, Subject,
     System, Time,
 };
-use crate::ports::tracker::{CloseReason, Remark, RemarkKind, Tracker};
+use crate::ports::tracker::{CloseReason, Openness, Remark, RemarkKind, Tracker};
 
 impl Tracker for GitHub {
     fn longest_text(&self) -> usize {
@@ -40,6 +41,31 @@ impl Tracker for GitHub {
             other => other,
         };
         Ok(issue.map(|issue| issue.subject(&item.repo)))
+    }
+
+    fn blocked_by(&self, item: &ItemRef) -> Result<Vec<ItemRef>> {
+        let request = self.on_item(Method::GET, "issues", item, &["dependencies", "blocked_by"])?;
+        let listed: Vec<Issue> = match request.all() {
+            // An older Enterprise Server has no such route.
+            Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Refused) => {
+                Vec::new()
+            }
+            listed => listed?,
+        };
+        let open = listed.iter().filter(|issue| !issue.is_closed());
+        open.map(|issue| ItemRef::parse(&issue.html_url, item.repo.host())).collect()
+    }
+
+    fn openness(&self, item: &ItemRef, version: Option<&str>) -> Result<Option<Openness>> {
+        Ok(match self.whereabouts(item, version)? {
+            Whereabouts::Unchanged => None,
+            Whereabouts::Found(issue) => {
+                Some(Openness { is_open: !issue.value.is_closed(), version: issue.etag })
+            }
+            Whereabouts::Deleted | Whereabouts::Missing => {
+                Some(Openness { is_open: false, version: None })
+            }
+        })
     }
 
     fn create_issue(

@@ -9,7 +9,7 @@ use super::wire::{
     self, CheckRun, CommitStatus, Issue, IssueComment, Label, PullReview, ReviewComment,
 };
 use super::workflows::WorkflowRun;
-use crate::model::{Activity, Departure, Error, ItemRef, Origin, Repo, Result, Time};
+use crate::model::{Activity, Departure, Error, ItemRef, Origin, Repo, Result, Time, nonce};
 
 /// A payload of which only what every event shares has been read.
 pub struct Payload<'a> {
@@ -37,6 +37,11 @@ struct ItemChanged {
     #[serde(alias = "pull_request")]
     issue: Issue,
     label: Option<Label>,
+}
+
+#[derive(Deserialize)]
+struct Blocked {
+    blocked_issue: Option<Issue>,
 }
 
 #[derive(Deserialize)]
@@ -134,7 +139,7 @@ impl<'a> Payload<'a> {
 
     /// What `event` means for `repo`. Editing or deleting a comment or a review means nothing.
     pub fn activities(&self, event: &str, repo: &Repo, pulls_at: PullsAt) -> Result<Vec<Activity>> {
-        let about = |issue| Translator::new(repo, issue, Origin::Webhook);
+        let about = |issue: &Issue| Translator::new(repo, issue, Origin::Webhook);
         Ok(match (event, self.action().unwrap_or_default()) {
             ("issue_comment", "created") => {
                 let Commented { issue, comment } = read(self.json)?;
@@ -148,11 +153,19 @@ impl<'a> Payload<'a> {
             }
             (
                 "issues" | "pull_request",
-                action @ ("opened" | "labeled" | "edited" | "closed" | "reopened"),
+                action @ ("opened" | "labeled" | "unlabeled" | "edited" | "closed" | "reopened"),
             ) => {
                 vec![self.item_change(repo, action)?]
             }
             ("issues", action @ ("deleted" | "transferred")) => vec![self.departure(repo, action)?],
+            ("issue_dependencies", "blocked_by_added" | "blocked_by_removed") => {
+                let blocked = read::<Blocked>(self.json)?.blocked_issue;
+                Vec::from_iter(blocked.map(|it| about(&it).dependencies(nonce(), Time::now())))
+            }
+            ("pull_request", "ready_for_review") => {
+                let pull = read::<ItemChanged>(self.json)?.issue;
+                vec![about(&pull).dependencies(nonce(), Time::now())]
+            }
             ("pull_request", "dequeued") => {
                 let Dequeued { pull_request, reason } = read(self.json)?;
                 let translator = Translator::new(repo, &pull_request, Origin::Webhook);
@@ -173,15 +186,13 @@ impl<'a> Payload<'a> {
 
     fn item_change(&self, repo: &Repo, action: &str) -> Result<Activity> {
         let ItemChanged { issue, label } = read(self.json)?;
+        let label = label.as_ref().map_or("", |label| &label.name);
         let (translator, sender) =
             (Translator::new(repo, &issue, Origin::Webhook), self.envelope.sender.as_deref());
         Ok(match action {
             "opened" => translator.opened(&issue),
-            "labeled" => translator.labeled(
-                label.as_ref().map_or("", |label| &label.name),
-                sender,
-                issue.updated_at,
-            ),
+            "labeled" => translator.labeled(label, sender, issue.updated_at),
+            "unlabeled" => translator.unlabeled(label, sender, issue.updated_at),
             "closed" => translator.closed(&issue, sender),
             "reopened" => translator.reopened(sender, issue.updated_at),
             _ => translator.edited(&issue, sender),

@@ -87,6 +87,7 @@ pub struct Issue {
     pub closed_by: Option<String>,
     #[serde(default, deserialize_with = "or_default")]
     pub draft: bool,
+    pub issue_dependencies_summary: Option<DependencyCounts>,
     /// Only in the issue shape of a pull request.
     pull_request: Option<PullLink>,
     /// This and the fields below are only in the pull request shape.
@@ -96,6 +97,12 @@ pub struct Issue {
     pub merge_commit_sha: Option<String>,
     pub mergeable: Option<bool>,
     pub mergeable_state: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct DependencyCounts {
+    /// Only the open ones.
+    pub blocked_by: Option<u64>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

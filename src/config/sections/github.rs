@@ -138,6 +138,7 @@ section! {
 const WEBHOOK_EVENTS: &[&str] = &[
     "issues",
     "issue_comment",
+    "issue_dependencies",
     "pull_request",
     "pull_request_review",
     "pull_request_review_comment",

@@ -37,6 +37,7 @@ section! {
         /// How many agents may work at once; the rest wait in order. Unset: no cap.
         #[schemars(range(min = 1))]
         pub max_sessions: Option<usize>,
+        pub queue: Queue,
         pub limits: Limits,
         /// Where agents run when `workspace.root` is unset.
         pub spawn_workdir: PathBuf = ".".into(),
@@ -89,6 +90,13 @@ fn resolve_template(key: &str, template: &mut Option<PathBuf>, checker: &mut Che
         template.as_ref().is_some_and(|path| path.starts_with("skills/the-loop/templates"));
     checker.anchor(key, template.as_mut());
     template.take_if(|path| packaged && !path.exists());
+}
+
+section! {
+    pub struct Queue {
+        /// The labels that go first under `routing.maxSessions`, the most urgent one first.
+        pub priority_labels: Vec<String>,
+    }
 }
 
 section! {

@@ -2,7 +2,10 @@
 
 use super::guards::{self, Role};
 use super::step::Step;
-use super::{checks, commands, edits, ending, gaps, merge_queue, recap, route, sessions, talk};
+use super::{
+    blockers, checks, commands, edits, ending, gaps, labels, merge_queue, recap, route, sessions,
+    talk,
+};
 use crate::model::keyword::{Command, Reading};
 use crate::model::{
     Activity, Done, DropReason, Error, ErrorKind, Event, InlineComment, ItemRef, Kind, Outcome,
@@ -15,6 +18,12 @@ pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
     }
     if let Some(reason) = guards::screen(step.config, &row.activity) {
         return Ok(step.drop(&row.activity, reason));
+    }
+    // These are about the ticket itself, even if that is some item's pull request.
+    match row.activity.kind {
+        Kind::Dependencies { is_second_look } => return blockers::look_again(step, is_second_look),
+        Kind::Unlabeled => return labels::changed(step, row),
+        _ => {}
     }
     let mut row = row.clone();
     if let Some(outcome) = route::route(step, &mut row)? {
@@ -47,8 +56,15 @@ pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
         _ if !is_live => step.drop(activity, DropReason::AwaitingStart),
         (Kind::Instruction { .. }, _) => talk::converse(step, activity, false)?,
         (Kind::Check(check), _) => checks::judge(step, activity, check)?,
+        (Kind::Labeled, None) => labels::changed(step, &row)?,
         (Kind::Dequeued, _) => merge_queue::left(step, activity)?,
-        (Kind::Edited, None) => talk::edit(step, activity, role == Role::Authorized)?,
+        (Kind::Edited, None) => {
+            let outcome = talk::edit(step, activity, role == Role::Authorized)?;
+            if outcome == Outcome::Done(Done::PassedOn) {
+                blockers::look_again(step, false)?;
+            }
+            outcome
+        }
         _ => step.drop(activity, DropReason::NothingToSay),
     })
 }

@@ -50,6 +50,7 @@ pub fn end(step: &mut Step, cause: Option<&Row>, ending: Ending) -> Result<()> {
     step.item.sessions.set_status(SessionStatus::Closed);
     step.item.questions.clear();
     step.item.permissions = Default::default();
+    step.item.queue = Default::default();
     if ending.record {
         step.on_loops(|graph, loops| graph.cleanup(loops))?;
         let item = &mut step.item;

@@ -5,7 +5,7 @@ use super::facts::Facts;
 use super::guards::{self, Role};
 use super::input::{Input, Request};
 use super::step::{self, Step};
-use super::{activity, merging, reports, requests};
+use super::{activity, blockers, merging, reports, requests};
 use crate::config::Config;
 use crate::core::graph::Changed;
 use crate::core::item::Item;
@@ -54,6 +54,8 @@ pub fn decide(
             Outcome::Done(Done::Recorded)
         }
     };
+    let cause = if let Input::Row(row) = input { Some(&row.activity) } else { None };
+    blockers::tell_waiters(&mut step, item, cause)?;
     Ok(Decision { item: step.item, outcome, effects: step.effects, changed })
 }
 

@@ -53,6 +53,10 @@ needs! {
     Owners: owners(pull: ItemRef) -> Vec<ItemRef>;
     /// The work items that it is linked to, stopped ones too.
     LinkedTo: linked_to(pull: ItemRef) -> Vec<ItemRef>;
+    /// The items that want the news of a ticket.
+    Waiters: waiters(ticket: ItemRef) -> Vec<ItemRef>;
+    /// Each item that it holds back, directly or through others, with its blocker on the way.
+    HeldBackBy: held_back_by(ticket: ItemRef) -> Vec<(ItemRef, ItemRef)>;
     NameTaken: name_taken(name: String) -> bool;
     Statuses: statuses(agents: Vec<Agent>) -> Vec<AgentStatus>;
     /// The same, for a decision that must be made even while the driver does not answer.
@@ -63,6 +67,7 @@ needs! {
     StateFile: stored_state(folder: Folder) -> Option<State>;
 
     Subject: subject(item: ItemRef) -> Option<Subject>;
+    BlockedBy: blocked_by(item: ItemRef) -> Vec<ItemRef>;
     PullRequest: pull_request(pull: ItemRef) -> Subject;
     PullState: pull_state(pull: ItemRef) -> PullState;
     Dequeued: dequeued(pull: ItemRef) -> Option<Dequeued>;
@@ -85,6 +90,7 @@ impl Need {
         matches!(
             self,
             Self::Subject { .. }
+                | Self::BlockedBy { .. }
                 | Self::PullRequest { .. }
                 | Self::PullState { .. }
                 | Self::Dequeued { .. }

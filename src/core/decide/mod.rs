@@ -1,6 +1,8 @@
 //! The one place where an item changes: values in, the next item and its effects out. No I/O.
 
 mod activity;
+mod blocker_lines;
+mod blockers;
 mod checks;
 mod commands;
 mod edits;
@@ -11,6 +13,7 @@ mod facts;
 mod gaps;
 mod guards;
 mod input;
+mod labels;
 mod merge_queue;
 mod merging;
 mod permissions;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::input::Report;
+use super::labels;
 use super::step::Step;
 use crate::config::Config;
 use crate::core::graph::Inputs;
@@ -47,6 +48,9 @@ pub fn hold(
     if session.is_some_and(|session| session.status == SessionStatus::Paused) {
         return Ok(Some(Wait::Resume));
     }
+    if of == item.id() && item.queue.is_blocked() {
+        return Ok(Some(Wait::Blockers));
+    }
     let loops = item.loops(config).filter(|_| !session.is_some_and(Session::was_launched));
     let is_at_gate = loops.map(|loops| loops.read(config, inputs, item.id()).holds_spawn());
     Ok(is_at_gate.transpose()?.unwrap_or(false).then_some(Wait::FirstGate))
@@ -74,6 +78,10 @@ fn is_recent(at: Time, config: &Config, now: Time) -> bool {
 fn launching(step: &mut Step, of: &ItemRef, cwd: &Path, placeholder: &str) -> Result<()> {
     let config = step.config;
     let choices = step.position().map(|position| position.choices()).unwrap_or_default();
+    let labelled = labels::choices(config, &step.item.queue.labels, choices.harness.as_deref());
+    if of == step.id {
+        step.item.queue.leave();
+    }
     let session = step.item.sessions.session_mut(of).ok_or_else(|| of.no_session())?;
     cwd.clone_into(&mut session.cwd);
     step.item.kept.remove(of);
@@ -84,11 +92,12 @@ fn launching(step: &mut Step, of: &ItemRef, cwd: &Path, placeholder: &str) -> Re
         }
         return Ok(());
     }
-    let chosen = choices.harness.and_then(|name| config.harness(&name));
+    let chosen = labelled.harness.and_then(|name| config.harness(&name));
     let harness = chosen.unwrap_or(config.default_harness());
     (session.harness, session.harness_args) = (harness.name.clone(), harness.args.clone());
-    session.model = choices.model.or(harness.default_model.clone()).unwrap_or_default();
-    session.effort = choices.effort.unwrap_or_default();
+    let model = choices.model.or(labelled.model);
+    session.model = model.or(harness.default_model.clone()).unwrap_or_default();
+    session.effort = choices.effort.or(labelled.effort).unwrap_or_default();
     placeholder.clone_into(&mut session.harness_session_id);
     if of != step.id {
         step.on_loops(|graph, loops| graph.pull_linked(loops, of, true, Some(cwd)))?;
@@ -103,6 +112,10 @@ fn delivered(step: &mut Step, of: &ItemRef, activities: &[Activity]) {
     };
     let (is_first, harness) = (session.last_event_at.is_none(), session.harness.clone());
     session.note_deliveries(activities.iter().map(|it| it.delivery_id.clone()), now);
+    step.item.queue.bumped_at = None;
+    if of == step.id {
+        step.item.queue.leave();
+    }
     if activities.iter().any(is_reply) {
         step.item.recent_prompts.retain(|at| is_recent(*at, config, now));
         step.item.recent_prompts.push(now);

@@ -74,6 +74,7 @@ pub fn register(step: &mut Step, registration: &Registration) -> Result<Outcome>
     (own.harness, own.harness_args) = (harness.name.clone(), harness.args.clone());
     (own.harness_session_id, own.cwd) = (conversation.clone(), cwd.clone());
     step.item.note_handover();
+    step.item.queue.leave();
     let registered = Event::info("session.registered").item(id).with("harness", &harness.name);
     step.log(registered.with("harness_session_id", conversation));
     Ok(Outcome::Done(Done::Recorded))

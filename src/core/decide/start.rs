@@ -2,10 +2,10 @@
 
 use super::effect::Effect;
 use super::step::Step;
-use super::{ending, gaps, recap, sessions, talk};
-use crate::core::item::Approval;
+use super::{blockers, ending, gaps, labels, recap, sessions, talk};
+use crate::core::item::{Approval, PutOffStart, Queueing};
 use crate::core::prompt;
-use crate::model::{Activity, Done, Origin, Refusal, Result, Row, RowState, Subject};
+use crate::model::{Activity, Done, Kind, Origin, Refusal, Result, Row, RowState, Subject};
 use crate::store::records::{Control, SessionStatus};
 
 pub fn start(
@@ -35,6 +35,7 @@ pub fn start(
         text = format!("{text}\n\n{} now reads:\n\n{ticket}", step.id.short());
     }
     gaps::begin(step, activity, &subject);
+    join_queue(step, activity, &subject);
     let item = &mut step.item;
     item.record.lifecycle.get_or_insert_default().started_at = Some(activity.at);
     (item.record.control, item.record.ended) = (Some(control), None);
@@ -47,8 +48,15 @@ pub fn start(
     if let Some(pull) = activity.target.item().filter(|on| *on != step.id) {
         sessions::link(step, pull)?;
     }
-    if config.routing.graph.enabled {
-        talk::put_on_graph(step, subject.head, word, activity)?;
+    blockers::at_start(step, &subject)?;
+    // A plain start takes up the loop that an earlier word has named.
+    let earlier = step.item.queue.put_off.take().filter(|_| word == "start");
+    let own = || PutOffStart { word: word.to_owned(), key: activity.key.clone() };
+    let start = earlier.unwrap_or_else(own);
+    if step.item.queue.is_blocked() {
+        step.item.queue.put_off = Some(start);
+    } else if config.routing.graph.enabled {
+        talk::put_on_graph(step, subject.head, &start.word, activity)?;
     }
     // What was said since a start that is still held up was meant for this agent too.
     let first = ending::held_starts(step, Some(row))?.first().copied().unwrap_or(row);
@@ -63,6 +71,17 @@ pub fn start(
     // The item's own agent gets a start, wherever it was written.
     talk::queue(step, activity, step.id, text);
     Ok(Ok(Done::Started))
+}
+
+/// A start of an item that is queued already keeps its place, and repeats nothing on its ticket.
+fn join_queue(step: &mut Step, activity: &Activity, subject: &Subject) {
+    if !step.item.is_live() {
+        step.item.queue = Queueing { pending: Some(activity.key.clone()), ..Queueing::default() };
+    }
+    if matches!(&activity.kind, Kind::Command(command) if command.next) {
+        step.item.queue.bumped_at = Some(step.now.millis());
+    }
+    labels::take(step, &subject.labels);
 }
 
 /// The item as its starter saw it. Read later than that, it must hold no edit that needs a start.

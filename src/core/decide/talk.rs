@@ -2,7 +2,7 @@
 
 use super::effect::Effect;
 use super::step::{PROGRESS, Step};
-use super::{guards, merging, sessions};
+use super::{guards, labels, merging, sessions};
 use crate::core::item::Approval;
 use crate::core::{graph, prompt};
 use crate::model::keyword::Reading;
@@ -53,7 +53,8 @@ pub fn ensure_session(step: &mut Step) -> Result<()> {
         sessions::open(step)?;
     }
     let (config, item) = (step.config, &step.item);
-    if !config.routing.graph.enabled || item.loops.is_some() || item.agent().is_some() {
+    let has_begun = item.loops.is_some() || item.agent().is_some();
+    if !config.routing.graph.enabled || has_begun || item.queue.is_blocked() {
         return Ok(());
     }
     let word = item.record.control.as_ref().map(|control| control.command.clone());
@@ -71,6 +72,7 @@ pub fn put_on_graph(
     word: &str,
     cause: &Activity,
 ) -> Result<()> {
+    let head = head.or(step.item.queue.first_checkout(step.id));
     let (checkout, specs) = step.facts.checkout(step.id, &head)?;
     if let Some(own) = step.item.sessions.session_mut(step.id).filter(|own| !own.was_launched()) {
         own.cwd.clone_from(checkout);
@@ -84,7 +86,11 @@ pub fn put_on_graph(
     let pulls = step.item.open_pulls();
     let was_cleaned_up = step.item.reset_at.is_some()
         || graph::was_cleaned_up(step.item.record.sections.get(PROGRESS));
-    step.on_graph(|graph, loops| graph.arm(loops, specs, word, cause, &pulls, was_cleaned_up))
+    let suggested = labels::choices(step.config, &step.item.queue.labels, None);
+    step.on_graph(|graph, loops| {
+        graph.suggested = suggested;
+        graph.arm(loops, specs, word, cause, &pulls, was_cleaned_up)
+    })
 }
 
 /// Queues the activity for a session's agent. A person's words answer what that had asked.

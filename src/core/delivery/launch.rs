@@ -30,10 +30,11 @@ impl Launch {
             || root.is_some_and(|root| cwd.starts_with(root));
         let mut subject = None;
         if let Some(of) = to.session.item().filter(|_| is_ours) {
-            let head = subject.insert(views::approved_subject(engine, of)?).head.as_ref();
+            let head = subject.insert(views::approved_subject(engine, of)?).head.clone();
+            let head = head.or(engine.items().get(of)?.queue.first_checkout(of));
             // Rows that can't be read are not known to be cancelled.
             let is_cancelled = || to.is_any_finished(batch).unwrap_or(false);
-            cwd = workspaces::prepare(&config, engine, of, head, &is_cancelled)?;
+            cwd = workspaces::prepare(&config, engine, of, head.as_ref(), &is_cancelled)?;
         }
         let agent = to.agent.clone().map(|agent| Agent { cwd: cwd.clone(), ..agent });
         let resumes = agent.map_or(Ok(false), |agent| engine.driver().has_conversation(&agent))?;
@@ -99,7 +100,12 @@ impl Launch {
             open.item().zip(self.subject.as_ref()).ok_or_else(|| of.no_session())?;
         let phase =
             item.loops(config).map(|loops| loops.read(config, &disk, item.id()).context(of));
-        prompt::briefing(config, item.id(), of, subject, phase.transpose()?.flatten())
+        let briefing =
+            prompt::briefing(config, item.id(), of, subject, phase.transpose()?.flatten())?;
+        Ok(match prompt::base(item).filter(|_| of == item.id()) {
+            Some(base) => format!("{briefing}\n\n{base}"),
+            None => briefing,
+        })
     }
 }
 

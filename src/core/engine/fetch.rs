@@ -34,6 +34,9 @@ pub fn fetch(
             Fact::Owners(owners)
         }
         Need::LinkedTo { pull } => Fact::LinkedTo(db.linked_to(pull)?),
+        Need::Waiters { ticket } => Fact::Waiters(db.waiters(ticket)?),
+        Need::HeldBackBy { ticket } => Fact::HeldBackBy(db.held_back_by(ticket)?),
+        Need::BlockedBy { item } => Fact::BlockedBy(engine.tracker(&item.repo).blocked_by(item)?),
         Need::NameTaken { name } => Fact::NameTaken(db.is_agent_name_taken(name)?),
         Need::Statuses { agents } => Fact::Statuses(engine.driver().statuses(agents)?),
         Need::StatusesOrUnknown { agents } => {

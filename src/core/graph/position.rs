@@ -5,13 +5,14 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::answer::selection::SESSIONS_PER_PR;
+use super::choices::Choices;
 use super::definition::{CLEANUP, GateKind, Node};
 use super::inputs::{Env, Inputs};
 use super::loops::Loops;
 use super::progress::Progress;
 use super::run::Run;
 use super::wording;
-use crate::config::{Config, SessionPerPr};
+use crate::config::Config;
 use crate::model::{Context, ErrorKind, ItemRef, Result, Time};
 
 /// An open human gate.
@@ -26,15 +27,6 @@ pub struct Gate {
     /// Set when the gate is a pull request's own, which is best answered there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<ItemRef>,
-}
-
-/// What was chosen for an item at phase selection, as far as the config still offers it.
-#[derive(Clone, Debug, Default)]
-pub struct Choices {
-    pub harness: Option<String>,
-    pub model: Option<String>,
-    pub effort: Option<String>,
-    pub session_per_pr: Option<SessionPerPr>,
 }
 
 /// While the graph is turned off, it answers as for an item without loops.

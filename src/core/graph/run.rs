@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::choices::Choices;
 use super::definition::{Actor, Artifacts, Command, GateKind, Graph, Hook, Node};
 use super::effect::Effect;
 use super::folder::Folder;
@@ -22,6 +23,8 @@ pub struct Run<'a> {
     pub owner: Option<Owner>,
     /// The pull requests whose own loops are unfinished.
     pub unfinished_pulls: Vec<String>,
+    /// What its checklist comes with ticked.
+    pub suggested: Choices,
     pub effects: Vec<Effect>,
     pub events: Vec<Event>,
 }
@@ -58,6 +61,7 @@ impl<'a> Run<'a> {
             folder,
             owner: None,
             unfinished_pulls: Vec::new(),
+            suggested: Choices::default(),
             effects: Vec::new(),
             events: Vec::new(),
         })

@@ -84,7 +84,7 @@ fn checklist(run: &Run) -> String {
          Tick what you want, then reply `{execute}`. \
          Or reply `{execute} without …` and name phases{sets}.\n\n{}",
         selection::render(&selection::phase_rows(&run.graph, &run.state)),
-        selection::render(&selection::setting_rows(run.env.config)),
+        selection::render(&selection::setting_rows(run.env.config, &run.suggested)),
         selection::MARKER,
     )
 }

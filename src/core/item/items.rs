@@ -166,6 +166,7 @@ impl Loaded {
             value: serde_json::to_string(item).context(|| format!("encode {}", item.id()))?,
             marks: marks::of(item, config),
             sessions: sessions.collect(),
+            queue: item.queue.to_row(),
             unwritten: (*on_disk != records::digests(item)?).then(|| on_disk.clone()),
         })
     }

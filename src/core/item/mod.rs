@@ -8,6 +8,7 @@ mod handover;
 mod items;
 mod marks;
 mod permissions;
+mod queueing;
 mod records;
 mod value;
 
@@ -16,4 +17,5 @@ pub use budget::Spending;
 pub use items::{Items, Loaded};
 pub use marks::Mark;
 pub use permissions::{PermissionRequest, Permissions};
+pub use queueing::{PutOffStart, Queueing};
 pub use value::{CommentCount, Item, Question};

@@ -11,6 +11,7 @@ use super::approval::Approval;
 use super::budget::Budget;
 use super::handover::Handover;
 use super::permissions::Permissions;
+use super::queueing::Queueing;
 use crate::config::Config;
 use crate::core::graph::Loops;
 use crate::model::{Activity, Agent, AgentStatus, ItemRef, Kept, Moment, Time};
@@ -55,6 +56,8 @@ pub struct Item {
     pub answers: u32,
     #[serde(default)]
     pub permissions: Permissions,
+    #[serde(default)]
+    pub queue: Queueing,
     /// The checkouts that an ending left in place, by whose they are.
     #[serde(default)]
     pub kept: BTreeMap<ItemRef, Kept>,
@@ -103,6 +106,7 @@ impl Item {
             questions: Vec::new(),
             answers: 0,
             permissions: Permissions::default(),
+            queue: Queueing::default(),
             kept: BTreeMap::new(),
         }
     }

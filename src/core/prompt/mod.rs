@@ -1,5 +1,7 @@
 //! What an agent is told. Outside text appears only as a quotation.
 
+mod base;
+
 use std::path::Path;
 
 use crate::config::{Config, InteractionMode};
@@ -8,6 +10,8 @@ use crate::model::{
     Activity, Check, Error, InlineComment, ItemRef, Kind, Origin, Result, Review, ReviewState, Row,
     Subject, marker,
 };
+
+pub use base::base;
 
 /// Of a longer description the agent reads the rest with `ticket show`.
 const LONGEST_DESCRIPTION: usize = 16_000;

@@ -89,6 +89,9 @@ pub fn control(
     let (config, word) = (engine.config(), command.word.as_str());
     let approves = decide::starts(&config, word) || word == "add-collaborator";
     access::require(&config, caller, if approves { Right::Approve(word) } else { Right::Work })?;
+    if command.next && word != "start" {
+        return Err(Error::invalid(format!("`next` goes with start, not with {word}")));
+    }
     let said = format!("{} {}", config.phrase(word), command.rest);
     let row = submit(engine, caller, item, Kind::Command(command))?;
     let outcome = match views::inbox::outcome(engine, &row)? {

@@ -10,7 +10,7 @@ use super::permissions::OpenRequest;
 use crate::core::engine::Engine;
 use crate::core::graph::{Disk, Gate};
 use crate::core::item::{Item, Mark, Question};
-use crate::model::{Agent, AgentState, AgentStatus, ItemRef, Result, RowState, Target};
+use crate::model::{Agent, AgentState, AgentStatus, ItemRef, Result, Target};
 use crate::store::records::{Control, Session, SessionStatus};
 
 #[derive(Serialize, JsonSchema)]
@@ -28,6 +28,12 @@ pub struct SessionRow {
     pub gate: Option<Gate>,
     /// Its place in the queue for `routing.maxSessions`, from 1.
     pub queue_position: Option<usize>,
+    /// The open tickets that it waits for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocked_by: Vec<ItemRef>,
+    /// The items that block each other, from this one on, if it is one of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cycle: Vec<ItemRef>,
     /// How many messages its agents have not been given yet.
     pub undelivered: u32,
     #[serde(skip)]
@@ -40,12 +46,22 @@ impl SessionRow {
         [&self.own].into_iter().chain(&self.pull_requests).flat_map(|it| &it.permission_requests)
     }
 
+    /// Its blockers in a few words, or their cycle.
+    pub fn blockers(&self) -> String {
+        let names = |items: &[ItemRef]| Vec::from_iter(items.iter().map(ItemRef::short)).join(", ");
+        match self.cycle.is_empty() {
+            true => format!("its blockers: {}", names(&self.blocked_by)),
+            false => format!("a cycle of blockers to be broken: {}", names(&self.cycle)),
+        }
+    }
+
     /// What holds the item up, in a few words; empty if nothing does.
     pub fn waits_for(&self) -> String {
         match (&self.gate, self.queue_position) {
             _ if self.own.session.status == SessionStatus::Paused => {
                 format!("resume ({} held)", self.undelivered)
             }
+            _ if !self.blocked_by.is_empty() => self.blockers(),
             (Some(gate), _) => format!("{}: {}", gate.node, gate.answer),
             (None, Some(position)) => format!("a free place (number {position} in the queue)"),
             (None, None) => String::new(),
@@ -105,16 +121,17 @@ pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>>
     }
     let (mut positions, mut undelivered) = (HashMap::new(), HashMap::<Target, u32>::new());
     for rows in engine.db().summary()?.into_iter().filter(|rows| rows.state.is_undelivered()) {
-        if rows.state == RowState::Waiting {
-            positions.insert(rows.lane.clone(), positions.len() + 1);
-        }
         *undelivered.entry(rows.lane).or_default() += rows.count;
+    }
+    let line = engine.db().line(&config.routing.queue.priority_labels)?;
+    for (ahead, entry) in line.into_iter().filter(|entry| entry.is_waiting).enumerate() {
+        positions.entry(entry.lane).or_insert(ahead + 1);
     }
     let (disk, mut rows) = (Disk(&config), Vec::new());
     for item in items {
         let loops = item.loops(&config).filter(|_| item.sessions.is_live());
         let gate = loops.map(|loops| loops.read(&config, &disk, item.id()).gate()).transpose()?;
-        let Item { record, sessions, mut questions, permissions, .. } = item;
+        let Item { record, sessions, mut questions, permissions, queue, .. } = item;
         questions.retain(|question| {
             let agent =
                 sessions.session(&question.session).and_then(|it| seen.get(&*it.agent_name));
@@ -152,6 +169,8 @@ pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>>
             control: record.control,
             gate: gate.flatten(),
             queue_position: positions.get(&lane).copied(),
+            blocked_by: queue.blockers,
+            cycle: queue.cycle,
             undelivered: undelivered.get(&lane).copied().unwrap_or(0),
             questions,
         });

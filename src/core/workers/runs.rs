@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::pool::Pool;
 use crate::core::engine::{Engine, upkeep};
 use crate::core::item::Mark;
-use crate::core::outbox;
+use crate::core::{blockers, outbox};
 use crate::model::{Event, Pulse, Result, RowState, Stop, Target, Time, Wait};
 use crate::store::db::{Destination, DueLane};
 use crate::store::{Job, Store, leftovers, reserve};
@@ -133,6 +133,7 @@ fn keep_house(engine: &Engine) -> Result<()> {
         drive_due(),
         engine.portable().refresh_index(),
         reserve::keep(engine.layout()),
+        blockers::follow(engine),
     ];
     chores.into_iter().collect()
 }

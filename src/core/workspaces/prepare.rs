@@ -12,6 +12,7 @@ use crate::store::Store;
 use crate::sys::git::Git;
 
 /// The folder for the item's agent, ready to work in. A checkout that exists is left as it is.
+/// `pull` is the item's own head, or that of a pull request which it builds on.
 /// Once cancelled it begins nothing, ends what is under way, and fails as `Refused`.
 pub fn prepare(
     config: &Config,

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::connection::{Db, Durability};
 use super::sql::{Sql, all, execute, json_column, parsed_column, to_json};
-use crate::model::{ItemRef, Result};
+use crate::model::{ItemRef, Result, Time};
 
 /// An item, ready to be stored.
 pub struct ItemRow {
@@ -16,6 +16,7 @@ pub struct ItemRow {
     pub value: String,
     pub marks: u32,
     pub sessions: Vec<SessionLink>,
+    pub queue: QueueRow,
     /// Digests of what its records hold, if that is not this value.
     pub unwritten: Option<Vec<String>>,
 }
@@ -28,6 +29,15 @@ pub struct SessionLink {
     pub live: bool,
 }
 
+/// What the queue asks of an item.
+pub struct QueueRow {
+    pub labels: Vec<String>,
+    pub bumped_at: Option<i64>,
+    pub second_look: Option<Time>,
+    pub blockers: Vec<ItemRef>,
+    pub watched: Vec<ItemRef>,
+}
+
 pub struct StoredItem<T> {
     pub value: T,
     pub unwritten: Option<Vec<String>>,
@@ -35,9 +45,21 @@ pub struct StoredItem<T> {
 
 pub(super) fn store(connection: &Connection, row: &ItemRow) -> Sql<()> {
     let item = row.item.to_string();
-    let sql = "INSERT OR REPLACE INTO items (item, marks, unwritten, value) VALUES (?, ?, ?, ?)";
+    let sql = "INSERT OR REPLACE INTO items (item, marks, unwritten, value, bumped_at, second_look)
+               VALUES (?, ?, ?, ?, ?, ?)";
     let unwritten = row.unwritten.as_ref().map(to_json).transpose()?;
-    execute(connection, sql, (&item, row.marks, unwritten, &row.value))?;
+    let QueueRow { labels, bumped_at, second_look, blockers, watched } = &row.queue;
+    let second_look = second_look.map(Time::seconds);
+    execute(connection, sql, (&item, row.marks, unwritten, &row.value, bumped_at, second_look))?;
+    execute(connection, "DELETE FROM labels WHERE item = ?", [&item])?;
+    for label in labels {
+        execute(connection, "INSERT OR IGNORE INTO labels VALUES (?, ?)", (&item, label))?;
+    }
+    execute(connection, "DELETE FROM awaited WHERE item = ?", [&item])?;
+    for ticket in blockers.iter().chain(watched) {
+        let awaited = (&item, ticket.to_string(), blockers.contains(ticket));
+        execute(connection, "INSERT OR IGNORE INTO awaited VALUES (?, ?, ?)", awaited)?;
+    }
     execute(connection, "DELETE FROM sessions WHERE item = ?", [&item])?;
     for SessionLink { session, agent_name, live } in &row.sessions {
         let sql = "INSERT INTO sessions (item, session, name, live) VALUES (?, ?, ?, ?)";

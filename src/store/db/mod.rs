@@ -1,5 +1,6 @@
 //! `local/inbox.db`: the items, the inbox, the outbox, tasks, dedupe keys and small entries.
 
+mod blockers;
 mod commit;
 mod connection;
 mod entries;
@@ -18,7 +19,7 @@ pub use commit::Commit;
 pub use connection::Db;
 pub use entries::Entry;
 pub use inbox::{DueLane, LaneSummary};
-pub use items::{ItemRow, SessionLink};
+pub use items::{ItemRow, QueueRow, SessionLink};
 pub use outbox::{Destination, OutboxRow, Retry};
 pub use queue::InLine;
 pub use tasks::TaskRow;

@@ -33,16 +33,25 @@ impl Db {
         })
     }
 
-    /// Who wants a place, in the order they came. A row that is stuck, or behind a stuck one,
-    /// keeps nobody out.
-    pub fn line(&self) -> Result<Vec<InLine>> {
+    /// Who wants a place, in order: the last one bumped, then by the first of these labels that
+    /// each has, then as they came. A row that is stuck, or behind a stuck one, keeps nobody out.
+    pub fn line(&self, priority_labels: &[String]) -> Result<Vec<InLine>> {
+        // A start that is still being decided has its labels only in its activity.
         let sql = "SELECT lane, coalesce(session, lane), max(state = 'waiting'), max(outcome = ?1),
                           min(id)
                    FROM inbox INDEXED BY inbox_open
                    WHERE state <> 'done' AND state IN ('new', 'queued', 'waiting', 'sending')
                      AND lane NOT LIKE 'standing:%'
                    GROUP BY lane, coalesce(session, lane)
-                   HAVING max(state = 'waiting') OR min(outcome = ?2) ORDER BY min(id)";
+                   HAVING max(state = 'waiting') OR min(outcome = ?2)
+                   ORDER BY (SELECT bumped_at FROM items WHERE item = lane) DESC NULLS LAST,
+                     min((SELECT min(wanted.key) FROM json_each(?3) AS wanted WHERE
+                       EXISTS (SELECT 1 FROM labels WHERE item = lane AND label = wanted.value)
+                       OR (state = 'new' AND EXISTS (
+                         SELECT 1 FROM json_each(activity, '$.subject.labels') AS own
+                         WHERE own.value = wanted.value COLLATE NOCASE))
+                     )) NULLS LAST,
+                     min(id)";
         let each = |row: &rusqlite::Row| {
             Ok(InLine {
                 lane: parsed_column(row, 0)?,
@@ -53,7 +62,8 @@ impl Db {
             })
         };
         self.read(|connection| {
-            all(connection, sql, (waiting_for(Wait::Place)?, waiting_for(Wait::Turn)?), each)
+            let (told, plain) = (waiting_for(Wait::Place)?, waiting_for(Wait::Turn)?);
+            all(connection, sql, (told, plain, to_json(&priority_labels)?), each)
         })
     }
 

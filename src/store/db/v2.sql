@@ -5,8 +5,12 @@ CREATE TABLE items (
     marks     INTEGER NOT NULL,
     -- Set from a commit until the item's JSON records are written: digests of what they held.
     unwritten TEXT,
+    -- When the operator put it first in the queue, and when it looks at its blockers once more.
+    bumped_at   INTEGER,
+    second_look INTEGER,
     value     TEXT NOT NULL
 );
+CREATE INDEX items_second_look ON items (second_look) WHERE second_look IS NOT NULL;
 CREATE INDEX items_marks ON items (marks, item);
 CREATE INDEX items_unwritten ON items (item) WHERE unwritten IS NOT NULL;
 
@@ -21,6 +25,23 @@ CREATE TABLE sessions (
 ) WITHOUT ROWID;
 CREATE INDEX sessions_session ON sessions (session);
 CREATE INDEX sessions_name ON sessions (name);
+
+-- The labels of each live item, so that the queue is ordered without reading a value.
+CREATE TABLE labels (
+    item  TEXT NOT NULL COLLATE NOCASE,
+    label TEXT NOT NULL COLLATE NOCASE,
+    PRIMARY KEY (item, label)
+) WITHOUT ROWID;
+
+-- The tickets whose news an item wants before its agent starts.
+CREATE TABLE awaited (
+    item   TEXT NOT NULL COLLATE NOCASE,
+    ticket TEXT NOT NULL COLLATE NOCASE,
+    -- Whether that holds it back.
+    blocks INTEGER NOT NULL,
+    PRIMARY KEY (item, ticket)
+) WITHOUT ROWID;
+CREATE INDEX awaited_ticket ON awaited (ticket);
 
 -- Each JSON record as it was last written or read, so that a listing reads only the changed ones.
 CREATE TABLE stamps (

@@ -31,7 +31,7 @@ pub enum Command {
         format: Format,
     },
     /// Start work on an item; it needs no label
-    Start(Control),
+    Start(Start),
     /// Hold what arrives until `resume`
     Pause(Control),
     /// Deliver what was held, and retry what was parked
@@ -131,6 +131,15 @@ pub struct Control {
 }
 
 #[derive(Args)]
+pub struct Start {
+    #[command(flatten)]
+    control: Control,
+    /// Put it first in the queue; it still waits for its blockers
+    #[arg(long)]
+    next: bool,
+}
+
+#[derive(Args)]
 pub struct Collaborators {
     /// GitHub logins, with or without the @
     #[arg(value_name = "LOGIN", required = true)]
@@ -191,7 +200,10 @@ impl Command {
         let engine = cli.engine()?;
         match self {
             Self::List { status, format } => list(engine, status.as_deref(), format)?,
-            Self::Start(control) => control.run(cli, "start")?,
+            Self::Start(Start { control: Control { item, record }, next }) => {
+                let start = keyword::Command { next, ..keyword::Command::new("start") };
+                command(cli, &item.parse(engine)?, start, &record)?;
+            }
             Self::Pause(control) => control.run(cli, "pause")?,
             Self::Resume(control) => control.run(cli, "resume")?,
             Self::Stop(control) => control.run(cli, "stop")?,
@@ -230,7 +242,7 @@ impl Collaborators {
         let engine = cli.engine()?;
         let mentions: Vec<String> =
             self.logins.iter().map(|login| format!("@{}", login.trim_start_matches('@'))).collect();
-        let said = keyword::Command { word: word.to_owned(), rest: mentions.join(" ") };
+        let said = keyword::Command { rest: mentions.join(" "), ..keyword::Command::new(word) };
         command(cli, &engine.parse_item(&self.work_item)?, said, &self.record)
             .map(|()| ExitCode::SUCCESS)
     }

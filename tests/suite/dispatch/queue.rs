@@ -1,4 +1,5 @@
 use super::*;
+use crate::support::github::LABEL;
 
 #[test]
 fn forty_items_under_a_cap_of_three_all_finish_in_order_across_a_restart() {
@@ -51,4 +52,117 @@ fn a_turn_that_has_failed_gives_up_its_place() {
     wait_for("the failure", || session(&w, &failed)["agent"]["state"] == "blocked");
     started(&w);
     assert_eq!(w.agent.starts().len(), 2);
+}
+
+/// A world whose one place is taken until `w.agent.release("first")`.
+fn full(by: By, overlay: &str) -> (World, Item) {
+    let w = running(by, "routing: {maxSessions: 1, queue: {priorityLabels: [P0, P1]}}");
+    w.configure(overlay);
+    let first = w.github.labelled_issue("octo/app", "alice");
+    say(&w, &first, "the-loop start [agent:hold first]");
+    (w, first)
+}
+
+fn queued(w: &World, labels: &[&str]) -> Item {
+    let item = w.github.open_issue("octo/app", "alice", "Task", "", &[&[LABEL], labels].concat());
+    w.github.comment(&item, "alice", "the-loop start");
+    told(w, &item, "This is queued");
+    item
+}
+
+fn unlabel(w: &World, item: &Item, label: &str) {
+    let path = format!("/repos/{}/issues/{}/labels/{label}", item.repo, item.number);
+    w.github.call("alice", "DELETE", &path, json!({}));
+}
+
+fn order_of_starts(w: &World, count: usize) -> Vec<String> {
+    wait_for("every start", || w.agent.starts().len() == count);
+    w.agent.starts().into_iter().map(|start| start.item).collect()
+}
+
+#[test]
+fn the_queue_goes_by_bump_then_by_label_as_it_is_now_then_by_age() {
+    for by in [By::Poller, By::Webhook] {
+        let (w, first) = full(by, "{}");
+        let [old, demoted, soon, promoted, bumped] =
+            [&[][..], &["P0"], &["p1"], &[], &[]].map(|labels| queued(&w, labels));
+        assert_eq!(session(&w, &demoted)["queuePosition"], 1);
+        unlabel(&w, &demoted, "P0");
+        w.github.add_label(&promoted, "alice", "P0");
+        wait_for("the new order", || session(&w, &demoted)["queuePosition"] == 4);
+        if by == By::Poller {
+            w.cli(&["sessions", "start", "--next", &bumped.to_string()]);
+        } else {
+            let next = json!({"ref": bumped.to_string(), "verb": "start", "next": true});
+            w.post("/api/v1/sessions/control", next);
+        }
+        assert_eq!(session(&w, &bumped)["queuePosition"], 1);
+
+        w.agent.release("first");
+        let expected = [first, bumped, promoted, soon, old, demoted].map(|it| it.to_string());
+        assert_eq!(order_of_starts(&w, 6), expected);
+    }
+}
+
+#[test]
+fn of_the_starts_that_one_poll_brings_the_urgent_one_goes_first() {
+    let w = World::with("routing: {maxSessions: 1, queue: {priorityLabels: [P0]}}");
+    w.poll_once().ok();
+    let mut items = Vec::from_iter((0..4).map(|_| w.github.labelled_issue("octo/app", "alice")));
+    items.push(w.github.open_issue("octo/app", "alice", "Outage", "", &[LABEL, "P0"]));
+    for item in &items {
+        w.github.comment(item, "alice", "the-loop start [agent:hold all]");
+    }
+    w.poll_once().ok();
+    assert_eq!(order_of_starts(&w, 1), [items[4].to_string()]);
+}
+
+#[test]
+fn losing_its_label_withdraws_a_queued_item_and_leaves_a_running_one() {
+    for by in [By::Poller, By::Webhook] {
+        let (w, first) = full(by, "{}");
+        let (withdrawn, other) = (queued(&w, &[]), queued(&w, &[]));
+        unlabel(&w, &first, LABEL);
+        unlabel(&w, &withdrawn, LABEL);
+        told(&w, &withdrawn, "withdrawn from the queue");
+        w.agent.release("first");
+        assert_eq!(order_of_starts(&w, 2), [first.to_string(), other.to_string()]);
+        say(&w, &first, "Still there?");
+
+        w.github.add_label(&withdrawn, "alice", LABEL);
+        start(&w, &withdrawn);
+    }
+}
+
+const CHOICES: &str = "{models: [small, large], effort: [low, high]}";
+
+#[test]
+fn labels_choose_the_model_and_the_effort_and_an_unknown_choice_is_named() {
+    let (w, _) = full(By::Webhook, CHOICES);
+    let item = queued(&w, &["the-loop: model Large", "the-loop: harness nope"]);
+    told(&w, &item, "The harness `nope` is not on offer");
+    w.github.add_label(&item, "alice", "the-loop: effort-high");
+    wait_for("the label", || w.github.webhooks_settled());
+    await_rows(&w, "new", 0);
+    w.agent.release("first");
+    order_of_starts(&w, 2);
+    let flags = w.agent.starts_for(&item.to_string())[0].argv.join(" ");
+    assert!(flags.contains("--model large") && flags.contains("high"), "{flags}");
+}
+
+#[test]
+fn the_first_gate_comes_with_the_labels_choices_ticked_and_has_the_last_word() {
+    let w = running(By::Webhook, GRAPH);
+    w.configure(CHOICES);
+    use_workspaces(&w);
+    let labels = [LABEL, "the-loop: model large", "the-loop: harness codex"];
+    let item = w.github.open_issue("octo/app", "alice", "Task", "", &labels);
+    w.github.comment(&item, "alice", "the-loop start");
+    let checklist = told(&w, &item, "Phases:");
+    for row in ["[x] `model-large`", "[x] `harness-codex`", "[ ] `harness-claude`"] {
+        assert!(checklist.contains(row), "{checklist}");
+    }
+    w.github.comment(&item, "alice", "the-loop execute\n- [x] model-small\n- [x] harness-claude");
+    order_of_starts(&w, 1);
+    assert!(w.agent.starts()[0].argv.join(" ").contains("--model small"));
 }

@@ -9,10 +9,11 @@ fn expected_item(event: &str, payload: &Value) -> Option<String> {
     let number = match (event, payload["action"].as_str()?) {
         ("issue_comment", "created")
         | ("issues", "deleted" | "transferred")
-        | ("issues", "opened" | "labeled" | "edited" | "closed" | "reopened") => {
+        | ("issues", "opened" | "labeled" | "unlabeled" | "edited" | "closed" | "reopened") => {
             &payload["issue"]["number"]
         }
         ("pull_request", "opened" | "labeled" | "edited" | "closed" | "reopened")
+        | ("pull_request", "unlabeled" | "ready_for_review")
         | ("pull_request_review", "submitted")
         | ("pull_request_review_comment", "created") => &payload["pull_request"]["number"],
         ("check_run", "completed") => &payload["check_run"]["pull_requests"][0]["number"],

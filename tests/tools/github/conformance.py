@@ -150,6 +150,13 @@ def walk_pulls(call):
     call("GET", "/issues/events?per_page=50")
 
 
+def walk_dependencies(call):
+    blocker = call("POST", "/issues", title="Three")["id"]
+    call("POST", "/issues/1/dependencies/blocked_by", issue_id=blocker)
+    call("GET", "/issues/1/dependencies/blocked_by?per_page=100")
+    call("DELETE", f"/issues/1/dependencies/blocked_by/{blocker}")
+
+
 def main():
     server = Server(0, "unused", "unused")
     server.site.add_repo("octo/app")
@@ -157,6 +164,7 @@ def main():
     checker = Checker(Description(sys.argv[1]), server)
     walk_issues(checker)
     walk_pulls(checker)
+    walk_dependencies(checker)
     faults = checker.faults + [f"{m} {t}: never called" for m, t in checker.uncalled]
     print("\n".join(sorted(set(faults))) or "every route conforms")
     sys.exit(bool(faults))

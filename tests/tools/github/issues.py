@@ -144,6 +144,40 @@ def remove_label(request, number, name):
     return [shapes.label(label) for label in item.labels]
 
 
+@route("GET", ISSUE + "/dependencies/blocked_by")
+def list_blockers(request, number):
+    blockers = [item for item in request.repo.item(number).blocked_by if not item.deleted]
+    return request.page(blockers, shapes.issue)
+
+
+def announce_dependency(request, item, blocker, action):
+    """A dependency is an event of its issue, and leaves `updated_at` as it was."""
+    event = request.site.row(item=item, event=action, actor=request.login, label=None)
+    request.repo.events.append(event)
+    subject = {"blocked_issue": shapes.issue(item), "blocking_issue": shapes.issue(blocker)}
+    request.site.hooks.emit(item.repo, "issue_dependencies", request.login, action=action, **subject)
+
+
+@route("POST", ISSUE + "/dependencies/blocked_by")
+def add_blocker(request, number):
+    every = [item for repo in request.site.repos.values() for item in repo.items.values()]
+    item, blocker = request.repo.item(number), by_id(every, request.need("issue_id"))
+    item.blocked_by.append(blocker)
+    blocker.blocking.append(item)
+    announce_dependency(request, item, blocker, "blocked_by_added")
+    return Reply(shapes.issue(item), 201)
+
+
+@route("DELETE", ISSUE + "/dependencies/blocked_by/{issue_id}")
+def remove_blocker(request, number, issue_id):
+    item = request.repo.item(number)
+    blocker = by_id(item.blocked_by, issue_id)
+    item.blocked_by = [other for other in item.blocked_by if other is not blocker]
+    blocker.blocking = [other for other in blocker.blocking if other is not item]
+    announce_dependency(request, item, blocker, "blocked_by_removed")
+    return shapes.issue(item)
+
+
 def announce_comment(request, row, action):
     request.repo.touch(row.item)
     subject = {"issue": shapes.issue(row.item), "comment": shapes.comment(row)}

@@ -74,6 +74,11 @@ def issue(item):
     if item.pull:
         shape["draft"] = item.pull.draft
         shape["pull_request"] = {"url": api_url(item, "pulls"), "merged_at": item.pull.merged_at}
+    else:
+        sides = {"blocked_by": item.blocked_by, "blocking": item.blocking}
+        counts = {side: sum(it.state == "open" for it in rows) for side, rows in sides.items()}
+        counts |= {f"total_{side}": len(rows) for side, rows in sides.items()}
+        shape["issue_dependencies_summary"] = counts
     return shape
 
 

@@ -98,6 +98,7 @@ class Repo:
         item.state, item.state_reason, item.closed_at, item.closed_by = "open", None, None, None
         item.comment_count, item.deleted, item.edits = 0, False, {"title": [], "body": []}
         item.moved_to = None
+        item.blocked_by, item.blocking = [], []
         self.items[item.number] = item
         return item
 

@@ -30,6 +30,9 @@ pub trait Items: Sync {
     /// `None` unless work on it began before this inbox did.
     fn handover(&self, item: &ItemRef) -> Result<Option<Handover>>;
 
+    /// Whether an item waits for news of this ticket.
+    fn is_awaited(&self, ticket: &ItemRef) -> Result<bool>;
+
     fn is_authorized_command(&self, activity: &Activity) -> bool;
 
     /// Commits both together. Says of each activity whether it was new.

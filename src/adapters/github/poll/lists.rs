@@ -156,13 +156,24 @@ impl<'a> RepoPoll<'a> {
             self.note_labels(&listed)?;
             // The list was read later, but perhaps from a replica that lags behind this event.
             let issue = if listed.updated_at > issue.updated_at { listed } else { issue.clone() };
+            let (translator, actor) = (self.translator(&issue), event.actor.as_deref());
             if !self.interest().wants(self.repo, &issue) {
+                // It is not ours to work on, and may block one that is.
+                let is_end = matches!(event.event.as_str(), "closed" | "merged");
+                if is_end && self.poller.items.is_awaited(&self.repo.item(issue.number))? {
+                    self.found.push(translator.dependencies(event.id, event.created_at));
+                }
                 continue;
             }
-            let (translator, actor) = (self.translator(&issue), event.actor.as_deref());
             match (event.event.as_str(), &event.label, issue.is_closed()) {
                 ("labeled", Some(label), false) => {
                     self.found.push(translator.labeled(&label.name, actor, event.created_at))
+                }
+                ("unlabeled", Some(label), false) => {
+                    self.found.push(translator.unlabeled(&label.name, actor, event.created_at))
+                }
+                ("blocked_by_added" | "blocked_by_removed" | "ready_for_review", _, false) => {
+                    self.found.push(translator.dependencies(event.id, event.created_at))
                 }
                 ("closed" | "merged", _, true) => {
                     drop(turns.insert(issue.number, translator.closed(&issue, actor)))

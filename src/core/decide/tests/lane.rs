@@ -34,7 +34,7 @@ pub fn item() -> ItemRef {
 
 fn subject() -> Subject {
     let (labels, author) = (vec!["the-loop: auto-execute".into()], System::GitHub.person("alice"));
-    Subject { labels, author: Some(author), ..Subject::default() }
+    Subject { labels, author: Some(author), open_blockers: Some(0), ..Subject::default() }
 }
 
 impl Lane {
@@ -182,6 +182,8 @@ impl Lane {
             Need::History {} => Fact::History(self.rows.clone()),
             Need::Owners { .. } => Fact::Owners(Vec::new()),
             Need::LinkedTo { .. } => Fact::LinkedTo(Vec::new()),
+            Need::Waiters { .. } => Fact::Waiters(Vec::new()),
+            Need::BlockedBy { .. } => Fact::BlockedBy(Vec::new()),
             Need::Editors { .. } => Fact::Editors(Vec::new()),
             Need::NameTaken { .. } => Fact::NameTaken(false),
             Need::Trace { .. } => Fact::Trace(Trace::Absent),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::config::{Config, SessionPerPr};
+use crate::core::graph::choices::Choices;
 use crate::core::graph::definition::Graph;
 use crate::core::graph::moves;
 use crate::core::graph::state::{Declaration, State};
@@ -34,7 +35,7 @@ pub fn phase_rows(graph: &Graph, state: &State) -> Vec<Row> {
     .collect()
 }
 
-pub fn setting_rows(config: &Config) -> Vec<Row> {
+pub fn setting_rows(config: &Config, suggested: &Choices) -> Vec<Row> {
     let row = |token: String, ticked, about: &str| Row { token, ticked, about: about.to_owned() };
     let about = "Review the specs on a draft pull request instead of here";
     let mut rows = vec![row(ON_PULL_REQUEST.into(), false, about)];
@@ -54,11 +55,17 @@ pub fn setting_rows(config: &Config) -> Vec<Row> {
             )
         }));
     }
-    let harnesses = config.harnesses.iter();
-    rows.extend(harnesses.map(|it| row(format!("harness-{}", it.name), it.default, "")));
-    let models = config.models.iter();
-    rows.extend(models.map(|it| row(format!("model-{}", it.name), false, &it.about)));
-    rows.extend(config.effort.iter().map(|it| row(format!("effort-{it}"), false, "")));
+    let Choices { harness, model, effort, .. } = suggested;
+    for it in &config.harnesses {
+        let ticked = harness.as_ref().map_or(it.default, |name| *name == it.name);
+        rows.push(row(format!("harness-{}", it.name), ticked, ""));
+    }
+    for it in &config.models {
+        rows.push(row(format!("model-{}", it.name), model.as_ref() == Some(&it.name), &it.about));
+    }
+    for it in &config.effort {
+        rows.push(row(format!("effort-{it}"), *effort == Some(it.to_string()), ""));
+    }
     rows
 }
 
@@ -99,7 +106,7 @@ pub fn freeze(
     now: Time,
 ) -> Result<State, String> {
     let mut frozen = state.clone();
-    let settings = setting_rows(config);
+    let settings = setting_rows(config, &Choices::default());
     let by_selection = Declaration {
         via: "selection".into(),
         by: format!("@{by}"),

@@ -104,6 +104,7 @@ impl<'a> Step<'a> {
             run = self.own_run(loops)?;
         }
         let was_under_way = run.current().is_some();
+        run.suggested = self.suggested.clone();
         run.settle();
         let announced = run.effects.len();
         if answer_with(&mut run, self.item, activity) {

@@ -2,6 +2,7 @@
 
 use crate::config::Config;
 use crate::core::graph::change::{Change, Changed};
+use crate::core::graph::choices::Choices;
 use crate::core::graph::definition::CLEANUP;
 use crate::core::graph::effect::Effect;
 use crate::core::graph::inputs::{Env, Inputs};
@@ -15,13 +16,16 @@ use crate::model::{ErrorKind, Event, ItemRef, Result, Time};
 pub struct Step<'a> {
     pub effects: Vec<Effect>,
     pub events: Vec<Event>,
+    /// What a new loop's checklist comes with ticked.
+    pub suggested: Choices,
     pub(super) env: Env<'a>,
     pub(super) item: &'a ItemRef,
 }
 
 impl<'a> Step<'a> {
     pub fn new(config: &'a Config, inputs: &'a dyn Inputs, item: &'a ItemRef, now: Time) -> Self {
-        Self { effects: Vec::new(), events: Vec::new(), env: Env { config, inputs, now }, item }
+        let (env, suggested) = (Env { config, inputs, now }, Choices::default());
+        Self { effects: Vec::new(), events: Vec::new(), suggested, env, item }
     }
 
     /// Changes the item's own loop or, with `pull`, that pull request's.

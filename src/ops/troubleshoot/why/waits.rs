@@ -118,6 +118,9 @@ fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
         let what = format!("a resume, with {} message(s) held", session.undelivered);
         waits.push(wait(what, format!("the-loop sessions resume {name}")));
     }
+    if !session.blocked_by.is_empty() {
+        waits.push(wait(session.blockers(), "finish or close them, or remove the dependency"));
+    }
     if let Some(gate) = &session.gate {
         let place = gate.pull_request.as_ref().unwrap_or(&session.item);
         let what = format!("an answer at the gate {}, on {}", gate.node, place.url());
@@ -125,7 +128,10 @@ fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
     }
     if let Some(position) = session.queue_position {
         let what = format!("a free place; it is number {position} in the queue");
-        waits.push(wait(what, "wait, or raise routing.maxSessions"));
+        waits.push(wait(
+            what,
+            format!("wait, raise routing.maxSessions, or the-loop sessions start --next {name}"),
+        ));
     }
     for request in session.permission_requests() {
         let of = request.session.item().unwrap_or(&session.item);

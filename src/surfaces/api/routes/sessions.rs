@@ -197,6 +197,8 @@ struct Control {
     #[serde(rename = "ref")]
     item: String,
     verb: Verb,
+    /// With `start`: put the item first in the queue.
+    next: Option<bool>,
     /// Who is named in the record.
     #[expect(dead_code, reason = "it names the caller, which the route is given")]
     actor: Option<String>,
@@ -224,7 +226,8 @@ fn control(engine: &Engine, caller: &Caller, control: Control) -> Result<Control
     };
     let item = engine.parse_item(&control.item)?;
     let comment = control.comment.unwrap_or(true);
-    let outcome = control::control(engine, caller, &item, Command::new(word), comment)?;
+    let command = Command { next: control.next.unwrap_or(false), ..Command::new(word) };
+    let outcome = control::control(engine, caller, &item, command, comment)?;
     Controlled::new(word, &item, outcome)
 }
 

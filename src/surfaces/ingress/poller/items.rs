@@ -72,6 +72,10 @@ impl Items for Engine {
         }))
     }
 
+    fn is_awaited(&self, ticket: &ItemRef) -> Result<bool> {
+        Ok(!self.db().waiters(ticket)?.is_empty())
+    }
+
     fn is_authorized_command(&self, activity: &Activity) -> bool {
         let config = self.config();
         decide::role(&config, None, activity) == Role::Authorized

@@ -119,7 +119,7 @@ impl Handler<'_> {
     /// The outbox signs this as the-loop's own, so GitHub's ingresses never deliver it again.
     fn mirror(&self, grant: Grant, kind: &Kind) -> String {
         let words = match kind {
-            Kind::Command(Command { word, rest }) => format!("{word} {rest}"),
+            Kind::Command(Command { word, rest, .. }) => format!("{word} {rest}"),
             Kind::Message { text, .. } => text.clone(),
             _ => String::new(),
         };

@@ -30,7 +30,7 @@ pub fn in_thread(text: &str, is_addressed: bool, keywords: &Keywords) -> Reading
     let takes_rest = names_request || (is_addressed && TAKE_ARGUMENTS.contains(&first.as_str()));
     if is_control_word(&first, keywords) && (rest.is_empty() || takes_rest) {
         let rest = rest.to_owned();
-        return Reading::Command(Command { word: first, rest });
+        return Reading::Command(Command { word: first, rest, next: false });
     }
     keyword::read(text, keywords)
 }
@@ -65,7 +65,7 @@ pub fn request<'a>(
         (word, _) if is_control_word(word, keywords) => {
             let (item, rest) = split(rest);
             let (word, rest) = (first.clone(), rest.to_owned());
-            Request::Control(item_of(item)?, Command { word, rest })
+            Request::Control(item_of(item)?, Command { word, rest, next: false })
         }
         _ => return None,
     })

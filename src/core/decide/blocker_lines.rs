@@ -1,0 +1,61 @@
+//! The lines by which a ticket's text names what must be done first.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use crate::model::{ItemRef, shown};
+
+/// Those that follow `Blocked by` or `Depends on` at the start of a line of prose, each once.
+pub fn named_in(item: &ItemRef, body: &str) -> Vec<ItemRef> {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i)^\s*(?:\[[ x]\]\s*)?(?:blocked[ -]by|depends[ -]on)\b:?";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    // One more of a list, perhaps with a remark in brackets.
+    static NEXT: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i)^(?:[\s,&]|and\b)*(?:(?:#|GH-)(\d+)|([\w.-]+/[\w.-]+#\d+|https?://[\w.:-]+/[\w.-]+/[\w.-]+/(?:issues|pull)/\d+))\b(?:[/#?][^\s,]*)?(?:\s*\([^()]*\))?";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let mut named = Vec::new();
+    for line in shown::prose(body).lines() {
+        let mut rest = OPENING.find(line).map_or("", |opening| &line[opening.end()..]);
+        while let Some(found) = NEXT.captures(rest) {
+            rest = &rest[found[0].len()..];
+            let blocker = match (found.get(1), found.get(2)) {
+                (Some(number), _) => number.as_str().parse().ok().map(|it| item.repo.item(it)),
+                (_, other) => {
+                    other.and_then(|it| ItemRef::parse(it.as_str(), item.repo.host()).ok())
+                }
+            };
+            named.extend(blocker.filter(|it| it.number > 0 && !named.contains(it)));
+        }
+    }
+    named
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn named(body: &str) -> Vec<String> {
+        named_in(&"octo/app#9".parse().unwrap(), body).iter().map(ItemRef::short).collect()
+    }
+
+    #[test]
+    fn a_line_names_a_list_in_each_form() {
+        let body = "Blocked by #1, #2 (the schema) and octo/lib#3. See #20\n\
+                    **depends on:** https://github.com/octo/app/pull/4/files & GH-5, unlike #21\n\n\
+                    - [ ] Blocked by <https://github.com/octo/app/issues/6#issuecomment-1> #1";
+        let here = |number| format!("octo/app#{number}");
+        assert_eq!(named(body), [here(1), here(2), "octo/lib#3".into(), here(4), here(5), here(6)]);
+    }
+
+    #[test]
+    fn what_is_hidden_cited_or_in_a_sentence_names_nothing() {
+        let body = "<!-- Blocked by #1 -->\n`Blocked by #2`\n\n> Blocked by #3\n\n    Blocked by #4\n\n\
+                    ```\nDepends on #5\n```\nNo longer blocked by #6\nBlocked by `a` #7\n\
+                    Blocked by #8b\nBlocked by #0\nDepends on #99999999999999999999999";
+        assert_eq!(named(body), [""; 0]);
+    }
+}
