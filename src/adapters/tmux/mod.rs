@@ -11,3 +11,4 @@ mod tests;
 
 pub use client::{check_server, foreground_server};
 pub use driver::Tmux;
+pub use harness::{Attended, Login, Source as LoginSource};

@@ -1,6 +1,7 @@
 //! The keys of the config file. A field's doc comment is its entry in the JSON Schema and in
 //! `docs/configuration.md`, and its `schemars` bounds are enforced on load.
 
+mod agent_clis;
 mod agents;
 mod control;
 mod declare;
@@ -13,6 +14,7 @@ mod settings;
 mod slack;
 mod storage;
 
+pub use agent_clis::AgentCli;
 pub use agents::*;
 pub use control::*;
 pub use github::*;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::ApiService;
+use super::agent_clis::AGENT_CLIS;
 use super::declare::section;
 use crate::config::checker::Checker;
 use crate::model::{Endpoint, HostPattern, NonPublic};
@@ -11,6 +12,9 @@ section! {
     pub struct Sandbox {
         /// Confine every agent, and all that runs in its checkout. If that can't be done, none starts.
         pub enabled: bool,
+        /// Whether the file says either way.
+        #[serde(skip)]
+        pub is_chosen: bool,
         /// Further files and folders that agents may read.
         pub read: Vec<PathBuf>,
         /// Further files and folders that agents may change. All agents share them.
@@ -48,9 +52,15 @@ impl Sandbox {
     }
 
     pub(super) fn resolve(&mut self, has_checkouts: bool, checker: &mut Checker) {
+        self.is_chosen = checker.is_written("routing.sandbox.enabled");
         for (key, paths) in [("read", &mut self.read), ("write", &mut self.write)] {
             for (index, path) in paths.iter_mut().enumerate() {
-                checker.anchor(&format!("routing.sandbox.{key}[{index}]"), path);
+                let entry = format!("routing.sandbox.{key}[{index}]");
+                checker.anchor(&entry, &mut *path);
+                for (risk, fix) in AGENT_CLIS.iter().flat_map(|it| it.risk_in(path, key == "write"))
+                {
+                    checker.warn(&entry, risk, fix);
+                }
             }
         }
         if self.enabled && !has_checkouts {

@@ -50,6 +50,16 @@ section! {
 }
 
 impl Settings {
+    /// The default harness, and those of the standing sessions that take its arguments.
+    pub fn harnesses_in_use(&self) -> impl Iterator<Item = &Harness> {
+        let standing = &self.standing_sessions;
+        let sessions = || standing.sessions.iter().filter(|it| it.harness_args.is_none());
+        let is_standing = move |name: &String| {
+            standing.enabled && sessions().any(|it| it.harness.as_ref() == Some(name))
+        };
+        self.harnesses.iter().filter(move |harness| harness.default || is_standing(&harness.name))
+    }
+
     /// Makes every path absolute, and checks what one key's type cannot.
     pub(in crate::config) fn resolve(&mut self, checker: &mut Checker) {
         self.check_version(checker);

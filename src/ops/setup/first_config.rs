@@ -32,12 +32,21 @@ const CODEX: &str = "  - name: codex
       - --config=allow_login_shell=false  # A login shell may drop the-loop from the PATH.
 ";
 
+pub enum Confinement {
+    /// With the paths that agents may read.
+    On(Vec<String>),
+    Declined,
+    /// Left unsaid, so that `doctor` comes back to it.
+    Impossible,
+}
+
 pub struct FirstConfig<'a> {
     pub env_file: &'a str,
     pub repositories: &'a [Repo],
     pub api_url: Option<&'a str>,
     pub users: &'a [String],
     pub uses_codex: bool,
+    pub confinement: &'a Confinement,
     pub graph: bool,
 }
 
@@ -50,6 +59,18 @@ impl FirstConfig<'_> {
         let (env_file, users, graph) =
             (scalar(self.env_file), list(self.users.to_vec()), self.graph);
         let (github, harness) = (self.github(), self.harness());
+        let sandbox = match self.confinement {
+            Confinement::On(read) => format!(
+                "  sandbox:
+    enabled: true  # An agent sees its checkout, and nothing else of yours.
+    read: [{}]  # Except these, such as your instructions and skills.
+    # allowHosts: [example.com]  # Beyond the model and the package registries.
+",
+                list(read.clone())
+            ),
+            Confinement::Declined => "  sandbox:\n    enabled: false\n".to_owned(),
+            Confinement::Impossible => String::new(),
+        };
         format!(
             "\
 # Changes take effect as you save. `the-loop config check` finds mistakes, and
@@ -70,7 +91,7 @@ routing:
   workspace:
     root: ~/the-loop-work
     # setup: npm ci  # Runs once in each new checkout.
-  graph:
+{sandbox}  graph:
     enabled: {graph}  # true: items go through phases and approvals.
 harnesses:
 {harness}"
@@ -88,6 +109,18 @@ harnesses:
     }
 
     fn harness(&self) -> String {
+        if let Confinement::On(_) = self.confinement {
+            let (name, args) = match self.uses_codex {
+                true => ("codex", "-a, never, -s, danger-full-access"),
+                false => ("claude", "--dangerously-skip-permissions"),
+            };
+            return format!(
+                "  - name: {name}
+    default: true
+    args: [{args}]  # No prompts. Change this if you turn the sandbox off.
+"
+            );
+        }
         if self.uses_codex {
             return CODEX.into();
         }

@@ -1,21 +1,21 @@
 //! The first run. Everything is checked before anything is written, and each step that is already
 //! done is left as it is, so running it again finishes what a failure interrupted.
 
-use std::path::{Path, PathBuf};
-
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
-use super::first_config::FirstConfig;
+use super::first_config::{Confinement, FirstConfig};
+use super::login::adopt_exported;
 use super::tools::{ask, is_on_path};
-use super::{config_file, pushing};
+use super::variables::save_variable;
+use super::{config_file, confining, pushing};
 use crate::adapters::github::GitHub;
-use crate::config::{
-    Config, ConfigSource, env_file, host_in_environment, resolved, text, web_host,
-};
+use crate::adapters::tmux::{Attended, Login};
+use crate::config::{AgentCli, Config, ConfigSource, host_in_environment, web_host};
 use crate::core::engine::{Engine, Open};
-use crate::model::{Caller, Context, Error, ErrorKind, Repo, Result, System};
+use crate::model::{Caller, Error, ErrorKind, Repo, Result, System};
 use crate::store::file;
+use crate::sys::sandbox::Obstacle;
 
 pub struct Request {
     pub repositories: Vec<String>,
@@ -23,6 +23,10 @@ pub struct Request {
     pub users: Vec<String>,
     pub api_url: Option<String>,
     pub graph: bool,
+    pub harness: Option<String>,
+    pub no_sandbox: bool,
+    /// `None` if nobody is there to sign in.
+    pub terminal: Option<Attended>,
 }
 
 /// One line of progress.
@@ -46,7 +50,7 @@ pub fn init(
     let done = |what, detail| report(Step::Done { what, detail });
     let is_new = source.path.symlink_metadata().is_err();
     let draft = if is_new {
-        first_config(source, request, &request.users)?.1
+        first_config(source, request, &request.users, &Confinement::Declined)?.1
     } else {
         existing_config(source, request)?
     };
@@ -62,11 +66,25 @@ pub fn init(
         check_repository(&github, repo, report)?;
     }
 
-    if let Some(path) = save_token(&draft, &token)? {
+    let wants_sandbox = if is_new { !request.no_sandbox } else { draft.routing.sandbox.enabled };
+    let obstacle = wants_sandbox.then(confining::obstacle).flatten();
+
+    let name = draft.integrations.github.api.token_env.first().filter(|_| !token.is_saved);
+    let saved = name.map(|name| save_variable(&draft, name, token.value.expose_secret()));
+    if let Some(path) = saved.transpose()?.flatten() {
         done("env file", format!("saved the token in {}, mode 0600", path.display()));
     }
     if is_new {
-        file::write(&source.path, first_config(source, request, &users)?.0.as_bytes())?;
+        let confinement = match (wants_sandbox, &obstacle) {
+            (false, _) => Confinement::Declined,
+            (true, Some(_)) => Confinement::Impossible,
+            (true, None) => {
+                let cli = AgentCli::named(&draft.default_harness().name);
+                Confinement::On(cli.map(confining::instructions).unwrap_or_default())
+            }
+        };
+        let (text, _) = first_config(source, request, &users, &confinement)?;
+        file::write(&source.path, text.as_bytes())?;
     }
     let engine = open(Config::load(source)?, "cli");
     done("config", format!("{} {}", if is_new { "wrote" } else { "kept" }, source.path.display()));
@@ -76,13 +94,65 @@ pub fn init(
     }
     create_labels(&github, &engine.config(), report);
     missing_tools(&engine.config()).into_iter().map(Step::Warning).for_each(report);
+    report_sandbox(&engine.config(), obstacle, report);
+    if engine.config().routing.sandbox.enabled {
+        sign_in(&engine, caller, request, report)?;
+    }
     Ok(engine)
+}
+
+fn report_sandbox(config: &Config, obstacle: Option<Obstacle>, report: &impl Fn(Step)) {
+    let sandbox = &config.routing.sandbox;
+    match (obstacle, sandbox.enabled) {
+        (None, false) => {}
+        (None, true) => {
+            let read = sandbox.read.iter().map(|path| config.without_home(&path.to_string_lossy()));
+            let read = Some(Vec::from_iter(read).join(", ")).filter(|read| !read.is_empty());
+            let read = read.map(|read| format!(", and may read {read}")).unwrap_or_default();
+            report(Step::Done { what: "sandbox", detail: format!("agents are confined{read}") });
+        }
+        (Some(Obstacle { cause, fix }), true) => {
+            report(Step::Warning(format!("no agent can start: {cause}. Run: {fix}")));
+        }
+        (Some(Obstacle { cause, fix }), false) => report(Step::Warning(format!(
+            "agents will run unconfined, with permission prompts on: {cause}. Once that is mended, \
+             remove {} and run init again. Run: {fix}",
+            config.path.display()
+        ))),
+    }
+}
+
+/// The services can run without a login, so its lack only warns.
+fn sign_in(
+    engine: &Engine,
+    caller: &Caller,
+    request: &Request,
+    report: &impl Fn(Step),
+) -> Result<()> {
+    let done = |detail| report(Step::Done { what: "login", detail });
+    let saved = adopt_exported(engine, caller)?;
+    if !saved.is_empty() {
+        done(format!("saved the exported {} in the env file", saved.join(", ")));
+    }
+    let config = engine.config();
+    let harness = config.default_harness();
+    let Some(login) = Login::of(&config, &harness.name) else { return Ok(()) };
+    if let (None, Some(terminal)) = (login.source(&harness.args)?, request.terminal) {
+        done(format!("starting the sign-in of {}, for the agents alone", harness.name));
+        login.sign_in(&[], terminal).unwrap_or_else(|error| report(Step::Warning(error.message)));
+    }
+    match login.source(&harness.args)? {
+        Some(source) => done(format!("{} agents have {source}", harness.name)),
+        None => report(Step::Warning(format!("{}. Run: {}", login.lack(), login.command()))),
+    }
+    Ok(())
 }
 
 fn first_config(
     source: &ConfigSource,
     request: &Request,
     users: &[String],
+    confinement: &Confinement,
 ) -> Result<(String, Config)> {
     let host = host_in_environment();
     let api_host = request.api_url.as_deref().and_then(|url| web_host(&url.parse().ok()?));
@@ -100,7 +170,10 @@ fn first_config(
     let stem = source.path.file_stem().unwrap_or_default().to_string_lossy();
     let env_file =
         if source.dir() == source.base_dir() { format!("{stem}.env") } else { ".env".into() };
-    let uses_codex = !is_on_path("claude") && is_on_path("codex");
+    let uses_codex = match &request.harness {
+        Some(name) => name == "codex",
+        None => !is_on_path("claude") && is_on_path("codex"),
+    };
     let (api_url, graph) = (request.api_url.as_deref(), request.graph);
     let text = FirstConfig {
         env_file: &env_file,
@@ -108,6 +181,7 @@ fn first_config(
         api_url,
         users,
         uses_codex,
+        confinement,
         graph,
     }
     .text();
@@ -134,6 +208,12 @@ fn existing_config(source: &ConfigSource, request: &Request) -> Result<Config> {
             format!("add {user} to `routing.authorizedUsers`")
         } else if api_url.is_some_and(|url| url != config.api_base(config.default_host())) {
             "set `integrations.github.api.baseUrl`".into()
+        } else if let Some(name) =
+            request.harness.as_ref().filter(|name| **name != config.default_harness().name)
+        {
+            format!("make {name} the default under `harnesses`")
+        } else if request.no_sandbox && config.routing.sandbox.enabled {
+            "set `routing.sandbox.enabled` to false, and turn the prompts on in `harnesses`".into()
         } else {
             return Ok(config);
         };
@@ -206,34 +286,6 @@ fn check_repository(github: &GitHub, repo: &Repo, report: &impl Fn(Step)) -> Res
         .filter(|(applies, _)| *applies)
         .for_each(|(_, warning)| report(Step::Warning(warning)));
     Ok(())
-}
-
-/// Adds the token to the env file, if the config names one. Returns the file that it wrote.
-fn save_token(config: &Config, token: &Token) -> Result<Option<PathBuf>> {
-    let names = &config.integrations.github.api.token_env;
-    let (Some(path), Some(name), false) = (&config.env.file, names.first(), token.is_saved) else {
-        return Ok(None);
-    };
-    let old = file::read(path)?.unwrap_or_default();
-    let old =
-        text::decode(&old).map_err(|why| Error::config(why.message)).context(|| path.display())?;
-    let line_break = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
-    let line = env_file::line(name, token.value.expose_secret());
-    keep_out_of_git(config.source(), path)?;
-    file::write(&resolved(path), format!("{old}{line_break}{line}").as_bytes())?;
-    Ok(Some(path.clone()))
-}
-
-/// A `.the-loop` folder may be inside a repository.
-fn keep_out_of_git(source: &ConfigSource, env_file: &Path) -> Result<()> {
-    let ignore = source.dir().join(".gitignore");
-    match env_file.strip_prefix(source.dir()) {
-        Ok(name) if source.dir() != source.base_dir() && !ignore.exists() => file::write(
-            &ignore,
-            format!("/{}\n/local/\n/logs/\n*.pid\n", name.display()).as_bytes(),
-        ),
-        _ => Ok(()),
-    }
 }
 
 /// A token that may not create labels can still do the rest, so a failure only warns.

@@ -10,6 +10,10 @@ pub struct Lack {
 }
 
 pub fn credentials(config: &Config) -> Option<Lack> {
+    // A confined agent's pushes go out with the-loop's own credentials.
+    if config.routing.sandbox.enabled {
+        return None;
+    }
     let url = has_git(config).then(|| url_without_credentials(config))??;
     let mut url = url::Url::parse(&url).ok()?;
     // What stands for the user may be a token.

@@ -7,8 +7,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
     Cli, channels, config, diagnose, doctor, events, graph, hook, inbox, init, instances,
-    lifecycle, logs, manuals, permissions, sandbox, sessions, standing, status, tickets, units,
-    why,
+    lifecycle, login, logs, manuals, permissions, sandbox, sessions, standing, status, tickets,
+    units, why,
 };
 use crate::config::WORK_ITEM_VARIABLE;
 use crate::model::Result;
@@ -30,6 +30,8 @@ pub struct Arguments {
 pub enum Command {
     /// Set up a repository and start: config, token, label and units
     Init(init::Args),
+    /// Give confined agents a login of their own for the model
+    Login(login::Args),
     /// Start what the config enables, and wait until it is ready
     Start,
     /// Stop the services and the standing sessions; work items' agents go on
@@ -101,6 +103,7 @@ impl Command {
             Self::Status(command) => command.run(cli),
             Self::Units(command) => command.run(cli),
             Self::Init(args) => args.run(cli),
+            Self::Login(args) => args.run(cli),
             Self::Config(command) => command.run(cli),
             Self::Events(command) => command.run(cli),
             Self::Instances(command) => command.run(cli),

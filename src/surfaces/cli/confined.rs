@@ -69,6 +69,7 @@ fn offered(Arguments { config, mut command }: Arguments, side: &mut Side) -> Res
         | Command::Sandbox(_)
         | Command::Channels(_)
         | Command::Doctor(_)
+        | Command::Login(_)
         | Command::Logs(_)
         | Command::Why(_)
         | Command::Diagnose(_)

@@ -76,6 +76,7 @@ impl Command {
 fn print(finding: &checks::Finding) {
     let (tone, grade) = match finding.grade {
         Grade::Ok => (Tone::Good, "ok"),
+        Grade::Advice => (Tone::Strong, "advice"),
         Grade::Warning => (Tone::Warn, "warning"),
         Grade::Problem => (Tone::Bad, "problem"),
     };

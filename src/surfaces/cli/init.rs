@@ -1,10 +1,11 @@
 //! `the-loop init`: from nothing to a running suite.
 
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use super::output::{self, Tone, paint};
-use super::{Cli, lifecycle, operator, units};
-use crate::config::Config;
+use super::{Cli, lifecycle, login, operator, units};
+use crate::config::{BUILT_IN_HARNESSES, Config};
 use crate::model::{Caller, Result};
 use crate::ops::setup::{self, Request, Step};
 use crate::sys::systemd;
@@ -23,6 +24,12 @@ pub struct Args {
     /// GitHub's REST address [default: https://api.github.com, or https://HOST/api/v3]
     #[arg(long, value_name = "URL")]
     api_url: Option<String>,
+    /// The agents' CLI [default: the first that is installed]
+    #[arg(long, value_name = "NAME", value_parser = BUILT_IN_HARNESSES)]
+    harness: Option<String>,
+    /// Run agents unconfined, with their CLI's permission prompts on
+    #[arg(long)]
+    no_sandbox: bool,
     /// Write the files and create the label, but install and start nothing
     #[arg(long)]
     no_start: bool,
@@ -30,14 +37,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
-        let Self { repositories, graph, users, api_url, no_start } = self;
+        let Self { repositories, graph, users, api_url, harness, no_sandbox, no_start } = self;
+        let is_attended = io::stdin().is_terminal() && io::stdout().is_terminal();
+        let terminal = is_attended.then_some(login::attend as _);
         let caller = Caller::Operator(operator());
         let source = cli.config_source()?;
         let engine = setup::init(
             cli.open,
             &caller,
             &source,
-            &Request { repositories, users, api_url, graph },
+            &Request { repositories, users, api_url, graph, harness, no_sandbox, terminal },
             &print,
         )?;
         if no_start {

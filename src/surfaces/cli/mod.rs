@@ -16,6 +16,7 @@ mod init;
 mod input;
 mod instances;
 mod lifecycle;
+mod login;
 mod logs;
 mod manuals;
 pub mod output;

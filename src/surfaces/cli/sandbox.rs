@@ -26,6 +26,11 @@ pub enum Command {
         #[arg(last = true)]
         command: Vec<OsString>,
     },
+    /// Print the AppArmor profile that lets this program make sandboxes on Ubuntu
+    Apparmor {
+        /// Where the program is installed [default: where this one is]
+        program: Option<std::path::PathBuf>,
+    },
     #[command(hide = true)]
     Host {
         #[arg(last = true, required = true)]
@@ -55,6 +60,7 @@ impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         match self {
             Self::Run { item, command } => run(cli, &item, &command),
+            Self::Apparmor { program } => apparmor(program),
             Self::Host { command } => return sandbox::host(&command),
             Self::Enter { channel, command } => sandbox::enter(channel, &command),
             Self::Serve { port: Some(port) } => forward(port),
@@ -75,6 +81,17 @@ fn run(cli: &Cli, item: &str, words: &[OsString]) -> Result<()> {
     let owner = engine.parse_target(item)?;
     let mut confined = verbs::sandbox::beside_agent(engine, &cli.caller()?, &owner, &command)?;
     Err(confined.exec()).context(|| "start the sandbox")
+}
+
+fn apparmor(program: Option<std::path::PathBuf>) -> Result<()> {
+    let program = program.map_or_else(crate::sys::process::the_loop, Ok)?;
+    let unfit = || {
+        let path = program.display();
+        Error::invalid(format!(
+            "a profile needs a full path without \"\\*?[]{{}}^, and {path} is none"
+        ))
+    };
+    sandbox::apparmor_profile(&program).map(super::output::line).ok_or_else(unfit)
 }
 
 fn serve(cli: &Cli) -> Result<()> {

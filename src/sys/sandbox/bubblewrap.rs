@@ -67,6 +67,7 @@ impl Line {
     fn mount(&mut self, Mount { at, kind }: &Mount) {
         match kind {
             Kind::Write => self.command.arg("--bind").arg(at),
+            Kind::WriteFrom(from) => self.command.arg("--bind").arg(from),
             Kind::Read => self.command.arg("--ro-bind-try").arg(at),
             Kind::ReadFrom(from) => self.command.arg("--ro-bind").arg(from),
             Kind::Link(target) => self.command.arg("--symlink").arg(target),

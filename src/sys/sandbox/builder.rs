@@ -7,11 +7,13 @@ use std::process::Command;
 use secrecy::ExposeSecret;
 
 use super::mounts::{Kind, Mounts};
+use super::obstacle::Obstacle;
 use super::plan::{self, Entry, HomeEntry, OWN_FILES, Peer, Plan, THE_LOOP};
 use super::toolchains::Toolchains;
 use super::{git_config, socket};
 use crate::config::{
-    self, CONFIG_VARIABLE, Config, ConfinedFolders, NETWORK_VARIABLES, WORK_ITEM_VARIABLE, resolved,
+    self, AgentCli, CONFIG_VARIABLE, Config, ConfinedFolders, NETWORK_VARIABLES,
+    WORK_ITEM_VARIABLE, resolved,
 };
 use crate::model::{Error, Result, Target};
 use crate::store::file;
@@ -111,15 +113,12 @@ impl<'a> Sandbox<'a> {
         sandbox.put_in_home(".profile", HomeEntry::Seed(PROFILE.to_owned()));
         sandbox.entry.ports.extend(config.allowed_hosts()?.forwarded_ports());
         sandbox.variables = config.session_passthrough()?;
+        // The model's login is for the CLI alone, whose harness adds it.
+        sandbox.variables.retain(|name, _| AgentCli::signed_in_by(name).is_none());
         sandbox
             .variables
             .extend(owner.item().map(|it| (WORK_ITEM_VARIABLE.into(), it.to_string())));
         Ok(sandbox)
-    }
-
-    /// The agent's home folder. It has this path inside too.
-    pub fn home(&self) -> &Path {
-        &self.home
     }
 
     /// Shows a file or a folder, read-only, if it exists.
@@ -137,6 +136,20 @@ impl<'a> Sandbox<'a> {
     /// Lets the agent change a folder of ours.
     pub fn share(&mut self, path: &Path) {
         self.mounts.show(path, Kind::Write);
+    }
+
+    /// The same, as `name` in [`OWN_FILES`].
+    pub fn share_as(&mut self, name: &str, from: &Path) -> PathBuf {
+        let at = Path::new(OWN_FILES).join(name);
+        self.mounts.share_as(from, &at);
+        at
+    }
+
+    /// A file that only this one sandbox has, and that reaches no disk. Returns its path.
+    pub fn put_in_memory(&mut self, name: &str, text: String) -> PathBuf {
+        let at = Path::new("/var/tmp/.the-loop").join(name);
+        self.entry.home.push((at.clone(), HomeEntry::Seed(text)));
+        at
     }
 
     /// `name` is relative to the agent's home.
@@ -199,19 +212,18 @@ impl<'a> Sandbox<'a> {
     }
 
     /// The command that runs `command` inside. Its program, its arguments, its folder and the
-    /// variables set on it carry over; those of this process do not.
+    /// variables set on it carry over, but for a model's login; those of this process do not.
     pub fn wrap(mut self, command: &Command) -> Result<Command> {
         let set = command.get_envs().filter_map(|(name, value)| Some((name, value?)));
-        for (name, value) in set {
+        let is_login =
+            |name: &std::ffi::OsStr| name.to_str().and_then(AgentCli::signed_in_by).is_some();
+        for (name, value) in set.filter(|(name, _)| !is_login(name)) {
             self.set(&name.to_string_lossy(), value.to_string_lossy());
         }
         let path = self.variables.remove("PATH").or_else(|| std::env::var("PATH").ok());
         let path = path.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".to_owned());
         let bubblewrap = process::which("bwrap", &path, Path::new("/")).ok_or_else(|| {
-            Error::failed(
-                "routing.sandbox.enabled needs bubblewrap, and `bwrap` is not on the PATH; \
-                 install it with `sudo apt install bubblewrap`",
-            )
+            Error::failed(format!("the sandbox could not start: {}", Obstacle::not_installed()))
         })?;
         let the_loop = process::the_loop()?;
         self.mounts.show_as(&the_loop, Path::new(THE_LOOP));

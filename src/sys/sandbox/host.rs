@@ -16,7 +16,7 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg}
 use rustix::process::{Pid, PidfdFlags, Signal, getpid, kill_process, pidfd_open};
 
 use super::plan::{self, Peer, Plan};
-use super::{bubblewrap, signals, socket};
+use super::{bubblewrap, probe, signals, socket};
 use crate::model::{Context, Error, Result};
 use crate::sys::process;
 
@@ -34,7 +34,12 @@ pub fn host(command: &[OsString]) -> Result<ExitCode> {
     let listeners = receive(&ours, 1 + plan.entry.ports.len()).context(|| "set up the sandbox")?;
     if listeners.is_empty() {
         inside.wait().context(|| "wait for bubblewrap")?;
-        return Err(Error::failed("the sandbox could not start; `the-loop doctor` says why"));
+        // Otherwise the fault is in this plan, and bubblewrap has just named it.
+        let why = probe::after_failure(&plan).map(|obstacle| format!(": {obstacle}"));
+        return Err(Error::failed(format!(
+            "the sandbox could not start{}",
+            why.unwrap_or_default()
+        )));
     }
     let server = Server { plan: &plan, peer: plan::encode(&plan.peer)?, cli: process::the_loop()? };
     server.serve(&listeners, &mut inside).map(end_alike).context(|| "serve the agent's socket")

@@ -13,10 +13,11 @@ pub struct Mount {
     pub kind: Kind,
 }
 
-/// At one path, the first two beat the next two, and the last two beat all.
+/// At one path, the first three beat the next two, and the last two beat all.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Kind {
     Write,
+    WriteFrom(PathBuf),
     /// Read-only, from another path.
     ReadFrom(PathBuf),
     Read,
@@ -38,6 +39,10 @@ impl Mounts {
 
     pub fn show_as(&mut self, from: &Path, at: &Path) {
         self.0.push(Mount { at: at.to_owned(), kind: Kind::ReadFrom(from.to_owned()) });
+    }
+
+    pub fn share_as(&mut self, from: &Path, at: &Path) {
+        self.0.push(Mount { at: at.to_owned(), kind: Kind::WriteFrom(from.to_owned()) });
     }
 
     /// Copies the links on the way to a path, and returns its real name. A link in a folder that
@@ -76,7 +81,7 @@ impl Mounts {
             let above = kept.iter().rfind(|above| mount.at.starts_with(&above.at));
             let is_visible = above.is_some_and(|it| matches!(it.kind, Kind::Read | Kind::Write));
             let is_needed = match mount.kind {
-                Kind::Write | Kind::ReadFrom(_) => true,
+                Kind::Write | Kind::WriteFrom(_) | Kind::ReadFrom(_) => true,
                 Kind::Read | Kind::Link(_) => !is_visible,
                 Kind::HiddenFolder | Kind::HiddenFile => is_visible,
             };

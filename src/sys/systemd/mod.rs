@@ -14,5 +14,5 @@ pub use environment::UnitEnvironment;
 pub use manager::{UnitState, lingers, reach_manager, runtime_dir, show, systemctl};
 pub use names::UnitNames;
 pub use render::{Setting, UnitFile, render};
-pub use transient::{detach, remove_old_environment_files, unconfined, unconfining};
+pub use transient::{apart, detach, remove_old_environment_files, unconfined, unconfining};
 pub use units::Units;

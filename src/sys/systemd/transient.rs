@@ -30,6 +30,15 @@ pub fn unconfined(command: &mut Command, input: &[u8], deadline: Duration) -> Re
     }
 }
 
+/// The same from any process, for a command that must meet what a daemon's would.
+pub fn apart(command: &mut Command, input: &[u8], deadline: Duration) -> Result<Output> {
+    let options = |wrapper: &mut Command| {
+        wrapper.args(["--wait", "--pipe"]);
+        wrapper.arg(format!("--property=RuntimeMaxSec={}", deadline.as_secs() + 1));
+    };
+    process::run(&mut in_own_unit(command, &runtime_dir(), options)?.command, input, deadline)
+}
+
 /// A call of `systemd-run`. It must be kept until its unit has started.
 pub struct Wrapper {
     pub command: Command,

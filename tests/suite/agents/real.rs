@@ -80,13 +80,11 @@ fn the_arguments_that_init_writes_let_each_cli_commit_and_report_unasked() {
     });
 }
 
-/// The `harnesses` entry that `init` writes on a machine with that CLI.
+/// The `harnesses` entry that `init` writes for agents without a sandbox.
 fn harness_from_init(world: &World, harness: &str) -> Value {
-    if harness == "codex" {
-        fs::remove_file(world.bin.join("claude")).unwrap();
-    }
     let mut init = world.command("the-loop");
-    init.args(["-c", "first.yaml", "init", "octo/app", "--no-start", "--api-url"]);
+    init.args(["-c", "first.yaml", "init", "octo/app", "--no-start", "--no-sandbox"]);
+    init.args(["--harness", harness, "--api-url"]);
     run(init.arg(world.github.url()).env("GH_TOKEN", github::TOKEN)).ok();
     let written = fs::read(world.dir.join("first.yaml")).unwrap();
     let entry = serde_yaml::from_slice::<Value>(&written).unwrap()["harnesses"][0].take();

@@ -1,9 +1,12 @@
 //! Agents in their sandboxes, with the real bubblewrap.
 
 mod checkouts;
+mod defaults;
 mod fetches;
 mod forbidden;
 mod graph;
+mod login;
+mod login_real;
 mod network;
 mod pane;
 mod pushes;

@@ -12,7 +12,7 @@ use crate::support::services::systemctl;
 use crate::support::*;
 
 /// A world in which nothing is configured, and `alice` owns the token.
-fn fresh_world() -> World {
+pub fn fresh_world() -> World {
     let mut w = World::new();
     fs::remove_dir_all(&w.root).unwrap();
     w.root = w.home.join(".the-loop");
@@ -23,7 +23,7 @@ fn fresh_world() -> World {
     w
 }
 
-fn init(w: &World, args: &[&str]) -> Command {
+pub fn init(w: &World, args: &[&str]) -> Command {
     let mut command = w.command("the-loop");
     command
         .env_remove("THE_LOOP_CLI_CONFIG")
@@ -36,7 +36,7 @@ fn mode(path: &Path) -> u32 {
     fs::metadata(path).unwrap().permissions().mode() & 0o777
 }
 
-fn settings(w: &World) -> Value {
+pub fn settings(w: &World) -> Value {
     w.cli(&["config", "show"]).ok().json()
 }
 
@@ -46,21 +46,28 @@ fn init_leads_to_a_working_agent_under_systemd() {
         let w = fresh_world();
         w.remote("octo/app");
         let issue = w.github.labelled_issue("octo/app", "alice");
-        let output = run(init(&w, &["octo/app"]).env("GITHUB_TOKEN", TOKEN)).ok();
-        output.says("lingering").says("As alice, comment on it: the-loop start");
+        let output = run(init(&w, &["octo/app"])
+            .env("GITHUB_TOKEN", TOKEN)
+            .env("ANTHROPIC_API_KEY", "made-up"))
+        .ok();
+        output
+            .says("agents are confined")
+            .says("lingering")
+            .says("As alice, comment on it: the-loop start");
         systemctl(&w, &["is-active", "the-loop-poller.service"]).ok();
         systemctl(&w, &["is-enabled", "the-loop.target"]).ok();
 
-        w.configure("polling: {intervalSeconds: 1}\nrouting: {workspace: {setup: 'grep NoNewPrivs /proc/self/status > limits'}}");
+        w.configure(
+            "polling: {intervalSeconds: 1}\nrouting: {sandbox: {write: [~/.scripted-agent]}}",
+        );
+        // A daemon's limits forbid this mode.
+        w.configure("routing: {workspace: {setup: 'touch limits && chmod g+s limits'}}");
         w.cli(&["restart"]).ok();
         w.github.comment(&issue, "alice", "the-loop start");
         let cwd = wait_for("an agent", || w.agent.starts().pop()).cwd;
         assert!(cwd.starts_with(w.home.join("the-loop-work")) && cwd.join("README.md").exists());
-        assert_eq!(
-            fs::read_to_string(cwd.join("limits")).unwrap(),
-            "NoNewPrivs:\t0\n",
-            "setup runs outside the daemon's limits"
-        );
+        assert!(cwd.join("limits").exists());
+        w.cli(&["doctor"]).ok().says("agents are confined").says("have ANTHROPIC_API_KEY");
     });
 }
 
@@ -78,7 +85,8 @@ fn init_writes_a_config_a_private_env_file_and_the_label() {
     assert!(
         !output.stdout.contains(TOKEN) && !fs::read_to_string(&w.config).unwrap().contains(TOKEN)
     );
-    output.says("from `gh auth token`").says("gh auth setup-git").says("user.email");
+    assert!(!output.stdout.contains("gh auth setup-git"), "{output}");
+    output.says("from `gh auth token`").says("user.email");
 
     assert_eq!(fs::read_to_string(w.env_file()).unwrap(), format!("GH_TOKEN={TOKEN}\n"));
     assert_eq!(mode(&w.env_file()), 0o600);

@@ -1,5 +1,6 @@
 //! The Debian package, made from the built programs and installed by the real dpkg.
 
+mod apparmor;
 mod job;
 
 use std::path::{Path, PathBuf};
@@ -64,15 +65,19 @@ fn the_package_holds_everything_and_its_own_units_do_the_main_job() {
     });
 }
 
-/// Installs under `root`, as the sandbox's user.
-fn dpkg_install(w: &World, root: &Path, revision: &str) -> Output {
+/// One that works under `root`, as any user.
+fn dpkg(w: &World, root: &Path) -> Command {
     fs::create_dir_all(root.join("var/lib/dpkg")).unwrap();
-    let package = build_package(&w.dir, revision);
     let mut dpkg = w.command("dpkg");
-    dpkg.arg("--root").arg(root).arg("--log=/dev/null");
+    dpkg.arg("--root").arg(root).args(["--log=/dev/null", "--force-script-chrootless"]);
     // That root's database knows of no other package.
-    dpkg.args(["--force-not-root", "--force-bad-path", "--force-depends", "--install"]);
-    let output = run(dpkg.arg(&package)).ok();
+    dpkg.args(["--force-not-root", "--force-bad-path", "--force-depends"]);
+    dpkg
+}
+
+fn dpkg_install(w: &World, root: &Path, revision: &str) -> Output {
+    let package = build_package(&w.dir, revision);
+    let output = run(dpkg(w, root).arg("--install").arg(&package)).ok();
     fs::remove_file(package).unwrap();
     output
 }

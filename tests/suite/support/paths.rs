@@ -78,6 +78,13 @@ pub fn pip_bin(name: &str) -> PathBuf {
     installed("py/bin", name)
 }
 
+/// A file of this system's `apparmor` package, which is only unpacked.
+#[track_caller]
+pub fn apparmor_file(name: &str) -> PathBuf {
+    let usr = format!("usr/{name}");
+    installed("apparmor", if deps().join("apparmor").join(&usr).exists() { &usr } else { name })
+}
+
 #[track_caller]
 fn installed(folder: &str, name: &str) -> PathBuf {
     let path = deps().join(folder).join(name);

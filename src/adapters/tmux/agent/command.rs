@@ -7,7 +7,7 @@ use std::process::Command;
 use super::environment;
 use super::handle::TmuxAgent;
 use crate::adapters::tmux::files::{LaunchCommand, Record};
-use crate::adapters::tmux::harness::Start;
+use crate::adapters::tmux::harness::{Login, Start};
 use crate::model::{Agent, Context, Error, Prompt, Result};
 use crate::store::file;
 use crate::sys::process::{the_loop, which};
@@ -29,6 +29,8 @@ impl TmuxAgent<'_> {
         let the_loop = the_loop()?;
         let (folder, folder_as_seen, hook) = match &mut sandbox {
             Some(sandbox) => {
+                let login = Login::of(self.config, harness);
+                login.map_or(Ok(()), |login| login.require(&self.agent.args))?;
                 let folder = self.folder.join(SHOWN);
                 file::create_dir(&folder)?;
                 sandbox.take_hooks_for(&self.folder);
@@ -90,7 +92,16 @@ impl TmuxAgent<'_> {
                 format!("{}, the folder of {owner}, does not exist; create it", cwd.display());
             return Err(Error::failed(missing));
         }
-        sandbox.iter_mut().try_for_each(|sandbox| self.harness.furnish(sandbox, cwd))?;
+        if let Some(sandbox) = &mut sandbox {
+            self.harness.furnish(sandbox, cwd)?;
+            match Login::of(self.config, &self.agent.harness) {
+                Some(login) => login.furnish(sandbox)?,
+                // A declared CLI may use any vendor's key.
+                None => self.config.session_passthrough()?.iter().for_each(|(name, value)| {
+                    sandbox.set(name, value);
+                }),
+            }
+        }
         Ok(sandbox)
     }
 

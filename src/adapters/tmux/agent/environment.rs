@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secrecy::ExposeSecret;
 
+use crate::adapters::tmux::harness::Login;
 use crate::config::{
-    CONFIG_VARIABLE, Config, INSTANCE_VARIABLE, NETWORK_VARIABLES, WORK_ITEM_VARIABLE,
+    AgentCli, CONFIG_VARIABLE, Config, INSTANCE_VARIABLE, NETWORK_VARIABLES, WORK_ITEM_VARIABLE,
 };
 use crate::model::{Agent, Result, Target};
 use crate::ports::driver::{EnvironmentRow, Freshness, SessionEnvironment};
@@ -52,29 +53,26 @@ pub(super) fn compare(
 ) -> Result<SessionEnvironment> {
     let (passed, withheld) = (configured(config)?, config.withheld_names());
     let row = |&(agent, pid): &(&Agent, Option<i32>)| {
-        let stale = pid.and_then(held_by).map(|held| match held {
-            Held::Itself(held) => differences(&held, &passed, &withheld),
-            Held::Confined(held) => {
-                let mut passed = passed.clone();
-                passed.retain(|name, _| Sandbox::takes_variable(name));
-                differences(&held, &passed, &BTreeSet::new())
-            }
-        });
+        let stale = match pid.and_then(held_by) {
+            Some(Held::Itself(held)) => Some(differences(&held, &passed, &withheld)),
+            Some(Held::Confined(held)) => Some(stale_inside(config, agent, held, passed.clone())?),
+            None => None,
+        };
         let verdict = match (pid, &stale) {
             (None, _) => Freshness::NotRunning,
             (_, None) => Freshness::Unverified,
             (_, Some(names)) if names.is_empty() => Freshness::Fresh,
             _ => Freshness::Stale,
         };
-        EnvironmentRow {
+        Ok(EnvironmentRow {
             owner: agent.owner.clone(),
             agent_name: agent.name.clone(),
             verdict,
             stale: stale.unwrap_or_default(),
             pids: Vec::from_iter(pid),
-        }
+        })
     };
-    let sessions: Vec<EnvironmentRow> = agents.iter().map(row).collect();
+    let sessions: Vec<EnvironmentRow> = agents.iter().map(row).collect::<Result<_>>()?;
     let count = |verdict| sessions.iter().filter(|row| row.verdict == verdict).count();
     Ok(SessionEnvironment {
         configured: config.env.file.is_some() || !config.env.session_passthrough.is_empty(),
@@ -83,6 +81,24 @@ pub(super) fn compare(
         unverified: count(Freshness::Unverified),
         sessions,
     })
+}
+
+fn stale_inside(
+    config: &Config,
+    agent: &Agent,
+    mut held: Variables,
+    mut passed: Variables,
+) -> Result<Vec<String>> {
+    passed.retain(|name, _| Sandbox::takes_variable(name));
+    if let Some(login) = Login::of(config, &agent.harness) {
+        passed.retain(|name, _| AgentCli::signed_in_by(name).is_none());
+        for (name, value) in login.variables()? {
+            let own = held.remove(Login::held_as(&name));
+            held.extend(own.map(|own| (name.clone(), own)));
+            passed.insert(name, value.trim().to_owned());
+        }
+    }
+    Ok(differences(&held, &passed, &BTreeSet::new()))
 }
 
 enum Held {

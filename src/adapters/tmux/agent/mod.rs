@@ -9,6 +9,7 @@ mod handle;
 mod launch;
 mod observe;
 mod permission;
+mod readiness;
 mod scope;
 mod state;
 

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::handle::{TmuxAgent, panes_of};
-use super::{environment, scope};
+use super::{environment, readiness, scope};
 use crate::adapters::tmux::client::{Pane, Server};
 use crate::adapters::tmux::files::journal::Journal;
+use crate::adapters::tmux::harness::Login;
 use crate::config::Config;
 use crate::model::{AgentState, AgentStatus, Observation, Result, Target, Time, short_age};
 use crate::ports::driver::SessionEnvironment;
@@ -16,6 +17,7 @@ pub fn examine(
     agents: &[TmuxAgent],
 ) -> Result<(Vec<Observation>, SessionEnvironment)> {
     let mut found = scope::observations(config)?;
+    found.extend(readiness::observations(config, agents)?);
     if agents.is_empty() {
         // A server that hangs would hold up the next start.
         Server::ours(config).panes()?;
@@ -53,6 +55,14 @@ impl TmuxAgent<'_> {
     fn observation(&self, status: AgentStatus) -> Result<Option<Observation>> {
         let owner = &self.agent.owner;
         let (kind, detail, fix) = match status.state {
+            AgentState::Blocked | AgentState::Dead
+                if self.is_confined()
+                    && Login::is_asked_for(&status.detail)
+                    && let Some(login) = Login::of(self.config, &self.agent.harness) =>
+            {
+                let fix = format!("{} && {}", login.command(), verb(owner, "restart"));
+                ("login-refused", status.detail, fix)
+            }
             AgentState::Blocked => ("agent-blocked", status.detail, verb(owner, "attach")),
             AgentState::Dead => {
                 let fix = format!(

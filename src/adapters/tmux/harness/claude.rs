@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::home::Home;
 use super::interface::{Conversation, Harness, Start};
+use super::login::Login;
 use super::transcript::{self, Format};
 use super::trust;
 use super::view::{Signal, View, unframed_input, view_of_tui};
@@ -159,6 +160,9 @@ impl Claude {
         if start.is_confined {
             // Otherwise the agent's own settings could switch our hooks off.
             settings.insert("disableAllHooks".into(), false.into());
+            if let Some(login) = Login::of(&self.config, "claude") {
+                settings.extend(login.key_helper()?.map(|it| ("apiKeyHelper".into(), it.into())));
+            }
         }
         if self.accepts_bypass(&start.agent.args) {
             settings.insert("skipDangerousModePermissionPrompt".into(), true.into());

@@ -51,6 +51,11 @@ impl Harness for Codex {
             let projects: Vec<String> = folders.iter().map(trusted).collect();
             settings.push(format!("projects={{{}}}", projects.join(",")));
         }
+        // Codex no longer reads this variable, and would send the gateway's key to OpenAI.
+        if start.is_confined {
+            let gateway = self.config.session_passthrough()?.remove("OPENAI_BASE_URL");
+            settings.extend(gateway.map(|url| format!("openai_base_url={}", quoted(&url))));
+        }
         let effort = agent.effort.iter();
         settings.extend(effort.map(|effort| format!("model_reasoning_effort={}", quoted(effort))));
 
@@ -108,6 +113,11 @@ impl Harness for Codex {
         let above = screen.lines.iter().take(screen.cursor.row + 1);
         let row = above.enumerate().rfind(|(_, line)| line.starts_with('›'));
         let row = row.filter(|_| screen.cursor.visible).map(|(row, _)| row);
+        // This one menu has another glyph.
+        let offers_sign_in = |line: &String| line.starts_with("> 1. Sign in with");
+        if row.is_none() && screen.lines.iter().any(offers_sign_in) {
+            return View { input: Input::Dialog("Sign in".to_owned()), busy: false };
+        }
         // Its title stays `Ready` in a menu.
         view_of_tui(screen, '›', row, signal.filter(|signal| **signal != Signal::Ready))
     }

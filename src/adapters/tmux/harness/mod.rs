@@ -6,9 +6,11 @@ mod codex;
 mod declared;
 mod home;
 mod interface;
+mod login;
 mod mentions;
 mod named;
 mod refusal;
+mod sign_in;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -17,6 +19,8 @@ mod view;
 
 pub use home::Home;
 pub use interface::{Conversation, Harness, Start};
+pub use login::{Login, Source};
 pub use named::named;
 pub use refusal::{Exit, exit_of};
+pub use sign_in::Attended;
 pub use view::{Input, Signal, View};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::finding::{Check, Finding, Grade};
 use super::fix::{EDITOR, edit, path_word};
-use super::{access, agents_git, leftovers, machine, tools, units};
+use super::{access, agents_git, confinement, leftovers, machine, tools, units};
 use crate::config::{Config, ConfigSource, Problem, Severity};
 use crate::core::engine::{Engine, Open};
 use crate::model::{Context, Result, Service};
@@ -54,6 +54,7 @@ pub fn in_this_environment(engine: &Engine, services: &[Service]) -> Vec<Finding
     found.extend(access::github(&config));
     found.extend(tools::check(&config));
     found.extend(agents_git::check(&config));
+    found.extend(confinement::check(&config));
     found
 }
 

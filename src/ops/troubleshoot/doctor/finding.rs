@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 pub enum Grade {
     Ok,
+    /// Nothing is wrong, and there is more to be had.
+    Advice,
     /// The loop works, but less well than it could.
     Warning,
     /// Some of the loop's job cannot be done.
