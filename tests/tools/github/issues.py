@@ -155,7 +155,9 @@ def announce_dependency(request, item, blocker, action):
     event = request.site.row(item=item, event=action, actor=request.login, label=None)
     request.repo.events.append(event)
     subject = {"blocked_issue": shapes.issue(item), "blocking_issue": shapes.issue(blocker)}
-    request.site.hooks.emit(item.repo, "issue_dependencies", request.login, action=action, **subject)
+    request.site.hooks.emit(
+        item.repo, "issue_dependencies", request.login, action=action, **subject
+    )
 
 
 @route("POST", ISSUE + "/dependencies/blocked_by")
