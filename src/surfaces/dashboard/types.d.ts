@@ -53,6 +53,7 @@ interface Session extends Stamped {
   gate?: { pullRequest?: string } | null;
   tokens?: number | null;
   queuePosition?: number | null;
+  blockedBy?: string[];
   pullRequests?: { workItem: { ref: string }; url: string; status: string }[];
 }
 

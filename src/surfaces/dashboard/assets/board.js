@@ -115,7 +115,7 @@ function stateOf(record, session, flags) {
   if (session?.status === "paused") return "paused";
   if (flags.includes("recent-error") && !agent) return "stuck";
   if (flags.includes("gate") && (!agent || agent === "idle")) return "at a gate";
-  if (session?.queuePosition) return "queued";
+  if (session?.queuePosition || session?.blockedBy) return "queued";
   if (session) return agent ?? "no agent yet";
   return record?.control?.command === "stop" ? "stopped" : "not started";
 }

@@ -188,6 +188,7 @@ function details({ ref, instance, record, session }) {
     ["Agent", [session?.harness, session?.model].filter(Boolean).join(" · ")],
     ["Tokens", session?.tokens?.toLocaleString()],
     ["In the queue", session?.queuePosition && `number ${session.queuePosition}`],
+    ["Blocked by", session?.blockedBy?.join(", ")],
     ["Started", ago(session?.createdAt)],
     ["Command", control && [`${control.command} by ${control.actor}, `, ago(control.requestedAt)]],
     ["Ended", ended && [`${words(ended.reason)}, `, ago(ended.at)]],
