@@ -18,6 +18,7 @@ run: ## Run on REPO=owner/name; without it, show a demo that needs no account
 ifdef REPO
 	@tests/tools/setup run
 	cargo install --locked --path . --root "$(PREFIX)"
+	@tests/tools/setup profile "$(PREFIX)/bin/the-loop"
 	"$(PREFIX)/bin/the-loop" init "$(REPO)"
 else
 	@tests/tools/setup build

@@ -21,11 +21,6 @@ impl Config {
         self.confined_folders().filter(|_| self.routing.sandbox.enabled)
     }
 
-    /// Whether a confined agent may have written what is at this real path, now or earlier.
-    pub fn is_confined_folder(&self, path: &Path) -> bool {
-        self.confined_folders().is_some_and(|folders| path.starts_with(folders.root))
-    }
-
     /// Whether or not the sandbox is on now. `None` without a workspace root.
     pub fn confined_folders(&self) -> Option<ConfinedFolders> {
         Some(ConfinedFolders {

@@ -124,7 +124,16 @@ fn unknown(name: &str, schema: &Value, key: &str, checker: &mut Checker) {
         return checker.error(key, "is indented with non-breaking spaces", "use plain spaces");
     }
     // `x-` keys hold anchors for merging, as in other tools.
-    if name.starts_with("x-") || checker.has_enough_warnings() {
+    if name.starts_with("x-") {
+        return;
+    }
+    // Ignoring it would leave agents unconfined, with their prompts off.
+    let is_near = name.len() < 16 && strsim::osa_distance(&name.to_lowercase(), "sandbox") <= 2;
+    if is_near || key.starts_with("routing.sandbox.") {
+        let fix = "write `sandbox:` under `routing:`, with the keys in docs/sandbox.md";
+        return checker.error(key, "unknown key, which may be meant to confine agents", fix);
+    }
+    if checker.has_enough_warnings() {
         return;
     }
     if let Some(instead) = unimplemented::instead_of(key) {

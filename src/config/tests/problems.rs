@@ -9,6 +9,9 @@ use crate::model::seeded;
 #[test]
 fn each_error_has_its_line_key_and_fix() {
     for (text, line, key, says) in [
+        ("routing:\n  sandbox: {enable: true}", 2, "routing.sandbox.enable", "under `routing:`"),
+        ("routing:\n  sandobx: {enabled: true}", 2, "routing.sandobx", "under `routing:`"),
+        ("sandbox: {enabled: true}", 1, "sandbox", "under `routing:`"),
         ("polling:\n  enabled: maybe", 2, "polling.enabled", "use true or false"),
         (
             "polling:\n\n  intervalSeconds: 1m",

@@ -8,7 +8,7 @@ use super::inputs::{Disk, Inputs};
 use super::loops::Loops;
 use super::run::Run;
 use super::state::State;
-use crate::config::Config;
+use crate::config::{Config, ConfinedFolders};
 use crate::model::{Error, ItemRef, Result};
 use crate::sys::git::Git;
 
@@ -18,7 +18,7 @@ pub fn place(config: &Config, item: &ItemRef, checkout: &Path) -> Result<Option<
     match Checkout::resolve(checkout)? {
         // A confined agent must not get rid of its gates by changing its `origin`.
         Some(checkout)
-            if config.is_confined_folder(checkout.path())
+            if ConfinedFolders::is_agents(checkout.path())
                 || Git::new(config, &item.repo).is_clone(checkout.path())? =>
         {
             folder_in(config, item, &checkout).map(Some)

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::definition::Command;
 use super::verdict::{Status, Verdict};
-use crate::config::Config;
+use crate::config::{Config, ConfinedFolders};
 use crate::model::{Error, Result, text};
 use crate::sys::process::{self, Output};
 use crate::sys::sandbox::Sandbox;
@@ -56,6 +56,12 @@ impl Invocation {
         if let Some(mut sandbox) = Sandbox::around(config, &self.checkout)? {
             self.show_scripts(&mut sandbox);
             shell = sandbox.wrap(&shell)?;
+        } else if ConfinedFolders::is_agents(&self.checkout) {
+            return Err(Error::refused(format!(
+                "a confined agent has written {}, which is no item's checkout now, so nothing is \
+                 run there; if routing.workspace.root has changed, run `the-loop sessions restart`",
+                self.checkout.display()
+            )));
         } else {
             for name in config.withheld_names() {
                 shell.env_remove(name);

@@ -7,7 +7,7 @@ use super::definition::{self, Graph};
 use super::folder::Folder;
 use super::state::State;
 use super::verdict::Verdict;
-use crate::config::Config;
+use crate::config::{Config, ConfinedFolders};
 use crate::model::{Error, ItemRef, Result, Subject, Time};
 
 /// A step asks only for what it needs, and asks the same again when given the same answers. So
@@ -65,7 +65,7 @@ impl Inputs for Disk<'_> {
 
     fn state_file(&self, folder: &Folder) -> Result<Option<State>> {
         // A confined agent's word on where its loop stands would take it past the gates.
-        if self.0.is_confined_folder(folder.checkout()) { Ok(None) } else { folder.read_state() }
+        if ConfinedFolders::is_agents(folder.checkout()) { Ok(None) } else { folder.read_state() }
     }
 
     fn verdict(&self, invocation: &Invocation) -> Result<Verdict> {

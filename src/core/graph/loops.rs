@@ -68,13 +68,15 @@ impl Loops {
         folders.any(|folder| folder.checkout() == checkout)
     }
 
-    /// Goes along when `of` gets another checkout, as the sandbox is turned on or off.
+    /// Goes along when `of` gets another checkout, as the sandbox is turned on or off or its root moves.
     pub fn follow(&mut self, item: &ItemRef, of: &ItemRef, checkout: &Path) {
         let own = self.pulls.iter().find(|it| it.pull == *of).map(|it| &it.folder);
         let own = own.filter(|own| own.checkout() != self.folder.checkout());
         let Some(old) = (of == item).then_some(&self.folder).or(own) else { return };
         let old = old.checkout().to_owned();
-        if ConfinedFolders::is_agents(&old) != ConfinedFolders::is_agents(checkout) {
+        if old != checkout
+            && (ConfinedFolders::is_agents(&old) || ConfinedFolders::is_agents(checkout))
+        {
             let folders = self.pulls.iter_mut().map(|it| &mut it.folder).chain([&mut self.folder]);
             folders.filter(|it| it.checkout() == old).for_each(|it| *it = it.within(checkout));
         }

@@ -49,6 +49,10 @@ pub fn reason_to_keep(git: &Git, place: &Place) -> Result<Option<String>> {
     if git.has_submodule_work(checkout)? {
         losses.push("unpushed work in a submodule".into());
     }
+    if place.is_confined {
+        let other = git.other_clone_with_work(checkout)?;
+        losses.extend(other.map(|path| format!("unpushed work in {}", text::one_line(&path, 200))));
+    }
     let others = git
         .worktrees(checkout)?
         .into_iter()

@@ -92,6 +92,17 @@ impl Git<'_> {
         Ok(reflog.lines().filter_map(left).collect())
     }
 
+    /// Of a confined checkout: a clone near the top of its agent's home that has work of its own.
+    pub fn other_clone_with_work(&self, dir: &Path) -> Result<Option<String>> {
+        let search = r#"for found in ~/*/.git ~/*/*/.git; do
+            test -e "$found" && cd "${found%/.git}" || continue
+            { "$0" status --porcelain; "$0" rev-list -n 1 HEAD --branches --not --remotes; } |
+                if grep -q .; then pwd; fi
+        done"#;
+        let found = self.script(dir, search, &[], Access::Local)?.success("look at its home")?;
+        Ok(found.lines().next().map(String::from))
+    }
+
     /// Whether a submodule has commits or a stash of its own. They go when the checkout does.
     pub fn has_submodule_work(&self, dir: &Path) -> Result<bool> {
         if !dir.join(".gitmodules").exists() {

@@ -14,6 +14,7 @@ const GUARDED: [&str; 5] = [
     ".gitlab-ci.yml",
 ];
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const EACH_COMMIT: [&str; 3] = ["--stdin", "--root", "-c"];
 /// Each takes a few git commands.
 const MOST_SOURCES: usize = 200;
 
@@ -32,10 +33,10 @@ impl Incoming<'_> {
         }
         // A merge shows only what differs from all its parents. It can also drop one side's change,
         // which shows in the difference as a whole.
-        let mut changes =
-            self.changes(&["--stdin", "--root", "-c"], &(commits.join("\n") + "\n"))?;
+        let mut changes = self.changes(&EACH_COMMIT, &(commits.join("\n") + "\n"))?;
         let base = self.base(new)?;
-        changes.extend(self.changes(&[&base, new], "")?);
+        let whole = self.changes(&[&base, new], "")?;
+        changes.extend(whole.iter().cloned());
         let default: BTreeMap<_, _> =
             self.changes(&[EMPTY_TREE, "HEAD"], "")?.into_iter().collect();
         changes.retain(|(path, version)| default.get(path).unwrap_or(&None) != version);
@@ -44,8 +45,12 @@ impl Incoming<'_> {
             if changes.is_empty() {
                 break;
             }
-            let own = self.changes(&[&self.base(source)?, source], "")?;
-            changes.retain(|change| !own.contains(change));
+            let forked_at = self.base(source)?;
+            let own = self.changes(&[&forked_at, source], "")?;
+            // A rebase repeats each version on the way. Only the last may be the result.
+            let steps = self.listing(&["rev-list", source, "--not", &forked_at], "")?;
+            let passing = self.changes(&EACH_COMMIT, &steps)?;
+            changes.retain(|it| !own.contains(it) && (whole.contains(it) || !passing.contains(it)));
             // Both sides may have changed one file. A git before 2.38 can't tell, and refuses.
             let merged = self.attempt(&["merge-tree", "--write-tree", &base, source], "")?;
             if let Some(tree) = merged.stdout.lines().next().filter(|_| !own.is_empty()) {

@@ -72,7 +72,6 @@ impl Line {
             Kind::ReadFrom(from) => self.command.arg("--ro-bind").arg(from),
             Kind::Link(target) => self.command.arg("--symlink").arg(target),
             Kind::HiddenFolder => self.command.arg("--tmpfs"),
-            Kind::HiddenFile => self.command.args(["--ro-bind", "/dev/null"]),
         }
         .arg(at);
     }

@@ -164,6 +164,7 @@ impl<'a> Sandbox<'a> {
     /// Has the socket take the hooks of the agent with this folder under the state root.
     pub fn take_hooks_for(&mut self, folder: &Path) {
         self.peer.hook_folder = Some(folder.to_owned());
+        self.entry.is_launch = true;
     }
 
     /// Covering what is private would not do here: the agent could rename the folder above it.
@@ -175,6 +176,17 @@ impl<'a> Sandbox<'a> {
             return Err(Error::config(format!(
                 "{named_by} is {}, through which an agent could change your home folder, \
                  the-loop's own files or other agents' work; name a folder apart from those",
+                path.display()
+            )));
+        }
+        let passed = self.config.session_passthrough()?.remove("PATH");
+        let searched = passed.into_iter().chain(std::env::var("PATH").ok());
+        let mut programs = vec![process::the_loop()?];
+        searched.for_each(|path| programs.extend(std::env::split_paths(&path)));
+        if programs.iter().any(|it| it.is_absolute() && resolved(it).starts_with(&real)) {
+            return Err(Error::config(format!(
+                "{named_by} is {}, which holds programs that run outside the sandbox; name a \
+                 narrower folder, such as ~/.cargo/registry in place of ~/.cargo",
                 path.display()
             )));
         }

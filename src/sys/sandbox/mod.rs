@@ -9,6 +9,7 @@ mod bubblewrap;
 mod builder;
 mod entry;
 mod filter;
+mod furnishing;
 mod git_config;
 mod host;
 mod mounts;

@@ -13,7 +13,7 @@ pub struct Mount {
     pub kind: Kind,
 }
 
-/// At one path, the first three beat the next two, and the last two beat all.
+/// At one path, the first three beat the next two, and the last beats all.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Kind {
     Write,
@@ -23,26 +23,28 @@ pub enum Kind {
     Read,
     Link(PathBuf),
     HiddenFolder,
-    HiddenFile,
 }
 
 #[derive(Clone, Default)]
-pub struct Mounts(Vec<Mount>);
+pub struct Mounts {
+    all: Vec<Mount>,
+    hidden_files: Vec<PathBuf>,
+}
 
 impl Mounts {
     /// Shows a path that exists, under the name that it has outside. Returns where it leads.
     pub fn show(&mut self, path: &Path, kind: Kind) -> Option<PathBuf> {
         let real = self.follow(path)?;
-        self.0.push(Mount { at: real.clone(), kind });
+        self.all.push(Mount { at: real.clone(), kind });
         Some(real)
     }
 
     pub fn show_as(&mut self, from: &Path, at: &Path) {
-        self.0.push(Mount { at: at.to_owned(), kind: Kind::ReadFrom(from.to_owned()) });
+        self.all.push(Mount { at: at.to_owned(), kind: Kind::ReadFrom(from.to_owned()) });
     }
 
     pub fn share_as(&mut self, from: &Path, at: &Path) {
-        self.0.push(Mount { at: at.to_owned(), kind: Kind::WriteFrom(from.to_owned()) });
+        self.all.push(Mount { at: at.to_owned(), kind: Kind::WriteFrom(from.to_owned()) });
     }
 
     /// Copies the links on the way to a path, and returns its real name. A link in a folder that
@@ -53,12 +55,13 @@ impl Mounts {
             let Some(link) = path.ancestors().filter(|part| part.is_symlink()).last() else {
                 return path.exists().then_some(path);
             };
-            if self.0.iter().any(|mount| mount.kind == Kind::Write && link.starts_with(&mount.at)) {
+            if self.all.iter().any(|mount| mount.kind == Kind::Write && link.starts_with(&mount.at))
+            {
                 return None;
             }
             let target = link.read_link().ok()?;
             let next = link.parent()?.join(&target).join(path.strip_prefix(link).ok()?);
-            self.0.push(Mount { at: link.to_owned(), kind: Kind::Link(target) });
+            self.all.push(Mount { at: link.to_owned(), kind: Kind::Link(target) });
             path = without_dots(&next);
         }
         None
@@ -66,29 +69,50 @@ impl Mounts {
 
     /// Covers a real path, should it lie in a folder that is shown.
     pub fn hide(&mut self, path: &Path) {
-        if let Ok(found) = path.metadata() {
-            let kind = if found.is_dir() { Kind::HiddenFolder } else { Kind::HiddenFile };
-            self.0.push(Mount { at: path.to_owned(), kind });
+        match path.is_dir() {
+            true => self.all.push(Mount { at: path.to_owned(), kind: Kind::HiddenFolder }),
+            false => self.hidden_files.push(path.to_owned()),
         }
     }
 
     /// Those that change anything, each after the folders above it.
     pub fn in_order(mut self) -> Vec<Mount> {
-        self.0.sort();
-        self.0.dedup();
+        let hidden = std::mem::take(&mut self.hidden_files);
+        self.all.retain(|mount| !hidden.contains(&mount.at));
+        let needed = self.needed();
+        // A mount on the file itself would fall off when an editor replaces it. So its folder is
+        // covered, and all else in that is shown again.
+        let is_shown = |folder: &&Path| folder.is_dir() && is_visible(&needed, folder);
+        for folder in hidden.iter().filter_map(|file| file.parent()).filter(is_shown) {
+            self.hide(folder);
+            let entries = folder.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+            for at in entries.filter(|at| !hidden.contains(at)) {
+                self.all.push(Mount { kind: at.read_link().map_or(Kind::Read, Kind::Link), at });
+            }
+        }
+        self.needed()
+    }
+
+    fn needed(&mut self) -> Vec<Mount> {
+        self.all.sort();
+        self.all.dedup();
         let mut kept: Vec<Mount> = Vec::new();
-        for mount in self.0 {
-            let above = kept.iter().rfind(|above| mount.at.starts_with(&above.at));
-            let is_visible = above.is_some_and(|it| matches!(it.kind, Kind::Read | Kind::Write));
+        for mount in self.all.iter().cloned() {
+            let is_visible = is_visible(&kept, &mount.at);
             let is_needed = match mount.kind {
                 Kind::Write | Kind::WriteFrom(_) | Kind::ReadFrom(_) => true,
                 Kind::Read | Kind::Link(_) => !is_visible,
-                Kind::HiddenFolder | Kind::HiddenFile => is_visible,
+                Kind::HiddenFolder => is_visible,
             };
             kept.extend(is_needed.then_some(mount));
         }
         kept
     }
+}
+
+fn is_visible(in_order: &[Mount], path: &Path) -> bool {
+    let nearest = in_order.iter().rfind(|mount| path.starts_with(&mount.at));
+    nearest.is_some_and(|mount| matches!(mount.kind, Kind::Read | Kind::Write))
 }
 
 fn without_dots(path: &Path) -> PathBuf {

@@ -88,14 +88,22 @@ impl Obstacle {
             Machine { apparmor_restricts: true, .. } => (
                 "AppArmor allows user namespaces only to programs with a profile".into(),
                 format!(
-                    "the-loop sandbox apparmor | sudo tee {PROFILE} && \
-                     sudo apparmor_parser --replace {PROFILE}"
+                    "{} sandbox apparmor | sudo tee {PROFILE} && \
+                     sudo apparmor_parser --replace {PROFILE}",
+                    own_path()
                 ),
             ),
             _ => (format!("the system refuses namespaces: {said}"), try_by_hand.into()),
         };
         Self { cause, fix }
     }
+}
+
+/// A program that was only just installed may not be on the PATH, and `tee` would not mind.
+fn own_path() -> String {
+    let path = crate::sys::process::the_loop().ok();
+    let quoted = path.as_deref().and_then(Path::to_str).and_then(|it| shlex::try_quote(it).ok());
+    quoted.map_or("the-loop".into(), String::from)
 }
 
 /// Lets the program at this path, and what it starts, make user namespaces. It restricts nothing.

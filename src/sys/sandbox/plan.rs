@@ -52,6 +52,9 @@ pub struct Peer {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Entry {
     pub home: Vec<(PathBuf, HomeEntry)>,
+    /// Whether this is the agent's own start. Any other sandbox replaces nothing in the home, where
+    /// the agent may be at work.
+    pub is_launch: bool,
     /// The host's loopback ports that are to answer inside too.
     pub ports: Vec<u16>,
 }

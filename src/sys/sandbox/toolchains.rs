@@ -1,5 +1,6 @@
 //! The programs on a PATH, and what they need beside them.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -35,7 +36,7 @@ pub struct Toolchains<'a> {
 }
 
 impl Toolchains<'_> {
-    /// Returns the folders that version managers look for under the home folder.
+    /// Returns what version managers look for under the home folder.
     pub fn show(&mut self, path: &str) -> Vec<PathBuf> {
         for folder in SYSTEM {
             self.mounts.show(Path::new(folder), Kind::Read);
@@ -47,11 +48,18 @@ impl Toolchains<'_> {
                 true => folder.parent().map(Path::to_owned),
                 false => real.join("rustup").exists().then(|| self.home.join(".rustup")),
             };
-            managed.extend(manager.filter(|manager| self.read(manager).is_some()));
+            let versions = folder.ends_with("shims").then(|| self.home.join(".tool-versions"));
+            managed
+                .extend(manager.into_iter().chain(versions).filter(|it| self.read(it).is_some()));
             // The system's links stay in the system, and are too many to look at.
             if !["/usr/bin", "/usr/sbin", "/bin", "/sbin"].iter().any(|it| real == Path::new(it)) {
                 self.show_around(&real);
-                self.show_linked_programs(&real);
+                // A virtual environment's `python` is a link once more, as under uv.
+                for other in self.show_linked_programs(&real) {
+                    if other.with_file_name("pyvenv.cfg").exists() {
+                        self.show_linked_programs(&other);
+                    }
+                }
             }
         }
         managed
@@ -85,15 +93,17 @@ impl Toolchains<'_> {
     }
 
     /// Installers such as npm, pipx and Claude Code's own put only a link on the PATH.
-    fn show_linked_programs(&mut self, folder: &Path) {
+    /// Returns the folders that the links lead to.
+    fn show_linked_programs(&mut self, folder: &Path) -> BTreeSet<PathBuf> {
+        let mut others = BTreeSet::new();
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
             let real = Some(link.path()).filter(|it| is_program(it)).and_then(|it| self.read(&it));
-            if let Some(beside) = real.as_deref().and_then(Path::parent).filter(|it| *it != folder)
-            {
-                self.show_around(beside);
-            }
+            others.extend(real.as_deref().and_then(Path::parent).map(Path::to_owned));
         }
+        others.remove(folder);
+        others.iter().for_each(|other| self.show_around(other));
+        others
     }
 }
 
@@ -119,6 +129,9 @@ mod tests {
             ".local/share/pipx/venvs/ruff/bin/ruff",
             ".local/share/pipx/venvs/ruff/pyvenv.cfg",
             ".local/bin/own",
+            ".local/share/uv/python/3.14/bin/python",
+            ".local/share/uv/python/3.14/lib/os.py",
+            ".tool-versions",
         ];
         let private =
             [".cargo/credentials.toml", ".local/share/keyrings/login", ".ssh/key", "work/bin/tool"];
@@ -131,6 +144,7 @@ mod tests {
         for (link, target) in [("claude", needed[7]), ("ruff", needed[8]), ("key", ".ssh/key")] {
             symlink(home.join(target), home.join(".local/bin").join(link)).unwrap();
         }
+        symlink(home.join(needed[11]), home.join(needed[8]).with_file_name("python")).unwrap();
         let folders = [
             ".cargo/bin",
             ".nvm/versions/node/v22/bin",
@@ -145,7 +159,7 @@ mod tests {
         let managed =
             Toolchains { mounts: &mut mounts, home: &home, private: &[home.join("work")] }
                 .show(path.to_str().unwrap());
-        assert_eq!(managed, [home.join(".rustup"), home.join(".pyenv")]);
+        assert_eq!(managed, [".rustup", ".pyenv", ".tool-versions"].map(|name| home.join(name)));
         let mounts = mounts.in_order();
         let is_shown = |name: &&str| mounts.iter().any(|it| home.join(name).starts_with(&it.at));
         assert_eq!(needed.iter().find(|name| !is_shown(name)), None);

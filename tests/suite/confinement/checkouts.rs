@@ -68,6 +68,18 @@ fn a_fresh_start_takes_one_sandbox_for_git_and_leaves_nothing_after_a_cleanup() 
 }
 
 #[test]
+fn a_cleanup_keeps_work_that_lies_in_the_agents_home() {
+    let w = confined_world();
+    let (issue, _) = started(&w);
+    inside(&w, &issue, "git clone -q https://github.com/octo/app ~/lib; echo mine >~/lib/new").ok();
+    say(&w, &issue, "the-loop cleanup");
+    assert!(last_reason(&w).ends_with("/lib"), "{}", last_reason(&w));
+    inside(&w, &issue, "rm ~/lib/new").ok();
+    say(&w, &issue, "the-loop cleanup");
+    assert_eq!(fs::read_dir(w.dir.join("checkouts/.confined/homes")).unwrap().count(), 0);
+}
+
+#[test]
 fn a_pull_request_starts_on_its_branch_or_else_on_its_head() {
     let w = confined_world();
     let pulls = ["topic", "gone"].map(|head| w.github.open_pull("octo/app", "alice", head, ""));

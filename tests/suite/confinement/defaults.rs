@@ -122,6 +122,8 @@ fn doctor_suggests_the_sandbox_and_then_needs_no_push_credentials() {
     assert_eq!(findings(&w, "push"), "");
     assert!(findings(&w, "identity").starts_with("warning"));
     assert!(findings(&w, "login").ends_with("never get yours; the-loop login claude\n"));
+    w.configure("harnesses: [{name: codex, default: true, args: [--sandbox=workspace-write]}]");
+    assert!(findings(&w, "sandbox").contains("warning: Codex's own sandbox can't start"));
 }
 
 #[test]

@@ -12,15 +12,15 @@ use crate::init::{fresh_world, init};
 use crate::support::github::TOKEN;
 use crate::support::services::observed;
 
-struct Vendors {
-    w: World,
+pub struct Vendors {
+    pub w: World,
     folder: PathBuf,
     _servers: [Server; 2],
 }
 
 impl Vendors {
     /// A world without a config, in which all HTTPS goes to the stand-in.
-    fn new() -> Self {
+    pub fn new() -> Self {
         let w = fresh_world();
         let folder = w.dir.join("vendors");
         fs::create_dir(&folder).unwrap();
@@ -53,7 +53,7 @@ impl Vendors {
     }
 
     #[track_caller]
-    fn hears(&self, host: &str, words: &str) {
+    pub fn hears(&self, host: &str, words: &str) {
         wait_for(words, || {
             self.w.poll_once();
             let heard = fs::read_to_string(self.folder.join(format!("to-{host}")));

@@ -10,6 +10,7 @@ mod login_real;
 mod network;
 mod pane;
 mod pushes;
+mod unattended;
 mod verbs;
 
 use serde_json::json;

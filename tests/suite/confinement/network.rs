@@ -174,6 +174,8 @@ fn the_operators_proxy_is_used_and_its_password_stays_outside() {
         let seen = inside(&world, &agent, "env; cat /proc/[0-9]*/environ /proc/*/cmdline || true");
         assert!(seen.stdout.contains("HTTPS_PROXY") && !seen.stdout.contains("made%40up"));
         curl("https://blocked.test").says("the proxy in HTTPS_PROXY answered 403");
+        let page = inside(&world, &agent, "curl -si http://blocked.test").ok().says("403");
+        assert!(!page.stdout.contains("Basic"), "{page}");
 
         let before = internet.log();
         curl("https://github.com").says("not an allowed host");

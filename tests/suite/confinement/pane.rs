@@ -29,6 +29,53 @@ fn a_standing_session_gets_a_folder_of_its_own_and_no_wider_one() {
 }
 
 #[test]
+fn no_agent_may_write_where_programs_are_run_from() {
+    let world = confined_world();
+    let agent = standing_agent(&world, "helper");
+    for folder in [world.bin.clone(), binary("the-loop").parent().unwrap().to_owned()] {
+        world.configure(&json!({"routing": {"sandbox": {"write": [folder]}}}).to_string());
+        inside(&world, &agent, "true").exits(2).says("programs that run outside");
+    }
+}
+
+#[test]
+fn the_env_file_stays_hidden_in_a_readable_folder_when_it_is_replaced() {
+    let world = confined_world();
+    let (folder, shared) = (world.dir.join("etc"), world.home.join(".scripted-agent"));
+    fs::create_dir(&folder).unwrap();
+    fs::rename(world.env_file(), folder.join("tokens")).unwrap();
+    fs::write(folder.join("public"), "for all").unwrap();
+    let sandbox = json!({"read": [folder]});
+    let config = json!({"env": {"file": folder.join("tokens")}, "routing": {"sandbox": sandbox}});
+    world.configure(&config.to_string());
+    standing_agent(&world, "helper");
+
+    fs::copy(folder.join("tokens"), shared.join("draft")).unwrap();
+    fs::rename(shared.join("draft"), folder.join("tokens")).unwrap();
+    let words = format!("[agent:run cat {}/*]", folder.display());
+    world.cli(&["standing", "say", "helper", "--text", &words]).ok();
+    assert_eq!(world.agent.wait_for_run("cat").output, "for all");
+}
+
+#[test]
+fn a_change_to_what_is_shared_waits_for_the_next_start() {
+    let world = confined_world();
+    let agent = standing_agent(&world, "helper");
+    fs::create_dir_all(world.home.join("cache/operators")).unwrap();
+    let list_after = |read: &str, is_restarted| {
+        world.configure(&format!("routing: {{sandbox: {{read: [{read}]}}}}"));
+        if is_restarted {
+            world.cli(&["sessions", "restart", "--all"]).ok();
+        }
+        inside(&world, &agent, "mkdir -p ~/cache; ls ~/cache").ok().stdout
+    };
+    inside(&world, &agent, "mkdir -p ~/cache/agents").ok();
+    assert_eq!(list_after("~/cache", false), "agents\n");
+    assert_eq!(list_after("~/cache", true), "operators\n");
+    assert_eq!(list_after("", true), "");
+}
+
+#[test]
 fn a_conversation_is_confirmed_listed_and_resumed() {
     let world = confined_world();
     let item = started(&world);

@@ -200,6 +200,13 @@ fn a_change_to_what_ci_runs_is_refused_and_one_that_people_made_is_not() {
     )
     .ok();
     work(&w, &issue, &format!("git rebase origin/main; {push}")).ok();
+    // A rebase repeats a version that the person has replaced since. It can't be the result.
+    let other = ".github/workflows/other.yml";
+    let twice = format!("git switch -q fix; commit {other} a; commit {other} b; git push -q");
+    upstream(&w, "octo/app", &format!("commit news; git push -q; {twice}"));
+    work(&w, &issue, &format!("git pull origin fix; git fetch; git rebase origin/main; {push}"))
+        .ok();
+    work(&w, &issue, &format!("commit {other} a; {push}")).exits(1).says("allowWorkflowChanges");
 
     w.configure("routing: {sandbox: {allowWorkflowChanges: true}}");
     work(&w, &issue, &format!("commit {ci}; {push}")).ok();

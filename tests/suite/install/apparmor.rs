@@ -47,6 +47,8 @@ fn the_profile_is_loaded_only_if_the_parser_takes_it_and_goes_with_the_package()
     assert_eq!(state(), (false, String::new()));
     let own = w.cli(&["sandbox", "apparmor"]).ok().says(binary("the-loop").to_str().unwrap());
     fs::write(&profile, own.stdout).unwrap();
+    parser("true", "true");
+    install().says("is for another copy");
     remove();
     assert_eq!(state(), (true, String::new()), "the profile of another copy stays");
     w.cli(&["sandbox", "apparmor", "/opt/*/the-loop"]).exits(2).says("a full path without");

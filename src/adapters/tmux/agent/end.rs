@@ -45,7 +45,9 @@ impl TmuxAgent<'_> {
     pub fn forget(&self) -> Result<()> {
         self.check_name()?;
         self.end(false)?;
-        if let Some(folders) = self.config.confined_folders() {
+        // An item's home goes with its checkout, which may be kept for work that lies there.
+        let is_standing = self.agent.owner.item().is_none();
+        if let Some(folders) = self.config.confined_folders().filter(|_| is_standing) {
             sandbox::remove_tree(&folders.home(&self.agent.owner))?;
         }
         let removed = file::absent_is_none(std::fs::remove_dir_all(&self.folder));

@@ -148,7 +148,7 @@ impl<'a> Login<'a> {
             false => (&["model_provider", "--oss"], "/etc/codex/config.toml"),
         };
         args.iter().any(|arg| flags.iter().any(|flag| arg.contains(flag)))
-            || Path::new(managed).exists()
+            || std::fs::read_to_string(managed).is_ok_and(|text| names_a_login(&text))
             || self.is_shared(self.cli.settings[0])
             || self.has_operators_login()
     }
@@ -228,6 +228,12 @@ impl<'a> Login<'a> {
         }
         Ok(())
     }
+}
+
+/// Settings for the whole machine may hold no more than a policy.
+fn names_a_login(settings: &str) -> bool {
+    let signs = ["apiKeyHelper", "_API_KEY", "_TOKEN\"", "CLAUDE_CODE_USE_", "model_provider"];
+    signs.iter().any(|sign| settings.contains(sign))
 }
 
 fn holds_credential(login: &Value) -> bool {

@@ -27,7 +27,15 @@ pub(super) fn check(config: &Config) -> Vec<Finding> {
         Some(it) => SANDBOX.problem(format!("no agent can start: {}", it.cause), it.fix),
     };
     let logins = config.harnesses_in_use().filter_map(|harness| login(config, harness));
-    [sandbox].into_iter().chain(logins).collect()
+    [sandbox].into_iter().chain(nested_sandbox(config)).chain(logins).collect()
+}
+
+fn nested_sandbox(config: &Config) -> Option<Finding> {
+    let codex = config.harnesses_in_use().find(|it| it.name == "codex" && it.start.is_none())?;
+    let is_off = codex.args.iter().any(|arg| PROMPTS_OFF.iter().any(|flag| arg.contains(flag)));
+    let detail = "Codex's own sandbox can't start inside ours, so its commands fail or wait for a \
+                  person; give it `args: [-a, never, -s, danger-full-access]`";
+    (!is_off).then(|| SANDBOX.warning(detail, edit(&config.path)))
 }
 
 fn login(config: &Config, harness: &Harness) -> Option<Finding> {

@@ -55,6 +55,12 @@ impl Plain {
                     note(Some(&refusal));
                     Failure::Refused(endpoint.clone(), refusal)
                 }
+                // Some proxies quote the request in an error page, and our password with it.
+                (Ok(Response { status: status @ 400.., .. }), Some(it)) if !it.login.is_empty() => {
+                    note(None);
+                    let ends = "Content-Length: 0\r\nConnection: close\r\n\r\n";
+                    return write!(to_agent, "HTTP/1.1 {status} Error\r\n{ends}");
+                }
                 (Ok(Response { lines, .. }), _) => {
                     note(None);
                     to_agent.write_all(&[&lines[..], b"Connection: close\r\n\r\n"].concat())?;

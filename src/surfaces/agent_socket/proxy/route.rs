@@ -87,13 +87,18 @@ fn look_up(endpoint: &Endpoint, patience: Duration) -> io::Result<Vec<IpAddr>> {
     Ok(found.map(|it| it.ip().to_canonical()).collect())
 }
 
-/// The kernel reaches an address of its own from that very address. Connecting by UDP sends nothing.
+/// Only an address of this machine can be a source. Binding alone may be allowed for any address,
+/// and connecting by UDP sends nothing.
 fn is_own(address: IpAddr) -> bool {
-    let any: IpAddr =
-        if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-    let source = UdpSocket::bind((any, 0))
-        .and_then(|socket| socket.connect((address, 9)).and_then(|()| socket.local_addr()));
-    source.is_ok_and(|source| source.ip() == address)
+    let Ok(socket) = UdpSocket::bind((address, 0)) else { return false };
+    let binds_any =
+        || std::fs::read("/proc/sys/net/ipv6/ip_nonlocal_bind").is_ok_and(|it| it == b"1\n");
+    match address {
+        IpAddr::V6(_) if binds_any() => UdpSocket::bind((Ipv6Addr::UNSPECIFIED, 0))
+            .and_then(|socket| socket.connect((address, 9)).and_then(|()| socket.local_addr()))
+            .is_ok_and(|source| source.ip() == address),
+        _ => socket.connect((address, 9)).is_ok(),
+    }
 }
 
 /// The two families take turns, so that a dead route for one costs one short wait.
