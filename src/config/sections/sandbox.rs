@@ -53,6 +53,10 @@ impl Sandbox {
 
     pub(super) fn resolve(&mut self, has_checkouts: bool, checker: &mut Checker) {
         self.is_chosen = checker.is_written("routing.sandbox.enabled");
+        if !self.is_chosen && checker.is_written("routing.sandbox") {
+            let lack = "is missing, so agents would not be confined";
+            checker.error("routing.sandbox.enabled", lack, "set it to true or false");
+        }
         for (key, paths) in [("read", &mut self.read), ("write", &mut self.write)] {
             for (index, path) in paths.iter_mut().enumerate() {
                 let entry = format!("routing.sandbox.{key}[{index}]");

@@ -3,7 +3,7 @@
 use super::{load, refusal};
 
 fn config_with(entry: &str) -> String {
-    format!("routing: {{sandbox: {{allowHosts: [{entry:?}]}}}}")
+    format!("routing: {{sandbox: {{enabled: false, allowHosts: [{entry:?}]}}}}")
 }
 
 #[test]

@@ -9,7 +9,8 @@ use crate::model::seeded;
 #[test]
 fn each_error_has_its_line_key_and_fix() {
     for (text, line, key, says) in [
-        ("routing:\n  sandbox: {enable: true}", 2, "routing.sandbox.enable", "under `routing:`"),
+        ("routing:\n  sandbox: {enabled: no, raed: []}", 2, "routing.sandbox.raed", "the keys in"),
+        ("routing:\n  sandbox:\n    enabled:", 3, "routing.sandbox.enabled", "true or false"),
         ("routing:\n  sandobx: {enabled: true}", 2, "routing.sandobx", "under `routing:`"),
         ("sandbox: {enabled: true}", 1, "sandbox", "under `routing:`"),
         ("polling:\n  enabled: maybe", 2, "polling.enabled", "use true or false"),
