@@ -55,7 +55,12 @@ pub fn look_again(step: &mut Step, is_second_look: bool) -> Result<Outcome> {
     let was_blocked = step.item.queue.is_blocked();
     look(step, step.facts.blocked_by(step.id)?.clone())?;
     let queue = &mut step.item.queue;
-    queue.second_look = (queue.is_blocked() && !is_second_look).then(|| step.now + SETTLING);
+    // News may have come since this second look fell due, and is owed its own.
+    let next = match is_second_look {
+        true => queue.second_look.filter(|at| *at > step.now),
+        false => Some(step.now + SETTLING),
+    };
+    queue.second_look = next.filter(|_| queue.is_blocked());
     if was_blocked && !queue.is_blocked() {
         step.log(Event::info("queue.unblocked").item(step.id));
         begin_loop(step)?;

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::last_branch;
 use super::locks::Locks;
 use super::place::{self, Place};
+use super::{last_branch, stacked};
 use crate::config::Strategy;
 use crate::model::{Error, PullHead, Result, Time};
 use crate::store::file::{self, io_error};
@@ -46,7 +46,7 @@ pub fn checkout(
 ) -> Result<Option<PathBuf>> {
     let (checkout, clone) = (&place.checkout, &place.clone);
     let start = || match pull {
-        Some(base) if base.pull_request != *locks.item => on_top_of(git, clone, &base.branch),
+        Some(base) if base.pull_request != *locks.item => stacked::head(git, clone, &base.branch),
         Some(pull) => on_pull_request(git, clone, pull),
         None => on_last_branch(git, clone, last_branch::read(place, locks.item)?),
     };
@@ -100,12 +100,6 @@ fn on_pull_request(git: &Git, clone: &Path, pull: &PullHead) -> Result<Head> {
         true => on_branch(git, clone, pull.branch.clone()),
         false => git.fetch_pull(clone, pull.pull_request.number).map(Head::Detached),
     }
-}
-
-/// The tip of another item's branch, which is not this one's to commit on.
-fn on_top_of(git: &Git, clone: &Path, branch: &str) -> Result<Head> {
-    let is_there = was_fetched(git, clone, branch)? && git.is_on_remote(clone, branch)?;
-    Ok(Head::Detached(if is_there { remote_ref(branch) } else { DEFAULT_BRANCH.into() }))
 }
 
 /// The branch that the item was last on, unless that is done with. Else the default branch's tip.

@@ -13,6 +13,7 @@ mod prepare;
 mod release;
 mod remove;
 mod setup;
+mod stacked;
 mod submodules;
 #[cfg(test)]
 mod tests;

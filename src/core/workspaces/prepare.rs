@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::locks::Locks;
 use super::mirrors::Mirrors;
 use super::place::Place;
-use super::{carry, confined, create, setup, untold};
+use super::{carry, confined, create, setup, stacked, untold};
 use crate::config::Config;
 use crate::model::{Error, Event, ItemRef, PullHead, Result};
 use crate::store::Store;
@@ -40,7 +40,10 @@ pub fn prepare(
     locks.mend(&git, store)?;
     carry::into_new(&git, store, &locks, || {
         let position = if place.is_confined {
-            confined::checkout(&mirrors, &place, item, pull)?
+            match pull.filter(|base| base.pull_request != *item) {
+                Some(base) => (None, stacked::confined(&mirrors, &place, item, &base.branch)?),
+                None => confined::checkout(&mirrors, &place, item, pull)?,
+            }
         } else {
             report(create::checkout(&git, &place, &locks, pull)?);
             git.position(&place.checkout)?

@@ -114,6 +114,67 @@ fn an_item_builds_on_its_blockers_pull_request_once_that_is_green() {
     }
 }
 
+/// With no daemon running: a started item, its pull request from `feature`, and one that it blocks.
+fn blocker_with_pull(w: &World, draft: bool) -> (Item, Item, Item) {
+    w.configure("polling: {ci: {intervalSeconds: 1}}");
+    w.poll_once().ok();
+    let (blocker, item) = (issue(w, ""), issue(w, "Blocked by #1"));
+    tell(w, &blocker, "the-loop start");
+    tell(w, &item, "the-loop start");
+    let pull = json!({"title": "Schema", "body": "Closes #1", "head": "feature", "base": "main", "draft": draft});
+    w.github.call("alice", "POST", "/repos/octo/app/pulls", pull);
+    settle(w);
+    (blocker, Item::new("octo/app", 3), item)
+}
+
+fn poll_until_started(w: &World, item: &Item) -> agent::TakenPrompt {
+    wait_for("the start", || {
+        w.poll_once().ok();
+        w.agent.prompts_for(&item.to_string()).into_iter().next()
+    })
+}
+
+#[test]
+fn a_green_draft_holds_an_item_until_it_is_ready() {
+    let w = World::with("{}");
+    let (blocker, pull, item) = blocker_with_pull(&w, true);
+    w.github.check_run(&pull, "test", "success", "");
+    wait_for("the check", || {
+        settle(&w);
+        w.events("dispatch.dropped").iter().any(|it| it["gh_event"] == "check_run")
+    });
+    assert_eq!(session(&w, &item)["blockedBy"], json!([blocker.to_string()]));
+    w.start();
+    w.cli(&["pr", "ready", &pull.to_string(), "--work-item", &blocker.to_string()]).ok();
+    assert!(first_prompt(&w, &item).text.contains("the base `feature`"));
+}
+
+#[test]
+fn a_pull_request_without_checks_is_built_on_at_the_second_look() {
+    let w = World::with("{}");
+    let (blocker, _, item) = blocker_with_pull(&w, false);
+    assert_eq!(session(&w, &item)["blockedBy"], json!([blocker.to_string()]));
+
+    // Two minutes pass.
+    let db = rusqlite::Connection::open(w.root.join("local/inbox.db")).unwrap();
+    assert_eq!(db.execute("UPDATE items SET second_look = 1 WHERE second_look", []).unwrap(), 1);
+    let mut sessions = record(&w, "local", &blocker);
+    sessions["sessions"]["github:octo/app#3"]["createdAt"] = json!("2020-01-01T00:00:00Z");
+    std::fs::write(record_path(&w, "local", &blocker), sessions.to_string()).unwrap();
+    assert!(poll_until_started(&w, &item).text.contains("the base `feature`"));
+}
+
+#[test]
+fn a_confined_item_starts_on_top_of_its_blockers_branch_and_not_on_it() {
+    let w = crate::confinement::confined_world();
+    push(&w, "feature", "schema.sql");
+    let (_, pull, item) = blocker_with_pull(&w, false);
+    w.github.check_run(&pull, "test", "success", "");
+    poll_until_started(&w, &item);
+    let seen = crate::confinement::inside(&w, &item, "git status -sb; cat schema.sql").ok().stdout;
+    assert_eq!(seen, "## HEAD (no branch)\nschema.sql");
+}
+
 #[test]
 fn a_cycle_is_named_on_each_ticket_and_an_edit_breaks_it() {
     let w = running(By::Webhook, "{}");
