@@ -70,6 +70,23 @@ fn a_rotated_value_shows_as_stale_until_the_sessions_restart() {
     assert_eq!(variable_of(pane_pid(&world, &pane(&paused)), "REGISTRY").unwrap(), "new-value");
 }
 
+#[test]
+fn a_token_that_a_sandboxs_host_was_launched_with_shows_as_stale_once_another_is_known() {
+    let world = crate::confinement::confined_world();
+    world.set_env_file("GH_TOKEN", "");
+    let item = arm(&world);
+    run(world.command("the-loop-poller").arg("--once").env("GH_TOKEN", github::TOKEN)).ok();
+    await_state(&world, &item, "idle");
+    let stale = |token: &str| {
+        let mut status = world.command("the-loop");
+        let status = run(status.args(["status", "--format", "json"]).env("GH_TOKEN", token));
+        assert!(!status.stdout.contains(github::TOKEN), "names, never values");
+        status.json()["sessionEnvironment"]["sessions"][0]["stale"].take()
+    };
+    assert_eq!([stale(""), stale(github::TOKEN)], [json!([]), json!([])]);
+    assert_eq!(stale("made-up-new-token"), json!(["GH_TOKEN"]));
+}
+
 /// As any user but root, the environment of a process that forbids dumps can't be read.
 #[test]
 fn an_unreadable_environment_claims_no_drift() {

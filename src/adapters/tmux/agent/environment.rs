@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use secrecy::ExposeSecret;
+use serde::Deserialize;
 
 use crate::adapters::tmux::harness::Login;
 use crate::config::{
@@ -55,7 +56,10 @@ pub(super) fn compare(
     let row = |&(agent, pid): &(&Agent, Option<i32>)| {
         let stale = match pid.and_then(held_by) {
             Some(Held::Itself(held)) => Some(differences(&held, &passed, &withheld)),
-            Some(Held::Confined(held)) => Some(stale_inside(config, agent, held, passed.clone())?),
+            Some(Held::Confined { inside, outside }) => {
+                let inside = stale_inside(config, agent, inside, passed.clone())?;
+                Some([inside, replaced_credentials(config, &outside)].concat())
+            }
             None => None,
         };
         let verdict = match (pid, &stale) {
@@ -101,10 +105,30 @@ fn stale_inside(
     Ok(differences(&held, &passed, &BTreeSet::new()))
 }
 
+/// A process that is not given a credential can't tell whether the host's is out of date.
+fn replaced_credentials(config: &Config, held: &Variables) -> Vec<String> {
+    let is_replaced = |name: &&String| {
+        held.get(*name)
+            .zip(config.secret(name))
+            .is_some_and(|(old, new)| old != new.expose_secret())
+    };
+    config.credential_names().iter().filter(is_replaced).cloned().collect()
+}
+
+/// Of a [`Plan`], which an earlier release may have written, only these are read.
+#[derive(Deserialize)]
+struct PlanVariables {
+    variables: Variables,
+    outer_variables: Variables,
+}
+
 enum Held {
     Itself(Variables),
-    /// What a sandbox's host has given the agent inside.
-    Confined(Variables),
+    /// What a sandbox's host has given the agent, and what it keeps for the agent's verbs and pushes.
+    Confined {
+        inside: Variables,
+        outside: Variables,
+    },
 }
 
 /// `None` if it can't be read, or if the process has not become the agent yet.
@@ -114,7 +138,10 @@ fn held_by(pid: i32) -> Option<Held> {
     let pairs = block.split('\0').filter_map(|pair| pair.split_once('='));
     let held: Variables = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
     match held.get(Plan::VARIABLE) {
-        Some(plan) => Some(Held::Confined(serde_json::from_str::<Plan>(plan).ok()?.variables)),
+        Some(plan) => {
+            let plan: PlanVariables = serde_json::from_str(plan).ok()?;
+            Some(Held::Confined { inside: plan.variables, outside: plan.outer_variables })
+        }
         None => held.contains_key(CONFIG_VARIABLE).then_some(Held::Itself(held)),
     }
 }
