@@ -55,7 +55,9 @@ def main():
     args = parser.parse_args()
     is_ours_alone = args.only in (["soak"], ["queue"], ["sandbox"])
     if not is_ours_alone and not (args.python and set(args.only) <= set(MEASURES)):
-        parser.error(f"give --python and any of {', '.join(MEASURES)}; or soak, queue or sandbox alone")
+        parser.error(
+            f"give --python and any of {', '.join(MEASURES)}; or soak, queue or sandbox alone"
+        )
     if not args.scratch:
         return enter_namespaces()
 

@@ -372,6 +372,8 @@ fn a_confined_agent_asks_through_its_socket() {
 fn an_agent_cannot_pass_its_own_words_off_as_the_request() {
     let world = confined_world();
     world.configure(CODEX);
+    world.set_env_file("OPENAI_API_KEY", "made-up-model-key");
+    world.configure("env: {sessionPassthrough: [OPENAI_API_KEY]}");
     let slack = Slack::join(&world);
     world.configure(SLACK_COMMANDS);
     let item = started(&world);
