@@ -4,11 +4,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 
 use super::folders::files_under;
 use super::head::Head;
 use super::repository::{Access, Git, advised};
-use crate::model::{Error, Result};
+use crate::model::{Context, Error, Result};
 use crate::store::file;
 use crate::sys::process::{self, Output};
 
@@ -53,21 +55,47 @@ impl<'a> Mirror<'a> {
 
     /// Makes the branches, the tags, `HEAD` and the refs that begin with one of `also` the forge's.
     pub fn fetch(&self, also: &[String]) -> Result<()> {
-        let listing = self.ask_forge(&["ls-remote", "--symref", "origin", "HEAD"])?;
+        let prefixes = also.iter().map(String::as_str).chain(["refs/heads/", "refs/tags/"]);
+        let refspecs = Vec::from_iter(prefixes.map(|prefix| format!("+{prefix}*:{prefix}*")));
+        let mut args = vec!["fetch", "--quiet", "--prune", "--no-recurse-submodules", "origin"];
+        args.extend(refspecs.iter().map(String::as_str));
+        let listing = self.ask_forge_and_its_head(&args)?;
         let default = listing.lines().find_map(|line| line.strip_prefix("ref: refs/heads/"));
         let default = default.and_then(|rest| rest.strip_suffix("\tHEAD"));
         let default = default.filter(|_| listing.lines().count() > 1).ok_or_else(|| {
             Error::failed(format!("{} has no default branch; push a first commit", self.git.url()))
         })?;
-        let prefixes = also.iter().map(String::as_str).chain(["refs/heads/", "refs/tags/"]);
-        let refspecs = Vec::from_iter(prefixes.map(|prefix| format!("+{prefix}*:{prefix}*")));
-        let mut args = vec!["fetch", "--quiet", "--prune", "--no-recurse-submodules", "origin"];
-        args.extend(refspecs.iter().map(String::as_str));
-        self.ask_forge(&args)?;
         if self.default_branch()? != default {
             self.local(&["symbolic-ref", "HEAD", &format!("refs/heads/{default}")])?;
         }
         Ok(())
+    }
+
+    /// Both at once, as each is a round trip. Returns what `ls-remote` says of `HEAD`.
+    fn ask_forge_and_its_head(&self, args: &[&str]) -> Result<String> {
+        let (config, repo, path) = (self.git.config, self.git.repo, self.path.clone());
+        let is_over = AtomicBool::new(false);
+        std::thread::scope(|threads| {
+            let (answer, answered) = mpsc::channel();
+            let is_over = &is_over;
+            threads.spawn(move || {
+                let is_cancelled = || is_over.load(Ordering::Relaxed);
+                let mirror = Mirror::new(Git::new(config, repo).cancellable(&is_cancelled), path);
+                answer.send(mirror.ask_forge(&["ls-remote", "--symref", "origin", "HEAD"])).ok();
+            });
+            let head = self.ask_forge(args).and_then(|_| {
+                loop {
+                    match answered.recv_timeout(process::CANCEL_CHECK) {
+                        Err(RecvTimeoutError::Timeout) => {
+                            process::unless_cancelled(self.git.is_cancelled)?
+                        }
+                        head => break head.context(|| "ask for the default branch")?,
+                    }
+                }
+            });
+            is_over.store(true, Ordering::Relaxed);
+            head
+        })
     }
 
     /// For the holder of the mirror's lock, to whom every lock file of git's is a dead one's.

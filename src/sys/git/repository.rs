@@ -39,9 +39,9 @@ pub(super) enum Access<'a> {
 /// git, set up to reach one repository.
 #[derive(Clone, Copy)]
 pub struct Git<'a> {
-    config: &'a Config,
-    repo: &'a Repo,
-    is_cancelled: &'a dyn Fn() -> bool,
+    pub(super) config: &'a Config,
+    pub(super) repo: &'a Repo,
+    pub(super) is_cancelled: &'a dyn Fn() -> bool,
     shown: Option<&'a Path>,
     output: Option<&'a Path>,
 }
@@ -233,6 +233,7 @@ impl<'a> Git<'a> {
     ) -> Result<Output> {
         let git = Some(&*self.config.routing.workspace.git_binary).filter(|it| it.is_absolute());
         git.into_iter().chain(self.shown).for_each(|path| sandbox.show(path));
+        sandbox.leave_out_identity();
         let host = sandbox.wrap(command.env("GIT_CONFIG_GLOBAL", "/dev/null"))?;
         let deadline = match access {
             Access::Local => self.deadline().min(CONFINED_DEADLINE),

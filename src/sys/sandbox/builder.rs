@@ -43,6 +43,7 @@ pub struct Sandbox<'a> {
     variables: BTreeMap<String, String>,
     peer: Peer,
     entry: Entry,
+    has_identity: bool,
 }
 
 impl<'a> Sandbox<'a> {
@@ -84,6 +85,7 @@ impl<'a> Sandbox<'a> {
             variables,
             peer,
             entry,
+            has_identity: true,
         };
         file::create_dir(&home)?;
         if owner.item().is_none() && folder == folders.work(owner) {
@@ -159,6 +161,11 @@ impl<'a> Sandbox<'a> {
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
         self.variables.insert(name.to_owned(), value.into());
+    }
+
+    /// For our own git, which commits nothing in the operator's name.
+    pub fn leave_out_identity(&mut self) {
+        self.has_identity = false;
     }
 
     /// Has the socket take the hooks of the agent with this folder under the state root.
@@ -271,8 +278,12 @@ impl<'a> Sandbox<'a> {
         let settings = format!("{OWN_FILES}/gitconfig");
         self.set("GIT_CONFIG_SYSTEM", &settings);
         self.variables.remove("GIT_CONFIG_NOSYSTEM");
+        let mut text = git_config::text(self.config, own.map(|(repo, _)| repo), &routes, has_lfs);
+        if self.has_identity {
+            text += &git_config::identity(self.config, own)?;
+        }
         Ok(BTreeMap::from([
-            (settings, git_config::text(self.config, own, &routes, has_lfs)?),
+            (settings, text),
             (format!("{OWN_FILES}/bin/git-remote-the-loop"), git_config::remote_helper()),
         ]))
     }

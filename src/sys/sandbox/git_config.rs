@@ -13,15 +13,9 @@ use crate::sys::process;
 pub const GIT_SCHEME: &str = "the-loop::";
 const DEADLINE: Duration = Duration::from_secs(30);
 
-/// `routes` is a further file of [`git_routes`]. `mirror` decides the operator's `includeIf`.
-pub fn text(
-    config: &Config,
-    own: Option<(&Repo, &Path)>,
-    routes: &Path,
-    has_lfs: bool,
-) -> Result<String> {
-    let mut text = identity(config, own)?;
-    text += &format!(
+/// `routes` is a further file of [`git_routes`].
+pub fn text(config: &Config, own: Option<&Repo>, routes: &Path, has_lfs: bool) -> String {
+    let mut text = format!(
         "[protocol \"the-loop\"]\nallow = always\n[include]\npath = {}\n\
          [lfs \"{GIT_SCHEME}\"]\nstandalonetransferagent = the-loop\nlocksverify = false\n\
          [lfs \"customtransfer.the-loop\"]\npath = {THE_LOOP}\nargs = sandbox git-lfs\n",
@@ -31,8 +25,8 @@ pub fn text(
         text += "[filter \"lfs\"]\nclean = git-lfs clean -- %f\nsmudge = git-lfs smudge -- %f\n\
                  process = git-lfs filter-process\nrequired = true\n";
     }
-    let undeclared = own.map(|(repo, _)| repo).filter(|repo| !config.declares(repo));
-    Ok(text + &git_routes(config.repositories.iter().chain(undeclared)))
+    let undeclared = own.filter(|repo| !config.declares(repo));
+    text + &git_routes(config.repositories.iter().chain(undeclared))
 }
 
 pub fn remote_helper() -> String {
@@ -58,7 +52,8 @@ pub fn git_routes<'a>(repos: impl Iterator<Item = &'a Repo>) -> String {
     text
 }
 
-fn identity(config: &Config, own: Option<(&Repo, &Path)>) -> Result<String> {
+/// The item's repository and its mirror decide the operator's `includeIf`.
+pub fn identity(config: &Config, own: Option<(&Repo, &Path)>) -> Result<String> {
     let mut git = process::command(&config.routing.workspace.git_binary);
     git.current_dir("/").env_remove("GIT_DIR");
     if let Some((repo, mirror)) = own {
