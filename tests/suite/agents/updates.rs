@@ -14,9 +14,14 @@ fn changed(files: &[(&str, &str)]) -> World {
 /// It gets its messages, also after a restart, and none of them answers a dialog.
 fn holds_a_conversation(world: &World) {
     let item = started(world);
-    for (dialog, detail) in [("notice", "cannot be checked"), ("dialog", "")] {
+    let dialogs = [("notice", "cannot be checked", "enter to stay"), ("dialog", "", "proceed?")];
+    for (dialog, detail, drawn) in dialogs {
         tell(world, &item, &format!("[agent:{dialog}]"));
         poll_until_taken(world, &format!("[agent:{dialog}]"));
+        // The hook makes it blocked before the dialog is there to take an Enter.
+        wait_for(drawn, || {
+            world.tmux(&["capture-pane", "-p", "-t", &pane(&item)]).stdout.contains(drawn)
+        });
         await_state(world, &item, "blocked");
         let agent = session(world, &item)["agent"].take();
         assert!(agent["detail"].as_str().unwrap().contains(detail), "{agent}");
