@@ -56,7 +56,7 @@ fn a_dialog_that_opens_between_paste_and_enter_is_not_answered() {
     await_state(&world, &item, "blocked");
     world.poll_once().ok();
 
-    world.tmux(&["send-keys", "-t", &pane(&item), "Escape"]).ok();
+    answer_dialog(&world, &pane(&item), "Escape");
     poll_until_taken(&world, "Half typed.");
     assert_eq!(world.agent.dialog_answers(), [false]);
     assert_eq!(world.agent.count("Half typed."), 1);

@@ -62,6 +62,19 @@ pub fn await_state(world: &World, item: &Item, state: &str) {
     wait_for(&what, || session(world, item)["agent"]["state"] == state);
 }
 
+/// A hook makes an agent blocked before its dialog is drawn, and a key that comes between is lost.
+#[track_caller]
+pub fn await_screen(world: &World, pane: &str, drawn: &str) {
+    wait_for(drawn, || world.tmux(&["capture-pane", "-p", "-t", pane]).stdout.contains(drawn));
+}
+
+/// Presses `key` once the permission dialog is there to take it.
+#[track_caller]
+pub fn answer_dialog(world: &World, pane: &str, key: &str) {
+    await_screen(world, pane, "1. Yes");
+    world.tmux(&["send-keys", "-t", pane, key]).ok();
+}
+
 pub fn pane_value(world: &World, pane: &str, format: &str) -> String {
     let listed = world.tmux(&["list-panes", "-t", pane, "-F", format]);
     listed.ok().stdout.trim().to_owned()

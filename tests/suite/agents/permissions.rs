@@ -206,9 +206,7 @@ fn a_request_ends_with_an_answer_in_the_terminal_and_with_its_agent() {
     ];
     for (command, end) in endings {
         let id = asks(&world, &item, command);
-        wait_for("the dialog", || {
-            world.tmux(&["capture-pane", "-p", "-t", &pane]).stdout.contains("proceed?")
-        });
+        await_screen(&world, &pane, "proceed?");
         end();
         wait_for("the request to close", || open(&world).is_empty());
         is_refused(&world, &item, &format!("the-loop allow {id}"), "is not open");
@@ -230,9 +228,7 @@ fn whoever_attaches_to_type_gets_the_dialog_and_a_watcher_changes_nothing() {
 
     let _typist = attach(&world, &item, "");
     for command in ["touch first", "touch second"] {
-        wait_for("the dialog", || {
-            world.tmux(&["capture-pane", "-p", "-t", &pane(&item)]).stdout.contains("proceed?")
-        });
+        await_screen(&world, &pane(&item), "proceed?");
         wait_for("the request to close", || open(&world).is_empty());
         world.tmux(&["send-keys", "-t", &pane(&item), "Enter"]).ok();
         world.agent.wait_for_run(command);
@@ -536,9 +532,7 @@ fn obeys(harness: &str) {
 
     let by_hand = ask_to_remove("by-hand");
     let _typist = attach(&world, &item, "");
-    wait_for("the dialog", || {
-        world.tmux(&["capture-pane", "-p", "-t", &pane(&item)]).stdout.contains("1. Yes")
-    });
+    await_screen(&world, &pane(&item), "1. Yes");
     wait_for("the command to run", || {
         world.tmux(&["send-keys", "-t", &pane(&item), "Enter"]).ok();
         !by_hand.exists()

@@ -251,7 +251,7 @@ fn a_comment_approves_no_command(world: &World, model: &MockModel, item: &Item) 
     assert!(blocked["detail"].as_str().unwrap().contains("permission"), "{blocked}");
     assert!(!model.conversation().contains("Yes, go ahead."));
 
-    world.tmux(&["send-keys", "-t", &pane(item), "Escape"]).ok();
+    answer_dialog(world, &pane(item), "Escape");
     assert_eq!(model.hears(world, "Yes, go ahead.").matches("Yes, go ahead.").count(), 1);
     assert!(precious.exists());
     await_state(world, item, "idle");

@@ -78,7 +78,7 @@ fn a_delivery_waits_for_a_dialog_and_for_a_persons_draft() {
     tell(&world, &item, "[agent:dialog]");
     assert_observed(&world, "agent-blocked", "permission to use Bash");
     tell(&world, &item, "After the dialog.");
-    press("Escape");
+    answer_dialog(&world, &pane(&item), "Escape");
     poll_until_taken(&world, "After the dialog.");
     assert_eq!(world.agent.dialog_answers(), [false]);
 

@@ -18,10 +18,7 @@ fn holds_a_conversation(world: &World) {
     for (dialog, detail, drawn) in dialogs {
         tell(world, &item, &format!("[agent:{dialog}]"));
         poll_until_taken(world, &format!("[agent:{dialog}]"));
-        // The hook makes it blocked before the dialog is there to take an Enter.
-        wait_for(drawn, || {
-            world.tmux(&["capture-pane", "-p", "-t", &pane(&item)]).stdout.contains(drawn)
-        });
+        await_screen(world, &pane(&item), drawn);
         await_state(world, &item, "blocked");
         let agent = session(world, &item)["agent"].take();
         assert!(agent["detail"].as_str().unwrap().contains(detail), "{agent}");

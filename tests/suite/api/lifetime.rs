@@ -81,14 +81,8 @@ fn it_stays_while_work_is_pending() {
         assert_eq!(main_pid(&world), pid);
 
         // No other daemon runs, so only this API can deliver it.
-        world
-            .tmux(&[
-                "send-keys",
-                "-t",
-                &format!("={}:", pane["tmuxTarget"].as_str().unwrap()),
-                "Enter",
-            ])
-            .ok();
+        let pane = format!("={}:", pane["tmuxTarget"].as_str().unwrap());
+        crate::agents::answer_dialog(&world, &pane, "Enter");
         world.agent.wait_for_prompt("after the dialog");
         wait_for("the idle exit", || main_pid(&world) == 0);
     });

@@ -137,8 +137,7 @@ fn a_blocked_agent_is_told() {
     let _poller = w.daemon("the-loop-poller");
     w.github.comment(&item, "alice", "[agent:dialog]");
     slack.wait_post("sessions attach");
-    let panes = w.tmux(&["list-panes", "-a", "-F", "#{pane_id}"]).ok();
-    w.tmux(&["send-keys", "-t", panes.stdout.trim(), "Enter"]).ok();
+    crate::agents::answer_dialog(&w, &crate::agents::pane(&item), "Enter");
     slack.wait_post("has recovered");
     assert_eq!(told(&slack), ["firing", "resolved"].map(|s| format!("{s} agent-blocked {item}")));
 }
