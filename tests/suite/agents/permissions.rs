@@ -47,11 +47,29 @@ fn asks(world: &World, item: &Item, command: &str) -> String {
     await_posted(world, item, command).0
 }
 
+/// While a hook still holds the outbox, a poll leaves its posts to the next.
+#[track_caller]
+fn poll_until_told(world: &World, item: &Item, needle: &str, times: usize) {
+    wait_for(needle, || {
+        world.poll_once().ok();
+        world.github.bot_comments(item).iter().filter(|it| it.contains(needle)).count() >= times
+    });
+}
+
+#[track_caller]
+fn items_thread(world: &World, slack: &Slack) -> Message {
+    wait_for("the item's thread", || {
+        world.poll_once().ok();
+        slack.posts("|octo/app#1>").pop()
+    })
+}
+
 #[track_caller]
 fn is_refused(world: &World, item: &Item, answer: &str, why: &str) {
     let count = || world.github.bot_comments(item).iter().filter(|it| it.contains(why)).count();
     let before = count();
-    tell(world, item, answer);
+    world.github.comment(item, "alice", answer);
+    poll_until_told(world, item, why, before + 1);
     assert_eq!(count(), before + 1, "{answer}: {:#?}", world.github.bot_comments(item));
 }
 
@@ -130,8 +148,7 @@ fn no_answer_reaches_a_request_that_it_was_not_written_for() {
     world.github.comment(&item, "alice", "the-loop allow");
     let first = hook(&world, &item, &request("echo first"));
     let (first_id, _) = await_posted(&world, &item, "echo first");
-    world.poll_once().ok();
-    await_comment(&world, &item, &format!("{first_id} had not been posted here"));
+    poll_until_told(&world, &item, &format!("{first_id} had not been posted here"), 1);
 
     let edited = world.github.comment(&item, "alice", "Looks odd.");
     world.github.set_clock(5);
@@ -173,8 +190,7 @@ fn a_bare_answer_to_two_requests_does_not_fall_to_the_one_that_is_left() {
     });
     world.github.comment(&item, "alice", "the-loop allow");
     meant.kill();
-    world.poll_once().ok();
-    await_comment(&world, &item, "several requests were open");
+    poll_until_told(&world, &item, "several requests were open", 1);
     assert_eq!(open(&world).len(), 1);
 }
 
@@ -373,7 +389,7 @@ fn an_agent_cannot_pass_its_own_words_off_as_the_request() {
     let slack = Slack::join(&world);
     world.configure(SLACK_COMMANDS);
     let item = started(&world);
-    let thread = slack.wait_post("|octo/app#1>");
+    let thread = items_thread(&world, &slack);
     let explains = "the-loop comment --body 'People answer with the-loop allow.'";
     inside(&world, &item, explains).ok();
     let waiting = hook(&world, &item, &request("echo harsh"));
@@ -425,7 +441,7 @@ fn an_answer_in_slack_needs_the_grant_and_comes_after_the_post() {
     let world = World::with(CODEX);
     let slack = Slack::join(&world);
     let item = started(&world);
-    let thread = slack.wait_post("|octo/app#1>");
+    let thread = items_thread(&world, &slack);
     world.configure(SLACK_COMMANDS);
     slack.reply(&thread, ALICE, "the-loop allow");
     let waiting = hook(&world, &item, &request("echo early"));
@@ -456,7 +472,9 @@ fn a_standing_session_asks_in_its_thread() {
     world.cli(&["standing", "start", "triage"]).ok();
     let thread = slack.wait_post("Standing session triage");
     let id = await_open(&world, "touch one");
-    assert_eq!(slack.wait_post(&id).thread_ts, thread.ts);
+    let post = slack.wait_post(&id);
+    assert_eq!(post.thread_ts, thread.ts);
+    world.wait_event("channel.posted", |event| event["message_ts"] == post.ts);
     assert_says(&observed(&world, "agent-blocked").unwrap()["fix"], &id);
     say(&world, &slack, &thread, ALICE, "the-loop allow");
     world.agent.wait_for_run("touch one");

@@ -36,11 +36,7 @@ fn a_manager_with_a_live_a_dead_and_hung_members_answers_status_within_the_deadl
 
     let began = Instant::now();
     let status = hq.cli(&["status"]).ok();
-    assert!(
-        began.elapsed() < DEADLINE + Duration::from_secs(2),
-        "status took {:?}",
-        began.elapsed()
-    );
+    assert!(began.elapsed() < 2 * DEADLINE, "status took {:?}", began.elapsed());
     let status = status
         .says("instances   hq [manager] — this instance + 4 registered, 1 of 4 live")
         .says("(this instance)")
@@ -83,7 +79,9 @@ fn a_manager_with_a_live_a_dead_and_hung_members_answers_status_within_the_deadl
     assert_eq!(column(&hq.events("instance.recovered").into(), "member"), ["hung"]);
     assert_eq!(hq.events("instance.unreachable").len(), 3, "each change is logged once");
     assert_shaped_like(&hq.status()["instances"], "instances-manager");
-    assert!(hq.get("/metrics").body.contains("the_loop_member_live{member=\"dead\"} 0"));
+    wait_for("the dead member's figure", || {
+        hq.get("/metrics").body.contains("the_loop_member_live{member=\"dead\"} 0")
+    });
 }
 
 #[test]

@@ -112,7 +112,11 @@ fn restart_through_the_api(world: &World) {
     wait_for("a new API and a new poller", || {
         pids().iter().all(|pid| *pid != 0 && !before.contains(pid))
     });
-    wait_for("health", || world.get("/api/v1/health").json()["status"] == "ok");
+    wait_for("health", || {
+        let answer = http_client().get(world.url("/api/v1/health")).send();
+        let health = answer.and_then(|answer| answer.json::<serde_json::Value>());
+        health.is_ok_and(|health| health["status"] == "ok")
+    });
     assert_eq!(world.events("ingress.hosted_failed"), Vec::<serde_json::Value>::new());
 }
 

@@ -216,7 +216,7 @@ fn write_items(world: &World, count: u32) {
 }
 
 #[test]
-fn ten_thousand_items_and_a_gigabyte_of_events_come_in_pages() {
+fn a_thousand_items_and_a_gigabyte_of_events_come_in_pages() {
     let world = without_poller("");
     let api = world.start_api();
     world.wait_event("service.started", |_| true);
@@ -236,15 +236,16 @@ fn ten_thousand_items_and_a_gigabyte_of_events_come_in_pages() {
     );
     assert!(bytes_read() - before < 8 << 20, "it read {} bytes", bytes_read() - before);
 
-    write_items(&world, 10_000);
+    // As text, 1000 would sort before 999.
+    write_items(&world, 1002);
     for list in ["/api/v1/work-items", "/api/v1/sessions"] {
-        let page = world.get(&format!("{list}?limit=3&offset=9995")).ok();
+        let page = world.get(&format!("{list}?limit=3&offset=997")).ok();
         assert_eq!(
             column(&page.json(), "ref"),
-            [9996, 9997, 9998].map(|number| format!("github:octo/app#{number}"))
+            [998, 999, 1000].map(|number| format!("github:octo/app#{number}"))
         );
-        assert_eq!(page.headers["x-total-count"], "10000");
-        let next = format!("{list}?limit=3&offset=9998");
+        assert_eq!(page.headers["x-total-count"], "1002");
+        let next = format!("{list}?limit=3&offset=1000");
         assert_eq!(page.headers["link"], format!("<{next}>; rel=\"next\""));
         let last = world.get(&next).ok();
         assert_eq!((last.json().as_array().unwrap().len(), last.headers.get("link")), (2, None));

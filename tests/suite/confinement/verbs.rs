@@ -1,7 +1,5 @@
 //! A confined agent's verbs: what its socket offers, to whom, and with nothing else running.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use super::{confined_world, inside, standing_agent};
@@ -95,7 +93,7 @@ fn verbs_work_through_a_restart_an_outage_and_a_broken_config() {
     world.github.outage();
     inside(&world, &item, "the-loop comment --body Meanwhile").ok().says("queued");
     world.github.heal();
-    fs::write(&world.config, "routing: [").unwrap();
+    world.write_config("routing: [");
     inside(&world, &item, "the-loop comment --body Still").ok();
     wait_for("both, in order", || {
         let comments = world.github.bot_comments(&item);

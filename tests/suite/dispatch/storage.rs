@@ -47,7 +47,7 @@ fn on_a_full_disk_nothing_is_acknowledged_that_was_not_stored() {
         !stored
     });
     assert!(refused.is_some());
-    assert!(receiver.log().contains("free space"), "{}", receiver.log());
+    wait_for("the receiver to name the cause", || receiver.log().contains("free space"));
     let observations = mounts.status(&w)["observations"].to_string();
     assert!(observations.contains("disk-full"), "{observations}");
     run(mounts.command(&w, "the-loop").arg("doctor")).exits(1).says("problem  disk        0 MiB");

@@ -180,6 +180,7 @@ fn without_a_checkout_of_the_repository_the_graph_is_skipped_and_the_agent_start
 fn a_session_that_began_under_the_python_release_goes_on_from_its_state_file() {
     let world = graph_world("routing: {graph: {enabled: false}}");
     let item = world.started_with("the-loop start");
+    world.agent.wait_for_prompt("the-loop start");
     put_python_state(&world.spec_file(&item, ""));
     let state = world.spec_file(&item, "work-item-state.json");
     edit_json(&state, |state| state["currentNode"] = json!("code-quiz"));
@@ -187,6 +188,7 @@ fn a_session_that_began_under_the_python_release_goes_on_from_its_state_file() {
 
     world.cli(&["sessions", "list"]).ok().says("human-approval: reply `approved`");
     world.say_and_poll(&item, "where are we?");
+    world.agent.wait_for_prompt("where are we?");
     world.await_gate(&item, "human-approval", 1);
     world.say_and_poll(&item, "approved");
     world.agent.wait_for_prompt(": complete (");
@@ -223,7 +225,7 @@ fn a_gate_approves_only_text_that_was_shown_and_is_skipped_when_there_is_none() 
     world.employ_worker("");
     let item = world.started_with("the-loop start");
     world.say_and_poll(&item, "the-loop execute without requirements-definition");
-    world.await_gate(&item, "design-approval", 1);
+    world.poll_until_gate(&item, "design-approval");
     assert_eq!(row(&world.graph_report(&item), "requirements-approval")["status"], "skip");
 
     let design = world.spec_file(&item, "design.md");

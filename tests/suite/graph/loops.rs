@@ -16,7 +16,7 @@ fn an_item_goes_through_the_work_item_loop_across_a_kill() {
     let world = graph_world("routing: {graph: {testCommand: 'echo ran >> \"$HOME/tests\"'}}");
     world.employ_worker("implementation reviewer-briefing");
     let github = &world.github;
-    let _api = world.start_api();
+    let mut api = world.start_api();
     let mut poller = world.daemon("the-loop-poller");
     let item = github.labelled_issue("octo/app", "alice");
     github.comment(&item, "alice", "the-loop start");
@@ -43,9 +43,12 @@ fn an_item_goes_through_the_work_item_loop_across_a_kill() {
 
     // The poller dies after it has committed the approval, and before it has told anyone.
     poller.terminate();
+    // A running API could decide the approval in the poller's place.
+    api.terminate();
     let mut poller = doomed(&world, "the-loop-poller", "graph-committed");
     github.comment(&item, "alice", "approved");
     poller.wait().exits(137);
+    let _api = world.start_api();
     let _poller = world.daemon("the-loop-poller");
     world.await_gate(&item, "design-approval", 1);
     let requirements = fs::read_to_string(world.spec_file(&item, "requirements.md")).unwrap();
@@ -144,10 +147,10 @@ fn a_contribution_takes_its_goal_from_the_start_comment_and_leaves_no_file_in_gi
     world.say_and_poll(&item, "the-loop execute without review-chain");
     let first = world.agent.wait_for_prompt(": context-intake (");
     assert!(first.text.contains("> - under a second"), "{}", first.text);
-    world.await_gate(&item, "plan-approval", 1);
+    world.poll_until_gate(&item, "plan-approval");
     world.await_comment(&item, "> ## Approach", 1);
     world.say_and_poll(&item, "approved");
-    world.await_gate(&item, "human-approval", 1);
+    world.poll_until_gate(&item, "human-approval");
     world.say_and_poll(&item, "approved");
     world.cli(&["check", &item.to_string()]).ok().says("ok (at complete)");
     assert_eq!(world.git(&world.checkout_of(&item), &["status", "--porcelain"]), "");
@@ -169,7 +172,7 @@ fn a_review_waits_for_its_brief_whatever_state_the_branch_brings() {
     world.await_comment(&pull, "reply with a list under `Questions:`", 1);
     assert!(world.agent.starts().is_empty());
     world.say_and_poll(&pull, "Angles:\n- the locking");
-    world.await_gate(&pull, "follow-up", 1);
+    world.poll_until_gate(&pull, "follow-up");
     world.say_and_poll(&pull, "lgtm");
     assert_eq!(world.node_of(&pull), "complete");
     let _api = world.start_api();

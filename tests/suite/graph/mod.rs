@@ -78,6 +78,15 @@ impl World {
         })
     }
 
+    /// With no daemon running, only a poll sends an assignment that found its lane busy.
+    #[track_caller]
+    fn poll_until_gate(&self, item: &Item, node: &str) {
+        wait_for(&format!("{node} on {item}"), || {
+            self.poll_once().ok();
+            !self.our_comments_with(item, &format!("**Waiting for you: {node}**")).is_empty()
+        });
+    }
+
     /// One cycle of the poller. A running API may take over what it found, so wait for that too.
     fn poll_and_decide(&self) {
         self.poll_once().ok();

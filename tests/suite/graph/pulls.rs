@@ -20,7 +20,7 @@ fn a_pull_request_in_another_repository_has_its_own_loop_and_answers_no_other_ga
     let pull = world.github.open_pull("octo/lib", "alice", "change", "A change.");
     let link = ["sessions", "link-pr", "--work-item", &name, "--pull-request", &pull.to_string()];
     world.cli(&link).ok();
-    world.await_gate(&pull, "pr-approval", 1);
+    world.poll_until_gate(&pull, "pr-approval");
     assert!(world.agent.count("--pr 1 --pr-repo octo/lib --node security-review") > 0);
     assert!(world.spec_file(&item, "pr-loops/octo__lib/pr-1/work-item-state.json").exists());
     world
@@ -28,7 +28,7 @@ fn a_pull_request_in_another_repository_has_its_own_loop_and_answers_no_other_ga
         .says("at pr-approval");
 
     world.say_and_poll(&pull, "approved");
-    world.await_gate(&item, "human-approval", 1);
+    world.poll_until_gate(&item, "human-approval");
     world.say_and_poll(&pull, "lgtm");
     world.agent.wait_for_prompt("lgtm");
     assert_eq!(world.node_of(&item), "human-approval");

@@ -107,13 +107,13 @@ fn a_config_that_cannot_be_taken_up_is_observed_and_the_last_good_one_stays() {
     w.start().says("intervalSeconds");
     assert_says(&observed(&w, "config-warning").unwrap()["fix"], "intervalSeconds");
 
-    let good = fs::read(&w.config).unwrap();
-    fs::write(&w.config, "polling: [").unwrap();
+    let good = fs::read_to_string(&w.config).unwrap();
+    w.write_config("polling: [");
     w.cli(&["status"]).exits(2).says("cli-config.yaml:");
     let reload_failed = || w.get("/api/v1/health").body.contains("reload-failed");
     wait_for("the failed reload in /health", reload_failed);
     assert_eq!(w.get("/api/v1/health").json()["status"], "ok");
-    fs::write(&w.config, good).unwrap();
+    w.write_config(&good);
     wait_for("the reload to succeed", || !reload_failed());
 
     w.set_env_file("GH_TOKEN", "");

@@ -115,7 +115,9 @@ fn take_over(stop_python: impl Fn(&World), start_ours: impl Fn(&World)) {
     run(w.command("tmux").args(["has-session", "-t", "=loop-github-octo-app-2"])).ok();
 
     // Paused stays paused, and stopped stays stopped.
-    w.cli(&["why", &paused.to_string()]).ok().says("1 message(s) held");
+    wait_for("the comment to be held", || {
+        w.cli(&["why", &paused.to_string()]).ok().stdout.contains("1 message(s) held")
+    });
     assert_eq!(session(w, paused)["status"], "paused");
     assert_eq!(session(w, stopped)["status"], "closed");
     assert_eq!(w.agent.count("in-between-held"), 0);

@@ -47,6 +47,7 @@ fn ten_repositories_of_twenty_items_idle_for_free_and_a_comment_costs_at_most_ei
     w.github.comment(&item, "alice", "the-loop start");
     w.poll_once().ok();
     assert_eq!(last_cycle(&w)["spawns"], 1);
+    w.agent.wait_for_prompt("the-loop start");
     w.github.take_requests();
     w.github.comment(&item, "alice", "one new comment");
     w.poll_once().ok();

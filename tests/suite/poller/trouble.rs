@@ -98,7 +98,7 @@ fn a_renamed_repository_is_followed_and_keeps_its_refs() {
 fn both_rate_limits_silence_later_runs_until_they_end() {
     let limits = [
         ("throttle", json!({"seconds": 3600})),
-        ("throttle", json!({"seconds": 1, "retry_after": false})),
+        ("throttle", json!({"seconds": 3600, "retry_after": false})),
         ("quota", json!({"remaining": 0, "reset_in": 3600})),
     ];
     for (verb, arguments) in limits {

@@ -62,6 +62,7 @@ fn started(w: &World, slack: &Slack) -> (Item, Message) {
         w.poll_once().ok();
         slack.posts(&name).pop()
     });
+    wait_for("the first prompt", || !w.agent.prompts_for(&item.to_string()).is_empty());
     (item, root)
 }
 

@@ -111,7 +111,12 @@ routing:
         if !overlay.trim().is_empty() {
             merge(&mut config, serde_yaml::from_str(overlay).unwrap());
         }
-        replace(&self.config, &serde_yaml::to_string(&config).unwrap());
+        self.write_config(&serde_yaml::to_string(&config).unwrap());
+    }
+
+    /// In one step, so that no daemon loads half of it.
+    pub fn write_config(&self, text: &str) {
+        replace(&self.config, text);
     }
 
     pub fn env_file(&self) -> PathBuf {

@@ -58,7 +58,9 @@ fn the_target_starts_what_the_config_enables_now() {
             (POLLER, "inactive"),
             ("the-loop-slack-listener.service", "inactive"),
         ] {
-            assert_eq!(property(&w, unit, "ActiveState"), state, "{unit}");
+            wait_for(&format!("{unit} to be {state}"), || {
+                property(&w, unit, "ActiveState") == state
+            });
         }
         assert_eq!(w.events("ingress.hosted_failed").len(), 0);
 

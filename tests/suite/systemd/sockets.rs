@@ -28,7 +28,10 @@ fn the_api_is_inactive_until_its_first_request_and_again_when_idle() {
         assert_eq!(w.get("/api/v1/health").ok().json()["status"], "ok");
         assert_eq!(w.events("service.started").len(), 1);
         wait_for("the API to exit", || property(&w, API, "ActiveState") == "inactive");
-        w.cli(&["status"]).ok().says(", healthy");
+        wait_for("status to wake it", || {
+            let status = w.cli(&["status"]);
+            status.code == 0 && status.stdout.contains(", healthy")
+        });
         assert_eq!(row(&w, "poller")["hosted"], false);
         assert_eq!(w.events("ingress.hosted_failed").len(), 0);
     });

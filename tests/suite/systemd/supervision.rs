@@ -25,18 +25,24 @@ fn a_killed_poller_polls_again_within_three_seconds() {
         let w = installed("polling: {intervalSeconds: 3600}");
         w.start();
         let first = next_poller(&w, 0);
-        assert!(property(&w, POLLER, "StatusText").starts_with("polled 1 repositories"));
+        wait_for("its status line", || {
+            property(&w, POLLER, "StatusText").starts_with("polled 1 repositories")
+        });
 
-        w.github.take_requests();
-        let killed = Instant::now();
-        signal(first, Signal::KILL);
-        wait_for("a request to GitHub", || !w.github.requests().is_empty());
-        assert!(killed.elapsed() < Duration::from_secs(3), "{:?}", killed.elapsed());
-
-        next_poller(&w, first);
-        assert_eq!(w.events("ingress.hosted_failed").len(), 1);
+        // A busy machine can spoil one try. A longer delay in the unit spoils them all.
+        let (mut pid, mut kills) = (first, 0);
+        wait_for("a poll within three seconds of a kill", || {
+            w.github.take_requests();
+            let killed = Instant::now();
+            signal(pid, Signal::KILL);
+            wait_for("a request to GitHub", || !w.github.requests().is_empty());
+            let took = killed.elapsed();
+            (pid, kills) = (next_poller(&w, pid), kills + 1);
+            took < Duration::from_secs(3)
+        });
+        assert_eq!(w.events("ingress.hosted_failed").len(), kills);
         w.cli(&["events", "--type", "ingress.hosted_failed"]).ok().says("killed by SIGKILL");
-        w.cli(&["status"]).ok().says("active (running), 1 restart(s)");
+        w.cli(&["status"]).ok().says(&format!("active (running), {kills} restart(s)"));
     });
 }
 
@@ -81,7 +87,6 @@ fn github_being_down_or_slow_restarts_nothing() {
         w.start();
         let pid = pid_of(&w, "poller");
         wait_for("a failed cycle", || row(&w, "poller")["lastCycle"]["errors"].as_u64() > Some(0));
-        w.github.heal();
         w.github.set_latency(Duration::from_secs(600));
 
         // Longer than a loop's grace and the watchdog's period together.

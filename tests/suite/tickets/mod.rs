@@ -24,8 +24,9 @@ impl Pane {
         let w = World::with("polling: {enabled: false}");
         let item = w.github.labelled_issue(APP, "alice");
         w.cli(&["sessions", "start", "--work-item", &item.to_string(), "--no-comment"]).ok();
+        let api = w.start_api();
         wait_for("the announcement", || !w.github.bot_comments(&item).is_empty());
-        Self { api: w.start_api(), w, item }
+        Self { api, w, item }
     }
 
     fn command(&self, args: &[&str]) -> std::process::Command {

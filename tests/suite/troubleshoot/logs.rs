@@ -18,7 +18,7 @@ fn logs_shows_and_follows_the_journal_of_one_service_or_of_all() {
 
         let following = Process::spawn(w.command("the-loop").args(["logs", "-f", "poller"]));
         wait_for("the old lines", || following.log().contains("poller.started"));
-        fs::write(&w.config, "polling: [").unwrap();
+        w.write_config("polling: [");
         wait_for("the new line", || following.log().contains("config.reload_failed"));
         w.cli(&["logs", "poller"]).ok().says("warning: ").says("config.reload_failed");
     });

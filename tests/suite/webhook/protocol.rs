@@ -74,8 +74,14 @@ fn without_a_secret_nothing_is_accepted() {
     let mut receiver = receive(&w, "");
     w.set_env_file("THE_LOOP_GH_WEBHOOK_SECRET", "");
     let probe = || http_client().get(w.webhook_url().replace("gh-webhook", "health")).send();
-    wait_for("the receiver to notice", || probe().is_ok_and(|answer| answer.status() == 503));
-    post_comment(&w, 1, "hello").is(503);
+    // It answers 503 for a moment, and then ends.
+    wait_for("the receiver to notice", || !probe().is_ok_and(|answer| answer.status() == 200));
+    let body = comment_payload(APP, 1, "hello").to_string();
+    let request = http_client()
+        .post(w.webhook_url())
+        .header("x-github-event", "issue_comment")
+        .header("x-hub-signature-256", signature(body.as_bytes()));
+    assert!(!request.body(body).send().is_ok_and(|answer| answer.status() != 503));
     assert!(w.heard().is_empty());
     receiver.terminate();
     w.daemon("the-loop-gh-webhook").wait().exits(78).says("THE_LOOP_GH_WEBHOOK_SECRET");

@@ -128,7 +128,7 @@ fn a_start_after_a_stop_is_on_the_agents_branch_and_one_after_a_reset_is_not() {
     };
     let start = |nth| {
         say("the-loop start");
-        wait_for("an agent", || w.agent.starts().into_iter().nth(nth)).cwd
+        wait_for("an agent", || w.agent.prompts().into_iter().nth(nth)).cwd
     };
     let checkout = start(0);
     w.git(&checkout, &["switch", "-qc", "fix"]);
@@ -158,7 +158,7 @@ fn a_checkout_that_a_restart_made_again_is_told_of_once_in_the_next_prompt() {
     };
     say("the-loop start");
     let checkout = w.agent.wait_for_prompt("octo/app#1").cwd;
-    wait_for("the turn to end", || w.agent.turns().pop());
+    crate::agents::await_state(&w, &issue, "idle");
     fs::remove_dir_all(checkout).unwrap();
     w.cli(&["sessions", "restart", "--all"]).ok();
     w.start();
