@@ -260,6 +260,7 @@ fn name_cycle(step: &mut Step) -> Result<()> {
              dependencies, or close one of the issues.",
             names.join(" waits for ")
         );
+        let said = step.item.addressed(step.config, &said);
         say_once(step, &format!("cycle:{}", names.join(",")), said);
         step.log(Event::warning("queue.cycle").item(step.id).with("cycle", names));
     }

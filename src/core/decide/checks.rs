@@ -121,7 +121,7 @@ fn renew_budget(step: &mut Step, pull: &ItemRef, name: &str, check: &Check) {
 
 fn escalate(step: &mut Step, pull: &ItemRef, check: &Check, notice: String) -> Outcome {
     let key = format!("check:{}:{}:{}:{}", pull.key(), check.sha, check.conclusion, check.name);
-    step.comment_once(key, pull, notice.clone());
+    step.ask_person_once(key, pull, notice.clone());
     step.notify(Notice::new("conflict-escalated", step.id, notice));
     Outcome::Done(Done::Escalated)
 }

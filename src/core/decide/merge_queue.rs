@@ -48,8 +48,10 @@ pub fn left(step: &mut Step, activity: &Activity) -> Result<Outcome> {
         );
         return Ok(talk::queue(step, activity, &step.item.listener(Some(pull)), text));
     }
-    let notice = format!("{said} It needs a person: the agent is not told.");
-    step.comment(pull, notice.clone());
+    let notice = format!(
+        "{said} It needs a person: the agent is not told. Queue it again, or tell the agent here what to mend."
+    );
+    step.ask_person(pull, notice.clone());
     step.notify(Notice::new("conflict-escalated", step.id, notice));
     Ok(Outcome::Done(Done::Escalated))
 }

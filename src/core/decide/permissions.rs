@@ -5,7 +5,7 @@ use super::facts::Facts;
 use super::input::{PermissionChange, Reply, Written};
 use super::step::Step;
 use crate::config::Config;
-use crate::core::item::{PermissionRequest, Permissions};
+use crate::core::item::{PermissionRequest, Permissions, addressed};
 use crate::core::prompt;
 use crate::model::keyword::Command;
 use crate::model::permission::{self, Answer, Misfit};
@@ -19,6 +19,8 @@ const LONGEST_REASON: usize = 4000;
 /// The requests of one lane under one decision. A standing session has them too, and no item.
 pub struct PermissionStep<'a> {
     pub lane: Target,
+    /// Of those who are asked on the ticket.
+    pub mentions: String,
     pub permissions: &'a mut Permissions,
     pub config: &'a Config,
     pub facts: &'a Facts,
@@ -30,6 +32,7 @@ impl Step<'_> {
     pub fn on_permissions(&mut self) -> PermissionStep<'_> {
         PermissionStep {
             lane: self.id.into(),
+            mentions: self.item.mentions(self.config),
             permissions: &mut self.item.permissions,
             config: self.config,
             facts: self.facts,
@@ -95,6 +98,7 @@ impl PermissionStep<'_> {
         let kind = match &request.agent.owner {
             Target::Item(ticket) => {
                 let body = format!("{asks}\n\n{}\n\n{how}", permission::fenced(&request.input));
+                let body = addressed(&self.mentions, &body);
                 let outgoing = Outgoing::Comment { item: ticket.clone(), body };
                 self.effects.push(Effect::Post { key: Some(request.comment_key()), outgoing });
                 Notice::PERMISSION

@@ -141,7 +141,7 @@ fn break_reply_loop(step: &mut Step, at: Time) {
         "I paused this item: {why}. New comments are held, not lost. Comment `{}` to go on.",
         step.config.phrase("resume")
     );
-    step.comment(step.id, notice);
+    step.ask_person(step.id, notice);
     step.item.sessions.set_status(SessionStatus::Paused);
     // As of the comment that tripped it, so that no command written since is out of date.
     step.item.record.control = Some(Control::by_breaker(step.id, at, why));

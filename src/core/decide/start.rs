@@ -40,6 +40,7 @@ pub fn start(
     item.record.lifecycle.get_or_insert_default().started_at = Some(activity.at);
     (item.record.control, item.record.ended) = (Some(control), None);
     item.record.title.clone_from(&subject.title);
+    item.starter = activity.actor.clone().filter(|_| activity.origin != Origin::Operator);
     item.commanded = Some(activity.moment());
     item.recent_prompts.clear();
     item.kept.remove(step.id);

@@ -64,6 +64,15 @@ impl Step<'_> {
         self.effects.push(Effect::Post { key: Some(key), outgoing });
     }
 
+    /// A comment for what needs a person. It mentions them; `body` says how to answer.
+    pub fn ask_person(&mut self, on: &ItemRef, body: String) {
+        self.comment(on, self.item.addressed(self.config, &body));
+    }
+
+    pub fn ask_person_once(&mut self, key: String, on: &ItemRef, body: String) {
+        self.comment_once(key, on, self.item.addressed(self.config, &body));
+    }
+
     pub fn notify(&mut self, notice: Notice) {
         self.post(Outgoing::Notice(notice));
     }
@@ -121,7 +130,12 @@ impl Step<'_> {
             self.task(Task::CopyLoops(Box::new(loops)));
         }
         self.effects.extend(events.into_iter().map(Effect::Log));
-        self.effects.extend(effects.into_iter().map(Effect::from));
+        for effect in effects {
+            match effect {
+                graph::Effect::Ask { on, body } => self.ask_person(&on, body),
+                other => self.effects.push(other.into()),
+            }
+        }
         Ok(value)
     }
 
@@ -142,6 +156,9 @@ impl From<graph::Effect> for Effect {
         match effect {
             graph::Effect::Tell { to, text } => Self::Tell { to, text },
             graph::Effect::Post(outgoing) => Self::Post { key: None, outgoing },
+            graph::Effect::Ask { on, body } => {
+                Self::Post { key: None, outgoing: Outgoing::Comment { item: on, body } }
+            }
             graph::Effect::Checkout(effect) => Self::Task(Task::InCheckout(effect)),
         }
     }

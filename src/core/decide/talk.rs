@@ -137,7 +137,7 @@ pub fn edit(step: &mut Step, activity: &Activity, is_authorized: bool) -> Result
          text as it stood; comment `{}` to approve the new text.",
         config.phrase("start")
     );
-    step.comment_once(format!("withheld:{}:{started}", id.key()), id, notice);
+    step.ask_person_once(format!("withheld:{}:{started}", id.key()), id, notice);
     step.log_about(Event::warning("work_item.edit_withheld"), activity);
     Ok(Outcome::Done(Done::Withheld))
 }

@@ -112,8 +112,10 @@ impl<'a> Recipient<'a> {
         for row in rows.iter_mut().filter(|row| row.marker.is_none()) {
             row.state = RowState::Queued;
         }
-        let effects = retry::fail(&self.engine.config(), rows, error);
-        self.save(rows, effects)
+        let mut open = OpenLane::open(self.engine, self.lane)?;
+        open.stage(retry::fail(&open.config, open.item(), rows, error))?;
+        open.save(rows);
+        open.commit()
     }
 
     /// Finishes rows that will never be delivered.

@@ -166,7 +166,7 @@ impl Pass<'_> {
 
 fn fail(lane: &mut OpenLane, row: &mut Row, error: &Error) -> Result<Progress> {
     let rows = std::slice::from_mut(row);
-    lane.stage(retry::fail(&lane.config.clone(), rows, error))?;
+    lane.stage(retry::fail(&lane.config, lane.item(), rows, error))?;
     lane.save(rows);
     Ok(if row.state == RowState::Parked { Progress::Decided } else { Progress::HeldUp })
 }

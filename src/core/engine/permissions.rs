@@ -65,6 +65,7 @@ impl Engine {
             let (mut permissions, mut effects) = (stored.clone(), Vec::new());
             let mut step = PermissionStep {
                 lane: lane.clone(),
+                mentions: String::new(),
                 permissions: &mut permissions,
                 config: &config,
                 facts: &facts,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::config::Config;
 use crate::core::decide::{self, Effect, Role, Task};
+use crate::core::item::Item;
 use crate::model::{Error, ErrorKind, Event, Outgoing, Result, Row, RowState, Time, Wait, text};
 use crate::store::Store;
 use crate::store::db::TaskRow;
@@ -19,7 +20,7 @@ pub fn backoff(config: &Config, attempts: u32) -> Duration {
 }
 
 /// Counts a failure against rows that were tried together: they back off, or are parked.
-pub fn fail(config: &Config, rows: &mut [Row], error: &Error) -> Vec<Effect> {
+pub fn fail(config: &Config, item: Option<&Item>, rows: &mut [Row], error: &Error) -> Vec<Effect> {
     let Some(first) = rows.first().cloned() else {
         return Vec::new();
     };
@@ -50,16 +51,17 @@ pub fn fail(config: &Config, rows: &mut [Row], error: &Error) -> Vec<Effect> {
     }
     let is_heard =
         first.session.is_some() || decide::role(config, None, &first.activity) == Role::Authorized;
-    if let Some(item) = first.lane.item().filter(|_| !will_retry && is_heard) {
+    if let Some(item) = item.filter(|_| !will_retry && is_heard) {
         let body = format!(
             "I could not get {} message(s) to the agent in {attempts} tries: {}\n\nNothing is lost. \
              Once the cause is mended, comment `{}` or run `the-loop inbox retry {}`.",
             rows.len(),
             text::code_span(&config.without_home(&error.message), 400),
             config.phrase("resume"),
-            item.short(),
+            item.id().short(),
         );
-        let outgoing = Outgoing::Comment { item: item.clone(), body };
+        let outgoing =
+            Outgoing::Comment { item: item.id().clone(), body: item.addressed(config, &body) };
         effects.push(Effect::Post { key: None, outgoing });
     }
     effects

@@ -21,6 +21,11 @@ pub enum Effect {
         text: String,
     },
     Post(Outgoing),
+    /// A comment that needs a person.
+    Ask {
+        on: ItemRef,
+        body: String,
+    },
     #[serde(untagged)]
     Checkout(CheckoutEffect),
 }

@@ -179,6 +179,11 @@ impl<'a> Run<'a> {
         self.effects.extend(item.map(|item| Effect::Post(Outgoing::Comment { item, body })));
     }
 
+    pub fn ask_person(&mut self, body: String) {
+        let on = self.ticket().cloned();
+        self.effects.extend(on.map(|on| Effect::Ask { on, body }));
+    }
+
     pub fn tell(&mut self, text: String) {
         let to = self.ticket().cloned();
         self.effects.extend(to.map(|to| Effect::Tell { to, text }));

@@ -68,7 +68,7 @@ impl Run<'_> {
                     );
                 }
                 Move::Escalated { node, reason } => {
-                    self.comment(wording::escalation(self, &reason));
+                    self.ask_person(wording::escalation(self, &reason));
                     let reason = text::one_line(&reason, 600);
                     self.notify("conflict-escalated", format!("Stuck at {node}: {reason}"));
                     self.note(

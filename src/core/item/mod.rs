@@ -1,6 +1,7 @@
 //! A work item as one value, and how it is kept.
 
 mod approval;
+mod asking;
 mod budget;
 mod deferred;
 mod earlier;
@@ -13,6 +14,7 @@ mod records;
 mod value;
 
 pub use approval::Approval;
+pub use asking::addressed;
 pub use budget::Spending;
 pub use items::{Items, Loaded};
 pub use marks::Mark;

@@ -14,7 +14,7 @@ use super::permissions::Permissions;
 use super::queueing::Queueing;
 use crate::config::Config;
 use crate::core::graph::Loops;
-use crate::model::{Activity, Agent, AgentStatus, ItemRef, Kept, Moment, Time};
+use crate::model::{Activity, Agent, AgentStatus, ItemRef, Kept, Moment, Person, Time};
 use crate::ports::forge::Opinion;
 use crate::store::records::{ItemRecord, Record, SessionRecord, SessionStatus};
 
@@ -28,6 +28,8 @@ pub struct Item {
     /// Where it stands on its graph, and who has approved what.
     pub loops: Option<Loops>,
     pub approval: Option<Approval>,
+    /// Who gave its last start, unless the operator did.
+    pub starter: Option<Person>,
     /// When its last command was given, within that second too.
     pub commanded: Option<Moment>,
     /// All that a reset leaves, so that nothing from before it comes back.
@@ -94,6 +96,7 @@ impl Item {
             sessions: SessionRecord::blank(item),
             loops: None,
             approval: None,
+            starter: None,
             commanded: None,
             reset_at: None,
             comments: None,

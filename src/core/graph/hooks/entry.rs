@@ -34,7 +34,7 @@ pub fn enter(run: &mut Run, node: &Node) {
     }
     if let Some(gate) = node.gate() {
         run.state.visit_mut(&node.id).shown = subjects_digest(run, node);
-        run.comment(wording::request(run, node, gate));
+        run.ask_person(wording::request(run, node, gate));
     } else if is_assigned {
         run.tell(wording::assignment(run, node));
     }

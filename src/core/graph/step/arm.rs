@@ -110,7 +110,11 @@ impl<'a> Step<'a> {
         if answer_with(&mut run, self.item, activity) {
             // The question that was answered needn't be asked.
             let is_question = |effect: &Effect| {
-                matches!(effect, Effect::Post(Outgoing::Comment { .. } | Outgoing::Notice(_)))
+                matches!(
+                    effect,
+                    Effect::Ask { .. }
+                        | Effect::Post(Outgoing::Comment { .. } | Outgoing::Notice(_))
+                )
             };
             let rest = run.effects.split_off(announced);
             run.effects.retain(|effect| !is_question(effect));
@@ -129,7 +133,10 @@ fn take_up(run: &mut Run, wanted: &str) -> Result<()> {
         news += " To begin another loop, clean it up first.";
     }
     match node.gate() {
-        Some(gate) => news = wording::reminder(run, gate, &news),
+        Some(gate) => {
+            run.ask_person(wording::reminder(run, gate, &news));
+            return Ok(());
+        }
         None if node.actor == Actor::Agent => run.tell(wording::assignment(run, &node)),
         None => {}
     }

@@ -121,6 +121,12 @@ fn ask_by(engine: &Engine, caller: &Caller, request: &AskRequest, route: Route) 
         String::new()
     };
     let write = Write { place: item.key(), content: format!("{ASKED}{round}\n{body}"), key };
+    input::require_fit("question", &body, engine.tracker(&item.repo).longest_text())?;
+    // Before the agent's words, where an unclosed fence can't hide them.
+    let body = match engine.items().get(&owner)?.mentions(&engine.config()) {
+        nobody if nobody.is_empty() => body,
+        mentions => format!("{mentions}, please answer in a comment here:\n\n{body}"),
+    };
     let written = post(engine, &item, ASKED, &body, &write, route)?;
     // Also for a retry, since the first call may have been killed before this.
     if !written.repeated || key.is_none() {
@@ -164,6 +170,7 @@ fn comment_by(
     let (body, key) = (&request.body, request.idempotency_key.as_deref());
     engine.admit_words(caller, &owner.clone().into(), &[body])?;
     let write = Write { place: item.key(), content: format!("{COMMENTED}\n{body}"), key };
+    input::require_fit("comment", body, engine.tracker(&item.repo).longest_text())?;
     let written = post(engine, &item, COMMENTED, body, &write, route)?;
     engine.announce(
         &format!("say:{}", written.id),
@@ -191,8 +198,6 @@ fn post(
     route: Route,
 ) -> Result<Written> {
     let tracker = engine.tracker(&item.repo);
-    let what = if event_type == ASKED { "question" } else { "comment" };
-    input::require_fit(what, body, tracker.longest_text())?;
     let envelope = marker::envelope(event_type, "cli", &json!({}));
     let find = |receipt: &str, since| tracker.find_comment(item, receipt, since);
     let send = |id: &str| {
