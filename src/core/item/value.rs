@@ -11,6 +11,7 @@ use super::approval::Approval;
 use super::budget::Budget;
 use super::handover::Handover;
 use super::permissions::Permissions;
+use super::pulls::Pull;
 use super::queueing::Queueing;
 use crate::config::Config;
 use crate::core::graph::Loops;
@@ -39,6 +40,9 @@ pub struct Item {
     #[serde(default)]
     pub recapped: Vec<String>,
     pub handover: Option<Handover>,
+    /// Its linked pull requests, and itself if it is one. They outlast its close.
+    #[serde(default)]
+    pub pulls: BTreeMap<ItemRef, Pull>,
     /// By pull request, then by check.
     #[serde(default)]
     pub check_budgets: BTreeMap<ItemRef, BTreeMap<String, Budget>>,
@@ -102,6 +106,7 @@ impl Item {
             comments: None,
             recapped: Vec::new(),
             handover: None,
+            pulls: BTreeMap::new(),
             check_budgets: BTreeMap::new(),
             opinions: BTreeMap::new(),
             approved_merges: BTreeSet::new(),
