@@ -114,7 +114,7 @@ impl Activity {
 
     /// Whether it tells how the item stands now, so that its age says nothing of a replay.
     pub fn is_standing_fact(&self) -> bool {
-        self.origin == Origin::Poll && matches!(self.kind, Kind::Labeled)
+        self.origin == Origin::Poll && matches!(self.kind, Kind::Labeled(_))
     }
 
     /// False too if the ingress did not see the item.
@@ -138,7 +138,7 @@ impl Activity {
             Kind::Comment(_) => ("issue_comment", "created"),
             Kind::Review(_) => ("pull_request_review", "submitted"),
             Kind::Opened => (item, "opened"),
-            Kind::Labeled => (item, "labeled"),
+            Kind::Labeled(_) => (item, "labeled"),
             Kind::Unlabeled => (item, "unlabeled"),
             Kind::Dependencies { .. } => ("issue_dependencies", ""),
             Kind::Edited => (item, "edited"),
@@ -208,7 +208,7 @@ pub enum Kind {
     Review(Review),
     Opened,
     /// A label was added, or the poller first saw the item with its labels.
-    Labeled,
+    Labeled(Labelling),
     Unlabeled,
     /// Who waits for whom may have changed: a blocker was added or removed, there is news of one,
     /// or a pull request is no longer a draft.
@@ -240,6 +240,15 @@ pub enum Kind {
     Instruction {
         text: String,
     },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Labelling {
+    /// Empty if nobody saw it being added.
+    pub label: String,
+    /// It came with the new item, and so perhaps from a template.
+    pub at_opening: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

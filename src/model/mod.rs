@@ -33,8 +33,8 @@ mod thread;
 mod time;
 
 pub use activity::{
-    Activity, Check, CheckKind, Comment, InlineComment, Kind, Moment, Origin, PullHead, Review,
-    ReviewState, Subject,
+    Activity, Check, CheckKind, Comment, InlineComment, Kind, Labelling, Moment, Origin, PullHead,
+    Review, ReviewState, Subject,
 };
 pub use activity::{Change, Changes, Departure, Lines};
 pub use address::NonPublic;

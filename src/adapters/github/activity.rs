@@ -1,12 +1,16 @@
 //! GitHub's things as activities. Both ingresses build theirs here, so the keys agree.
 
+use std::time::Duration;
+
 use super::wire::{CheckRun, CommitStatus, Issue, IssueComment, PullReview, ReviewComment};
 use crate::model::{
-    Activity, Check, CheckKind, Comment, Departure, InlineComment, ItemRef, Kind, Lines, Origin,
-    PullHead, Repo, Review, ReviewState, Subject, System, Time, digest, text,
+    Activity, Check, CheckKind, Comment, Departure, InlineComment, ItemRef, Kind, Labelling, Lines,
+    Origin, PullHead, Repo, Review, ReviewState, Subject, System, Time, digest, text,
 };
 
 const LONGEST_SUMMARY: usize = 2000;
+/// GitHub records the labels of a new item a moment after the item.
+const OPENING: Duration = Duration::from_secs(10);
 
 /// Makes the activities of one issue or pull request.
 pub struct Translator {
@@ -94,13 +98,11 @@ impl Translator {
         self.activity(key, issue.author.as_deref(), issue.created_at, Kind::Opened)
     }
 
-    pub fn labeled(&self, label: &str, actor: Option<&str>, at: Time) -> Activity {
-        self.activity(
-            format!("{}:{label}", self.key_by_time("labeled", at)),
-            actor,
-            at,
-            Kind::Labeled,
-        )
+    pub fn labeled(&self, issue: &Issue, label: &str, actor: Option<&str>, at: Time) -> Activity {
+        let key = format!("{}:{label}", self.key_by_time("labeled", at));
+        let at_opening = actor == issue.author.as_deref() && at.since(issue.created_at) <= OPENING;
+        let labelling = Labelling { label: label.to_owned(), at_opening };
+        self.activity(key, actor, at, Kind::Labeled(labelling))
     }
 
     pub fn unlabeled(&self, label: &str, actor: Option<&str>, at: Time) -> Activity {
@@ -117,7 +119,12 @@ impl Translator {
     /// An item that already had its labels when polling began. Its author answers for them.
     pub fn found_labeled(&self, issue: &Issue) -> Activity {
         let key = self.key_by_time("found", issue.created_at);
-        self.activity(key, issue.author.as_deref(), issue.created_at, Kind::Labeled)
+        self.activity(
+            key,
+            issue.author.as_deref(),
+            issue.created_at,
+            Kind::Labeled(Labelling::default()),
+        )
     }
 
     pub fn edited(&self, issue: &Issue, actor: Option<&str>) -> Activity {

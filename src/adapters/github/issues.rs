@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::client::GitHub;
 use super::transport::Tagged;
-use super::wire::{Issue, IssueComment, Repository};
+use super::wire::{Issue, IssueComment, IssueEvent, Repository};
 use crate::model::{Context, Error, ItemRef, Repo, Result, Time};
 
 const LABEL_COLOR: &str = "5319e7";
@@ -83,6 +83,11 @@ impl GitHub {
             Some(since) => request.query(&[("since", &since.to_string())]).all(),
             None => request.all(),
         }
+    }
+
+    /// The item's events, oldest first.
+    pub(super) fn events(&self, item: &ItemRef) -> Result<Vec<IssueEvent>> {
+        self.on_item(Method::GET, "issues", item, &["events"])?.all()
     }
 
     /// Creates the label unless it exists, and says whether it did.

@@ -16,6 +16,7 @@ pub mod names;
 pub mod poll;
 mod pulls;
 mod rights;
+mod templates;
 mod tracker;
 mod transport;
 mod webhook;

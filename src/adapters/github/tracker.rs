@@ -68,6 +68,10 @@ impl Tracker for GitHub {
         })
     }
 
+    fn preset_labels(&self, repo: &Repo) -> Result<Vec<String>> {
+        self.template_labels(repo)
+    }
+
     fn create_issue(
         &self,
         repo: &Repo,

@@ -191,7 +191,7 @@ impl<'a> Payload<'a> {
             (Translator::new(repo, &issue, Origin::Webhook), self.envelope.sender.as_deref());
         Ok(match action {
             "opened" => translator.opened(&issue),
-            "labeled" => translator.labeled(label, sender, issue.updated_at),
+            "labeled" => translator.labeled(&issue, label, sender, issue.updated_at),
             "unlabeled" => translator.unlabeled(label, sender, issue.updated_at),
             "closed" => translator.closed(&issue, sender),
             "reopened" => translator.reopened(sender, issue.updated_at),

@@ -63,6 +63,8 @@ section! {
         pub enabled: bool = true,
         /// Wait for a start command, even when an item has its labels.
         pub require_start_command: bool = true,
+        /// An authorized person's label starts an issue without that command. `init` turns it on.
+        pub start_on_label: bool,
         pub keywords: Keywords,
         /// Words of your own that start an item on a graph.
         pub commands: BTreeMap<String, GraphCommand>,

@@ -62,6 +62,11 @@ section! {
 }
 
 impl Routing {
+    /// Whether it is one of the labels that arm an item.
+    pub fn arms(&self, label: &str) -> bool {
+        self.auto_execute_labels.iter().any(|own| own.eq_ignore_ascii_case(label))
+    }
+
     pub(super) fn resolve(&mut self, polling: &Polling, checker: &mut Checker) {
         checker.anchor("routing.spawnWorkdir", &mut self.spawn_workdir);
         checker.anchor("routing.registryDir", self.registry_dir.as_mut());

@@ -3,8 +3,8 @@
 use super::guards::{self, Role};
 use super::step::Step;
 use super::{
-    blockers, checks, commands, edits, ending, gaps, labels, merge_queue, recap, route, sessions,
-    talk,
+    arming, blockers, checks, commands, edits, ending, gaps, labels, merge_queue, recap, route,
+    sessions, talk,
 };
 use crate::model::keyword::{Command, Reading};
 use crate::model::{
@@ -53,10 +53,13 @@ pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
         _ if guards::starts_unasked(step.config, &step.item, activity) => {
             commands::obey(step, &row, &Command::new("start"))?
         }
+        _ if guards::starts_by_label(step.config, &step.item, activity) => {
+            arming::start(step, &row)?
+        }
         _ if !is_live => step.drop(activity, DropReason::AwaitingStart),
         (Kind::Instruction { .. }, _) => talk::converse(step, activity, false)?,
         (Kind::Check(check), _) => checks::judge(step, activity, check)?,
-        (Kind::Labeled, None) => labels::changed(step, &row)?,
+        (Kind::Labeled(_), None) => labels::changed(step, &row)?,
         (Kind::Dequeued, _) => merge_queue::left(step, activity)?,
         (Kind::Edited, None) => {
             let outcome = talk::edit(step, activity, role == Role::Authorized)?;

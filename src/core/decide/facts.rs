@@ -68,6 +68,7 @@ needs! {
 
     Subject: subject(item: ItemRef) -> Option<Subject>;
     BlockedBy: blocked_by(item: ItemRef) -> Vec<ItemRef>;
+    PresetLabels: preset_labels(repo: Repo) -> Vec<String>;
     PullRequest: pull_request(pull: ItemRef) -> Subject;
     PullState: pull_state(pull: ItemRef) -> PullState;
     Dequeued: dequeued(pull: ItemRef) -> Option<Dequeued>;
@@ -91,6 +92,7 @@ impl Need {
             self,
             Self::Subject { .. }
                 | Self::BlockedBy { .. }
+                | Self::PresetLabels { .. }
                 | Self::PullRequest { .. }
                 | Self::PullState { .. }
                 | Self::Dequeued { .. }

@@ -62,7 +62,11 @@ pub fn starts(config: &Config, word: &str) -> bool {
 pub fn asks_to_start(config: &Config, item: &Item, activity: &Activity) -> bool {
     match authorized_word(config, activity) {
         Some(word) => starts(config, &word),
-        None => screen(config, activity).is_none() && starts_unasked(config, item, activity),
+        None => {
+            screen(config, activity).is_none()
+                && (starts_unasked(config, item, activity)
+                    || starts_by_label(config, item, activity))
+        }
     }
 }
 
@@ -125,7 +129,7 @@ pub fn missing_labels(config: &Config, labels: &[String]) -> Vec<String> {
 /// Whether the config lets this begin the work without a start command.
 pub fn starts_unasked(config: &Config, item: &Item, activity: &Activity) -> bool {
     let may_begin = match activity.kind {
-        Kind::Opened | Kind::Labeled => activity.target.item() == Some(item.id()),
+        Kind::Opened | Kind::Labeled(_) => activity.target.item() == Some(item.id()),
         _ => activity.body().is_some(),
     };
     may_begin
@@ -142,10 +146,30 @@ pub fn starts_unasked(config: &Config, item: &Item, activity: &Activity) -> bool
         && objection_to_start(config, item, activity).is_none()
 }
 
+/// Whether an authorized person has just given an open issue a label that is enough to start it.
+/// Pull requests are left out, since the-loop labels those itself.
+pub fn starts_by_label(config: &Config, item: &Item, activity: &Activity) -> bool {
+    let (Kind::Labeled(labelling), Some(subject)) = (&activity.kind, &activity.subject) else {
+        return false;
+    };
+    config.routing.control.start_on_label
+        && config.routing.arms(&labelling.label)
+        && missing_labels(config, &subject.labels).is_empty()
+        && !subject.is_pull_request
+        && activity.target.item() == Some(item.id())
+        && activity.origin.is_tracker()
+        && role(config, None, activity) == Role::Authorized
+        && !item.is_live()
+        && !is_superseded(item, activity)
+        && out_of_scope(config, item, activity, "").is_none()
+        && objection_to_start(config, item, activity).is_none()
+}
+
 /// The token may be an authorized person's. A confined agent can open and label a ticket with it,
 /// but can't arm one; its pull request is armed for its own item's sake.
 fn is_confined_agents_doing(config: &Config, activity: &Activity) -> bool {
-    let (Kind::Opened | Kind::Labeled, Some(subject)) = (&activity.kind, &activity.subject) else {
+    let (Kind::Opened | Kind::Labeled(_), Some(subject)) = (&activity.kind, &activity.subject)
+    else {
         return false;
     };
     let is_armed_by_hand = !subject.is_pull_request

@@ -61,10 +61,11 @@ fn withdraw(step: &mut Step, row: &Row, label: &str) -> Result<Outcome> {
     let config = step.config;
     ending::end(step, Some(row), Ending::usual(config))?;
     (step.item.record.control, step.item.commanded) = (None, Some(row.activity.moment()));
-    let command = match config.routing.control.needs_start() {
-        true => format!(" and comment `{}`", config.phrase("start")),
-        false => String::new(),
-    };
+    let command =
+        match config.routing.control.needs_start() && !config.routing.control.start_on_label {
+            true => format!(" and comment `{}`", config.phrase("start")),
+            false => String::new(),
+        };
     let said = format!(
         "This is withdrawn from the queue, because its label {} was taken off. To queue it again, \
          put the label back{command}.",

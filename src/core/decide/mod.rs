@@ -1,6 +1,7 @@
 //! The one place where an item changes: values in, the next item and its effects out. No I/O.
 
 mod activity;
+mod arming;
 mod blocker_lines;
 mod blockers;
 mod checks;

@@ -37,6 +37,9 @@ pub fn fetch(
         Need::Waiters { ticket } => Fact::Waiters(db.waiters(ticket)?),
         Need::HeldBackBy { ticket } => Fact::HeldBackBy(db.held_back_by(ticket)?),
         Need::BlockedBy { item } => Fact::BlockedBy(engine.tracker(&item.repo).blocked_by(item)?),
+        Need::PresetLabels { repo } => {
+            Fact::PresetLabels(engine.tracker(repo).preset_labels(repo)?)
+        }
         Need::NameTaken { name } => Fact::NameTaken(db.is_agent_name_taken(name)?),
         Need::Statuses { agents } => Fact::Statuses(engine.driver().statuses(agents)?),
         Need::StatusesOrUnknown { agents } => {

@@ -88,6 +88,8 @@ routing:
   enabled: true
   spawnOnUnmatched: labeled
   authorizedUsers: [{users}]  # Only these people can steer an agent.
+  control:
+    startOnLabel: true  # false: they must also comment `the-loop start`.
   workspace:
     root: ~/the-loop-work
     # setup: npm ci  # Runs once in each new checkout.

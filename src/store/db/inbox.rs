@@ -208,7 +208,7 @@ pub(super) fn insert(connection: &Connection, lane: &Target, activity: &Activity
 /// opens before them, and everything else follows in the order accepted.
 fn rank(activity: &Activity) -> i64 {
     match &activity.kind {
-        Kind::Opened | Kind::Reopened | Kind::Labeled => 0,
+        Kind::Opened | Kind::Reopened | Kind::Labeled(_) => 0,
         Kind::Comment(comment) => {
             comment.id.sequence().and_then(|id| id.try_into().ok()).unwrap_or(i64::MAX)
         }

@@ -76,7 +76,8 @@ fn pruning_forgets_rows_and_keys_but_admits_no_replay() {
     assert!(db.accept(&activities, &[]).unwrap().iter().all(Option::is_none));
     let unseen = comment(9000, long_ago + Duration::from_secs(1));
     assert!(db.accept(&[unseen], &[]).unwrap()[0].is_some());
-    let found_labelled = Activity { kind: Kind::Labeled, ..comment(9001, long_ago) };
+    let found_labelled =
+        Activity { kind: Kind::Labeled(Default::default()), ..comment(9001, long_ago) };
     assert!(db.accept(&[found_labelled], &[]).unwrap()[0].is_some());
     assert_eq!(db.outcomes().unwrap(), [("delivered".to_owned(), 2099)]);
 }

@@ -83,14 +83,13 @@ fn print_next_steps(config: &Config) {
     let people: Vec<&str> =
         routing.authorized_users.iter().filter_map(|person| person.github.as_deref()).collect();
     output::line(format!("\n{}", paint(Tone::Strong, "Next:")));
-    output::line(format!(
-        "  1. Label an issue \"{}\": {issues}",
-        routing.auto_execute_labels.join("\" and \"")
-    ));
-    output::line(format!(
-        "  2. As {}, comment on it: {}",
-        people.join(" or "),
-        routing.control.keywords.start
-    ));
-    output::line("  3. Watch: the-loop status, the-loop sessions list, the-loop events --follow");
+    let (people, labels) = (people.join(" or "), routing.auto_execute_labels.join("\" and \""));
+    let mut steps = vec![format!("As {people}, label an issue \"{labels}\": {issues}")];
+    if routing.control.needs_start() && !routing.control.start_on_label {
+        steps.push(format!("Comment on it: {}", routing.control.keywords.start));
+    }
+    steps.push("Watch: the-loop status, the-loop sessions list, the-loop events --follow".into());
+    for (number, step) in (1..).zip(steps) {
+        output::line(format!("  {number}. {step}"));
+    }
 }

@@ -29,7 +29,6 @@ fn opens_a_pull_request(harness: &str, models_host: &str) {
     run(init(w, &["octo/app", "--harness", harness]).env("GH_TOKEN", github::TOKEN)).ok();
     give_key(w, harness, "sk-made-up").ok();
     let item = w.github.labelled_issue("octo/app", "alice");
-    w.github.comment(&item, "alice", "the-loop start");
     vendors.hears(models_host, "octo/app#1");
     await_state(w, &item, "idle");
 

@@ -1,6 +1,7 @@
 //! From an accepted activity to an agent: guards, commands, pull requests and faults.
 
 mod approval;
+mod arming;
 mod blockers;
 mod checks;
 mod clean_slate;

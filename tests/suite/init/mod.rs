@@ -45,7 +45,6 @@ fn init_leads_to_a_working_agent_under_systemd() {
     in_sandbox(|| {
         let w = fresh_world();
         w.remote("octo/app");
-        let issue = w.github.labelled_issue("octo/app", "alice");
         let output = run(init(&w, &["octo/app"])
             .env("GITHUB_TOKEN", TOKEN)
             .env("ANTHROPIC_API_KEY", "made-up"))
@@ -53,7 +52,8 @@ fn init_leads_to_a_working_agent_under_systemd() {
         output
             .says("agents are confined")
             .says("lingering")
-            .says("As alice, comment on it: the-loop start");
+            .says("1. As alice, label an issue")
+            .says("2. Watch");
         systemctl(&w, &["is-active", "the-loop-poller.service"]).ok();
         systemctl(&w, &["is-enabled", "the-loop.target"]).ok();
 
@@ -63,7 +63,7 @@ fn init_leads_to_a_working_agent_under_systemd() {
         // A daemon's limits forbid this mode.
         w.configure("routing: {workspace: {setup: 'touch limits && chmod g+s limits'}}");
         w.cli(&["restart"]).ok();
-        w.github.comment(&issue, "alice", "the-loop start");
+        w.github.labelled_issue("octo/app", "alice");
         let cwd = wait_for("an agent", || w.agent.starts().pop()).cwd;
         assert!(cwd.starts_with(w.home.join("the-loop-work")) && cwd.join("README.md").exists());
         assert!(cwd.join("limits").exists());

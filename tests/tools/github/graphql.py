@@ -139,7 +139,14 @@ def remark_edits(request, variables):
     return {"nodes": nodes}
 
 
+def issue_templates(request, variables):
+    texts = request.site.repo(f"{variables['owner']}/{variables['name']}").issue_templates
+    folder = {"entries": [{"object": {"text": text}} for text in texts]} if texts else None
+    return {"repository": {"object": folder}}
+
+
 OPERATIONS = legacy.OPERATIONS | {
+    "ISSUE_TEMPLATE": issue_templates,
     "resolveReviewThread": resolve_thread,
     "markPullRequestReadyForReview": mark_ready,
     "HeadRefForcePushedEvent": force_pushes,

@@ -106,6 +106,15 @@ def list_events(request):
     return request.page(request.repo.events[::-1], shapes.event)
 
 
+@route("GET", ISSUE + "/events")
+def list_own_events(request, number):
+    item = request.repo.item(number)
+    rows = [row for row in request.repo.events if row.item is item]
+    return request.page(
+        rows, lambda row: {k: v for k, v in shapes.event(row).items() if k != "issue"}
+    )
+
+
 @route("GET", REPO + "/labels/{name}")
 def get_label(request, name):
     return shapes.label(found(request.repo.labels.get(name.lower())))

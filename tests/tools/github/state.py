@@ -80,6 +80,7 @@ class Repo:
         self.has_pull_requests = True
         self.archived = False
         self.may_push = True
+        self.issue_templates = []  # the text of each file
         self.items = {}
         self.numbers = itertools.count(1)
         self.labels = {}

@@ -166,9 +166,9 @@ impl<'a> RepoPoll<'a> {
                 continue;
             }
             match (event.event.as_str(), &event.label, issue.is_closed()) {
-                ("labeled", Some(label), false) => {
-                    self.found.push(translator.labeled(&label.name, actor, event.created_at))
-                }
+                ("labeled", Some(label), false) if !is_undone(event, &batch.new) => self
+                    .found
+                    .push(translator.labeled(&issue, &label.name, actor, event.created_at)),
                 ("unlabeled", Some(label), false) => {
                     self.found.push(translator.unlabeled(&label.name, actor, event.created_at))
                 }
@@ -211,12 +211,22 @@ impl<'a> RepoPoll<'a> {
     }
 }
 
+/// Whether its label was taken off again. If the item has it now, that is someone else's doing.
+fn is_undone(labeled: &IssueEvent, events: &[IssueEvent]) -> bool {
+    let about = |event: &IssueEvent| {
+        (event.issue.as_ref().map(|it| it.number), event.label.as_ref().map(|it| it.name.clone()))
+    };
+    events
+        .iter()
+        .any(|it| it.event == "unlabeled" && it.id > labeled.id && about(it) == about(labeled))
+}
+
 /// Within one second, the order in which things must have happened to make sense.
 fn place(activity: &Activity) -> (Time, u8, u64) {
     let (rank, id) = match &activity.kind {
         Kind::Opened => (0, 0),
         Kind::Reopened => (1, 0),
-        Kind::Labeled => (2, 0),
+        Kind::Labeled(_) => (2, 0),
         Kind::Comment(comment) => (3, comment.id.sequence().unwrap_or(0)),
         Kind::Review(review) => (4, review.id.sequence().unwrap_or(0)),
         Kind::Closed { merged: true } => (6, 0),

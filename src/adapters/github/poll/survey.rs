@@ -40,6 +40,7 @@ impl RepoPoll<'_> {
         for issue in labelled.values() {
             if !self.has_history(issue) {
                 self.found.push(self.translator(issue).found_labeled(issue));
+                self.find_labelling(issue)?;
             }
             self.note_labels(issue)?;
         }
@@ -47,6 +48,33 @@ impl RepoPoll<'_> {
             self.catch_up(number)?;
         }
         self.cursor.listed_for = Some(label_sets);
+        Ok(())
+    }
+
+    /// Where a label is a start: who set it, and what has been written since.
+    fn find_labelling(&mut self, issue: &Issue) -> Result<()> {
+        let (github, routing) = (self.poller.github, &self.poller.config.routing);
+        if !routing.control.start_on_label || issue.is_pull_request() {
+            return Ok(());
+        }
+        let (item, translator) = (self.repo.item(issue.number), self.translator(issue));
+        let events = github.events(&item).map_err(|error| error.during(item.short()))?;
+        let last = events.iter().rev().filter(|it| it.event == "labeled").find_map(|event| {
+            let label = event.label.as_ref().filter(|label| routing.arms(&label.name))?;
+            Some(translator.labeled(issue, &label.name, event.actor.as_deref(), event.created_at))
+        });
+        let config = self.poller.config;
+        let Some(labeled) =
+            last.filter(|it| it.actor.as_ref().is_some_and(|by| config.authorizes(by)))
+        else {
+            return Ok(());
+        };
+        if issue.comments != Some(0) {
+            let comments = github.comments(&item, Some(labeled.at))?;
+            let since = comments.iter().filter(|it| it.created_at >= labeled.at);
+            self.found.extend(since.map(|comment| translator.comment(comment, None)));
+        }
+        self.found.push(labeled);
         Ok(())
     }
 

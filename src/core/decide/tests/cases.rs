@@ -86,7 +86,9 @@ fn what_happened_before_the_last_command_is_void() {
 fn a_label_starts_work_only_when_the_config_says_so_and_an_authorized_person_set_it() {
     let unasked =
         ROUTING.replace("enabled: true", "enabled: true, control: {requireStartCommand: false}");
-    let labelled_by = |yaml: &str, actor| Lane::new(yaml).on(lane().happened(actor, Kind::Labeled));
+    let labelled_by = |yaml: &str, actor| {
+        Lane::new(yaml).on(lane().happened(actor, Kind::Labeled(Default::default())))
+    };
     assert_eq!(labelled_by(ROUTING, "alice"), "awaiting-start");
     assert_eq!(labelled_by(&unasked, "alice"), "started");
     assert_eq!(labelled_by(&unasked, "mallory"), "awaiting-start");

@@ -207,5 +207,9 @@ fn start_command(config: &Config, item: &ItemRef) -> Wait {
         return wait(what, format!("comment on it, or run {by_hand}"));
     }
     let word = &control.keywords.start;
+    if control.start_on_label {
+        let how = format!("label it anew, comment `{word}` on it, or run {by_hand}");
+        return wait(format!("a label or a start by {people}"), how);
+    }
     wait(format!("a start by {people}"), format!("comment `{word}` on it, or run {by_hand}"))
 }
