@@ -31,6 +31,7 @@ mod signal;
 pub mod text;
 mod thread;
 mod time;
+mod usage_limit;
 
 pub use activity::{
     Activity, Check, CheckKind, Comment, InlineComment, Kind, Labelling, Moment, Origin, PullHead,
@@ -59,6 +60,7 @@ pub use service::Service;
 pub use signal::{Pulse, Stop, locked};
 pub use thread::{Binding, Thread};
 pub use time::{Time, short_age};
+pub use usage_limit::UsageLimit;
 
 /// The version of this release.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

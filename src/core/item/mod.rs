@@ -12,6 +12,7 @@ mod permissions;
 mod pulls;
 mod queueing;
 mod records;
+mod supervision;
 mod value;
 
 pub use approval::Approval;
@@ -22,4 +23,5 @@ pub use marks::Mark;
 pub use permissions::{PermissionRequest, Permissions};
 pub use pulls::{Checks, ChecksState, Clash, Pull, PullStage, ReviewStanding};
 pub use queueing::{PutOffStart, Queueing};
+pub use supervision::{Doing, Supervision, Watch};
 pub use value::{CommentCount, Item, Question};

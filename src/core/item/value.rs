@@ -13,6 +13,7 @@ use super::handover::Handover;
 use super::permissions::Permissions;
 use super::pulls::Pull;
 use super::queueing::Queueing;
+use super::supervision::Supervision;
 use crate::config::Config;
 use crate::core::graph::Loops;
 use crate::model::{Activity, Agent, AgentStatus, ItemRef, Kept, Moment, Person, Time};
@@ -64,6 +65,8 @@ pub struct Item {
     pub permissions: Permissions,
     #[serde(default)]
     pub queue: Queueing,
+    #[serde(default)]
+    pub supervision: Supervision,
     /// The checkouts that an ending left in place, by whose they are.
     #[serde(default)]
     pub kept: BTreeMap<ItemRef, Kept>,
@@ -115,6 +118,7 @@ impl Item {
             answers: 0,
             permissions: Permissions::default(),
             queue: Queueing::default(),
+            supervision: Supervision::new(),
             kept: BTreeMap::new(),
         }
     }
