@@ -30,6 +30,9 @@ pub trait Tracker: Send + Sync {
     /// `None`, at no cost in quota, while the ticket is still at this version.
     fn openness(&self, item: &ItemRef, version: Option<&str>) -> Result<Option<Openness>>;
 
+    /// The open tickets that have all of these labels, without pull requests.
+    fn labelled_issues(&self, repo: &Repo, labels: &[String]) -> Result<Vec<(ItemRef, Subject)>>;
+
     /// The labels that the repository's templates put on a new ticket.
     fn preset_labels(&self, repo: &Repo) -> Result<Vec<String>>;
 

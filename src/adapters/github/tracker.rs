@@ -68,6 +68,12 @@ impl Tracker for GitHub {
         })
     }
 
+    fn labelled_issues(&self, repo: &Repo, labels: &[String]) -> Result<Vec<(ItemRef, Subject)>> {
+        let issues = self.labelled(repo, labels, false)?.into_iter();
+        let issues = issues.filter(|issue| !issue.is_pull_request());
+        Ok(issues.map(|issue| (repo.item(issue.number), issue.subject(repo))).collect())
+    }
+
     fn preset_labels(&self, repo: &Repo) -> Result<Vec<String>> {
         self.template_labels(repo)
     }
