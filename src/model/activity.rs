@@ -232,6 +232,9 @@ pub enum Kind {
     Message {
         text: String,
         answers_gate: bool,
+        /// Whether the ticket gets a copy once the agent has them.
+        #[serde(default)]
+        is_copied: bool,
     },
     /// A control word from Slack or the operator.
     Command(Command),

@@ -16,6 +16,7 @@ mod invisible;
 mod item;
 pub mod keyword;
 pub mod markdown;
+pub mod markdown_tree;
 pub mod marker;
 mod observation;
 mod outcome;

@@ -885,6 +885,12 @@ paths:
       summary: Say something to a work item's agent. It answers no gate.
       tags:
       - sessions
+      parameters:
+      - name: idempotency-key
+        in: header
+        description: Stands for `idempotencyKey`.
+        schema:
+          type: string
       requestBody:
         required: true
         content:
@@ -906,7 +912,12 @@ paths:
                   type:
                   - boolean
                   - 'null'
-                  description: 'Leave a copy on the ticket. Default: true.'
+                  description: 'Leave a copy on the ticket, once the agent has it. Default: true.'
+                idempotencyKey:
+                  type:
+                  - string
+                  - 'null'
+                  description: Calls with the same key and words deliver once. So do the same words while they wait.
                 instance:
                   description: The instance of the fleet that is to answer.
                   type:
@@ -1439,6 +1450,281 @@ paths:
                 allOf:
                 - $ref: '#/components/schemas/PermissionAnswered'
                 - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/answers:
+    get:
+      operationId: get_answering
+      summary: Say whether gates and requests can be answered here.
+      tags:
+      - answers
+      parameters:
+      - name: instance
+        in: query
+        required: false
+        description: The instance of the fleet that is to answer.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - $ref: '#/components/schemas/Answering'
+                - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/answers/gate:
+    post:
+      operationId: answer_gate
+      summary: Answer a gate, if every agent is confined.
+      tags:
+      - answers
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                ref:
+                  type: string
+                  description: The work item.
+                node:
+                  type: string
+                  description: The gate that is meant, as its session names it.
+                text:
+                  type:
+                  - string
+                  - 'null'
+                  description: 'What a comment would say, such as `changes requested: …`. Unset: go on.'
+                actor:
+                  type:
+                  - string
+                  - 'null'
+                  description: Who answers, for the record.
+                instance:
+                  description: The instance of the fleet that is to answer.
+                  type:
+                  - string
+                  - 'null'
+              required:
+              - ref
+              - node
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - $ref: '#/components/schemas/GateAnswered'
+                - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/answers/permission:
+    post:
+      operationId: answer_request
+      summary: Answer a request, if every agent is confined.
+      tags:
+      - answers
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: The request's id.
+                allow:
+                  type: boolean
+                reason:
+                  type:
+                  - string
+                  - 'null'
+                  description: Why not, for the model.
+                actor:
+                  type:
+                  - string
+                  - 'null'
+                  description: Who answers, for the record.
+                instance:
+                  description: The instance of the fleet that is to answer.
+                  type:
+                  - string
+                  - 'null'
+              required:
+              - id
+              - allow
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - $ref: '#/components/schemas/PermissionAnswered'
+                - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/work-items/labelled:
+    get:
+      operationId: list_labelled
+      summary: List the open issues with the arming labels.
+      tags:
+      - work-items
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        description: The most rows to return; 0 means all.
+        schema:
+          type: integer
+          minimum: 0
+      - name: offset
+        in: query
+        required: false
+        description: How many rows to skip.
+        schema:
+          type: integer
+          minimum: 0
+      - name: instance
+        in: query
+        required: false
+        description: The instance of the fleet that is to answer.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  allOf:
+                  - $ref: '#/components/schemas/LabelledIssue'
+                  - $ref: '#/components/schemas/Stamped'
+          headers:
+            x-total-count:
+              description: The rows on all pages.
+              schema:
+                type: integer
+            link:
+              description: The next page, if there is one.
+              schema:
+                type: string
+            the-loop-instances-unreachable:
+              description: Members whose rows are missing.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/work-items/details:
+    get:
+      operationId: get_details
+      summary: Show what no list says of a work item.
+      tags:
+      - work-items
+      parameters:
+      - name: ref
+        in: query
+        required: true
+        description: A ref, `owner/repo#N` or a URL.
+        schema:
+          type: string
+      - name: instance
+        in: query
+        required: false
+        description: The instance of the fleet that is to answer.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - $ref: '#/components/schemas/WorkItemDetails'
+                - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/work-items/diff:
+    get:
+      operationId: get_diff
+      summary: Show how a work item's checkout differs from its base.
+      tags:
+      - work-items
+      parameters:
+      - name: ref
+        in: query
+        required: true
+        description: A ref, `owner/repo#N` or a URL.
+        schema:
+          type: string
+      - name: instance
+        in: query
+        required: false
+        description: The instance of the fleet that is to answer.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - $ref: '#/components/schemas/WorkItemDiff'
+                - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/markdown:
+    post:
+      operationId: read_markdown
+      summary: Turn Markdown into trees. It changes nothing.
+      tags:
+      - markdown
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                texts:
+                  type: array
+                  items:
+                    type: string
+                  description: Up to 200,000 characters in all.
+              required:
+              - texts
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MarkdownTrees'
         4XX:
           $ref: '#/components/responses/Refused'
         5XX:
@@ -2159,7 +2445,7 @@ paths:
                   type:
                   - string
                   - 'null'
-                  description: 'An absolute path. Unset: `routing.spawnWorkdir`.'
+                  description: 'An absolute path, or one that begins with `~`. Unset: `routing.spawnWorkdir`.'
                 prompt:
                   type: string
                   default: ''
@@ -2295,6 +2581,12 @@ paths:
       summary: Send a message to a standing session.
       tags:
       - standing-sessions
+      parameters:
+      - name: idempotency-key
+        in: header
+        description: Stands for `idempotencyKey`.
+        schema:
+          type: string
       requestBody:
         required: true
         content:
@@ -2312,6 +2604,11 @@ paths:
                   - string
                   - 'null'
                   description: Who says it.
+                idempotencyKey:
+                  type:
+                  - string
+                  - 'null'
+                  description: Calls with the same key and words deliver once. So do the same words while they wait.
                 instance:
                   description: The instance of the fleet that is to answer.
                   type:
@@ -2961,6 +3258,16 @@ components:
       - since
       - detail
       - confined
+    Answering:
+      type: object
+      properties:
+        obstacle:
+          type:
+          - string
+          - 'null'
+          description: Why they can't be; null if they can.
+      required:
+      - obstacle
     Archived:
       type: object
       properties:
@@ -3022,6 +3329,11 @@ components:
           type:
           - string
           - 'null'
+        default:
+          type:
+          - string
+          - 'null'
+          description: 'Of a question: the answer that its agent suggests.'
       required:
       - workItem
       - kind
@@ -3062,10 +3374,21 @@ components:
           type: string
         agentState:
           $ref: '#/components/schemas/AgentState'
+        agentDetail:
+          type: string
+          description: What blocks its agent, or how that died.
+        died:
+          type: boolean
+          description: Its agent has ended, and nobody stopped it. The next message resumes it.
         outcome:
           $ref: '#/components/schemas/Outcome'
         detail:
           type: string
+        dropped:
+          type: integer
+          format: uint
+          minimum: 0
+          description: How many undelivered messages a stop or a deletion has given up.
       required:
       - name
       - declared
@@ -3083,8 +3406,47 @@ components:
       - startedAt
       - lastMessageAt
       - agentState
+      - died
       - outcome
       - detail
+      - dropped
+    ChangedFile:
+      type: object
+      properties:
+        path:
+          type: string
+        renamedFrom:
+          type:
+          - string
+          - 'null'
+        untracked:
+          type: boolean
+          description: git has not been told of it, so only its name is given.
+        added:
+          type:
+          - integer
+          - 'null'
+          format: uint64
+          minimum: 0
+          description: Null for a binary or an untracked file.
+        removed:
+          type:
+          - integer
+          - 'null'
+          format: uint64
+          minimum: 0
+        patch:
+          type:
+          - string
+          - 'null'
+          description: Its part of the unified diff. Null past the first MiB of that.
+      required:
+      - path
+      - renamedFrom
+      - untracked
+      - added
+      - removed
+      - patch
     ChannelDelivery:
       type: object
       properties:
@@ -3515,6 +3877,25 @@ components:
       enum:
       - start
       - stop
+    Diff:
+      type: object
+      properties:
+        base:
+          type: string
+          description: The branch that the work is compared with, from where the two parted.
+        files:
+          type: array
+          items:
+            $ref: '#/components/schemas/ChangedFile'
+          description: The first 300 that differ, committed or not.
+        totalFiles:
+          type: integer
+          format: uint
+          minimum: 0
+      required:
+      - base
+      - files
+      - totalFiles
     Ended:
       type: object
       properties:
@@ -3697,6 +4078,12 @@ components:
           - failed
         instance:
           type: string
+        token:
+          description: 'With 401: what is amiss with it.'
+          enum:
+          - missing
+          - wrong
+          - unset
         candidates:
           type: array
           items:
@@ -3758,6 +4145,21 @@ components:
       - answer
       - kind
       description: An open human gate.
+    GateAnswered:
+      type: object
+      properties:
+        workItem:
+          type: string
+        passed:
+          type: boolean
+          description: Whether the loop has left the gate.
+        detail:
+          type: string
+          description: What became of the words.
+      required:
+      - workItem
+      - passed
+      - detail
     GateKind:
       oneOf:
       - type: string
@@ -4315,6 +4717,33 @@ components:
       - path
       - why
       description: A checkout that was left in place.
+    LabelledIssue:
+      type: object
+      properties:
+        ref:
+          type: string
+        url:
+          type: string
+        title:
+          type: string
+          description: As it reads now, whoever wrote it.
+        author:
+          type:
+          - string
+          - 'null'
+        trusted:
+          type: boolean
+          description: Whether its author is authorized. A start approves anyone's text as it stands.
+        live:
+          type: boolean
+          description: Whether it was started here, and has not been stopped.
+      required:
+      - ref
+      - url
+      - title
+      - author
+      - trusted
+      - live
     Level:
       type: string
       enum:
@@ -4371,6 +4800,67 @@ components:
       - ref
       - sources
       - url
+    MarkdownKind:
+      type: string
+      enum:
+      - document
+      - paragraph
+      - heading
+      - quotation
+      - code-block
+      - list
+      - item
+      - ticked
+      - unticked
+      - table
+      - head-row
+      - row
+      - cell
+      - rule
+      - break
+      - emphasis
+      - strong
+      - struck
+      - link
+      - image
+      - code
+      - text
+    MarkdownNode:
+      type: object
+      properties:
+        kind:
+          $ref: '#/components/schemas/MarkdownKind'
+        text:
+          type: string
+          description: Of `text` and `code`. HTML in the source is text.
+        url:
+          type:
+          - string
+          - 'null'
+          description: Of a `link` or an `image`, as written.
+        number:
+          type:
+          - integer
+          - 'null'
+          format: uint64
+          minimum: 0
+          description: A heading's level, or a numbered list's first number.
+        children:
+          type: array
+          items:
+            $ref: '#/components/schemas/MarkdownNode'
+      required:
+      - kind
+    MarkdownTrees:
+      type: object
+      properties:
+        trees:
+          type: array
+          items:
+            $ref: '#/components/schemas/MarkdownNode'
+          description: One for each text.
+      required:
+      - trees
     McpEndpoint:
       type: object
       properties:
@@ -4699,6 +5189,26 @@ components:
       - pullRequest
       - ready
       - changed
+    RefusedHost:
+      type: object
+      properties:
+        host:
+          type: string
+        at:
+          type: string
+        reason:
+          type: string
+        fix:
+          type: string
+        routine:
+          type: boolean
+          description: The agent's CLI asks for it by itself, and works without.
+      required:
+      - host
+      - at
+      - reason
+      - fix
+      - routine
     Registered:
       type: object
       properties:
@@ -4753,6 +5263,7 @@ components:
           description: False while it waits in the inbox, from where it will still be delivered.
         detail:
           type: string
+          description: What it waits for.
       required:
       - workItem
       - delivered
@@ -4919,10 +5430,14 @@ components:
           type: string
         delivered:
           type: boolean
-          description: It is in the inbox, from where it reaches the agent exactly once.
+          description: False while it waits in the inbox, from where it will still be delivered.
+        detail:
+          type: string
+          description: What it waits for.
       required:
       - name
       - delivered
+      - detail
     Saved:
       type: object
       properties:
@@ -5351,6 +5866,12 @@ components:
           type: string
         agentState:
           $ref: '#/components/schemas/AgentState'
+        agentDetail:
+          type: string
+          description: What blocks its agent, or how that died.
+        died:
+          type: boolean
+          description: Its agent has ended, and nobody stopped it. The next message resumes it.
       required:
       - name
       - declared
@@ -5368,6 +5889,7 @@ components:
       - startedAt
       - lastMessageAt
       - agentState
+      - died
     State:
       oneOf:
       - type: string
@@ -5659,3 +6181,41 @@ components:
       - type: string
         const: unverifiable
         description: The heartbeats could not be posted, or the socket changed under them.
+    WorkItemDetails:
+      type: object
+      properties:
+        description:
+          type:
+          - string
+          - 'null'
+          description: The ticket's description as it was approved, in Markdown.
+        kept:
+          type: array
+          items:
+            $ref: '#/components/schemas/Kept'
+          description: The checkouts that an ending left in place.
+        refusedHosts:
+          type: array
+          items:
+            $ref: '#/components/schemas/RefusedHost'
+          description: What its sandbox refused in the last week, and the config still does not allow.
+      required:
+      - description
+      - kept
+      - refusedHosts
+    WorkItemDiff:
+      type: object
+      properties:
+        diff:
+          anyOf:
+          - $ref: '#/components/schemas/Diff'
+          - type: 'null'
+          description: Null while the item has no checkout of its own, or that is unreadable.
+        unreadable:
+          type:
+          - string
+          - 'null'
+          description: Why git could not read the checkout, which is its agent's to change or break.
+      required:
+      - diff
+      - unreadable

@@ -47,7 +47,9 @@ pub fn decide(
         Input::Request(Request::Register(what)) => requests::register(&mut step, what)?,
         Input::Request(Request::Link(pull)) => requests::link(&mut step, pull)?,
         Input::Request(Request::Merge(pull)) => merging::begin(&mut step, pull),
-        Input::Request(Request::Ask { on, question }) => requests::ask(&mut step, on, question)?,
+        Input::Request(Request::Ask { on, default, question }) => {
+            requests::ask(&mut step, on, question, default.as_deref())?
+        }
         Input::Request(Request::Permission(change)) => step.on_permissions().change(change)?,
         Input::Report(report) => {
             reports::take(&mut step, report)?;

@@ -32,6 +32,7 @@ pub enum Request {
     /// An agent has put a question on this ticket.
     Ask {
         on: ItemRef,
+        default: Option<String>,
         question: String,
     },
     Permission(Box<PermissionChange>),

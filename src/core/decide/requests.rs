@@ -8,7 +8,8 @@ use super::step::Step;
 use crate::core::item::{Item, Question};
 use crate::model::{Done, Error, Event, ItemRef, Outcome, Outgoing, Result, Row, text};
 
-const LONGEST_QUESTION: usize = 2000;
+/// More than a tracker takes in one comment.
+const LONGEST_QUESTION: usize = 100_000;
 
 pub fn close(step: &mut Step, keep_screen: Option<bool>) -> Result<Outcome> {
     let is_starting = ending::is_starting(step, None)?;
@@ -87,7 +88,12 @@ pub fn link(step: &mut Step, pull: &ItemRef) -> Result<Outcome> {
     Ok(Outcome::Done(if is_new { Done::Recorded } else { Done::Unchanged }))
 }
 
-pub fn ask(step: &mut Step, on: &ItemRef, question: &str) -> Result<Outcome> {
+pub fn ask(
+    step: &mut Step,
+    on: &ItemRef,
+    question: &str,
+    default: Option<&str>,
+) -> Result<Outcome> {
     let session = step.item.listener(Some(on));
     if let Some(agent) = step.item.sessions.agent_for(&session) {
         let status = &step.facts.statuses_or_unknown(&vec![agent])?[0];
@@ -98,6 +104,7 @@ pub fn ask(step: &mut Step, on: &ItemRef, question: &str) -> Result<Outcome> {
     if is_open || !step.item.is_live() {
         return Ok(Outcome::Done(Done::Unchanged));
     }
-    step.item.questions.push(Question { session, text, at: step.now });
+    let default = default.map(text::clean);
+    step.item.questions.push(Question { session, text, default, at: step.now });
     Ok(Outcome::Done(Done::Recorded))
 }

@@ -126,6 +126,7 @@ pub fn edit(step: &mut Step, activity: &Activity, is_authorized: bool) -> Result
         let ticket = prompt::ticket(config, &edited);
         let text = format!("{} was edited, and now reads:\n\n{ticket}", id.short());
         step.effects.push(Effect::Tell { to: id.clone(), text });
+        step.item.record.title.clone_from(&edited.title);
         step.item.approval = Some(Approval::of(edited, activity.at.max(approval.at)));
         return Ok(Outcome::Done(Done::PassedOn));
     }

@@ -6,7 +6,10 @@ use super::recipient::{Recipient, patience, release};
 use crate::core::decide::{self, Effect, Input, Report};
 use crate::core::engine::OpenLane;
 use crate::core::workspaces;
-use crate::model::{AgentState, Done, Error, Event, Outcome, Result, Row, RowState, Time, Wait};
+use crate::model::{
+    Activity, AgentState, Done, Error, Event, Kind, Outcome, Outgoing, Result, Row, RowState, Time,
+    Wait, text,
+};
 use crate::ports::driver::Trace;
 use crate::store::records::SessionStatus;
 
@@ -99,7 +102,19 @@ fn confirmed(to: &Recipient, batch: &[Row]) -> Result<()> {
         let event = decide::about(Event::info("dispatch.succeeded"), to.lane, activity);
         open.stage(decide::reaction(&config, activity, &config.routing.reactions.completed))?;
         open.stage([Effect::Log(event.with("harness", harness))])?;
+        open.stage(copy_for_ticket(activity))?;
     }
     open.save(batch);
     open.commit()
+}
+
+/// Only now is it true that the agent was told: until then, the words could be dropped.
+fn copy_for_ticket(activity: &Activity) -> Option<Effect> {
+    let Kind::Message { text: words, is_copied: true, .. } = &activity.kind else {
+        return None;
+    };
+    let by = text::code_span(activity.actor_id()?, 60);
+    let body = format!("{by} told the agent:\n\n{}", text::quote(&text::shorten(words, 30_000)));
+    let outgoing = Outgoing::Comment { item: activity.target.item()?.clone(), body };
+    Some(Effect::Post { key: Some(activity.key.clone()), outgoing })
 }

@@ -79,7 +79,8 @@ impl<'a> Recipient<'a> {
             return Ok(Some(wait));
         }
         // What came after a start must not overtake it.
-        let is_parked = |row: &Row| row.state == RowState::Parked && !row.is_undecided();
+        let is_parked =
+            |row: &Row| row.state == RowState::Parked && !row.is_undecided() && row.id < rows[0].id;
         if self.agent.is_none() && self.engine.db().decided(self.lane)?.iter().any(is_parked) {
             return Ok(Some(Wait::ParkedStart));
         }

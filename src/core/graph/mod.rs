@@ -34,7 +34,7 @@ pub use change::{Change, Changed, Rejected};
 pub use checkout::{adopt, place};
 pub use choices::Choices;
 pub use command::Invocation;
-pub use definition::Graph;
+pub use definition::{GateKind, Graph};
 pub use effect::{CheckoutEffect, Effect, pending_effects};
 pub use folder::{Checkout, Folder, PULL_LOOPS, SpecId};
 pub use inputs::{Disk, Env, Inputs};

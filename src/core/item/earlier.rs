@@ -43,7 +43,7 @@ pub fn fold_in(store: &Store, item: &mut Item) -> Result<Vec<(&'static str, Stri
         if let Some(agent) = session.agent(of).filter(|_| session.is_live())
             && let Some((text, at)) = open_question(store, &agent)?
         {
-            item.questions.push(Question { session: of.clone(), text, at });
+            item.questions.push(Question { session: of.clone(), text, default: None, at });
         }
     }
     Ok(entries.taken)

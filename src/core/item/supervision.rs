@@ -70,17 +70,27 @@ pub enum Doing {
     /// Its turn is over. While it owes a result, a nudge or a flag is to come.
     Idle,
     /// At a dialog or a permission request. `was_raised` once a person has been asked to look.
-    AtDialog { what: String, was_raised: bool },
+    AtDialog {
+        what: String,
+        was_raised: bool,
+    },
     /// It ended between turns, or was told to. The next message resumes it.
-    Dead { how: String },
+    Dead {
+        how: String,
+    },
     /// Its turn was cut short, and a message that sets it going is on its way.
     Resuming,
     /// Its turn failed, and it is told to go on at this time.
-    Retrying { at: Time, error: String },
+    Retrying {
+        at: Time,
+        error: String,
+    },
     /// Its turn met this limit. The message that sets it going is held until the reset.
     Limited(UsageLimit),
     /// Too many turns in a row have failed, the last one so. A person has been asked.
-    GaveUp { error: String },
+    GaveUp {
+        error: String,
+    },
     /// It has stopped with nothing to show. A person has been asked.
     Stalled,
 }

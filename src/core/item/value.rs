@@ -86,6 +86,9 @@ pub struct Question {
     /// Whose agent asks: the item's, or a pull request's own.
     pub session: ItemRef,
     pub text: String,
+    /// The answer that it suggests.
+    #[serde(default)]
+    pub default: Option<String>,
     pub at: Time,
 }
 

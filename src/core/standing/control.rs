@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::record::{Intent, Record, check_name, entry, lock, unknown};
 use super::view::{Standing, list, one};
-use crate::config::{Config, StandingChat, StandingSession};
+use crate::config::{Config, StandingChat, StandingSession, home};
 use crate::core::access::{self, Right};
+use crate::core::decide::{self, Effect};
 use crate::core::engine::{Engine, OpenLane};
 use crate::model::{
-    AgentState, Caller, Error, Event, Notice, Outgoing, Prompt, Result, Target, Time,
+    self, AgentState, Caller, DropReason, Error, Event, Notice, Outgoing, Prompt, Result, Target,
+    Time,
 };
 use crate::store::file;
 
@@ -59,6 +61,8 @@ pub struct Change {
     pub session: Standing,
     pub outcome: Outcome,
     pub detail: String,
+    /// How many undelivered messages a stop or a deletion has given up.
+    pub dropped: usize,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -80,7 +84,7 @@ impl FromIterator<Change> for Report {
 pub struct NewSession {
     pub name: String,
     pub harness: Option<String>,
-    /// An absolute path. Unset: `routing.spawnWorkdir`.
+    /// An absolute path, or one that begins with `~`. Unset: `routing.spawnWorkdir`.
     pub cwd: Option<PathBuf>,
     #[serde(default)]
     pub prompt: String,
@@ -104,7 +108,7 @@ pub fn control(engine: &Engine, caller: &Caller, verb: Verb, name: Option<&str>)
     match (verb, name) {
         (_, Some(name)) => Ok(Report::from_iter([apply(engine, verb, one(engine, name)?)])),
         (Verb::Start, None) => start_auto(engine),
-        (Verb::Stop, None) => stop_all(engine),
+        (Verb::Stop, None) => Ok(ever_started(engine)?.map(|it| apply(engine, verb, it)).collect()),
         (Verb::Restart, None) => Err(Error::invalid("name the standing session to restart")),
     }
 }
@@ -115,10 +119,14 @@ pub fn start_auto(engine: &Engine) -> Result<Report> {
     Ok(due.map(|session| apply(engine, Verb::Start, session)).collect())
 }
 
-/// Stops every session that was ever started.
+/// For when the whole suite stops. What waits for the sessions stays in the inbox.
 pub fn stop_all(engine: &Engine) -> Result<Report> {
-    let started = list(engine)?.into_iter().filter(|session| !session.started_at.is_empty());
-    Ok(started.map(|session| apply(engine, Verb::Stop, session)).collect())
+    let end = |_: &mut OpenLane, name: &str| Ok((stop(engine, name, false)?, 0));
+    Ok(ever_started(engine)?.map(|session| change(engine, session, end)).collect())
+}
+
+fn ever_started(engine: &Engine) -> Result<impl Iterator<Item = Standing>> {
+    Ok(list(engine)?.into_iter().filter(|session| !session.started_at.is_empty()))
 }
 
 pub fn create(engine: &Engine, caller: &Caller, new: NewSession) -> Result<Report> {
@@ -147,6 +155,7 @@ pub fn create(engine: &Engine, caller: &Caller, new: NewSession) -> Result<Repor
         session: one(engine, &name)?,
         outcome: Outcome::Created,
         detail,
+        dropped: 0,
     }]))
 }
 
@@ -158,7 +167,11 @@ impl NewSession {
                 "there is no harness `{name}`; use claude or codex, or declare it under `harnesses`"
             )));
         }
-        let cwd = self.cwd.filter(|cwd| !cwd.as_os_str().is_empty());
+        let expanded = |cwd: PathBuf| match (cwd.strip_prefix("~"), home()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => cwd,
+        };
+        let cwd = self.cwd.filter(|cwd| !cwd.as_os_str().is_empty()).map(expanded);
         if let Some(cwd) = cwd.as_deref().filter(|cwd| !cwd.is_absolute() || !cwd.is_dir()) {
             return Err(Error::invalid(format!(
                 "{} is not a folder; give the absolute path of one that exists",
@@ -189,33 +202,48 @@ pub fn delete(engine: &Engine, caller: &Caller, name: &str) -> Result<Report> {
             "{name} is declared in the config; remove it from `standingSessions.sessions` first"
         )));
     }
-    let _lane = OpenLane::open(engine, &Target::Standing(name.to_owned()))?;
+    let mut lane = OpenLane::open(engine, &Target::Standing(name.to_owned()))?;
     let _record = lock(engine.layout(), name)?;
     let record = Record::read_to_change(engine.layout(), name)?.ok_or_else(|| unknown(name))?;
     engine.driver().forget(&record.agent(&config))?;
     let session = one(engine, name)?;
     file::remove(&engine.layout().standing_record(name))?;
     engine.emit(Event::info("standing.deleted").item(&record.target()).with("name", name));
-    Ok(Report::from_iter([Change { session, outcome: Outcome::Deleted, detail: String::new() }]))
+    let dropped = drop_messages(engine, &mut lane)?;
+    Ok(Report::from_iter([Change {
+        session,
+        outcome: Outcome::Deleted,
+        detail: String::new(),
+        dropped,
+    }]))
 }
 
-/// A failure is this session's outcome, and stops no other.
 fn apply(engine: &Engine, verb: Verb, before: Standing) -> Change {
+    change(engine, before, |lane, name| match verb {
+        Verb::Start => Ok((start(engine, name)?, 0)),
+        Verb::Stop => Ok((stop(engine, name, false)?, drop_messages(engine, lane)?)),
+        Verb::Restart => Ok((stop(engine, name, true).and_then(|_| start(engine, name))?, 0)),
+    })
+}
+
+/// `act` also says how many messages it dropped. A failure is this session's outcome, and stops
+/// no other.
+fn change(
+    engine: &Engine,
+    before: Standing,
+    act: impl FnOnce(&mut OpenLane, &str) -> Result<(Outcome, usize)>,
+) -> Change {
     let name = before.name.as_str();
     // The lane's lock keeps a delivery from reviving the agent in between.
-    let done = OpenLane::open(engine, &before.target).and_then(|_lane| {
+    let done = OpenLane::open(engine, &before.target).and_then(|mut lane| {
         let _record = lock(engine.layout(), name)?;
-        let outcome = match verb {
-            Verb::Start => start(engine, name)?,
-            Verb::Stop => stop(engine, name, false)?,
-            Verb::Restart => stop(engine, name, true).and_then(|_| start(engine, name))?,
-        };
-        Ok((outcome, one(engine, name)?))
+        let (outcome, dropped) = act(&mut lane, name)?;
+        Ok((outcome, one(engine, name)?, dropped))
     });
     match done {
-        Ok((outcome, session)) => {
+        Ok((outcome, session, dropped)) => {
             let detail = format!("{} in {}", session.harness, session.cwd.display());
-            Change { session, outcome, detail }
+            Change { session, outcome, detail, dropped }
         }
         Err(error) => {
             engine.emit(
@@ -224,9 +252,22 @@ fn apply(engine: &Engine, verb: Verb, before: Standing) -> Change {
                     .with("name", name)
                     .because(&error),
             );
-            Change { session: before, outcome: Outcome::Failed, detail: error.message }
+            Change { session: before, outcome: Outcome::Failed, detail: error.message, dropped: 0 }
         }
     }
+}
+
+/// A stopped session takes no message. They are given up here, where the caller can be told.
+fn drop_messages(engine: &Engine, lane: &mut OpenLane) -> Result<usize> {
+    let mut rows = engine.db().rows(Some(&lane.target), false, u32::MAX)?;
+    rows.retain(|row| row.state.is_undelivered());
+    for row in &mut rows {
+        row.finish(model::Outcome::Dropped(DropReason::SessionClosed));
+        let event = decide::dropped(&row.lane, &row.activity, DropReason::SessionClosed);
+        lane.stage([Effect::Log(event)])?;
+    }
+    lane.save(&rows);
+    lane.commit().map(|()| rows.len())
 }
 
 fn start(engine: &Engine, name: &str) -> Result<Outcome> {

@@ -7,24 +7,12 @@ use super::record::{Record, lock, unknown};
 use super::view::{agent, one};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
-use crate::model::{
-    Activity, Agent, Caller, Error, Kind, Notice, Origin, Outgoing, Result, Target, Time, text,
-};
+use crate::model::{Agent, Caller, Error, Notice, Outgoing, Result, Target, Time, text};
 
 const LONGEST_REPLY: usize = 65_000;
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Said {
-    pub name: String,
-    /// It is in the inbox, from where it reaches the agent exactly once.
-    pub delivered: bool,
-}
-
-pub fn say(engine: &Engine, caller: &Caller, name: &str, text: &str) -> Result<Said> {
-    access::require(&engine.config(), caller, Right::Work)?;
-    if text.trim().is_empty() {
-        return Err(Error::invalid("the text is empty; say something"));
-    }
+/// Notes that a message comes, and returns its lane. A session that is stopped takes none.
+pub fn expect_message(engine: &Engine, name: &str) -> Result<Target> {
     let session = one(engine, name)?;
     if agent(engine, name)?.is_none() {
         return Err(Error::refused(format!(
@@ -32,12 +20,7 @@ pub fn say(engine: &Engine, caller: &Caller, name: &str, text: &str) -> Result<S
         )));
     }
     amend(engine, name, |record| record.last_message_at = Time::now().to_string())?;
-    let message = Kind::Message { text: text.to_owned(), answers_gate: false };
-    engine.accept(
-        &[Activity::local(session.target, Origin::Operator, message).by(caller.person())],
-        &[],
-    )?;
-    Ok(Said { name: session.name, delivered: true })
+    Ok(session.target)
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

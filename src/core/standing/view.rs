@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::record::{self, Intent, Record, entry, unknown};
 use crate::config::Config;
 use crate::core::engine::Engine;
-use crate::model::{Agent, AgentState, ErrorKind, Observation, Result, Target};
+use crate::model::{Agent, AgentState, AgentStatus, ErrorKind, Observation, Result, Target};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -34,6 +34,12 @@ pub struct Standing {
     pub started_at: String,
     pub last_message_at: String,
     pub agent_state: AgentState,
+    /// What blocks its agent, or how that died.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    #[schemars(default)]
+    pub agent_detail: String,
+    /// Its agent has ended, and nobody stopped it. The next message resumes it.
+    pub died: bool,
     /// Whether `start` starts it by the config's word, so that `status` fails without it.
     #[serde(skip)]
     pub required: bool,
@@ -125,22 +131,23 @@ fn rows(engine: &Engine, names: &[String], may_be_unknown: bool) -> Result<Vec<S
     let records: Vec<Record> = names.iter().filter_map(described).collect();
     let agents: Vec<Agent> = records.iter().map(|record| record.agent(&config)).collect();
     let unreachable = |record: &Record| match record.status {
-        Intent::Running => AgentState::Blocked,
-        _ => AgentState::Dead,
+        Intent::Running => AgentStatus::new(AgentState::Blocked),
+        _ => AgentStatus::new(AgentState::Dead),
     };
-    let states: Vec<AgentState> = match engine.driver().statuses(&agents) {
+    let states: Vec<AgentStatus> = match engine.driver().statuses(&agents) {
         Err(error) if may_be_unknown && error.kind == ErrorKind::Unavailable => {
             records.iter().map(unreachable).collect()
         }
-        statuses => statuses?.into_iter().map(|status| status.state).collect(),
+        statuses => statuses?,
     };
     Ok(records.into_iter().zip(states).map(|(record, state)| row(&config, record, state)).collect())
 }
 
-fn row(config: &Config, record: Record, agent_state: AgentState) -> Standing {
+fn row(config: &Config, record: Record, agent: AgentStatus) -> Standing {
     let entry = entry(config, &record.name);
     let required = config.standing_sessions.enabled && entry.is_some_and(|entry| entry.auto_start);
-    let running = agent_state != AgentState::Dead;
+    let running = agent.state != AgentState::Dead;
+    let died = !running && record.status == Intent::Running;
     Standing {
         declared: entry.is_some(),
         auto_start: entry
@@ -168,7 +175,9 @@ fn row(config: &Config, record: Record, agent_state: AgentState) -> Standing {
         started_at: record.started_at,
         last_message_at: record.last_message_at,
         running,
-        agent_state,
+        agent_state: agent.state,
+        agent_detail: if running || died { agent.detail } else { String::new() },
+        died,
         required,
     }
 }

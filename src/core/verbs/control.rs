@@ -1,4 +1,4 @@
-//! Commands and replies from the CLI and the API. They pass through the inbox like anyone's, and
+//! Commands from the CLI and the API. They pass through the inbox like anyone's, and
 //! the caller waits to hear what became of them.
 
 use std::fmt;
@@ -15,7 +15,6 @@ use crate::model::{
     Activity, Caller, Done, Error, ItemRef, Kept, Kind, Origin, Outcome, Outgoing, Result, Row,
     RowState, Wait, text,
 };
-use crate::store::records::SessionStatus;
 
 /// How long a caller waits for another process that is at work on the item.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -93,7 +92,14 @@ pub fn control(
         return Err(Error::invalid(format!("`next` goes with start, not with {word}")));
     }
     let said = format!("{} {}", config.phrase(word), command.rest);
-    let row = submit(engine, caller, item, Kind::Command(command))?;
+    let activity = Activity::local(item, Origin::Operator, Kind::Command(command));
+    let row = submit(engine, activity.by(caller.person()))?.ok_or_else(lost)?;
+    if let Outcome::Queued(Wait::Retry(error)) = &row.outcome {
+        return Err(Error::failed(format!(
+            "{error}; it stays in the inbox as row {}, and a running daemon tries again",
+            row.id
+        )));
+    }
     let outcome = match views::inbox::outcome(engine, &row)? {
         _ if row.session.is_some() && is_with_its_agent(&row) => Outcome::Done(Done::Started),
         outcome => outcome,
@@ -106,71 +112,16 @@ pub fn control(
     Ok(outcome)
 }
 
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Replied {
-    pub work_item: ItemRef,
-    /// False while it waits in the inbox, from where it will still be delivered.
-    pub delivered: bool,
-    pub detail: String,
-}
-
-impl Replied {
-    pub fn new(item: &ItemRef, outcome: Outcome) -> Result<Self> {
-        let (delivered, detail) = match outcome {
-            Outcome::Done(_) | Outcome::Kept(..) => (true, String::new()),
-            Outcome::Queued(wait) => (false, wait.to_string()),
-            lost => return Err(Error::refused(format!("the reply to {item} was {lost}"))),
-        };
-        Ok(Self { work_item: item.clone(), delivered, detail })
-    }
-}
-
-/// Says something to an item's agent. It answers no gate, because an agent can call this too.
-pub fn reply(
-    engine: &Engine,
-    caller: &Caller,
-    item: &ItemRef,
-    words: &str,
-    comment: bool,
-) -> Result<Outcome> {
-    access::require(&engine.config(), caller, Right::Work)?;
-    if words.trim().is_empty() {
-        return Err(Error::invalid("the reply is empty"));
-    }
-    match views::holder_of(&engine.items(), item)?.sessions.own().map(|own| own.status) {
-        Some(SessionStatus::Active) => {}
-        Some(SessionStatus::Paused) => {
-            return Err(Error::refused(format!("{item} is paused; resume it first")));
-        }
-        _ => {
-            let why = format!("the session of {item} is closed; start it first");
-            return Err(Error::not_found(why));
-        }
-    }
-    let message = Kind::Message { text: words.to_owned(), answers_gate: false };
-    let row = submit(engine, caller, item, message)?;
-    if comment {
-        let (by, quoted) = (caller.name(), text::quote(&text::shorten(words, 30_000)));
-        let body = format!("{} told the agent:\n\n{quoted}", text::code_span(by, 60));
-        engine.post_once(&row.activity.key, Outgoing::Comment { item: item.clone(), body })?;
-    }
-    match is_with_its_agent(&row) {
-        true => Ok(Outcome::Done(Done::Delivered)),
-        false => views::inbox::outcome(engine, &row),
-    }
-}
-
-fn is_with_its_agent(row: &Row) -> bool {
+pub(super) fn is_with_its_agent(row: &Row) -> bool {
     !row.state.is_undelivered() && !matches!(row.outcome, Outcome::Dropped(_))
 }
 
 /// Accepts an activity, takes it as far as it goes at once, and returns its row as it then is.
-fn submit(engine: &Engine, caller: &Caller, item: &ItemRef, kind: Kind) -> Result<Row> {
-    let lost =
-        || Error::failed("the inbox did not keep the command; check the clock and try again");
-    let activity = Activity::local(item, Origin::Operator, kind).by(caller.person());
-    let id = engine.accept(&[activity], &[])?[0].ok_or_else(lost)?;
+/// `None` if its key was accepted before.
+pub(super) fn submit(engine: &Engine, activity: Activity) -> Result<Option<Row>> {
+    let Some(id) = engine.accept(&[activity], &[])?[0] else {
+        return Ok(None);
+    };
     let again = |row: &Row| engine.db().row(row.id)?.ok_or_else(lost);
     let mut row = engine.db().row(id)?.ok_or_else(lost)?;
     engine.refresh();
@@ -193,29 +144,20 @@ fn submit(engine: &Engine, caller: &Caller, item: &ItemRef, kind: Kind) -> Resul
         }
         row = followed;
     }
-    match (&row.outcome, row.lane.item()) {
-        (Outcome::Queued(Wait::Retry(error)), _) => Err(Error::failed(format!(
-            "{error}; it stays in the inbox as row {}, and a running daemon tries again",
-            row.id
-        ))),
-        (Outcome::Done(done), Some(item)) if done.is_ending() => {
-            tasks::run(engine, item).map(|_| row)
-        }
-        _ => Ok(row),
+    if let (Outcome::Done(done), Some(item)) = (&row.outcome, row.lane.item())
+        && done.is_ending()
+    {
+        tasks::run(engine, item)?;
     }
+    Ok(Some(row))
+}
+
+pub(super) fn lost() -> Error {
+    Error::failed("the inbox did not keep it; check the clock and try again")
 }
 
 impl fmt::Display for Controlled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.output)
-    }
-}
-
-impl fmt::Display for Replied {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.delivered {
-            true => write!(f, "delivered to {}", self.work_item),
-            false => write!(f, "accepted for {}: {}", self.work_item, self.detail),
-        }
     }
 }

@@ -1,7 +1,9 @@
 //! What the operator and the agents can ask for. Each operation takes its caller.
 
+pub mod answers;
 pub mod control;
 pub mod inbox;
+pub mod messages;
 pub mod permissions;
 pub mod restart;
 pub mod sandbox;

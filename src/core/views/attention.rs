@@ -20,11 +20,14 @@ pub struct Attention {
     pub detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<Time>,
+    /// Of a question: the answer that its agent suggests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default: Option<String>,
 }
 
 impl Attention {
     fn new(item: &ItemRef, kind: &'static str, detail: impl ToString, at: Option<Time>) -> Self {
-        Self { work_item: item.clone(), kind, detail: detail.to_string(), at }
+        Self { work_item: item.clone(), kind, detail: detail.to_string(), at, default: None }
     }
 }
 
@@ -48,9 +51,10 @@ pub fn attention(engine: &Engine) -> Result<Vec<Attention>> {
 /// What one live session needs of a person.
 fn needs(row: &SessionRow) -> Vec<Attention> {
     let asked = row.questions.iter();
-    let mut found = Vec::from_iter(
-        asked.map(|open| Attention::new(&row.item, "awaiting-input", &open.text, Some(open.at))),
-    );
+    let mut found = Vec::from_iter(asked.map(|open| Attention {
+        default: open.default.clone(),
+        ..Attention::new(&row.item, "awaiting-input", &open.text, Some(open.at))
+    }));
     let agents =
         [&row.own].into_iter().chain(&row.pull_requests).filter_map(|it| it.agent.as_ref());
     for status in agents.filter(|status| status.state == AgentState::Blocked) {

@@ -3,6 +3,7 @@
 mod attention;
 pub mod inbox;
 mod instance;
+mod labelled;
 mod lookup;
 mod observations;
 pub mod permissions;
@@ -10,6 +11,7 @@ mod sessions;
 
 pub use attention::attention;
 pub use instance::{InstanceReport, counts, instance};
+pub use labelled::labelled;
 pub use lookup::{
     agent_of, agents, approved_subject, holder_of, known_items, withhold_edits, work_item,
     work_items,

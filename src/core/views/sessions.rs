@@ -10,7 +10,7 @@ use super::permissions::OpenRequest;
 use crate::core::engine::Engine;
 use crate::core::graph::{Disk, Gate};
 use crate::core::item::{Item, Mark, Question};
-use crate::model::{Agent, AgentState, AgentStatus, ItemRef, Result, Target};
+use crate::model::{Agent, AgentState, AgentStatus, ItemRef, Result, Target, text};
 use crate::store::records::{Control, Session, SessionStatus};
 
 #[derive(Serialize, JsonSchema)]
@@ -190,9 +190,11 @@ pub fn agent_statuses(engine: &Engine) -> Result<Vec<AgentStatus>> {
 /// An idle agent with an open question is waiting for its answer.
 fn with_question(status: AgentStatus, question: Option<&Question>) -> AgentStatus {
     match question.filter(|it| status.state == AgentState::Idle && it.is_open(&status)) {
-        Some(open) => {
-            AgentStatus { state: AgentState::Waiting, detail: open.text.clone(), ..status }
-        }
+        Some(open) => AgentStatus {
+            state: AgentState::Waiting,
+            detail: text::shorten(&open.text, 2000),
+            ..status
+        },
         None => status,
     }
 }

@@ -5,6 +5,7 @@
 mod carry;
 mod confined;
 mod create;
+mod diff;
 mod last_branch;
 mod locks;
 mod mirrors;
@@ -19,6 +20,7 @@ mod submodules;
 mod tests;
 mod untold;
 
+pub use diff::diff;
 pub use last_branch::forget_branch;
 pub use locks::wait_for as lock;
 pub use mirrors::Mirrors;

@@ -77,6 +77,9 @@ fn route(engine: &Engine, operation: &Operation, mut input: Input) -> Result<Ans
     let named = input.shift_remove("instance").filter(|_| operation.reach != Reach::OnlyHere);
     let named = named.as_ref().and_then(Value::as_str);
     let is_manager = fleet::is_manager(&config);
+    if is_manager {
+        (operation.managers_check)(engine, &input)?;
+    }
     let own = config.instance.label();
     let name = match (named, operation.reach) {
         (Some(name), _) => name.to_owned(),

@@ -161,6 +161,7 @@ fn shared_schemas(types: &mut SchemaGenerator) -> Map<String, Value> {
             "detail": {"oneOf": [{"type": "string"}, {"type": "array", "items": types.subschema_for::<Mistake>()}]},
             "kind": {"enum": ERROR_KINDS.map(|(_, name)| name)},
             "instance": {"type": "string"},
+            "token": {"description": "With 401: what is amiss with it.", "enum": ["missing", "wrong", "unset"]},
             "candidates": {"type": "array", "items": {"type": "string"}},
             "exitCode": {"type": "integer"},
             "messages": messages,

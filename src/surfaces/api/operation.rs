@@ -16,6 +16,7 @@ use crate::model::{Caller, Context, Error, Result};
 
 pub type Input = Map<String, Value>;
 type Describe = fn(&mut SchemaGenerator) -> Schema;
+type Check = fn(&Engine, &Input) -> Result<()>;
 type Run = Box<dyn Fn(&Engine, Input) -> Result<Answer> + Send + Sync>;
 
 pub trait Request: DeserializeOwned + JsonSchema + 'static {}
@@ -65,6 +66,8 @@ pub struct Operation {
     /// Whether a manager adds `instance` to its answer.
     pub is_stamped: bool,
     pub changes_state: bool,
+    /// What a manager makes sure of first, whoever is to answer.
+    pub managers_check: Check,
     pub output: Describe,
     input: Describe,
     input_schema: OnceLock<Input>,
@@ -163,6 +166,7 @@ impl Route {
             is_tool: false,
             is_for_people: false,
             is_stamped: true,
+            managers_check: |_, _| Ok(()),
             output: SchemaGenerator::subschema_for::<O>,
             input: I::json_schema,
             input_schema: OnceLock::new(),
@@ -183,6 +187,10 @@ impl Operation {
 
     pub fn for_people(self) -> Self {
         Self { is_for_people: true, ..self }
+    }
+
+    pub fn on_managers(self, managers_check: Check) -> Self {
+        Self { managers_check, ..self }
     }
 
     /// For an answer that has an `instance` of its own.

@@ -13,6 +13,7 @@ use super::side::Side;
 use super::{Cli, exit_unless, text_argument};
 use crate::core::engine::Engine;
 use crate::core::standing::{self, NewSession, Outcome, Replied, Report, Verb};
+use crate::core::verbs::messages::{self, Message};
 use crate::model::{Caller, Context, Result};
 use crate::sys::api_client::ApiClient;
 
@@ -161,6 +162,12 @@ pub fn print_rows(report: &Report) {
         output::line(
             format!("{:width$}  {outcome} {}", change.session.name, change.detail).trim_end(),
         );
+        if change.dropped > 0 {
+            output::line(format!(
+                "{:width$}  dropped {} undelivered message(s)",
+                "", change.dropped
+            ));
+        }
     }
 }
 
@@ -210,7 +217,8 @@ fn say(cli: &Cli, name: &str, text: &str, actor: Option<String>) -> Result<ExitC
         (Caller::Operator(_), Some(named)) => Caller::Operator(named),
         (caller, _) => caller,
     };
-    standing::say(cli.engine()?, &caller, name, text)?;
-    output::line(format!("accepted for {name}"));
+    output::line(
+        messages::say(cli.engine()?, &caller, name, &Message { text, key: None })?.to_string(),
+    );
     Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,7 @@
 //! Runs git: in a confined checkout only inside its sandbox, whoever asks.
 
 mod branches;
+mod diff;
 mod fault;
 mod folders;
 mod head;
@@ -17,6 +18,7 @@ mod workflows;
 mod worktree;
 
 pub use branches::{DEFAULT_BRANCH, remote_ref};
+pub use diff::Diff;
 pub use fault::RemoteFault;
 pub use folders::{folders, state_dir};
 pub use head::Head;

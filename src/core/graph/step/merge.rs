@@ -8,7 +8,7 @@ use crate::core::graph::definition::GateKind;
 use crate::core::graph::inputs::Inputs;
 use crate::core::graph::loops::Loops;
 use crate::core::graph::run::Run;
-use crate::model::{Activity, CommentId, Event, ItemRef, Kind, Result, ReviewState};
+use crate::model::{Activity, CommentId, Event, ItemRef, Kind, Origin, Result, ReviewState};
 
 impl Step<'_> {
     /// Records an approval of the pull requests that the words are about, as they stand, or
@@ -25,6 +25,10 @@ impl Step<'_> {
         let (tickets, activity) = (merge_scope(run, self.item, said), said.activity);
         if !answer::approves(outcome) {
             loops.approvals.retain(|approval| !tickets.contains(&approval.pull_request));
+            return Ok(());
+        }
+        // The operator's name is only their own word, and a merge needs an authorized person's.
+        if activity.origin == Origin::Operator {
             return Ok(());
         }
         // Heard a second time, it must not come to cover a later push.

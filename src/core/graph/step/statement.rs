@@ -15,12 +15,16 @@ pub struct Statement<'a> {
 }
 
 impl<'a> Statement<'a> {
-    /// `None` for anyone else. The CLI and the API are not heard, since an agent can use them.
+    /// `None` for anyone else. An agent can use the CLI and the API, so those are heard only
+    /// through the operation that has made sure that none could.
     pub fn of(config: &Config, item: &ItemRef, activity: &'a Activity) -> Option<Self> {
         let actor = activity.actor.as_ref()?;
-        let person = match activity.origin {
-            Origin::Poll | Origin::Webhook | Origin::Chat => config.user(actor),
-            Origin::Operator | Origin::Internal => None,
+        let account = match (activity.origin, &activity.kind) {
+            (Origin::Poll | Origin::Webhook | Origin::Chat, _) => {
+                config.user(actor)?.account(item.system())
+            }
+            (Origin::Operator, Kind::Message { answers_gate: true, .. }) => None,
+            (Origin::Operator | Origin::Internal, _) => return None,
         };
         let body = match &activity.kind {
             Kind::Message { answers_gate: false, .. } => None,
@@ -29,9 +33,7 @@ impl<'a> Statement<'a> {
         };
         Some(Self {
             activity,
-            by: person?
-                .account(item.system())
-                .map_or_else(|| actor.id.clone(), |account| account.id),
+            by: account.map_or_else(|| actor.id.clone(), |account| account.id),
             body: body.filter(|body| !marker::is_own(body))?,
         })
     }

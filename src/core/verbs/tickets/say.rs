@@ -130,7 +130,7 @@ fn ask_by(engine: &Engine, caller: &Caller, request: &AskRequest, route: Route) 
     let written = post(engine, &item, ASKED, &body, &write, route)?;
     // Also for a retry, since the first call may have been killed before this.
     if !written.repeated || key.is_none() {
-        scope::note_question(engine, &owner, &item, &request.question)?;
+        scope::note_question(engine, &owner, &item, &request.question, default)?;
     }
 
     let mut notice = notice(ASKED, &owner, &request.question, &written);

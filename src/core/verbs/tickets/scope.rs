@@ -57,8 +57,10 @@ pub fn note_question(
     owner: &ItemRef,
     item: &ItemRef,
     question: &str,
+    default: Option<&str>,
 ) -> Result<()> {
-    let request = Request::Ask { on: item.clone(), question: question.to_owned() };
+    let default = default.map(str::to_owned);
+    let request = Request::Ask { on: item.clone(), default, question: question.to_owned() };
     engine.request(owner, request).map(drop)
 }
 

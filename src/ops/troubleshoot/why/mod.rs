@@ -1,7 +1,7 @@
 //! `why`: what last happened to a work item, and what it waits for, in plain words.
 
 mod facts;
-mod refused_hosts;
+pub mod refused_hosts;
 mod story;
 mod waits;
 

@@ -1,12 +1,14 @@
 //! The hosts that an item's sandbox refused, and that the config still does not allow.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::config::Config;
 use crate::model::{Endpoint, Result, Target, Time};
 use crate::store::refused_hosts::RefusedHosts;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "RefusedHost")]
 pub struct Refused {
     pub host: Endpoint,
     pub at: Time,
@@ -16,7 +18,7 @@ pub struct Refused {
     pub routine: bool,
 }
 
-pub(super) fn of(config: &Config, owner: &Target) -> Result<Vec<Refused>> {
+pub fn of(config: &Config, owner: &Target) -> Result<Vec<Refused>> {
     let allowed = config.allowed_hosts()?;
     let refused = RefusedHosts::of(&config.layout, owner).list()?.into_iter();
     let standing = refused.filter(|it| !allowed.has_lifted(&it.refusal, &it.host));

@@ -48,7 +48,7 @@ pub async fn guard(State(engine): State<Engine>, request: Request, next: Next) -
 
 fn check(config: &Config, request: &Request, origin_is_listed: bool) -> Result<(), Failure> {
     let host = check_host(config, request)?;
-    if !origin_is_listed {
+    if !origin_is_listed && !is_own_page_behind_proxy(request) {
         check_origin(host, request)?;
     }
     if !is_public(request) && !cors::is_preflight(request) {
@@ -108,6 +108,18 @@ fn check_origin(host: &str, request: &Request) -> Result<(), Failure> {
     }
 }
 
+/// A proxy may rewrite `Host`, and our own page's `Origin` then looks foreign. What comes through
+/// a proxy needs the token, which no other site can send without the preflight that is refused.
+fn is_own_page_behind_proxy(request: &Request) -> bool {
+    is_proxied(request)
+        && !cors::is_preflight(request)
+        && header_text(request, "sec-fetch-site").is_none_or(|site| site == "same-origin")
+}
+
+fn is_proxied(request: &Request) -> bool {
+    PROXY_HEADERS.iter().any(|name| request.headers().contains_key(*name))
+}
+
 /// What monitors and a browser's first request need. A member's health takes our token to read.
 fn is_public(request: &Request) -> bool {
     let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());
@@ -123,17 +135,18 @@ fn check_caller(config: &Config, request: &Request) -> Result<(), Failure> {
     if has_token(config, request) || is_own_user(request) {
         return Ok(());
     }
-    let detail = match (
+    let (token, detail) = match (
         &config.service.token_env,
         request.headers().contains_key(header::AUTHORIZATION),
     ) {
-        (Some(_), true) => "the bearer token is wrong",
-        (Some(_), false) => "send the API's token as `Authorization: Bearer …`",
-        (None, _) => {
-            "only the user who runs this API may call it; to let others in, set service.tokenEnv"
-        }
+        (Some(_), true) => ("wrong", "the bearer token is wrong"),
+        (Some(_), false) => ("missing", "send the API's token as `Authorization: Bearer …`"),
+        (None, _) => (
+            "unset",
+            "only the user who runs this API may call it; to let others in, set service.tokenEnv",
+        ),
     };
-    Err(Failure::new(StatusCode::UNAUTHORIZED, detail))
+    Err(Failure::new(StatusCode::UNAUTHORIZED, detail).with("token", token))
 }
 
 /// An agent runs as the operator's user, so only its place among the processes gives it away.
@@ -162,9 +175,9 @@ fn has_token(config: &Config, request: &Request) -> bool {
 }
 
 fn is_own_user(request: &Request) -> bool {
-    let is_proxied = PROXY_HEADERS.iter().any(|name| request.headers().contains_key(*name));
     let uid = || request.extensions().get::<Peer>().and_then(peer::uid);
-    !is_proxied && uid().is_some_and(|uid| uid == 0 || uid == rustix::process::geteuid().as_raw())
+    !is_proxied(request)
+        && uid().is_some_and(|uid| uid == 0 || uid == rustix::process::geteuid().as_raw())
 }
 
 /// A browser posts a form or plain text to any site without asking it first, but never JSON.

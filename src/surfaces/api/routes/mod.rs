@@ -3,11 +3,14 @@
 //!
 //! No tool forces or skips a gate, edits the config, restarts, or speaks for a person.
 
+mod answers;
 pub mod events;
 mod graph;
 mod health;
 mod inbox;
+mod markdown;
 mod permissions;
+mod review;
 mod service;
 pub mod sessions;
 mod standing;
@@ -26,6 +29,9 @@ pub fn all() -> &'static [Operation] {
             sessions::operations,
             inbox::operations,
             permissions::operations,
+            answers::operations,
+            review::operations,
+            markdown::operations,
             tickets::operations,
             standing::operations,
             graph::operations,

@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use crate::core::decide::Registration;
 use crate::core::engine::Engine;
-use crate::core::verbs::control::{self, Controlled, Replied};
+use crate::core::verbs::control::{self, Controlled};
+use crate::core::verbs::messages::{self, Message, Replied};
 use crate::core::verbs::restart::{self, Restarted};
 use crate::core::verbs::sessions::{self, Linked, Registered};
 use crate::core::{standing, views};
@@ -232,6 +233,7 @@ fn control(engine: &Engine, caller: &Caller, control: Control) -> Result<Control
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct Reply {
     /// A ref, `owner/repo#N` or a URL.
     #[serde(rename = "ref")]
@@ -240,14 +242,16 @@ struct Reply {
     /// Who says it.
     #[expect(dead_code, reason = "it names the caller, which the route is given")]
     actor: Option<String>,
-    /// Leave a copy on the ticket. Default: true.
+    /// Leave a copy on the ticket, once the agent has it. Default: true.
     comment: Option<bool>,
+    /// Calls with the same key and words deliver once. So do the same words while they wait.
+    idempotency_key: Option<String>,
 }
 
 fn reply(engine: &Engine, caller: &Caller, reply: Reply) -> Result<Replied> {
     let item = engine.parse_item(&reply.item)?;
-    let comment = reply.comment.unwrap_or(true);
-    Replied::new(&item, control::reply(engine, caller, &item, &reply.text, comment)?)
+    let message = Message { text: &reply.text, key: reply.idempotency_key.as_deref() };
+    messages::reply(engine, caller, &item, &message, reply.comment.unwrap_or(true))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -3,8 +3,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::core::engine::Engine;
 use crate::core::standing::{self, Verb};
-use crate::surfaces::api::operation::{Nothing, Operation, Reach, get, post};
+use crate::core::verbs::messages::{self, Message};
+use crate::model::{Error, Result};
+use crate::ops::fleet;
+use crate::surfaces::api::operation::{Input, Nothing, Operation, Reach, get, post};
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -24,14 +28,20 @@ pub fn operations() -> Vec<Operation> {
             "create_standing_session",
             "Create a standing session, and start it.",
         )
-        .acts(standing::create),
+        .acts(|engine, caller, new| {
+            standing::await_launches(engine, standing::create(engine, caller, new)?)
+        })
+        .on_managers(is_free_in_the_fleet),
         post(
             "/standing-sessions/control",
             "control_standing_session",
             "Start, stop or restart standing sessions.",
         )
         .acts(|engine, caller, Control { verb, name }| {
-            standing::control(engine, caller, verb, name.as_deref())
+            standing::await_launches(
+                engine,
+                standing::control(engine, caller, verb, name.as_deref())?,
+            )
         })
         .reach(Reach::StandingHolder),
         post(
@@ -47,8 +57,11 @@ pub fn operations() -> Vec<Operation> {
             "Send a message to a standing session.",
         )
         .acts_and_reports(
-            |engine, caller, say: Say| standing::say(engine, caller, &say.name, &say.text),
-            |said| format!("sent to {}", said.name),
+            |engine, caller, say: Say| {
+                let message = Message { text: &say.text, key: say.idempotency_key.as_deref() };
+                messages::say(engine, caller, &say.name, &message)
+            },
+            ToString::to_string,
         )
         .reach(Reach::StandingHolder)
         .tool(),
@@ -60,6 +73,17 @@ pub fn operations() -> Vec<Operation> {
         .acts(|engine, caller, Reply { name, text }| standing::reply(engine, caller, &name, &text))
         .reach(Reach::StandingHolder),
     ]
+}
+
+/// With two of one name, no later call could say which it means.
+fn is_free_in_the_fleet(engine: &Engine, input: &Input) -> Result<()> {
+    let name = input.get("name").and_then(|name| name.as_str()).unwrap_or_default();
+    match fleet::holders_of_standing(engine, name)?.names.first() {
+        Some(holder) => Err(Error::invalid(format!(
+            "the standing session {name} exists already on {holder}; start it, or choose another name"
+        ))),
+        None => Ok(()),
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -84,6 +108,7 @@ struct Reply {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct Say {
     /// The standing session's name.
     name: String,
@@ -91,4 +116,6 @@ struct Say {
     /// Who says it.
     #[expect(dead_code, reason = "it names the caller, which the route is given")]
     actor: Option<String>,
+    /// Calls with the same key and words deliver once. So do the same words while they wait.
+    idempotency_key: Option<String>,
 }

@@ -169,5 +169,5 @@ fn press_key(Press { message, .. }: &Press) -> String {
 
 fn message(text: &str, answers_gate: bool) -> Kind {
     let text = text.to_owned();
-    Kind::Message { text, answers_gate }
+    Kind::Message { text, answers_gate, is_copied: false }
 }

@@ -1,0 +1,42 @@
+//! The tickets that wear the arming labels. Only the tracker knows them all, so it is asked.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::core::engine::Engine;
+use crate::model::{ItemRef, Result};
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "LabelledIssue")]
+pub struct Labelled {
+    #[serde(rename = "ref")]
+    pub item: ItemRef,
+    pub url: String,
+    /// As it reads now, whoever wrote it.
+    pub title: String,
+    pub author: Option<String>,
+    /// Whether its author is authorized. A start approves anyone's text as it stands.
+    pub trusted: bool,
+    /// Whether it was started here, and has not been stopped.
+    pub live: bool,
+}
+
+pub fn labelled(engine: &Engine) -> Result<Vec<Labelled>> {
+    let (config, mut rows) = (engine.config(), Vec::new());
+    let labels = &config.routing.auto_execute_labels;
+    for repo in config.repositories.iter().filter(|_| !labels.is_empty()) {
+        let listed = engine.tracker(repo).labelled_issues(repo, labels);
+        for (item, subject) in listed.map_err(|error| error.during(format!("issues of {repo}")))? {
+            rows.push(Labelled {
+                url: item.url(),
+                trusted: config.authorizes_author(&subject),
+                live: engine.items().get(&item)?.is_live(),
+                title: subject.title,
+                author: subject.author.map(|author| author.id),
+                item,
+            });
+        }
+    }
+    rows.sort_by(|one, other| one.item.cmp(&other.item));
+    Ok(rows)
+}
