@@ -21,6 +21,9 @@ interface Health {
 
 interface Daemon extends Stamped {
   daemon: string;
+  enabled: boolean;
+  state: string;
+  detail: string;
   startedAt: string;
   lastCycleAt: string;
 }
@@ -30,6 +33,22 @@ interface Attention extends Stamped {
   kind: string;
   detail: string;
   at?: string;
+  default?: string;
+}
+
+interface PermissionRequest extends Stamped {
+  id: string;
+  workItem: string;
+  session: string;
+  tool: string;
+  input: string;
+  whole: boolean;
+  at: string;
+}
+
+/** Something that a person is to answer. */
+interface Need extends Attention {
+  request?: PermissionRequest;
 }
 
 interface AgentStatus {
@@ -50,7 +69,7 @@ interface Session extends Stamped {
   agent?: AgentStatus | null;
   title?: string;
   control?: object | null;
-  gate?: { pullRequest?: string } | null;
+  gate?: { node: string; kind: string; answer: string; pullRequest?: string } | null;
   tokens?: number | null;
   queuePosition?: number | null;
   blockedBy?: string[];
@@ -82,7 +101,10 @@ interface Standing extends Stamped {
   cwd: string;
   running: boolean;
   startedAt: string;
+  autoStart: boolean;
   agentState?: string;
+  agentDetail?: string;
+  died?: boolean;
 }
 
 interface InboxRow {
@@ -131,11 +153,64 @@ interface Transcript {
 
 /** What an operation answers besides its result. */
 interface Outcome {
-  exitCode?: number;
-  messages?: { stream: string; text: string }[];
-  sessions?: { outcome: string; detail: string }[];
-  ok?: boolean;
+  outcome?: "done" | "queued" | "kept";
+  output?: string;
+  kept?: Kept[];
   delivered?: boolean;
+  passed?: boolean;
+  detail?: string;
+  sessions?: { outcome: string; detail: string; dropped?: number }[];
+}
+
+interface Kept {
+  path: string;
+  why: string;
+}
+
+interface RefusedHost {
+  host: string;
+  at: string;
+  reason: string;
+  fix: string;
+  routine: boolean;
+}
+
+interface Details {
+  description?: string | null;
+  kept?: Kept[];
+  refusedHosts?: RefusedHost[];
+}
+
+interface Labelled extends Stamped {
+  ref: string;
+  url: string;
+  title: string;
+  author: string | null;
+  trusted: boolean;
+  live: boolean;
+}
+
+interface ChangedFile {
+  path: string;
+  renamedFrom: string | null;
+  untracked: boolean;
+  added: number | null;
+  removed: number | null;
+  patch: string | null;
+}
+
+interface Diff {
+  base: string;
+  files: ChangedFile[];
+  totalFiles: number;
+}
+
+interface MarkdownNode {
+  kind: string;
+  text?: string;
+  url?: string;
+  number?: number;
+  children?: MarkdownNode[];
 }
 
 /** What every screen may draw from. */
@@ -149,6 +224,8 @@ interface Board {
   unlisted: number;
   standing: Standing[];
   fleet: Fleet;
+  permissions: PermissionRequest[];
+  labelled: { value?: Labelled[]; error?: string };
 }
 
 interface Route {

@@ -6,9 +6,7 @@ use std::io::Write;
 
 use serde_json::json;
 
-use super::{NONE, asking, begin, world_with_graphs};
-use crate::support::browser::Browser;
-use crate::support::*;
+use super::*;
 
 const LOOKS: [(&str, &str, u32); 3] =
     [("light", "light", 1360), ("dark", "dark", 1360), ("phone", "light", 390)];
@@ -81,9 +79,8 @@ fn add_tool_calls(world: &World) {
 #[test]
 fn every_screen_fits_when_empty_busy_and_degraded() {
     in_sandbox(|| {
-        let world = world_with_graphs();
-        world.start();
-        let page = Browser::open(&world);
+        let world = world_with_checkouts("routing: {graph: {enabled: true}}");
+        let page = served_page(&world);
         photograph(&page, "empty", &LISTS);
 
         start_work(&world);
@@ -114,7 +111,10 @@ fn every_screen_fits_when_empty_busy_and_degraded() {
             "degraded",
             &["overview", "events", "fleet", "item/github:octo%2Fapp%234"],
         );
-        assert_eq!(page.complaints(), NONE);
+        let mut complaints = page.complaints();
+        // While the tracker is down, its labelled issues can't be listed.
+        complaints.retain(|complaint| !complaint.contains("503"));
+        assert_eq!(complaints, NONE);
 
         page.visit("overview");
         page.sees("h2", "Latest");

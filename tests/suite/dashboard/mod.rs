@@ -1,22 +1,36 @@
-//! The dashboard in headless Chromium, against the real suite.
+//! The dashboard in headless Chromium, against the real suite under systemd.
 
-mod flows;
+mod access;
 mod looks;
+mod outcomes;
+mod review;
+mod standing;
+mod talking;
 
+use crate::support::browser::Browser;
 use crate::support::github::{Item, LABEL};
 use crate::support::*;
 
 const NONE: [&str; 0] = [];
 
-/// A world whose items get a checkout and follow their process graph.
-fn world_with_graphs() -> World {
-    let world = World::new();
+/// A world whose items get a checkout.
+fn world_with_checkouts(overlay: &str) -> World {
+    let world = World::with(overlay);
     world.remote("octo/app");
     let root = world.dir.join("checkouts");
-    world.configure(&format!(
-        "routing: {{graph: {{enabled: true}}, workspace: {{root: {root:?}}}}}"
-    ));
+    world.configure(&format!("routing: {{workspace: {{root: {root:?}}}}}"));
     world
+}
+
+/// Installs and starts the units. The first request starts the API.
+fn serve(world: &World) {
+    world.cli(&["units", "install"]).ok();
+    world.start();
+}
+
+fn served_page(world: &World) -> Browser {
+    serve(world);
+    Browser::open(world)
 }
 
 /// Opens a labelled issue and comments on it as `alice`.
@@ -24,6 +38,25 @@ fn begin(world: &World, title: &str, comment: &str) -> Item {
     let item = world.github.open_issue("octo/app", "alice", title, "Details follow.", &[LABEL]);
     world.github.comment(&item, "alice", comment);
     item
+}
+
+fn place_of(item: &Item) -> String {
+    format!("item/github:octo%2Fapp%23{}", item.number)
+}
+
+/// Goes to an item's screen, and waits for it to be in this state.
+#[track_caller]
+fn show(page: &Browser, item: &Item, state: &str) {
+    page.visit(&place_of(item));
+    page.sees(&format!(".heading:has(a[href$='/{}']) .pill", item.number), state);
+}
+
+/// Sends words through the screen's one box, and waits for the page to have the answer.
+#[track_caller]
+fn send(page: &Browser, words: &str) {
+    page.fill("textarea", words);
+    page.press("Control+Enter");
+    page.holds("textarea", "");
 }
 
 /// A marker that has the scripted agent ask a question.

@@ -15,6 +15,10 @@ pub struct Browser {
 impl Browser {
     /// Opens the world's dashboard.
     pub fn open(world: &World) -> Self {
+        Self::at(world, &world.url("/"))
+    }
+
+    pub fn at(world: &World, url: &str) -> Self {
         assert!(sandbox::is_inside(), "Chromium calls outside hosts: use in_sandbox");
         let mut command = world.command(pip_bin("python"));
         command
@@ -22,7 +26,7 @@ impl Browser {
             .env("PLAYWRIGHT_BROWSERS_PATH", paths::deps().join("browsers"));
         let driver = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let browser = Self { driver: RefCell::new(driver) };
-        browser.call("goto", json!([world.url("/")]), json!({}));
+        browser.call("goto", json!([url]), json!({}));
         browser
     }
 
@@ -71,6 +75,26 @@ impl Browser {
     #[track_caller]
     pub fn click(&self, selector: &str, text: &str) {
         self.call("click", json!([holding(selector, text)]), json!({}));
+    }
+
+    /// Clicks a button that asks the service for something, once it takes clicks.
+    #[track_caller]
+    pub fn act(&self, selector: &str, text: &str) {
+        self.call("act", json!([holding(selector, text)]), json!({}));
+    }
+
+    /// Types into whatever has the focus, key by key.
+    #[track_caller]
+    pub fn types(&self, text: &str) {
+        text.chars().for_each(|key| self.press(&key.to_string()));
+    }
+
+    /// Waits for a box to hold exactly this.
+    #[track_caller]
+    pub fn holds(&self, selector: &str, value: &str) {
+        let check = "([selector, value]) => document.querySelector(selector)?.value === value";
+        let options = json!({"arg": [selector, value], "polling": 50});
+        self.call("wait_for_function", json!([check]), options);
     }
 
     #[track_caller]

@@ -24,7 +24,7 @@ pub use http::{Answer, free_port, http_client};
 pub use model::MockModel;
 pub use mounts::Mounts;
 pub use paths::{
-    apparmor_file, binary, npm_bin, npm_package, pip_bin, previous_release, sample, tool,
+    apparmor_file, binary, nginx, npm_bin, npm_package, pip_bin, previous_release, sample, tool,
 };
 pub use process::{KILLED, Output, Process, Server, run};
 pub use rustix::process::Signal;

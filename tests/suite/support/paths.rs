@@ -86,6 +86,11 @@ pub fn apparmor_file(name: &str) -> PathBuf {
 }
 
 #[track_caller]
+pub fn nginx() -> PathBuf {
+    installed("nginx", "usr/sbin/nginx")
+}
+
+#[track_caller]
 fn installed(folder: &str, name: &str) -> PathBuf {
     let path = deps().join(folder).join(name);
     assert!(path.exists(), "{} is missing. Run: make setup", path.display());

@@ -2,14 +2,14 @@
 
 const TOKEN_KEY = "the-loop:token";
 const DEADLINE_MS = 15_000;
-const NOT_DONE = ["skipped", "failed", "stale"];
 
 /** The service answered, and said no. Any other error means that it did not answer. */
 export class Refusal extends Error {
-  /** @param {number} status @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status @param {string} message @param {"missing" | "wrong" | "unset"} [token] */
+  constructor(status, message, token) {
     super(message);
     this.status = status;
+    this.token = token;
   }
 }
 
@@ -36,15 +36,16 @@ export async function request(path, init) {
   const token = sessionStorage.getItem(TOKEN_KEY);
   if (token) headers.set("Authorization", `Bearer ${token}`);
   const response = await fetch(`api/v1${path}`, { ...init, headers, cache: "no-store" });
-  if (!response.ok) throw new Refusal(response.status, await reasonOf(response));
+  if (!response.ok) throw await failureOf(response);
   return response;
 }
 
-/** @param {Response} response */
-async function reasonOf(response) {
-  const { detail } = await response.json().catch(() => ({}));
-  if (Array.isArray(detail)) return detail.map((problem) => problem.msg).join("; ");
-  return detail ?? `The service answered ${response.status}.`;
+/** The service always says why. An answer that doesn't is a proxy's. @param {Response} response */
+async function failureOf(response) {
+  const { detail, token } = await response.json().catch(() => ({}));
+  if (!detail && response.status >= 500) return new Error(`A proxy answered ${response.status}.`);
+  const reason = Array.isArray(detail) ? detail.map((problem) => problem.msg).join("; ") : detail;
+  return new Refusal(response.status, reason ?? `A proxy answered ${response.status}.`, token);
 }
 
 /** @param {string} path @param {Query} query */
@@ -63,22 +64,8 @@ export async function getPage(path, query) {
   return { rows: await response.json(), total: Number(response.headers.get("X-Total-Count")) };
 }
 
-/**
- * Has no deadline: an operation may take as long as a clone. Some failures come as a 200.
- * @param {string} path
- * @param {object} body
- * @returns {Promise<string | undefined>} why a message that was accepted has not been delivered yet
- */
+/** Has no deadline: an operation may take as long as a clone. @param {string} path @param {object} body @returns {Promise<any>} */
 export async function post(path, body) {
   const headers = { "Content-Type": "application/json" };
-  const response = await request(path, { method: "POST", headers, body: JSON.stringify(body) });
-  /** @type {Outcome} */
-  const outcome = await response.json();
-  const lines =
-    outcome.messages?.map(({ text }) => text) ?? outcome.sessions?.map(({ detail }) => detail);
-  const said = lines?.join(" ");
-  const wasLeft = outcome.sessions?.some((session) => NOT_DONE.includes(session.outcome));
-  if (outcome.exitCode || outcome.ok === false || wasLeft)
-    throw new Refusal(response.status, said || "That did not work.");
-  return outcome.delivered === false ? said : undefined;
+  return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }

@@ -13,7 +13,8 @@ import { count, words } from "./format.js";
  * @property {string} url
  * @property {string} state
  * @property {string} activeAt
- * @property {Attention[]} needs
+ * @property {Need[]} needs
+ * @property {Labelled} [labelled]
  * @property {WorkItem} [record]
  * @property {Session} [session]
  */
@@ -34,10 +35,11 @@ export const TONES = {
   paused: "quiet",
   "not started": "quiet",
   stopped: "quiet",
+  "cleaned up": "quiet",
   ended: "quiet",
 };
 const URGENCY = Object.keys(TONES);
-const INACTIVE = ["not started", "stopped", "ended"];
+const INACTIVE = ["not started", "stopped", "cleaned up", "ended"];
 
 /** Kinds of attention: those that ask for an answer, and those that tell of trouble. */
 const FOR_A_PERSON = ["awaiting-input", "gate"];
@@ -50,14 +52,13 @@ export const INGRESSES = {
   "slack-listener": "Slack listener",
 };
 
-/** @param {Board} board */
-export function needs(board) {
-  return board.attention.filter(isForAPerson);
-}
-
-/** @param {Attention} row */
-function isForAPerson({ kind }) {
-  return FOR_A_PERSON.includes(kind);
+/** @param {Board} board @returns {Need[]} */
+export function needs({ attention, permissions }) {
+  const requests = permissions.map((request) => {
+    const { workItem, instance, at } = request;
+    return { workItem, instance, at, request, kind: "permission", detail: "" };
+  });
+  return [...requests, ...attention.filter(({ kind }) => FOR_A_PERSON.includes(kind))];
 }
 
 /** @param {Item} item */
@@ -82,12 +83,18 @@ function join(board) {
   const records = groupBy(board.workItems, keyOf);
   const sessions = groupBy(board.sessions, keyOf);
   const flagged = groupBy(board.attention, keyOf);
-  const known = groupBy([...board.sessions, ...board.workItems], keyOf);
+  const asked = groupBy(needs(board), keyOf);
+  const issues = board.labelled.value ?? [];
+  const labelled = groupBy(issues, keyOf);
+  // In a fleet, several instances may see the label on an issue that one of them works on.
+  const taken = new Set(issues.filter(({ live }) => live).map(({ ref }) => ref));
+  const untaken = issues.filter(({ ref }) => !taken.has(ref));
+  const known = groupBy([...board.sessions, ...board.workItems, ...untaken], keyOf);
   const all = [...known].map(([key, [{ ref, instance, url }]]) => {
     const record = records.get(key)?.[0];
     const session = sessions.get(key)?.[0];
     const attention = flagged.get(key) ?? [];
-    const needs = attention.filter(isForAPerson);
+    const issue = labelled.get(key)?.[0];
     const times = [
       session?.agent?.since,
       session?.lastEventAt,
@@ -100,8 +107,10 @@ function join(board) {
       session,
       attention.map(({ kind }) => kind),
     );
-    const title = record?.title ?? session?.title ?? "";
-    return { ref, instance, url, title, state, activeAt, needs, record, session };
+    // While an agent works, its title is the approved one.
+    const title = (!issue?.live && issue?.title) || record?.title || session?.title || "";
+    const parts = { record, session, labelled: issue, needs: asked.get(key) ?? [] };
+    return { ref, instance, url, title, state, activeAt, ...parts };
   });
   const urgency = (/** @type {Item} */ item) => URGENCY.indexOf(item.state);
   return all.sort((a, b) => urgency(a) - urgency(b) || b.activeAt.localeCompare(a.activeAt));
@@ -117,18 +126,22 @@ function stateOf(record, session, flags) {
   if (flags.includes("gate") && (!agent || agent === "idle")) return "at a gate";
   if (session?.queuePosition || session?.blockedBy) return "queued";
   if (session) return agent ?? "no agent yet";
-  return record?.control?.command === "stop" ? "stopped" : "not started";
+  const command = record?.control?.command;
+  return command === "stop" ? "stopped" : command === "cleanup" ? "cleaned up" : "not started";
 }
 
 /** @typedef {Observation & { tone: Tone }} Problem */
 
 /** What is down, then what is merely wrong. @param {Board} board @returns {Problem[]} */
-export function problems({ health, attention }) {
+export function problems({ health, attention, daemons, fleet, permissions }) {
   const observed = health.observations ?? [];
-  const down = health.ingresses
+  const ofMembers = daemons
+    .filter(({ instance }) => fleet.instances.slice(1).some(({ name }) => name === instance))
+    .map((row) => ({ ...row, name: row.daemon }));
+  const down = [...health.ingresses.map((own) => ({ ...own, instance: "" })), ...ofMembers]
     .filter(({ enabled, state }) => enabled && state === "down")
-    .map(({ name, detail }) => ({
-      kind: `${INGRESSES[name] ?? name} is down`,
+    .map(({ name, detail, instance }) => ({
+      kind: `${INGRESSES[name] ?? name} is down${instance ? ` on ${instance}` : ""}`,
       subject: "",
       detail,
       fix: "the-loop start",
@@ -143,21 +156,36 @@ export function problems({ health, attention }) {
   /** @param {Observation} seen @param {boolean} isDown @returns {Problem} */
   const problem = (seen, isDown) => ({
     ...seen,
-    kind: words(seen.kind),
+    kind: seen.kind.startsWith("instance-")
+      ? `${seen.subject} is ${seen.kind.replace("instance-", "")}`
+      : seen.kind.includes(" ")
+        ? seen.kind
+        : words(seen.kind),
     tone: isDown ? "bad" : "ask",
   });
+  // A queue and a permission request each have a place of their own.
+  const isFault = (/** @type {Observation} */ { kind, subject }) =>
+    kind !== "sessions-queued" &&
+    !(kind === "agent-blocked" && permissions.some(({ session }) => session === subject));
   const all = [
     ...down.map((seen) => problem(seen, true)),
-    ...[...observed, ...stuck].map((seen) => problem(seen, seen.kind.startsWith("instance-"))),
+    ...[...observed, ...stuck]
+      .filter(isFault)
+      .map((seen) => problem(seen, seen.kind.startsWith("instance-"))),
   ];
   return all.sort((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad"));
+}
+
+/** @param {Board} board */
+export function outagesOf(board) {
+  return problems(board).filter(({ tone }) => tone === "bad");
 }
 
 /** @param {Board} board @returns {{ tone: Tone, headline: string, open: number }} */
 export function verdict(board) {
   const [wrong, waiting] = [problems(board), needs(board).length];
   const open = wrong.length + waiting;
-  const down = wrong.filter(({ tone }) => tone === "bad");
+  const down = outagesOf(board);
   if (down.length === 1) return { tone: "bad", headline: down[0].kind, open };
   if (down.length) return { tone: "bad", headline: `${down.length} parts are down`, open };
   if (board.health.status !== "ok")

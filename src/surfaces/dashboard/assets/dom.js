@@ -36,6 +36,7 @@ export function h(selector, props = {}, ...children) {
  * @param {Element} wanted
  */
 export function patch(shown, wanted) {
+  const value = valueToSet(shown, wanted);
   for (const name of shown.getAttributeNames()) {
     // The reader, not the view, opens and closes a <details>.
     if (name !== "open" && !wanted.hasAttribute(name)) shown.removeAttribute(name);
@@ -45,6 +46,20 @@ export function patch(shown, wanted) {
   }
   for (const name of HANDLERS) Reflect.set(shown, name, Reflect.get(wanted, name));
   patchChildren(shown, [...wanted.childNodes]);
+  if (value !== undefined && Reflect.get(shown, "value") !== value)
+    Reflect.set(shown, "value", value);
+}
+
+/**
+ * A box always shows its draft. Any other keeps what was typed until the view's own value changes.
+ * @param {Element} shown @param {Element} wanted @returns {string | undefined}
+ */
+function valueToSet(shown, wanted) {
+  if (!wanted.matches("input, textarea, select")) return undefined;
+  const given = (/** @type {Element} */ box) =>
+    (box.querySelector("[selected]") ?? box).getAttribute("value") ?? "";
+  if (wanted.hasAttribute("data-draft")) return Reflect.get(wanted, "value");
+  return given(shown) === given(wanted) ? undefined : given(wanted);
 }
 
 /**

@@ -1,8 +1,12 @@
-import { get } from "./api.js";
+import { Refusal, get } from "./api.js";
+import { items } from "./board.js";
 import { h } from "./dom.js";
-import { empty, field, heading, loading, valuesOf } from "./parts.js";
-import { setQuery } from "./route.js";
+import { sentence, shortRef } from "./format.js";
+import { field, valuesOf } from "./forms.js";
+import { empty, heading, loading } from "./parts.js";
+import { linkTo, setQuery } from "./route.js";
 import { eventRows } from "./rows.js";
+import { endsIn } from "./search.js";
 
 const PAGE = 100;
 const LEVELS = {
@@ -27,27 +31,44 @@ function limitOf(query) {
   return Number(query.get("limit")) || PAGE;
 }
 
-/** @type {View<LogRecord[]>} */
+/** A number alone means the one known item that has it. @param {Board} board @param {string} typed */
+function itemsMeant(board, typed) {
+  if (!/^#?\d+$/.test(typed)) return [typed];
+  const refs = items(board).map(({ ref }) => ref);
+  return [...new Set(refs.filter((ref) => endsIn(ref, typed.replace(/^#?/, "#"))))];
+}
+
+/** @type {View<{ records: LogRecord[], hint?: string }>} */
 export const events = {
-  async load({ query }) {
+  async load({ query }, board) {
     meanings ??= await get("/events/types");
-    const [type, workItem] = [query.get("type"), query.get("workItem")];
-    return get("/events", {
+    const [type, typed] = [query.get("type"), query.get("workItem") ?? ""];
+    const meant = itemsMeant(board, typed);
+    if (meant.length !== 1) {
+      const choices = meant.map(shortRef).join(" or ") || "owner/name#1";
+      return { records: [], hint: `Name its repository too, as in ${choices}.` };
+    }
+    const filter = {
       type: type && (type.includes("*") ? type : `*${type}*`),
-      workItem: workItem && (workItem.includes(":") ? workItem : `github:${workItem}`),
+      workItem: meant[0],
       level: query.get("level") || "info",
       since: query.get("since"),
       limit: limitOf(query),
-    });
+    };
+    try {
+      return { records: await get("/events", filter) };
+    } catch (error) {
+      if (!(error instanceof Refusal && [400, 422].includes(error.status))) throw error;
+      return { records: [], hint: sentence(error.message) };
+    }
   },
 
-  view(_board, { query }, records) {
+  view(_board, { query }, data) {
+    const { records, hint = "New ones appear here as they happen." } = data ?? {};
     const more = () => setQuery({ limit: String(limitOf(query) + PAGE) });
     const rows =
       records &&
-      (records.length
-        ? eventRows(records, { meanings })
-        : empty("No event matches", "New ones appear here as they happen."));
+      (records.length ? eventRows(records, { meanings }) : empty("No event matches", hint));
     return h(
       "div.screen",
       {},
@@ -68,7 +89,7 @@ export const events = {
 function filters(query) {
   const apply = (/** @type {Event & { currentTarget: HTMLFormElement }} */ event) => {
     event.preventDefault();
-    setQuery(valuesOf(event.currentTarget));
+    location.hash = linkTo("events", valuesOf(event.currentTarget));
   };
   /** @param {string} label @param {string} name @param {Record<string, string>} choices */
   const choice = (label, name, choices) => {

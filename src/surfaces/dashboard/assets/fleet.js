@@ -1,15 +1,7 @@
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import {
-  actionButton,
-  actionForm,
-  empty,
-  field,
-  heading,
-  outLink,
-  pill,
-  section,
-} from "./parts.js";
+import { actionButton, actionForm, field } from "./forms.js";
+import { empty, heading, outLink, pill, section } from "./parts.js";
 
 /** @type {View<never>} */
 export const fleet = {
@@ -54,7 +46,9 @@ function card({ name, url, state, version, mode, managedCount, sessionCount, det
       : h("p.prose", {}, detail),
     isOwn
       ? h("p.note", {}, "This instance")
-      : actionButton("Unregister", removal, `Unregister ${name}? Its agents keep running.`),
+      : actionButton("Unregister", removal, {
+          warning: `Unregister ${name}? Its agents keep running.`,
+        }),
   );
 }
 
@@ -77,6 +71,10 @@ function registration() {
       type: "url",
       required: true,
       placeholder: "http://127.0.0.1:4115",
+    }),
+    field("Variable with its token", {
+      name: "tokenEnv",
+      placeholder: "optional, set in the env file",
     }),
   );
 }

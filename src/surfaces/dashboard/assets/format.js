@@ -36,6 +36,12 @@ export function words(name) {
   return spaced.charAt(0).toUpperCase() + spaced.slice(1);
 }
 
+/** One of the service's clauses, to stand by itself. @param {string} clause */
+export function sentence(clause) {
+  const text = clause.replaceAll("github:", "").replace(/\.?$/, ".");
+  return /^[a-z]+ /.test(text) ? text.charAt(0).toUpperCase() + text.slice(1) : text;
+}
+
 /** Records are files that an agent can write, so their links may be anything. @param {string} [url] */
 export function webLink(url) {
   return url && /^https?:\/\//.test(url) ? url : undefined;

@@ -1,35 +1,33 @@
 import { get } from "./api.js";
 import { TONES, items } from "./board.js";
+import { changeSection } from "./diff.js";
 import { h } from "./dom.js";
+import { formsInUse } from "./drafts.js";
 import { shortRef, words } from "./format.js";
+import { actionButton, replyBox, replyKey } from "./forms.js";
+import { lossOf, undelivered } from "./inbox.js";
+import { markdown } from "./markdown.js";
+import { needsSection } from "./needs.js";
 import {
-  actionButton,
   ago,
   command,
   empty,
   facts,
+  fix,
   heading,
   loading,
+  notFound,
   outLink,
   pill,
-  replyBox,
   section,
 } from "./parts.js";
 import { rail } from "./rail.js";
 import { linkTo } from "./route.js";
-import { eventRows, needsSection } from "./rows.js";
+import { eventRows, startButton } from "./rows.js";
 import { conversation, loadTranscript } from "./transcript.js";
 
 /** @typedef {import("./board.js").Item} Item */
-
-/** The states of an inbox row that last. A bad one waits for a person. @type {Record<string, import("./board.js").Tone>} */
-const HELD_UP = {
-  queued: "quiet",
-  waiting: "quiet",
-  held: "quiet",
-  unconfirmed: "bad",
-  parked: "bad",
-};
+/** @typedef {Details & { transcript: Transcript | null, events: LogRecord[], inbox: InboxRow[] }} Data */
 
 /** @param {Board} board @param {Route} route */
 function find(board, { subject, query }) {
@@ -40,135 +38,129 @@ function find(board, { subject, query }) {
   );
 }
 
-/** @type {View<{ transcript: Transcript | null, events: LogRecord[], inbox: InboxRow[] }>} */
+/** @type {View<Data | undefined>} */
 export const item = {
   watches: ({ subject }) => subject,
 
   async load(route, board) {
     const found = find(board, route);
-    if (!found) return { transcript: null, events: [], inbox: [] };
-    const [transcript, events, inbox] = await Promise.all([
-      found.session ? loadTranscript(found.ref, found.instance) : null,
-      get("/events", { workItem: found.ref, level: "info", limit: 8 }),
-      get("/inbox", { workItem: found.ref, instance: found.instance }),
+    if (!found) return undefined;
+    const { ref, instance } = found;
+    const [transcript, events, inbox, details] = await Promise.all([
+      found.session ? loadTranscript(ref, instance) : null,
+      get("/events", { workItem: ref, level: "info", limit: 8 }),
+      get("/inbox", { workItem: ref, instance }),
+      // A member on an earlier release has no such route.
+      get("/work-items/details", { ref, instance }).catch((error) => {
+        if (error.status !== 404) throw error;
+      }),
     ]);
-    return { transcript, events, inbox };
+    return { ...details, transcript, events, inbox };
   },
 
   view(board, route, data) {
     const found = find(board, route);
-    if (!found) {
-      const hint = h("a", { href: linkTo("work") }, "See all work");
-      return h(
-        "div.screen",
-        {},
-        heading(shortRef(route.subject)),
-        h(
-          "div.card",
-          {},
-          empty(
-            board.unlisted ? "This item is not among those listed" : "This item is not known here",
-            hint,
-          ),
-        ),
-      );
-    }
-    const { ref, instance, title, url, state, needs, session } = found;
-    const note = [
-      pill(state),
-      outLink(url, shortRef(ref)),
-      TONES[state] === "bad" && h("span", {}, session?.agent?.detail),
-    ];
-    const canHear = session && session.status !== "closed";
-    return h(
-      "div.screen",
-      {},
-      heading(title || shortRef(ref), note, controls(found)),
-      h(
-        "div.columns",
-        {},
-        h(
-          "div.stack",
-          {},
-          needsSection(needs, [found], { answerable: false }),
-          undelivered(data?.inbox ?? [], instance),
-          section(
-            "Conversation",
-            null,
-            conversation(data?.transcript),
-            canHear && replyBox(ref, instance),
-          ),
-          trail(ref, data?.events),
-        ),
-        h("div.stack", {}, process(found), details(found)),
-      ),
-    );
+    if (found) return one(found, data);
+    if (!board.labelled.value && !board.labelled.error) return loading();
+    const where = board.unlisted ? "among the items listed" : "known here";
+    return notFound(`${shortRef(route.subject)} is not ${where}`, "work");
   },
 };
 
-/** @param {Item} item */
-function controls({ ref, instance, state, session }) {
+/** @param {Item} item @param {Data | undefined} data */
+function one(item, data) {
+  const { ref, instance, title, url, state, needs, session } = item;
+  const { inbox = [], kept = [], refusedHosts = [], description } = data ?? {};
+  const note = [
+    pill(state),
+    outLink(url, shortRef(ref)),
+    TONES[state] === "bad" && h("span", {}, session?.agent?.detail),
+  ];
+  const hasBox =
+    (session && session.status !== "closed") || formsInUse().includes(replyKey(ref, instance));
+  return h(
+    "div.screen",
+    {},
+    heading(title || shortRef(ref), note, controls(item, lossOf(inbox), kept.length > 0)),
+    h(
+      "div.columns",
+      {},
+      h(
+        "div.stack",
+        {},
+        needsSection(needs, item),
+        kept.length > 0 &&
+          section("Kept, so that no work is lost", null, h("ul.rows", {}, kept.map(keptRow))),
+        undelivered(inbox, instance),
+        changeSection(item),
+        section(
+          "Conversation",
+          null,
+          conversation(data?.transcript),
+          hasBox && replyBox(ref, instance),
+        ),
+        description &&
+          section("Ticket", h("span.note", {}, "as it was approved"), markdown(description)),
+        trail(ref, data?.events),
+      ),
+      h("div.stack", {}, refused(refusedHosts), process(item), details(item)),
+    ),
+  );
+}
+
+/** @param {Item} item @param {string} loss @param {boolean} hasKept */
+function controls(item, loss, hasKept) {
+  const { ref, instance, state, session } = item;
   /** @param {string} verb @param {string} done @param {string} [warning] */
   const button = (verb, done, warning) =>
     actionButton(
       words(verb),
       { path: "/sessions/control", body: { ref, verb, instance }, done },
-      warning,
+      { warning },
     );
-  const stop = button(
-    "stop",
-    "Stopped.",
-    `Stop the agent of ${shortRef(ref)} and remove its checkout?`,
+  const name = shortRef(ref);
+  const stop = button("stop", "Stopped.", `Stop the agent of ${name}?${loss}`);
+  const restart = actionButton(
+    "Restart",
+    { path: "/sessions/restart", body: { ref, instance }, done: "Restarted." },
+    { warning: state === "working" ? "It is in a turn. Restart it?" : undefined, look: "" },
   );
-  const restart = { path: "/sessions/restart", body: { ref, instance }, done: "Restarted." };
   if (session?.status === "paused") return [button("resume", "Resumed."), stop];
   if (session?.status === "active") {
     const pause = button("pause", "Paused. What arrives is held until you resume.");
-    return [state === "dead" && actionButton("Restart", restart), pause, stop];
+    return [session.agent && restart, pause, stop];
   }
+  const warning = `Remove the pane, checkout and session record of ${name}?`;
   return [
-    state !== "ended" && button("start", "Started."),
-    session &&
-      button(
-        "cleanup",
-        "Cleaned up.",
-        `Remove the pane, checkout and session record of ${shortRef(ref)}?`,
-      ),
+    state !== "ended" && startButton(item),
+    (session || hasKept) && button("cleanup", "Cleaned up.", warning),
   ];
 }
 
-/** What was accepted for the agent and is held up. @param {InboxRow[]} inbox @param {string} [instance] */
-function undelivered(inbox, instance) {
-  const rows = inbox.filter(({ state }) => state in HELD_UP).map((row) => inboxRow(row, instance));
-  return rows.length > 0 && section("Not delivered yet", null, h("ul.rows", {}, rows));
+/** @param {Kept} kept */
+function keptRow({ path, why }) {
+  return h(
+    "li.problem.ask",
+    {},
+    h("p.prose", {}, `Its checkout stays, because ${why}.`),
+    command(path),
+  );
 }
 
-/** @param {InboxRow} row @param {string} [instance] */
-function inboxRow({ id, state, kind, actor, excerpt, note, acceptedAt }, instance) {
-  const retry = actionButton("Retry", {
-    path: "/inbox/retry",
-    body: { id, instance },
-    done: "Trying again.",
-  });
-  const drop = actionButton(
-    "Drop",
-    { path: "/inbox/drop", body: { id, instance }, done: "Dropped." },
-    "The agent will never get this. Drop it?",
-  );
-  return h(
-    "li.need",
-    { "data-key": id },
-    h(
-      "div.line",
-      {},
-      pill(state, HELD_UP[state]),
-      h("strong", {}, actor ?? words(kind)),
-      h("span.note", {}, note),
-      ago(acceptedAt),
-    ),
-    excerpt && h("p.prose", {}, excerpt),
-    h("div.tools", {}, HELD_UP[state] === "bad" && retry, drop),
-  );
+/** Those that the agent's CLI asks for by itself, and works without, are left out. @param {RefusedHost[]} hosts */
+function refused(hosts) {
+  const rows = hosts
+    .filter(({ routine }) => !routine)
+    .map((it) =>
+      h(
+        "li.problem.ask",
+        { "data-key": it.host },
+        h("div.line", {}, h("strong", {}, it.host), ago(it.at)),
+        h("p.note", {}, it.reason),
+        fix(it.fix),
+      ),
+    );
+  return rows.length > 0 && section("Hosts that the sandbox refused", null, h("ul.rows", {}, rows));
 }
 
 /** @param {Item} item */

@@ -1,9 +1,12 @@
 // Fetches the board: all that is live, and a bounded part of the rest.
 
 import { Refusal, get, getPage } from "./api.js";
+import { lazy } from "./lazy.js";
 
 /** How many records, and how many closed sessions, a refresh reads at most. */
 const PAGE = 500;
+/** Each listing of the labelled issues costs a request to the tracker. */
+const LABELLED_MS = 120_000;
 
 /** Where each list's last page began the last time. @type {Map<string, number>} */
 const offsets = new Map();
@@ -41,21 +44,25 @@ async function loadWork() {
 
 /** A part that the service refuses keeps its last value, so that health still shows why. @param {Board | null} last */
 export async function loadBoard(last) {
-  let refusal = "";
+  /** @type {Refusal | null} */
+  let refusal = null;
   /** @template T @param {Promise<T>} loading @param {T} fallback */
   const part = (loading, fallback) =>
     loading.catch((error) => {
       if (!(error instanceof Refusal) || error.status === 401) throw error;
-      refusal = error.message;
+      refusal = error;
       return fallback;
     });
-  const [work, health, daemons, attention, standing, fleet] = await Promise.all([
+  const [work, health, daemons, attention, standing, fleet, permissions] = await Promise.all([
     part(loadWork(), last ?? { sessions: [], workItems: [], unlisted: 0 }),
     get("/health"),
     part(get("/daemons"), last?.daemons ?? []),
     part(get("/attention"), last?.attention ?? []),
     part(get("/standing-sessions"), last?.standing ?? []),
     part(get("/instances"), last?.fleet ?? { role: "", name: "", instances: [] }),
+    part(get("/permissions"), last?.permissions ?? []),
   ]);
-  return { board: { ...work, health, daemons, attention, standing, fleet }, refusal };
+  const labelled = { ...lazy("labelled", () => get("/work-items/labelled"), LABELLED_MS) };
+  const lists = { daemons, attention, standing, fleet, permissions, labelled };
+  return { board: { ...work, health, ...lists }, refusal };
 }

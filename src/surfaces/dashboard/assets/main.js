@@ -4,26 +4,32 @@ import { Refusal } from "./api.js";
 import { h, patch } from "./dom.js";
 import { events } from "./events.js";
 import { fleet } from "./fleet.js";
+import { keepingFocus } from "./focus.js";
 import { item } from "./item.js";
+import { expireAll } from "./lazy.js";
 import { loadBoard } from "./load.js";
 import { overview } from "./overview.js";
 import { Pacer } from "./pacer.js";
+import { notFound } from "./parts.js";
 import { currentRoute, linkTo } from "./route.js";
 import { PLACES, decorateTab, shell } from "./shell.js";
 import { standing } from "./standing.js";
-import { signals, state } from "./store.js";
+import { settle, signals, state } from "./store.js";
 import { Stream } from "./stream.js";
 import { work } from "./work.js";
 
 /** @type {Map<string, View<any>>} */
 const SCREENS = new Map(Object.entries({ overview, work, item, events, standing, fleet }));
 
+/** @type {View<never>} */
+const NOWHERE = { view: () => notFound("There is no page at this address", "overview") };
+
 const pacer = new Pacer(refresh);
 const stream = new Stream(() => pacer.soon());
 
 /** @param {Route} route */
 function screenOf(route) {
-  return SCREENS.get(route.screen) ?? overview;
+  return SCREENS.get(route.screen) ?? NOWHERE;
 }
 
 /** A screen's data stays on show while only its filters change. @param {Route} route */
@@ -31,12 +37,23 @@ function keyOf({ screen, subject, query }) {
   return `${screen} ${subject} ${query.get("instance")}`;
 }
 
+function controlsShown() {
+  return document.querySelector(".heading .tools")?.textContent;
+}
+
+let drawn = "";
+
 function draw() {
   const route = currentRoute();
-  const data = state.screen?.key === keyOf(route) ? state.screen.data : undefined;
+  const key = keyOf(route);
+  const data = state.screen?.key === key ? state.screen.data : undefined;
   const app = /** @type {Element} */ (document.getElementById("app"));
   try {
-    patch(app, shell(route, state.board && screenOf(route).view(state.board, route, data)));
+    const screen = state.board && screenOf(route).view(state.board, route, data);
+    const before = controlsShown();
+    keepingFocus(() => patch(app, shell(route, screen)));
+    if (before && before !== controlsShown() && key === drawn) settle();
+    drawn = key;
     decorateTab();
   } catch (error) {
     // Old news must never pass for current.
@@ -58,9 +75,9 @@ async function refresh() {
   } catch (error) {
     const refusal = error instanceof Refusal ? error : null;
     state.link = !refusal ? "lost" : refusal.status === 401 ? "locked" : "connected";
-    state.refusal = state.link === "connected" ? String(refusal?.message) : "";
+    state.refusal = refusal;
   }
-  state.isLive = stream.isOpen;
+  state.isLive = stream.isLive;
   draw();
   // Without a token, asking again only fills the console with refusals.
   return state.link !== "locked";
@@ -86,16 +103,23 @@ function navigate() {
   draw();
   const main = document.querySelector("main");
   if (main !== before) {
+    expireAll();
     scrollTo(0, 0);
     main?.focus({ preventScroll: true });
   }
+  stream.want();
   pacer.now();
 }
 
 addEventListener("hashchange", navigate);
+addEventListener("focus", () => stream.want());
 addEventListener("keydown", shortcut);
 document.addEventListener("visibilitychange", () => pacer.now());
 signals.addEventListener("change", draw);
 signals.addEventListener("stale", () => pacer.now());
+signals.addEventListener("acted", () => {
+  expireAll();
+  pacer.now();
+});
 draw();
 pacer.now();

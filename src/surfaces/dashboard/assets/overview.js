@@ -1,11 +1,13 @@
 import { get } from "./api.js";
-import { INGRESSES, isActive, items, needs, problems, verdict } from "./board.js";
+import { INGRESSES, isActive, items, problems, verdict } from "./board.js";
 import { h } from "./dom.js";
 import { count, shortRef } from "./format.js";
 import { icon } from "./icons.js";
-import { ago, command, empty, loading, section, withCode } from "./parts.js";
+import { report } from "./report.js";
+import { ago, empty, fix, loading, section, withCode } from "./parts.js";
 import { linkTo, linkToRef } from "./route.js";
-import { eventRows, itemRows, needsSection } from "./rows.js";
+import { eventRows, itemRows } from "./rows.js";
+import { state } from "./store.js";
 
 const ITEMS_SHOWN = 12;
 const EVENTS_SHOWN = 11;
@@ -44,7 +46,7 @@ export const overview = {
           "div.stack",
           {},
           wrong.length > 0 && section("Problems", null, h("ul.rows", {}, wrong.map(problemRow))),
-          needsSection(needs(board), all),
+          report(board),
           section(
             "In progress",
             all.length > 0 && h("a", { href: linkTo("work") }, "All work"),
@@ -61,7 +63,8 @@ export const overview = {
 
 /** @param {Board} board @param {import("./board.js").Item[]} active */
 function hero(board, active) {
-  const { tone, headline } = verdict(board);
+  const lost = { tone: "quiet", headline: "Disconnected" };
+  const { tone, headline } = state.link === "lost" ? lost : verdict(board);
   const working = active.filter(({ state }) => state === "working" || state === "starting").length;
   const standing = board.standing.filter(({ running }) => running).length;
   const summary = [
@@ -105,11 +108,8 @@ function service({ daemons }, { name, enabled, state }) {
 }
 
 /** @param {import("./board.js").Problem} problem */
-function problemRow({ kind, subject, detail, fix, tone }) {
+function problemRow({ kind, subject, detail, fix: advice, tone }) {
   const isRef = /^(github|standing):\S+$/.test(subject);
-  const isCommand = /^(the-loop|systemctl|loginctl|journalctl|chmod|rm|git|gh|tmux) [^`;]*$/.test(
-    fix,
-  );
   return h(
     `li.problem.${tone}`,
     { "data-key": `${kind} ${subject}` },
@@ -122,7 +122,7 @@ function problemRow({ kind, subject, detail, fix, tone }) {
         : h("span.note", {}, subject),
     ),
     h("p.prose", {}, withCode(detail)),
-    fix && (isCommand ? command(fix) : h("p.prose.fix", {}, withCode(fix))),
+    advice && fix(advice),
   );
 }
 

@@ -2,11 +2,13 @@
 
 import { TONES } from "./board.js";
 import { h } from "./dom.js";
-import { age, webLink } from "./format.js";
+import { age, webLink, words } from "./format.js";
 import { icon } from "./icons.js";
-import { act, state, toast } from "./store.js";
+import { toast } from "./store.js";
 
 /** @typedef {import("./dom.js").Child} Child */
+
+const COMMAND = /^(the-loop\S*|systemctl|loginctl|journalctl|sudo|chmod|rm|git|gh|tmux) /;
 
 /** @param {string} title @param {Child} [note] @param {...Child} tools */
 export function heading(title, note, ...tools) {
@@ -31,6 +33,12 @@ export function section(title, aside, ...body) {
 /** @param {string} title @param {...Child} hint */
 export function empty(title, ...hint) {
   return h("div.empty", {}, h("strong", {}, title), h("p", {}, ...hint));
+}
+
+/** @param {string} what @param {string} screen where to go instead */
+export function notFound(what, screen) {
+  const back = h("a", { href: `#/${screen}` }, `Go to ${words(screen)}`);
+  return h("div.screen", {}, heading("Not found"), h("div.card", {}, empty(what, back)));
 }
 
 export function loading() {
@@ -64,20 +72,32 @@ export function withCode(text) {
 
 /** Text to take to a terminal. @param {string} text */
 export function command(text) {
-  const copy = async () => {
+  const onclick = async (/** @type {{ currentTarget: Element }} */ event) => {
+    const code = /** @type {Node} */ (event.currentTarget.previousSibling);
     try {
       await navigator.clipboard.writeText(text);
-      toast("Copied.");
     } catch {
-      toast("This browser does not let the page copy. Select the text instead.", true);
+      // Over plain HTTP, a page can copy only its selection.
+      getSelection()?.selectAllChildren(code);
+      if (!document.execCommand("copy"))
+        return toast({ text: "This browser does not let the page copy.", tone: "bad" });
     }
+    toast({ text: "Copied.", tone: "good" });
   };
-  const button = h(
-    "button.plain",
-    { type: "button", "aria-label": `Copy ${text}`, onclick: copy },
-    icon("copy"),
-  );
-  return h("div.command", {}, h("code", {}, text), button);
+  const props = { type: "button", "aria-label": `Copy ${text}`, onclick };
+  return h("div.command", {}, h("code", {}, text), h("button.plain", props, icon("copy")));
+}
+
+/** Advice, with a way to copy each command in it or, if it has none, itself. @param {string} text */
+export function fix(text) {
+  const parts = text.split("`");
+  const quoted = parts.filter((part, index) => index % 2 && COMMAND.test(part));
+  if (quoted.length) return [h("p.prose.fix", {}, withCode(text)), ...quoted.map(command)];
+  const colon = text.lastIndexOf(": ");
+  const isLeadIn = !COMMAND.test(text) && colon > 0 && COMMAND.test(text.slice(colon + 2));
+  return isLeadIn
+    ? [h("p.prose.fix", {}, text.slice(0, colon + 1)), command(text.slice(colon + 2))]
+    : [command(parts.join(""))];
 }
 
 /** @param {[string, Child][]} rows Those without a value are left out. */
@@ -87,83 +107,5 @@ export function facts(rows) {
     "dl.facts",
     {},
     known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
-  );
-}
-
-/**
- * @param {string} label
- * @param {Omit<import("./store.js").Action, "key">} action
- * @param {string} [warning] asked first, for an action that cannot be taken back
- */
-export function actionButton(label, action, warning) {
-  const key = JSON.stringify([action.path, action.body]);
-  const onclick = () => (!warning || confirm(warning)) && act({ ...action, key });
-  const props = {
-    type: "button",
-    "data-key": label,
-    "aria-busy": String(state.busy.has(key)),
-    onclick,
-  };
-  return h(warning ? "button.button.danger" : "button.button", props, label);
-}
-
-/**
- * A form that keeps what was typed until the service has accepted it.
- * @param {{ key: string, path: string, done: string, label: string, look?: string }} action
- * @param {(fields: Record<string, string>) => object} toBody
- * @param {...Child} fields
- */
-export function actionForm({ label, look = "fields", ...action }, toBody, ...fields) {
-  const onsubmit = async (
-    /** @type {SubmitEvent & { currentTarget: HTMLFormElement }} */ event,
-  ) => {
-    event.preventDefault();
-    const form = event.currentTarget;
-    if (await act({ ...action, body: toBody(valuesOf(form)) })) form.reset();
-  };
-  const busy = String(state.busy.has(action.key));
-  const submit = h("button.button.primary", { "aria-busy": busy }, label);
-  return h(`form.${look}`, { "data-key": action.key, onsubmit }, ...fields, submit);
-}
-
-/** @param {HTMLFormElement} form */
-export function valuesOf(form) {
-  return Object.fromEntries(
-    [...new FormData(form)].map(([name, value]) => [name, String(value).trim()]),
-  );
-}
-
-/** @param {string} label @param {import("./dom.js").Props} props */
-export function field(label, props) {
-  return h(
-    "label.field",
-    {},
-    label,
-    h("input", { autocomplete: "off", spellcheck: "false", ...props }),
-  );
-}
-
-/** Sends text to the agent of a work item or a standing session. @param {string} ref @param {string} [instance] */
-export function replyBox(ref, instance, placeholder = "Message the agent") {
-  const name = ref.match(/^standing:(.*)/)?.[1];
-  const path = name ? "/standing-sessions/say" : "/sessions/reply";
-  const onkeydown = (
-    /** @type {KeyboardEvent & { currentTarget: HTMLTextAreaElement }} */ event,
-  ) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
-      event.currentTarget.form?.requestSubmit();
-  };
-  const props = {
-    name: "text",
-    rows: 1,
-    required: true,
-    placeholder,
-    "aria-label": placeholder,
-    onkeydown,
-  };
-  return actionForm(
-    { key: `reply ${instance} ${ref}`, path, done: "Sent.", label: "Send", look: "reply" },
-    ({ text }) => ({ ...(name ? { name } : { ref }), text, instance }),
-    h("textarea", { ...props, title: "Ctrl+Enter sends" }),
   );
 }

@@ -1,8 +1,9 @@
-// Lists of work items, open questions and events.
+// Lists of work items and events.
 
 import { groupBy, h } from "./dom.js";
 import { clock, shortRef, words } from "./format.js";
-import { ago, outLink, pill, replyBox, section, withCode } from "./parts.js";
+import { actionButton } from "./forms.js";
+import { ago, pill } from "./parts.js";
 import { railBar } from "./rail.js";
 import { linkToRef } from "./route.js";
 
@@ -31,12 +32,13 @@ export function itemRows(items) {
 }
 
 /** @param {Item} item */
-function itemRow({ ref, instance, title, state, activeAt, record, session }) {
+function itemRow(item) {
+  const { ref, instance, title, state, activeAt, record, session } = item;
   const about = [title && shortRef(ref), session?.harness, instance && `on ${instance}`].filter(
     Boolean,
   );
   return h(
-    "li",
+    "li.entry",
     { "data-key": `${instance} ${ref}` },
     h(
       "a.item",
@@ -46,47 +48,18 @@ function itemRow({ ref, instance, title, state, activeAt, record, session }) {
       railBar(record?.graph),
       ago(activeAt),
     ),
+    state === "not started" && item.labelled && startButton(item),
   );
 }
 
-/** @param {Attention[]} needs @param {Item[]} items @param {{ answerable?: boolean }} [options] */
-export function needsSection(needs, items, { answerable = true } = {}) {
-  const itemOf = (/** @type {Attention} */ need) => items.find((item) => item.needs.includes(need));
-  const rows = needs.map((need) => needRow(need, itemOf(need), answerable));
-  return rows.length > 0 && section("Needs you", null, h("ul.rows", {}, rows));
-}
-
-/**
- * A question, or a gate, which only the ticket can answer.
- * @param {Attention} need @param {Item | undefined} item @param {boolean} answerable
- */
-function needRow({ workItem, instance, kind, detail, at }, item, answerable) {
-  const isGate = kind === "gate";
-  return h(
-    isGate ? "li.need.gate" : "li.need",
-    { "data-key": `${instance} ${workItem} ${kind}` },
-    h(
-      "div.line",
-      {},
-      pill(isGate ? "gate" : "question", "ask"),
-      h("a", { href: linkToRef(workItem, instance) }, item?.title || shortRef(workItem)),
-      item?.title && h("span.note", {}, shortRef(workItem)),
-      ago(at),
-    ),
-    h("p.prose", {}, withCode(detail)),
-    isGate ? gateLink(item) : answerable && replyBox(workItem, instance, "Your answer"),
-  );
-}
-
-/** A pull request's own gate is answered there. @param {Item | undefined} item */
-function gateLink(item) {
-  const { gate, pullRequests } = item?.session ?? {};
-  const pull = pullRequests?.find(({ workItem }) => workItem.ref === gate?.pullRequest);
-  return outLink(
-    pull?.url ?? item?.url,
-    `Answer on the ${pull ? "pull request" : "ticket"}`,
-    ".button",
-  );
+/** A start approves the ticket's text, so an outsider's is asked about first. @param {Item} item */
+export function startButton({ ref, instance, labelled }) {
+  const action = { path: "/sessions/control", body: { ref, verb: "start", instance } };
+  const warning =
+    labelled && !labelled.trusted
+      ? `${labelled.author ?? "Its author"} is not an authorized user. Have you read ${shortRef(ref)}, and is an agent to work on it?`
+      : undefined;
+  return actionButton("Start", { ...action, done: "Started." }, { warning, look: "" });
 }
 
 /** @param {unknown} value */
@@ -134,7 +107,7 @@ function eventRow(key, record, brief, meanings) {
         {},
         h("time", { datetime: record.ts }, clock(record.ts)),
         h("span.type", { title: record.level }, brief ? words(record.event) : record.event),
-        h("span.ref", {}, ref && shortRef(ref)),
+        h("span.ref", {}, record.instance && h("b", {}, record.instance), ref && shortRef(ref)),
         h("span.detail", {}, brief ? gistOf(record) : detailOf(record)),
       ),
       h(

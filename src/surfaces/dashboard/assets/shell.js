@@ -1,10 +1,12 @@
 // What surrounds every screen: navigation, the state of the link, the tab's title and icon.
 
 import { useToken } from "./api.js";
-import { isActive, items, verdict } from "./board.js";
+import { isActive, items, outagesOf, verdict } from "./board.js";
 import { h } from "./dom.js";
+import { sentence } from "./format.js";
+import { field, valuesOf } from "./forms.js";
 import { PATHS, icon } from "./icons.js";
-import { ago, command, field, loading, valuesOf } from "./parts.js";
+import { ago, command, loading } from "./parts.js";
 import { linkTo } from "./route.js";
 import { dismissToast, signal, state } from "./store.js";
 
@@ -39,13 +41,15 @@ export function shell(route, screen) {
       "div.page",
       {},
       isLost && lostBanner(),
-      state.refusal &&
+      state.link === "connected" &&
+        state.refusal &&
         h(
           "div.banner",
           { role: "alert" },
           h("strong", {}, "This page is out of date"),
-          h("p", {}, state.refusal),
+          h("p", {}, state.refusal.message),
         ),
+      outages(route),
       h("main", { "data-key": `${route.screen} ${route.subject}`, tabindex: -1 }, content),
     ),
     h("div.toasts", { role: "status" }, toast()),
@@ -119,19 +123,36 @@ function tokenForm() {
     event.currentTarget.reset();
     signal("stale");
   };
+  const { token, message = "" } = state.refusal ?? {};
+  const hint = [
+    "Enter the value of the variable that ",
+    h("code", {}, "service.tokenEnv"),
+    " names. It stays in this tab.",
+  ];
   return h(
     "form.card.signin",
     { onsubmit },
-    h("h1", {}, "This service needs its token"),
-    h(
-      "p",
-      {},
-      "Enter the value of the variable that ",
-      h("code", {}, "service.tokenEnv"),
-      " names. It stays in this tab.",
-    ),
+    h("h1", {}, token === "unset" ? "This service has no token" : "This service needs its token"),
+    token !== "missing" && h("p.refused", { role: "alert" }, sentence(message)),
+    h("p", {}, hint),
     field("Token", { name: "token", type: "password", required: true, pattern: "[ -~]+" }),
     h("button.button.primary", {}, "Continue"),
+  );
+}
+
+/** The overview has these in full. Elsewhere, old or missing rows must not pass for health. @param {Route} route */
+function outages({ screen }) {
+  const isShown = state.link === "connected" && screen !== "overview";
+  const down = isShown && state.board ? outagesOf(state.board) : [];
+  const line = down.map(({ kind }) => kind).join(" · ");
+  return (
+    down.length > 0 &&
+    h(
+      "a.outage",
+      { href: linkTo("overview") },
+      h("strong", { role: "status" }, line),
+      "What you see here may be old or incomplete.",
+    )
   );
 }
 
@@ -142,12 +163,7 @@ function toast() {
     { type: "button", "aria-label": "Dismiss", onclick: dismissToast },
     icon("bad"),
   );
-  return h(
-    state.toast.failed ? "div.toast.failed" : "div.toast",
-    {},
-    h("span", {}, state.toast.text),
-    dismiss,
-  );
+  return h(`div.toast.${state.toast.tone}`, {}, h("span", {}, state.toast.text), dismiss);
 }
 
 function themeName() {

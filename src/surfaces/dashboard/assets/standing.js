@@ -1,18 +1,13 @@
+import { get } from "./api.js";
+import { needs, outagesOf } from "./board.js";
 import { h } from "./dom.js";
+import { formsInUse } from "./drafts.js";
 import { words } from "./format.js";
-import {
-  actionButton,
-  actionForm,
-  ago,
-  empty,
-  facts,
-  field,
-  heading,
-  pill,
-  replyBox,
-  section,
-} from "./parts.js";
-import { linkToRef } from "./route.js";
+import { actionButton, actionForm, field, replyBox, replyKey } from "./forms.js";
+import { lossOf, undelivered } from "./inbox.js";
+import { needsSection } from "./needs.js";
+import { ago, empty, facts, heading, notFound, pill, section } from "./parts.js";
+import { linkTo, linkToRef } from "./route.js";
 import { conversation, loadTranscript } from "./transcript.js";
 
 /** @param {Board} board @param {Route} route */
@@ -23,18 +18,26 @@ function find({ standing }, { subject, query }) {
   );
 }
 
-/** @type {View<Transcript | null>} */
+/** @typedef {{ transcript: Transcript, inbox: InboxRow[] }} Data */
+
+/** @type {View<Data | null>} */
 export const standing = {
   watches: ({ subject }) => subject && `standing:${subject}`,
 
   async load(route, board) {
     const session = find(board, route);
-    return session?.running ? loadTranscript(session.ref, session.instance) : null;
+    if (!session) return null;
+    const [transcript, inbox] = await Promise.all([
+      loadTranscript(session.ref, session.instance),
+      get("/inbox", { workItem: session.ref, instance: session.instance }),
+    ]);
+    return { transcript, inbox };
   },
 
-  view(board, route, transcript) {
+  view(board, route, data) {
     const session = find(board, route);
-    if (session) return one(session, transcript);
+    if (session) return one(board, session, data);
+    if (route.subject) return notFound(`There is no standing session ${route.subject}`, "standing");
     return h(
       "div.screen",
       {},
@@ -45,7 +48,7 @@ export const standing = {
         board.standing.length
           ? h("ul.rows", {}, board.standing.map(row))
           : empty(
-              "No standing session",
+              outagesOf(board).length ? "None that can be seen from here" : "No standing session",
               "Create one below, or declare it under ",
               h("code", {}, "standingSessions"),
               " in the config.",
@@ -57,14 +60,16 @@ export const standing = {
 };
 
 /** @param {Standing} session */
-function stateOf({ running, agentState }) {
-  return pill(running ? (agentState ?? "running") : "stopped");
+function stateOf({ running, died, agentState }) {
+  return pill(running || died ? (agentState ?? "running") : "stopped");
 }
 
 /** @param {Standing} session */
 function row(session) {
   const { name, ref, instance, description, harness, running, startedAt } = session;
-  const about = [description, harness, instance && `on ${instance}`].filter(Boolean).join(" · ");
+  const about = [session.agentDetail ?? description, harness, instance && `on ${instance}`]
+    .filter(Boolean)
+    .join(" · ");
   return h(
     "li",
     { "data-key": `${instance} ${name}` },
@@ -78,60 +83,77 @@ function row(session) {
   );
 }
 
-/** @param {Standing} session @param {Transcript | null | undefined} transcript */
-function one(session, transcript) {
-  const { name, ref, instance, description, harness, cwd, running, declared, startedAt } = session;
+/** @param {Board} board @param {Standing} session @param {Data | null | undefined} data */
+function one(board, session, data) {
+  const { name, ref, instance, description, harness, cwd, running, died, agentDetail } = session;
   const details = facts([
     ["Instance", instance],
     ["Agent", harness],
-    ["Started", running && ago(startedAt)],
-    ["Defined", declared ? "in the config" : "by hand"],
+    ["Started", running && ago(session.startedAt)],
+    ["Defined", session.declared ? "in the config" : "by hand"],
+    ["Auto-start", session.autoStart ? "on" : "off"],
     ["Folder", h("code", {}, cwd)],
   ]);
-  const talk = running
-    ? [conversation(transcript), replyBox(ref, instance)]
-    : empty("Not running", "Starting it resumes its conversation.");
+  const [hasAgent, inbox] = [running || died, data?.inbox ?? []];
+  const asked = needs(board).filter((it) => it.workItem === ref && it.instance === instance);
+  const talk = section(
+    "Conversation",
+    null,
+    hasAgent
+      ? conversation(data?.transcript)
+      : empty("Not running", "Starting it resumes its conversation."),
+    (hasAgent || formsInUse().includes(replyKey(ref, instance))) && replyBox(ref, instance),
+  );
+  const note = [stateOf(session), h("span", {}, agentDetail ?? description)];
   return h(
     "div.screen",
     {},
-    heading(name, [stateOf(session), h("span", {}, description)], controls(session)),
-    h("div.columns", {}, section("Conversation", null, talk), section("Details", null, details)),
+    heading(name, note, controls(session, lossOf(inbox))),
+    h(
+      "div.columns",
+      {},
+      h("div.stack", {}, needsSection(asked), undelivered(inbox, instance), talk),
+      section("Details", null, details),
+    ),
   );
 }
 
-/** @param {Standing} session */
-function controls({ name, instance, running, declared }) {
-  /** @param {string} verb @param {string} done */
-  const button = (verb, done) =>
-    actionButton(words(verb), {
-      path: "/standing-sessions/control",
-      body: { name, verb, instance },
-      done,
-    });
+/** @param {Standing} session @param {string} loss */
+function controls({ name, instance, running, died, declared }, loss) {
+  /** @param {string} verb @param {string} done @param {string} [warning] */
+  const button = (verb, done, warning) =>
+    actionButton(
+      words(verb),
+      { path: "/standing-sessions/control", body: { name, verb, instance }, done },
+      { warning },
+    );
   const deletion = {
     path: "/standing-sessions/delete",
     body: { name, instance },
     done: "Deleted.",
+    next: linkTo("standing"),
   };
   return [
-    ...(running
-      ? [button("restart", "Restarted."), button("stop", "Stopped.")]
-      : [button("start", "Started.")]),
-    !declared && actionButton("Delete", deletion, `Stop and delete ${name}?`),
+    running ? button("restart", "Restarted.") : button("start", "Started."),
+    (running || died) && button("stop", "Stopped.", loss && `Stop ${name}?${loss}`),
+    !declared && actionButton("Delete", deletion, { warning: `Stop and delete ${name}?${loss}` }),
   ];
 }
 
 function creation() {
+  const action = { path: "/standing-sessions/create", done: "Created.", label: "Create" };
   return actionForm(
-    {
-      key: "create standing",
-      path: "/standing-sessions/create",
-      done: "Created.",
-      label: "Create and start",
-    },
-    (fields) => Object.fromEntries(Object.entries(fields).filter(([, value]) => value)),
+    { key: "create standing", ...action },
+    (fields) => ({ ...fields, start: "start" in fields, autoStart: "autoStart" in fields }),
     field("Name", { name: "name", required: true, placeholder: "triage" }),
-    field("Folder", { name: "cwd", placeholder: "optional" }),
+    field("Folder", { name: "cwd", placeholder: "optional, such as ~/work" }),
+    field("Agent", { name: "harness", placeholder: "the default" }),
     field("First prompt", { name: "prompt", placeholder: "optional" }),
+    h(
+      "div.ticks",
+      {},
+      field("Start it now", { name: "start", type: "checkbox", checked: true }),
+      field("Start it with the-loop", { name: "autoStart", type: "checkbox", checked: true }),
+    ),
   );
 }

@@ -3,14 +3,14 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { clock } from "./format.js";
+import { markdown } from "./markdown.js";
 import { empty, loading } from "./parts.js";
 
 const TAIL = 200;
 const LONGEST_OUTPUT = 6000;
 const LONG_PROMPT = 500;
-/** The fixed first and last lines of every prompt that the-loop sends. */
-const FRAME =
-  /^[^]*?Message from the-loop \[delivery [^\]]*\]|End of message from the-loop\.[^]*?$/g;
+/** The fixed first and last lines of every prompt that the-loop sends. Between them is any text. */
+const FRAMED = /Message from the-loop \[delivery [^\]]*\]\n([^]*)\nEnd of message from the-loop\./;
 
 /** @typedef {{ kind: "prompt" | "agent" | "call" | "result", text: string, name?: string }} Turn */
 
@@ -80,14 +80,14 @@ function turnRow({ kind, text, name }, key, time) {
       h("pre", {}, text.slice(0, LONGEST_OUTPUT)),
     );
   }
-  const said = kind === "prompt" ? text.replace(FRAME, "").trim() : text.trim();
+  const said = ((kind === "prompt" && text.match(FRAMED)?.[1]) || text).trim();
   const speaker = h(
     "header",
     {},
     kind === "prompt" ? "Sent to the agent" : "Agent",
     typeof time === "string" && h("time", {}, clock(time)),
   );
-  const body = h("p.prose", {}, said);
+  const body = markdown(said);
   const folded = kind === "prompt" && said.length > LONG_PROMPT;
   return h(
     `article.turn.${kind}`,

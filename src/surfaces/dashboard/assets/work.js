@@ -1,9 +1,10 @@
-import { isActive, items } from "./board.js";
+import { isActive, items, outagesOf } from "./board.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
 import { empty, heading } from "./parts.js";
 import { linkTo, setQuery } from "./route.js";
 import { itemRows } from "./rows.js";
+import { matches } from "./search.js";
 
 const PAGE = 50;
 
@@ -12,7 +13,7 @@ const GROUPS = {
   All: () => true,
   "In progress": isActive,
   "Not started": ({ state }) => state === "not started",
-  Finished: ({ state }) => state === "ended" || state === "stopped",
+  Finished: ({ state }) => ["ended", "stopped", "cleaned up"].includes(state),
 };
 
 /** @type {View<never>} */
@@ -21,9 +22,7 @@ export const work = {
     const [search, chosen] = [query.get("q") ?? "", query.get("show") ?? "All"];
     const limit = Number(query.get("limit")) || PAGE;
     const all = items(board);
-    const found = all.filter(({ ref, title, state }) =>
-      `${ref} ${title} ${state}`.toLowerCase().includes(search.toLowerCase()),
-    );
+    const found = all.filter((item) => matches(item, search));
     const shown = found.filter(GROUPS[chosen] ?? GROUPS.All);
     const tabs = Object.entries(GROUPS).map(([name, belongs]) =>
       h(
@@ -46,6 +45,8 @@ export const work = {
         `${count(all.length, "work item")}, the most urgent first`,
         board.unlisted > 0 && unlisted(board.unlisted),
       ]),
+      board.labelled.error &&
+        h("p.note", {}, `Labelled issues cannot be listed: ${board.labelled.error}`),
       h(
         "div.filters",
         {},
@@ -61,18 +62,20 @@ export const work = {
       h(
         "div.card",
         {},
-        shown.length
-          ? itemRows(shown.slice(0, limit))
-          : empty(
-              all.length ? "Nothing matches" : "No work yet",
-              !all.length && "Labelled issues and pull requests appear here.",
-            ),
+        shown.length ? itemRows(shown.slice(0, limit)) : nothing(board),
         shown.length > limit &&
           h("button.more", { type: "button", onclick: more }, `Show more of ${shown.length}`),
       ),
     );
   },
 };
+
+/** @param {Board} board */
+function nothing(board) {
+  if (items(board).length) return empty("Nothing matches");
+  if (outagesOf(board).length) return empty("No work that can be seen from here");
+  return empty("No work yet", "Labelled issues appear here.");
+}
 
 /** @param {number} number */
 function unlisted(number) {

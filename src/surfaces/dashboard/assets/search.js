@@ -1,0 +1,29 @@
+// Finds work items by words in any order, by a number or by an address.
+
+import { shortRef } from "./format.js";
+
+/** @typedef {import("./board.js").Item} Item */
+
+/** `#7`, `octo/app#7` or an issue's or a pull request's URL, as the end of a ref. @param {string} text */
+export function refEnd(text) {
+  const url = text.match(/^https?:\/\/[^/]+\/([^/]+\/[^/]+)\/(?:issues|pull)\/(\d+)/);
+  return url ? `${url[1]}#${url[2]}` : /#\d+$/.test(text) ? text : undefined;
+}
+
+/** @param {string} ref @param {string} end */
+export function endsIn(ref, end) {
+  return ref.toLowerCase().endsWith(end.toLowerCase());
+}
+
+/** @param {Item} item @param {string} search */
+export function matches({ ref, title, state, instance, labelled, session }, search) {
+  const refs = [ref, ...(session?.pullRequests ?? []).map(({ workItem }) => workItem.ref)];
+  // The label's listing has the title as it reads now, whoever has renamed it.
+  const text = [title, labelled?.title, state, instance, ...refs.map(shortRef)].join(" ");
+  return search.split(/\s+/).every((word) => {
+    const end = refEnd(word);
+    return end
+      ? refs.some((it) => endsIn(it, end))
+      : text.toLowerCase().includes(word.toLowerCase());
+  });
+}
