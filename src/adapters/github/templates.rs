@@ -4,6 +4,7 @@
 use serde_json::{Value, json};
 
 use super::client::GitHub;
+use crate::config::yaml;
 use crate::model::{ErrorKind, Repo, Result};
 
 const FILES: &str = r#"query($owner: String!, $name: String!) {
@@ -32,11 +33,9 @@ impl GitHub {
 fn labels(template: &str) -> Vec<String> {
     let text = template.trim_start_matches('\u{feff}').trim_start();
     let head = text.strip_prefix("---").unwrap_or(text).split("\n---").next().unwrap_or_default();
-    let fields: serde_yaml::Value = serde_yaml::from_str(head).unwrap_or_default();
+    let fields = yaml::parse("template".as_ref(), head).map(|it| it.to_json()).unwrap_or_default();
     let names = match &fields["labels"] {
-        serde_yaml::Value::Sequence(list) => {
-            Vec::from_iter(list.iter().filter_map(|it| it.as_str()))
-        }
+        Value::Array(list) => Vec::from_iter(list.iter().filter_map(|it| it.as_str())),
         other => other.as_str().into_iter().flat_map(|names| names.split(',')).collect(),
     };
     names.into_iter().map(|name| name.trim().to_owned()).collect()
