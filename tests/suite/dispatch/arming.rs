@@ -30,6 +30,7 @@ fn only_an_authorized_persons_arming_label_starts_an_issue() {
         let own = issue(&w, "alice", "Labelled as she opened it.", &[LABEL]);
         let first = w.agent.wait_for_prompt("Labelled as she opened it.").text;
         assert!(first.contains("review your own diff") && first.contains("conflicts"), "{first}");
+        assert!(first.contains("the-loop pr reply") && first.contains("the-loop pr rerun"));
         say(&w, &own, "carry on");
         await_rows(&w, "queued", 0);
         assert_eq!((w.agent.starts().len(), w.agent.count("Begin the work")), (2, 2));
