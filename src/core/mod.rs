@@ -6,6 +6,7 @@ pub mod decide;
 mod delivery;
 pub mod engine;
 pub mod graph;
+mod images;
 pub mod item;
 pub mod loops;
 mod outbox;

@@ -2,6 +2,8 @@
 //! `core` to decide. Text goes in and comes out as Markdown, hidden lines included, whatever the
 //! tracker stores.
 
+use std::time::Instant;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +18,10 @@ pub trait Tracker: Send + Sync {
 
     /// Whether the address is that of a file which was uploaded to the tracker.
     fn is_attachment(&self, url: &str) -> bool;
+
+    /// The bytes of an attachment in a text of `repo` that may be an image. Refuses any other
+    /// address, and a file of more than `limit` bytes.
+    fn image(&self, repo: &Repo, url: &str, limit: u64, deadline: Instant) -> Result<Vec<u8>>;
 
     /// The account that the-loop posts as; `None` if its token belongs to no user.
     fn own_account(&self) -> Result<Option<Person>>;

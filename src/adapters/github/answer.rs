@@ -85,6 +85,10 @@ impl Answer {
         serde_json::from_slice(&self.body).context(|| "reading GitHub's answer")
     }
 
+    pub fn text(&self) -> Result<String> {
+        self.check().map(|()| String::from_utf8_lossy(&self.body).into_owned())
+    }
+
     /// GitHub's own words, with those of each validation error.
     pub fn message(&self) -> String {
         let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();

@@ -4,6 +4,7 @@
 
 mod activity;
 mod answer;
+mod attachments;
 mod checks;
 mod client;
 mod edits;

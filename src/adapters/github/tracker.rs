@@ -1,5 +1,7 @@
 //! GitHub as a [`Tracker`]: issues, comments, labels and reactions.
 
+use std::time::Instant;
+
 use reqwest::Method;
 use serde_json::json;
 
@@ -24,7 +26,11 @@ impl Tracker for GitHub {
     }
 
     fn is_attachment(&self, url: &str) -> bool {
-        url.contains("/user-attachments/") || url.contains("user-images.githubusercontent.com/")
+        self.attachment(url).is_some()
+    }
+
+    fn image(&self, repo: &Repo, url: &str, limit: u64, deadline: Instant) -> Result<Vec<u8>> {
+        self.download_image(repo, url, limit, deadline)
     }
 
     fn own_account(&self) -> Result<Option<Person>> {

@@ -129,7 +129,7 @@ impl GitHub {
         Ok(slot.get_or_init(|| client))
     }
 
-    fn token(&self) -> Result<&str> {
+    pub(super) fn token(&self) -> Result<&str> {
         let token = self.shared.token.as_ref().map(ExposeSecret::expose_secret);
         let names = || self.shared.token_variables.join(" or ");
         let token = token.ok_or_else(|| {

@@ -11,10 +11,10 @@ use crate::model::{Agent, Error, Event, ItemRef, Prompt, Result, Row, Subject, T
 
 /// What a launch needs that may take long to get.
 pub struct Launch {
-    cwd: PathBuf,
+    pub(super) cwd: PathBuf,
     /// The text that an item's new conversation opens with.
     subject: Option<Subject>,
-    resumes: bool,
+    pub(super) resumes: bool,
     is_first: bool,
 }
 

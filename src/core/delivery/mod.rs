@@ -1,6 +1,7 @@
 //! Sends a lane's queued rows to their agents, and follows each prompt until it is in the
 //! conversation. The rows say which prompt holds what; the driver says how far it has come.
 
+mod attachments;
 mod batches;
 mod follow;
 mod launch;

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::attachments::with_images;
 use super::follow;
 use super::launch::{Launch, with_news_of_checkout};
 use super::recipient::{Recipient, patience};
@@ -17,11 +18,14 @@ pub fn send(to: &mut Recipient, batch: &mut [Row]) -> Result<()> {
     let engine = to.engine;
     let body = prompt::batch(&engine.config(), batch)?;
     let marker = batch[0].marker.clone().unwrap_or_else(Prompt::fresh_marker);
+    // A checkout that is gone gets its images once it has been made again.
+    let cwd = to.agent.as_ref().map(|agent| &agent.cwd).filter(|cwd| cwd.is_dir());
+    let shown = cwd.map(|cwd| with_images(to, batch, &body, cwd, false)).transpose()?;
     let Some(mut open) = to.clear(batch)? else {
         return Ok(());
     };
     if let Some(agent) = to.agent.clone() {
-        let body = with_news_of_checkout(to, &agent, &body)?;
+        let body = with_news_of_checkout(to, &agent, shown.as_ref().unwrap_or(&body))?;
         mark_sending(&mut open, batch, &marker);
         open.commit()?;
         drop(open);
@@ -43,6 +47,7 @@ pub fn send(to: &mut Recipient, batch: &mut [Row]) -> Result<()> {
     }
     engine.db().save(batch)?;
     let launch = Launch::prepare(to, batch)?;
+    let body = with_images(to, batch, &body, &launch.cwd, !launch.resumes)?;
     // Whoever accepted a stop meanwhile may have died before deciding it.
     inbox::decide_quickly(engine, to.lane)?;
     let Some(mut open) = to.clear(batch)? else {

@@ -8,6 +8,7 @@ use super::lane::OpenLane;
 use super::{immediate, retry};
 use crate::config::Config;
 use crate::core::decide::{Effect, Input, Report, Task};
+use crate::core::images::ImageFolder;
 use crate::core::workspaces::{self, Released};
 use crate::model::{ErrorKind, ItemRef, Kept, Result, Time, crash_point};
 use crate::store::db::TaskRow;
@@ -53,6 +54,10 @@ fn release_checkout(
     cwd: Option<&Path>,
 ) -> Result<Released> {
     let released = workspaces::release(config, engine, of, cwd)?;
+    // A folder that stays, shared or with work in it, loses its images all the same.
+    if let Some(Err(error)) = cwd.map(|cwd| ImageFolder::of(of, cwd).remove()) {
+        tracing::warn!("{error}");
+    }
     let item = engine.items().get(item)?;
     let has_conversation = item.sessions.session(of).is_some_and(|it| it.was_launched());
     if item.record.ended.is_some() || !has_conversation {

@@ -13,6 +13,7 @@ mod faults;
 mod full_disk;
 mod gaps;
 mod half_made;
+mod images;
 mod interrupted;
 mod merging;
 mod outcomes;

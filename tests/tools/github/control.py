@@ -5,6 +5,7 @@ import time
 from datetime import datetime, timedelta
 
 import shapes
+from attachments import attach
 from issues import announce
 from pulls import leave_queue
 
@@ -131,5 +132,5 @@ def deliver(server, ids):
 VERBS = {
     verb.__name__: verb
     for verb in (repo, delete_issue, transfer_issue, amend, push, settings, fault, heal, quota)
-    + (throttle, requests, history, webhook, deliveries, deliver, dequeue)
+    + (throttle, requests, history, webhook, deliveries, deliver, dequeue, attach)
 }

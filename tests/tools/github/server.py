@@ -17,6 +17,8 @@ from routing import Refusal, Reply, Request, answer
 from state import Site
 from traffic import Traffic
 
+READS = ("/graphql", "/markdown")  # posted, but no change
+
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 256
@@ -31,7 +33,7 @@ class Server(ThreadingHTTPServer):
 
     def carry_out(self, request):
         reply = attempt(lambda: answer(request))
-        if request.method != "GET" and request.path != "/graphql" and reply.status < 300:
+        if request.method != "GET" and request.path not in READS and reply.status < 300:
             self.note(request.login, request.method, request.path, request.body)
         return reply
 
@@ -50,6 +52,8 @@ class Server(ThreadingHTTPServer):
 def encoded(reply):
     if reply.status in (204, 302, 304):
         return b""
+    if isinstance(reply.body, bytes):
+        return reply.body
     is_text = isinstance(reply.body, str) and "Content-Type" not in reply.headers
     reply.headers.setdefault("Content-Type", "text/plain" if is_text else "application/json")
     return (reply.body if is_text else json.dumps(reply.body)).encode()

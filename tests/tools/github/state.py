@@ -24,6 +24,7 @@ class Site:
         self.reviews_touch_pulls = True
         self.lists_checks = True  # false while the API lags behind its webhooks
         self.token_headers = {}
+        self.uploads = {}
         self._ids = itertools.count(5_000_000_001)  # past 32 bits, as real ids are
         # Apart, since the sample of the previous release replays calls that name the other ids.
         self._run_ids = itertools.count(9_000_000_001)

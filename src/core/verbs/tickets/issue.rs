@@ -10,6 +10,7 @@ use super::trust::Trust;
 use super::{bounds, input, scope};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
+use crate::core::images::urls;
 use crate::model::{Caller, Error, Event, ItemRef, Result, Subject, Target, Time, marker, text};
 use crate::ports::tracker::{CloseReason, Remark, RemarkKind, Tracker};
 
@@ -189,11 +190,6 @@ impl TicketComment {
 
 fn labelled(label: &str, signed: &str) -> String {
     format!("[{label}]\n{}", text::quote(&text::clean(&marker::unsigned(signed))))
-}
-
-fn urls(words: &str) -> impl Iterator<Item = &str> {
-    let pieces = words.split(|c: char| c.is_whitespace() || "()<>\"'".contains(c));
-    pieces.filter(|piece| piece.starts_with("https://"))
 }
 
 pub fn create(engine: &Engine, caller: &Caller, request: &NewTicket) -> Result<Created> {
