@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use super::Config;
 use super::default_hosts::{ALLOWED, GATEWAY_VARIABLES, ROUTINE, UNMISSED};
 use super::sections::Sandbox;
-use crate::model::{Endpoint, HostPattern, HostRefusal, NonPublic, Result};
+use crate::model::{Endpoint, HostPattern, HostRefusal, NonPublic, Result, Target};
 
 pub struct AllowedHosts {
     /// What the operator named with its port.
@@ -24,11 +24,23 @@ pub enum Allowance {
 }
 
 impl Config {
+    /// What every agent may reach.
     pub fn allowed_hosts(&self) -> Result<AllowedHosts> {
+        self.hosts_with(&[])
+    }
+
+    /// With those of the repository that it works in.
+    pub fn allowed_hosts_of(&self, agent: &Target) -> Result<AllowedHosts> {
+        let own = agent.item().and_then(|item| self.settings_of(&item.repo));
+        self.hosts_with(own.map_or(&[], |own| &own.host_patterns))
+    }
+
+    fn hosts_with(&self, own: &[HostPattern]) -> Result<AllowedHosts> {
         let passed = self.session_passthrough()?;
         let gateway = |name: &&str| Endpoint::of_url(&passed.get(*name)?.parse().ok()?);
         let gateways = GATEWAY_VARIABLES.iter().filter_map(gateway);
-        Ok(AllowedHosts::new(self.routing.sandbox.host_patterns.clone(), gateways))
+        let listed = self.routing.sandbox.host_patterns.iter().chain(own);
+        Ok(AllowedHosts::new(listed.cloned().collect(), gateways))
     }
 }
 

@@ -133,6 +133,10 @@ fn unknown(name: &str, schema: &Value, key: &str, checker: &mut Checker) {
         let fix = "write `sandbox:` under `routing:`, with the keys in docs/sandbox.md";
         return checker.error(key, "unknown key, which may be meant to confine agents", fix);
     }
+    if key.starts_with("repositories[") && name.contains('/') {
+        let fix = format!("write `- name: {name}`, and its settings in line with `name`");
+        return checker.error(key, "a repository's name is no key", fix);
+    }
     if checker.has_enough_warnings() {
         return;
     }
@@ -146,6 +150,8 @@ fn unknown(name: &str, schema: &Value, key: &str, checker: &mut Checker) {
         nearest(name, siblings.map(String::as_str)),
     ) {
         _ if name.contains(':') => "put a space after the `:`".into(),
+        // Nobody puts a key of another block into a list's entry by a slip of indentation.
+        (_, Some(nearest)) if key.contains('[') => format!("did you mean `{nearest}`?"),
         ([home], _) => format!("did you mean `{home}`?"),
         (_, Some(nearest)) => format!("did you mean `{nearest}`?"),
         _ => "remove it, or see docs/configuration.md".into(),

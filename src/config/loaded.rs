@@ -110,6 +110,13 @@ impl Config {
         self.repositories.iter().find(|declared| *declared == repo)
     }
 
+    /// The repository's own, or else the one for all.
+    pub fn test_command(&self, repo: Option<&Repo>) -> Option<&String> {
+        let graph = &self.routing.graph;
+        let own = repo.and_then(|repo| self.settings_of(repo)?.test_command.as_ref());
+        own.or_else(|| graph.listed_test(repo?, &self.default_host)).or(graph.test_command.as_ref())
+    }
+
     /// The host of a repository that is written without one.
     pub fn default_host(&self) -> &str {
         &self.default_host

@@ -84,6 +84,14 @@ fn check_harness_name(key: &str, name: &str, harnesses: &[Harness], checker: &mu
 }
 
 impl Harness {
+    /// What its start runs; `None` if it can't be started.
+    pub fn program(&self) -> Option<String> {
+        match &self.start {
+            Some(line) => shlex::split(line)?.into_iter().next(),
+            None => BUILT_IN_HARNESSES.contains(&self.name.as_str()).then(|| self.name.clone()),
+        }
+    }
+
     fn check(&self, key: &str, checker: &mut Checker) {
         if self.start.is_none() && !BUILT_IN_HARNESSES.contains(&self.name.as_str()) {
             checker.warn(

@@ -51,7 +51,7 @@ macro_rules! choice {
 pub(super) use {choice, section};
 
 /// A list entry that may be written as a bare name.
-#[derive(serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
 #[serde(untagged)]
 pub(super) enum NameOr<T> {
     Name(String),

@@ -16,6 +16,8 @@ section! {
         pub enabled: bool = true,
         /// The folder in a checkout that holds each item's specs and state.
         pub spec_dir: String = "docs/specs".into(),
+        /// Let git see each item's `work-item-state.json`, so that it is committed with the specs.
+        pub commit_state: bool,
         /// A shell command that must succeed in the checkout before verification is complete.
         pub test_command: Option<String>,
         /// Test commands by repository, each instead of `testCommand`.
@@ -29,10 +31,14 @@ section! {
 }
 
 impl GraphSettings {
-    pub fn test_command_for(&self, repo: Option<&Repo>, default_host: &str) -> Option<&String> {
-        let names = |name: &str| Repo::parse(name, default_host).is_ok_and(|it| Some(&it) == repo);
-        let own = self.test_commands.iter().find(|(name, _)| names(name));
-        own.map(|(_, command)| command).or(self.test_command.as_ref())
+    /// Its entry in `testCommands`.
+    pub(in crate::config) fn listed_test(
+        &self,
+        repo: &Repo,
+        default_host: &str,
+    ) -> Option<&String> {
+        let names = |name: &str| Repo::parse(name, default_host).is_ok_and(|it| it == *repo);
+        self.test_commands.iter().find(|(name, _)| names(name)).map(|(_, command)| command)
     }
 
     pub(super) fn resolve(&mut self, checker: &mut Checker) {

@@ -202,12 +202,15 @@ impl Workspace {
         if self.git_binary.components().count() > 1 {
             checker.anchor("routing.workspace.gitBinary", &mut self.git_binary);
         }
-        if self.setup.is_some() && self.root.is_none() {
-            checker.warn(
-                "routing.workspace.setup",
-                "never runs, because no checkouts are made",
-                "set routing.workspace.root",
-            );
+        if self.setup.is_some() {
+            self.check_setup("routing.workspace.setup", checker);
+        }
+    }
+
+    pub(super) fn check_setup(&self, key: &str, checker: &mut Checker) {
+        if self.root.is_none() {
+            let fix = "set routing.workspace.root";
+            checker.warn(key, "never runs, because no checkouts are made", fix);
         }
     }
 }

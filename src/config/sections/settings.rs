@@ -1,10 +1,11 @@
 //! The file as a whole.
 
 use super::declare::{NameOr, names_or_maps, section};
+use super::repositories::resolve_repositories;
 use super::{
     Alerts, ApiService, Channels, Effort, Env, EventLogging, GraphFile, Harness, Instance,
-    Integrations, Model, Polling, Routing, SelfDiagnosis, StandingSessions, State, Webhooks,
-    resolve_graphs, resolve_harnesses,
+    Integrations, Model, Polling, Repository, Routing, SelfDiagnosis, StandingSessions, State,
+    Webhooks, resolve_graphs, resolve_harnesses,
 };
 use crate::config::checker::Checker;
 use crate::model::Repo;
@@ -21,11 +22,13 @@ section! {
         pub state: State,
         pub env: Env,
         pub instance: Instance,
-        /// The repositories to work on, each `owner/repo` or `host/owner/repo`.
+        /// The repositories to work on, each `owner/repo`, `host/owner/repo` or a map.
         #[serde(rename = "repositories")]
-        written_repositories: Vec<String>,
+        written_repositories: Vec<NameOr<Repository>>,
         #[serde(skip)]
         pub repositories: Vec<Repo>,
+        #[serde(skip)]
+        own_settings: Vec<(Repo, Repository)>,
         pub integrations: Integrations,
         pub polling: Polling,
         pub webhooks: Webhooks,
@@ -50,6 +53,17 @@ section! {
 }
 
 impl Settings {
+    /// What its entry of `repositories` sets, if that is a map.
+    pub fn settings_of(&self, repo: &Repo) -> Option<&Repository> {
+        self.own_settings.iter().find(|(own, _)| own == repo).map(|(_, settings)| settings)
+    }
+
+    /// Whether any agent may have to wait for a place.
+    pub fn has_caps(&self) -> bool {
+        self.routing.max_sessions.is_some()
+            || self.own_settings.iter().any(|(_, own)| own.max_sessions.is_some())
+    }
+
     /// The default harness, and those of the standing sessions that take its arguments.
     pub fn harnesses_in_use(&self) -> impl Iterator<Item = &Harness> {
         let standing = &self.standing_sessions;
@@ -64,7 +78,6 @@ impl Settings {
     pub(in crate::config) fn resolve(&mut self, checker: &mut Checker) {
         self.check_version(checker);
         self.integrations.github.resolve(checker);
-        self.resolve_repositories(checker);
         self.state.resolve(checker);
         self.env.resolve(checker);
         self.event_log.resolve(checker);
@@ -75,6 +88,9 @@ impl Settings {
         self.webhooks.gh_webhook.resolve(checker);
         self.routing.resolve(&self.polling, checker);
         self.routing.sandbox.resolve_hosts(&self.service, checker);
+        let shared = (&self.routing, &self.service);
+        (self.repositories, self.own_settings) =
+            resolve_repositories(&self.written_repositories, shared, checker);
         let Routing { default_harness, harness_args, .. } = &self.routing;
         resolve_harnesses(&mut self.harnesses, default_harness, harness_args, checker);
         self.standing_sessions.resolve(&self.harnesses, checker);
@@ -99,20 +115,6 @@ impl Settings {
                 format!("`{version}` is not a version number"),
                 "set it to \"0.12.0\", or remove it",
             ),
-        }
-    }
-
-    fn resolve_repositories(&mut self, checker: &mut Checker) {
-        let mut seen = std::collections::HashSet::new();
-        for (index, name) in self.written_repositories.iter().enumerate() {
-            let key = format!("repositories[{index}]");
-            match checker.repository(&key, name) {
-                Some(repo) if !seen.insert(repo.key()) => {
-                    checker.warn(&key, format!("{repo} is listed twice"), "remove one");
-                }
-                Some(repo) => self.repositories.push(repo),
-                None => {}
-            }
         }
     }
 }

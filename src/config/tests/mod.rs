@@ -5,6 +5,7 @@ mod patches;
 mod paths;
 mod problems;
 mod reference;
+mod repositories;
 
 use std::path::Path;
 

@@ -158,7 +158,7 @@ impl<'a> Run<'a> {
         };
         let settings = &self.env.config.routing.graph;
         let repo = self.ticket().map(|ticket| &ticket.repo);
-        let configured = settings.test_command_for(repo, self.env.config.default_host());
+        let configured = self.env.config.test_command(repo);
         Some(Command {
             run: command.as_ref().or(configured).filter(|line| !line.trim().is_empty())?.clone(),
             timeout_seconds: timeout_seconds.unwrap_or(settings.test_timeout_seconds),

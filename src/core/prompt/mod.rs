@@ -60,10 +60,16 @@ pub fn briefing(
         ("event_origin", &subject.url),
         ("graph_context", &phase),
     ];
-    match &config.routing.spawn_prompt_template {
-        Some(path) => Ok(render(config, &read_template(path)?, of, &values)),
-        None => Ok(render(config, BRIEFING, of, &values)),
+    let template =
+        config.routing.spawn_prompt_template.as_deref().map(read_template).transpose()?;
+    let mut parts = vec![render(config, template.as_deref().unwrap_or(BRIEFING), of, &values)];
+    if let Some(own) = config.settings_of(&of.repo) {
+        let (repo, tests) = (&of.repo, own.test_command.as_ref());
+        parts.extend(tests.map(|tests| format!("The tests of {repo} are run with:\n{tests}")));
+        let told = own.instructions.as_ref();
+        parts.extend(told.map(|told| format!("The operator's instructions for {repo}:\n{told}")));
     }
+    Ok(parts.join("\n\n"))
 }
 
 /// An item's title and description, with a word on who wrote them.

@@ -9,7 +9,7 @@ use crate::store::file;
 use crate::sys::sandbox::Sandbox;
 use crate::sys::{folder_job, process};
 
-/// Runs `routing.workspace.setup` until it has succeeded once in this checkout.
+/// Runs the repository's `setup`, or the one for all, until it has succeeded once in this checkout.
 pub fn run_once(
     config: &Config,
     item: &ItemRef,
@@ -17,7 +17,8 @@ pub fn run_once(
     is_cancelled: &dyn Fn() -> bool,
 ) -> Result<()> {
     let (workspace, checkout) = (&config.routing.workspace, &place.checkout);
-    let (Some(script), Some(done)) = (&workspace.setup, place.setup_mark()) else {
+    let own = config.settings_of(&item.repo).and_then(|own| own.setup.as_ref());
+    let (Some(script), Some(done)) = (own.or(workspace.setup.as_ref()), place.setup_mark()) else {
         return Ok(());
     };
     if done.exists() {
@@ -35,8 +36,12 @@ pub fn run_once(
         command = sandbox.wrap(&command)?;
     }
     let deadline = Duration::from_secs(workspace.timeout_seconds);
+    let key = match own {
+        Some(_) => format!("the setup of {}", item.repo),
+        None => "routing.workspace.setup".to_owned(),
+    };
     folder_job::run(checkout, &command, b"", deadline, is_cancelled)
         .and_then(|output| output.success("the command"))
-        .context(|| format!("routing.workspace.setup in {}", checkout.display()))?;
+        .context(|| format!("{key} in {}", checkout.display()))?;
     file::write(&done, b"")
 }

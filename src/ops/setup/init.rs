@@ -2,7 +2,7 @@
 //! done is left as it is, so running it again finishes what a failure interrupted.
 
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::first_config::{Confinement, FirstConfig};
 use super::login::adopt_exported;
@@ -62,7 +62,8 @@ pub fn init(
         false => request.users.clone(),
     };
     done("token", format!("from {}", token.origin));
-    for repo in &draft.repositories {
+    let added = further_repositories(&draft, request)?;
+    for repo in draft.repositories.iter().chain(&added) {
         check_repository(&github, repo, report)?;
     }
 
@@ -88,6 +89,9 @@ pub fn init(
     }
     let engine = open(Config::load(source)?, "cli");
     done("config", format!("{} {}", if is_new { "wrote" } else { "kept" }, source.path.display()));
+    if !added.is_empty() {
+        add_repositories(&engine, caller, &added, report)?;
+    }
     if request.graph && !engine.config().routing.graph.enabled {
         config_file::save(&engine, caller, &json!({"routing": {"graph": {"enabled": true}}}))?;
         done("graph", "turned on".into());
@@ -162,9 +166,7 @@ fn first_config(
         return Err(Error::invalid("name the repository to work on: the-loop init OWNER/REPO"));
     };
     if repositories.iter().any(|repo| repo.host() != first.host()) {
-        return Err(Error::invalid(
-            "the repositories are on different hosts, and a token serves one; use a config for each",
-        ));
+        return Err(different_hosts());
     }
     // Beside any other config, `.env` may be some project's own.
     let stem = source.path.file_stem().unwrap_or_default().to_string_lossy();
@@ -194,29 +196,71 @@ fn repositories(request: &Request, default_host: &str) -> Result<Vec<Repo>> {
     request.repositories.iter().map(|name| Repo::parse(name, default_host)).collect()
 }
 
-/// A config that exists is never rewritten, so it must already say what was asked for.
+fn different_hosts() -> Error {
+    Error::invalid(
+        "the repositories are on different hosts, and a token serves one; use a config for each",
+    )
+}
+
+/// Those that were asked for, and that the config lacks.
+fn further_repositories(config: &Config, request: &Request) -> Result<Vec<Repo>> {
+    let mut further = Vec::new();
+    for repo in repositories(request, config.default_host())? {
+        if config.repositories.contains(&repo) || further.contains(&repo) {
+            continue;
+        }
+        if repo.host() != config.default_host() {
+            return Err(different_hosts());
+        }
+        further.push(repo);
+    }
+    Ok(further)
+}
+
+fn add_repositories(
+    engine: &Engine,
+    caller: &Caller,
+    added: &[Repo],
+    report: &impl Fn(Step),
+) -> Result<()> {
+    let (names, before) = (Vec::from_iter(added.iter().map(Repo::to_string)), engine.config());
+    config_file::update(engine, caller, |file| {
+        let mut entries = match &file["repositories"] {
+            Value::Array(entries) => entries.clone(),
+            _ if before.repositories.is_empty() => Vec::new(),
+            only => vec![only.clone()],
+        };
+        entries.extend(names.iter().map(|name| json!(name)));
+        Ok(json!({ "repositories": entries }))
+    })?;
+    let names = names.join(", ");
+    report(Step::Done { what: "config", detail: format!("added {names} to `repositories`") });
+    if before.repositories.is_empty() {
+        let change = "`repositories` was empty, which admits any repository";
+        report(Step::Warning(format!("{change}; now it admits only {names}")));
+    }
+    Ok(())
+}
+
+/// No setting of a config that exists is overwritten, so it must already say what was asked for.
 fn existing_config(source: &ConfigSource, request: &Request) -> Result<Config> {
     let config = Config::load(source)?;
-    let repositories = repositories(request, config.default_host())?;
     let api_url = request.api_url.as_deref().map(|url| url.trim_end_matches('/'));
-    let lacking =
-        if let Some(repo) = repositories.iter().find(|repo| !config.repositories.contains(repo)) {
-            format!("add {repo} to `repositories`")
-        } else if let Some(user) =
-            request.users.iter().find(|user| !config.authorizes(&System::GitHub.person(*user)))
-        {
-            format!("add {user} to `routing.authorizedUsers`")
-        } else if api_url.is_some_and(|url| url != config.api_base(config.default_host())) {
-            "set `integrations.github.api.baseUrl`".into()
-        } else if let Some(name) =
-            request.harness.as_ref().filter(|name| **name != config.default_harness().name)
-        {
-            format!("make {name} the default under `harnesses`")
-        } else if request.no_sandbox && config.routing.sandbox.enabled {
-            "set `routing.sandbox.enabled` to false, and turn the prompts on in `harnesses`".into()
-        } else {
-            return Ok(config);
-        };
+    let lacking = if let Some(user) =
+        request.users.iter().find(|user| !config.authorizes(&System::GitHub.person(*user)))
+    {
+        format!("add {user} to `routing.authorizedUsers`")
+    } else if api_url.is_some_and(|url| url != config.api_base(config.default_host())) {
+        "set `integrations.github.api.baseUrl`".into()
+    } else if let Some(name) =
+        request.harness.as_ref().filter(|name| **name != config.default_harness().name)
+    {
+        format!("make {name} the default under `harnesses`")
+    } else if request.no_sandbox && config.routing.sandbox.enabled {
+        "set `routing.sandbox.enabled` to false, and turn the prompts on in `harnesses`".into()
+    } else {
+        return Ok(config);
+    };
     Err(Error::refused(format!(
         "{} exists, and init overwrites nothing; {lacking} there",
         source.path.display()

@@ -6,13 +6,13 @@ use std::process::ExitCode;
 use super::output::{self, Tone, paint};
 use super::{Cli, lifecycle, login, operator, units};
 use crate::config::{BUILT_IN_HARNESSES, Config};
-use crate::model::{Caller, Result};
+use crate::model::{Caller, Repo, Result};
 use crate::ops::setup::{self, Request, Step};
 use crate::sys::systemd;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The repositories to work on; not needed once there is a config
+    /// The repositories to work on; a config that exists gets those that it lacks
     #[arg(value_name = "OWNER/REPO")]
     repositories: Vec<String>,
     /// Take work items through phases and approvals
@@ -42,6 +42,7 @@ impl Args {
         let terminal = is_attended.then_some(login::attend as _);
         let caller = Caller::Operator(operator());
         let source = cli.config_source()?;
+        let first_named = repositories.first().cloned();
         let engine = setup::init(
             cli.open,
             &caller,
@@ -60,7 +61,7 @@ impl Args {
                 return Ok(started);
             }
         }
-        print_next_steps(&engine.config());
+        print_next_steps(&engine.config(), first_named.as_deref());
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -74,11 +75,10 @@ fn print(step: Step) {
     });
 }
 
-fn print_next_steps(config: &Config) {
+fn print_next_steps(config: &Config, named: Option<&str>) {
     let routing = &config.routing;
-    let issues = config
-        .repositories
-        .first()
+    let named = named.and_then(|name| Repo::parse(name, config.default_host()).ok());
+    let issues = (named.as_ref().or(config.repositories.first()))
         .map_or("your repository".into(), |repo| format!("{}/issues", repo.url()));
     let people: Vec<&str> =
         routing.authorized_users.iter().filter_map(|person| person.github.as_deref()).collect();

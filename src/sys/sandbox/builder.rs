@@ -113,7 +113,7 @@ impl<'a> Sandbox<'a> {
             sandbox.link_in_home(path);
         }
         sandbox.put_in_home(".profile", HomeEntry::Seed(PROFILE.to_owned()));
-        sandbox.entry.ports.extend(config.allowed_hosts()?.forwarded_ports());
+        sandbox.entry.ports.extend(config.allowed_hosts_of(owner)?.forwarded_ports());
         sandbox.variables = config.session_passthrough()?;
         // The model's login is for the CLI alone, whose harness adds it.
         sandbox.variables.retain(|name, _| AgentCli::signed_in_by(name).is_none());

@@ -23,6 +23,7 @@ mod passing_refusals;
 mod pulls;
 mod questions;
 mod queue;
+mod repositories;
 mod storage;
 mod verbs;
 mod words;

@@ -112,15 +112,40 @@ fn init_overwrites_nothing_and_starts_without_systemd() {
     let config = format!("{config}service: {{port: {}}}  # mine\n", w.api_port);
     fs::write(&w.config, &config).unwrap();
 
-    run(init(&w, &["octo/lib"]).env("GH_TOKEN", TOKEN))
-        .exits(1)
-        .says("add octo/lib to `repositories`");
+    run(&mut init(&w, &["--user", "carol"])).exits(1).says("add carol to");
+    run(&mut init(&w, &["octo/missing"])).exits(1).says("octo/missing doesn't exist");
+    run(&mut init(&w, &["ghe.example/octo/app"])).exits(2).says("different hosts");
     run(init(&w, &["Octo/App"]).env("GH_TOKEN", "another")).ok().says("kept").says("As bob");
     assert_eq!(files(), [config.clone(), env.clone()]);
     w.cli(&["status"]).ok();
 
     run(&mut init(&w, &["--graph", "--no-start"])).ok().says("turned on");
     assert_eq!(files(), [config.replace("enabled: false", "enabled: true"), env]);
+}
+
+#[test]
+fn a_second_repository_is_added_and_all_else_is_kept() {
+    let w = fresh_world();
+    w.github.add_repo("octo/lib");
+    run(init(&w, &["octo/app", "--no-start"]).env("GH_TOKEN", TOKEN)).ok();
+    let first = fs::read_to_string(&w.config).unwrap();
+    let with = |entries: &str| {
+        first.replace("repositories: [octo/app]", &format!("repositories:{entries}"))
+    };
+    let map = "\n  # Mine.\n  - name: octo/app\n    instructions: |\n      Be brief.\n";
+    let (listed, flow) = (format!("{map}  - octo/lib\n"), " [octo/app, octo/lib]  # mine");
+    for (before, after) in [
+        (" [octo/app]  # mine", flow),
+        (" octo/app  # mine", flow),
+        ("\n- octo/app  # mine", "\n- octo/app  # mine\n- octo/lib"),
+        (map.trim_end(), listed.trim_end()),
+    ] {
+        fs::write(&w.config, with(before)).unwrap();
+        let output = run(&mut init(&w, &["octo/lib", "Octo/App", "Octo/Lib", "--no-start"])).ok();
+        output.says("added octo/lib to `repositories`").says("github.com/octo/lib/issues");
+        assert_eq!(fs::read_to_string(&w.config).unwrap(), with(after));
+    }
+    assert_eq!(w.github.get("/repos/octo/lib/labels/the-loop:%20auto-execute")["name"], LABEL);
 }
 
 #[test]

@@ -71,7 +71,7 @@ impl<'a> Network<'a> {
     fn now(owner: &'a Target) -> Result<Self, Failure> {
         let load = || -> Result<Self> {
             let (config, _) = last_good::current_or_last(&ConfigSource::locate(None)?)?;
-            Ok(Self { owner, hosts: config.allowed_hosts()?, config })
+            Ok(Self { owner, hosts: config.allowed_hosts_of(owner)?, config })
         };
         // The fault may quote the config, which is not the agent's to read.
         load().map_err(|_| Failure::NoConfig)
