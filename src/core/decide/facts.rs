@@ -65,6 +65,7 @@ needs! {
     Graph: own_graph(name: String) -> Arc<Graph>;
     File: artifact(folder: Folder, name: String) -> Option<String>;
     StateFile: stored_state(folder: Folder) -> Option<State>;
+    MissingHarnesses: harnesses_not_found(folder: Folder) -> Vec<String>;
 
     Subject: subject(item: ItemRef) -> Option<Subject>;
     BlockedBy: blocked_by(item: ItemRef) -> Vec<ItemRef>;
@@ -152,6 +153,10 @@ impl graph::Inputs for Facts {
 
     fn state_file(&self, folder: &Folder) -> Result<Option<State>> {
         self.stored_state(folder).cloned()
+    }
+
+    fn missing_harnesses(&self, folder: &Folder) -> Result<Vec<String>> {
+        self.harnesses_not_found(folder).cloned()
     }
 
     fn verdict(&self, invocation: &Invocation) -> Result<Verdict> {

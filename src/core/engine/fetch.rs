@@ -49,6 +49,9 @@ pub fn fetch(
         Need::Graph { name } => Fact::Graph(disk.graph(name)?),
         Need::File { folder, name } => Fact::File(disk.file(folder, name)?),
         Need::StateFile { folder } => Fact::StateFile(disk.state_file(folder)?),
+        Need::MissingHarnesses { folder } => {
+            Fact::MissingHarnesses(disk.missing_harnesses(folder)?)
+        }
         Need::Verdict { invocation } => Fact::Verdict(disk.verdict(invocation)?),
         Need::Subject { item } => Fact::Subject(engine.tracker(&item.repo).subject(item)?),
         Need::Changes { on, remarks } => {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::definition::WORK_ITEM_LOOP;
-use super::folder::{Checkout, Folder, SpecId};
+use super::folder::{Checkout, Folder, Ignored, SpecId};
 use super::inputs::{Disk, Inputs};
 use super::loops::Loops;
 use super::run::Run;
@@ -61,7 +61,7 @@ fn folder_in(config: &Config, item: &ItemRef, checkout: &Checkout) -> Result<Fol
 }
 
 impl Loops {
-    /// Writes the state files, and keeps a guest's folder out of commits. Returns what failed.
+    /// Writes the state files, and keeps them or a guest's whole folder out of commits. Returns what failed.
     pub fn write_copies(&self, config: &Config, item: &ItemRef) -> Vec<Error> {
         if !config.routing.graph.enabled {
             return Vec::new();
@@ -70,16 +70,19 @@ impl Loops {
             Some(file) => file.write(state),
             None => Ok(()),
         };
-        let mut written = vec![copy(&self.folder, &self.state)];
+        let mut written = vec![self.hide(config), copy(&self.folder, &self.state)];
         written
             .extend(self.pulls.iter().map(|it| copy(&self.pull_folder(item, &it.pull), &it.state)));
-        written.push(self.hide_if_guest(config));
         written.into_iter().filter_map(Result::err).collect()
     }
 
-    fn hide_if_guest(&self, config: &Config) -> Result<()> {
+    fn hide(&self, config: &Config) -> Result<()> {
         let disk = Disk(config);
         let run = Run::open(disk.env(), self.state.clone(), WORK_ITEM_LOOP, self.folder.clone())?;
-        if run.graph.guest { self.folder.keep_out_of_commits() } else { Ok(()) }
+        self.folder.keep_out_of_commits(match config.routing.graph.commit_state {
+            _ if run.graph.guest => Ignored::All,
+            true => Ignored::Lock,
+            false => Ignored::State,
+        })
     }
 }

@@ -23,6 +23,24 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 const LONGEST_STATE: usize = 4 << 20;
 pub const PULL_LOOPS: &str = "pr-loops";
 
+/// What git is to ignore in a folder, besides the file that says so.
+#[derive(Clone, Copy)]
+pub enum Ignored {
+    Lock,
+    State,
+    All,
+}
+
+impl Ignored {
+    fn rules(self) -> &'static str {
+        match self {
+            Self::Lock => "/.gitignore\nwork-item-state.lock\n",
+            Self::State => "/.gitignore\nwork-item-state.*\n",
+            Self::All => "*\n",
+        }
+    }
+}
+
 /// A directory that was seen to exist. A [`Folder`] can only be had from one, so a path that
 /// doesn't resolve reaches no graph code.
 #[derive(Clone, Debug)]
@@ -200,11 +218,12 @@ impl Folder {
         }
     }
 
-    /// Makes git ignore this folder, the file that says so included.
-    pub fn keep_out_of_commits(&self) -> Result<()> {
+    /// Leaves anyone else's rules alone, and never lays open what a guest has written.
+    pub fn keep_out_of_commits(&self, what: Ignored) -> Result<()> {
+        let may_go = |old: &str| [Ignored::Lock, Ignored::State].iter().any(|it| it.rules() == old);
         match self.read(".gitignore")? {
-            Some(_) => Ok(()),
-            None => self.write(".gitignore", "*\n"),
+            Some(old) if old == what.rules() || !may_go(&old) => Ok(()),
+            _ => self.write(".gitignore", what.rules()),
         }
     }
 

@@ -9,6 +9,7 @@ use super::state::State;
 use super::verdict::Verdict;
 use crate::config::{Config, ConfinedFolders};
 use crate::model::{Error, ItemRef, Result, Subject, Time};
+use crate::sys::process;
 
 /// A step asks only for what it needs, and asks the same again when given the same answers. So
 /// whoever lacks an answer may fail the call, drop the step's result, fetch it and step again.
@@ -18,6 +19,8 @@ pub trait Inputs {
     fn file(&self, folder: &Folder, name: &str) -> Result<Option<String>>;
     /// One that an item's loop may go on from.
     fn state_file(&self, folder: &Folder) -> Result<Option<State>>;
+    /// The harnesses whose program an agent in this folder's checkout would not find.
+    fn missing_harnesses(&self, folder: &Folder) -> Result<Vec<String>>;
     /// Runs a command.
     fn verdict(&self, invocation: &Invocation) -> Result<Verdict>;
     fn subject(&self, item: &ItemRef) -> Result<Option<Subject>>;
@@ -66,6 +69,14 @@ impl Inputs for Disk<'_> {
     fn state_file(&self, folder: &Folder) -> Result<Option<State>> {
         // A confined agent's word on where its loop stands would take it past the gates.
         if ConfinedFolders::is_agents(folder.checkout()) { Ok(None) } else { folder.read_state() }
+    }
+
+    fn missing_harnesses(&self, folder: &Folder) -> Result<Vec<String>> {
+        let passed = self.0.session_passthrough()?.remove("PATH");
+        let path = passed.or_else(|| std::env::var("PATH").ok()).unwrap_or_default();
+        let find = |program: String| process::which(&program, &path, folder.checkout());
+        let missing = self.0.harnesses.iter().filter(|it| it.program().and_then(find).is_none());
+        Ok(missing.map(|harness| harness.name.clone()).collect())
     }
 
     fn verdict(&self, invocation: &Invocation) -> Result<Verdict> {

@@ -1,6 +1,7 @@
 //! How a loop moves. Each function takes a graph, a state and the time, and touches nothing else.
 
-use super::definition::{Actor, Graph, Node, SKIPPED};
+use super::definition::gate::CHANGES_REQUESTED;
+use super::definition::{Actor, Graph, Node, PASS, SKIPPED};
 use super::state::{Declaration, Force, Parked, Reason, State, Visit};
 use super::verdict::{Status, Verdict};
 use crate::model::Time;
@@ -73,14 +74,30 @@ fn leave(
     (Status::Pass, moves)
 }
 
-/// Enters `node`, or the first one after it that isn't skipped.
+/// Whether its earlier pass holds for the changes that a gate after it has requested.
+pub fn still_holds(graph: &Graph, state: &State, node: &Node) -> bool {
+    let mut later = graph.nodes.iter().skip_while(|other| other.id != node.id);
+    node.runs_once
+        && state.visit(&node.id).outcome == PASS
+        && later.any(|gate| state.visit(&gate.id).outcome == CHANGES_REQUESTED)
+}
+
+/// Enters `node`, or the first one after it that is neither skipped nor still holds.
 pub fn arrive<'a>(graph: &'a Graph, state: &mut State, mut node: &'a Node, now: Time) -> Vec<Move> {
     let mut moves = Vec::new();
-    // This ends because a valid graph's `skipped` edges all lead ahead.
-    while let Some(next) = graph.successor(&node.id, SKIPPED).filter(|_| state.is_skipped(node)) {
-        let visit = state.visit_mut(&node.id);
-        visit.outcome = SKIPPED.to_owned();
-        (visit.entered_at, visit.exited_at) = (now.into(), now.into());
+    // This ends because in a valid graph both kinds of edge lead ahead.
+    loop {
+        let along = |outcome, applies: bool| graph.successor(&node.id, outcome).filter(|_| applies);
+        let next = if let Some(next) = along(SKIPPED, state.is_skipped(node)) {
+            let visit = state.visit_mut(&node.id);
+            visit.outcome = SKIPPED.to_owned();
+            (visit.entered_at, visit.exited_at) = (now.into(), now.into());
+            next
+        } else if let Some(next) = along(PASS, still_holds(graph, state, node)) {
+            next
+        } else {
+            break;
+        };
         moves.push(Move::Skipped { node: node.id.clone() });
         node = next;
     }
@@ -207,6 +224,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
+    use crate::core::graph::definition::gate::REWORK;
     use crate::core::graph::definition::{WORK_ITEM_LOOP, shipped};
 
     fn at(node: &str) -> (Arc<Graph>, State) {
@@ -237,6 +255,27 @@ mod tests {
         apply(&graph, &mut state, Verdict::outcome("changes-requested"));
         assert_eq!(state.current_node, "requirements-definition");
         assert_eq!(state.visit("requirements-definition").attempts, 2);
+    }
+
+    #[test]
+    fn requested_changes_leave_the_reviews_passed_and_a_rework_repeats_them() {
+        let (graph, mut state) = at("implementation");
+        let mut nodes_until_the_gate = |answer: Option<&str>| {
+            answer.map(|answer| apply(&graph, &mut state, Verdict::outcome(answer)));
+            let mut nodes = Vec::new();
+            while state.current_node != "human-approval" {
+                nodes.push(state.current_node.clone());
+                apply(&graph, &mut state, Verdict::pass());
+            }
+            assert_eq!(state.visit("security-review").outcome, PASS);
+            nodes
+        };
+        let (all, few) =
+            (nodes_until_the_gate(None), ["implementation", "verification", "reviewer-briefing"]);
+        assert_eq!(all.len(), 8);
+        assert_eq!(nodes_until_the_gate(Some(CHANGES_REQUESTED)), few);
+        assert_eq!(nodes_until_the_gate(Some(REWORK)), all);
+        assert_eq!(nodes_until_the_gate(Some(CHANGES_REQUESTED)), few);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use super::answer::{REQUEST_HEADING, selection};
 use super::definition::{GateKind, Hook, Node};
+use super::moves;
 use super::run::Run;
 use super::state::State;
 use super::verdict::Verdict;
@@ -36,14 +37,15 @@ pub fn waiting_for(config: &Config, gate: GateKind) -> String {
 /// The comment that opens a gate.
 pub fn request(run: &Run, node: &Node, gate: GateKind) -> String {
     let how = match gate {
-        GateKind::Approval => "\
-            | To | Reply with just |\n|---|---|\n\
-            | go on | `approved` |\n\
-            | go on, with remarks | `approved with comments: …` |\n\
-            | send it back | `changes requested: …` |\n\n\
-            A review that approves or requests changes counts too. \
-            Anything else reaches the agent as conversation, and this stays open."
-            .into(),
+        GateKind::Approval => format!(
+            "| To | Reply with just |\n|---|---|\n\
+             | go on | `approved` |\n\
+             | go on, with remarks | `approved with comments: …` |\n\
+             | send it back | `changes requested: …` |\n{}\n\
+             A review that approves or requests changes counts too. \
+             Anything else reaches the agent as conversation, and this stays open.",
+            rework_row(run, node)
+        ),
         GateKind::Reply => "\
             | To | Reply with just |\n|---|---|\n\
             | finish | `done` |\n\
@@ -63,6 +65,20 @@ pub fn request(run: &Run, node: &Node, gate: GateKind) -> String {
     paragraphs([heading, node.assignment.clone(), open_pulls(run), how])
 }
 
+/// Empty where requested changes would repeat every node anyway.
+fn rework_row(run: &Run, gate: &Node) -> String {
+    let before = run.graph.nodes.iter().take_while(|node| node.id != gate.id);
+    let once = before.filter(|node| node.runs_once && !run.state.is_skipped(node));
+    match names(once) {
+        names if names.is_empty() => names,
+        names => format!("| send it back, and also repeat {names} | `rework: …` |\n"),
+    }
+}
+
+fn names<'a>(nodes: impl Iterator<Item = &'a Node>) -> String {
+    Vec::from_iter(nodes.map(|node| node.id.as_str())).join(", ")
+}
+
 fn open_pulls(run: &Run) -> String {
     let open = run.state.pull_requests.iter().filter(|linked| linked.is_open());
     let names: Vec<String> = open.map(|linked| linked.pull.short()).collect();
@@ -74,6 +90,8 @@ fn open_pulls(run: &Run) -> String {
 
 fn checklist(run: &Run) -> String {
     let execute = execute_keyword(run.env.config);
+    // A choice is checked again when it is made, so in doubt all are offered.
+    let missing = run.env.inputs.missing_harnesses(&run.folder).unwrap_or_default();
     let sets: Vec<String> = run.graph.skip_sets.keys().map(|set| format!("`{set}`")).collect();
     let sets = match sets.is_empty() {
         true => String::new(),
@@ -84,7 +102,7 @@ fn checklist(run: &Run) -> String {
          Tick what you want, then reply `{execute}`. \
          Or reply `{execute} without …` and name phases{sets}.\n\n{}",
         selection::render(&selection::phase_rows(&run.graph, &run.state)),
-        selection::render(&selection::setting_rows(run.env.config, &run.suggested)),
+        selection::render(&selection::setting_rows(run.env.config, &run.suggested, &missing)),
         selection::MARKER,
     )
 }
@@ -198,6 +216,7 @@ pub fn assignment(run: &Run, node: &Node) -> String {
         node.assignment.clone(),
         command,
         standing_orders(run),
+        not_repeated(run, node),
         criteria(run, node),
         claim,
     ])
@@ -216,6 +235,19 @@ fn standing_orders(run: &Run) -> String {
         })
     });
     paragraphs(said)
+}
+
+/// For an agent that makes requested changes, at a node before those that will be hopped over.
+fn not_repeated(run: &Run, node: &Node) -> String {
+    let ahead = run.graph.nodes.iter().skip_while(|other| other.id != node.id).skip(1);
+    match names(ahead.filter(|other| moves::still_holds(&run.graph, &run.state, other))) {
+        names if names.is_empty() => names,
+        names => format!(
+            "These are not repeated for the requested changes: {names}. Check your changes as \
+             they would, and correct what they recorded if it no longer holds. If the changes \
+             are large, say so with `the-loop comment`, so that a person can ask for a rework."
+        ),
+    }
 }
 
 /// What the exit chain will look for, so that an assignment can't drift from its checks.

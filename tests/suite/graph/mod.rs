@@ -1,5 +1,6 @@
 //! The process graph: whole loops with an agent and a commenter, then its commands and routes.
 
+mod ceremony;
 mod gates;
 mod loops;
 mod own_graphs;

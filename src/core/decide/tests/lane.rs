@@ -188,6 +188,7 @@ impl Lane {
             Need::NameTaken { .. } => Fact::NameTaken(false),
             Need::Trace { .. } => Fact::Trace(Trace::Absent),
             Need::File { .. } => Fact::File(None),
+            Need::MissingHarnesses { .. } => Fact::MissingHarnesses(Vec::new()),
             Need::StateFile { .. } => Fact::StateFile(None),
             Need::Subject { .. } => Fact::Subject(Some(subject())),
             Need::Review { .. } => Fact::Review(crate::model::Review {

@@ -2,7 +2,7 @@
 
 use crate::core::graph::definition::gate::{
     APPROVED, APPROVED_WITH_COMMENTS, BRIEFED, CHANGES_REQUESTED, DEFINED, DONE, GateKind,
-    MORE_WORK,
+    MORE_WORK, REWORK,
 };
 use crate::model::markdown::{self, Part, PartKind};
 use crate::model::{ReviewState, shown, text};
@@ -35,6 +35,7 @@ pub fn approval_in(body: &str) -> Option<bool> {
 /// command, and [`super::selection`] reads it.
 pub fn read(gate: GateKind, body: &str, review: Option<ReviewState>) -> Option<&'static str> {
     let said = || match (review, plain_answer(body)) {
+        (Some(ReviewState::ChangesRequested), Some(REWORK)) => Some(REWORK),
         (Some(ReviewState::ChangesRequested), _) => Some(CHANGES_REQUESTED),
         (Some(ReviewState::Approved), Some(APPROVED)) => Some(APPROVED),
         (Some(ReviewState::Approved), _) if body.trim().is_empty() => Some(APPROVED),
@@ -44,7 +45,7 @@ pub fn read(gate: GateKind, body: &str, review: Option<ReviewState>) -> Option<&
     match gate {
         GateKind::Approval => said().filter(|said| ![DONE, MORE_WORK].contains(said)),
         GateKind::Reply => said().map(|said| match said {
-            CHANGES_REQUESTED | MORE_WORK => MORE_WORK,
+            CHANGES_REQUESTED | REWORK | MORE_WORK => MORE_WORK,
             _ => DONE,
         }),
         GateKind::Goal => states_a_goal(&markdown::parts(body)).then_some(DEFINED),
@@ -65,6 +66,7 @@ fn plain_answer(body: &str) -> Option<&'static str> {
     match opening.map(|(label, _)| label.trim_matches(['*', '_', ' '])) {
         Some("approved with comments") => return Some(APPROVED_WITH_COMMENTS),
         Some("changes requested" | "request changes") => return Some(CHANGES_REQUESTED),
+        Some("rework") => return Some(REWORK),
         Some("more work") => return Some(MORE_WORK),
         _ => {}
     }

@@ -35,7 +35,8 @@ pub fn phase_rows(graph: &Graph, state: &State) -> Vec<Row> {
     .collect()
 }
 
-pub fn setting_rows(config: &Config, suggested: &Choices) -> Vec<Row> {
+/// `missing` are the harnesses that are not installed.
+pub fn setting_rows(config: &Config, suggested: &Choices, missing: &[String]) -> Vec<Row> {
     let row = |token: String, ticked, about: &str| Row { token, ticked, about: about.to_owned() };
     let about = "Review the specs on a draft pull request instead of here";
     let mut rows = vec![row(ON_PULL_REQUEST.into(), false, about)];
@@ -56,11 +57,13 @@ pub fn setting_rows(config: &Config, suggested: &Choices) -> Vec<Row> {
         }));
     }
     let Choices { harness, model, effort, .. } = suggested;
-    for it in &config.harnesses {
-        let ticked = harness.as_ref().map_or(it.default, |name| *name == it.name);
+    let harness = harness.as_ref().filter(|name| !missing.contains(name));
+    for it in config.harnesses.iter().filter(|it| !missing.contains(&it.name)) {
+        let ticked = harness.map_or(it.default, |name| *name == it.name);
         rows.push(row(format!("harness-{}", it.name), ticked, ""));
     }
-    for it in &config.models {
+    let can_run = |on: &[String]| on.is_empty() || on.iter().any(|name| !missing.contains(name));
+    for it in config.models.iter().filter(|it| can_run(&it.harnesses)) {
         rows.push(row(format!("model-{}", it.name), model.as_ref() == Some(&it.name), &it.about));
     }
     for it in &config.effort {
@@ -106,7 +109,7 @@ pub fn freeze(
     now: Time,
 ) -> Result<State, String> {
     let mut frozen = state.clone();
-    let settings = setting_rows(config, &Choices::default());
+    let settings = setting_rows(config, &Choices::default(), &[]);
     let by_selection = Declaration {
         via: "selection".into(),
         by: format!("@{by}"),

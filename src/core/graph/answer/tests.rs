@@ -104,6 +104,7 @@ fn a_plain_answer_is_heard() {
         ("Approved with comments: rename it", Some(APPROVED_WITH_COMMENTS), DONE),
         ("changes requested", Some(CHANGES_REQUESTED), MORE_WORK),
         ("**Changes requested:**\n- it says approved", Some(CHANGES_REQUESTED), MORE_WORK),
+        ("Rework: use a queue", Some(REWORK), MORE_WORK),
         ("more work: add tests", None, MORE_WORK),
         ("Done, thank you.", None, DONE),
     ] {
@@ -116,6 +117,7 @@ fn a_plain_answer_is_heard() {
 fn a_reviews_state_outranks_its_words() {
     let review = |state, body| read(GateKind::Approval, body, Some(state));
     assert_eq!(review(ReviewState::ChangesRequested, "lgtm"), Some(CHANGES_REQUESTED));
+    assert_eq!(review(ReviewState::ChangesRequested, "rework: all of it"), Some(REWORK));
     assert_eq!(review(ReviewState::Approved, ""), Some(APPROVED));
     assert_eq!(review(ReviewState::Approved, "one nit"), Some(APPROVED_WITH_COMMENTS));
 }

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 pub const APPROVED: &str = "approved";
 pub const APPROVED_WITH_COMMENTS: &str = "approved-with-comments";
 pub const CHANGES_REQUESTED: &str = "changes-requested";
+/// Changes after which even the nodes that run once are run again.
+pub const REWORK: &str = "changes-requested-in-full";
 pub const DONE: &str = "done";
 pub const MORE_WORK: &str = "more-work";
 pub const SELECTED: &str = "selected";

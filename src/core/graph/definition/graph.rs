@@ -86,6 +86,10 @@ pub struct Node {
     #[serde(default, skip_serializing)]
     #[schemars(skip)]
     pub unticked: bool,
+    /// Once passed, it is hopped over on the way back to a gate that requested changes.
+    #[serde(default, skip_serializing)]
+    #[schemars(skip)]
+    pub runs_once: bool,
     /// An approval here lets the agent merge.
     #[serde(default, skip_serializing)]
     #[schemars(skip)]
@@ -166,13 +170,14 @@ impl Graph {
         self.nodes.iter().position(|node| node.id == id)
     }
 
-    /// Where an outcome leads. An approval with comments needs no edge of its own.
+    /// Where an outcome leads. An approval with comments, or a rework, needs no edge of its own.
     pub fn successor(&self, from: &str, outcome: &str) -> Option<&Node> {
         let along = |on: &str| {
             let mut edges = self.edges.iter();
             edges.find(|edge| edge.from == from && edge.on == on)
         };
-        let edge = along(outcome).or_else(|| along(outcome.strip_suffix("-with-comments")?))?;
+        let plain = outcome.strip_suffix("-with-comments").or(outcome.strip_suffix("-in-full"));
+        let edge = along(outcome).or_else(|| along(plain?))?;
         self.node(&edge.to)
     }
 

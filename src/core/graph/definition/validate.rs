@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use super::gate::GateKind;
-use super::graph::{Actor, Graph, Node, SKIPPED};
+use super::graph::{Actor, Graph, Node, PASS, SKIPPED};
 use super::hook::Hook;
 use crate::config::LONGEST_HOOK_SECONDS;
 
@@ -42,6 +42,8 @@ pub fn faults(graph: &Graph) -> Vec<String> {
 fn shape_faults(graph: &Graph, node: &Node, index: usize) -> Vec<String> {
     let may_be_skipped = node.skippable || node.opt_in || node.requires_handoff;
     let after_skip = graph.successor(&node.id, SKIPPED);
+    let after_pass = graph.successor(&node.id, PASS);
+    let passes_ahead = after_pass.is_some_and(|next| graph.position(&next.id) > Some(index));
     let mut outcomes: Vec<&str> = (graph.edges.iter())
         .filter_map(|edge| (edge.from == node.id).then_some(edge.on.as_str()))
         .collect();
@@ -61,6 +63,11 @@ fn shape_faults(graph: &Graph, node: &Node, index: usize) -> Vec<String> {
         (
             after_skip.is_some_and(|next| graph.position(&next.id) <= Some(index)),
             "its `skipped` edge must lead ahead",
+        ),
+        (node.runs_once && node.required, "it is required, so it can't have `runsOnce`"),
+        (
+            node.runs_once && (node.actor == Actor::Human || !passes_ahead),
+            "`runsOnce` is not for a gate, and needs an edge on `pass` that leads ahead",
         ),
         (!node.terminal && outcomes.is_empty(), "no edge leaves it; add one, or make it terminal"),
         (outcomes.windows(2).any(|pair| pair[0] == pair[1]), "two edges leave it on one outcome"),

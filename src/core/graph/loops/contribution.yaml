@@ -88,6 +88,7 @@ nodes:
     description: The agent reviews its own change
     phase: needs-review
     skippable: true
+    runsOnce: true
     produces: [evidence/self-review.md]
     assignment: >-
       Read your whole diff as a reviewer would, against what was asked. Fix what you find and read
@@ -98,6 +99,7 @@ nodes:
   - id: critic-review
     description: A fresh reader tries to break the change
     skippable: true
+    runsOnce: true
     produces: [evidence/critic-review.md]
     assignment: >-
       Have the change reviewed by someone who does not share your assumptions: a subagent given
@@ -110,6 +112,7 @@ nodes:
   - id: security-review
     description: Untrusted input, permissions and secrets
     skippable: true
+    runsOnce: true
     produces: [evidence/security-review.md]
     assignment: >-
       Follow each untrusted input through the change. Check who may do what, where secrets can end

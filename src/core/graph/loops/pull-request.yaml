@@ -21,6 +21,7 @@ nodes:
   - id: self-review
     description: The agent reviews its own change
     phase: needs-review
+    runsOnce: true
     produces: [evidence/self-review.md]
     assignment: >-
       Read your whole diff as a reviewer would, against what was asked. Fix what you find and read
@@ -30,6 +31,7 @@ nodes:
 
   - id: critic-review
     description: A fresh reader tries to break the change
+    runsOnce: true
     produces: [evidence/critic-review.md]
     assignment: >-
       Have the change reviewed by someone who does not share your assumptions: a subagent given

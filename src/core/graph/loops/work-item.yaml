@@ -176,6 +176,7 @@ nodes:
     description: The agent reviews its own change
     phase: needs-review
     skippable: true
+    runsOnce: true
     produces: [evidence/self-review.md]
     assignment: >-
       Read your whole diff as a reviewer would, against what was asked. Fix what you find and read
@@ -186,6 +187,7 @@ nodes:
   - id: critic-review
     description: A fresh reader tries to break the change
     skippable: true
+    runsOnce: true
     produces: [evidence/critic-review.md]
     assignment: >-
       Have the change reviewed by someone who does not share your assumptions: a subagent given
@@ -198,6 +200,7 @@ nodes:
   - id: security-review
     description: Untrusted input, permissions and secrets
     skippable: true
+    runsOnce: true
     produces: [evidence/security-review.md]
     assignment: >-
       Follow each untrusted input through the change. Check who may do what, where secrets can end
@@ -209,6 +212,7 @@ nodes:
   - id: evidence
     description: Each requirement beside its proof
     skippable: true
+    runsOnce: true
     produces: [evidence/final-validation.md]
     assignment: >-
       The reviews may have changed the code, so run the checks once more. Put each requirement
@@ -219,6 +223,7 @@ nodes:
   - id: capability-docs
     description: Bring the documentation up to date
     skippable: true
+    runsOnce: true
     produces: [evidence/documentation.md]
     assignment: >-
       Update the repository's documentation so that it describes the product as it now is. Record

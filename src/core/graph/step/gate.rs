@@ -14,7 +14,8 @@ use crate::core::graph::{moves, wording};
 use crate::model::{Result, marker, text};
 
 /// Someone who writes one of these may believe that they have answered.
-const NEAR_MISSES: [&str; 6] = ["approv", "lgtm", "looks good", "ship it", "done", "changes"];
+const NEAR_MISSES: [&str; 7] =
+    ["approv", "lgtm", "looks good", "ship it", "done", "changes", "rework"];
 const LONGEST_DECISION: usize = 8000;
 /// How far the tracker's clock may be behind ours when the checklist is looked for.
 const CLOCK_SKEW: Duration = Duration::from_secs(300);
@@ -96,7 +97,11 @@ fn select(run: &mut Run, said: &Statement, rest: &str) -> Result<Taken> {
     ticks.extend(selection::left_out(rest).into_iter().map(|token| (token, false)));
     let frozen =
         selection::freeze((run.env.config, &run.graph, &run.state), &ticks, &said.by, run.env.now);
+    let missing = run.env.inputs.missing_harnesses(&run.folder)?;
     let before = match frozen {
+        Ok(frozen) if missing.contains(&frozen.harness) => {
+            return Ok(Err(format!("{} is not installed", frozen.harness)));
+        }
         Ok(frozen) => std::mem::replace(&mut run.state, frozen),
         Err(why) => return Ok(Err(why)),
     };
