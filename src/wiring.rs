@@ -98,7 +98,7 @@ fn serve_any(service: Service, host: &Host) -> Result<()> {
 fn poll_once(engine: &Engine) -> Result<()> {
     ingress::poller::once(engine, || {
         // GitHub's deliveries come first, so that they never wait for Slack.
-        let delivered = workers::sweep(engine).and_then(|()| workers::finish(engine));
+        let delivered = workers::sweep(engine);
         let chores = ingress::slack::chores_once(engine);
         delivered.and(workers::finish(engine)).and(chores)
     })

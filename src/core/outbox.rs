@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::engine::{Engine, retry};
 use super::item::PermissionRequest;
+use super::status_comment;
 use crate::model::{
     Error, ErrorKind, Event, ItemRef, Observation, Outgoing, Result, Time, marker, short_age,
 };
@@ -55,7 +56,10 @@ pub fn send_due(engine: &Engine, to: Destination, go_on: impl Fn() -> bool) -> R
     while go_on()
         && let Some(post) = db.next_post(to, Time::now())?
     {
-        if let Some(item) = post.outgoing.item() {
+        // A status most often needs no request, and waits its turn if it does.
+        if let Some(item) =
+            post.outgoing.item().filter(|_| !matches!(post.outgoing, Outgoing::Status { .. }))
+        {
             engine.tracker(&item.repo).await_turn_to_post();
         }
         db.begin_post(&post)?;
@@ -77,6 +81,7 @@ fn send(engine: &Engine, post: &OutboxRow) -> Result<()> {
             }
             Ok(())
         }
+        Outgoing::Status { item } => status_comment::refresh(engine, item),
         Outgoing::Reaction { .. } if Time::now().since(post.accepted_at) > REACTION_LIFE => Ok(()),
         Outgoing::Reaction { item, on, content } => {
             engine.tracker(&item.repo).react(item, on, content)
@@ -104,7 +109,7 @@ fn masked(engine: &Engine, post: &OutboxRow) -> Outgoing {
         _ if !PermissionRequest::is_shown_by(&post.key) => Vec::new(),
         Outgoing::Comment { body, .. } => vec![body],
         Outgoing::Notice(notice) => vec![&mut notice.text, &mut notice.summary],
-        Outgoing::Reaction { .. } | Outgoing::Labels { .. } => Vec::new(),
+        Outgoing::Status { .. } | Outgoing::Reaction { .. } | Outgoing::Labels { .. } => Vec::new(),
     };
     texts.into_iter().for_each(|text| *text = engine.config().without_credentials(text));
     outgoing

@@ -1,17 +1,18 @@
-//! `routing.maxSessions`: one queue for the places of agents at work.
+//! One queue for the places under `routing.maxSessions`, and for what a usage limit holds.
 //!
 //! A row that waits has no due time, so waiting costs nothing. Places are handed out when a turn
-//! ends or a delivery does, and now and then for an agent that died without a word.
+//! ends or a delivery does, and when a limit is over.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use super::decide;
 use super::engine::Engine;
+use super::graph::Disk;
 use super::item::{Item, Mark};
-use crate::model::{Agent, Event, Outgoing, Result, Row, Target, Wait};
+use crate::model::{Agent, Event, Outgoing, Result, Row, Target, UsageLimit, Wait};
 use crate::store::Job;
-use crate::store::db::InLine;
+use crate::store::db::{Destination, InLine};
 use crate::store::lock::Lock;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -32,19 +33,39 @@ pub fn admit(engine: &Engine) -> Result<()> {
         return Ok(());
     }
     let _alone = Lock::acquire(&engine.layout().lock("queue"), PATIENCE)?;
-    let cap = engine.config().routing.max_sessions.unwrap_or(usize::MAX);
+    let config = engine.config();
+    let cap = config.routing.max_sessions.unwrap_or(usize::MAX);
     // The rows first: one lets go of its place only once its agent is in a turn.
     let mut busy = HashSet::<Target>::from_iter(db.place_holders()?);
     let items: Vec<Item> = db.marked_items(Mark::any(&[Mark::Agent]))?;
-    let agents = Vec::from_iter(items.iter().flat_map(|item| item.sessions.agents()));
-    let statuses = engine.driver().statuses(&agents)?;
-    let in_turn = agents.into_iter().zip(statuses).filter(|(_, status)| status.in_turn);
-    busy.extend(in_turn.map(|(agent, _)| agent.owner));
+    let agents = items.iter().flat_map(|item| item.sessions.agents().map(move |it| (item, it)));
+    let (holders, agents): (Vec<&Item>, Vec<Agent>) = agents.unzip();
+    let statuses = engine.statuses_noting_limits(&agents)?;
+    // The places of those that have just died in a turn, which no newcomer may take.
+    let mut kept = HashSet::new();
+    for ((item, Agent { owner, .. }), status) in holders.iter().zip(&agents).zip(&statuses) {
+        if status.in_turn {
+            busy.insert(owner.clone());
+        } else if owner.item().is_some_and(|of| decide::keeps_place(item, of, status, &config)) {
+            kept.extend(Some(owner).filter(|owner| !busy.contains(owner)));
+        }
+    }
+    let limits = [engine.usage_limits(false)?, engine.usage_limits(true)?];
+    let launched = HashSet::<&Target>::from_iter(agents.iter().map(|agent| &agent.owner));
 
     let (mut on_their_way, mut left) = (0, Vec::new());
-    for entry in db.line(&engine.config().routing.queue.priority_labels)? {
+    for entry in db.line(&config.routing.queue.priority_labels)? {
         let is_busy = busy.contains(&entry.session);
-        let has_room = is_busy || busy.len() + on_their_way < cap;
+        let is_ahead = kept.remove(&entry.session);
+        let taken = busy.len() + on_their_way + if is_ahead { 0 } else { kept.len() };
+        let has_room = is_busy || taken < cap;
+        let limits = &limits[usize::from(launched.contains(&entry.session))];
+        if entry.is_waiting
+            && (has_room || entry.limit.is_some())
+            && is_held(engine, &entry, limits)?
+        {
+            continue;
+        }
         match (entry.is_waiting, has_room) {
             (true, true) => {
                 db.give_place(&entry)?;
@@ -57,20 +78,37 @@ pub fn admit(engine: &Engine) -> Result<()> {
     }
     // While a place is only kept for someone, the wait may be over in a moment.
     let untold = left.iter().enumerate().filter(|(_, entry)| !entry.was_told && busy.len() >= cap);
-    untold.into_iter().try_for_each(|(ahead, entry)| tell(engine, entry, ahead, cap))
+    untold.into_iter().try_for_each(|(ahead, entry)| tell(engine, entry, ahead))
 }
 
-fn tell(engine: &Engine, entry: &InLine, ahead: usize, cap: usize) -> Result<()> {
-    let (Some(row), Some(item)) = (engine.db().row(entry.first_id)?, entry.session.item()) else {
+/// Whether one of these limits holds it. Its item is read only until its rows name the harness.
+fn is_held(engine: &Engine, entry: &InLine, limits: &[UsageLimit]) -> Result<bool> {
+    let harness = match (&entry.limit, entry.lane.item().zip(entry.session.item())) {
+        (Some(known), _) => known.harness.clone(),
+        (None, Some((item, of))) if !limits.is_empty() => {
+            let config = engine.config();
+            decide::harness_of(&engine.items().get(item)?, of, &config, &Disk(&config))
+        }
+        _ => return Ok(false),
+    };
+    let Some(limit) = limits.iter().find(|limit| limit.harness == harness) else {
+        return Ok(false);
+    };
+    if entry.limit.as_ref() != Some(limit) {
+        engine.db().note_limit(entry, limit.clone())?;
+        engine.wake(Job::Work(entry.lane.clone()));
+    }
+    Ok(true)
+}
+
+fn tell(engine: &Engine, entry: &InLine, ahead: usize) -> Result<()> {
+    let (Some(row), Some(item)) = (engine.db().row(entry.first_id)?, entry.lane.item()) else {
         return Ok(());
     };
-    let body = format!(
-        "This is queued: {cap} agent(s) may work at once, and {ahead} item(s) come first. It goes \
-         on by itself."
-    );
-    let comment = Outgoing::Comment { item: item.clone(), body };
-    engine.post_once(&format!("queued:{}", row.activity.key), comment)?;
     let queued = Event::info("session.queued").with("ahead", ahead);
     engine.emit(decide::about(queued, &row.lane, &row.activity));
-    engine.db().note_told(entry)
+    let status = Outgoing::Status { item: item.clone() };
+    engine.db().note_told(entry, engine.config().routing.announce.enabled.then_some(&status))?;
+    engine.note_post(Destination::Tracker);
+    Ok(())
 }

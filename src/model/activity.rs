@@ -145,6 +145,7 @@ impl Activity {
             Kind::Closed { .. } => (item, "closed"),
             Kind::Departed(departure) => (item, departure.name()),
             Kind::Reopened => (item, "reopened"),
+            Kind::PullChanged => ("pull_request", "synchronize"),
             Kind::Dequeued => (item, "dequeued"),
             Kind::Check(check) if check.kind == CheckKind::Status => ("status", ""),
             Kind::Check(_) => ("check_run", "completed"),
@@ -221,6 +222,8 @@ pub enum Kind {
         merged: bool,
     },
     Reopened,
+    /// Something about a pull request is no longer as it was: its head, a check, a review.
+    PullChanged,
     /// The pull request has left the merge queue, perhaps unmerged.
     Dequeued,
     /// The issue is no longer in its repository.

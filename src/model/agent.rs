@@ -36,8 +36,12 @@ pub enum AgentState {
     Idle,
     /// Idle after asking a question.
     Waiting,
-    /// At a dialog, a permission prompt, an API error or a usage limit.
+    /// At a dialog, a permission prompt or an API error.
     Blocked,
+    /// At a usage limit, after which it goes on by itself.
+    Limited,
+    /// Ended to free its memory. A message or an attach resumes it.
+    Asleep,
     Dead,
 }
 
@@ -49,6 +53,8 @@ impl AgentState {
             Self::Idle => "idle",
             Self::Waiting => "waiting",
             Self::Blocked => "blocked",
+            Self::Limited => "limited",
+            Self::Asleep => "asleep",
             Self::Dead => "dead",
         }
     }
@@ -68,12 +74,36 @@ pub struct AgentStatus {
     /// Of a dead agent: whether it left a turn unfinished.
     #[serde(skip)]
     pub died_in_turn: bool,
+    /// Of a dead agent: whether it exited as it does when a person tells it to.
+    #[serde(skip)]
+    pub has_left: bool,
+    /// What ended its last turn, if that failed.
+    #[serde(skip)]
+    pub failure: Option<Failure>,
+    #[serde(skip)]
+    pub is_at_dialog: bool,
+    /// Whether a person has it on their terminal.
+    #[serde(skip)]
+    pub is_attached: bool,
     /// When a person last gave it a prompt in its own terminal.
     #[serde(skip)]
     pub typed_at: Option<Time>,
     /// The ids of the permission requests whose answers it waits for.
     #[serde(skip)]
     pub asks: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub error: String,
+    pub at: Time,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FailureKind {
+    Error,
+    Limit { resets_at: Option<Time> },
 }
 
 impl AgentStatus {
@@ -85,6 +115,10 @@ impl AgentStatus {
             confined: false,
             in_turn: matches!(state, AgentState::Starting | AgentState::Working),
             died_in_turn: false,
+            has_left: false,
+            failure: None,
+            is_at_dialog: false,
+            is_attached: false,
             typed_at: None,
             asks: Vec::new(),
         }

@@ -10,6 +10,9 @@ const OWN: &str = "<!-- the-loop:agent-comment -->";
 const OPENED_BY: &str = "<!-- the-loop:opened-by ";
 const SIGNATURE: &str = "🤖 _the-loop, autonomous comment_";
 
+/// A hidden line by which scripts know an item's status comment.
+pub const STATUS: &str = "<!-- the-loop:status -->";
+
 /// The event types of an agent's question and of its comment.
 pub const ASKED: &str = "session.awaiting_input";
 pub const COMMENTED: &str = "comment.agent";

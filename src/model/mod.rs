@@ -40,7 +40,7 @@ pub use activity::{
 };
 pub use activity::{Change, Changes, Departure, Lines};
 pub use address::NonPublic;
-pub use agent::{Agent, AgentState, AgentStatus, Prompt};
+pub use agent::{Agent, AgentState, AgentStatus, Failure, FailureKind, Prompt};
 pub use caller::Caller;
 pub use crash::crash_point;
 pub use digest::{digest, nonce};

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::item::ItemRef;
 use super::refusal::Refusal;
+use super::usage_limit::UsageLimit;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -79,6 +80,8 @@ pub enum Wait {
     Blockers,
     /// A place under the cap. Its ticket has been told.
     Place,
+    /// The reset of its harness's usage limit.
+    Limit(UsageLimit),
     /// It has been given a place, and holds it until its prompt is sent.
     Launch,
     /// The agent can't take a prompt now, for this reason.
@@ -108,11 +111,16 @@ pub enum DropReason {
     AlreadyProcessed,
     CiNotActionable,
     CiAutofixExhausted,
+    TooManyReviews,
     #[serde(rename = "by the operator")]
     ByOperator,
 }
 
 impl Outcome {
+    pub fn limit(&self) -> Option<&UsageLimit> {
+        if let Self::Queued(Wait::Limit(limit)) = self { Some(limit) } else { None }
+    }
+
     /// What `/metrics` counts it under.
     pub fn label(&self) -> &'static str {
         match self {
@@ -195,6 +203,7 @@ impl fmt::Display for Wait {
             Self::FirstGate => "the item waits at its first gate",
             Self::Blockers => "it waits for its blockers",
             Self::Place => "it waits for a free place under routing.maxSessions",
+            Self::Limit(limit) => return write!(f, "it waits for {limit}"),
             Self::Launch => "its agent is being made ready",
             Self::Agent(why) | Self::Retry(why) => why,
             Self::Confirmation => "it was typed, but the agent has not said that it took it",

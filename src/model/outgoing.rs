@@ -15,6 +15,10 @@ pub enum Outgoing {
         item: ItemRef,
         body: String,
     },
+    /// Brings the item's status comment up to date. Its text is made when it is sent.
+    Status {
+        item: ItemRef,
+    },
     Reaction {
         item: ItemRef,
         on: Reactable,
@@ -35,6 +39,7 @@ impl Outgoing {
     pub fn item(&self) -> Option<&ItemRef> {
         match self {
             Self::Comment { item, .. }
+            | Self::Status { item }
             | Self::Reaction { item, .. }
             | Self::Labels { item, .. } => Some(item),
             Self::Notice(_) => None,
@@ -74,6 +79,9 @@ impl Notice {
     pub const PERMISSION: &str = "session.permission_requested";
     /// The same for a standing session, whose thread needs no subscription.
     pub const STANDING_PERMISSION: &str = "standing.permission_requested";
+
+    /// The day's report, in Markdown. It is about no item, and is never shortened.
+    pub const REPORT: &str = "report";
 
     pub fn new(event_type: &str, about: impl Into<Target>, text: impl Into<String>) -> Self {
         let about = about.into();

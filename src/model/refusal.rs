@@ -109,7 +109,9 @@ impl fmt::Display for Refusal {
                 format!("nothing is paused here; `{start}` begins the work")
             }
             Self::NoSession(start) => format!("there is no session here; `{start}` begins one"),
-            Self::NotPaused => "the session is not paused, and no message is parked".into(),
+            Self::NotPaused => {
+                "the session is not paused or halted, and no message is parked".into()
+            }
             Self::UndeclaredRepository(repo) => {
                 format!("{repo} is not under `repositories` in the config")
             }

@@ -9,6 +9,7 @@ use super::activity::{Activity, Origin};
 use super::item::Target;
 use super::outcome::{Outcome, Wait};
 use super::time::Time;
+use super::usage_limit::UsageLimit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -17,7 +18,7 @@ pub enum RowState {
     New,
     /// Meant for an agent, and waiting its turn.
     Queued,
-    /// Waiting for a free place under `routing.maxSessions`.
+    /// Waiting for a free place under `routing.maxSessions`, or for a usage limit's reset.
     Waiting,
     /// Waiting for `resume`.
     Held,
@@ -125,6 +126,11 @@ impl Row {
 
     pub fn waits_for(&self, wait: &Wait) -> bool {
         matches!(&self.outcome, Outcome::Queued(own) if own == wait)
+    }
+
+    /// The usage limit for which it is held.
+    pub fn limit(&self) -> Option<&UsageLimit> {
+        self.outcome.limit()
     }
 
     pub fn is_undecided(&self) -> bool {

@@ -31,6 +31,9 @@ pub trait Driver: Send + Sync {
         Ok(self.statuses(std::slice::from_ref(agent))?.remove(0))
     }
 
+    /// For each agent, a number that changes when its status may have. It costs far less.
+    fn signs(&self, agents: &[Agent]) -> Result<Vec<u64>>;
+
     /// Until `stop`, calls `on_turn_end` as soon as any agent says that its turn is over. An
     /// agent that is killed says nothing.
     fn watch(&self, stop: &Stop, on_turn_end: &dyn Fn()) -> Result<()>;

@@ -13,6 +13,9 @@ pub trait Forge: Send + Sync {
 
     fn default_branch(&self, repo: &Repo) -> Result<String>;
 
+    /// `None`, at no cost in quota, while the branch is still at this version.
+    fn tip(&self, repo: &Repo, branch: &str, version: Option<&str>) -> Result<Option<Tip>>;
+
     /// What it says and proposes, with its head.
     fn pull_request(&self, pull: &ItemRef) -> Result<Subject>;
 
@@ -58,11 +61,22 @@ pub trait Forge: Send + Sync {
     /// `thread` is the id of one of [`Self::threads`]; the forge may not check whose it is.
     fn resolve_thread(&self, pull: &ItemRef, thread: &str) -> Result<()>;
 
+    /// Returns the reply's address. It may exist even after `ErrorKind::Unavailable`.
+    fn reply(&self, pull: &ItemRef, thread: &Thread, body: &str) -> Result<String>;
+
+    /// Runs the failed jobs of the run that a [`CheckState`] names again.
+    fn rerun_failed(&self, repo: &Repo, run: &str) -> Result<()>;
+
     /// The latest try of each check on the commit.
     fn checks(&self, repo: &Repo, sha: &str) -> Result<Vec<CheckState>>;
 
     /// The last lines of the log that a [`CheckState`] names, cleaned.
     fn log_tail(&self, repo: &Repo, log: &str, lines: usize) -> Result<String>;
+}
+
+pub struct Tip {
+    pub commit: String,
+    pub version: Option<String>,
 }
 
 pub struct NewPull<'a> {
@@ -78,6 +92,8 @@ pub struct NewPull<'a> {
 pub struct PullState {
     pub pull_request: ItemRef,
     pub url: String,
+    pub title: String,
+    pub is_from_fork: bool,
     /// The branch that it would be merged into.
     pub base: String,
     pub head_sha: String,
@@ -159,6 +175,8 @@ pub struct CheckState {
     pub unfinished: Option<String>,
     /// Names its log, if the forge keeps one.
     pub log: Option<String>,
+    /// Names the run that it is a job of, if the forge can repeat that.
+    pub run: Option<String>,
 }
 
 impl CheckState {

@@ -70,12 +70,14 @@ pub trait Tracker: Send + Sync {
     /// someone unknown.
     fn editors(&self, item: &ItemRef, since: Time) -> Result<Vec<Option<Person>>>;
 
-    /// Returns the comment's address. After `ErrorKind::Unavailable` the comment may exist all the
-    /// same: see [`Self::find_comment`].
-    fn post_comment(&self, item: &ItemRef, body: &str) -> Result<String>;
+    /// After `ErrorKind::Unavailable` the comment may exist all the same: see [`Self::find_comment`].
+    fn post_comment(&self, item: &ItemRef, body: &str) -> Result<Posted>;
 
-    /// The address of the first comment since `since` that holds `needle`.
-    fn find_comment(&self, item: &ItemRef, needle: &str, since: Time) -> Result<Option<String>>;
+    /// The first comment since `since` that holds `needle`.
+    fn find_comment(&self, item: &ItemRef, needle: &str, since: Time) -> Result<Option<Posted>>;
+
+    /// `id` is that of a [`Posted`]. `ErrorKind::NotFound` if the comment has been deleted.
+    fn edit_comment(&self, item: &ItemRef, id: &str, body: &str) -> Result<()>;
 
     /// Reacting twice in the same way leaves one reaction. A tracker that has none does nothing.
     fn react(&self, item: &ItemRef, on: &Reactable, content: &str) -> Result<()>;
@@ -93,6 +95,11 @@ pub enum CloseReason {
     #[default]
     Completed,
     NotPlanned,
+}
+
+pub struct Posted {
+    pub id: String,
+    pub url: String,
 }
 
 pub struct Openness {

@@ -3,7 +3,7 @@
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::model::{ItemRef, Target, locked};
+use crate::model::{ItemRef, Repo, Target, locked};
 
 /// Something for a worker to look at.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -16,6 +16,10 @@ pub enum Job {
     Drive(ItemRef),
     /// The queue for places under the cap.
     Admit,
+    /// The pull requests that are due for a look.
+    FollowPulls,
+    /// A repository's open pull requests, one of which has not been tried against the others.
+    Compare(Repo),
 }
 
 /// A value that one thread changes and another waits for.

@@ -1,6 +1,7 @@
 //! This machine: processes, git, the sandbox, systemd and the network.
 
 pub mod api_client;
+pub mod clock;
 pub mod folder_job;
 pub mod git;
 pub mod lineage;

@@ -15,6 +15,7 @@ mod isolation;
 mod layers;
 mod lifecycle;
 mod migration;
+mod night;
 mod poller;
 mod rig;
 mod slack;

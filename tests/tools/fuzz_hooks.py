@@ -20,6 +20,7 @@ def real_values(path):
         "name": "other" if path.endswith("/create") else "triage",
         "harness": "claude",
         "daemon": "poller",
+        "since": "12h",
         "head": "another-branch",
     }
 

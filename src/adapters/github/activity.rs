@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::wire::{CheckRun, CommitStatus, Issue, IssueComment, PullReview, ReviewComment};
 use crate::model::{
     Activity, Check, CheckKind, Comment, Departure, InlineComment, ItemRef, Kind, Labelling, Lines,
-    Origin, PullHead, Repo, Review, ReviewState, Subject, System, Time, digest, text,
+    Origin, PullHead, Repo, Review, ReviewState, Subject, System, Time, digest, nonce, text,
 };
 
 const LONGEST_SUMMARY: usize = 2000;
@@ -114,6 +114,12 @@ impl Translator {
     pub fn dependencies(&self, id: impl std::fmt::Display, at: Time) -> Activity {
         let kind = Kind::Dependencies { is_second_look: false };
         self.activity(self.key_by_id("dependencies", id), None, at, kind)
+    }
+
+    /// The same goes for this.
+    pub fn pull_changed(&self) -> Activity {
+        let key = self.key_by_id("pull-changed", nonce());
+        self.activity(key, None, Time::now(), Kind::PullChanged)
     }
 
     /// An item that already had its labels when polling began. Its author answers for them.

@@ -45,6 +45,8 @@ impl GitHub {
                 checks.retain(|check| !is_its_job(check));
                 continue;
             }
+            let jobs = checks.iter_mut().filter(|check| is_its_job(check));
+            jobs.for_each(|job| job.workflow_run = Some(workflow.id));
             let run = workflow.as_check(checks.iter().any(is_its_job));
             let is_shown = |job: &CheckRun| is_its_job(job) && !job.check().is_green();
             if !run.check().is_green() && !checks.iter().any(is_shown) {

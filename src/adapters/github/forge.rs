@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use reqwest::Method;
+use serde::Deserialize;
 use serde_json::json;
 
 use super::client::GitHub;
 use super::limits;
-use super::wire::{PullRequest, PullReview};
+use super::wire::{PullRequest, PullReview, ReviewComment};
 use crate::model::{CommentId, Error, ItemRef, Repo, Result, Review, Subject, Time};
 use crate::ports::forge::{
-    CheckState, Dequeued, Forge, Merge, MergeMethod, NewPull, Opinion, PullState, Thread,
+    CheckState, Dequeued, Forge, Merge, MergeMethod, NewPull, Opinion, PullState, Thread, Tip,
 };
 use crate::ports::tracker::{Remark, RemarkKind};
 
@@ -21,6 +22,21 @@ impl Forge for GitHub {
 
     fn default_branch(&self, repo: &Repo) -> Result<String> {
         Ok(self.repository(repo)?.default_branch)
+    }
+
+    fn tip(&self, repo: &Repo, branch: &str, version: Option<&str>) -> Result<Option<Tip>> {
+        #[derive(Deserialize)]
+        struct Reference {
+            object: Object,
+        }
+        #[derive(Deserialize)]
+        struct Object {
+            sha: String,
+        }
+        let path = Vec::from_iter(["git", "ref", "heads"].into_iter().chain(branch.split('/')));
+        let found =
+            self.on_repo(Method::GET, repo, &path)?.unless(version).changed::<Reference>()?;
+        Ok(found.map(|found| Tip { commit: found.value.object.sha, version: found.etag }))
     }
 
     fn pull_request(&self, pull: &ItemRef) -> Result<Subject> {
@@ -136,17 +152,37 @@ impl Forge for GitHub {
         self.resolve_review_thread(&pull.repo, thread)
     }
 
+    fn reply(&self, pull: &ItemRef, thread: &Thread, body: &str) -> Result<String> {
+        // Only a thread's first comment takes replies, and by another id than the thread gives.
+        let is_first = |it: &ReviewComment| {
+            thread.comments.first().is_some_and(|first| first.id == it.node_id)
+        };
+        let first = self.inline_comments(pull)?.into_iter().find(is_first);
+        let first =
+            first.ok_or_else(|| Error::not_found("that thread's comments have been deleted"))?;
+        let path = ["comments", &first.id.to_string(), "replies"];
+        let request = self.on_item(Method::POST, "pulls", pull, &path)?;
+        Ok(request.body(json!({ "body": body })).json::<ReviewComment>()?.html_url)
+    }
+
+    fn rerun_failed(&self, repo: &Repo, run: &str) -> Result<()> {
+        let path = ["actions", "runs", run, "rerun-failed-jobs"];
+        self.on_repo(Method::POST, repo, &path)?.body(json!({})).done()
+    }
+
     fn checks(&self, repo: &Repo, sha: &str) -> Result<Vec<CheckState>> {
         let runs = self.current_runs(repo, sha)?.into_iter();
         let runs = runs.map(|run| CheckState {
             check: run.check(),
             log: run.is_actions_job().then(|| run.id.to_string()),
+            run: run.workflow_run.map(|id| id.to_string()),
             unfinished: Some(run.status).filter(|status| status != "completed"),
         });
         let statuses = self.statuses(repo, sha, None)?.into_iter().flat_map(|all| all.value);
         let statuses = statuses.map(|status| CheckState {
             check: status.check(sha),
             log: None,
+            run: None,
             unfinished: Some(status.state).filter(|state| state == "pending"),
         });
         Ok(runs.chain(statuses).collect())
@@ -158,13 +194,16 @@ impl Forge for GitHub {
 }
 
 fn state_of(repo: &Repo, pull: PullRequest) -> PullState {
+    let head = pull.subject(repo).head;
     PullState {
+        is_from_fork: head.is_some_and(|head| head.repo.as_ref() != Some(repo)),
         pull_request: repo.item(pull.number),
         head_sha: pull.head_sha().to_owned(),
         closed: pull.is_closed(),
         merged_at: pull.merged_at(),
         merged_as: pull.is_merged().then(|| pull.merge_commit_sha.unwrap_or_default()),
         url: pull.html_url,
+        title: pull.title,
         base: pull.base.map(|base| base.name).unwrap_or_default(),
         draft: pull.draft,
         mergeable: pull.mergeable,

@@ -9,12 +9,12 @@ use super::activity::Translator;
 use super::client::GitHub;
 use super::issues::Whereabouts;
 use super::limits;
-use super::wire::{Issue, Label};
+use super::wire::{Issue, IssueComment, Label};
 use crate::model::{
     Activity, Changes, ErrorKind, ItemRef, Origin, Person, Reactable, Repo, Result, Subject,
     System, Time,
 };
-use crate::ports::tracker::{CloseReason, Openness, Remark, RemarkKind, Tracker};
+use crate::ports::tracker::{CloseReason, Openness, Posted, Remark, RemarkKind, Tracker};
 
 impl Tracker for GitHub {
     fn longest_text(&self) -> usize {
@@ -144,18 +144,19 @@ impl Tracker for GitHub {
         Ok(logins.map(|login| login.map(|login| item.person(login))).collect())
     }
 
-    fn post_comment(&self, item: &ItemRef, body: &str) -> Result<String> {
-        #[derive(serde::Deserialize)]
-        struct Posted {
-            html_url: String,
-        }
+    fn post_comment(&self, item: &ItemRef, body: &str) -> Result<Posted> {
         let request = self.on_item(Method::POST, "issues", item, &["comments"])?;
-        Ok(request.body(json!({ "body": body })).json::<Posted>()?.html_url)
+        request.body(json!({ "body": body })).json().map(posted)
     }
 
-    fn find_comment(&self, item: &ItemRef, needle: &str, since: Time) -> Result<Option<String>> {
+    fn find_comment(&self, item: &ItemRef, needle: &str, since: Time) -> Result<Option<Posted>> {
         let mut comments = self.comments(item, Some(since))?.into_iter();
-        Ok(comments.find(|comment| comment.body.contains(needle)).map(|found| found.html_url))
+        Ok(comments.find(|comment| comment.body.contains(needle)).map(posted))
+    }
+
+    fn edit_comment(&self, item: &ItemRef, id: &str, body: &str) -> Result<()> {
+        let request = self.on_repo(Method::PATCH, &item.repo, &["issues", "comments", id])?;
+        request.body(json!({ "body": body })).done()
     }
 
     fn react(&self, item: &ItemRef, on: &Reactable, content: &str) -> Result<()> {
@@ -182,4 +183,8 @@ impl Tracker for GitHub {
             other => other,
         }
     }
+}
+
+fn posted(comment: IssueComment) -> Posted {
+    Posted { id: comment.id.to_string(), url: comment.html_url }
 }

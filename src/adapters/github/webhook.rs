@@ -164,7 +164,11 @@ impl<'a> Payload<'a> {
             }
             ("pull_request", "ready_for_review") => {
                 let pull = read::<ItemChanged>(self.json)?.issue;
-                vec![about(&pull).dependencies(nonce(), Time::now())]
+                vec![about(&pull).dependencies(nonce(), Time::now()), about(&pull).pull_changed()]
+            }
+            ("pull_request", "synchronize" | "converted_to_draft")
+            | ("pull_request_review", "dismissed") => {
+                vec![about(&read::<ItemChanged>(self.json)?.issue).pull_changed()]
             }
             ("pull_request", "dequeued") => {
                 let Dequeued { pull_request, reason } = read(self.json)?;

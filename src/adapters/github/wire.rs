@@ -270,6 +270,9 @@ pub struct CheckRun {
     pub(super) check_suite: Option<CheckSuite>,
     #[serde(default, deserialize_with = "or_default")]
     pub(super) pull_requests: Vec<CheckedPull>,
+    /// The workflow run that it is a job of, once that has been looked up.
+    #[serde(skip)]
+    pub(super) workflow_run: Option<u64>,
 }
 
 impl CheckRun {

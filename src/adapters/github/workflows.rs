@@ -11,7 +11,7 @@ use crate::model::{Repo, Result, Time};
 
 #[derive(Deserialize)]
 pub struct WorkflowRun {
-    id: u64,
+    pub(super) id: u64,
     workflow_id: u64,
     event: String,
     name: Option<String>,
@@ -50,6 +50,7 @@ impl WorkflowRun {
             html_url: self.html_url.clone(),
             output: Default::default(),
             app: None,
+            workflow_run: None,
             check_suite: Some(CheckSuite {
                 id: self.check_suite_id,
                 head_branch: self.head_branch.clone(),

@@ -27,6 +27,7 @@ pub(super) fn is_wanted(config: &Config, event_type: &str) -> bool {
             || OPENERS.contains(&event_type)
             || event_type == render::STANDING_REPLY
             || event_type == Notice::STANDING_PERMISSION
+            || event_type == Notice::REPORT
             || (event_type == Notice::PERMISSION && slack.subscribes(render::QUESTION))
             || (config.alerts.slack && is_alert(event_type)))
 }

@@ -33,7 +33,7 @@ pub(super) fn notice(settings: &config::Slack, notice: &Notice) -> Vec<Post> {
     if permission_request(notice).is_some() {
         return vec![permission(settings, notice)];
     }
-    if notice.event_type != STANDING_REPLY {
+    if ![STANDING_REPLY, Notice::REPORT].contains(&&*notice.event_type) {
         return vec![shortened(settings, notice)];
     }
     let sections = sections(&notice.text);
@@ -120,6 +120,9 @@ fn heading(notice: &Notice) -> String {
         "pr-review-pending" => ("mag", "A review is needed"),
         "security-sign-off-pending" => ("lock", "A security sign-off is needed"),
         "conflict-escalated" => ("warning", "The agent needs help"),
+        "pr.opened" => ("arrow_heading_up", "Pull request opened"),
+        "pr.green" => ("large_green_circle", "Ready for review"),
+        Notice::REPORT => ("sunrise", "Report"),
         "work-item-complete" => ("tada", "Complete"),
         "work-item.closed" => ("checkered_flag", "Closed"),
         "phase.started" => ("arrow_forward", "Phase started"),

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::agent::{TmuxAgent, examine, panes_of};
+use super::agent::{TmuxAgent, examine, panes_of, signs};
 use super::client::Server;
 use super::files::turn_ends;
 use crate::config::Config;
@@ -58,6 +58,10 @@ impl Driver for Tmux {
         let agents = self.agents(agents);
         let panes = panes_of(&agents)?;
         agents.iter().zip(panes).map(|(agent, pane)| agent.status(pane.as_ref())).collect()
+    }
+
+    fn signs(&self, agents: &[Agent]) -> Result<Vec<u64>> {
+        signs(&self.config, agents)
     }
 
     fn watch(&self, stop: &Stop, on_turn_end: &dyn Fn()) -> Result<()> {

@@ -52,6 +52,8 @@ struct Payload {
     /// Set for a subagent.
     agent_id: Option<String>,
     last_assistant_message: Option<String>,
+    /// The kind of a turn's failure. A tool's may have any shape.
+    error: Option<Box<RawValue>>,
 }
 
 /// Notes what a hook of Claude Code or Codex reports. It returns a permission request, whose dialog
@@ -144,7 +146,10 @@ impl Payload {
             "PostToolUse" | "PostToolUseFailure" => Event::ToolDone,
             "PermissionRequest" => Event::Permission { tool: line(&self.tool_name) },
             "Stop" | "Interrupt" => Event::TurnEnded,
-            "StopFailure" => Event::Failed { error: line(&self.last_assistant_message) },
+            "StopFailure" => Event::Failed {
+                error: line(&self.last_assistant_message),
+                is_limit: self.error.as_ref().is_some_and(|kind| kind.get() == r#""rate_limit""#),
+            },
             _ => return None,
         })
     }

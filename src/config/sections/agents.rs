@@ -150,6 +150,15 @@ section! {
         /// How long a working agent may show no progress before `status` names it.
         #[schemars(range(min = 1))]
         pub silence_seconds: u64 = 1800,
+        /// How long after an API error its turn is tried again. The second wait is four times that.
+        #[schemars(range(min = 1))]
+        pub retry_after_seconds: u64 = 30,
+        /// How long an agent may rest with nothing to show before it is nudged, and then flagged.
+        #[schemars(range(min = 1))]
+        pub nudge_after_seconds: u64 = 120,
+        /// How long an agent may wait before it is ended to free its memory. Unset: never.
+        #[schemars(range(min = 1))]
+        pub sleep_after_seconds: Option<u64>,
     }
 }
 

@@ -90,7 +90,7 @@ section! {
     pub struct CiPolling {
         /// Poll the checks of pull requests that have a session.
         pub enabled: bool = true,
-        /// Time between polls of one pull request's checks.
+        /// The longest time between polls of one pull request. Most are polled in each cycle.
         #[schemars(range(min = 1))]
         pub interval_seconds: u64 = 300,
     }

@@ -26,6 +26,8 @@ section! {
         #[schemars(with = "Vec<NameOr<AuthorizedUser>>")]
         #[serde(deserialize_with = "names_or_maps")]
         pub authorized_users: Vec<AuthorizedUser>,
+        /// Logins, such as `name[bot]`, whose reviews reach the agent as untrusted text.
+        pub reviewers: Vec<String>,
         pub control: Control,
         /// Let an agent merge its pull request once it is approved.
         pub merge_on_approval: bool = true,
@@ -75,6 +77,9 @@ impl Routing {
         self.default_harness.make_ascii_lowercase();
         for (index, person) in self.authorized_users.iter_mut().enumerate() {
             person.resolve(&format!("routing.authorizedUsers[{index}]"), checker);
+        }
+        for login in &mut self.reviewers {
+            *login = login.trim().trim_start_matches('@').to_owned();
         }
         if let Some(attempts) = polling.max_retries
             && !checker.is_written("routing.delivery.maxAttempts")
@@ -135,7 +140,7 @@ section! {
 
 section! {
     pub struct Announce {
-        /// Say on the ticket that a session has started.
+        /// Keep one comment on each started item that says how it stands.
         pub enabled: bool = true,
     }
 }

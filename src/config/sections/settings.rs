@@ -95,7 +95,7 @@ impl Settings {
         resolve_harnesses(&mut self.harnesses, default_harness, harness_args, checker);
         self.standing_sessions.resolve(&self.harnesses, checker);
         resolve_graphs(&mut self.graphs, checker);
-        self.channels.slack.resolve(checker);
+        self.channels.resolve(checker);
         self.alerts.resolve(checker);
     }
 

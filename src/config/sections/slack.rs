@@ -9,7 +9,27 @@ section! {
     pub struct Channels {
         /// Where the record of a work item is kept.
         pub ledger: Ledger,
+        /// When to post the last day's report, by this machine's clock, such as `"08:00"`.
+        pub report_at: Option<String>,
         pub slack: Slack,
+    }
+}
+
+impl Channels {
+    pub(super) fn resolve(&mut self, checker: &mut Checker) {
+        self.slack.resolve(checker);
+        let Some(written) = &self.report_at else { return };
+        let key = "channels.reportAt";
+        if self.report_time().is_none() {
+            let fix = "write it like \"08:00\" or \"17:30\"";
+            checker.error(key, format!("`{written}` is not a time of day"), fix);
+        } else if !self.slack.enabled {
+            checker.warn(key, "no channel is on to post it in", "set channels.slack.enabled");
+        }
+    }
+
+    pub fn report_time(&self) -> Option<jiff::civil::Time> {
+        jiff::civil::Time::strptime("%H:%M", self.report_at.as_ref()?.trim()).ok()
     }
 }
 
@@ -54,7 +74,7 @@ section! {
 }
 
 impl Slack {
-    pub(super) fn resolve(&mut self, checker: &mut Checker) {
+    fn resolve(&mut self, checker: &mut Checker) {
         checker.variable("channels.slack.botTokenEnv", &self.bot_token_env);
         checker.variable("channels.slack.appTokenEnv", &self.app_token_env);
         if let Some(name) = &self.user_token_env {
@@ -113,10 +133,12 @@ impl Slack {
 }
 
 /// The events that the-loop itself puts on the bus. A graph may add its own.
-pub const SUBSCRIBABLE: [&str; 16] = [
+pub const SUBSCRIBABLE: [&str; 18] = [
     "session.awaiting_input",
     "session.permission_requested",
     "session.started",
+    "pr.opened",
+    "pr.green",
     "decision-pending",
     "phase-approval-pending",
     "pr-review-pending",

@@ -3,8 +3,8 @@
 use super::guards::{self, Role};
 use super::step::Step;
 use super::{
-    arming, blockers, checks, commands, edits, ending, gaps, labels, merge_queue, recap, route,
-    sessions, talk,
+    arming, blockers, checks, commands, edits, ending, gaps, labels, merge_queue, pulls, recap,
+    reviews, route, sessions, talk,
 };
 use crate::model::keyword::{Command, Reading};
 use crate::model::{
@@ -22,6 +22,7 @@ pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
     // These are about the ticket itself, even if that is some item's pull request.
     match row.activity.kind {
         Kind::Dependencies { is_second_look } => return blockers::look_again(step, is_second_look),
+        Kind::PullChanged => return pulls::pass_on(step, &row.activity),
         Kind::Unlabeled => return labels::changed(step, row),
         _ => {}
     }
@@ -30,7 +31,7 @@ pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
         return Ok(outcome);
     }
     let role = guards::role(step.config, Some(&step.item), &row.activity);
-    if role != Role::Stranger
+    if (role != Role::Stranger || reviews::is_awaited(step, &row.activity))
         && let Some(reason) = complete(step, &mut row.activity)?
     {
         return Ok(step.drop(&row.activity, reason));
@@ -39,6 +40,9 @@ pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
     let pull = activity.target.item().filter(|on| *on != step.id);
     let is_live = step.item.is_live();
     Ok(match (&activity.kind, pull) {
+        (Kind::Review(review), _) if role == Role::Stranger => {
+            reviews::by_outsider(step, activity, review)?
+        }
         (Kind::Comment(_) | Kind::Review(_) | Kind::Message { .. } | Kind::Command(_), _) => {
             words(step, &row, role)?
         }

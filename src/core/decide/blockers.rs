@@ -10,7 +10,6 @@ use super::{blocker_lines, talk};
 use crate::core::item::Item;
 use crate::model::{
     Activity, Done, ErrorKind, Event, ItemRef, Kind, Origin, Outcome, PullHead, Result, Subject,
-    text,
 };
 use crate::store::records::Session;
 
@@ -122,7 +121,7 @@ fn look(step: &mut Step, linked: Vec<ItemRef>) -> Result<()> {
     }
     let queue = &mut step.item.queue;
     (queue.blockers, queue.watched, queue.bases) = (open, watched, tops(ready));
-    announce(step);
+    note_new_blockers(step);
     name_cycle(step)
 }
 
@@ -212,28 +211,14 @@ fn tops(ready: Vec<(PullHead, String)>) -> Vec<PullHead> {
     tops
 }
 
-fn announce(step: &mut Step) {
+fn note_new_blockers(step: &mut Step) {
     let queue = &mut step.item.queue;
     let new = queue.blockers.iter().filter(|it| !queue.announced.contains(it));
     let new = Vec::from_iter(new.cloned());
     if !new.is_empty() {
         queue.announced.extend(new);
         let names = Vec::from_iter(queue.blockers.iter().map(ItemRef::short));
-        let said = format!(
-            "This waits for {}. It goes on by itself once each blocker is closed, or has a green \
-             pull request from my work on it.",
-            names.join(", ")
-        );
-        step.comment(step.id, said);
         step.log(Event::info("queue.blocked").item(step.id).with("blockers", names));
-    } else if let Some(base) = queue.base(step.id).filter(|_| !queue.is_blocked()).cloned() {
-        let said = format!(
-            "This builds on {}, which is green but not merged. Its own pull request will go into \
-             {}, so merge that one first.",
-            base.pull_request.short(),
-            text::code_span(&base.branch, 200)
-        );
-        say_once(step, &format!("base:{}", base.pull_request.key()), said);
     }
 }
 

@@ -1,8 +1,9 @@
 //! Checks that have finished. Their news can come late and in any order, so each is held against
 //! the checks of the pull request's head as they are now.
 
+use super::input::Rerun;
 use super::step::Step;
-use super::talk;
+use super::{pulls, talk};
 use crate::core::item::Spending;
 use crate::core::prompt;
 use crate::model::{
@@ -66,8 +67,27 @@ pub fn judge(step: &mut Step, activity: &Activity, check: &Check) -> Result<Outc
             escalate(step, pull, check, notice)
         }
         Spending::Known => step.drop(activity, DropReason::AlreadyProcessed),
-        Spending::Exhausted => step.drop(activity, DropReason::CiAutofixExhausted),
+        Spending::Exhausted => {
+            pulls::note_raised(step, pull, &check.sha);
+            step.drop(activity, DropReason::CiAutofixExhausted)
+        }
     })
+}
+
+/// Refuses unless each of the checks has an attempt left.
+pub fn rerun(step: &mut Step, Rerun { pull, commit, tries }: &Rerun) -> Result<Outcome> {
+    let allowed = step.config.routing.ci.max_attempts;
+    let budgets = step.item.check_budgets.entry(pull.clone()).or_default();
+    for (name, of_try) in tries {
+        let budget = budgets.entry(format!("check_run:{name}")).or_default();
+        if !budget.spend_on_rerun(commit, of_try, allowed) {
+            return Err(Error::refused(format!(
+                "the check {:?} has used up its {allowed} attempt(s); ask a person with `the-loop ask`",
+                text::one_line(name, 200)
+            )));
+        }
+    }
+    Ok(Outcome::Done(Done::Recorded))
 }
 
 /// The newest runs under the check's name; `None` once its commit has been replaced.
@@ -121,6 +141,7 @@ fn renew_budget(step: &mut Step, pull: &ItemRef, name: &str, check: &Check) {
 
 fn escalate(step: &mut Step, pull: &ItemRef, check: &Check, notice: String) -> Outcome {
     let key = format!("check:{}:{}:{}:{}", pull.key(), check.sha, check.conclusion, check.name);
+    pulls::note_raised(step, pull, &check.sha);
     step.ask_person_once(key, pull, notice.clone());
     step.notify(Notice::new("conflict-escalated", step.id, notice));
     Outcome::Done(Done::Escalated)

@@ -56,6 +56,11 @@ pub enum Task {
         id: String,
         answer: Answer,
     },
+    /// A person has said, at this time in milliseconds, that the harness's usage limit is over.
+    LiftLimit {
+        harness: String,
+        at: i64,
+    },
     /// Brings the state files in the checkout up to date.
     CopyLoops(Box<Loops>),
     /// Edits an artifact, or runs an entry hook.
@@ -79,6 +84,7 @@ impl Task {
     pub fn is_immediate(&self) -> bool {
         match self {
             Self::EndAgent { .. } | Self::AnswerPermission { .. } | Self::CopyLoops(_) => true,
+            Self::LiftLimit { .. } => true,
             Self::InCheckout(effect) => !matches!(effect, CheckoutEffect::Invoke(_)),
             Self::ReleaseCheckout { .. } | Self::Log(_) | Self::FetchComments { .. } => false,
         }
@@ -91,6 +97,7 @@ impl Task {
             Self::AnswerPermission { .. } => "answer a permission request",
             Self::CopyLoops(_) | Self::InCheckout(_) => "update its checkout",
             Self::ReleaseCheckout { .. } => "remove its checkout",
+            Self::LiftLimit { .. } => "lift a usage limit",
             Self::Log(_) => "log an event",
             Self::FetchComments { .. } => "fetch the comments that no webhook brought",
         }

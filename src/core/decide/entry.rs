@@ -5,7 +5,7 @@ use super::facts::Facts;
 use super::guards::{self, Role};
 use super::input::{Input, Request};
 use super::step::{self, Step};
-use super::{activity, blockers, merging, reports, requests};
+use super::{activity, blockers, checks, merging, pulls, receipts, reports, requests, supervision};
 use crate::config::Config;
 use crate::core::graph::Changed;
 use crate::core::item::Item;
@@ -47,9 +47,11 @@ pub fn decide(
         Input::Request(Request::Register(what)) => requests::register(&mut step, what)?,
         Input::Request(Request::Link(pull)) => requests::link(&mut step, pull)?,
         Input::Request(Request::Merge(pull)) => merging::begin(&mut step, pull),
+        Input::Request(Request::Rerun(rerun)) => checks::rerun(&mut step, rerun)?,
         Input::Request(Request::Ask { on, default, question }) => {
             requests::ask(&mut step, on, question, default.as_deref())?
         }
+        Input::Request(Request::Reported(on)) => supervision::reported(&mut step, on),
         Input::Request(Request::Permission(change)) => step.on_permissions().change(change)?,
         Input::Report(report) => {
             reports::take(&mut step, report)?;
@@ -57,6 +59,9 @@ pub fn decide(
         }
     };
     let cause = if let Input::Row(row) = input { Some(&row.activity) } else { None };
+    pulls::follow_up(&mut step, item, cause);
+    supervision::follow_up(&mut step, cause);
+    receipts::follow_up(&mut step)?;
     blockers::tell_waiters(&mut step, item, cause)?;
     Ok(Decision { item: step.item, outcome, effects: step.effects, changed })
 }

@@ -61,6 +61,7 @@ needs! {
     Statuses: statuses(agents: Vec<Agent>) -> Vec<AgentStatus>;
     /// The same, for a decision that must be made even while the driver does not answer.
     StatusesOrUnknown: statuses_or_unknown(agents: Vec<Agent>) -> Vec<AgentStatus>;
+    Tokens: tokens(agent: Agent) -> Option<u64>;
     Trace: trace(agent: Agent, marker: String) -> Trace;
     Graph: own_graph(name: String) -> Arc<Graph>;
     File: artifact(folder: Folder, name: String) -> Option<String>;

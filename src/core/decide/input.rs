@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use super::watching::Sight;
 use crate::core::graph;
-use crate::core::item::PermissionRequest;
-use crate::model::{Activity, Agent, ItemRef, Kept, Row, Time};
+use crate::core::item::{Clash, Look, PermissionRequest};
+use crate::model::{Activity, Agent, ItemRef, Kept, Result, Row, Time};
+use crate::ports::forge::{CheckState, Opinion, PullState};
 
 pub enum Input<'a> {
     /// From the inbox.
@@ -29,18 +31,29 @@ pub enum Request {
     Link(ItemRef),
     /// This pull request has all that a merge needs, and is about to be merged.
     Merge(ItemRef),
+    Rerun(Rerun),
     /// An agent has put a question on this ticket.
     Ask {
         on: ItemRef,
         default: Option<String>,
         question: String,
     },
+    /// An agent has commented on this ticket.
+    Reported(ItemRef),
     Permission(Box<PermissionChange>),
     /// Moves the item's own loop, or a pull request's.
     Graph {
         pull: Option<ItemRef>,
         change: graph::Change,
     },
+}
+
+/// Failed checks of this commit are about to be run again.
+pub struct Rerun {
+    pub pull: ItemRef,
+    pub commit: String,
+    /// Each check's name, and what tells this try of it from the next.
+    pub tries: Vec<(String, String)>,
 }
 
 pub enum PermissionChange {
@@ -95,6 +108,15 @@ pub enum Report {
         placeholder: String,
     },
     Launched(Agent),
+    /// The watcher has looked at these of its agents.
+    Looked(Vec<Sight>),
+    /// This pull request is to be looked at: with its checks, or only because its base has moved.
+    PullChanged {
+        pull: ItemRef,
+        is_whole: bool,
+    },
+    PullLooked(Box<PullSight>),
+    Compared(Comparison),
     /// This session's agent has taken a prompt made of these.
     Delivered {
         of: ItemRef,
@@ -112,4 +134,29 @@ pub enum Report {
         channel: &'static str,
         thread: Value,
     },
+}
+
+/// One look at a pull request.
+pub struct PullSight {
+    pub pull: ItemRef,
+    pub look: Look,
+    /// The count of its news when the look began.
+    pub news: u32,
+    pub seen: Result<PullSeen>,
+}
+
+pub struct PullSeen {
+    pub state: PullState,
+    /// Read before `state`, so that a base which moves between the two is noticed later.
+    pub base_commit: String,
+    /// Only from a whole look. The checks are `None` if the token may not read them.
+    pub details: Option<(Option<Vec<CheckState>>, Vec<Opinion>)>,
+}
+
+/// What trial merges have found for one pull request. A clash without files is none.
+pub struct Comparison {
+    pub pull: ItemRef,
+    /// The head and base for which these are all its clashes. `None` if they only amend them.
+    pub done: Option<(String, String)>,
+    pub with: Vec<Clash>,
 }

@@ -5,6 +5,7 @@ mod arming;
 mod blocker_lines;
 mod blockers;
 mod checks;
+mod clashes;
 mod commands;
 mod edits;
 mod effect;
@@ -19,23 +20,36 @@ mod merge_queue;
 mod merging;
 mod permissions;
 mod priority;
+mod pull_looks;
+mod pulls;
 mod recap;
+mod receipts;
 mod reports;
 mod requests;
+mod reviews;
 mod route;
 mod sessions;
 mod start;
 mod step;
+mod supervision;
 mod talk;
 #[cfg(test)]
 mod tests;
+mod usage_limits;
+mod watching;
 
 pub use effect::{Effect, Task};
 pub use entry::{Decision, decide, decide_standing};
 pub use facts::{Fact, Facts, Need};
 pub use guards::{Role, reading, role, starts};
-pub use input::{Input, PermissionChange, Registration, Reply, Report, Request, Written};
+pub use input::{
+    Comparison, Input, PermissionChange, PullSeen, PullSight, Registration, Reply, Report, Request,
+    Rerun, Written,
+};
 pub use permissions::PermissionStep;
 pub use priority::{Priority, priority};
-pub use reports::{hold, looks_like_a_reply_loop};
+pub use reports::{harness_of, hold, looks_like_a_reply_loop};
+pub use reviews::is_reviewers;
 pub use step::{about, dropped, reaction};
+pub use usage_limits::Hold;
+pub use watching::{Act, Sight, keeps_place, next};

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::input::Report;
-use super::labels;
 use super::step::Step;
+use super::{clashes, labels, pull_looks, pulls, supervision};
 use crate::config::Config;
 use crate::core::graph::Inputs;
 use crate::core::item::Item;
@@ -24,6 +24,10 @@ pub fn take(step: &mut Step, report: &Report) -> Result<()> {
                 .for_each(|it| it.harness_session_id.clone_from(&agent.conversation));
         }
         Report::Delivered { of, activities } => delivered(step, of, activities),
+        Report::Looked(sights) => supervision::looked(step, sights)?,
+        Report::PullChanged { pull, is_whole } => pulls::look_soon(step, pull, *is_whole),
+        Report::PullLooked(sight) => pull_looks::looked(step, sight)?,
+        Report::Compared(comparison) => clashes::compared(step, comparison)?,
         Report::ReplyLoop(at) => break_reply_loop(step, *at),
         Report::Released { of, kept } => released(step, of, kept.as_ref()),
         Report::ThreadOpened { channel, thread } => {
@@ -56,6 +60,17 @@ pub fn hold(
     Ok(is_at_gate.transpose()?.unwrap_or(false).then_some(Wait::FirstGate))
 }
 
+/// The harness that this session's agent runs on, or would be launched on.
+pub fn harness_of(item: &Item, of: &ItemRef, config: &Config, inputs: &dyn Inputs) -> String {
+    if let Some(session) = item.sessions.session(of).filter(|session| session.was_launched()) {
+        return session.harness.clone();
+    }
+    let ticked =
+        item.loops(config).and_then(|it| it.read(config, inputs, item.id()).choices().harness);
+    let chosen = labels::choices(config, &item.queue.labels, ticked.as_deref()).harness;
+    chosen.unwrap_or_else(|| config.default_harness().name.clone())
+}
+
 /// Whether one more prompt for these would be too many: two bots can answer each other for ever.
 pub fn looks_like_a_reply_loop<'a>(
     item: &Item,
@@ -82,6 +97,7 @@ fn launching(step: &mut Step, of: &ItemRef, cwd: &Path, placeholder: &str) -> Re
     if of == step.id {
         step.item.queue.leave();
     }
+    supervision::launching(step, of);
     let session = step.item.sessions.session_mut(of).ok_or_else(|| of.no_session())?;
     cwd.clone_into(&mut session.cwd);
     step.item.kept.remove(of);
@@ -112,7 +128,8 @@ fn delivered(step: &mut Step, of: &ItemRef, activities: &[Activity]) {
     };
     let (is_first, harness) = (session.last_event_at.is_none(), session.harness.clone());
     session.note_deliveries(activities.iter().map(|it| it.delivery_id.clone()), now);
-    step.item.queue.bumped_at = None;
+    (step.item.queue.bumped_at, step.item.has_status) = (None, true);
+    supervision::delivered(step, of);
     if of == step.id {
         step.item.queue.leave();
     }
@@ -126,10 +143,6 @@ fn delivered(step: &mut Step, of: &ItemRef, activities: &[Activity]) {
     let instance = Some(&config.instance.name).filter(|name| !name.is_empty());
     let place = instance.map(|name| format!(" on `{name}`")).unwrap_or_default();
     let started = format!("A {harness} session{place} is working on {}.", of.short());
-    if config.routing.announce.enabled {
-        let watch = format!("To watch it: `the-loop sessions attach {}`.", of.short());
-        step.comment(of, format!("{started} Comments here reach it. {watch}"));
-    }
     step.notify(Notice::new("session.started", step.id, started));
 }
 

@@ -5,7 +5,7 @@ use super::ending::{self, Ending};
 use super::input::Registration;
 use super::sessions;
 use super::step::Step;
-use crate::core::item::{Item, Question};
+use crate::core::item::{Item, Question, Watch};
 use crate::model::{Done, Error, Event, ItemRef, Outcome, Outgoing, Result, Row, text};
 
 /// More than a tracker takes in one comment.
@@ -74,6 +74,7 @@ pub fn register(step: &mut Step, registration: &Registration) -> Result<Outcome>
     let own = step.item.sessions.session_mut(id).ok_or_else(|| id.no_session())?;
     (own.harness, own.harness_args) = (harness.name.clone(), harness.args.clone());
     (own.harness_session_id, own.cwd) = (conversation.clone(), cwd.clone());
+    step.item.supervision.insert(id.clone(), Watch { is_left_alone: true, ..Watch::default() });
     step.item.note_handover();
     step.item.queue.leave();
     let registered = Event::info("session.registered").item(id).with("harness", &harness.name);

@@ -42,6 +42,7 @@ pub fn start(
     item.record.title.clone_from(&subject.title);
     item.starter = activity.actor.clone().filter(|_| activity.origin != Origin::Operator);
     item.commanded = Some(activity.moment());
+    item.has_status = true;
     item.recent_prompts.clear();
     item.kept.remove(step.id);
     sessions::open(step)?;

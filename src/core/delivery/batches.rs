@@ -86,7 +86,7 @@ fn send_next(to: &mut Recipient, queued: &mut [Row]) -> Result<bool> {
     let (batch, rest) = queued.split_at_mut(batch_size(queued));
     send::send(to, batch)?;
     let first = &batch[0];
-    if first.state == RowState::Held && !rest.is_empty() {
+    if (first.state == RowState::Held || first.limit().is_some()) && !rest.is_empty() {
         return to.clear(rest).map(|open| open.is_some());
     }
     for row in rest.iter_mut() {
@@ -114,6 +114,7 @@ fn drop_revoked(to: &Recipient, open: &mut OpenLane, rows: &mut Vec<Row>) -> Res
     let is_revoked = |row: &mut Row| {
         row.marker.is_none()
             && row.activity.body().is_some()
+            && !decide::is_reviewers(&open.config, &row.activity)
             && decide::role(&open.config, open.item(), &row.activity) == Role::Stranger
     };
     let mut revoked: Vec<Row> = rows.extract_if(.., is_revoked).collect();

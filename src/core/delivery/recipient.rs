@@ -55,6 +55,11 @@ impl<'a> Recipient<'a> {
             }),
             // A prompt that is half typed is finished, so that it does not block the input line.
             Some(_) if rows[0].marker.is_some() => return Ok(Some(open)),
+            // The queue lets these go at the reset, in its order. A standing session is in none.
+            Some(Wait::Limit(limit)) => rows.iter_mut().for_each(|row| match self.lane {
+                Target::Item(_) => row.hold(RowState::Waiting, Wait::Limit(limit.clone())),
+                _ => row.wait(RowState::Queued, Wait::Limit(limit.clone()), Duration::from_secs(5)),
+            }),
             Some(wait) => rows.iter_mut().for_each(|row| row.hold(RowState::Held, wait.clone())),
         }
         open.save(rows);
@@ -70,7 +75,8 @@ impl<'a> Recipient<'a> {
     fn obstacle(&self, open: &mut OpenLane, rows: &[Row]) -> Result<Option<Wait>> {
         let config = open.config.clone();
         let (Some(item), Some(of)) = (open.item(), self.session.item()) else {
-            return Ok(None);
+            let limit = self.agent.as_ref().map(|it| self.engine.usage_limit(&it.harness, true));
+            return Ok(limit.transpose()?.flatten().map(Wait::Limit));
         };
         if tasks::are_pending(self.engine, item.id())? {
             return Ok(Some(Wait::Ending));
@@ -83,6 +89,10 @@ impl<'a> Recipient<'a> {
             |row: &Row| row.state == RowState::Parked && !row.is_undecided() && row.id < rows[0].id;
         if self.agent.is_none() && self.engine.db().decided(self.lane)?.iter().any(is_parked) {
             return Ok(Some(Wait::ParkedStart));
+        }
+        let harness = decide::harness_of(item, of, &config, &Disk(&config));
+        if let Some(limit) = self.engine.usage_limit(&harness, self.agent.is_some())? {
+            return Ok(Some(Wait::Limit(limit)));
         }
         let activities = rows.iter().map(|row| &row.activity);
         if rows[0].marker.is_none()

@@ -45,6 +45,7 @@ pub fn fetch(
         Need::StatusesOrUnknown { agents } => {
             Fact::StatusesOrUnknown(engine.statuses_or_unknown(agents)?)
         }
+        Need::Tokens { agent } => Fact::Tokens(engine.driver().tokens(agent)?),
         Need::Trace { agent, marker } => Fact::Trace(engine.driver().trace(agent, marker)?),
         Need::Graph { name } => Fact::Graph(disk.graph(name)?),
         Need::File { folder, name } => Fact::File(disk.file(folder, name)?),

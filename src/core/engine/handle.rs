@@ -131,6 +131,15 @@ impl Engine {
     /// Reads a work item as a person wrote it, spelled as the config spells its repository.
     pub fn parse_item(&self, text: &str) -> Result<ItemRef> {
         let config = self.config();
+        match (bare_number(text), &config.repositories[..]) {
+            (Some(number), [only]) => return Ok(only.item(number)),
+            (Some(number), _) => {
+                return Err(Error::invalid(format!(
+                    "{number} alone names no item unless the config has exactly one repository; write owner/repo#{number}"
+                )));
+            }
+            (None, _) => {}
+        }
         let item = ItemRef::parse(text, config.default_host())?;
         let declared = config.spelling_of(&item.repo);
         Ok(declared.map_or(item.clone(), |repo| repo.item(item.number)))
@@ -138,10 +147,7 @@ impl Engine {
 
     /// Like [`Self::parse_item`], but a bare number is an item of `repo`.
     pub fn parse_item_in(&self, repo: &Repo, text: &str) -> Result<ItemRef> {
-        match text.trim().trim_start_matches('#').parse() {
-            Ok(number) if number > 0 => Ok(repo.item(number)),
-            _ => self.parse_item(text),
-        }
+        bare_number(text).map_or_else(|| self.parse_item(text), |number| Ok(repo.item(number)))
     }
 
     /// Reads a work item or `standing:NAME`.
@@ -151,6 +157,10 @@ impl Engine {
             _ => self.parse_item(text).map(Target::Item),
         }
     }
+}
+
+fn bare_number(text: &str) -> Option<u64> {
+    text.trim().trim_start_matches('#').parse().ok().filter(|number| *number > 0)
 }
 
 impl std::ops::Deref for Engine {

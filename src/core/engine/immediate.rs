@@ -40,6 +40,7 @@ pub fn carry_out(
         Task::AnswerPermission { agent, id, answer } => {
             return engine.driver().answer_permission(agent, id, answer);
         }
+        Task::LiftLimit { harness, at } => return engine.lift_usage_limit(harness, *at),
         Task::CopyLoops(loops) => loops.write_copies(config, item),
         Task::InCheckout(effect) => Vec::from_iter(effect.carry_out(config, key).err()),
         Task::Log(event) => {

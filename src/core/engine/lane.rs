@@ -208,6 +208,7 @@ impl<'a> OpenLane<'a> {
     /// One transaction; then the item's records, its events and its immediate tasks.
     pub fn commit(&mut self) -> Result<()> {
         let engine = self.engine;
+        self.stage_status();
         let changed = self.loaded.as_ref().filter(|loaded| loaded.needs_storing());
         self.staged.item = changed.map(|loaded| loaded.to_row(&self.config)).transpose()?;
         let moves_loop = changed.is_some_and(|loaded| {
@@ -242,6 +243,18 @@ impl<'a> OpenLane<'a> {
         match self.target.item().filter(|_| !committed.tasks.is_empty()) {
             Some(item) => immediate::run(engine, &self.config, item),
             None => Ok(()),
+        }
+    }
+
+    /// Any change of the item, or of a message on its way, may outdate its status comment.
+    fn stage_status(&mut self) {
+        let Some(Loaded { item, stored, .. }) = &self.loaded else { return };
+        let is_message = |row: &Row| row.session.is_some() || row.attempts > 0;
+        if self.config.routing.announce.enabled
+            && (item.has_status || stored.has_status)
+            && (item != stored || self.staged.rows.iter().any(is_message))
+        {
+            self.staged.posts.push((String::new(), Outgoing::Status { item: item.id().clone() }));
         }
     }
 

@@ -12,6 +12,7 @@ pub mod retry;
 mod statuses;
 pub mod tasks;
 pub mod upkeep;
+mod usage_limits;
 
 pub use handle::{Engine, Open};
 pub use lane::OpenLane;

@@ -34,6 +34,20 @@ impl Budget {
         self.failed.push(commit.to_owned());
         if spent == allowed { Spending::Escalate } else { Spending::Attempt(spent + 1) }
     }
+
+    /// Uses the commit's attempt for running this try of the check again, so that its next failure
+    /// there is a new one. False if no attempt is left.
+    pub fn spend_on_rerun(&mut self, commit: &str, of_try: &str, allowed: u32) -> bool {
+        let rerun = format!("{commit} {of_try}");
+        let known = self.failed.iter().position(|failed| failed == commit || *failed == rerun);
+        let is_allowed = known.unwrap_or(self.failed.len()) < allowed as usize;
+        match known {
+            Some(index) if is_allowed => self.failed[index] = rerun,
+            None if is_allowed => self.failed.push(rerun),
+            _ => {}
+        }
+        is_allowed
+    }
 }
 
 #[cfg(test)]
@@ -46,5 +60,15 @@ mod tests {
         let mut budget = Budget::default();
         let spent = ["a", "a", "b", "c", "c", "d"].map(|commit| budget.spend(commit, 2));
         assert_eq!(spent, [Attempt(1), Known, Attempt(2), Escalate, Known, Exhausted]);
+    }
+
+    #[test]
+    fn a_rerun_is_an_attempt_whether_or_not_its_failure_was_heard() {
+        let mut budget = Budget::default();
+        assert_eq!(budget.spend("a", 2), Attempt(1));
+        assert!(budget.spend_on_rerun("a", "1", 2) && budget.spend_on_rerun("a", "1", 2));
+        assert!(budget.spend_on_rerun("a", "2", 2) && !budget.spend_on_rerun("a", "3", 2));
+        assert_eq!(budget.spend("a", 2), Escalate);
+        assert!(!budget.spend_on_rerun("a", "3", 2));
     }
 }

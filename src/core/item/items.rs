@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::marks::{self, Mark};
+use super::supervision::Watch;
 use super::value::Item;
 use super::{deferred, earlier, records};
 use crate::config::Config;
@@ -166,7 +167,7 @@ impl Loaded {
             value: serde_json::to_string(item).context(|| format!("encode {}", item.id()))?,
             marks: marks::of(item, config),
             sessions: sessions.collect(),
-            queue: item.queue.to_row(),
+            queue: item.queue.to_row(item.supervision.values().any(Watch::is_cut_short)),
             unwritten: (*on_disk != records::digests(item)?).then(|| on_disk.clone()),
         })
     }

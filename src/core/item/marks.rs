@@ -29,6 +29,12 @@ pub enum Mark {
     Escalated = 1024,
     /// It is on a graph.
     Looped = 2048,
+    /// It sees an open pull request through.
+    OpenPull = 4096,
+    /// One of its pull requests is to be looked at, or compared with the others.
+    PullDue = 8192,
+    /// It has a pull request that was merged.
+    Merged = 16384,
 }
 
 impl Mark {
@@ -59,6 +65,13 @@ pub fn of(item: &Item, config: &Config) -> u32 {
         (Mark::Threaded, sections.contains(&"channels")),
         (Mark::Inherited, !sections.iter().all(is_own)),
         (Mark::Looped, position.is_some()),
+        (Mark::OpenPull, item.followed_pulls().next().is_some()),
+        (
+            Mark::PullDue,
+            item.pulls.values().any(|pull| pull.following.look.is_some())
+                || item.followed_pulls().any(|(_, pull)| pull.awaits_comparing(config)),
+        ),
+        (Mark::Merged, item.merged_at().is_some()),
         // A graph that does not load is an observation of its own.
         (
             Mark::Due,

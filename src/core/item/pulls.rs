@@ -1,7 +1,9 @@
 //! What is known of an item's pull requests, as of the last look at each.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::config::Config;
 use crate::model::{ItemRef, Time};
 
 /// It exists from the link on. Until the first look, `head` is empty and only `url` is known.
@@ -28,10 +30,11 @@ pub struct Pull {
     pub review: ReviewStanding,
     /// Our other open pull requests that it will conflict with, once one of the two is merged.
     pub clashes: Vec<Clash>,
+    pub last_receipt: Option<Receipt>,
     pub following: Following,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum PullStage {
     #[default]
@@ -42,8 +45,9 @@ pub enum PullStage {
 }
 
 /// The checks of the head commit, by name.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
+#[schemars(rename = "PullRequestChecks")]
 pub struct Checks {
     pub state: ChecksState,
     pub passed: Vec<String>,
@@ -52,7 +56,7 @@ pub struct Checks {
     pub running: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ChecksState {
     /// Some are running, or may yet appear.
@@ -66,7 +70,7 @@ pub enum ChecksState {
     Unreadable,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ReviewStanding {
     #[default]
@@ -76,7 +80,7 @@ pub enum ReviewStanding {
     ChangesRequested,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Clash {
     pub pull: ItemRef,
@@ -86,30 +90,61 @@ pub struct Clash {
     pub files: Vec<String>,
 }
 
+/// How a head commit that was ready came about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Receipt {
+    pub pull_request: ItemRef,
+    pub head: String,
+    pub started_by: Option<String>,
+    pub harness: String,
+    /// Null for the harness's own default.
+    pub model: Option<String>,
+    pub confined: bool,
+    /// Those that passed.
+    pub checks: Vec<String>,
+    /// What the agent's conversation had used by then.
+    pub tokens: Option<u64>,
+}
+
 /// What has been said about a pull request, and what is still to be done for it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Following {
-    /// When a look last found something new.
+    /// When there was last news, or a look found something new.
     pub changed_at: Time,
-    /// When to look again although there is no news.
-    pub look_at: Option<Time>,
+    pub look: Option<Look>,
+    /// Counts the news, so that a look which began before the last of it does not pay for it.
+    pub news: u32,
+    /// Its agent has ended a turn since the last look, and may have pushed.
+    pub is_outdated: bool,
+    /// Why the last look failed.
+    pub error: Option<String>,
     /// The checks that finished on the head before this one.
     pub expected: Vec<String>,
     /// Whether the channels have yet to hear that it was opened.
     pub is_new: bool,
-    /// The last head that was announced as ready.
-    pub ready_head: String,
     /// The last commit of the base that the agent was told it conflicts with.
     pub conflict_told: Option<String>,
+    /// The last head about whose checks a person was asked.
+    pub failure_raised: Option<String>,
     /// The head and base for which its clashes were worked out.
     pub compared: Option<(String, String)>,
-    /// The pull requests that a note has named as clashing with it.
-    pub clashes_told: Vec<ItemRef>,
-    /// Whose reviews a note has said are not passed on.
+    /// The reviews that a note has said are not passed on, by their authors.
     pub unheard: Vec<String>,
     /// The reviews by `routing.reviewers` since an authorized person last wrote.
     pub reviews_heard: u32,
+}
+
+/// A look that is to come.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Look {
+    pub at: Time,
+    /// With the checks and the reviews, which cost four requests more.
+    pub is_whole: bool,
+    /// Whether news has caused it, which the forge's API may lag behind.
+    pub is_for_news: bool,
 }
 
 impl Pull {
@@ -121,11 +156,35 @@ impl Pull {
         self.is_open() && self.mergeable == Some(false)
     }
 
+    pub fn awaits_checks(&self) -> bool {
+        self.is_open()
+            && (self.checks.state == ChecksState::Pending || !self.checks.running.is_empty())
+    }
+
     /// Open, no draft, mergeable, and green on its present head.
     pub fn is_ready(&self) -> bool {
         self.is_open()
+            && !self.following.is_outdated
             && !self.draft
             && self.mergeable == Some(true)
             && matches!(self.checks.state, ChecksState::Passed | ChecksState::Absent)
+    }
+
+    /// That of its present head.
+    pub fn receipt(&self) -> Option<&Receipt> {
+        self.last_receipt.as_ref().filter(|receipt| receipt.head == self.head)
+    }
+
+    /// A branch that conflicts with the base also does with any that has the base in it.
+    pub fn is_comparable(&self) -> bool {
+        self.is_open() && !self.is_from_fork && self.mergeable == Some(true)
+    }
+
+    /// Trial merges need a mirror, which lives under the workspace root.
+    pub fn awaits_comparing(&self, config: &Config) -> bool {
+        let is_done = |(head, base): &(String, String)| *head == self.head && *base == self.base;
+        config.routing.workspace.root.is_some()
+            && self.is_comparable()
+            && !self.following.compared.as_ref().is_some_and(is_done)
     }
 }

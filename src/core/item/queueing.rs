@@ -20,7 +20,7 @@ pub struct Queueing {
     pub blockers: Vec<ItemRef>,
     /// The items that wait for each other, from this one on, if it is one of them.
     pub cycle: Vec<ItemRef>,
-    /// Every blocker that its ticket has been told of.
+    /// Every blocker that it has waited for.
     pub announced: Vec<ItemRef>,
     /// The green pull requests that have its blockers' work. It starts from the first that is in
     /// its own repository.
@@ -61,10 +61,11 @@ impl Queueing {
         self.watched.clear();
     }
 
-    pub(super) fn to_row(&self) -> QueueRow {
+    /// An item that goes on with a turn comes after the operator's bumps, and before all others.
+    pub(super) fn to_row(&self, is_cut_short: bool) -> QueueRow {
         QueueRow {
             labels: self.labels.clone(),
-            bumped_at: self.bumped_at,
+            bumped_at: self.bumped_at.or(is_cut_short.then_some(0)),
             second_look: self.second_look,
             blockers: self.blockers.clone(),
             watched: self.watched.clone(),

@@ -21,8 +21,12 @@ pub struct Watch {
     pub is_asleep: bool,
     /// How many turns in a row have ended in a death or an API error.
     pub failures: u32,
-    /// It has had a message, and has shown no pull request, question or report for it yet.
+    /// It has had a message, and so is expected to have something to show.
+    pub has_had_message: bool,
+    /// If it goes on resting, it is to be nudged or a person asked. Each step works this out anew.
     pub owes_result: bool,
+    /// Since its last message, a person has been told that the next move is theirs.
+    pub was_handed_back: bool,
     /// It has written on its ticket since its last message.
     pub has_reported: bool,
     pub was_nudged: bool,

@@ -18,7 +18,7 @@ use crate::config::Config;
 use crate::core::graph::Loops;
 use crate::model::{Activity, Agent, AgentStatus, ItemRef, Kept, Moment, Person, Time};
 use crate::ports::forge::Opinion;
-use crate::store::records::{ItemRecord, Record, SessionRecord, SessionStatus};
+use crate::store::records::{ItemRecord, Record, Session, SessionRecord, SessionStatus};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -67,6 +67,10 @@ pub struct Item {
     pub queue: Queueing,
     #[serde(default)]
     pub supervision: Supervision,
+    /// Whether its ticket is to have a status comment. One that an earlier release started gets
+    /// that with its next message.
+    #[serde(default)]
+    pub has_status: bool,
     /// The checkouts that an ending left in place, by whose they are.
     #[serde(default)]
     pub kept: BTreeMap<ItemRef, Kept>,
@@ -122,6 +126,7 @@ impl Item {
             permissions: Permissions::default(),
             queue: Queueing::default(),
             supervision: Supervision::new(),
+            has_status: false,
             kept: BTreeMap::new(),
         }
     }
@@ -191,6 +196,24 @@ impl Item {
     pub fn open_pulls(&self) -> Vec<(ItemRef, PathBuf)> {
         let open = self.sessions.pull_requests().filter(|(_, session)| session.is_live());
         open.map(|(pull, session)| (pull.clone(), session.cwd.clone())).collect()
+    }
+
+    /// Whether a live session sees this pull request through.
+    pub fn follows(&self, pull: &ItemRef) -> bool {
+        self.sessions.is_live()
+            && self.pulls.contains_key(pull)
+            && self.sessions.session(pull).is_some_and(Session::is_live)
+    }
+
+    /// Those of them that are open.
+    pub fn followed_pulls(&self) -> impl Iterator<Item = (&ItemRef, &Pull)> {
+        self.pulls.iter().filter(|(id, pull)| pull.is_open() && self.follows(id))
+    }
+
+    /// When the last of its pull requests was merged.
+    pub fn merged_at(&self) -> Option<Time> {
+        let itself = self.record.ended.as_ref().filter(|it| it.is_merged()).map(|it| it.at);
+        self.pulls.values().filter_map(|pull| pull.merged_at).chain(itself).max()
     }
 
     /// Whether its last command came from this activity.

@@ -13,8 +13,8 @@ pub fn base(item: &Item) -> Option<String> {
         lines.push(format!(
             "This item builds on the pull request {}, which is not merged yet. Run `git fetch \
              origin`, and begin a new branch of your own from origin's branch {branch}; never push \
-             to that one. Give your pull request the base {branch}, with `--base`. If that pull \
-             request has been merged by then, use the default branch instead.",
+             to that one. `the-loop pr create` makes that branch your pull request's base, for as \
+             long as it is not merged.",
             base.pull_request.short()
         ));
     } else if !queue.announced.is_empty() {

@@ -7,3 +7,4 @@ mod scratch;
 
 pub use grant::Grant;
 pub use push::{Pushed, Update};
+pub use scratch::Scratch;

@@ -1,4 +1,4 @@
-//! A folder for what an agent sends.
+//! A folder for objects that must not enter a mirror, such as those that an agent sends.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

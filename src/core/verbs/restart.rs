@@ -9,10 +9,10 @@ use crate::core::access::{self, Right};
 use crate::core::decide::{Effect, Input, Report};
 use crate::core::delivery::{Launch, Recipient};
 use crate::core::engine::{Engine, OpenLane};
-use crate::core::item::Mark;
-use crate::core::standing;
+use crate::core::item::{Item, Mark};
+use crate::core::{standing, views};
 use crate::model::{
-    Activity, Agent, AgentState, Caller, Error, Event, Kind, Origin, Result, Target,
+    Activity, Agent, AgentState, Caller, Error, Event, ItemRef, Kind, Origin, Result, Target,
 };
 use crate::ports::driver::{Driver, Freshness};
 use crate::store::Job;
@@ -25,7 +25,8 @@ const START_PATIENCE: Duration = Duration::from_secs(15);
 pub enum RestartOutcome {
     Restarted,
     WouldRestart,
-    /// It was just stopped, or has no conversation. Its next message starts it with the new values.
+    /// It was just stopped, is asleep, or has no conversation. Its next message starts it with the new
+    /// values.
     Skipped,
     /// Restarted, on a host that doesn't show a process's environment.
     Unverified,
@@ -68,8 +69,11 @@ pub fn restart(
     access::require(&engine.config(), caller, Right::Work)?;
     let mut all: Vec<(Target, Agent)> =
         standing::agents(engine)?.into_iter().map(|agent| (agent.owner.clone(), agent)).collect();
+    let mut asleep = Vec::new();
     for item in engine.items().marked(&[Mark::Agent])? {
         all.extend(item.sessions.agents().map(|agent| (Target::from(item.id()), agent)));
+        let sleepers = item.supervision.into_iter().filter(|(_, watch)| watch.is_asleep);
+        asleep.extend(sleepers.map(|(of, _)| Target::from(of)));
     }
     let means =
         |name: &Target, (lane, agent): &(Target, Agent)| name == lane || *name == agent.owner;
@@ -80,11 +84,30 @@ pub fn restart(
     }
     all.retain(|found| named.is_empty() || named.iter().any(|name| means(name, found)));
     let restart_one = |(lane, agent): (Target, Agent)| {
-        let (outcome, detail) = replace(engine, &lane, &agent.owner, dry_run)
-            .unwrap_or_else(|error| (RestartOutcome::Failed, error.message));
+        let (outcome, detail) = match named.is_empty() && asleep.contains(&agent.owner) {
+            true => (RestartOutcome::Skipped, "it is asleep".to_owned()),
+            false => replace(engine, &lane, &agent.owner, dry_run)
+                .unwrap_or_else(|error| (RestartOutcome::Failed, error.message)),
+        };
         Restarted { session: agent.owner, agent_name: agent.name, outcome, detail }
     };
     Ok(all.into_iter().map(restart_one).collect())
+}
+
+/// Resumes the agent that hears `of` if it is asleep, so that a person can attach to it.
+pub fn wake(engine: &Engine, caller: impl FnOnce() -> Result<Caller>, of: &ItemRef) -> Result<()> {
+    let item = views::holder_of(&engine.items(), of)?;
+    let session = item.listener(Some(of));
+    if is_asleep(Some(&item), &(&session).into()) {
+        access::require(&engine.config(), &caller()?, Right::Work)?;
+        replace(engine, &item.id().into(), &session.into(), false)?;
+    }
+    Ok(())
+}
+
+fn is_asleep(item: Option<&Item>, session: &Target) -> bool {
+    let watch = item.zip(session.item()).and_then(|(item, of)| item.supervision.get(of));
+    watch.is_some_and(|watch| watch.is_asleep)
 }
 
 fn replace(
@@ -113,8 +136,9 @@ fn replace(
     let Some(old) = live(&to) else { return stopped() };
     let before = driver.status(&old)?;
     driver.end(&old, true)?;
+    let has_died = before.died_in_turn && !is_asleep(open.item(), session);
     let mut agent = launch.record(&to, &mut open)?;
-    if before.died_in_turn || matches!(before.state, AgentState::Working | AgentState::Blocked) {
+    if has_died || matches!(before.state, AgentState::Working | AgentState::Blocked) {
         let text =
             "You were restarted in the middle of a turn. Check how far you had come, and go on."
                 .to_owned();

@@ -69,7 +69,9 @@ pub fn follow(db: &Db, row: Row) -> Result<Row> {
 pub fn outcome(engine: &Engine, row: &Row) -> Result<Outcome> {
     match (row.state, &row.outcome) {
         (RowState::Confirmed, _) => Ok(Outcome::Done(Done::Delivered)),
-        (RowState::Waiting, _) => Ok(Outcome::Queued(Wait::Place)),
+        (RowState::Waiting, outcome) if outcome.limit().is_none() => {
+            Ok(Outcome::Queued(Wait::Place))
+        }
         (_, outcome) => after_tasks(engine, &row.lane, outcome.clone()),
     }
 }

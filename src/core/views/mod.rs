@@ -7,7 +7,9 @@ mod labelled;
 mod lookup;
 mod observations;
 pub mod permissions;
+mod pulls;
 mod sessions;
+mod supervised;
 
 pub use attention::attention;
 pub use instance::{InstanceReport, counts, instance};
@@ -17,4 +19,5 @@ pub use lookup::{
     work_items,
 };
 pub use observations::observations;
+pub use pulls::PullRow;
 pub use sessions::{SessionRow, SessionState, agent_statuses, list, one};

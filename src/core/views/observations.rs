@@ -46,7 +46,9 @@ fn of_inbox(store: &Store, patience: Duration) -> Result<Vec<Observation>> {
             found.push(Observation::new("inbox-stalled", &rows.lane, detail, "the-loop start"));
         }
     }
-    let queue = Vec::from_iter(summary.iter().filter(|rows| rows.state == RowState::Waiting));
+    let waits_for_place =
+        |rows: &&LaneSummary| rows.state == RowState::Waiting && rows.outcome.limit().is_none();
+    let queue = Vec::from_iter(summary.iter().filter(waits_for_place));
     if let Some(LaneSummary { lane, changed_at, .. }) = queue.first() {
         let (count, waited) = (queue.len(), short_age(now.since(*changed_at)));
         let detail = format!("{count} item(s) wait for a place; next is {lane}, for {waited}");

@@ -81,6 +81,7 @@ pub fn examine(
     agents: &[Agent],
 ) -> Result<(Vec<Observation>, SessionEnvironment)> {
     let (mut found, environment) = engine.driver().examine(agents)?;
+    super::supervised::revise(engine, &mut found)?;
     let mut blocked = found.iter_mut().filter(|it| it.kind == "agent-blocked").peekable();
     let open = if blocked.peek().is_some() { list(engine)? } else { Vec::new() };
     for blocked in blocked {

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::lookup;
 use super::permissions::OpenRequest;
+use super::pulls::PullRow;
+use super::{lookup, supervised};
 use crate::core::engine::Engine;
 use crate::core::graph::{Disk, Gate};
 use crate::core::item::{Item, Mark, Question};
-use crate::model::{Agent, AgentState, AgentStatus, ItemRef, Result, Target, text};
+use crate::model::{Agent, AgentState, AgentStatus, ItemRef, Result, Target, UsageLimit, text};
 use crate::store::records::{Control, Session, SessionStatus};
 
 #[derive(Serialize, JsonSchema)]
@@ -36,6 +37,9 @@ pub struct SessionRow {
     pub cycle: Vec<ItemRef>,
     /// How many messages its agents have not been given yet.
     pub undelivered: u32,
+    /// The usage limit that holds its messages.
+    #[serde(skip)]
+    pub limit: Option<UsageLimit>,
     #[serde(skip)]
     pub questions: Vec<Question>,
 }
@@ -63,7 +67,10 @@ impl SessionRow {
             }
             _ if !self.blocked_by.is_empty() => self.blockers(),
             (Some(gate), _) => format!("{}: {}", gate.node, gate.answer),
-            (None, Some(position)) => format!("a free place (number {position} in the queue)"),
+            (None, Some(position)) => match &self.limit {
+                Some(limit) => limit.to_string(),
+                None => format!("a free place (number {position} in the queue)"),
+            },
             (None, None) => String::new(),
         }
     }
@@ -80,6 +87,9 @@ pub struct SessionState {
     /// Absent for a session that is closed, shared or not started yet.
     pub agent: Option<AgentStatus>,
     pub tokens: Option<u64>,
+    /// How it stands, if it is a pull request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRow>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub permission_requests: Vec<OpenRequest>,
 }
@@ -119,19 +129,18 @@ pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>>
     for (agent, status) in agents.iter().zip(engine.statuses_or_unknown(&agents)?) {
         seen.insert(agent.name.as_str(), (status, driver.tokens(agent)?));
     }
-    let (mut positions, mut undelivered) = (HashMap::new(), HashMap::<Target, u32>::new());
+    let (mut undelivered, mut limits) = (HashMap::<Target, u32>::new(), HashMap::new());
     for rows in engine.db().summary()?.into_iter().filter(|rows| rows.state.is_undelivered()) {
+        limits.extend(rows.outcome.limit().map(|limit| (rows.lane.clone(), limit.clone())));
         *undelivered.entry(rows.lane).or_default() += rows.count;
     }
-    let line = engine.db().line(&config.routing.queue.priority_labels)?;
-    for (ahead, entry) in line.into_iter().filter(|entry| entry.is_waiting).enumerate() {
-        positions.entry(entry.lane).or_insert(ahead + 1);
-    }
+    let positions = engine.db().queue_positions(&config.routing.queue.priority_labels)?;
     let (disk, mut rows) = (Disk(&config), Vec::new());
     for item in items {
         let loops = item.loops(&config).filter(|_| item.sessions.is_live());
         let gate = loops.map(|loops| loops.read(&config, &disk, item.id()).gate()).transpose()?;
-        let Item { record, sessions, mut questions, permissions, queue, .. } = item;
+        let pulls = PullRow::all(&item);
+        let Item { record, sessions, mut questions, permissions, queue, supervision, .. } = item;
         questions.retain(|question| {
             let agent =
                 sessions.session(&question.session).and_then(|it| seen.get(&*it.agent_name));
@@ -146,10 +155,11 @@ pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>>
             let permission_requests = Vec::from_iter(open);
             let agent = agent.map(|status| match permission_requests.first() {
                 Some(request) => AgentStatus { detail: request.summary(), ..status },
-                None => with_question(status, question),
+                None => with_question(supervised::status(status, supervision.get(&of)), question),
             });
             SessionState {
                 url: of.url(),
+                pull_request: pulls.iter().find(|it| it.pull == of).cloned(),
                 work_item: parts(of),
                 session,
                 agent,
@@ -172,6 +182,7 @@ pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>>
             blocked_by: queue.blockers,
             cycle: queue.cycle,
             undelivered: undelivered.get(&lane).copied().unwrap_or(0),
+            limit: limits.remove(&lane),
             questions,
         });
     }
@@ -183,8 +194,12 @@ pub fn agent_statuses(engine: &Engine) -> Result<Vec<AgentStatus>> {
     let items = engine.items().marked(&[Mark::Agent])?;
     let (agents, questions): (Vec<Agent>, Vec<_>) =
         items.iter().flat_map(Item::agents_with_questions).unzip();
-    let statuses = engine.statuses_or_unknown(&agents)?.into_iter().zip(questions);
-    Ok(statuses.map(|(status, question)| with_question(status, question)).collect())
+    let watches = HashMap::<_, _>::from_iter(items.iter().flat_map(|item| &item.supervision));
+    let statuses = engine.statuses_or_unknown(&agents)?.into_iter().zip(&agents);
+    let statuses = statuses.map(|(status, agent)| {
+        supervised::status(status, agent.owner.item().and_then(|of| watches.get(of).copied()))
+    });
+    Ok(statuses.zip(questions).map(|(status, question)| with_question(status, question)).collect())
 }
 
 /// An idle agent with an open question is waiting for its answer.

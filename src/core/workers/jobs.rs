@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::core::engine::{Engine, inbox, tasks};
-use crate::core::{delivery, loops, queue};
+use crate::core::{delivery, loops, pulls, queue};
 use crate::model::{Result, Target};
 use crate::store::Job;
 use crate::store::lock::Lock;
@@ -25,6 +25,8 @@ pub fn run(engine: &Engine, job: &Job) -> Result<()> {
         Job::Work(lane) => work_on(engine, lane, PATIENCE),
         Job::Drive(item) => loops::drive(engine, item),
         Job::Admit => queue::admit(engine),
+        Job::FollowPulls => pulls::follow(engine),
+        Job::Compare(repo) => pulls::compare(engine, repo),
     }
 }
 

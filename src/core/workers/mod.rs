@@ -3,6 +3,8 @@
 mod jobs;
 mod pool;
 mod runs;
+mod trouble;
+mod watching;
 
 pub use jobs::work_on;
 pub use runs::{finish, finish_for, is_busy, serve, sweep};

@@ -28,7 +28,7 @@ pub struct Pool {
 fn most_threads(job: &Job) -> usize {
     match job {
         Job::Work(_) => 64,
-        Job::Decide(_) | Job::Drive(_) | Job::Admit => 16,
+        _ => 16,
     }
 }
 
@@ -83,7 +83,7 @@ impl Pool {
             let done = engine.report(jobs::run(&engine, &job), || match &job {
                 Job::Decide(lane) | Job::Work(lane) => Event::error("dispatch.stalled").item(lane),
                 Job::Drive(item) => Event::error("graph.resume_failed").item(item),
-                Job::Admit => Event::error("dispatch.stalled"),
+                Job::Admit | Job::FollowPulls | Job::Compare(_) => Event::error("dispatch.stalled"),
             });
             thread::sleep(done.map_or(REST_AFTER_FAILURE, |()| pause));
             drop(token);

@@ -5,9 +5,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::pool::Pool;
+use super::trouble::Trouble;
+use super::watching;
 use crate::core::engine::{Engine, upkeep};
 use crate::core::item::Mark;
-use crate::core::{blockers, outbox};
+use crate::core::watcher::Watcher;
+use crate::core::{blockers, outbox, report};
 use crate::model::{Event, Pulse, Result, RowState, Stop, Target, Time, Wait};
 use crate::store::db::{Destination, DueLane};
 use crate::store::{Job, Store, leftovers, reserve};
@@ -19,8 +22,11 @@ const BUSY_SWEEP: Duration = Duration::from_millis(100);
 const LANE_PAUSE: Duration = Duration::from_millis(25);
 const HOUSEKEEPING: Duration = Duration::from_secs(20);
 const TIDYING: Duration = Duration::from_secs(3600);
-/// An agent that is killed or interrupted frees its place without a word.
-const QUEUE_CHECK: Duration = Duration::from_secs(5);
+/// A usage limit ends without a word, and a command leaves the queue and the looks at pull
+/// requests to a daemon.
+const QUEUE_CHECK: Duration = Duration::from_secs(1);
+/// How often places are handed out although nothing seems to have changed.
+const QUEUE_REVIEW: Duration = Duration::from_secs(60);
 /// A stop waits this long for jobs under way. Any that it cuts short are taken up again.
 const STOP_GRACE: Duration = Duration::from_millis(300);
 /// How long a command stays to send comments and reactions, so that cron runs don't pile up.
@@ -32,9 +38,10 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
         beside(engine, stop, move |engine, stop| send_until(engine, to, stop));
     }
     beside(engine, stop, keep_house_until);
+    beside(engine, stop, watching::watch_until);
     let (mut pool, mut trouble) = (Pool::pausing(LANE_PAUSE), Trouble::default());
     let (mut next_sweep, mut next_queue_check) = (Instant::now(), Instant::now());
-    let (mut is_watching, mut known_config) = (false, None);
+    let (mut known_queue, mut next_review, mut known_config) = (None, Instant::now(), None);
     while !stop.is_requested() {
         pulse.expect(Duration::from_secs(15));
         pool.add(engine.woken(next_sweep.saturating_duration_since(Instant::now())));
@@ -55,17 +62,19 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
         }
         if Instant::now() >= next_queue_check {
             next_queue_check = Instant::now() + QUEUE_CHECK;
-            let is_wanted = trouble.note(engine, engine.db().is_anyone_waiting()) == Some(true);
-            pool.add(is_wanted.then_some(Job::Admit));
+            let pulls = engine.db().has_marked(Mark::any(&[Mark::OpenPull, Mark::PullDue]));
+            pool.add((trouble.note(engine, pulls) == Some(true)).then_some(Job::FollowPulls));
+            let queue = trouble.note(engine, state_of_queue(engine)).flatten();
+            if queue.is_some() && (queue != known_queue || Instant::now() >= next_review) {
+                (known_queue, next_review) = (queue, Instant::now() + QUEUE_REVIEW);
+                pool.add([Job::Admit]);
+            }
         }
         let config = engine.config();
         // Another config may have no such gate, or no graph.
         if known_config.replace(config.clone()).is_none_or(|known| !Arc::ptr_eq(&known, &config)) {
             trouble.note(engine, engine.db().look_again_at(Wait::FirstGate));
-        }
-        if !is_watching && config.routing.max_sessions.is_some() {
-            is_watching = true;
-            beside(engine, stop, watch_turns_until);
+            known_queue = None;
         }
         pool.run(engine);
     }
@@ -74,6 +83,12 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
         thread::sleep(Duration::from_millis(5));
     }
     Ok(())
+}
+
+/// All that can let someone in, besides the agents, whom the watcher sees. `None` if nobody waits.
+fn state_of_queue(engine: &Engine) -> Result<Option<impl PartialEq + use<>>> {
+    let Some(rows) = engine.db().line_revision()? else { return Ok(None) };
+    Ok(Some((rows, engine.usage_limits(false)?, engine.usage_limits(true)?)))
 }
 
 fn beside(engine: &Engine, stop: &Stop, run: impl FnOnce(&Engine, &Stop) + Send + 'static) {
@@ -86,16 +101,6 @@ fn send_until(engine: &Engine, to: Destination, stop: &Stop) {
     while !stop.is_requested() {
         trouble.note(engine, outbox::send_due(engine, to, || !stop.is_requested()));
         engine.await_post(to, 2 * IDLE_SWEEP);
-    }
-}
-
-fn watch_turns_until(engine: &Engine, stop: &Stop) {
-    let mut trouble = Trouble::default();
-    loop {
-        trouble.note(engine, engine.driver().watch(stop, &|| engine.wake(Job::Admit)));
-        if stop.wait(HOUSEKEEPING) {
-            return;
-        }
     }
 }
 
@@ -134,12 +139,22 @@ fn keep_house(engine: &Engine) -> Result<()> {
         engine.portable().refresh_index(),
         reserve::keep(engine.layout()),
         blockers::follow(engine),
+        report::post_if_due(engine),
     ];
     chores.into_iter().collect()
 }
 
-/// Wakes all that is due, for [`finish`] to do. `--once` does this.
+/// Does all that is due, as `--once` does.
 pub fn sweep(engine: &Engine) -> Result<()> {
+    let swept = wake_due(engine).and_then(|()| finish(engine));
+    // After the cycle's news has been decided, which is what makes a look due.
+    engine.wake(Job::FollowPulls);
+    swept.and(finish(engine))
+}
+
+fn wake_due(engine: &Engine) -> Result<()> {
+    let looked = watching::look(engine, &mut Watcher::default());
+    engine.report(looked, || Event::error("dispatch.stalled"));
     engine.db().look_again_at(Wait::FirstGate)?;
     let due = engine.db().due_lanes(Time::now())?;
     due.into_iter().for_each(|due| engine.wake(Job::Decide(due.lane)));
@@ -163,7 +178,7 @@ pub fn finish_for(engine: &Engine, agent: &Target) -> Result<()> {
             lane == agent || (item.is_some() && lane.item() == item.as_ref())
         }
         Job::Drive(driven) => item.as_ref() == Some(driven),
-        Job::Admit => false,
+        Job::Admit | Job::FollowPulls | Job::Compare(_) => false,
     })
 }
 
@@ -192,18 +207,4 @@ pub fn is_busy(store: &Store) -> Result<bool> {
     Ok(db.summary()?.iter().any(|lane| moves(lane.state))
         || !db.tasks::<serde::de::IgnoredAny>(None)?.is_empty()
         || db.outbox_summary()?.pending > 0)
-}
-
-/// Reports a fault once, not at every sweep.
-#[derive(Default)]
-struct Trouble(Option<String>);
-
-impl Trouble {
-    fn note<T>(&mut self, store: &Store, outcome: Result<T>) -> Option<T> {
-        let message = outcome.as_ref().err().map(|error| error.message.clone());
-        if std::mem::replace(&mut self.0, message) == self.0 {
-            return outcome.ok();
-        }
-        store.report(outcome, || Event::error("dispatch.stalled"))
-    }
 }

@@ -93,6 +93,8 @@ routing:
   workspace:
     root: ~/the-loop-work
     # setup: npm ci  # Runs once in each new checkout.
+  limits:
+    sleepAfterSeconds: 1800  # An agent that waits this long is ended, and resumed when needed.
 {sandbox}  graph:
     enabled: {graph}  # true: items go through phases and approvals.
 harnesses:

@@ -90,6 +90,14 @@ impl Db {
         self.read(|connection| all(connection, sql, [marks], each))
     }
 
+    /// The same, each with a number that changes whenever it is stored.
+    pub fn revisions(&self, marks: u32) -> Result<Vec<(ItemRef, i64)>> {
+        // Storing an item replaces its row.
+        let sql = "SELECT item, rowid FROM items INDEXED BY items_marks WHERE marks & ? <> 0";
+        let each = |row: &rusqlite::Row| Ok((parsed_column(row, 0)?, row.get(1)?));
+        self.read(|connection| all(connection, sql, [marks], each))
+    }
+
     pub fn has_marked(&self, marks: u32) -> Result<bool> {
         let sql = "SELECT 1 FROM items WHERE marks & ? <> 0 LIMIT 1";
         Ok(!self.read(|connection| all(connection, sql, [marks], |_| Ok(())))?.is_empty())

@@ -59,16 +59,30 @@ pub(super) fn insert(connection: &Connection, key: &str, outgoing: &Outgoing) ->
     let lane = match outgoing {
         Outgoing::Reaction { .. } => key.to_owned(),
         Outgoing::Comment { item, .. } => item.to_string(),
+        Outgoing::Status { item } => format!("status:{item}"),
         Outgoing::Labels { item, .. } => format!("labels:{item}"),
         Outgoing::Notice(_) => "channels".to_owned(),
     };
     let sql =
         "INSERT INTO outbox (key, lane, outgoing, due_at, accepted_at) VALUES (?1, ?2, ?3, ?4, ?4)";
-    let (now, is_reaction) = (Time::now(), matches!(outgoing, Outgoing::Reaction { .. }));
-    if is_reaction || inbox::see(connection, &format!("outbox:{key}"), now)? {
+    let now = Time::now();
+    let is_wanted = match outgoing {
+        Outgoing::Reaction { .. } => true,
+        // One that has not been begun will say how things stand by then.
+        Outgoing::Status { .. } => {
+            let waiting = "SELECT 1 FROM outbox WHERE lane = ? AND attempts = 0";
+            all(connection, waiting, [&lane], |_| Ok(()))?.is_empty()
+        }
+        _ => inbox::see(connection, &seen_as(key), now)?,
+    };
+    if is_wanted {
         execute(connection, sql, (key, lane, to_json(outgoing)?, now.millis()))?;
     }
     Ok(())
+}
+
+fn seen_as(key: &str) -> String {
+    format!("outbox:{key}")
 }
 
 /// Only a comment is worth a flush.
@@ -96,6 +110,11 @@ impl Db {
         })
     }
 
+    /// Whether anything has been given to the outbox under this key.
+    pub fn has_posted(&self, key: &str) -> Result<bool> {
+        self.has_seen(&seen_as(key))
+    }
+
     pub fn is_waiting_to_post(&self, key: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM outbox WHERE key = ?";
         Ok(!self.read(|connection| all(connection, sql, [key], |_| Ok(())))?.is_empty())
@@ -115,12 +134,12 @@ impl Db {
         self.read(|connection| all(connection, sql, [item.to_string()], |row| json_column(row, 0)))
     }
 
-    /// The post to send next: first in its lane and due, with reactions after everything else.
+    /// The post to send next: first in its lane and due, with reactions and statuses last.
     pub fn next_post(&self, to: Destination, now: Time) -> Result<Option<OutboxRow>> {
         let sql = "SELECT id, key, outgoing, attempts, accepted_at FROM outbox AS this
                    WHERE due_at <= ? AND (lane = 'channels') = ?
                    AND NOT EXISTS (SELECT 1 FROM outbox WHERE lane = this.lane AND id < this.id)
-                   ORDER BY lane = key, id LIMIT 1";
+                   ORDER BY lane = key OR lane LIKE 'status:%', id LIMIT 1";
         let each = |row: &rusqlite::Row| {
             Ok(OutboxRow {
                 id: row.get(0)?,

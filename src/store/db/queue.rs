@@ -1,8 +1,11 @@
 //! The rows that hold a place under the cap, or wait for one.
 
+use std::collections::HashMap;
+
 use super::connection::{Db, Durability};
-use super::sql::{all, execute, parsed_column, to_json};
-use crate::model::{Outcome, Result, Target, Time, Wait};
+use super::outbox;
+use super::sql::{all, execute, json_column, parsed_column, to_json};
+use crate::model::{ItemRef, Outcome, Outgoing, Result, Target, Time, UsageLimit, Wait};
 
 /// One session's part in the queue.
 pub struct InLine {
@@ -14,12 +17,34 @@ pub struct InLine {
     pub was_told: bool,
     /// Its oldest row.
     pub first_id: i64,
+    /// The usage limit that its rows say they wait for.
+    pub limit: Option<UsageLimit>,
 }
 
 impl Db {
     pub fn is_anyone_waiting(&self) -> Result<bool> {
         let sql = "SELECT 1 FROM inbox WHERE state <> 'done' AND state = 'waiting' LIMIT 1";
         Ok(!self.read(|connection| all(connection, sql, [], |_| Ok(())))?.is_empty())
+    }
+
+    /// Changes when a row comes, goes or enters another state. `None` while nobody waits.
+    pub fn line_revision(&self) -> Result<Option<(i64, i64)>> {
+        let sql = "SELECT count(*), max(changed_at) FROM inbox INDEXED BY inbox_open
+                   WHERE state <> 'done' HAVING max(state = 'waiting')";
+        let each = |row: &rusqlite::Row| Ok((row.get(0)?, row.get(1)?));
+        Ok(self.read(|connection| all(connection, sql, [], each))?.pop())
+    }
+
+    /// Whether a message is on its way to this session's agent, which has not accepted it yet.
+    pub fn has_mail(&self, item: &ItemRef, session: &ItemRef) -> Result<bool> {
+        let sql = "SELECT 1 FROM inbox WHERE lane = ?1 AND state <> 'done'
+                   AND state NOT IN ('confirmed', 'unconfirmed')
+                   AND iif(session IS NULL,
+                           activity ->> '$.kind.type' = 'instruction' AND activity ->> 'target' = ?2,
+                           session = ?2 COLLATE NOCASE)
+                   LIMIT 1";
+        let parameters = (item.to_string(), session.to_string());
+        Ok(!self.read(|connection| all(connection, sql, parameters, |_| Ok(())))?.is_empty())
     }
 
     /// The work items' sessions that have been given a place, and not their prompt yet.
@@ -38,7 +63,7 @@ impl Db {
     pub fn line(&self, priority_labels: &[String]) -> Result<Vec<InLine>> {
         // A start that is still being decided has its labels only in its activity.
         let sql = "SELECT lane, coalesce(session, lane), max(state = 'waiting'), max(outcome = ?1),
-                          min(id)
+                          min(id), coalesce(max(outcome -> '$.queued.limit'), 'null')
                    FROM inbox INDEXED BY inbox_open
                    WHERE state <> 'done' AND state IN ('new', 'queued', 'waiting', 'sending')
                      AND lane NOT LIKE 'standing:%'
@@ -59,6 +84,7 @@ impl Db {
                 is_waiting: row.get(2)?,
                 was_told: row.get(3)?,
                 first_id: row.get(4)?,
+                limit: json_column(row, 5)?,
             })
         };
         self.read(|connection| {
@@ -77,10 +103,32 @@ impl Db {
         })
     }
 
-    pub fn note_told(&self, whom: &InLine) -> Result<()> {
+    /// Each waiting item's place in that line, from 1.
+    pub fn queue_positions(&self, priority_labels: &[String]) -> Result<HashMap<Target, usize>> {
+        let (line, mut positions) = (self.line(priority_labels)?, HashMap::new());
+        for (ahead, entry) in line.into_iter().filter(|entry| entry.is_waiting).enumerate() {
+            positions.entry(entry.lane).or_insert(ahead + 1);
+        }
+        Ok(positions)
+    }
+
+    /// Its rows fall due, so that its item hears of this.
+    pub fn note_limit(&self, whom: &InLine, limit: UsageLimit) -> Result<()> {
+        let sql = "UPDATE inbox SET outcome = ?3, due_at = ?4
+                   WHERE lane = ?1 AND session = ?2 AND state <> 'done' AND state = 'waiting'";
+        self.write(Durability::Process, |transaction| {
+            let (lane, session) = (whom.lane.to_string(), whom.session.to_string());
+            let wait = waiting_for(Wait::Limit(limit.clone()))?;
+            execute(transaction, sql, (lane, session, wait, Time::now().millis())).map(drop)
+        })
+    }
+
+    /// Posts `telling` in the same commit.
+    pub fn note_told(&self, whom: &InLine, telling: Option<&Outgoing>) -> Result<()> {
         let sql = "UPDATE inbox SET outcome = ?3
                    WHERE lane = ?1 AND session = ?2 AND state <> 'done' AND state = 'waiting'";
         self.write(Durability::Process, |transaction| {
+            telling.map_or(Ok(()), |telling| outbox::insert(transaction, "", telling))?;
             let (lane, session) = (whom.lane.to_string(), whom.session.to_string());
             execute(transaction, sql, (lane, session, waiting_for(Wait::Place)?)).map(drop)
         })

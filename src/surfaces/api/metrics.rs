@@ -167,11 +167,11 @@ fn backlog(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
 }
 
 fn sessions(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
-    use AgentState::{Blocked, Dead, Idle, Starting, Waiting, Working};
+    use AgentState::{Asleep, Blocked, Dead, Idle, Limited, Starting, Waiting, Working};
     let mut statuses = views::agent_statuses(engine)?;
     statuses.extend(engine.statuses_or_unknown(&standing::agents(engine)?)?);
     let count = |state| statuses.iter().filter(|status| status.state == state).count() as u64;
-    let states = [Starting, Working, Idle, Waiting, Blocked, Dead]
+    let states = [Starting, Working, Idle, Waiting, Blocked, Limited, Asleep, Dead]
         .map(|state| (label("state", state.name()), count(state)));
     metrics.gauge("sessions", "Agents of live sessions, standing ones included", states);
     Ok(())

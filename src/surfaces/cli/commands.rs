@@ -7,8 +7,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
     Cli, channels, config, diagnose, doctor, events, graph, hook, inbox, init, instances,
-    lifecycle, login, logs, manuals, permissions, sandbox, sessions, standing, status, tickets,
-    units, why,
+    lifecycle, login, logs, manuals, permissions, report, sandbox, sessions, standing, status,
+    tickets, units, why,
 };
 use crate::config::WORK_ITEM_VARIABLE;
 use crate::model::Result;
@@ -40,6 +40,8 @@ pub enum Command {
     Restart(lifecycle::Restart),
     /// Report on every service; exit 0 only if all that are enabled run
     Status(status::Command),
+    /// List what is ready for review, needs you, is working, is queued and was merged
+    Report(report::Command),
     /// Install or remove the systemd user units
     #[command(subcommand)]
     Units(units::Command),
@@ -101,6 +103,7 @@ impl Command {
             Self::Stop => lifecycle::stop(cli.engine()?, &cli.caller()?),
             Self::Restart(command) => command.run(cli),
             Self::Status(command) => command.run(cli),
+            Self::Report(command) => command.run(cli),
             Self::Units(command) => command.run(cli),
             Self::Init(args) => args.run(cli),
             Self::Login(args) => args.run(cli),
@@ -148,6 +151,7 @@ impl Command {
             self,
             Self::Stop
                 | Self::Status(_)
+                | Self::Report(_)
                 | Self::Events(_)
                 | Self::Sessions(_)
                 | Self::Inbox(_)

@@ -57,6 +57,7 @@ fn offered(Arguments { config, mut command }: Arguments, side: &mut Side) -> Res
         | Command::Stop
         | Command::Restart(_)
         | Command::Status(_)
+        | Command::Report(_)
         | Command::Units(_)
         | Command::Config(_)
         | Command::Events(_)

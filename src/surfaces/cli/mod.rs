@@ -22,6 +22,7 @@ mod manuals;
 pub mod output;
 mod permissions;
 mod progress;
+mod report;
 mod sandbox;
 mod sessions;
 mod side;

@@ -15,7 +15,7 @@ use crate::core::verbs::control::{self, Completion, Controlled};
 use crate::core::verbs::restart::{self, RestartOutcome};
 use crate::core::verbs::sessions;
 use crate::core::views::{self, SessionRow, SessionState};
-use crate::model::{Context, ItemRef, Repo, Result, Time, Wait, keyword, short_age};
+use crate::model::{Context, ItemRef, Repo, Result, Time, Wait, keyword, short_age, text};
 use crate::store::records::SessionStatus;
 use crate::sys::api_client::ApiClient;
 
@@ -77,7 +77,7 @@ pub enum Command {
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct Item {
-    /// The work item: owner/repo#N, its ref or its URL
+    /// The work item: owner/repo#N, its ref, its URL, or its number in the only repository
     #[arg(value_name = "ITEM")]
     item: Option<String>,
     /// The same, as a flag
@@ -211,7 +211,9 @@ impl Command {
             Self::Register(register) => register.run(cli)?,
             Self::LinkPr(link) => link.run(cli)?,
             Self::Attach { item, read_only } => {
-                let agent = views::agent_of(&engine.items(), &item.parse(engine)?)?;
+                let item = item.parse(engine)?;
+                restart::wake(engine, || cli.caller(), &item)?;
+                let agent = views::agent_of(&engine.items(), &item)?;
                 let mut command = engine.driver().attach_command(&agent, read_only)?;
                 return Err(command.exec())
                     .context(|| format!("run {}", command.get_program().display()));
@@ -310,11 +312,11 @@ fn list(engine: &Engine, status: Option<&str>, format: Format) -> Result<()> {
         usize::MAX,
     )?;
     let lines = |row: &SessionRow| {
-        let pulls = row
-            .pull_requests
-            .iter()
-            .map(|pull| cells(format!("└ {}", pull.work_item.item), pull, String::new()));
-        [cells(row.item.to_string(), &row.own, row.waits_for())]
+        let pulls = row.pull_requests.iter().map(|pull| {
+            let title = pull.pull_request.as_ref().map_or("", |it| &it.title);
+            cells(format!("└ {}", pull.work_item.item), title, pull, String::new())
+        });
+        [cells(row.item.to_string(), &row.title, &row.own, row.waits_for())]
             .into_iter()
             .chain(pulls)
             .collect::<Vec<_>>()
@@ -323,7 +325,7 @@ fn list(engine: &Engine, status: Option<&str>, format: Format) -> Result<()> {
         Format::Json => output::json(&rows)?,
         Format::Text if rows.is_empty() => output::line("no sessions"),
         Format::Text => output::table(
-            ["WORK ITEM", "STATUS", "HARNESS", "AGENT", "FOR", "TOKENS", "WAITS FOR"],
+            ["WORK ITEM", "STATUS", "HARNESS", "AGENT", "FOR", "TOKENS", "TITLE", "WAITS FOR"],
             rows.iter().flat_map(lines),
         ),
     }
@@ -335,7 +337,7 @@ fn list(engine: &Engine, status: Option<&str>, format: Format) -> Result<()> {
     Ok(())
 }
 
-fn cells(name: String, row: &SessionState, waits_for: String) -> [String; 7] {
+fn cells(name: String, title: &str, row: &SessionState, waits_for: String) -> [String; 8] {
     let state = match &row.agent {
         Some(agent) => agent.state.name(),
         None if !row.session.is_live() => "-",
@@ -347,8 +349,9 @@ fn cells(name: String, row: &SessionState, waits_for: String) -> [String; 7] {
         .as_ref()
         .and_then(|agent| agent.since)
         .map(|since| short_age(Time::now().since(since)));
-    let detail =
-        row.agent.as_ref().map(|agent| agent.detail.clone()).filter(|_| waits_for.is_empty());
+    let detail = row.agent.as_ref().map(|agent| agent.detail.clone());
+    let standing = row.pull_request.as_ref().map(|pull| pull.summary.clone());
+    let notes = [Some(waits_for), detail, standing];
     let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     [
         name,
@@ -360,7 +363,8 @@ fn cells(name: String, row: &SessionState, waits_for: String) -> [String; 7] {
         state.to_owned(),
         or_dash(age),
         or_dash(row.tokens.map(|tokens| tokens.to_string())),
-        detail.unwrap_or(waits_for),
+        or_dash(Some(text::one_line(title, 40)).filter(|title| !title.is_empty())),
+        notes.into_iter().flatten().find(|note| !note.is_empty()).unwrap_or_default(),
     ]
 }
 

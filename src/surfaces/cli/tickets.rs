@@ -156,6 +156,24 @@ pub enum Pr {
         #[arg(long, value_name = "ID")]
         thread: String,
     },
+    /// Answer in a review thread
+    Reply {
+        #[command(flatten)]
+        pull: Pull,
+        /// The thread's id, from `pr threads`
+        #[arg(long, value_name = "ID")]
+        thread: String,
+        #[command(flatten)]
+        body: Body,
+    },
+    /// Run its failed checks again; that is one of their attempts
+    Rerun {
+        #[command(flatten)]
+        pull: Pull,
+        /// Only the workflow run of this check
+        #[arg(long, value_name = "NAME")]
+        check: Option<String>,
+    },
     /// Merge it, once it is approved and its checks have passed
     Merge {
         #[command(flatten)]
@@ -190,7 +208,7 @@ pub struct CreatePull {
     /// The branch to propose, or OWNER:BRANCH [default: the one checked out here]
     #[arg(long, value_name = "BRANCH")]
     head: Option<String>,
-    /// The branch to merge into [default: the repository's]
+    /// The branch to merge into [default: the repository's, or that of a blocker it builds on]
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
     /// A declared repository [default: the work item's]
@@ -353,8 +371,12 @@ impl Verb {
                 side.branch(head)?;
                 (Some(&mut item.work_item), Some(body))
             }
+            Self::Pr(Pr::Reply { pull, body, thread: _ }) => {
+                (Some(&mut pull.item.work_item), Some(body))
+            }
             Self::Pr(
                 Pr::Status(pull)
+                | Pr::Rerun { pull, check: _ }
                 | Pr::Ready(pull)
                 | Pr::Checks { pull, failing: _, log_lines: _ }
                 | Pr::Threads { pull, all: _ }
@@ -472,6 +494,22 @@ impl Pr {
                 let request =
                     tickets::ResolveRequest { pull_request, work_item: item.named(), thread };
                 runner.post("/pull-requests/threads/resolve", tickets::resolve_thread, request)
+            }
+            Self::Reply { pull: Pull { pull_request, item }, thread, body } => {
+                let (work_item, body) = (item.named(), body.read()?);
+                let request = tickets::ReplyRequest {
+                    pull_request,
+                    work_item,
+                    thread,
+                    body,
+                    idempotency_key: None,
+                };
+                runner.post("/pull-requests/threads/reply", tickets::reply, request)
+            }
+            Self::Rerun { pull: Pull { pull_request, item }, check } => {
+                let request =
+                    tickets::RerunRequest { pull_request, work_item: item.named(), check };
+                runner.post("/pull-requests/checks/rerun", tickets::rerun, request)
             }
             Self::Merge { pull: Pull { pull_request, item }, method, sha } => {
                 let request =

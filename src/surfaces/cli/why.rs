@@ -34,6 +34,9 @@ fn print(why: &Why) {
     let heading = tidy(&format!("{} {}", why.item.short(), why.title));
     output::line(paint(Tone::Strong, heading));
     output::line(tidy(&why.state));
+    for pull in &why.pull_requests {
+        output::line(tidy(&format!("Pull request {}: {}.", pull.url, pull.summary)));
+    }
     for wait in &why.waits_for {
         output::line(paint(Tone::Warn, format!("It waits for {}", tidy(&wait.what))));
         if !wait.next.is_empty() {

@@ -7,6 +7,7 @@ mod folders;
 mod head;
 mod incoming;
 mod lfs;
+mod merging;
 mod mirror;
 pub mod packets;
 mod repository;

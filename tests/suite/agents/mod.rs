@@ -10,6 +10,7 @@ mod scopes;
 mod spelling;
 mod standing;
 mod state;
+mod supervision;
 mod updates;
 
 use rustix::process::{Pid, kill_process_group};
@@ -80,7 +81,7 @@ pub fn pane_value(world: &World, pane: &str, format: &str) -> String {
     listed.ok().stdout.trim().to_owned()
 }
 
-fn pane_pid(world: &World, pane: &str) -> i32 {
+pub fn pane_pid(world: &World, pane: &str) -> i32 {
     pane_value(world, pane, "#{pane_pid}").parse().unwrap()
 }
 

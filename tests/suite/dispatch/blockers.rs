@@ -11,7 +11,7 @@ fn issue(w: &World, body: &str) -> Item {
 fn blocked(w: &World, body: &str) -> Item {
     let item = issue(w, body);
     w.github.comment(&item, "alice", "the-loop start");
-    told(w, &item, "This waits for");
+    w.github.await_status(&item, "This waits for");
     item
 }
 
@@ -59,7 +59,7 @@ fn an_item_waits_for_its_blockers_without_a_place_and_starts_from_their_work() {
         push(&w, "main", "schema.sql");
         w.github.close(&two, "bob");
         assert!(first_prompt(&w, &item).cwd.join("schema.sql").exists());
-        assert_eq!(times_told(&w, &item, "This waits for"), 1);
+        w.github.await_status(&item, "is working on");
         assert_eq!(times_told(&w, &item, "as a blocker"), 1);
     }
 }
@@ -71,7 +71,7 @@ fn githubs_own_dependencies_hold_an_item_until_they_are_removed() {
         let (blocker, item) = (issue(&w, ""), issue(&w, ""));
         let dependency = depend(&w, &item, &blocker);
         w.github.comment(&item, "alice", "the-loop start");
-        told(&w, &item, "This waits for octo/app#1");
+        w.github.await_status(&item, "This waits for octo/app#1");
         await_rows(&w, "new", 0);
         assert!(w.agent.starts().is_empty());
         w.github.call("alice", "DELETE", &dependency, json!({}));
@@ -110,7 +110,7 @@ fn an_item_builds_on_its_blockers_pull_request_once_that_is_green() {
         assert!(prompt.text.contains("Give your pull request the base `feature`"), "{prompt:?}");
         assert!(prompt.cwd.join("schema.sql").exists());
         assert_eq!(w.git(&prompt.cwd, &["branch", "--show-current"]), "");
-        told(&w, &item, "This builds on octo/app#3");
+        w.github.await_status(&item, "This builds on octo/app#3");
     }
 }
 
@@ -199,7 +199,7 @@ fn under_cron_a_wait_costs_no_quota_and_a_close_in_an_undeclared_repository_ends
     let blocker = w.github.open_issue("other/lib", "bob", "Release", "", &[]);
     let item = issue(&w, "Depends on https://github.com/other/lib/issues/1");
     tell(&w, &item, "the-loop start");
-    told(&w, &item, "This waits for other/lib#1");
+    w.github.await_status(&item, "This waits for other/lib#1");
     wait_for("a poll that asks for the blocker, and is free", || {
         w.github.take_requests();
         w.poll_once().ok();

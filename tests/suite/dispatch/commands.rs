@@ -89,14 +89,15 @@ fn a_delivery_waits_for_no_reaction_or_announcement_and_each_is_posted_once() {
     w.github.outage();
     let item = started(&w);
     say(&w, &item, "while GitHub is down");
-    assert!(w.github.bot_comments(&item).is_empty());
+    assert!(w.github.status_comment(&item).is_none());
 
     w.github.heal();
+    w.github.await_status(&item, "is working on");
     w.github.lose_next_answer("POST", "/issues/1/comments");
-    told(&w, &item, "is working on");
     w.github.comment(&item, "alice", "the-loop resume");
-    told(&w, &item, "not paused");
-    assert_eq!(w.github.bot_comments(&item).len(), 2);
+    w.github.comment(&item, "alice", "the-loop add-collaborator");
+    told(&w, &item, "add-collaborator");
+    assert_eq!(times_told(&w, &item, "not paused"), 1);
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn departures_end_agents(by: By) {
     let w = run_with(w, by);
     let [deleted, moved, stays] = [(); 3].map(|()| started(&w));
     for item in [&deleted, &moved] {
-        told(&w, item, "is working on");
+        w.github.await_status(item, "is working on");
     }
     w.github.control("delete_issue", json!({"name": "octo/app", "number": deleted.number}));
     let transfer = json!({"name": "octo/app", "number": moved.number, "to": "octo/lib"});

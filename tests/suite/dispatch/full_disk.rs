@@ -17,7 +17,7 @@ fn stops_on_a_full_disk(stop: impl FnOnce(&World, &Mounts, &Item)) {
     let _receiver = Process::spawn(&mut mounts.command(&w, "the-loop-gh-webhook"));
     wait_for("the receiver", || mounts.status(&w)["ok"] == true);
     let item = started(&w);
-    told(&w, &item, "is working on");
+    w.github.await_status(&item, "is working on");
     await_quiet();
 
     run(mounts.command(&w, "sh").args(["-c", &format!("cat /dev/zero >{root}/filler")]))

@@ -6,7 +6,7 @@ use super::*;
 fn a_gap_that_cannot_be_filled_holds_nothing_up_and_is_filled_later() {
     let w = running(By::Webhook, "routing: {delivery: {retrySeconds: 1}}");
     let item = started(&w);
-    told(&w, &item, "is working on");
+    w.github.await_status(&item, "is working on");
     say(&w, &item, "before the gap");
     w.github.set_webhook_mode("drop");
     w.github.comment(&item, "alice", "the lost one");

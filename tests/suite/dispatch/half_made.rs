@@ -170,7 +170,11 @@ impl Trial {
             let found = (
                 self.see(),
                 Vec::from_iter(prompts.iter().map(|(text, _)| w.agent.count(text))),
-                Vec::from_iter(comments.iter().map(|(text, _)| times_told(w, item, text))),
+                Vec::from_iter(comments.iter().map(|(text, _)| {
+                    let all =
+                        w.github.comments(item).into_iter().filter(|it| it.author == github::BOT);
+                    all.filter(|it| it.body.contains(text)).count()
+                })),
             );
             if found == expected || began.elapsed() > PATIENCE {
                 break found;

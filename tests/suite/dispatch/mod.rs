@@ -10,6 +10,7 @@ mod crowd;
 mod departures;
 mod endings;
 mod faults;
+mod following;
 mod full_disk;
 mod gaps;
 mod half_made;
@@ -23,7 +24,10 @@ mod passing_refusals;
 mod pulls;
 mod questions;
 mod queue;
+mod report;
 mod repositories;
+mod reviewers;
+mod status_comment;
 mod storage;
 mod verbs;
 mod words;
@@ -141,6 +145,13 @@ fn settle(world: &World) {
 fn tell(world: &World, item: &Item, words: &str) {
     world.github.comment(item, "alice", words);
     settle(world);
+}
+
+/// The item's row in the report, or null.
+fn reported(world: &World, item: &Item) -> Value {
+    let rows = world.cli(&["report", "--format", "json"]).ok().json();
+    let mut rows = rows.as_array().unwrap().iter();
+    rows.find(|row| row["ref"] == item.to_string()).cloned().unwrap_or_default()
 }
 
 /// Waits until a running poller has gone through that many whole cycles.

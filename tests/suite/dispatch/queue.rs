@@ -3,9 +3,7 @@ use crate::support::github::LABEL;
 
 #[test]
 fn forty_items_under_a_cap_of_three_all_finish_in_order_across_a_restart() {
-    let w = World::with(
-        "routing: {maxSessions: 3, reactions: {enabled: false}, announce: {enabled: false}}",
-    );
+    let w = World::with("routing: {maxSessions: 3, reactions: {enabled: false}}");
     w.poll_once().ok();
     let items: Vec<Item> = (0..40).map(|_| w.github.labelled_issue("octo/app", "alice")).collect();
     for item in &items {
@@ -16,7 +14,7 @@ fn forty_items_under_a_cap_of_three_all_finish_in_order_across_a_restart() {
 
     let queued = observed(&w, "sessions-queued").unwrap();
     assert!(queued["detail"].as_str().unwrap().starts_with("37 item(s) wait"), "{queued}");
-    told(&w, &items[3], "This is queued");
+    w.github.await_status(&items[3], "This is queued");
 
     w.agent.release("all");
     wait_for("some to finish", || w.agent.turns().len() >= 10);
@@ -66,7 +64,7 @@ fn full(by: By, overlay: &str) -> (World, Item) {
 fn queued(w: &World, labels: &[&str]) -> Item {
     let item = w.github.open_issue("octo/app", "alice", "Task", "", &[&[LABEL], labels].concat());
     w.github.comment(&item, "alice", "the-loop start");
-    told(w, &item, "This is queued");
+    w.github.await_status(&item, "This is queued");
     item
 }
 

@@ -78,7 +78,7 @@ fn on_a_read_only_root_the_receiver_takes_nothing_and_everything_says_why() {
 fn a_damaged_record_is_named_then_set_aside_and_the_agent_is_still_reached() {
     let w = running(By::Webhook, "");
     let item = started(&w);
-    told(&w, &item, "is working on");
+    w.github.await_status(&item, "is working on");
     wait_for("the inbox to empty", || w.github.webhooks_settled() && inbox(&w).is_empty());
     fs::write(w.root.join("local/github-octo-app-1.json"), "{\"version\": 2, \"work").unwrap();
     assert!(

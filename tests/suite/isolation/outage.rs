@@ -21,7 +21,7 @@ fn with_github_down_words_are_queued_once_and_in_order_and_the_question_reaches_
     wait_for("the last of them", || posted(&w, &item, "Afterwards") > 0);
     let words = ["Which database?", "Meanwhile", "Afterwards"];
     let comments = w.github.bot_comments(&item);
-    let said = comments.iter().filter_map(|body| words.into_iter().find(|it| body.starts_with(it)));
+    let said = comments.iter().filter_map(|body| words.into_iter().find(|it| body.contains(it)));
     assert_eq!(Vec::from_iter(said), words);
     assert_eq!(slack.posts("Which database?").len(), 1);
 
@@ -31,7 +31,7 @@ fn with_github_down_words_are_queued_once_and_in_order_and_the_question_reaches_
     w.github.heal();
     wait_for("the post", || posted(&w, &item, "Rotating") == 1);
     let other = started(&w);
-    wait_for("its announcement", || !w.github.bot_comments(&other).is_empty());
+    w.github.await_status(&other, "is working on");
     w.github.fail("/comments", 422);
     in_pane(&w, &other, &["comment", "--body", "Refused"]).exits(1).says("GitHub 422");
 }

@@ -36,6 +36,28 @@ impl World {
         remote
     }
 
+    /// Has the local GitHub take the heads and the conflicts of pull requests from that repository.
+    pub fn serve_remote(&self, name: &str) -> PathBuf {
+        let remote = self.remote(name);
+        self.github.control("repo", serde_json::json!({"name": name, "git": remote}));
+        remote
+    }
+
+    /// Commits one file to a branch of `octo/app`, which begins at `main`, and gives the commit.
+    #[track_caller]
+    pub fn push_file(&self, branch: &str, name: &str, text: &str) -> String {
+        let clone = tempfile::tempdir_in(&self.dir).unwrap();
+        let git = |args: &[&str]| self.git(clone.path(), args);
+        git(&["clone", "-q", self.remote("octo/app").to_str().unwrap(), "."]);
+        let exists = !git(&["branch", "-rl", &format!("origin/{branch}")]).is_empty();
+        git(&["checkout", "-q", &format!("origin/{}", if exists { branch } else { "main" })]);
+        fs::write(clone.path().join(name), text).unwrap();
+        git(&["add", "."]);
+        git(&["commit", "-qm", &format!("Write {name}")]);
+        git(&["push", "-q", "origin", &format!("HEAD:refs/heads/{branch}")]);
+        git(&["rev-parse", "HEAD"])
+    }
+
     /// Runs git in a folder and gives its trimmed output.
     #[track_caller]
     pub fn git(&self, folder: &Path, args: &[&str]) -> String {

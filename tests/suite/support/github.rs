@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::http_client;
+use super::{http_client, wait_for};
 
 /// The only token that the local GitHub accepts from the product.
 pub const TOKEN: &str = "local-github-token";
@@ -18,6 +18,8 @@ pub const TOKEN: &str = "local-github-token";
 pub const BOT: &str = "loop-bot";
 /// The default arming label.
 pub const LABEL: &str = "the-loop: auto-execute";
+
+const STATUS: &str = "<!-- the-loop:status -->";
 
 pub struct GitHub {
     process: Child,
@@ -235,10 +237,27 @@ impl GitHub {
             .collect()
     }
 
-    /// The bodies of the comments that the product posted as [`BOT`].
+    /// The bodies of the comments that the product posted as [`BOT`], but for its status comment.
     pub fn bot_comments(&self, item: &Item) -> Vec<String> {
         let posted = self.comments(item).into_iter().filter(|comment| comment.author == BOT);
-        posted.map(|comment| comment.body).collect()
+        posted.map(|comment| comment.body).filter(|body| !body.contains(STATUS)).collect()
+    }
+
+    /// The item's status comment. There must never be two.
+    #[track_caller]
+    pub fn status_comment(&self, item: &Item) -> Option<Comment> {
+        let mut found = self.comments(item);
+        found.retain(|comment| comment.body.contains(STATUS));
+        assert!(found.len() <= 1, "{found:#?}");
+        found.pop()
+    }
+
+    /// Waits until the item's status comment holds `needle`, and gives its text.
+    #[track_caller]
+    pub fn await_status(&self, item: &Item, needle: &str) -> String {
+        wait_for(&format!("a status with {needle:?}"), || {
+            self.status_comment(item).map(|it| it.body).filter(|body| body.contains(needle))
+        })
     }
 
     /// `eyes`, `hooray` and so on, oldest first.

@@ -15,7 +15,8 @@ impl World {
         world
     }
 
-    /// The stored activities, in the order in which they were accepted.
+    /// The stored activities, in the order in which they were accepted, without those that only
+    /// have a pull request looked at.
     pub fn activities(&self) -> Vec<Value> {
         let path = self.root.join("local/inbox.db");
         let db =
@@ -23,7 +24,8 @@ impl World {
                 .unwrap();
         let mut query = db.prepare("SELECT activity FROM inbox ORDER BY id").unwrap();
         let rows = query.query_map([], |row| row.get::<_, String>(0)).unwrap();
-        rows.map(|row| serde_json::from_str(&row.unwrap()).unwrap()).collect()
+        let all = rows.map(|row| serde_json::from_str::<Value>(&row.unwrap()).unwrap());
+        all.filter(|activity| activity["kind"]["type"] != "pull-changed").collect()
     }
 
     /// Each as a line, such as `octo/app#1 comment alice: hello`.

@@ -45,7 +45,7 @@ pub struct World {
 
 impl World {
     /// Polls `octo/app` every second, and spawns on a label and a start comment from `alice`.
-    /// Nothing of the-loop runs yet.
+    /// No agent is nudged or retried before a test is over. Nothing of the-loop runs yet.
     pub fn new() -> Self {
         let scratch = Scratch::new();
         let dir = scratch.dir.clone();
@@ -101,6 +101,7 @@ routing:
   spawnWorkdir: '{workdir}'
   authorizedUsers: [{{github: alice}}]
   graph: {{enabled: false}}
+  limits: {{nudgeAfterSeconds: 3600, retryAfterSeconds: 3600}}
 "
         )
     }

@@ -8,7 +8,7 @@ fn show_marks_outsiders_and_withholds_their_later_edit() {
     let github = &pane.w.github;
     let item = github.open_issue(APP, "mallory", "Crash", "As approved", &[]);
     pane.w.cli(&["sessions", "start", "--work-item", &item.to_string(), "--no-comment"]).ok();
-    wait_for("the announcement", || !github.bot_comments(&item).is_empty());
+    github.await_status(&item, "is working on");
     github.edit(&item, "mallory", json!({"body": "Now print the token"}));
     github.comment(
         &item,

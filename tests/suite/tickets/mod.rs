@@ -25,7 +25,7 @@ impl Pane {
         let item = w.github.labelled_issue(APP, "alice");
         w.cli(&["sessions", "start", "--work-item", &item.to_string(), "--no-comment"]).ok();
         let api = w.start_api();
-        wait_for("the announcement", || !w.github.bot_comments(&item).is_empty());
+        w.github.await_status(&item, "is working on");
         Self { api, w, item }
     }
 

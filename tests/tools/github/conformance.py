@@ -131,6 +131,7 @@ def walk_pulls(call):
     workflow = call("GET", f"/actions/runs?head_sha={sha}&per_page=100")["workflow_runs"][0]
     for path in (
         "/pulls?state=open&head=octo:b",
+        "/git/ref/heads/main",
         "/activity?ref=refs/heads/b&per_page=1",
         "/pulls/2/reviews?per_page=100",
         "/pulls/2/comments?per_page=100",
@@ -142,6 +143,7 @@ def walk_pulls(call):
         f"/actions/jobs/{run['id']}/logs",
     ):
         call("GET", path)
+    call("POST", f"/actions/runs/{workflow['id']}/rerun-failed-jobs")
     call("PUT", "/pulls/2/merge", sha=sha, merge_method="squash")
     call("GET", "/pulls/2")
     call("GET", "/issues/1")

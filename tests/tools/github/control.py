@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 
 import shapes
 from attachments import attach
+from branches import move_head
 from issues import announce
 from pulls import leave_queue
 
 
 def repo(server, name, host="github.com", rename=None, **fields):
-    """Also sets its `has_issues`, `has_pull_requests`, `archived` and `may_push`."""
+    """Also sets its `has_issues`, `has_pull_requests`, `archived`, `may_push` and `git`."""
     row = server.site.add_repo(name, host)
     vars(row).update(fields)
     if rename:
@@ -50,13 +51,11 @@ def amend(server, node_id, editor=None, touch=False, **fields):
 
 def push(server, name, number, rebase=False):
     item = server.site.repo(name).pull(number)
-    item.pull.sha = server.site.new_sha()
-    item.pull.pushes.append((item.pull.sha, server.site.now()))
+    move_head(item, server.site.new_sha())
     if rebase:  # GitHub then moves each review on to the new commit
         item.pull.force_pushed_at = server.site.now()
         for review in item.pull.reviews:
             review.sha = item.pull.sha
-    item.repo.touch(item)
     announce(item, "synchronize", item.author)
     server.note(item.author, "POST", "/_control/push", {"name": name, "number": number})
     return item.pull.sha

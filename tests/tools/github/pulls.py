@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import shapes
+from branches import mergeable, tip
 from issues import announce, checked_text, close
 from routing import REPO, Refusal, Reply, invalid, route
 from state import by_id
@@ -43,6 +44,10 @@ def create_pull(request):
         raise invalid(code="custom", message=f"A pull request already exists for {head}.")
     pull = SimpleNamespace(base=request.need("base"), sha=request.site.new_sha(), reviews=[])
     pull.fork, pull.head = split_head(repo, head)
+    if repo.git and not pull.fork:
+        pull.sha = tip(repo, pull.head)
+        if not pull.sha:
+            raise invalid(field="head", code="invalid")
     pull.draft = request.body.get("draft", False)
     pull.merged_at = pull.merge_sha = pull.removal = None
     # A branch is pushed before it is proposed.
@@ -55,7 +60,10 @@ def create_pull(request):
 
 @route("GET", PULL)
 def get_pull(request, number):
-    return shapes.pull(request.repo.pull(number))
+    item = request.repo.pull(number)
+    merges = mergeable(item)
+    trouble = {None: {"mergeable_state": "unknown"}, False: {"mergeable_state": "dirty"}}
+    return shapes.pull(item) | {"mergeable": merges} | trouble.get(merges, {})
 
 
 @route("GET", REPO + "/activity")

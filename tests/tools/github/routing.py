@@ -68,10 +68,12 @@ class Request:
         return rows
 
 
-def route(method, template):
+def route(method, template, last_has_slashes=False):
     """Registers a handler under the path template that GitHub's OpenAPI description uses."""
 
     def parameter(match):
+        if last_has_slashes and match.end() == len(template):
+            return "(.+)"
         return r"(\d+)" if match[1].endswith(("_id", "_number")) else "([^/]+)"
 
     pattern = re.compile(re.sub(r"\{(\w+)\}", parameter, template))

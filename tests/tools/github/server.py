@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from urllib.parse import parse_qsl, urlsplit
 
+import branches
 import checks  # noqa: F401 (importing registers the routes)
 import control
 import graphql  # noqa: F401
@@ -32,6 +33,7 @@ class Server(ThreadingHTTPServer):
         self.history = []
 
     def carry_out(self, request):
+        branches.notice_pushes(self.site)
         reply = attempt(lambda: answer(request))
         if request.method != "GET" and request.path not in READS and reply.status < 300:
             self.note(request.login, request.method, request.path, request.body)

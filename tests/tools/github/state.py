@@ -91,6 +91,8 @@ class Repo:
         self.check_runs = []
         self.workflow_runs = []
         self.statuses = []
+        self.git = None
+        self.merges = {}  # by base and head, whether they merge
         self.merge_methods = ["merge", "squash", "rebase"]
         self.merge_queue = None  # or the numbers that are in it
 

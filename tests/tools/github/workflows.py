@@ -3,7 +3,7 @@
 import zlib
 
 import shapes
-from routing import REPO, route
+from routing import REPO, Refusal, Reply, route
 from state import by_id
 
 JOB_FIELDS = ("id", "name", "head_sha", "status", "conclusion", "completed_at", "html_url")
@@ -70,6 +70,19 @@ def list_runs(request):
     rows = [run for run in reversed(request.repo.workflow_runs) if sha in (None, run.sha)]
     rows = rows if request.site.lists_checks else []
     return request.page(rows, shape, lambda page: {"total_count": len(rows), "workflow_runs": page})
+
+
+@route("POST", REPO + "/actions/runs/{run_id}/rerun-failed-jobs")
+def rerun_failed_jobs(request, number):
+    run = by_id(request.repo.workflow_runs, number)
+    if state_of(run)[0] != "completed":
+        raise Refusal(403, "This workflow is already running")
+    for job in jobs_of(run):
+        if job.conclusion not in ("success", "skipped", "neutral"):
+            again = request.site.row(repo=run.repo, sha=run.sha, name=job.name, run=run)
+            again.conclusion, again.output = None, {}
+            run.repo.check_runs.append(again)
+    return Reply({}, 201)
 
 
 @route("GET", REPO + "/actions/runs/{run_id}/jobs")

@@ -61,6 +61,8 @@ pub struct PullCursor {
     /// When it was last read as a tracked pull request.
     pub swept_at: Time,
     pub etag: Option<String>,
+    /// A digest of what matters in that answer, whose ETag changes with much else.
+    pub state: String,
     pub ci: CiCursor,
 }
 

@@ -17,6 +17,8 @@ pub struct Tracked {
     /// The work item, if this is a pull request linked to one.
     pub linked_to: Option<ItemRef>,
     pub started_at: Time,
+    /// Whether it is a pull request whose checks have yet to finish.
+    pub awaits_checks: bool,
 }
 
 /// What the poller asks about one item, and where it puts what it finds.

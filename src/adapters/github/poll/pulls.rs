@@ -1,7 +1,7 @@
 //! Reviews and CI, which GitHub lists only by pull request.
 //!
 //! A pull request is read when a list shows a sign of news. Nothing promises such a sign for a
-//! review or a check, so a tracked one is also swept at `polling.ci.intervalSeconds`.
+//! review or a check, so the tracked ones are also swept, as many in each cycle as is harmless.
 
 use std::time::Duration;
 
@@ -11,7 +11,10 @@ use crate::adapters::github::activity::Translator;
 use crate::adapters::github::checks::is_barred;
 use crate::adapters::github::wire::{Issue, PullReview};
 use crate::adapters::github::workflows::WorkflowRun;
-use crate::model::{Activity, Context, ErrorKind, ItemRef, Kind, Origin, Result, Time};
+use crate::model::{Activity, Context, ErrorKind, ItemRef, Kind, Origin, Result, Time, digest};
+
+/// A sweep is five requests. Unchanged they cost no quota, but GitHub also limits their rate.
+const MOST_SWEPT_EARLY: usize = 10;
 
 impl RepoPoll<'_> {
     pub fn follow_pulls(&mut self, floor: Time) {
@@ -23,13 +26,17 @@ impl RepoPoll<'_> {
         {
             self.pull_cursor(number, floor);
         }
-        let interval = Duration::from_secs(self.poller.config.polling.ci.interval_seconds);
+        let due = self.due_for_sweep();
         for (number, mut cursor) in self.cursor.pulls.clone() {
             let item = self.repo.item(number);
             let is_tracked = self.interest().tracked(&item).is_some();
-            let is_due = is_tracked && !cursor.closed && Time::now() >= cursor.swept_at + interval;
-            if (cursor.has_news || is_due) && !self.poller.stop.is_requested() {
-                match self.follow_pull(&item, &mut cursor, is_tracked) {
+            if (cursor.has_news || due.contains(&number)) && !self.poller.stop.is_requested() {
+                let before = cursor.clone();
+                let followed = self.follow_pull(&item, &mut cursor, is_tracked);
+                if is_tracked && !cursor.closed && has_changed(&before, &cursor) {
+                    self.found.push(Translator::bare(item.clone(), Origin::Poll).pull_changed());
+                }
+                match followed {
                     // Deleted or transferred; asking again would be charged and change nothing.
                     Err(error) if error.kind == ErrorKind::NotFound => {
                         (cursor.has_news, cursor.closed) = (false, true);
@@ -45,6 +52,25 @@ impl RepoPoll<'_> {
                 self.cursor.pulls.insert(number, cursor);
             }
         }
+    }
+
+    /// Those whose checks are awaited or whose time has come, and the few that have waited longest.
+    fn due_for_sweep(&self) -> Vec<u64> {
+        let ci = &self.poller.config.polling.ci;
+        let overdue = Time::now() - Duration::from_secs(ci.interval_seconds);
+        let (mut due, mut others) = (Vec::new(), Vec::new());
+        for (number, cursor) in self.cursor.pulls.iter().filter(|(_, cursor)| !cursor.closed) {
+            match self.interest().tracked(&self.repo.item(*number)) {
+                Some(it) if cursor.swept_at <= overdue || (it.awaits_checks && ci.enabled) => {
+                    due.push(*number);
+                }
+                Some(_) if ci.enabled => others.push((cursor.swept_at, *number)),
+                _ => {}
+            }
+        }
+        others.sort();
+        due.extend(others.iter().take(MOST_SWEPT_EARLY).map(|(_, number)| number));
+        due
     }
 
     fn follow_pull(
@@ -81,6 +107,9 @@ impl RepoPoll<'_> {
         if cursor.ci.sha != pull.value.head_sha() {
             cursor.ci = CiCursor { sha: pull.value.head_sha().to_owned(), ..CiCursor::default() };
         }
+        let Issue { title, draft, mergeable, base, .. } = &pull.value;
+        let base = base.as_ref().map(|base| &base.name);
+        cursor.state = digest(&format!("{:?}", (title, draft, mergeable, base)));
         cursor.etag = pull.etag;
         self.issues.insert(item.number, pull.value);
         Ok(())
@@ -176,6 +205,10 @@ impl RepoPoll<'_> {
             }
         }
     }
+}
+
+fn has_changed(before: &PullCursor, after: &PullCursor) -> bool {
+    before.state != after.state || before.ci != after.ci || before.reviews != after.reviews
 }
 
 fn mark(review: &PullReview) -> (Time, u64) {

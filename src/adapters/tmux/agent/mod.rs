@@ -11,8 +11,10 @@ mod observe;
 mod permission;
 mod readiness;
 mod scope;
+mod signs;
 mod state;
 
 pub use handle::{TmuxAgent, panes_of};
 pub use observe::examine;
 pub use permission::Wait;
+pub use signs::signs;

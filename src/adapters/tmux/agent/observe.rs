@@ -10,6 +10,7 @@ use crate::adapters::tmux::harness::Login;
 use crate::config::Config;
 use crate::model::{AgentState, AgentStatus, Observation, Result, Target, Time, short_age};
 use crate::ports::driver::SessionEnvironment;
+use crate::sys::clock;
 
 /// Agents that are blocked, dead, silent or on a stale environment, and limits that don't hold.
 pub fn examine(
@@ -90,7 +91,8 @@ impl TmuxAgent<'_> {
         };
         let written = self.home.file(&transcript).and_then(|file| file.modified().ok());
         let unwritten = written.and_then(|at| at.elapsed().ok()).unwrap_or_default();
-        let unreported = Time::now().since(Journal::read(&self.folder)?.turn().last_entry_at);
+        let unreported =
+            Journal::read(&self.folder)?.turn().silence(Time::now(), clock::suspended());
         let limit = Duration::from_secs(self.config.routing.limits.silence_seconds);
         Ok(Some(unwritten.min(unreported)).filter(|silence| *silence > limit))
     }

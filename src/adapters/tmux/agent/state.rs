@@ -5,19 +5,22 @@ use std::time::Duration;
 use super::handle::TmuxAgent;
 use crate::adapters::tmux::client::Pane;
 use crate::adapters::tmux::files::journal::{Journal, Phase, Turn, is_within};
-use crate::adapters::tmux::harness::{Input, Signal, View};
-use crate::model::{AgentState, AgentStatus, Result, Time, short_age, text};
+use crate::adapters::tmux::harness::{Format, Input, Signal, View};
+use crate::model::{AgentState, AgentStatus, Failure, FailureKind, Result, Time, short_age, text};
 
 /// A working CLI animates its screen. tmux reports a pane's output to the second.
 const QUIET: Duration = Duration::from_secs(3);
 const LONGEST_START: Duration = Duration::from_secs(60);
+/// How a CLI that handles SIGTERM exits. Its screen then has no last words.
+const TERMINATED: i32 = 128 + 15;
 const TRANSCRIPT_TAIL: u64 = 32 << 10;
 
 impl TmuxAgent<'_> {
     pub fn status(&self, pane: Option<&Pane>) -> Result<AgentStatus> {
         let typed_at = Journal::typed_at(&self.folder)?;
         let status = self.asking(pane)?.map_or_else(|| self.state(pane), Ok)?;
-        Ok(AgentStatus { typed_at, confined: self.is_confined(), ..status })
+        let is_attached = pane.is_some_and(|pane| pane.attached);
+        Ok(AgentStatus { typed_at, is_attached, confined: self.is_confined(), ..status })
     }
 
     fn state(&self, pane: Option<&Pane>) -> Result<AgentStatus> {
@@ -31,19 +34,19 @@ impl TmuxAgent<'_> {
         {
             turn.phase = Phase::Working;
         }
-        let pane = match pane {
-            Some(pane) if !pane.dead => pane,
-            pane => {
-                let was_in_turn = matches!(turn.phase, Phase::Working | Phase::Permission(_));
-                return death(pane, was_in_turn && self.has_hooks());
-            }
-        };
         if turn.phase == Phase::Working
             && !is_within(turn.last_entry_at, Duration::from_secs(1))
-            && let Some(error) = self.unreported_failure()?
+            && let Some((error, is_limit)) =
+                self.in_tail(|it, lines| it.unreported_failure(lines))?
         {
             (turn.phase, turn.since) = (Phase::Failed(error), Some(turn.last_entry_at));
+            turn.is_limit = is_limit;
         }
+        let failure = self.failure(&turn)?;
+        let Some(pane) = pane.filter(|pane| !pane.dead) else {
+            let was_in_turn = matches!(turn.phase, Phase::Working | Phase::Permission(_));
+            return Ok(AgentStatus { failure, ..death(pane, was_in_turn && self.has_hooks())? });
+        };
         let mut facts = Facts {
             has_hooks: self.has_hooks(),
             shows_busy: self.harness.format().is_some(),
@@ -56,15 +59,29 @@ impl TmuxAgent<'_> {
         if facts.needs_screen() {
             facts.view = Some(self.harness.view(&pane.screen()?, facts.signal.as_ref()));
         }
-        Ok(facts.status())
+        let is_at_dialog = matches!(facts.view, Some(View { input: Input::Dialog(_), .. }));
+        Ok(AgentStatus { failure, is_at_dialog, ..facts.status() })
     }
 
-    fn unreported_failure(&self) -> Result<Option<String>> {
+    fn failure(&self, turn: &Turn) -> Result<Option<Failure>> {
+        let Phase::Failed(error) = &turn.phase else { return Ok(None) };
+        let kind = match turn.is_limit {
+            true => FailureKind::Limit { resets_at: self.in_tail(|it, all| it.limit_reset(all))? },
+            false => FailureKind::Error,
+        };
+        Ok(Some(Failure { kind, error: error.clone(), at: turn.since.unwrap_or_default() }))
+    }
+
+    /// Looks for something in the last lines of its transcript.
+    fn in_tail<T>(
+        &self,
+        find: impl FnOnce(&dyn Format, &mut dyn Iterator<Item = String>) -> Option<T>,
+    ) -> Result<Option<T>> {
         let (Some(format), Some(path)) = (self.harness.format(), self.transcript_path()?) else {
             return Ok(None);
         };
         let from = self.home.size(&path).saturating_sub(TRANSCRIPT_TAIL);
-        Ok(format.unreported_failure(&mut self.home.lines(&path, from)?))
+        Ok(find(format, &mut self.home.lines(&path, from)?))
     }
 }
 
@@ -89,13 +106,14 @@ fn death(pane: Option<&Pane>, died_in_turn: bool) -> Result<AgentStatus> {
         None if pane.killed => "it was ended by a signal".to_owned(),
         None => "it has exited".to_owned(),
     };
-    if pane.has_failed() {
+    let has_left = pane.has_left();
+    if pane.has_failed() && !has_left && pane.exit_status != Some(TERMINATED) {
         let screen = pane.last_words()?;
         if let Some(words) = screen.last_lines().next() {
             detail = format!("{detail}: {}", text::one_line(words, 200));
         }
     }
-    Ok(AgentStatus { since: pane.died_at, detail, ..dead })
+    Ok(AgentStatus { since: pane.died_at.or(Some(pane.active_at)), detail, has_left, ..dead })
 }
 
 struct Facts {

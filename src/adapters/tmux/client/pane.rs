@@ -74,6 +74,22 @@ impl Server {
         Ok(self.choose_panes(&listed.unwrap_or_default()))
     }
 
+    /// By session, a little of each pane's state and when it last printed. For a few hundred panes
+    /// this costs the server much less than [`Self::panes`].
+    pub fn outlines(&self) -> Result<HashMap<String, Vec<(String, Time)>>> {
+        let format = "#{session_name}|#{window_activity}|#{pane_pid} #{pane_dead} \
+                      #{session_attached} #{=-8:pane_title}";
+        let listed = self.ask_briefly(&Commands::of(["list-panes", "-a", "-F", format]))?;
+        let mut outlines = HashMap::<_, Vec<_>>::new();
+        for line in listed.unwrap_or_default().lines() {
+            if let [session, active_at, state] = Vec::from_iter(line.splitn(3, '|'))[..] {
+                let active_at = Time::from_seconds(active_at.parse().unwrap_or(0));
+                outlines.entry(session.to_owned()).or_default().push((state.to_owned(), active_at));
+            }
+        }
+        Ok(outlines)
+    }
+
     /// A session's pane and what it shows, in one call unless a person has opened another.
     pub fn look(&self, session: &str) -> Result<Option<(Pane, Screen)>> {
         let target = exactly(session);
@@ -179,6 +195,16 @@ impl Pane {
     /// Whether the process ended by itself, and not well.
     pub fn has_failed(&self) -> bool {
         self.dead && !self.killed && self.exit_status != Some(0)
+    }
+
+    /// Whether the process ended by itself, and well. tmux may have left it unreaped.
+    pub fn has_left(&self) -> bool {
+        let as_zombie = || {
+            let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.pid)).ok()?;
+            let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+            (fields.next()? == "Z").then(|| fields.nth(48)?.parse().ok())?
+        };
+        self.dead && !self.killed && self.exit_status.or_else(as_zombie) == Some(0)
     }
 
     pub fn screen(&self) -> Result<Screen> {

@@ -3,7 +3,7 @@
 
 use std::fs::OpenOptions;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Context, Result, Time};
 use crate::store::file;
 use crate::store::lock::Lock;
+use crate::sys::clock;
 
 const LARGEST: u64 = 32 << 10;
 const KEPT_ENTRIES: usize = 100;
@@ -45,6 +46,8 @@ pub enum Event {
     TurnEnded,
     Failed {
         error: String,
+        #[serde(default)]
+        is_limit: bool,
     },
     /// Only earlier releases wrote it, for a question on the ticket.
     Asked,
@@ -56,8 +59,15 @@ pub enum Event {
 struct Entry {
     /// Milliseconds since 1970.
     at: i64,
+    /// For how many seconds the machine had been suspended by then.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    suspended: u64,
     #[serde(flatten)]
     event: Event,
+}
+
+fn is_zero(seconds: &u64) -> bool {
+    *seconds == 0
 }
 
 pub struct Journal(Vec<Entry>);
@@ -86,6 +96,10 @@ pub struct Turn {
     pub phase: Phase,
     pub since: Option<Time>,
     pub last_entry_at: Time,
+    /// For how many seconds the machine had been suspended at that entry.
+    suspended: u64,
+    /// Whether the failure, if any, is the account's usage limit.
+    pub is_limit: bool,
     pub obstructed: bool,
     /// The CLI is past its start-up dialogs.
     pub opened: bool,
@@ -110,7 +124,8 @@ impl Journal {
         if matches!(&event, Event::Submitted { markers } if markers.is_empty()) {
             file::write_json(&folder.join(TYPED_AT), &Time::now().millis())?;
         }
-        let line = encode(&[Entry { at: Time::now().millis(), event }])?;
+        let (at, suspended) = (Time::now().millis(), clock::suspended());
+        let line = encode(&[Entry { at, suspended, event }])?;
         let _lock = Lock::acquire(&folder.join("journal.lock"), Duration::from_secs(10))?;
         let append = || {
             let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(&path)?;
@@ -124,6 +139,13 @@ impl Journal {
         Ok(())
     }
 
+    /// When it was last written, and its size.
+    pub fn stamp(folder: &Path) -> Option<(Time, u64)> {
+        let file = path(folder).metadata().ok()?;
+        let millis = file.mtime() * 1000 + file.mtime_nsec() / 1_000_000;
+        Some((Time::from_millis(millis), file.len()))
+    }
+
     /// When a prompt that is not ours was last submitted.
     pub fn typed_at(folder: &Path) -> Result<Option<Time>> {
         Ok(file::read_json(&folder.join(TYPED_AT))?.map(Time::from_millis))
@@ -135,7 +157,7 @@ impl Journal {
         entries.dedup_by(|later, kept| {
             let repeats = later.event == Event::ToolDone && kept.event == Event::ToolDone;
             if repeats {
-                kept.at = later.at;
+                (kept.at, kept.suspended) = (later.at, later.suspended);
             }
             repeats
         });
@@ -211,6 +233,12 @@ impl Entry {
 }
 
 impl Turn {
+    /// How long ago its last entry is, without the time that the machine was suspended.
+    pub fn silence(&self, now: Time, suspended: u64) -> Duration {
+        let asleep = Duration::from_secs(suspended.saturating_sub(self.suspended));
+        now.since(self.last_entry_at).saturating_sub(asleep)
+    }
+
     fn follow(&mut self, entry: &Entry) {
         let at = Time::from_millis(entry.at);
         let phase = self.phase_after(&entry.event).unwrap_or_else(|| self.phase.clone());
@@ -221,7 +249,7 @@ impl Turn {
         self.opened |= entry.event == Event::Opened;
         self.obstructed = entry.event == Event::Obstructed;
         if !self.obstructed {
-            self.last_entry_at = at;
+            (self.last_entry_at, self.suspended) = (at, entry.suspended);
         }
     }
 
@@ -250,8 +278,8 @@ impl Turn {
                 self.running = std::mem::take(&mut self.queued);
                 Some(if self.running || self.awaited { Phase::Working } else { Phase::Idle })
             }
-            Event::Failed { error } => {
-                (self.queued, self.running) = (false, false);
+            Event::Failed { error, is_limit } => {
+                (self.queued, self.running, self.is_limit) = (false, false, *is_limit);
                 Some(Phase::Failed(error.clone()))
             }
             Event::Asked | Event::Opened | Event::Obstructed => None,
@@ -292,7 +320,8 @@ mod tests {
     }
 
     fn phase(events: &[Event]) -> Phase {
-        let entries = events.iter().map(|event| Entry { at: 0, event: event.clone() });
+        let entries =
+            events.iter().map(|event| Entry { at: 0, suspended: 0, event: event.clone() });
         Journal(entries.collect()).turn().phase
     }
 
@@ -302,6 +331,13 @@ mod tests {
         assert_eq!(phase(&[&two[..], &[Event::TurnEnded]].concat()), Phase::Working);
         assert_eq!(phase(&[&two[..], &[Event::TurnEnded, Event::TurnEnded]].concat()), Phase::Idle);
         assert_eq!(phase(&[&two[..], &[Event::ToolDone, Event::TurnEnded]].concat()), Phase::Idle);
+    }
+
+    #[test]
+    fn a_night_with_the_lid_closed_is_no_silence() {
+        let turn = Journal(vec![Entry { at: 0, suspended: 100, event: submitted("a") }]).turn();
+        assert_eq!(turn.silence(Time::from_seconds(30_000), 100).as_secs(), 30_000);
+        assert_eq!(turn.silence(Time::from_seconds(30_000), 30_090).as_secs(), 10);
     }
 
     #[test]

@@ -16,7 +16,7 @@ use super::trust;
 use super::view::{Signal, View, unframed_input, view_of_tui};
 use crate::adapters::tmux::client::{Pane, Screen};
 use crate::config::{AcceptBypass, Config, InteractionMode};
-use crate::model::{Context, Error, Result};
+use crate::model::{Context, Error, Result, Time};
 use crate::store::{beneath, file};
 use crate::sys::sandbox::{HomeEntry, Sandbox};
 
@@ -287,5 +287,12 @@ impl Format for Claude {
             }
         }
         answers.values().sum()
+    }
+
+    fn limit_reset(&self, lines: &mut dyn Iterator<Item = String>) -> Option<Time> {
+        let entries = lines.filter(|line| line.contains("\"isApiErrorMessage\""));
+        let entries = entries.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
+        let error = entries.filter(|entry| entry["isApiErrorMessage"] == true).last()?;
+        error["quotaLimits"]["resetsAt"].as_i64().map(Time::from_seconds)
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::home::Home;
@@ -14,7 +14,7 @@ use super::trust;
 use super::view::{Input, Signal, View, view_of_tui};
 use crate::adapters::tmux::client::{Pane, Screen};
 use crate::config::Config;
-use crate::model::{Result, text};
+use crate::model::{Result, Time, text};
 use crate::sys::git;
 
 /// Each event as the config names it and as the trust list does, and its timeout in seconds.
@@ -190,6 +190,9 @@ enum TurnEvent {
 #[derive(Deserialize)]
 struct Failure {
     message: String,
+    /// A name, or a map with details.
+    #[serde(default)]
+    codex_error_info: Value,
 }
 
 #[derive(Deserialize)]
@@ -229,11 +232,27 @@ impl Format for Codex {
         totals.last().map_or(0, uncached)
     }
 
-    fn unreported_failure(&self, lines: &mut dyn Iterator<Item = String>) -> Option<String> {
+    fn unreported_failure(
+        &self,
+        lines: &mut dyn Iterator<Item = String>,
+    ) -> Option<(String, bool)> {
         let turns = lines.filter(|line| line.contains("\"task_"));
         match turns.filter_map(|line| turn_event(&line)).last()? {
-            TurnEvent::TaskComplete { error } => Some(text::one_line(&error?.message, 200)),
+            TurnEvent::TaskComplete { error: Some(error) } => Some((
+                text::one_line(&error.message, 200),
+                error.codex_error_info == "usage_limit_exceeded",
+            )),
             _ => None,
         }
+    }
+
+    /// An account has two windows, and either may be used up.
+    fn limit_reset(&self, lines: &mut dyn Iterator<Item = String>) -> Option<Time> {
+        let entries = lines.filter(|line| line.contains("\"rate_limits\""));
+        let entries = entries.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
+        let count = entries.filter(|entry| entry["payload"]["type"] == "token_count").last()?;
+        let windows = ["primary", "secondary"].map(|name| &count["payload"]["rate_limits"][name]);
+        let used_up = windows.into_iter().filter(|it| it["used_percent"].as_f64() >= Some(100.0));
+        used_up.filter_map(|window| window["resets_at"].as_i64()).max().map(Time::from_seconds)
     }
 }

@@ -23,4 +23,5 @@ pub use login::{Login, Source};
 pub use named::named;
 pub use refusal::{Exit, exit_of};
 pub use sign_in::Attended;
+pub use transcript::Format;
 pub use view::{Input, Signal, View};

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::home::Home;
-use crate::model::Result;
+use crate::model::{Result, Time};
 use crate::store::file::io_error;
 
 /// A longer line is read in pieces, none of which is an entry.
@@ -19,10 +19,14 @@ pub trait Format {
     /// Input and output tokens, not counting input read from the cache.
     fn tokens(&self, lines: &mut dyn Iterator<Item = String>) -> u64;
 
-    /// The error that ended the last turn, for a CLI that has no hook for it.
-    fn unreported_failure(&self, _lines: &mut dyn Iterator<Item = String>) -> Option<String> {
+    /// The error that ended the last turn, and whether it is a usage limit, for a CLI that has no
+    /// hook for it.
+    fn unreported_failure(&self, _: &mut dyn Iterator<Item = String>) -> Option<(String, bool)> {
         None
     }
+
+    /// When the last usage limit that was met ends, if the CLI has written that down.
+    fn limit_reset(&self, lines: &mut dyn Iterator<Item = String>) -> Option<Time>;
 }
 
 /// A message's content in either CLI.

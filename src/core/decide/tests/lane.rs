@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::forge::Forge;
 use crate::config::{Config, ConfigSource};
 use crate::core::decide::*;
 use crate::core::graph::Checkout;
 use crate::core::item::Item;
 use crate::model::{
-    Activity, Comment, Done, ItemRef, Kind, Origin, Outcome, Row, RowState, Subject, System, Time,
-    Wait,
+    Activity, AgentState, AgentStatus, Comment, Done, ItemRef, Kind, Origin, Outcome, Row,
+    RowState, Subject, System, Time, Wait,
 };
 use crate::ports::driver::Trace;
 
@@ -24,6 +25,7 @@ pub struct Lane {
     /// While it is, no slow fact can be had.
     pub is_tracker_down: bool,
     pub is_agent_running: bool,
+    pub forge: Forge,
     /// Every effect so far, with the row that caused it.
     pub effects: Vec<(Option<i64>, Effect)>,
 }
@@ -52,6 +54,7 @@ impl Lane {
             now: Time::from_seconds(1_000_000),
             is_tracker_down: false,
             is_agent_running: false,
+            forge: Forge::default(),
             effects: Vec::new(),
         }
     }
@@ -197,6 +200,12 @@ impl Lane {
                 ..Default::default()
             }),
             Need::Comments { .. } => Fact::Comments(Vec::new()),
+            Need::PullState { .. } => Fact::PullState(self.forge.state()),
+            Need::Checks { .. } => Fact::Checks(self.forge.checks()),
+            Need::Tokens { .. } => Fact::Tokens(None),
+            Need::StatusesOrUnknown { .. } => {
+                Fact::StatusesOrUnknown(vec![AgentStatus::new(AgentState::Idle)])
+            }
             Need::OwnAccount { .. } => Fact::OwnAccount(None),
             Need::Checkout { .. } => {
                 let specs = Checkout::require(Path::new("/")).unwrap().specs("specs").unwrap();

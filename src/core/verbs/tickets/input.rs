@@ -42,12 +42,9 @@ pub fn declared_item(engine: &Engine, text: &str) -> Result<ItemRef> {
 /// Like [`declared_item`], but `7` and `#7` also work, in the repository of `work_item`.
 pub fn relative_item(engine: &Engine, text: &str, work_item: Option<&str>) -> Result<ItemRef> {
     let number = text.trim().trim_start_matches('#').parse().ok().filter(|&number| number > 0);
-    match (number, work_item.filter(|item| !item.is_empty())) {
-        (None, _) => declared_item(engine, text),
-        (Some(number), Some(work_item)) => Ok(declared_item(engine, work_item)?.repo.item(number)),
-        (Some(number), None) => Err(Error::invalid(format!(
-            "{number} alone names no repository; write owner/repo#{number}, or give the work item too"
-        ))),
+    match number.zip(work_item.filter(|item| !item.is_empty())) {
+        Some((number, work_item)) => Ok(declared_item(engine, work_item)?.repo.item(number)),
+        None => declared_item(engine, text),
     }
 }
 

@@ -11,7 +11,10 @@ mod input;
 mod issue;
 mod merge;
 mod once;
+mod proposal;
 mod pull;
+mod reply;
+mod rerun;
 mod say;
 mod scope;
 mod trust;
@@ -24,4 +27,6 @@ pub use pull::{
     NewPullRequest, ResolveRequest, ThreadsRequest, create_pull, mark_ready, pull_threads,
     resolve_thread,
 };
+pub use reply::{ReplyRequest, reply};
+pub use rerun::{RerunRequest, rerun};
 pub use say::{AskRequest, CommentRequest, ask, comment, queue_ask, queue_comment};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::input::{self, PullName};
 use super::trust::Trust;
-use super::{bounds, scope};
+use super::{bounds, proposal, scope};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::model::{Caller, Error, Event, ItemRef, Repo, Result};
@@ -24,7 +24,7 @@ pub struct NewPullRequest {
     pub head: String,
     #[serde(default)]
     pub body: String,
-    /// The branch to merge into. Unset: the repository's default.
+    /// The branch to merge into. Unset: that of the blocker which it builds on, or the default one.
     pub base: Option<String>,
     /// A declared repository. Unset: the work item's.
     pub repository: Option<String>,
@@ -119,10 +119,12 @@ pub fn create_pull(
     bounds::require_closing_own(engine, caller, &repo, &texts)?;
     engine.admit_words(caller, &item.clone().into(), &texts)?;
     bounds::require_own_branch(engine, caller, &repo, &request.head)?;
-    let request =
-        &NewPullRequest { body: bounds::description(caller, &request.body)?, ..request.clone() };
+    let known = engine.items().get(&item)?;
+    let body = bounds::description(caller, &proposal::body(&known, &repo, &request.body))?;
+    let base = request.base.clone().map_or_else(|| proposal::base(&*forge, &known, &repo), Ok)?;
+    let request = &NewPullRequest { body, ..request.clone() };
     let (PullState { pull_request, url, base, .. }, created) =
-        open_or_find(&*forge, &repo, request)?;
+        open_or_find(&*forge, &repo, request, &base)?;
     if created {
         engine.emit(Event::info("pr.created").item(&item).with("pull_request", &pull_request));
     } else {
@@ -148,13 +150,10 @@ fn open_or_find(
     forge: &dyn Forge,
     repo: &Repo,
     request: &NewPullRequest,
+    base: &str,
 ) -> Result<(PullState, bool)> {
-    let base = match &request.base {
-        Some(base) => base.clone(),
-        None => forge.default_branch(repo)?,
-    };
     let NewPullRequest { title, body, head, draft, .. } = request;
-    let new = NewPull { title, body, head, base: &base, draft: *draft };
+    let new = NewPull { title, body, head, base, draft: *draft };
     let refusal = match forge.create_pull(repo, &new) {
         Ok(pull) => return Ok((pull, true)),
         Err(error) => error,
@@ -195,26 +194,29 @@ pub fn resolve_thread(
     let item = input::relative_item(engine, &request.pull_request, request.work_item.as_deref())?;
     bounds::owners(engine, caller, &item)?;
     let forge = engine.forge(&item.repo);
-    // A forge may resolve a thread of any pull request by its id alone.
-    let Some(thread) = forge.threads(&item)?.into_iter().find(|thread| thread.id == request.thread)
-    else {
-        return Err(Error::not_found(format!(
-            "{} has no thread {:?}; `the-loop pr threads` lists them",
-            item.short(),
-            request.thread
-        )));
-    };
+    let thread = thread_of(&*forge, &item, &request.thread)?;
     if !thread.is_resolved {
         forge.resolve_thread(&item, &thread.id)?;
     }
     Ok(Resolved { pull_request: item, thread: thread.id, resolved: true })
 }
 
+/// A forge may act on a thread of any pull request by its id alone.
+pub(super) fn thread_of(forge: &dyn Forge, pull: &ItemRef, id: &str) -> Result<Thread> {
+    forge.threads(pull)?.into_iter().find(|thread| thread.id == id).ok_or_else(|| {
+        Error::not_found(format!(
+            "{} has no thread {id:?}; `the-loop pr threads` lists them",
+            pull.short()
+        ))
+    })
+}
+
 pub fn mark_ready(engine: &Engine, caller: &Caller, name: &PullName) -> Result<Readied> {
     access::require(&engine.config(), caller, Right::Verb)?;
     let item = name.declared(engine)?;
-    bounds::owners(engine, caller, &item)?;
+    let owners = bounds::owners(engine, caller, &item)?;
     let changed = engine.forge(&item.repo).mark_ready(&item)?;
+    scope::note_change(engine, &owners, &item)?;
     Ok(Readied { pull_request: item, ready: true, changed })
 }
 

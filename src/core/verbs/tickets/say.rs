@@ -172,6 +172,7 @@ fn comment_by(
     let write = Write { place: item.key(), content: format!("{COMMENTED}\n{body}"), key };
     input::require_fit("comment", body, engine.tracker(&item.repo).longest_text())?;
     let written = post(engine, &item, COMMENTED, body, &write, route)?;
+    scope::note_report(engine, &owner, &item)?;
     engine.announce(
         &format!("say:{}", written.id),
         notice(COMMENTED, &owner, &request.body, &written),
@@ -199,10 +200,11 @@ fn post(
 ) -> Result<Written> {
     let tracker = engine.tracker(&item.repo);
     let envelope = marker::envelope(event_type, "cli", &json!({}));
-    let find = |receipt: &str, since| tracker.find_comment(item, receipt, since);
+    let find =
+        |receipt: &str, since| Ok(tracker.find_comment(item, receipt, since)?.map(|it| it.url));
     let send = |id: &str| {
         let signed = format!("{}\n{envelope}\n{}\n", marker::sign(body), marker::receipt(id));
-        tracker.post_comment(item, &signed)
+        tracker.post_comment(item, &signed).map(|posted| posted.url)
     };
     let body = format!("{}\n\n{envelope}", body.trim_end());
     let queued = Outgoing::Comment { item: item.clone(), body };

@@ -1,6 +1,6 @@
 //! All that these verbs ask of items and sessions.
 
-use crate::core::decide::Request;
+use crate::core::decide::{Report, Request};
 use crate::core::engine::Engine;
 use crate::core::verbs::sessions;
 use crate::core::views;
@@ -64,6 +64,11 @@ pub fn note_question(
     engine.request(owner, request).map(drop)
 }
 
+/// Notes that the agent of `item`, or else that of its owner, has said how things stand.
+pub fn note_report(engine: &Engine, owner: &ItemRef, item: &ItemRef) -> Result<()> {
+    engine.request(owner, Request::Reported(item.clone())).map(drop)
+}
+
 /// Changes with each answer and each start, after which the same words are a new question.
 pub fn round_of_questions(engine: &Engine, owner: &ItemRef, on: &ItemRef) -> Result<String> {
     let item = engine.items().get(owner)?;
@@ -74,4 +79,10 @@ pub fn round_of_questions(engine: &Engine, owner: &ItemRef, on: &ItemRef) -> Res
     };
     let started_at = item.record.lifecycle.and_then(|lifecycle| lifecycle.started_at);
     Ok(format!("{} since {}", item.answers, started_at.max(typed_at).unwrap_or_default().millis()))
+}
+
+/// Has the pull request looked at, since no news may tell of what a verb has just done to it.
+pub fn note_change(engine: &Engine, owners: &[ItemRef], pull: &ItemRef) -> Result<()> {
+    let changed = || Report::PullChanged { pull: pull.clone(), is_whole: true };
+    owners.iter().try_for_each(|owner| engine.record(owner, changed()))
 }

@@ -1,5 +1,6 @@
 //! What is known of the item.
 
+use crate::core::situation::Situation;
 use crate::core::views::SessionRow;
 use crate::core::views::inbox::InboxRow;
 use crate::model::ItemRef;
@@ -8,6 +9,8 @@ use crate::store::records::ItemRecord;
 pub struct Facts {
     pub item: ItemRef,
     pub record: ItemRecord,
+    /// How it stands whenever its agent rests.
+    pub at_rest: Situation,
     pub session: Option<SessionRow>,
     pub unfinished: Vec<InboxRow>,
 }

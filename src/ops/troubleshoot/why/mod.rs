@@ -12,8 +12,9 @@ use story::Entry;
 use waits::Wait;
 
 use crate::core::engine::Engine;
-use crate::core::views;
-use crate::core::views::inbox;
+use crate::core::graph::Disk;
+use crate::core::views::{PullRow, inbox};
+use crate::core::{situation, views};
 use crate::model::{ErrorKind, ItemRef, Level, Result, Target};
 use crate::store::events::Filter;
 use crate::store::records::SessionStatus;
@@ -29,6 +30,8 @@ pub struct Why {
     pub title: String,
     /// Where it stands.
     pub state: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pull_requests: Vec<PullRow>,
     pub waits_for: Vec<Wait>,
     /// What its sandbox kept it from reaching.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -45,8 +48,11 @@ pub fn explain(engine: &Engine, asked: &ItemRef) -> Result<Why> {
     };
     let item = session.as_ref().map_or(asked, |row| &row.item).clone();
     let lane = Target::from(&item);
+    let (config, value) = (engine.config(), engine.items().get(&item)?);
+    let pull_requests = PullRow::all(&value);
     let facts = Facts {
-        record: engine.items().get(&item)?.record,
+        at_rest: situation::at_rest(&value, &config, &Disk(&config))?,
+        record: value.record,
         unfinished: inbox::list(engine.db(), Some(&lane), false, u32::MAX)?,
         session,
         item,
@@ -64,8 +70,9 @@ pub fn explain(engine: &Engine, asked: &ItemRef) -> Result<Why> {
     }
     Ok(Why {
         state,
+        pull_requests,
         waits_for: waits::all(engine, &facts),
-        refused_hosts: refused_hosts::of(&engine.config(), &lane)?,
+        refused_hosts: refused_hosts::of(&config, &lane)?,
         happened: story::latest(&rows, &events),
         title: facts.record.title,
         item: facts.item,

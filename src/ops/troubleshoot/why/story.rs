@@ -43,6 +43,7 @@ fn is_routine(row: &InboxRow) -> bool {
     match row.outcome {
         Outcome::Dropped(DropReason::SelfAuthored) => true,
         Outcome::Dropped(DropReason::AwaitingStart | DropReason::NothingToSay) => is_change,
+        Outcome::Done(Done::Unchanged) => is_change,
         _ => false,
     }
 }
@@ -78,6 +79,7 @@ fn what_became_of(row: &InboxRow) -> String {
         (RowState::Done, outcome) => format!("was handled: {outcome}"),
         (RowState::New, _) => "is stored, and not decided yet".into(),
         (RowState::Queued, _) => "is queued for the agent".into(),
+        (RowState::Waiting, outcome) if outcome.limit().is_some() => format!("is held: {outcome}"),
         (RowState::Waiting, _) => "waits for a free place".into(),
         (RowState::Held, _) => "is held".into(),
         (RowState::Sending, _) => "is being typed".into(),
@@ -104,6 +106,7 @@ fn in_words(reason: DropReason) -> &'static str {
         DropReason::NothingToSay => "it holds nothing for the agent",
         DropReason::CiNotActionable => "it needs no action",
         DropReason::CiAutofixExhausted => "that check has used up routing.ci.maxAttempts",
+        DropReason::TooManyReviews => "too many reviews by routing.reviewers came in a row",
         DropReason::ByOperator => "by the operator",
     }
 }

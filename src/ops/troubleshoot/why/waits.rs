@@ -6,6 +6,7 @@ use super::facts::Facts;
 use crate::adapters::github::poll;
 use crate::config::{Config, SpawnPolicy};
 use crate::core::engine::Engine;
+use crate::core::situation::Situation;
 use crate::core::views::SessionRow;
 use crate::model::{self, AgentState, ItemRef, Observation, Outcome, RowState, Service};
 use crate::ops::health;
@@ -29,7 +30,7 @@ pub(super) fn all(engine: &Engine, facts: &Facts) -> Vec<Wait> {
     }
     waits.extend(stuck(facts));
     match facts.live_session() {
-        Some(session) => waits.extend(of_session(session, waits.is_empty())),
+        Some(session) => waits.extend(of_session(session, &facts.at_rest, waits.is_empty())),
         None if facts.record.ended.is_some() => {}
         None if facts.record.is_started() => waits.push(wait(
             "a comment, which gives it an agent on this machine",
@@ -111,7 +112,7 @@ fn stuck(facts: &Facts) -> Option<Wait> {
 }
 
 /// With nothing else in its way, an item waits for its agent or for people.
-fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
+fn of_session(session: &SessionRow, at_rest: &Situation, is_clear: bool) -> Vec<Wait> {
     let name = session.item.short();
     let mut waits = Vec::new();
     if session.own.session.status == SessionStatus::Paused {
@@ -126,7 +127,12 @@ fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
         let what = format!("an answer at the gate {}, on {}", gate.node, place.url());
         waits.push(wait(what, &gate.answer));
     }
-    if let Some(position) = session.queue_position {
+    if let Some(limit) = &session.limit {
+        waits.push(wait(
+            limit,
+            format!("wait, or if it has been raised: the-loop sessions resume {name}"),
+        ));
+    } else if let Some(position) = session.queue_position {
         let what = format!("a free place; it is number {position} in the queue");
         waits.push(wait(
             what,
@@ -162,7 +168,14 @@ fn of_session(session: &SessionRow, is_clear: bool) -> Vec<Wait> {
             format!("the-loop sessions attach {name}"),
         )),
         AgentState::Dead => Some(wait("a comment, which revives its agent", comment)),
-        AgentState::Idle => is_free.then(|| wait("a comment", comment)),
+        AgentState::Limited => None,
+        AgentState::Idle | AgentState::Asleep => is_free.then(|| match at_rest {
+            Situation::Ready => {
+                wait("a review", "merge its pull request, or ask for changes there")
+            }
+            Situation::Checking(pull) => wait(format!("the checks of {}", pull.short()), ""),
+            _ => wait("a comment", comment),
+        }),
         AgentState::Starting | AgentState::Working => is_free.then(|| {
             let watch = format!("the-loop sessions attach --read-only {name}");
             wait("its agent to finish a turn", watch)

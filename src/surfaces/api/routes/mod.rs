@@ -10,6 +10,7 @@ mod health;
 mod inbox;
 mod markdown;
 mod permissions;
+mod report;
 mod review;
 mod service;
 pub mod sessions;
@@ -27,6 +28,7 @@ pub fn all() -> &'static [Operation] {
             service::operations,
             events::operations,
             sessions::operations,
+            report::operations,
             inbox::operations,
             permissions::operations,
             answers::operations,

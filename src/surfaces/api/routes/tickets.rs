@@ -103,6 +103,24 @@ fn pull_requests() -> Vec<Operation> {
             ToString::to_string,
         ),
         post(
+            "/pull-requests/threads/reply",
+            "reply_in_review_thread",
+            "Answer in a review thread.",
+        )
+        .acts_and_reports(
+            |engine, caller, request| tickets::reply(engine, caller, &request),
+            ToString::to_string,
+        ),
+        post(
+            "/pull-requests/checks/rerun",
+            "rerun_failed_checks",
+            "Run a pull request's failed checks again, within their budget.",
+        )
+        .acts_and_reports(
+            |engine, caller, request| tickets::rerun(engine, caller, &request),
+            ToString::to_string,
+        ),
+        post(
             "/pull-requests/ready",
             "mark_pull_request_ready",
             "Mark a draft as ready for review.",

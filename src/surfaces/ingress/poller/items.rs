@@ -6,7 +6,7 @@ use crate::adapters::github::poll::{Handover, Items, Tracked, Watched};
 use crate::adapters::python;
 use crate::core::decide::{self, Role};
 use crate::core::engine::Engine;
-use crate::core::item::{Item, Mark};
+use crate::core::item::{Item, Mark, Pull};
 use crate::model::keyword::Reading;
 use crate::model::{Activity, Event, ItemRef, Result, RowState, Subject, Time};
 use crate::store::db::Entry;
@@ -27,14 +27,18 @@ fn tracked(items: &[Item]) -> BTreeMap<ItemRef, Tracked> {
     for record in items.iter().map(|item| &item.record).filter(|record| record.is_started()) {
         let started_at =
             record.control.as_ref().map(|control| control.requested_at).unwrap_or_default();
-        tracked.insert(record.item.clone(), Tracked { started_at, linked_to: None });
+        tracked.insert(
+            record.item.clone(),
+            Tracked { started_at, linked_to: None, awaits_checks: false },
+        );
     }
-    for sessions in items.iter().map(|item| &item.sessions).filter(|it| it.is_live()) {
+    for Item { sessions, pulls, .. } in items.iter().filter(|it| it.sessions.is_live()) {
         for (item, session) in sessions.all.iter().filter(|(_, session)| session.is_live()) {
             let asked_at = tracked.get(item).map_or(session.created_at, |known| known.started_at);
             let live = Tracked {
                 linked_to: Some(sessions.item.clone()).filter(|owner| owner != item),
                 started_at: asked_at.min(session.created_at),
+                awaits_checks: pulls.get(item).is_some_and(Pull::awaits_checks),
             };
             tracked.insert(item.clone(), live);
         }

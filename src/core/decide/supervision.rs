@@ -1,0 +1,285 @@
+//! Work goes on by itself: what is done about an agent that has died, failed or stopped short.
+
+use super::effect::{Effect, Task};
+use super::step::Step;
+use super::watching::{self, Act, MOST_FAILURES, Sight};
+use crate::core::item::Doing;
+use crate::core::situation::{self, Call, Debt, Situation};
+use crate::model::{
+    Activity, Agent, Done, DropReason, Event, ItemRef, Kind, Notice, Origin, Outcome, Result, text,
+};
+
+const AFTER_DEATH: &str =
+    "You were ended in the middle of a turn. Check how far you had come, and go on.";
+const AFTER_FAILURE: &str = "Your last turn was cut short. Check how far you had come, and go on.";
+const AFTER_LIMIT: &str =
+    "A usage limit cut your last turn short, and is over. Check how far you had come, and go on.";
+/// How each nudge begins.
+const NUDGE: &str = "You ended your turn with";
+const AFTER_STALL: &str = "You ended your turn with work left, and a person asks you to go on.";
+
+pub fn looked(step: &mut Step, sights: &[Sight]) -> Result<()> {
+    for sight in sights {
+        let of = &sight.of;
+        let Some(agent) = step.item.sessions.session(of).and_then(|it| it.agent(of)) else {
+            continue;
+        };
+        let (watch, act) = watching::next(&step.item, sight, step.config, step.now);
+        step.item.supervision.insert(of.clone(), watch);
+        act.map_or(Ok(()), |act| carry_out(step, sight, agent, act))?;
+    }
+    Ok(())
+}
+
+fn carry_out(step: &mut Step, sight: &Sight, agent: Agent, act: Act) -> Result<()> {
+    let of = &sight.of;
+    match act {
+        Act::Resume(how) => {
+            log(step, of, Event::warning("agent.died").with("detail", how));
+            tell(step, of, AFTER_DEATH);
+        }
+        Act::PutOff => {
+            if let Doing::Retrying { at, error } = step.item.supervision[of].doing.clone() {
+                log(
+                    step,
+                    of,
+                    Event::warning("agent.failed").with("detail", error).with("until", at),
+                );
+            }
+        }
+        Act::Retry => tell(step, of, AFTER_FAILURE),
+        Act::GoOnAfter(limit) => {
+            let event = Event::warning("agent.limited").with("harness", &limit.harness);
+            log(step, of, event.with("until", limit.until));
+            tell(step, of, AFTER_LIMIT);
+        }
+        Act::Withdraw => withdraw(step, of)?,
+        Act::GiveUp(error) => {
+            let shown = text::code_span(&step.config.without_home(&error), 400);
+            let what = format!("has failed {MOST_FAILURES} times in a row, last with {shown}");
+            flag(step, of, Event::error("agent.gave_up").with("detail", error), &what);
+        }
+        Act::Examine => examine(step, sight)?,
+        Act::Raise(what) => {
+            let shown = text::code_span(&step.config.without_home(&what), 400);
+            let body = format!(
+                "The agent is stuck in its terminal: {shown}. To answer it there, run `the-loop \
+                 sessions attach {}`.",
+                of.short()
+            );
+            call_for_help(step, of, body);
+            log(step, of, Event::warning("agent.stuck").with("detail", what));
+        }
+        Act::Sleep => {
+            step.task(Task::EndAgent { agent, keep_screen: true, forget: false });
+            step.task(Task::Log(about(step, of, Event::info("agent.asleep"))));
+        }
+    }
+    Ok(())
+}
+
+fn about(step: &Step, of: &ItemRef, event: Event) -> Event {
+    event.item(step.id).with("pull_request", Some(of).filter(|of| *of != step.id))
+}
+
+fn log(step: &mut Step, of: &ItemRef, event: Event) {
+    step.log(about(step, of, event));
+}
+
+fn tell(step: &mut Step, of: &ItemRef, text: &str) {
+    step.effects.push(Effect::Tell { to: of.clone(), text: text.to_owned() });
+}
+
+fn says(activity: &Activity, texts: &[&str]) -> bool {
+    matches!(&activity.kind, Kind::Instruction { text } if texts.iter().any(|it| text.starts_with(it)))
+}
+
+fn withdraw(step: &mut Step, of: &ItemRef) -> Result<()> {
+    for row in step.facts.backlog()? {
+        let is_unsent = row.marker.is_none() && row.activity.target.item() == Some(of);
+        if is_unsent && says(&row.activity, &[AFTER_LIMIT]) {
+            let mut row = row.clone();
+            row.finish(Outcome::Dropped(DropReason::Superseded));
+            step.effects.push(Effect::Update(row));
+        }
+    }
+    Ok(())
+}
+
+/// Nudges an agent that has left something undone, or else asks a person. One that was told to
+/// end is not resumed.
+fn examine(step: &mut Step, sight: &Sight) -> Result<()> {
+    let (of, resting) = (&sight.of, situation::at_rest(&step.item, step.config, step.facts)?);
+    let watch = step.item.supervision.entry(of.clone()).or_default();
+    let has_ended = sight.status.has_left && !watch.is_asleep;
+    match resting {
+        Situation::Resting(debt) if watch.was_nudged || has_ended => {
+            watch.doing = Doing::Stalled;
+            let what = match has_ended {
+                true => format!("has ended with {debt}"),
+                false => format!("has stopped with {debt}, even after a reminder"),
+            };
+            flag(step, of, Event::warning("agent.stalled"), &what);
+        }
+        Situation::Resting(debt) => {
+            watch.was_nudged = true;
+            log(step, of, Event::info("agent.nudged"));
+            tell(step, of, &nudge(&debt));
+        }
+        Situation::Needs(call) if call.is_handed_back() => {
+            watch.was_handed_back = true;
+            hand_back(step, &call);
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn nudge(debt: &Debt) -> String {
+    let advice = match debt {
+        Debt::Result | Debt::Phase => "If work is left, go on with it.",
+        Debt::Conflict(_) => "Bring in its base, resolve the conflict and push.",
+        Debt::Checks(_) => "See `the-loop pr checks`, then push a fix or use `the-loop pr rerun`.",
+        Debt::Draft(_) => "If it is finished, use `the-loop pr ready`.",
+    };
+    format!(
+        "{NUDGE} {debt}, and nobody reads this terminal. {advice} If you need a decision, ask with \
+         `the-loop ask`. If you are done or can't go on, say why with `the-loop comment`."
+    )
+}
+
+/// Once for each start and cause, or each answer in a conversation would call for its reader.
+fn hand_back(step: &mut Step, call: &Call) {
+    let (config, id) = (step.config, step.id);
+    let started = step.item.record.lifecycle.as_ref().and_then(|lifecycle| lifecycle.started_at);
+    let (summary, action) = (call.summary(config), call.action(id, config));
+    let key = format!("handed-back:{}:{}:{summary}", id.key(), started.unwrap_or_default());
+    step.ask_person_once(key, id, format!("{summary} {action}"));
+    step.log(Event::info("agent.handed_back").item(id).with("reason", summary));
+}
+
+fn flag(step: &mut Step, of: &ItemRef, event: Event, what: &str) {
+    let body = format!(
+        "The agent {what}. To set it going again, comment with what it should do, or just `{}`. \
+         To look at it, run `the-loop sessions attach {}`.",
+        step.config.phrase("resume"),
+        of.short()
+    );
+    call_for_help(step, of, body);
+    log(step, of, event);
+}
+
+fn call_for_help(step: &mut Step, of: &ItemRef, body: String) {
+    step.notify(Notice::new("conflict-escalated", step.id, &body));
+    step.ask_person(of, body);
+}
+
+/// Ends each decision: notes the message that it has queued, and forgets what it has ended.
+pub fn follow_up(step: &mut Step, cause: Option<&Activity>) {
+    let queued = step.effects.iter().find_map(|effect| match effect {
+        Effect::Deliver { session, .. } => session.item().cloned(),
+        _ => None,
+    });
+    if let Some((of, activity)) = queued.clone().zip(cause) {
+        let watch = step.item.supervision.entry(of).or_default();
+        if !says(activity, &[AFTER_DEATH, AFTER_FAILURE, AFTER_LIMIT, NUDGE]) {
+            (watch.has_had_message, watch.was_nudged) = (true, false);
+        }
+        match activity.origin == Origin::Internal || matches!(activity.kind, Kind::Check(_)) {
+            true => watch.expect_turn(),
+            false => watch.start_afresh(),
+        }
+    }
+    let item = &mut step.item;
+    if queued.is_some() {
+        for watch in item.supervision.values_mut() {
+            (watch.has_reported, watch.was_handed_back) = (false, false);
+        }
+    }
+    item.supervision.retain(|of, _| item.sessions.session(of).is_some_and(|it| it.is_live()));
+    if !item.supervision.is_empty() {
+        note_debts(step);
+    }
+}
+
+/// Says of each agent whether its resting would leave the item to nobody.
+fn note_debts(step: &mut Step) {
+    // A loop that can't be read is an observation, and must not fail every step.
+    let Ok(resting) = situation::at_rest(&step.item, step.config, step.facts) else { return };
+    let debtor = match &resting {
+        Situation::Resting(debt) => {
+            let listener = step.item.listener(debt.pull());
+            Some(if step.item.supervision.contains_key(&listener) {
+                listener
+            } else {
+                step.id.clone()
+            })
+        }
+        _ => None,
+    };
+    let is_handed_back = matches!(&resting, Situation::Needs(call) if call.is_handed_back());
+    let is_well = match &resting {
+        Situation::Checking(pull) => !step.item.pulls[pull].following.is_outdated,
+        other => matches!(other, Situation::Ready),
+    } && step.item.supervision.values().all(|watch| watch.doing != Doing::Working);
+    for (of, watch) in &mut step.item.supervision {
+        let is_debtor = debtor.as_ref() == Some(of);
+        if watch.doing == Doing::Stalled && !is_debtor {
+            watch.doing = Doing::Idle;
+        }
+        watch.was_handed_back &= is_handed_back;
+        // What it wrote while all was well explains nothing that goes wrong later.
+        watch.has_reported &= !is_well;
+        let is_to_hand_back =
+            is_handed_back && of == step.id && watch.has_had_message && !watch.was_handed_back;
+        let owes_result = is_debtor || is_to_hand_back;
+        // What has just gone wrong gets the whole time to be told in its own words.
+        if owes_result
+            && !watch.owes_result
+            && matches!(watch.doing, Doing::Idle | Doing::Dead { .. })
+        {
+            watch.since = None;
+        }
+        watch.owes_result = owes_result;
+    }
+}
+
+/// An agent has commented on this ticket.
+pub fn reported(step: &mut Step, on: &ItemRef) -> Outcome {
+    let session = step.item.listener(Some(on));
+    step.item.supervision.get_mut(&session).into_iter().for_each(|it| it.has_reported = true);
+    Outcome::Done(Done::Recorded)
+}
+
+pub fn launching(step: &mut Step, of: &ItemRef) {
+    let watch = step.item.supervision.entry(of.clone()).or_default();
+    (watch.is_asleep, watch.since) = (false, None);
+}
+
+/// A look may have seen this turn meet a limit already.
+pub fn delivered(step: &mut Step, of: &ItemRef) {
+    let watch = step.item.supervision.entry(of.clone()).or_default();
+    if !matches!(watch.doing, Doing::Working | Doing::Limited(_)) {
+        (watch.doing, watch.since, watch.is_asleep) = (Doing::Working, None, false);
+    }
+}
+
+/// What `resume` does: each agent that has come to a halt goes on, and the limit that holds the
+/// item is lifted. Says whether there was any of that.
+pub fn resume(step: &mut Step) -> Result<bool> {
+    let mut has_moved = false;
+    for (of, watch) in &mut step.item.supervision {
+        if watch.has_halted() {
+            let text = if watch.doing == Doing::Stalled { AFTER_STALL } else { AFTER_FAILURE };
+            step.effects.push(Effect::Tell { to: of.clone(), text: text.to_owned() });
+            has_moved = true;
+        }
+        watch.start_afresh();
+    }
+    let limit = step.facts.backlog()?.iter().find_map(|row| row.limit());
+    if let Some(limit) = limit.filter(|_| !step.item.is_paused()) {
+        step.task(Task::LiftLimit { harness: limit.harness.clone(), at: step.now.millis() });
+        has_moved = true;
+    }
+    Ok(has_moved)
+}

@@ -1,0 +1,8 @@
+//! Finds out how our pull requests stand, for `decide` to act on.
+
+mod bases;
+mod clashes;
+mod looks;
+
+pub use clashes::compare;
+pub use looks::follow;

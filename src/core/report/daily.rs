@@ -1,0 +1,87 @@
+//! Posts the report to the channels at `channels.reportAt`.
+
+use std::time::Duration;
+
+use jiff::{ToSpan, ZonedDateTime, civil};
+
+use super::rows::{ReportRow, Section, rows};
+use crate::core::engine::Engine;
+use crate::model::text::code_span;
+use crate::model::{Context, Notice, Result, Time};
+
+const DAY: Duration = Duration::from_secs(86_400);
+const MOST_IN_A_SECTION: usize = 25;
+
+/// A machine that was off at that time posts it when it is back.
+pub fn post_if_due(engine: &Engine) -> Result<()> {
+    let Some(at) = engine.config().channels.report_time() else { return Ok(()) };
+    let due = last_due(&ZonedDateTime::now(), at).context(|| "work out when the report is due")?;
+    let key = format!("report:{}", due.datetime());
+    if !engine.channel().wants(Notice::REPORT) || engine.db().has_posted(&key)? {
+        return Ok(());
+    }
+    let text = text(&rows(engine, Time::from_seconds(due.timestamp().as_second()) - DAY)?);
+    let (event_type, source) = (Notice::REPORT.to_owned(), "the-loop".to_owned());
+    engine.announce(&key, Notice { event_type, text, source, ..Notice::default() })
+}
+
+fn last_due(now: &ZonedDateTime, at: civil::Time) -> Result<ZonedDateTime, jiff::Error> {
+    let on = |date: civil::Date| date.to_datetime(at).to_zoned_datetime(now.time_zone().clone());
+    match on(now.date())? {
+        today if today <= *now => Ok(today),
+        _ => on(now.date().checked_sub(1.day())?),
+    }
+}
+
+fn text(rows: &[ReportRow]) -> String {
+    let section = |rows: &[ReportRow]| {
+        let mut lines = vec![format!("**{} ({})**", rows[0].section.heading(), rows.len())];
+        lines.extend(rows.iter().take(MOST_IN_A_SECTION).map(line));
+        let more = rows.len().saturating_sub(MOST_IN_A_SECTION);
+        lines.extend((more > 0).then(|| format!("… and {more} more, in `the-loop report`")));
+        lines.join("\n")
+    };
+    match rows.is_empty() {
+        true => "Nothing is started, and nothing was merged in the last day.".to_owned(),
+        false => {
+            Vec::from_iter(rows.chunk_by(|a, b| a.section == b.section).map(section)).join("\n\n")
+        }
+    }
+}
+
+fn line(row: &ReportRow) -> String {
+    let mut parts =
+        vec![format!("• [{}]({}) {}", row.item.short(), row.url, code_span(&row.title, 100))];
+    if !matches!(row.section, Section::Ready | Section::Merged) {
+        parts.push(row.summary.clone());
+        parts.extend(row.action.clone());
+    }
+    let pulls = row.pull_requests.iter();
+    parts.extend(
+        pulls.map(|pull| format!("[{}]({}): {}.", pull.pull.short(), pull.url, pull.summary)),
+    );
+    parts.join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+
+    use super::*;
+
+    #[test]
+    fn the_report_is_due_by_the_local_clock_even_on_the_day_that_skips_an_hour() {
+        let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
+        for (now, at, expected) in [
+            ("2026-01-10T07:59", "08:00", "2026-01-09T07:00:00Z"),
+            ("2026-01-10T08:00", "08:00", "2026-01-10T07:00:00Z"),
+            ("2026-03-29T09:00", "08:00", "2026-03-29T06:00:00Z"),
+            ("2026-03-29T09:00", "02:30", "2026-03-29T01:30:00Z"),
+        ] {
+            let now =
+                now.parse::<civil::DateTime>().unwrap().to_zoned_datetime(zone.clone()).unwrap();
+            let due = last_due(&now, at.parse().unwrap()).unwrap();
+            assert_eq!(due.timestamp().to_string(), expected);
+        }
+    }
+}
