@@ -96,6 +96,14 @@ fn what_cannot_be_fetched_is_named_and_holds_no_message_back() {
     }
     assert_eq!((w.events("dispatch.image_failed").len(), requests_for(&w, "assets/last")), (6, 0));
 
+    // A review's lines count, and a check's report does not.
+    let (pull, last) = (open_linked_pull(&w, &item), urls[10]);
+    w.github.check_run(&pull, &format!("lint {last}"), "failure", "");
+    assert!(w.agent.wait_for_prompt("A check failed").text.contains(last));
+    assert_eq!(requests_for(&w, "assets/last"), 0);
+    w.github.review(&pull, "alice", "COMMENT", "", &[("a.rs", 1, &format!("Like {last}"))]);
+    assert!(file_of(&w.agent.wait_for_prompt("Like https").text, last).exists());
+
     // Each message tries anew.
     w.github.heal();
     let again = file_of(&say(&w, &item, &format!("Again: {}", urls[3])).text, urls[3]);
