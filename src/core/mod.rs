@@ -2,6 +2,7 @@
 
 pub mod access;
 mod blockers;
+pub mod caps;
 pub mod decide;
 mod delivery;
 pub mod engine;

@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::caps::Cap;
 use super::decide;
 use super::engine::Engine;
 use super::graph::Disk;
@@ -19,7 +20,9 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Whether the prompt that begins with `first` may go out. An agent in a turn has its place.
 pub fn has_place(engine: &Engine, agent: Option<&Agent>, first: &Row) -> Result<bool> {
-    let is_capped = engine.config().routing.max_sessions.is_some() && first.lane.item().is_some();
+    let (config, session) = (engine.config(), first.session.as_ref().unwrap_or(&first.lane));
+    let is_capped = Cap::of(&config, session).is_some()
+        || (config.routing.max_sessions.is_some() && first.lane.item().is_some());
     if !is_capped || first.waits_for(&Wait::Launch) {
         return Ok(true);
     }
@@ -53,12 +56,14 @@ pub fn admit(engine: &Engine) -> Result<()> {
     let limits = [engine.usage_limits(false)?, engine.usage_limits(true)?];
     let launched = HashSet::<&Target>::from_iter(agents.iter().map(|agent| &agent.owner));
 
-    let (mut on_their_way, mut left) = (0, Vec::new());
+    let (mut on_their_way, mut left) = (Vec::new(), Vec::new());
     for entry in db.line(&config.routing.queue.priority_labels)? {
         let is_busy = busy.contains(&entry.session);
         let is_ahead = kept.remove(&entry.session);
-        let taken = busy.len() + on_their_way + if is_ahead { 0 } else { kept.len() };
-        let has_room = is_busy || taken < cap;
+        let reserved = kept.iter().copied().filter(|_| !is_ahead);
+        let taken = || busy.iter().chain(&on_their_way).chain(reserved.clone());
+        let is_full = Cap::of(&config, &entry.session).is_some_and(|own| own.is_reached(taken()));
+        let has_room = is_busy || (taken().count() < cap && !is_full);
         let limits = &limits[usize::from(launched.contains(&entry.session))];
         if entry.is_waiting
             && (has_room || entry.limit.is_some())
@@ -73,11 +78,14 @@ pub fn admit(engine: &Engine) -> Result<()> {
                 busy.insert(entry.session);
             }
             (true, false) => left.push(entry),
-            (false, _) => on_their_way += usize::from(has_room && !is_busy),
+            (false, _) => on_their_way.extend((has_room && !is_busy).then_some(entry.session)),
         }
     }
     // While a place is only kept for someone, the wait may be over in a moment.
-    let untold = left.iter().enumerate().filter(|(_, entry)| !entry.was_told && busy.len() >= cap);
+    let must_wait = |entry: &InLine| {
+        busy.len() >= cap || Cap::of(&config, &entry.session).is_some_and(|it| it.is_reached(&busy))
+    };
+    let untold = left.iter().enumerate().filter(|(_, entry)| !entry.was_told && must_wait(entry));
     untold.into_iter().try_for_each(|(ahead, entry)| tell(engine, entry, ahead))
 }
 

@@ -202,7 +202,7 @@ impl fmt::Display for Wait {
             Self::ParkedStart => "the start is parked",
             Self::FirstGate => "the item waits at its first gate",
             Self::Blockers => "it waits for its blockers",
-            Self::Place => "it waits for a free place under routing.maxSessions",
+            Self::Place => "it waits for a free place under maxSessions",
             Self::Limit(limit) => return write!(f, "it waits for {limit}"),
             Self::Launch => "its agent is being made ready",
             Self::Agent(why) | Self::Retry(why) => why,

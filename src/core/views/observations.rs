@@ -52,7 +52,7 @@ fn of_inbox(store: &Store, patience: Duration) -> Result<Vec<Observation>> {
     if let Some(LaneSummary { lane, changed_at, .. }) = queue.first() {
         let (count, waited) = (queue.len(), short_age(now.since(*changed_at)));
         let detail = format!("{count} item(s) wait for a place; next is {lane}, for {waited}");
-        let fix = "wait, or raise routing.maxSessions";
+        let fix = "wait, or raise routing.maxSessions or that of the repository";
         found.push(Observation::new("sessions-queued", "routing.maxSessions", detail, fix));
     }
     Ok(found)

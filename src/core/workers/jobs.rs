@@ -48,7 +48,7 @@ pub fn work_on(engine: &Engine, lane: &Target, patience: Duration) -> Result<()>
 
 /// The lane may have held a place, or a spot in the line, that it no longer needs.
 fn offer_places(engine: &Engine) {
-    if engine.config().routing.max_sessions.is_some() {
+    if engine.config().has_caps() {
         engine.wake(Job::Admit);
     }
 }

@@ -9,6 +9,7 @@ use clap::{Args, Subcommand};
 
 use super::output::{self, Format};
 use super::{Cli, exit_unless};
+use crate::core::caps;
 use crate::core::decide::Registration;
 use crate::core::engine::Engine;
 use crate::core::verbs::control::{self, Completion, Controlled};
@@ -311,12 +312,15 @@ fn list(engine: &Engine, status: Option<&str>, format: Format) -> Result<()> {
         0,
         usize::MAX,
     )?;
+    let held = caps::holding(engine)?;
     let lines = |row: &SessionRow| {
+        let cap = held.get(&(&row.item).into()).map(|cap| format!("; {cap}"));
+        let waits_for = row.waits_for() + &cap.unwrap_or_default();
         let pulls = row.pull_requests.iter().map(|pull| {
             let title = pull.pull_request.as_ref().map_or("", |it| &it.title);
             cells(format!("└ {}", pull.work_item.item), title, pull, String::new())
         });
-        [cells(row.item.to_string(), &row.title, &row.own, row.waits_for())]
+        [cells(row.item.to_string(), &row.title, &row.own, waits_for)]
             .into_iter()
             .chain(pulls)
             .collect::<Vec<_>>()

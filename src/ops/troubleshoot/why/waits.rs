@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::facts::Facts;
 use crate::adapters::github::poll;
 use crate::config::{Config, SpawnPolicy};
+use crate::core::caps::{self, Cap};
 use crate::core::engine::Engine;
 use crate::core::situation::Situation;
 use crate::core::views::SessionRow;
@@ -29,8 +30,13 @@ pub(super) fn all(engine: &Engine, facts: &Facts) -> Vec<Wait> {
         waits.extend(deafness(engine, facts));
     }
     waits.extend(stuck(facts));
+    let cap = caps::holding(engine).map(|mut held| held.remove(&(&facts.item).into()));
+    let cap = cap.unwrap_or_else(|error| {
+        waits.push(wait(format!("readable state: {error}"), "the-loop doctor"));
+        None
+    });
     match facts.live_session() {
-        Some(session) => waits.extend(of_session(session, &facts.at_rest, waits.is_empty())),
+        Some(session) => waits.extend(of_session(session, &facts.at_rest, cap, waits.is_empty())),
         None if facts.record.ended.is_some() => {}
         None if facts.record.is_started() => waits.push(wait(
             "a comment, which gives it an agent on this machine",
@@ -112,7 +118,12 @@ fn stuck(facts: &Facts) -> Option<Wait> {
 }
 
 /// With nothing else in its way, an item waits for its agent or for people.
-fn of_session(session: &SessionRow, at_rest: &Situation, is_clear: bool) -> Vec<Wait> {
+fn of_session(
+    session: &SessionRow,
+    at_rest: &Situation,
+    cap: Option<Cap>,
+    is_clear: bool,
+) -> Vec<Wait> {
     let name = session.item.short();
     let mut waits = Vec::new();
     if session.own.session.status == SessionStatus::Paused {
@@ -132,6 +143,9 @@ fn of_session(session: &SessionRow, at_rest: &Situation, is_clear: bool) -> Vec<
             limit,
             format!("wait, or if it has been raised: the-loop sessions resume {name}"),
         ));
+    } else if let Some(cap) = cap {
+        waits
+            .push(wait(format!("a free place: {cap}"), format!("wait, or {}", cap.how_to_raise())));
     } else if let Some(position) = session.queue_position {
         let what = format!("a free place; it is number {position} in the queue");
         waits.push(wait(

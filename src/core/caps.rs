@@ -1,0 +1,56 @@
+//! The `maxSessions` of one repository.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use super::engine::Engine;
+use super::item::{Item, Mark};
+use crate::config::Config;
+use crate::model::{Repo, Result, Target};
+
+pub struct Cap {
+    repo: Repo,
+    places: usize,
+}
+
+impl Cap {
+    /// That of the repository in which this session's agent works.
+    pub fn of(config: &Config, session: &Target) -> Option<Self> {
+        let repo = &session.item()?.repo;
+        Some(Self { places: config.settings_of(repo)?.max_sessions?, repo: repo.clone() })
+    }
+
+    /// `holders` are the sessions that have a place, in any repository.
+    pub fn is_reached<'a>(&self, holders: impl IntoIterator<Item = &'a Target>) -> bool {
+        let is_own = |holder: &&Target| holder.item().is_some_and(|it| it.repo == self.repo);
+        holders.into_iter().filter(is_own).count() >= self.places
+    }
+
+    pub fn how_to_raise(&self) -> String {
+        format!("raise maxSessions of {} under `repositories`", self.repo)
+    }
+}
+
+impl fmt::Display for Cap {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} is at its cap of {}", self.repo, self.places)
+    }
+}
+
+/// The lanes in the queue that their repository's cap holds, whatever `routing.maxSessions` does.
+pub fn holding(engine: &Engine) -> Result<HashMap<Target, Cap>> {
+    let (config, db) = (engine.config(), engine.db());
+    let line = db.line(&[])?.into_iter().filter(|it| it.is_waiting && it.limit.is_none());
+    let capped = line.filter_map(|entry| Some((entry.lane, Cap::of(&config, &entry.session)?)));
+    let mut held = Vec::from_iter(capped);
+    if !held.is_empty() && config.routing.max_sessions.is_some() {
+        let mut busy = HashSet::<Target>::from_iter(db.place_holders()?);
+        let items: Vec<Item> = db.marked_items(Mark::any(&[Mark::Agent]))?;
+        let agents = Vec::from_iter(items.iter().flat_map(|item| item.sessions.agents()));
+        let statuses = engine.statuses_or_unknown(&agents)?;
+        let in_turn = agents.into_iter().zip(statuses).filter(|(_, status)| status.in_turn);
+        busy.extend(in_turn.map(|(agent, _)| agent.owner));
+        held.retain(|(_, cap)| cap.is_reached(&busy));
+    }
+    Ok(held.into_iter().collect())
+}
