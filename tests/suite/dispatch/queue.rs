@@ -10,6 +10,8 @@ fn forty_items_under_a_cap_of_three_all_finish_in_order_across_a_restart() {
         w.github.comment(item, "alice", "the-loop start [agent:hold all] [agent:sleep 0.2]");
     }
     w.start();
+    // Until the first three have their places, 37 may wait for a moment and then 38.
+    wait_for("three agents", || w.agent.starts().len() == 3);
     wait_for("37 to wait", || session(&w, &items[39])["queuePosition"] == 37);
 
     let queued = observed(&w, "sessions-queued").unwrap();
