@@ -92,8 +92,7 @@ pub fn gate(
     let config = engine.config();
     let words = match (words, open.kind) {
         (Some(words), _) => words,
-        (None, GateKind::Approval) => "approved",
-        (None, GateKind::Reply) => "done",
+        (None, GateKind::Approval | GateKind::Reply) => "approved",
         (None, GateKind::Selection) => wording::execute_keyword(&config),
         (None, GateKind::Goal | GateKind::Brief) => "",
     };

@@ -23,7 +23,7 @@ pub fn router() -> Router {
         "api.js" "board.js" "diff.js" "dom.js" "drafts.js" "events.js" "fleet.js" "focus.js"
         "format.js" "forms.js" "icons.js" "inbox.js" "item.js" "lazy.js" "load.js" "main.js"
         "markdown.js" "needs.js" "outcome.js" "overview.js" "pacer.js" "parts.js" "rail.js"
-        "report.js" "route.js" "rows.js" "search.js" "shell.js" "standing.js" "store.js" "stream.js"
+        "pulls.js" "report.js" "route.js" "rows.js" "search.js" "shell.js" "standing.js" "store.js" "stream.js"
         "transcript.js" "work.js");
 
     let files = page.into_iter().chain(styles).chain(scripts);

@@ -213,6 +213,47 @@ interface MarkdownNode {
   children?: MarkdownNode[];
 }
 
+interface PullRequest {
+  ref: string;
+  url: string;
+  title: string;
+  stage: "open" | "merged" | "closed";
+  draft: boolean;
+  mergeable: boolean | null;
+  checks: {
+    state: "pending" | "failed" | "passed" | "absent" | "unreadable";
+    passed: string[];
+    failed: string[];
+    running: string[];
+  };
+  review: "awaited" | "approved" | "changes-requested";
+}
+
+interface Receipt {
+  pullRequest: string;
+  head: string;
+  startedBy: string | null;
+  harness: string;
+  model: string | null;
+  confined: boolean;
+  checks: string[];
+  tokens: number | null;
+}
+
+interface ReportRow extends Stamped {
+  section: "ready" | "needs-you" | "working" | "queued" | "merged";
+  ref: string;
+  url: string;
+  title: string;
+  summary: string;
+  action: string | null;
+  asked: string[];
+  queuePosition: number | null;
+  blockedBy: string[];
+  pullRequests: PullRequest[];
+  receipt: Receipt | null;
+}
+
 /** What every screen may draw from. */
 interface Board {
   health: Health;
@@ -225,6 +266,7 @@ interface Board {
   standing: Standing[];
   fleet: Fleet;
   permissions: PermissionRequest[];
+  report: ReportRow[];
   labelled: { value?: Labelled[]; error?: string };
 }
 

@@ -51,6 +51,7 @@ fn behind_nginx_the_page_asks_for_the_token_and_notices_an_outage() {
         page.sees_no(".signin [role=alert]", "");
         enter("not-the-token");
         page.sees(".signin [role=alert]", "token is wrong");
+        looks::take(&page, "locked");
         enter(TOKEN);
         page.sees("h1", "Everything is working");
         page.sees(".link", "Live");

@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::io::Write;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
 
@@ -19,38 +19,28 @@ fn photograph(page: &Browser, scene: &str, places: &[&str]) {
         page.sees(&format!("main[data-key^={screen}] h1"), "");
         page.sees_no("main", "Loading…");
         let screen = if place.starts_with("standing/") { "session" } else { screen };
-        for (look, scheme, width) in LOOKS {
-            page.call("emulate_media", json!([]), json!({"color_scheme": scheme}));
-            page.call("set_viewport_size", json!([{"width": width, "height": 820}]), json!({}));
-            page.screenshot(&format!("{scene}-{screen}-{look}"));
-            let needed = page.evaluate("document.documentElement.scrollWidth");
-            assert_eq!(needed, width, "{scene} {place} ({look}) scrolls sideways");
-        }
+        take(page, &format!("{scene}-{screen}"));
     }
 }
 
-fn start_work(world: &World) {
-    let working = [
-        ("Retry failed uploads with backoff", "[agent:hold work]".to_owned()),
-        (
-            "Move the session cache out of process",
-            asking("Redis or SQLite for the cache? Redis needs one more service in production."),
-        ),
-        ("Stream large exports instead of buffering them", "[agent:hold work]".to_owned()),
-        ("Fix the flaky timezone test", "Thanks.".to_owned()),
-    ];
-    for (index, (title, comment)) in working.iter().enumerate() {
-        let item = begin(world, title, if index < 2 { "the-loop start" } else { "the-loop do" });
-        if index < 2 {
-            world.wait_event("graph.parked", |event| event["work_item"] == item.to_string());
-            world.github.comment(&item, "alice", "the-loop execute");
-        }
-        world.wait_event("session.spawned", |event| event["work_item"] == item.to_string());
-        world.github.comment(&item, "alice", comment);
+/// What is on the screen now, in each look.
+pub fn take(page: &Browser, name: &str) {
+    let resize = |width: u32, height: Value| {
+        page.call("set_viewport_size", json!([{"width": width, "height": height}]), json!({}));
+    };
+    for (look, scheme, width) in LOOKS {
+        page.call("emulate_media", json!([]), json!({"color_scheme": scheme}));
+        resize(width, json!(820));
+        assert_eq!(
+            page.evaluate("document.documentElement.scrollWidth"),
+            width,
+            "{name} ({look}) scrolls sideways"
+        );
+        // So that what is fixed to the window's edge is at the picture's.
+        resize(width, page.evaluate("Math.min(document.documentElement.scrollHeight, 2000)"));
+        page.screenshot(&format!("{name}-{look}"));
     }
-    begin(world, "Add rate limits to the public API", "the-loop start");
-    let triage = json!({"name": "triage", "harness": "codex", "prompt": "Watch the queue."});
-    world.post("/api/v1/standing-sessions/create", triage).ok();
+    resize(LOOKS[0].2, json!(820));
 }
 
 /// The kinds of line that the real CLI writes and the scripted agent doesn't.
@@ -79,41 +69,38 @@ fn add_tool_calls(world: &World) {
 #[test]
 fn every_screen_fits_when_empty_busy_and_degraded() {
     in_sandbox(|| {
-        let world = world_with_checkouts("routing: {graph: {enabled: true}}");
+        let world = world_with_checkouts(night::CONFIG);
         let page = served_page(&world);
         photograph(&page, "empty", &LISTS);
 
-        start_work(&world);
-        page.visit("overview");
-        page.sees("h1", "2 things need you");
-        page.sees(".need", "Redis or SQLite");
-        page.sees(".hero", "2 agents working");
+        let triage = json!({"name": "triage", "harness": "codex", "prompt": "Watch the queue."});
+        world.post("/api/v1/standing-sessions/create", triage).ok();
+        let ready = night::work(&world, &page);
         add_tool_calls(&world);
         photograph(&page, "busy", &LISTS);
-        photograph(&page, "busy", &["standing/triage", "item/github:octo%2Fapp%231"]);
+        photograph(&page, "busy", &["standing/triage", &place_of(&ready)]);
         page.sees(".tool", "cargo test upload");
         page.visit("standing/triage");
         page.sees(".turn.prompt", "Watch the queue.");
+        night::review(&world, &page, &ready);
 
         let absent = format!("{{name: ci, url: 'http://127.0.0.1:{}'}}", free_port());
         world.configure(&format!(
             "instance: {{name: hq, role: manager, manager: {{instances: [{absent}]}}}}"
         ));
         world.configure("webhooks: {ghWebhook: {enabled: true, secretEnv: UNSET_SECRET}}");
-        world.tmux(&["kill-session", "-t", "=loop-github-octo-app-4"]).ok();
+        world.tmux(&["kill-session", "-t", "=loop-github-octo-app-1"]).ok();
         world.github.fail("/repos/octo/app", 502);
         page.visit("overview");
         page.sees(".problem", "Webhook receiver is down");
         page.sees(".problem", "ci is unreachable");
         page.sees(".problem", "Repository failing");
-        photograph(
-            &page,
-            "degraded",
-            &["overview", "events", "fleet", "item/github:octo%2Fapp%234"],
-        );
+        photograph(&page, "degraded", &LISTS);
+        photograph(&page, "degraded", &[&place_of(&ready)]);
         let mut complaints = page.complaints();
         // While the tracker is down, its labelled issues can't be listed.
-        complaints.retain(|complaint| !complaint.contains("503"));
+        complaints
+            .retain(|complaint| !(complaint.starts_with("503") && complaint.contains("/labelled")));
         assert_eq!(complaints, NONE);
 
         page.visit("overview");

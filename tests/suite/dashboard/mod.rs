@@ -2,6 +2,7 @@
 
 mod access;
 mod looks;
+mod night;
 mod outcomes;
 mod review;
 mod standing;
@@ -57,6 +58,13 @@ fn send(page: &Browser, words: &str) {
     page.fill("textarea", words);
     page.press("Control+Enter");
     page.holds("textarea", "");
+}
+
+/// A refresh that is under way when a session is removed may still ask for its conversation.
+fn complaints_after_a_removal(page: &Browser) -> Vec<String> {
+    let mut complaints = page.complaints();
+    complaints.retain(|it| !(it.starts_with("404") && it.contains("/sessions/transcript")));
+    complaints
 }
 
 /// A marker that has the scripted agent ask a question.

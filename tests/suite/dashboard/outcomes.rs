@@ -84,7 +84,7 @@ fn a_full_cap_a_second_click_and_a_kept_checkout_are_told_as_they_are() {
         page.sees("[aria-label^=Kept] code", checkout.to_str().unwrap());
         let given = commands(&world, &asker);
         assert_eq!(given.len(), 4, "{given:?}");
-        assert_eq!(page.complaints(), NONE);
+        assert_eq!(complaints_after_a_removal(&page), NONE);
     });
 }
 

@@ -23,6 +23,7 @@ fn a_confined_items_change_is_read_and_its_requests_and_gates_are_answered() {
 
         send(&page, "[agent:dialog echo first]");
         page.fill(".need textarea", "Not that one.");
+        looks::take(&page, "confined-item");
         page.click(".need button", "Deny");
         wait_for("the denial", || world.agent.denials().concat().contains("Not that one."));
         page.sees_no(".need", "echo first");
@@ -84,9 +85,17 @@ fn answer_gates(world: &World, page: &Browser, item: &Item) {
     assert!(world.agent.wait_for_run("answers/gate").output.contains("from an agent's pane"));
     world.cli(&["standing", "delete", "free"]).ok();
 
+    begin(world, "Choose its phases", "the-loop start");
     page.visit("overview");
-    page.act(".gate button", "Approve");
+    page.sees(".gate button", "Go on with the ticked phases");
+    looks::take(page, "confined-overview");
+    page.act(".gate button", "Go on with the ticked phases");
+    world.agent.wait_for_prompt("Choose its phases");
+    world.github.open_pull("octo/app", "alice", "tidy", &format!("Closes #{}", item.number));
+    page.sees(".gate", "A merge is approved on its pull request");
+    page.act(".gate:has-text('Tidy the logs') button", "Approve");
     world.agent.wait_for_prompt("This answers the gate review: done");
+    assert_eq!(world.events("graph.merge_approved").len(), 0);
     wait_for("its record on the ticket", || {
         world.github.bot_comments(item).concat().contains("wrote at the gate `review`")
     });

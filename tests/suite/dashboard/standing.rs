@@ -48,13 +48,13 @@ fn a_standing_session_is_created_held_up_and_dies() {
 
         world.install("codex", "#!/bin/sh\necho 'unknown flag --fast'\nexit 1\n");
         page.act("button", "Start");
-        page.sees(".toast.bad", "status 1: unknown flag --fast");
+        page.sees(".toast.bad", "unknown flag --fast");
         page.sees(".heading:has(.pill.bad)", "unknown flag --fast");
         page.sees(".turn.prompt", "Look at the queue.");
         assert_eq!(world.agent.count("Are you stuck?"), 0);
         page.act("button", "Delete");
         page.sees(".empty", "No standing session");
-        assert_eq!(page.complaints(), NONE);
+        assert_eq!(complaints_after_a_removal(&page), NONE);
     });
 }
 

@@ -15,6 +15,8 @@ import { count, words } from "./format.js";
  * @property {string} activeAt
  * @property {Need[]} needs
  * @property {Labelled} [labelled]
+ * @property {ReportRow} [row]
+ * @property {number} rank its place in the report
  * @property {WorkItem} [record]
  * @property {Session} [session]
  */
@@ -26,10 +28,12 @@ export const TONES = {
   dead: "bad",
   waiting: "ask",
   "at a gate": "ask",
+  limited: "ask",
   working: "busy",
   starting: "busy",
   idle: "good",
   running: "good",
+  asleep: "quiet",
   queued: "quiet",
   "no agent yet": "quiet",
   paused: "quiet",
@@ -52,8 +56,18 @@ export const INGRESSES = {
   "slack-listener": "Slack listener",
 };
 
+/** @type {WeakMap<Board, Need[]>} */
+const asked = new WeakMap();
+
+/** @param {Board} board */
+export function needs(board) {
+  const all = asked.get(board) ?? gather(board);
+  asked.set(board, all);
+  return all;
+}
+
 /** @param {Board} board @returns {Need[]} */
-export function needs({ attention, permissions }) {
+function gather({ attention, permissions }) {
   const requests = permissions.map((request) => {
     const { workItem, instance, at } = request;
     return { workItem, instance, at, request, kind: "permission", detail: "" };
@@ -83,18 +97,24 @@ function join(board) {
   const records = groupBy(board.workItems, keyOf);
   const sessions = groupBy(board.sessions, keyOf);
   const flagged = groupBy(board.attention, keyOf);
-  const asked = groupBy(needs(board), keyOf);
+  const wanted = groupBy(needs(board), keyOf);
+  const ranks = new Map(board.report.map((row, rank) => [keyOf(row), rank]));
   const issues = board.labelled.value ?? [];
   const labelled = groupBy(issues, keyOf);
   // In a fleet, several instances may see the label on an issue that one of them works on.
   const taken = new Set(issues.filter(({ live }) => live).map(({ ref }) => ref));
   const untaken = issues.filter(({ ref }) => !taken.has(ref));
-  const known = groupBy([...board.sessions, ...board.workItems, ...untaken], keyOf);
+  const known = groupBy(
+    [...board.sessions, ...board.workItems, ...board.report, ...untaken],
+    keyOf,
+  );
   const all = [...known].map(([key, [{ ref, instance, url }]]) => {
     const record = records.get(key)?.[0];
     const session = sessions.get(key)?.[0];
     const attention = flagged.get(key) ?? [];
     const issue = labelled.get(key)?.[0];
+    const rank = ranks.get(key) ?? -1;
+    const row = board.report[rank];
     const times = [
       session?.agent?.since,
       session?.lastEventAt,
@@ -108,8 +128,9 @@ function join(board) {
       attention.map(({ kind }) => kind),
     );
     // While an agent works, its title is the approved one.
-    const title = (!issue?.live && issue?.title) || record?.title || session?.title || "";
-    const parts = { record, session, labelled: issue, needs: asked.get(key) ?? [] };
+    const title =
+      (!issue?.live && issue?.title) || record?.title || session?.title || row?.title || "";
+    const parts = { record, session, labelled: issue, row, rank, needs: wanted.get(key) ?? [] };
     return { ref, instance, url, title, state, activeAt, ...parts };
   });
   const urgency = (/** @type {Item} */ item) => URGENCY.indexOf(item.state);
@@ -161,6 +182,7 @@ export function problems({ health, attention, daemons, fleet, permissions }) {
       : seen.kind.includes(" ")
         ? seen.kind
         : words(seen.kind),
+    subject: seen.kind.startsWith("instance-") ? "" : seen.subject,
     tone: isDown ? "bad" : "ask",
   });
   // A queue and a permission request each have a place of their own.
@@ -183,7 +205,11 @@ export function outagesOf(board) {
 
 /** @param {Board} board @returns {{ tone: Tone, headline: string, open: number }} */
 export function verdict(board) {
-  const [wrong, waiting] = [problems(board), needs(board).length];
+  const wrong = problems(board);
+  const isCounted = (/** @type {Item} */ { ref, needs }) =>
+    needs.length > 0 || wrong.some(({ subject }) => subject === ref);
+  const halted = items(board).filter((it) => it.row?.section === "needs-you" && !isCounted(it));
+  const waiting = needs(board).length + halted.length;
   const open = wrong.length + waiting;
   const down = outagesOf(board);
   if (down.length === 1) return { tone: "bad", headline: down[0].kind, open };

@@ -32,7 +32,7 @@ export function shortRef(ref) {
 
 /** `poller-stalled` as `Poller stalled`. @param {string} name */
 export function words(name) {
-  const spaced = name.replaceAll(/[-_.]/g, " ");
+  const spaced = name.replaceAll(/[-_.]/g, " ").replace(/\b(pr|ci)\b/, (it) => it.toUpperCase());
   return spaced.charAt(0).toUpperCase() + spaced.slice(1);
 }
 

@@ -6,6 +6,7 @@ import { formsInUse } from "./drafts.js";
 import { shortRef, words } from "./format.js";
 import { actionButton, replyBox, replyKey } from "./forms.js";
 import { lossOf, undelivered } from "./inbox.js";
+import { lazy } from "./lazy.js";
 import { markdown } from "./markdown.js";
 import { needsSection } from "./needs.js";
 import {
@@ -21,13 +22,17 @@ import {
   pill,
   section,
 } from "./parts.js";
+import { pullLine, receiptSection } from "./pulls.js";
 import { rail } from "./rail.js";
+import { standingOf } from "./report.js";
 import { linkTo } from "./route.js";
 import { eventRows, startButton } from "./rows.js";
 import { conversation, loadTranscript } from "./transcript.js";
 
 /** @typedef {import("./board.js").Item} Item */
 /** @typedef {Details & { transcript: Transcript | null, events: LogRecord[], inbox: InboxRow[] }} Data */
+
+const DAY_MS = 86_400_000;
 
 /** @param {Board} board @param {Route} route */
 function find(board, { subject, query }) {
@@ -71,10 +76,11 @@ export const item = {
 function one(item, data) {
   const { ref, instance, title, url, state, needs, session } = item;
   const { inbox = [], kept = [], refusedHosts = [], description } = data ?? {};
+  const row = item.row ?? earlierRow(item);
   const note = [
     pill(state),
     outLink(url, shortRef(ref)),
-    TONES[state] === "bad" && h("span", {}, session?.agent?.detail),
+    TONES[state] === "bad" && needs.length === 0 && h("span", {}, session?.agent?.detail),
   ];
   const hasBox =
     (session && session.status !== "closed") || formsInUse().includes(replyKey(ref, instance));
@@ -89,6 +95,7 @@ function one(item, data) {
         "div.stack",
         {},
         needsSection(needs, item),
+        row && situation(row, needs.length > 0),
         kept.length > 0 &&
           section("Kept, so that no work is lost", null, h("ul.rows", {}, kept.map(keptRow))),
         undelivered(inbox, instance),
@@ -101,9 +108,16 @@ function one(item, data) {
         ),
         description &&
           section("Ticket", h("span.note", {}, "as it was approved"), markdown(description)),
+      ),
+      h(
+        "div.stack",
+        {},
+        receiptSection(row),
+        refused(refusedHosts),
+        process(item),
+        details(item),
         trail(ref, data?.events),
       ),
-      h("div.stack", {}, refused(refusedHosts), process(item), details(item)),
     ),
   );
 }
@@ -135,6 +149,21 @@ function controls(item, loss, hasKept) {
     state !== "ended" && startButton(item),
     (session || hasKept) && button("cleanup", "Cleaned up.", warning),
   ];
+}
+
+/** The board's report leaves out what was merged before today. @param {Item} item @returns {ReportRow | undefined} */
+function earlierRow({ ref, instance, record }) {
+  if (!record?.ended?.at) return undefined;
+  const days = Math.ceil((Date.now() - Date.parse(record.ended.at)) / DAY_MS) + 1;
+  /** @returns {Promise<ReportRow[]>} */
+  const load = () => get("/report", { since: `${days}d`, instance });
+  return lazy(`report ${instance} ${days}`, load, DAY_MS).value?.find((row) => row.ref === ref);
+}
+
+/** @param {ReportRow} row @param {boolean} isAsked whether its sentence is on the screen already */
+function situation(row, isAsked) {
+  const body = h("div.need", {}, !isAsked && standingOf(row), row.pullRequests.map(pullLine));
+  return body.hasChildNodes() && section("Where it stands", null, body);
 }
 
 /** @param {Kept} kept */
@@ -170,7 +199,7 @@ function process({ record }) {
 }
 
 /** @param {Item} item */
-function details({ ref, instance, record, session }) {
+function details({ ref, instance, record, session, row }) {
   const { control, ended } = record ?? {};
   const pulls =
     session?.pullRequests?.map((pull) => outLink(pull.url, shortRef(pull.workItem.ref))) ?? [];
@@ -180,11 +209,10 @@ function details({ ref, instance, record, session }) {
     ["Agent", [session?.harness, session?.model].filter(Boolean).join(" · ")],
     ["Tokens", session?.tokens?.toLocaleString()],
     ["In the queue", session?.queuePosition && `number ${session.queuePosition}`],
-    ["Blocked by", session?.blockedBy?.join(", ")],
     ["Started", ago(session?.createdAt)],
     ["Command", control && [`${control.command} by ${control.actor}, `, ago(control.requestedAt)]],
     ["Ended", ended && [`${words(ended.reason)}, `, ago(ended.at)]],
-    ["Pull requests", pulls.length > 0 && pulls],
+    ["Pull requests", !row && pulls.length > 0 && pulls],
     ["Folder", session?.cwd && h("code", {}, session.cwd)],
   ]);
   return (

@@ -42,8 +42,8 @@ async function loadWork() {
   return { sessions: [...live, ...closed.rows], workItems, unlisted: total - workItems.length };
 }
 
-/** A part that the service refuses keeps its last value, so that health still shows why. @param {Board | null} last */
-export async function loadBoard(last) {
+/** A part that the service refuses keeps its last value, so that health still shows why. @param {Board | null} last @param {string} since how far back merges are reported */
+export async function loadBoard(last, since) {
   /** @type {Refusal | null} */
   let refusal = null;
   /** @template T @param {Promise<T>} loading @param {T} fallback */
@@ -53,16 +53,18 @@ export async function loadBoard(last) {
       refusal = error;
       return fallback;
     });
-  const [work, health, daemons, attention, standing, fleet, permissions] = await Promise.all([
-    part(loadWork(), last ?? { sessions: [], workItems: [], unlisted: 0 }),
-    get("/health"),
-    part(get("/daemons"), last?.daemons ?? []),
-    part(get("/attention"), last?.attention ?? []),
-    part(get("/standing-sessions"), last?.standing ?? []),
-    part(get("/instances"), last?.fleet ?? { role: "", name: "", instances: [] }),
-    part(get("/permissions"), last?.permissions ?? []),
-  ]);
+  const [work, health, daemons, attention, standing, fleet, permissions, report] =
+    await Promise.all([
+      part(loadWork(), last ?? { sessions: [], workItems: [], unlisted: 0 }),
+      get("/health"),
+      part(get("/daemons"), last?.daemons ?? []),
+      part(get("/attention"), last?.attention ?? []),
+      part(get("/standing-sessions"), last?.standing ?? []),
+      part(get("/instances"), last?.fleet ?? { role: "", name: "", instances: [] }),
+      part(get("/permissions"), last?.permissions ?? []),
+      part(get("/report", { since }), last?.report ?? []),
+    ]);
   const labelled = { ...lazy("labelled", () => get("/work-items/labelled"), LABELLED_MS) };
-  const lists = { daemons, attention, standing, fleet, permissions, labelled };
+  const lists = { daemons, attention, standing, fleet, permissions, report, labelled };
   return { board: { ...work, health, ...lists }, refusal };
 }

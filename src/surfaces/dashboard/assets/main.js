@@ -11,6 +11,7 @@ import { loadBoard } from "./load.js";
 import { overview } from "./overview.js";
 import { Pacer } from "./pacer.js";
 import { notFound } from "./parts.js";
+import { sinceOf } from "./report.js";
 import { currentRoute, linkTo } from "./route.js";
 import { PLACES, decorateTab, shell } from "./shell.js";
 import { standing } from "./standing.js";
@@ -66,7 +67,7 @@ function draw() {
 
 async function refresh() {
   try {
-    const { board, refusal } = await loadBoard(state.board);
+    const { board, refusal } = await loadBoard(state.board, sinceOf(currentRoute()));
     Object.assign(state, { board, refusal, link: "connected", heardAt: new Date().toISOString() });
     const route = currentRoute();
     const screen = screenOf(route);

@@ -78,7 +78,7 @@ function gate({ workItem, instance, detail }, item) {
   const form = actionForm(
     { ...action, key, label: judges ? "Request changes" : "Answer", look: "reply.second" },
     ({ text }) => answer(judges ? `changes requested: ${text}` : text),
-    textBox(judges ? "What is to change" : "Your answer"),
+    textBox(judges ? "What to change" : "Your answer"),
   );
   const label = judges ? "Approve" : "Go on with the ticked phases";
   const go = actionButton(label, { ...action, body: answer() }, { look: "primary" });

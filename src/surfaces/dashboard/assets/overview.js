@@ -1,15 +1,14 @@
 import { get } from "./api.js";
 import { INGRESSES, isActive, items, problems, verdict } from "./board.js";
 import { h } from "./dom.js";
-import { count, shortRef } from "./format.js";
+import { shortRef } from "./format.js";
 import { icon } from "./icons.js";
 import { report } from "./report.js";
 import { ago, empty, fix, loading, section, withCode } from "./parts.js";
 import { linkTo, linkToRef } from "./route.js";
-import { eventRows, itemRows } from "./rows.js";
+import { eventRows } from "./rows.js";
 import { state } from "./store.js";
 
-const ITEMS_SHOWN = 12;
 const EVENTS_SHOWN = 11;
 /** What happened to work and to services, without the poller's pulse. */
 const NEWS = [
@@ -17,6 +16,8 @@ const NEWS = [
   "control",
   "graph",
   "work_item",
+  "agent",
+  "pr",
   "ci",
   "ingress",
   "standing",
@@ -31,9 +32,8 @@ export const overview = {
       `/events?${NEWS.map((prefix) => `type=${prefix}.*`).join("&")}&level=info&limit=${EVENTS_SHOWN}`,
     ),
 
-  view(board, _route, events) {
-    const all = items(board);
-    const active = all.filter(isActive);
+  view(board, route, events) {
+    const active = items(board).filter(isActive);
     const wrong = problems(board);
     return h(
       "div.screen",
@@ -46,14 +46,8 @@ export const overview = {
           "div.stack",
           {},
           wrong.length > 0 && section("Problems", null, h("ul.rows", {}, wrong.map(problemRow))),
-          report(board),
-          section(
-            "In progress",
-            all.length > 0 && h("a", { href: linkTo("work") }, "All work"),
-            active.length ? itemRows(active.slice(0, ITEMS_SHOWN)) : nothingInProgress(),
-            active.length > ITEMS_SHOWN &&
-              h("a.more", { href: linkTo("work") }, `${active.length - ITEMS_SHOWN} more`),
-          ),
+          active.length === 0 && h("div.card", {}, nothingInProgress()),
+          report(board, route),
         ),
         section("Latest", h("a", { href: linkTo("events") }, "All events"), latest(events)),
       ),
@@ -66,11 +60,13 @@ function hero(board, active) {
   const lost = { tone: "quiet", headline: "Disconnected" };
   const { tone, headline } = state.link === "lost" ? lost : verdict(board);
   const working = active.filter(({ state }) => state === "working" || state === "starting").length;
+  const ready = board.report.filter(({ section }) => section === "ready").length;
   const standing = board.standing.filter(({ running }) => running).length;
   const summary = [
-    active.length ? `${count(active.length, "item")} in progress` : "Nothing in progress",
-    working > 0 && `${count(working, "agent")} working`,
-    standing > 0 && count(standing, "standing session"),
+    active.length ? `${active.length} in progress` : "Nothing in progress",
+    ready > 0 && `${ready} ready for review`,
+    working > 0 && `${working} working`,
+    standing > 0 && `${standing} standing`,
   ];
   return h(
     `header.hero.${tone}`,

@@ -72,6 +72,11 @@ export function withCode(text) {
 
 /** Text to take to a terminal. @param {string} text */
 export function command(text) {
+  return copyable("div.command", h("code", {}, text), text);
+}
+
+/** @param {string} selector @param {Element} shown @param {string} text */
+function copyable(selector, shown, text) {
   const onclick = async (/** @type {{ currentTarget: Element }} */ event) => {
     const code = /** @type {Node} */ (event.currentTarget.previousSibling);
     try {
@@ -85,19 +90,27 @@ export function command(text) {
     toast({ text: "Copied.", tone: "good" });
   };
   const props = { type: "button", "aria-label": `Copy ${text}`, onclick };
-  return h("div.command", {}, h("code", {}, text), h("button.plain", props, icon("copy")));
+  return h(selector, {}, shown, h("button.plain", props, icon("copy")));
+}
+
+/** Those between its backticks, each to be copied. @param {string} text */
+export function commandsIn(text) {
+  return text
+    .split("`")
+    .filter((part, index) => index % 2 && COMMAND.test(part))
+    .map(command);
 }
 
 /** Advice, with a way to copy each command in it or, if it has none, itself. @param {string} text */
 export function fix(text) {
-  const parts = text.split("`");
-  const quoted = parts.filter((part, index) => index % 2 && COMMAND.test(part));
-  if (quoted.length) return [h("p.prose.fix", {}, withCode(text)), ...quoted.map(command)];
+  const words = h("p.prose.fix", {}, withCode(text));
+  const quoted = commandsIn(text);
+  if (quoted.length) return [words, ...quoted];
+  if (COMMAND.test(text)) return [command(text)];
   const colon = text.lastIndexOf(": ");
-  const isLeadIn = !COMMAND.test(text) && colon > 0 && COMMAND.test(text.slice(colon + 2));
-  return isLeadIn
+  return colon > 0 && COMMAND.test(text.slice(colon + 2))
     ? [h("p.prose.fix", {}, text.slice(0, colon + 1)), command(text.slice(colon + 2))]
-    : [command(parts.join(""))];
+    : [copyable("div.advice", words, text.replaceAll("`", ""))];
 }
 
 /** @param {[string, Child][]} rows Those without a value are left out. */

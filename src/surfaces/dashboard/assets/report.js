@@ -1,19 +1,142 @@
-import { items, needs } from "./board.js";
+// The overview's sections: where each work item stands, and what it wants of you.
+
+import { isActive, items, needs } from "./board.js";
 import { h } from "./dom.js";
 import { formsInUse } from "./drafts.js";
 import { shortRef } from "./format.js";
 import { replyBox, replyKey } from "./forms.js";
+import { markdown } from "./markdown.js";
 import { needRow } from "./needs.js";
-import { section } from "./parts.js";
-import { linkToRef } from "./route.js";
+import { ago, commandsIn, outLink, pill, section } from "./parts.js";
+import { pullLine } from "./pulls.js";
+import { railBar } from "./rail.js";
+import { linkTo, linkToRef } from "./route.js";
+import { itemRows } from "./rows.js";
 
-/** @param {Board} board */
-export function report(board) {
-  const asked = needs(board);
-  const itemOf = (/** @type {Need} */ { workItem, instance }) =>
-    items(board).find((item) => item.ref === workItem && item.instance === instance);
-  const rows = asked.map((need) => needRow(need, itemOf(need), false));
-  return [rows.length > 0 && section("Needs you", null, h("ul.rows", {}, rows)), unsent(asked)];
+/** @typedef {import("./board.js").Item} Item */
+
+const AGES = { "12h": "12 hours", "1d": "A day", "7d": "A week" };
+/** Of the lists that want nothing of you, Work has the rest. */
+const MOST_SHOWN = 12;
+
+/** How far back merges are reported. @param {Route} route */
+export function sinceOf({ screen, query }) {
+  const asked = screen === "overview" && query.get("since");
+  return Object.keys(AGES).find((age) => age === asked) ?? "12h";
+}
+
+/** @param {Board} board @param {Route} route */
+export function report(board, route) {
+  const all = items(board);
+  /** @param {ReportRow["section"]} name */
+  const rowsIn = (name) =>
+    all
+      .flatMap((item) => (item.row?.section === name ? [item] : []))
+      .sort((a, b) => a.rank - b.rank)
+      .flatMap(rowsOf);
+  const unreported = all.filter((item) => !item.row);
+  // A standing session is in no report, and nor is the work of a member on an earlier release.
+  const reported = new Set(all.filter(({ row }) => row).flatMap((item) => item.needs));
+  const loose = needs(board).filter((need) => !reported.has(need));
+  const itemOf = (/** @type {Need} */ need) => unreported.find((it) => it.needs.includes(need));
+  const others = unreported.filter((item) => isActive(item) && !item.needs.length);
+  const unstarted = all.filter(({ state, labelled }) => state === "not started" && labelled);
+  return [
+    list("Ready for review", rowsIn("ready")),
+    list("Needs you", [
+      ...rowsIn("needs-you"),
+      ...loose.map((it) => needRow(it, itemOf(it), false)),
+    ]),
+    unsent(needs(board)),
+    list("Working", rowsIn("working")),
+    list("Queued", rowsIn("queued"), MOST_SHOWN),
+    brief("Also in progress", others, "In progress"),
+    all.some(({ record }) => record) && merged(rowsIn("merged"), sinceOf(route)),
+    brief("Labelled, not started", unstarted, "Not started"),
+  ];
+}
+
+/** @param {string} title @param {Element[]} rows */
+function list(title, rows, most = Infinity) {
+  return (
+    rows.length > 0 &&
+    section(
+      title,
+      null,
+      h("ul.rows", {}, rows.slice(0, most)),
+      more(rows.length - most, "In progress"),
+    )
+  );
+}
+
+/** @param {string} title @param {Item[]} all @param {string} show the group on Work that has them */
+function brief(title, all, show) {
+  const rows = itemRows(all.slice(0, MOST_SHOWN));
+  return all.length > 0 && section(title, null, rows, more(all.length - MOST_SHOWN, show));
+}
+
+/** @param {number} left @param {string} show */
+function more(left, show) {
+  return left > 0 && h("a.more", { href: linkTo("work", { show }) }, `${left} more`);
+}
+
+/** @param {Element[]} rows @param {string} chosen */
+function merged(rows, chosen) {
+  const ages = Object.entries(AGES).map(([since, label]) =>
+    h(
+      "a",
+      { href: linkTo("overview", { since }), "aria-current": since === chosen && "true" },
+      label,
+    ),
+  );
+  return section(
+    "Merged",
+    h("nav.ages", { "aria-label": "Since" }, ages),
+    rows.length ? h("ul.rows", {}, rows) : h("p.note.padded", {}, "Nothing in this time."),
+  );
+}
+
+/** What can be answered here stands in for the report's sentence about it. @param {Item} item */
+function rowsOf(item) {
+  const { ref, instance, title, state, activeAt, record, row } = item;
+  if (!row) return [];
+  const pulls = row.pullRequests.map(pullLine);
+  const asked = item.needs.map((need) => needRow(need, item, false));
+  asked.at(-1)?.append(...pulls);
+  if (asked.length) return asked;
+  const place = row.queuePosition ? pill(`number ${row.queuePosition}`) : pill(state);
+  const name = h("a", { href: linkToRef(ref, instance) }, title || shortRef(ref));
+  const isUnderWay = row.section !== "ready" && row.section !== "merged";
+  // The pill, or the pull request, says all that its sentence would.
+  const isPlain = (state === "working" && row.section === "working") || !isUnderWay;
+  return [
+    h(
+      `li.need.${row.section}`,
+      { "data-key": `${instance} ${ref}` },
+      h(
+        "div.line",
+        {},
+        isUnderWay && place,
+        name,
+        h("span.note", {}, title && shortRef(ref), instance && ` on ${instance}`),
+        ago(record?.ended?.at ?? activeAt),
+      ),
+      !isPlain && standingOf(row),
+      row.section === "working" && railBar(record?.graph),
+      pulls,
+    ),
+  ];
+}
+
+/** Its blockers, or else its sentence and what to do. @param {ReportRow} row */
+export function standingOf({ section, url, summary, action, blockedBy }) {
+  // A blocker need not be a work item, so it leads to its ticket.
+  const ticketOf = (/** @type {string} */ ref) =>
+    ref.replace(/^.*?([^:/]+\/[^/]+)#(\d+)$/, `${new URL(url).origin}/$1/issues/$2`);
+  const blockers = blockedBy.map((ref) => outLink(ticketOf(ref), shortRef(ref)));
+  if (section === "queued" && blockers.length) return [h("p.blockers", {}, "Blocked by", blockers)];
+  const words = markdown([summary, action].filter(Boolean).join(" "));
+  return [h("div.summary", {}, words), ...commandsIn(action ?? "")];
 }
 
 /** A question may be answered elsewhere while its answer is typed here. @param {Need[]} asked */

@@ -97,6 +97,7 @@ function sidebar(current) {
 
 function linkState() {
   if (state.link === "lost") return h("span.link.bad", {}, "Disconnected");
+  if (state.link === "locked") return h("span.link.quiet", {}, "Locked");
   if (state.link !== "connected") return h("span.link.quiet", {}, "Connecting");
   return state.isLive ? h("span.link.good", {}, "Live") : h("span.link.ask", {}, "Polling");
 }

@@ -18,7 +18,7 @@ function find({ standing }, { subject, query }) {
   );
 }
 
-/** @typedef {{ transcript: Transcript, inbox: InboxRow[] }} Data */
+/** @typedef {{ transcript: Transcript | null, inbox: InboxRow[] }} Data */
 
 /** @type {View<Data | null>} */
 export const standing = {

@@ -14,9 +14,12 @@ const FRAMED = /Message from the-loop \[delivery [^\]]*\]\n([^]*)\nEnd of messag
 
 /** @typedef {{ kind: "prompt" | "agent" | "call" | "result", text: string, name?: string }} Turn */
 
-/** @param {string} ref @param {string} [instance] @returns {Promise<Transcript>} */
+/** Null if its session has just been removed. @param {string} ref @param {string} [instance] @returns {Promise<Transcript | null>} */
 export function loadTranscript(ref, instance) {
-  return get("/sessions/transcript", { ref, instance, tail: TAIL });
+  return get("/sessions/transcript", { ref, instance, tail: TAIL }).catch((error) => {
+    if (error.status !== 404) throw error;
+    return null;
+  });
 }
 
 /** @param {any} content a string, or a list of blocks @returns {string} */
