@@ -1172,6 +1172,67 @@ paths:
           $ref: '#/components/responses/Refused'
         5XX:
           $ref: '#/components/responses/Failed'
+  /api/v1/report:
+    get:
+      operationId: get_report
+      summary: List what is ready for review, needs you, is working, is queued and was merged.
+      tags:
+      - report
+      parameters:
+      - name: since
+        in: query
+        required: false
+        description: 'How far back merges are listed: an age such as `12h` (the default), a date, or a time.'
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: The most rows to return; 0 means all.
+        schema:
+          type: integer
+          minimum: 0
+      - name: offset
+        in: query
+        required: false
+        description: How many rows to skip.
+        schema:
+          type: integer
+          minimum: 0
+      - name: instance
+        in: query
+        required: false
+        description: The instance of the fleet that is to answer.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  allOf:
+                  - $ref: '#/components/schemas/ReportRow'
+                  - $ref: '#/components/schemas/Stamped'
+          headers:
+            x-total-count:
+              description: The rows on all pages.
+              schema:
+                type: integer
+            link:
+              description: The next page, if there is one.
+              schema:
+                type: string
+            the-loop-instances-unreachable:
+              description: Members whose rows are missing.
+              schema:
+                type: string
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
   /api/v1/inbox:
     get:
       operationId: list_inbox
@@ -1959,7 +2020,7 @@ paths:
                   type:
                   - string
                   - 'null'
-                  description: 'The branch to merge into. Unset: the repository''s default.'
+                  description: 'The branch to merge into. Unset: that of the blocker which it builds on, or the default one.'
                 repository:
                   type:
                   - string
@@ -2170,6 +2231,113 @@ paths:
               schema:
                 allOf:
                 - $ref: '#/components/schemas/Resolved'
+                - $ref: '#/components/schemas/Printed'
+                - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/pull-requests/threads/reply:
+    post:
+      operationId: reply_in_review_thread
+      summary: Answer in a review thread.
+      tags:
+      - pull-requests
+      parameters:
+      - name: idempotency-key
+        in: header
+        description: Stands for `idempotencyKey`.
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                ref:
+                  type: string
+                  description: 'The pull request: a ref, `owner/repo#N`, a URL, or a number in the repository of `workItem`.'
+                workItem:
+                  type:
+                  - string
+                  - 'null'
+                  description: The work item that a bare number is relative to.
+                thread:
+                  type: string
+                  description: The thread's id, from the list of threads.
+                body:
+                  type: string
+                idempotencyKey:
+                  type:
+                  - string
+                  - 'null'
+                  description: Calls that share this and their words post once.
+                instance:
+                  description: The instance of the fleet that is to answer.
+                  type:
+                  - string
+                  - 'null'
+              required:
+              - ref
+              - thread
+              - body
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - $ref: '#/components/schemas/ThreadReplied'
+                - $ref: '#/components/schemas/Printed'
+                - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/pull-requests/checks/rerun:
+    post:
+      operationId: rerun_failed_checks
+      summary: Run a pull request's failed checks again, within their budget.
+      tags:
+      - pull-requests
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                ref:
+                  type: string
+                  description: 'The pull request: a ref, `owner/repo#N`, a URL, or a number in the repository of `workItem`.'
+                workItem:
+                  type:
+                  - string
+                  - 'null'
+                  description: The work item that a bare number is relative to.
+                check:
+                  type:
+                  - string
+                  - 'null'
+                  description: Only this check, with the other failed jobs of its workflow run.
+                instance:
+                  description: The instance of the fleet that is to answer.
+                  type:
+                  - string
+                  - 'null'
+              required:
+              - ref
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - $ref: '#/components/schemas/ChecksRerun'
                 - $ref: '#/components/schemas/Printed'
                 - $ref: '#/components/schemas/Stamped'
         4XX:
@@ -3237,7 +3405,13 @@ components:
         description: Idle after asking a question.
       - type: string
         const: blocked
-        description: At a dialog, a permission prompt, an API error or a usage limit.
+        description: At a dialog, a permission prompt or an API error.
+      - type: string
+        const: limited
+        description: At a usage limit, after which it goes on by itself.
+      - type: string
+        const: asleep
+        description: Ended to free its memory. A message or an attach resumes it.
     AgentStatus:
       type: object
       properties:
@@ -3554,6 +3728,55 @@ components:
       - failing
       - url
       - summary
+    ChecksRerun:
+      type: object
+      properties:
+        pullRequest:
+          type: string
+        checks:
+          type: array
+          items:
+            type: string
+          description: The names of the checks that now run.
+        repeated:
+          type: boolean
+          description: Whether they were running already.
+      required:
+      - pullRequest
+      - checks
+      - repeated
+    ChecksState:
+      oneOf:
+      - type: string
+        enum:
+        - failed
+        - passed
+      - type: string
+        const: pending
+        description: Some are running, or may yet appear.
+      - type: string
+        const: absent
+        description: None has appeared, and the wait for one is over.
+      - type: string
+        const: unreadable
+        description: The token may not read them.
+    Clash:
+      type: object
+      properties:
+        pull:
+          type: string
+        item:
+          type: string
+          description: That pull request's work item.
+        files:
+          type: array
+          items:
+            type: string
+          description: The first few that conflict.
+      required:
+      - pull
+      - item
+      - files
     Closed:
       type: object
       properties:
@@ -3989,6 +4212,11 @@ components:
           - 'null'
           format: uint64
           minimum: 0
+        pullRequest:
+          anyOf:
+          - $ref: '#/components/schemas/PullRequestRow'
+          - type: 'null'
+          description: How it stands, if it is a pull request.
         permissionRequests:
           type: array
           items:
@@ -5129,6 +5357,85 @@ components:
       - created
       - linked
       - labels
+    PullRequestChecks:
+      type: object
+      properties:
+        state:
+          $ref: '#/components/schemas/ChecksState'
+          default: pending
+        passed:
+          type: array
+          items:
+            type: string
+          default: []
+        failed:
+          type: array
+          items:
+            type: string
+          description: Cancelled ones too.
+          default: []
+        running:
+          type: array
+          items:
+            type: string
+          default: []
+      required:
+      - state
+      - passed
+      - failed
+      - running
+      description: The checks of the head commit, by name.
+    PullRequestRow:
+      type: object
+      properties:
+        ref:
+          type: string
+        url:
+          type: string
+        title:
+          type: string
+          description: Empty until the first look.
+        stage:
+          $ref: '#/components/schemas/PullStage'
+        draft:
+          type: boolean
+        mergeable:
+          type:
+          - boolean
+          - 'null'
+          description: False for a conflict with its base; null while that is not known.
+        checks:
+          $ref: '#/components/schemas/PullRequestChecks'
+        review:
+          $ref: '#/components/schemas/ReviewStanding'
+        clashes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Clash'
+          description: Our other open pull requests that it will conflict with.
+        summary:
+          type: string
+          description: All of that in a few words.
+      required:
+      - ref
+      - url
+      - title
+      - stage
+      - draft
+      - mergeable
+      - checks
+      - review
+      - clashes
+      - summary
+    PullStage:
+      oneOf:
+      - type: string
+        enum:
+        - open
+        - merged
+      - type: string
+        const: closed
+        description: Without a merge.
     PullStatus:
       type: object
       properties:
@@ -5189,6 +5496,48 @@ components:
       - pullRequest
       - ready
       - changed
+    Receipt:
+      type: object
+      properties:
+        pullRequest:
+          type: string
+        head:
+          type: string
+        startedBy:
+          type:
+          - string
+          - 'null'
+        harness:
+          type: string
+        model:
+          type:
+          - string
+          - 'null'
+          description: Null for the harness's own default.
+        confined:
+          type: boolean
+        checks:
+          type: array
+          items:
+            type: string
+          description: Those that passed.
+        tokens:
+          type:
+          - integer
+          - 'null'
+          format: uint64
+          minimum: 0
+          description: What the agent's conversation had used by then.
+      required:
+      - pullRequest
+      - head
+      - startedBy
+      - harness
+      - model
+      - confined
+      - checks
+      - tokens
+      description: How a head commit that was ready came about.
     RefusedHost:
       type: object
       properties:
@@ -5291,6 +5640,70 @@ components:
       required:
       - sessions
       - ok
+    ReportRow:
+      type: object
+      properties:
+        section:
+          $ref: '#/components/schemas/ReportSection'
+        ref:
+          type: string
+        url:
+          type: string
+        title:
+          type: string
+        summary:
+          type: string
+          description: What it does, what it waits for, or why it needs you. Outside text is in backticks.
+        action:
+          type:
+          - string
+          - 'null'
+          description: What a person is to do.
+        asked:
+          type: array
+          items:
+            type: string
+          description: Who that person is.
+        queuePosition:
+          type:
+          - integer
+          - 'null'
+          format: uint
+          minimum: 0
+          description: Its place in the queue, from 1.
+        blockedBy:
+          type: array
+          items:
+            type: string
+        pullRequests:
+          type: array
+          items:
+            $ref: '#/components/schemas/PullRequestRow'
+        receipt:
+          anyOf:
+          - $ref: '#/components/schemas/Receipt'
+          - type: 'null'
+          description: That of its newest pull request whose head has one.
+      required:
+      - section
+      - ref
+      - url
+      - title
+      - summary
+      - action
+      - asked
+      - queuePosition
+      - blockedBy
+      - pullRequests
+      - receipt
+    ReportSection:
+      type: string
+      enum:
+      - ready
+      - needs-you
+      - working
+      - queued
+      - merged
     Reset:
       type: object
       properties:
@@ -5332,7 +5745,9 @@ components:
         - failed
       - type: string
         const: skipped
-        description: It was just stopped, or has no conversation. Its next message starts it with the new values.
+        description: |-
+          It was just stopped, is asleep, or has no conversation. Its next message starts it with the new
+          values.
       - type: string
         const: unverified
         description: Restarted, on a host that doesn't show a process's environment.
@@ -5364,6 +5779,15 @@ components:
             $ref: '#/components/schemas/Restarted'
       required:
       - sessions
+    ReviewStanding:
+      oneOf:
+      - type: string
+        enum:
+        - awaited
+        - changes-requested
+      - type: string
+        const: approved
+        description: An authorized person has approved this head, and no request for changes stands.
     Role:
       type: string
       enum:
@@ -5407,7 +5831,7 @@ components:
         description: Meant for an agent, and waiting its turn.
       - type: string
         const: waiting
-        description: Waiting for a free place under `routing.maxSessions`.
+        description: Waiting for a free place under `routing.maxSessions`, or for a usage limit's reset.
       - type: string
         const: held
         description: Waiting for `resume`.
@@ -5688,6 +6112,11 @@ components:
           - 'null'
           format: uint64
           minimum: 0
+        pullRequest:
+          anyOf:
+          - $ref: '#/components/schemas/PullRequestRow'
+          - type: 'null'
+          description: How it stands, if it is a pull request.
         permissionRequests:
           type: array
           items:
@@ -6027,6 +6456,23 @@ components:
       - body
       - createdAt
       - url
+    ThreadReplied:
+      type: object
+      properties:
+        pullRequest:
+          type: string
+        thread:
+          type: string
+        url:
+          type: string
+        repeated:
+          type: boolean
+          description: Whether an earlier call had already done this.
+      required:
+      - pullRequest
+      - thread
+      - url
+      - repeated
     Ticket:
       type: object
       properties:
