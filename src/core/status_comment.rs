@@ -8,7 +8,7 @@ use super::graph::Disk;
 use super::item::Item;
 use super::situation::{self, Call, Situation};
 use crate::config::Config;
-use crate::model::{ErrorKind, ItemRef, Result, Time, digest, marker, nonce, text};
+use crate::model::{ErrorKind, ItemRef, PullHead, Result, Time, digest, marker, nonce, text};
 use crate::store::db::Entry;
 
 const SPACE: &str = "status-comments-1";
@@ -93,7 +93,12 @@ fn text(item: &Item, situation: Situation, config: &Config) -> String {
             "Comments here reach it. To watch it: `the-loop sessions attach {name}`."
         ));
     }
-    if let Some(base) = item.queue.base(item.id()).filter(|_| !item.queue.is_blocked()) {
+    let is_on = |base: &&PullHead| {
+        item.pulls.values().all(|pull| pull.is_open() && [&*base.branch, ""].contains(&&*pull.base))
+    };
+    if let Some(base) =
+        item.queue.base(item.id()).filter(is_on).filter(|_| !item.queue.is_blocked())
+    {
         parts.push(format!(
             "This builds on {}, on the branch {}. Merge that one first.",
             base.pull_request.short(),

@@ -82,6 +82,9 @@ pub struct AgentStatus {
     pub failure: Option<Failure>,
     #[serde(skip)]
     pub is_at_dialog: bool,
+    /// Whether its turn has shown no progress for `routing.limits.silenceSeconds`.
+    #[serde(skip)]
+    pub is_silent: bool,
     /// Whether a person has it on their terminal.
     #[serde(skip)]
     pub is_attached: bool,
@@ -118,6 +121,7 @@ impl AgentStatus {
             has_left: false,
             failure: None,
             is_at_dialog: false,
+            is_silent: false,
             is_attached: false,
             typed_at: None,
             asks: Vec::new(),

@@ -32,6 +32,8 @@ pub trait Forge: Send + Sync {
     /// Fails if the branch already has an open pull request into that base.
     fn create_pull(&self, repo: &Repo, pull: &NewPull) -> Result<PullState>;
 
+    fn set_base(&self, pull: &ItemRef, branch: &str) -> Result<()>;
+
     /// Takes it out of draft, and says whether it was one.
     fn mark_ready(&self, pull: &ItemRef) -> Result<bool>;
 

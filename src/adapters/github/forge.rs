@@ -76,6 +76,10 @@ impl Forge for GitHub {
         Ok(state_of(repo, answer.json()?))
     }
 
+    fn set_base(&self, pull: &ItemRef, branch: &str) -> Result<()> {
+        self.on_item(Method::PATCH, "pulls", pull, &[])?.body(json!({ "base": branch })).done()
+    }
+
     fn mark_ready(&self, pull: &ItemRef) -> Result<bool> {
         let PullRequest { draft, node_id, .. } = self.pull(pull)?;
         if draft {

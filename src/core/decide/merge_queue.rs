@@ -4,9 +4,7 @@
 use super::step::Step;
 use super::talk;
 use crate::core::item::Spending;
-use crate::model::{
-    Activity, Done, DropReason, Error, Event, Notice, Origin, Outcome, Result, text,
-};
+use crate::model::{Activity, Done, DropReason, Error, Event, Origin, Outcome, Result, text};
 
 /// Its name among the pull request's check budgets, so that no agent queues it again for ever.
 const BUDGET: &str = "merge-queue";
@@ -51,7 +49,6 @@ pub fn left(step: &mut Step, activity: &Activity) -> Result<Outcome> {
     let notice = format!(
         "{said} It needs a person: the agent is not told. Queue it again, or tell the agent here what to mend."
     );
-    step.ask_person(pull, notice.clone());
-    step.notify(Notice::new("conflict-escalated", step.id, notice));
+    step.call_for_help(pull, notice);
     Ok(Outcome::Done(Done::Escalated))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::effect::Effect;
 use super::input::{PullSeen, PullSight};
 use super::step::Step;
-use super::{clashes, pulls};
+use super::{clashes, pulls, supervision};
 use crate::core::item::{Checks, ChecksState, Look, Pull, PullStage, ReviewStanding};
 use crate::core::prompt;
 use crate::model::{Error, Event, ItemRef, Notice, Result, Time, text};
@@ -15,6 +15,8 @@ use crate::ports::forge::{CheckState, Opinion, PullState};
 const APPEARING: Duration = Duration::from_secs(120);
 /// The same for a head with no check at all, when the one before it had some.
 const APPEARING_LATE: Duration = Duration::from_secs(600);
+/// The same after a pull request has left draft.
+const APPEARING_WHEN_READY: Duration = Duration::from_secs(20);
 /// The first pauses before a look without news. Each next one is as long as all before it.
 const FOR_MERGEABLE: Duration = Duration::from_secs(2);
 const FOR_CHECKS: Duration = Duration::from_secs(15);
@@ -54,7 +56,8 @@ pub fn looked(step: &mut Step, sight: &PullSight) -> Result<()> {
     pulls::set_stage(step, id, stage);
     if step.item.follows(id) && stage == PullStage::Open {
         clashes::prune(step, id)?;
-        announce(step, id, &seen.state);
+        announce(step, id);
+        tell_conflict(step, id, &seen.state)?;
     }
     Ok(())
 }
@@ -82,6 +85,9 @@ fn updated(step: &Step, id: &ItemRef, known: &Pull, seen: &PullSeen) -> Pull {
         (pull.head, pull.head_seen_at) = (state.head_sha.clone(), step.now);
         (pull.checks, pull.review) = Default::default();
     }
+    if known.draft && !state.draft {
+        (pull.following.undrafted_at, pull.checks.state) = (Some(step.now), ChecksState::Pending);
+    }
     // While the forge works it out anew for a base that has moved, the last answer stands.
     let is_same = !is_pushed && known.base == state.base;
     pull.mergeable = state.mergeable.or(known.mergeable.filter(|_| is_same));
@@ -108,7 +114,8 @@ fn summary(all: &[CheckState], pull: &Pull, now: Time) -> Checks {
     };
     let mut checks = Checks {
         state: ChecksState::Pending,
-        passed: names(|it| it.unfinished.is_none() && it.check.is_green()),
+        passed: names(|it| it.unfinished.is_none() && it.check.passed()),
+        skipped: names(|it| it.unfinished.is_none() && it.check.is_green() && !it.check.passed()),
         failed: names(|it| it.has_failed()),
         running: names(|it| it.unfinished.is_some()),
     };
@@ -122,14 +129,15 @@ fn summary(all: &[CheckState], pull: &Pull, now: Time) -> Checks {
 
 /// Only time tells a check that has yet to appear from one that never will.
 fn awaited_until(checks: &Checks, pull: &Pull) -> Option<Time> {
-    let expected = &pull.following.expected;
-    let patience = match (checks.passed.is_empty(), expected.is_empty()) {
-        (true, true) => APPEARING,
-        (true, false) => APPEARING_LATE,
-        _ if expected.iter().all(|name| checks.passed.contains(name)) => return None,
-        _ => APPEARING,
+    let (expected, finished) =
+        (&pull.following.expected, [&checks.passed[..], &checks.skipped].concat());
+    let patience = match (finished.is_empty(), expected.is_empty()) {
+        (true, true) => Some(APPEARING),
+        (true, false) => Some(APPEARING_LATE),
+        _ => (!expected.iter().all(|name| finished.contains(name))).then_some(APPEARING),
     };
-    Some(pull.head_seen_at + patience)
+    let after_draft = pull.following.undrafted_at.map(|at| at + APPEARING_WHEN_READY);
+    patience.map(|patience| pull.head_seen_at + patience).max(after_draft)
 }
 
 /// Each person's last word counts, whether it was a review or a comment.
@@ -153,17 +161,18 @@ fn next_look(step: &Step, pull: &Pull, state: &PullState, last: Look) -> Option<
     let (polling, now) = (&step.config.polling, step.now);
     let after = |first| now + pause(pull.following.changed_at, first, now);
     let is_quiet = pull.checks.state == ChecksState::Pending && pull.checks.running.is_empty();
-    let is_unpolled = !(polling.enabled && polling.ci.enabled);
+    let is_polled = polling.enabled && polling.sources.iter().any(|it| it.monitor.pull_requests);
     let looks = [
         state.mergeable.is_none().then(|| (after(FOR_MERGEABLE), false)),
         awaited_until(&pull.checks, pull).filter(|_| is_quiet).map(|at| (at, true)),
-        (pull.awaits_checks() && is_unpolled).then(|| (after(FOR_CHECKS), true)),
-        (last.is_for_news && !polling.enabled).then_some((now + SECOND_LOOK, last.is_whole)),
+        (pull.awaits_checks() && !(is_polled && polling.ci.enabled))
+            .then(|| (after(FOR_CHECKS), true)),
+        (last.is_for_news && !is_polled).then_some((now + SECOND_LOOK, last.is_whole)),
     ];
     let (at, is_whole) =
         looks.into_iter().flatten().min_by_key(|(at, is_whole)| (*at, !is_whole))?;
     // A brief look that comes before the second one leaves that owed.
-    let is_for_news = last.is_for_news && !polling.enabled && at < now + SECOND_LOOK && !is_whole;
+    let is_for_news = last.is_for_news && !is_polled && at < now + SECOND_LOOK && !is_whole;
     let is_whole = is_whole || (is_for_news && last.is_whole);
     Some(Look { at: at.max(now + FOR_MERGEABLE), is_whole, is_for_news })
 }
@@ -172,19 +181,11 @@ fn pause(changed_at: Time, first: Duration, now: Time) -> Duration {
     now.since(changed_at).clamp(first, LONGEST_PAUSE)
 }
 
-fn announce(step: &mut Step, id: &ItemRef, state: &PullState) {
+fn announce(step: &mut Step, id: &ItemRef) {
     let mut pull = pulls::entry(step, id).clone();
     if std::mem::take(&mut pull.following.is_new) {
         let said = format!("{} is open: {}", id.short(), text::code_span(&pull.title, 300));
         step.notify(Notice { url: pull.url.clone(), ..Notice::new("pr.opened", step.id, said) });
-    }
-    // Where the token can't read the base's commit, it is once for each head.
-    let against = if pull.base_commit.is_empty() { &pull.head } else { &pull.base_commit };
-    if state.mergeable == Some(false) && pull.following.conflict_told.as_ref() != Some(against) {
-        pull.following.conflict_told = Some(against.clone());
-        let event = Event::warning("pr.conflict").item(step.id).with("pull_request", id);
-        step.log(event.with("base", &pull.base).with("base_sha", &pull.base_commit));
-        step.effects.push(Effect::Tell { to: id.clone(), text: prompt::conflict(id, &pull) });
     }
     let is_raised = pull.following.failure_raised.as_ref() == Some(&pull.head);
     if pull.checks.state == ChecksState::Failed && !step.config.routing.ci.autofix && !is_raised {
@@ -194,9 +195,29 @@ fn announce(step: &mut Step, id: &ItemRef, state: &PullState) {
              mend it, or say here what the agent should do.",
             id.short()
         );
-        step.ask_person(id, said);
+        step.call_for_help(id, said);
     }
     *pulls::entry(step, id) = pull;
+}
+
+/// One message that is held stands for every later commit of the base, and goes with the conflict.
+fn tell_conflict(step: &mut Step, id: &ItemRef, state: &PullState) -> Result<()> {
+    let (pull, opening) = (pulls::entry(step, id).clone(), prompt::conflict_opening(id));
+    if state.mergeable == Some(true) && pull.following.conflict_told.is_some() {
+        return supervision::withdraw(step, id, &opening);
+    }
+    // Where the token can't read the base's commit, it is once for each head.
+    let against = if pull.base_commit.is_empty() { &pull.head } else { &pull.base_commit };
+    if state.mergeable != Some(false) || pull.following.conflict_told.as_ref() == Some(against) {
+        return Ok(());
+    }
+    pulls::entry(step, id).following.conflict_told = Some(against.clone());
+    let event = Event::warning("pr.conflict").item(step.id).with("pull_request", id);
+    step.log(event.with("base", &pull.base).with("base_sha", &pull.base_commit));
+    if supervision::unsent(step, id, &opening)?.is_empty() {
+        step.effects.push(Effect::Tell { to: id.clone(), text: prompt::conflict(id, &pull) });
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -53,7 +53,7 @@ fn add(step: &mut Step, id: &ItemRef) {
     let agent = item.sessions.agent_for(id);
     // What the driver can't say is left out, and does not hold the receipt back.
     let tokens = agent.as_ref().and_then(|agent| *step.facts.tokens(agent).ok()?);
-    let status = agent.and_then(|agent| step.facts.statuses_or_unknown(&vec![agent]).ok()?.first());
+    let status = agent.and_then(|agent| step.facts.statuses(&vec![agent]).ok()?.first());
     let starter = item.starter.as_ref().map(|person| {
         step.config.user(person).and_then(|user| user.known_as()).unwrap_or(&person.id).to_owned()
     });
@@ -63,7 +63,7 @@ fn add(step: &mut Step, id: &ItemRef) {
         started_by: starter.or(item.commanded.map(|_| "the operator".to_owned())),
         harness: session.harness,
         model: Some(session.model).filter(|model| !model.is_empty()),
-        confined: status.is_some_and(|status| status.confined),
+        confined: status.map(|status| status.confined),
         checks: pull.checks.passed.clone(),
         tokens,
     };

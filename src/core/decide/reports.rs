@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::input::Report;
 use super::step::Step;
-use super::{clashes, labels, pull_looks, pulls, supervision};
+use super::{clashes, labels, pull_looks, pulls, reviews, supervision};
 use crate::config::Config;
 use crate::core::graph::Inputs;
 use crate::core::item::Item;
@@ -79,11 +79,15 @@ pub fn looks_like_a_reply_loop<'a>(
     now: Time,
 ) -> bool {
     let recent = item.recent_prompts.iter().filter(|at| is_recent(**at, config, now));
-    activities.any(is_reply) && recent.count() >= config.routing.breaker.max_deliveries as usize
+    activities.any(|it| is_reply(config, it))
+        && recent.count() >= config.routing.breaker.max_deliveries as usize
 }
 
-fn is_reply(activity: &Activity) -> bool {
-    activity.origin.is_tracker() && activity.body().is_some()
+/// The reviews of `routing.reviewers` have a limit of their own.
+fn is_reply(config: &Config, activity: &Activity) -> bool {
+    activity.origin.is_tracker()
+        && activity.body().is_some()
+        && !reviews::is_reviewers(config, activity)
 }
 
 fn is_recent(at: Time, config: &Config, now: Time) -> bool {
@@ -133,7 +137,7 @@ fn delivered(step: &mut Step, of: &ItemRef, activities: &[Activity]) {
     if of == step.id {
         step.item.queue.leave();
     }
-    if activities.iter().any(is_reply) {
+    if activities.iter().any(|it| is_reply(config, it)) {
         step.item.recent_prompts.retain(|at| is_recent(*at, config, now));
         step.item.recent_prompts.push(now);
     }

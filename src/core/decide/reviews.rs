@@ -55,7 +55,7 @@ pub fn by_outsider(step: &mut Step, activity: &Activity, review: &Review) -> Res
             "I have passed on {MOST_HEARD} reviews from `routing.reviewers` in a row, and pass on \
              no more until an authorized person comments here."
         );
-        step.ask_person(pull, said);
+        step.call_for_help(pull, said);
     }
     if pulls::entry(step, pull).following.reviews_heard > MOST_HEARD {
         return Ok(step.drop(activity, DropReason::TooManyReviews));

@@ -69,6 +69,12 @@ impl Step<'_> {
         self.comment(on, self.item.addressed(self.config, &body));
     }
 
+    /// The same, and tells the channels, since a tracker may not notify the token's owner.
+    pub fn call_for_help(&mut self, on: &ItemRef, body: String) {
+        self.notify(Notice::new("conflict-escalated", self.id, &body));
+        self.ask_person(on, body);
+    }
+
     pub fn ask_person_once(&mut self, key: String, on: &ItemRef, body: String) {
         self.comment_once(key, on, self.item.addressed(self.config, &body));
     }

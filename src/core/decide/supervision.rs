@@ -1,12 +1,13 @@
 //! Work goes on by itself: what is done about an agent that has died, failed or stopped short.
 
 use super::effect::{Effect, Task};
+use super::reviews;
 use super::step::Step;
 use super::watching::{self, Act, MOST_FAILURES, Sight};
 use crate::core::item::Doing;
 use crate::core::situation::{self, Call, Debt, Situation};
 use crate::model::{
-    Activity, Agent, Done, DropReason, Event, ItemRef, Kind, Notice, Origin, Outcome, Result, text,
+    Activity, Agent, Done, DropReason, Event, ItemRef, Kind, Origin, Outcome, Result, Row, text,
 };
 
 const AFTER_DEATH: &str =
@@ -53,7 +54,7 @@ fn carry_out(step: &mut Step, sight: &Sight, agent: Agent, act: Act) -> Result<(
             log(step, of, event.with("until", limit.until));
             tell(step, of, AFTER_LIMIT);
         }
-        Act::Withdraw => withdraw(step, of)?,
+        Act::Withdraw => withdraw(step, of, AFTER_LIMIT)?,
         Act::GiveUp(error) => {
             let shown = text::code_span(&step.config.without_home(&error), 400);
             let what = format!("has failed {MOST_FAILURES} times in a row, last with {shown}");
@@ -63,11 +64,11 @@ fn carry_out(step: &mut Step, sight: &Sight, agent: Agent, act: Act) -> Result<(
         Act::Raise(what) => {
             let shown = text::code_span(&step.config.without_home(&what), 400);
             let body = format!(
-                "The agent is stuck in its terminal: {shown}. To answer it there, run `the-loop \
+                "The agent is stuck in its terminal: {shown}. To look at it, run `the-loop \
                  sessions attach {}`.",
                 of.short()
             );
-            call_for_help(step, of, body);
+            step.call_for_help(of, body);
             log(step, of, Event::warning("agent.stuck").with("detail", what));
         }
         Act::Sleep => {
@@ -94,14 +95,20 @@ fn says(activity: &Activity, texts: &[&str]) -> bool {
     matches!(&activity.kind, Kind::Instruction { text } if texts.iter().any(|it| text.starts_with(it)))
 }
 
-fn withdraw(step: &mut Step, of: &ItemRef) -> Result<()> {
-    for row in step.facts.backlog()? {
-        let is_unsent = row.marker.is_none() && row.activity.target.item() == Some(of);
-        if is_unsent && says(&row.activity, &[AFTER_LIMIT]) {
-            let mut row = row.clone();
-            row.finish(Outcome::Dropped(DropReason::Superseded));
-            step.effects.push(Effect::Update(row));
-        }
+/// The messages of the-loop's own for `of` that begin like this, and have not been sent.
+pub fn unsent<'a>(step: &Step<'a>, of: &ItemRef, opening: &str) -> Result<Vec<&'a Row>> {
+    let is_one = |row: &&Row| {
+        row.marker.is_none()
+            && row.activity.target.item() == Some(of)
+            && says(&row.activity, &[opening])
+    };
+    Ok(step.facts.backlog()?.iter().filter(is_one).collect())
+}
+
+pub fn withdraw(step: &mut Step, of: &ItemRef, opening: &str) -> Result<()> {
+    for mut row in unsent(step, of, opening)?.into_iter().cloned() {
+        row.finish(Outcome::Dropped(DropReason::Superseded));
+        step.effects.push(Effect::Update(row));
     }
     Ok(())
 }
@@ -137,7 +144,7 @@ fn examine(step: &mut Step, sight: &Sight) -> Result<()> {
 
 fn nudge(debt: &Debt) -> String {
     let advice = match debt {
-        Debt::Result | Debt::Phase => "If work is left, go on with it.",
+        Debt::Result | Debt::Phase(_) => "If work is left, go on with it.",
         Debt::Conflict(_) => "Bring in its base, resolve the conflict and push.",
         Debt::Checks(_) => "See `the-loop pr checks`, then push a fix or use `the-loop pr rerun`.",
         Debt::Draft(_) => "If it is finished, use `the-loop pr ready`.",
@@ -148,14 +155,10 @@ fn nudge(debt: &Debt) -> String {
     )
 }
 
-/// Once for each start and cause, or each answer in a conversation would call for its reader.
 fn hand_back(step: &mut Step, call: &Call) {
-    let (config, id) = (step.config, step.id);
-    let started = step.item.record.lifecycle.as_ref().and_then(|lifecycle| lifecycle.started_at);
-    let (summary, action) = (call.summary(config), call.action(id, config));
-    let key = format!("handed-back:{}:{}:{summary}", id.key(), started.unwrap_or_default());
-    step.ask_person_once(key, id, format!("{summary} {action}"));
-    step.log(Event::info("agent.handed_back").item(id).with("reason", summary));
+    let (summary, action) = (call.summary(step.config), call.action(step.id, step.config));
+    step.call_for_help(step.id, format!("{summary} {action}"));
+    step.log(Event::info("agent.handed_back").item(step.id).with("reason", summary));
 }
 
 fn flag(step: &mut Step, of: &ItemRef, event: Event, what: &str) {
@@ -165,13 +168,8 @@ fn flag(step: &mut Step, of: &ItemRef, event: Event, what: &str) {
         step.config.phrase("resume"),
         of.short()
     );
-    call_for_help(step, of, body);
+    step.call_for_help(of, body);
     log(step, of, event);
-}
-
-fn call_for_help(step: &mut Step, of: &ItemRef, body: String) {
-    step.notify(Notice::new("conflict-escalated", step.id, &body));
-    step.ask_person(of, body);
 }
 
 /// Ends each decision: notes the message that it has queued, and forgets what it has ended.
@@ -181,11 +179,14 @@ pub fn follow_up(step: &mut Step, cause: Option<&Activity>) {
         _ => None,
     });
     if let Some((of, activity)) = queued.clone().zip(cause) {
+        let is_machines = activity.origin == Origin::Internal
+            || matches!(activity.kind, Kind::Check(_) | Kind::Dequeued)
+            || reviews::is_reviewers(step.config, activity);
         let watch = step.item.supervision.entry(of).or_default();
         if !says(activity, &[AFTER_DEATH, AFTER_FAILURE, AFTER_LIMIT, NUDGE]) {
             (watch.has_had_message, watch.was_nudged) = (true, false);
         }
-        match activity.origin == Origin::Internal || matches!(activity.kind, Kind::Check(_)) {
+        match is_machines {
             true => watch.expect_turn(),
             false => watch.start_afresh(),
         }
@@ -193,7 +194,7 @@ pub fn follow_up(step: &mut Step, cause: Option<&Activity>) {
     let item = &mut step.item;
     if queued.is_some() {
         for watch in item.supervision.values_mut() {
-            (watch.has_reported, watch.was_handed_back) = (false, false);
+            (watch.reported_at, watch.was_handed_back) = (None, false);
         }
     }
     item.supervision.retain(|of, _| item.sessions.session(of).is_some_and(|it| it.is_live()));
@@ -208,7 +209,7 @@ fn note_debts(step: &mut Step) {
     let Ok(resting) = situation::at_rest(&step.item, step.config, step.facts) else { return };
     let debtor = match &resting {
         Situation::Resting(debt) => {
-            let listener = step.item.listener(debt.pull());
+            let listener = step.item.listener(debt.ticket());
             Some(if step.item.supervision.contains_key(&listener) {
                 listener
             } else {
@@ -229,7 +230,7 @@ fn note_debts(step: &mut Step) {
         }
         watch.was_handed_back &= is_handed_back;
         // What it wrote while all was well explains nothing that goes wrong later.
-        watch.has_reported &= !is_well;
+        watch.reported_at.take_if(|_| is_well);
         let is_to_hand_back =
             is_handed_back && of == step.id && watch.has_had_message && !watch.was_handed_back;
         let owes_result = is_debtor || is_to_hand_back;
@@ -247,7 +248,11 @@ fn note_debts(step: &mut Step) {
 /// An agent has commented on this ticket.
 pub fn reported(step: &mut Step, on: &ItemRef) -> Outcome {
     let session = step.item.listener(Some(on));
-    step.item.supervision.get_mut(&session).into_iter().for_each(|it| it.has_reported = true);
+    step.item
+        .supervision
+        .get_mut(&session)
+        .into_iter()
+        .for_each(|it| it.reported_at = Some(step.now));
     Outcome::Done(Done::Recorded)
 }
 

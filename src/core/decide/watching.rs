@@ -13,6 +13,9 @@ pub const MOST_FAILURES: u32 = 3;
 /// A failure after this much work does not follow the one before it.
 const LONG_RUN: Duration = Duration::from_secs(1800);
 
+/// A comment from longer before the end of a turn was about progress, and not about that end.
+const LAST_WORDS: Duration = Duration::from_secs(300);
+
 /// One session's agent, as it is now.
 #[derive(Clone, Debug)]
 pub struct Sight {
@@ -39,7 +42,7 @@ pub enum Act {
     GiveUp(String),
     /// It has rested for a while, and owes a result.
     Examine,
-    /// It has been at this dialog for a while.
+    /// It has been stuck like this for a while.
     Raise(String),
     Sleep,
 }
@@ -127,6 +130,10 @@ impl Look<'_> {
             self.watch.start_afresh();
         }
         self.watch.is_asleep &= status.state == AgentState::Dead;
+        if self.watch.doing == Doing::Working && !status.in_turn && !self.watch.was_nudged {
+            let ended = status.since.unwrap_or(self.now);
+            self.watch.reported_at.take_if(|at| ended.since(*at) > LAST_WORDS);
+        }
         let failure = status.failure.as_ref().filter(|_| !status.has_left || self.watch.is_asleep);
         let is_obstructed = *has_mail && status.is_at_dialog && self.sight.limit.is_none();
         match failure.filter(|_| !self.watch.is_left_alone && !is_obstructed) {
@@ -146,6 +153,11 @@ impl Look<'_> {
     fn as_it_is(&mut self) {
         let Sight { status, has_mail, .. } = self.sight;
         match (status.state, &self.watch.doing) {
+            (AgentState::Working, Doing::AtDialog { .. }) if status.is_silent => self.stay(),
+            (AgentState::Working, _) if status.is_silent => {
+                let what = "its turn has long shown no progress".to_owned();
+                self.set(Doing::AtDialog { what, was_raised: false });
+            }
             (AgentState::Starting | AgentState::Working, _) => self.set(Doing::Working),
             (AgentState::Blocked, Doing::AtDialog { .. }) => self.stay(),
             (AgentState::Blocked, _) => {
@@ -206,11 +218,13 @@ impl Look<'_> {
 
     fn when_rested(&mut self, can_sleep: bool) -> Option<Act> {
         let (Sight { status, has_mail, .. }, limits) = (self.sight, &self.config.routing.limits);
-        if self.watch.is_left_alone || status.is_attached {
+        if self.watch.is_left_alone {
             return None;
         }
         let lasted = self.lasted().as_secs();
-        let is_overdue = lasted >= limits.nudge_after_seconds;
+        // Whoever is attached is probably dealing with it, or has left a terminal open overnight.
+        let for_attached = if status.is_attached { limits.silence_seconds } else { 0 };
+        let is_overdue = lasted >= limits.nudge_after_seconds.max(for_attached);
         match &mut self.watch.doing {
             // A permission request has been put to a person already.
             Doing::AtDialog { what, was_raised } if is_overdue && status.asks.is_empty() => {
@@ -227,7 +241,7 @@ impl Look<'_> {
         // What a reboot has ended between turns is as good as asleep.
         let is_gone = matches!(self.watch.doing, Doing::Dead { .. }) && status.since.is_none();
         let is_time = limits.sleep_after_seconds.is_some_and(|after| lasted >= after || is_gone);
-        let falls_asleep = is_time && can_sleep && !self.watch.is_asleep;
+        let falls_asleep = is_time && can_sleep && !self.watch.is_asleep && !status.is_attached;
         self.watch.is_asleep |= falls_asleep;
         falls_asleep.then_some(Act::Sleep)
     }

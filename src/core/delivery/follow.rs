@@ -5,10 +5,11 @@ use std::time::Duration;
 use super::recipient::{Recipient, patience, release};
 use crate::core::decide::{self, Effect, Input, Report};
 use crate::core::engine::OpenLane;
+use crate::core::situation::Call;
 use crate::core::workspaces;
 use crate::model::{
-    Activity, AgentState, Done, Error, Event, Kind, Outcome, Outgoing, Result, Row, RowState, Time,
-    Wait, text,
+    Activity, AgentState, Done, Error, Event, Kind, Notice, Outcome, Outgoing, Result, Row,
+    RowState, Time, Wait, text,
 };
 use crate::ports::driver::Trace;
 use crate::store::records::SessionStatus;
@@ -54,7 +55,10 @@ pub fn follow(to: &Recipient, batch: &mut [Row]) -> Result<Followed> {
         // The process that had it was replaced.
         (Trace::Absent, ..) => release(batch),
         (_, RowState::Confirmed, _) => set(RowState::Confirmed, Wait::Turn),
-        (_, RowState::Unconfirmed, _) => set(RowState::Unconfirmed, Wait::Confirmation),
+        (_, RowState::Unconfirmed, _) => {
+            set(RowState::Unconfirmed, Wait::Confirmation);
+            ask_to_look(to, &batch[0], age)?;
+        }
         _ if is_late => {
             set(RowState::Unconfirmed, Wait::Confirmation);
             let event = Event::warning("dispatch.unconfirmed");
@@ -67,6 +71,27 @@ pub fn follow(to: &Recipient, batch: &mut [Row]) -> Result<Followed> {
         false => to.save(batch, effects)?,
     }
     Ok(Followed::Settled)
+}
+
+/// Once the agent has had time to come to it, and rests without a word.
+fn ask_to_look(to: &Recipient, row: &Row, age: Duration) -> Result<()> {
+    let (engine, config) = (to.engine, to.engine.config());
+    let key = format!("unconfirmed:{}", row.marker.as_deref().unwrap_or_default());
+    let Some(((id, of), agent)) = to.lane.item().zip(to.session.item()).zip(to.agent.as_ref())
+    else {
+        return Ok(());
+    };
+    if age.as_secs() < config.routing.limits.nudge_after_seconds
+        || engine.db().has_posted(&key)?
+        || engine.driver().status(agent)?.in_turn
+    {
+        return Ok(());
+    }
+    let said =
+        format!("{} {}", Call::Unconfirmed.summary(&config), Call::Unconfirmed.action(of, &config));
+    engine.announce(&format!("{key}:notice"), Notice::new("conflict-escalated", id, &said))?;
+    let body = engine.items().get(id)?.addressed(&config, &said);
+    engine.post_once(&key, Outgoing::Comment { item: of.clone(), body })
 }
 
 /// The prompt's trace, and how the agent ended if it was dead before that was taken.

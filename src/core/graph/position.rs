@@ -86,6 +86,14 @@ impl<'a> Position<'a> {
         Ok(self.loadable_runs()?.first().is_some_and(Run::is_due))
     }
 
+    /// The ticket whose loop has a phase to be completed: the item, or a pull request that it awaits.
+    pub fn unfinished(&self) -> Result<Option<ItemRef>> {
+        let runs = self.loadable_runs()?;
+        let mut runs = runs.iter().skip(runs.first().is_some_and(Run::awaits_pulls).into());
+        let is_open = |run: &&Run| !run.is_finished();
+        Ok(runs.find(is_open).and_then(Run::ticket).cloned())
+    }
+
     /// Whether the item's loop or a pull request's needs a person.
     pub fn is_escalated(&self) -> bool {
         let mut states = self.loops.pulls.iter().map(|it| &it.state).chain([&self.loops.state]);

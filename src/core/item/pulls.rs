@@ -51,6 +51,8 @@ pub enum PullStage {
 pub struct Checks {
     pub state: ChecksState,
     pub passed: Vec<String>,
+    /// Neutral ones too. They stand in nothing's way.
+    pub skipped: Vec<String>,
     /// Cancelled ones too.
     pub failed: Vec<String>,
     pub running: Vec<String>,
@@ -100,7 +102,8 @@ pub struct Receipt {
     pub harness: String,
     /// Null for the harness's own default.
     pub model: Option<String>,
-    pub confined: bool,
+    /// Null if the agent could not be looked at.
+    pub confined: Option<bool>,
     /// Those that passed.
     pub checks: Vec<String>,
     /// What the agent's conversation had used by then.
@@ -118,6 +121,8 @@ pub struct Following {
     pub news: u32,
     /// Its agent has ended a turn since the last look, and may have pushed.
     pub is_outdated: bool,
+    /// When its head last left draft, which may set more checks going.
+    pub undrafted_at: Option<Time>,
     /// Why the last look failed.
     pub error: Option<String>,
     /// The checks that finished on the head before this one.

@@ -27,8 +27,8 @@ pub struct Watch {
     pub owes_result: bool,
     /// Since its last message, a person has been told that the next move is theirs.
     pub was_handed_back: bool,
-    /// It has written on its ticket since its last message.
-    pub has_reported: bool,
+    /// When it said on its ticket why its last turn ends.
+    pub reported_at: Option<Time>,
     pub was_nudged: bool,
     /// When a person was last known to have typed to it, in milliseconds.
     pub typed_at: Option<i64>,
@@ -73,7 +73,7 @@ pub enum Doing {
     Working,
     /// Its turn is over. While it owes a result, a nudge or a flag is to come.
     Idle,
-    /// At a dialog or a permission request. `was_raised` once a person has been asked to look.
+    /// At a dialog or a permission request, or in a turn that hangs. `was_raised` once a person has been asked to look.
     AtDialog {
         what: String,
         was_raised: bool,

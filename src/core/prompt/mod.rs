@@ -13,7 +13,7 @@ use crate::model::{
 };
 
 pub use base::base;
-pub use pulls::{closed_unmerged, conflict};
+pub use pulls::{closed_unmerged, conflict, conflict_opening};
 
 /// Of a longer description the agent reads the rest with `ticket show`.
 const LONGEST_DESCRIPTION: usize = 16_000;

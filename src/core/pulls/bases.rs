@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::stacks;
 use crate::core::decide::Report;
 use crate::core::engine::Engine;
 use crate::core::item::{Item, Mark};
@@ -15,6 +16,8 @@ const SPACE: &str = "pull-bases-1";
 const LAST_ROUND: (&str, &str) = ("pulls", "basesAskedAt");
 /// A refusal is charged each time.
 const AFTER_REFUSAL: Duration = Duration::from_secs(3600);
+const MOST_WITHOUT_REST: usize = 10;
+const REST_FOR_EACH: Duration = Duration::from_secs(10);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -40,13 +43,18 @@ pub fn follow(engine: &Engine) -> Result<()> {
     let pulls = Vec::from_iter(
         pulls.filter(|(_, id, pull)| config.declares(&id.repo) && !pull.base.is_empty()),
     );
+    // Each look is charged, and a busy base must not have a crowd of them spend the quota.
+    let rest = REST_FOR_EACH * pulls.len().saturating_sub(MOST_WITHOUT_REST) as u32;
     let bases = BTreeSet::from_iter(pulls.iter().map(|(_, id, pull)| (&id.repo, &pull.base)));
     for (repo, branch) in bases.iter().copied() {
         let unread = || Event::warning("pr.unread").with("repository", repo).with("base", branch);
         let Some(commit) = engine.report(commit_of(engine, repo, branch), unread) else { continue };
         for (item, id, pull) in &pulls {
             let has_moved = (&id.repo, &pull.base) == (repo, branch) && pull.base_commit != commit;
-            if has_moved && pull.following.error.is_none() {
+            if has_moved
+                && pull.following.error.is_none()
+                && now.since(pull.following.changed_at) >= rest
+            {
                 engine.record(
                     item.id(),
                     Report::PullChanged { pull: (*id).clone(), is_whole: false },
@@ -54,6 +62,7 @@ pub fn follow(engine: &Engine) -> Result<()> {
             }
         }
     }
+    stacks::follow(engine, &items)?;
     let mut unused = db.scan::<Known>(SPACE)?;
     unused.retain(|(known, _)| bases.iter().all(|(repo, branch)| key(repo, branch) != *known));
     unused.iter().try_for_each(|(key, _)| db.delete(SPACE, key))

@@ -3,6 +3,7 @@
 mod bases;
 mod clashes;
 mod looks;
+mod stacks;
 
 pub use clashes::compare;
 pub use looks::follow;

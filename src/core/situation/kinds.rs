@@ -34,8 +34,8 @@ pub enum Situation {
 pub enum Debt {
     /// It has no pull request, question or report.
     Result,
-    /// Its loop is at a phase that it is to complete.
-    Phase,
+    /// This ticket's loop is at a phase that it is to complete.
+    Phase(ItemRef),
     Conflict(ItemRef),
     Checks(ItemRef),
     Draft(ItemRef),
@@ -71,10 +71,11 @@ pub enum Call {
 }
 
 impl Debt {
-    pub fn pull(&self) -> Option<&ItemRef> {
+    /// The ticket whose agent owes it, unless that is the item's own in any case.
+    pub fn ticket(&self) -> Option<&ItemRef> {
         match self {
-            Self::Conflict(pull) | Self::Checks(pull) | Self::Draft(pull) => Some(pull),
-            Self::Result | Self::Phase => None,
+            Self::Phase(on) | Self::Conflict(on) | Self::Checks(on) | Self::Draft(on) => Some(on),
+            Self::Result => None,
         }
     }
 }

@@ -104,7 +104,7 @@ pub fn at_rest(item: &Item, config: &Config, inputs: &dyn Inputs) -> Result<Situ
     }
     let pulls = Vec::from_iter(item.followed_pulls());
     let are_ready = !pulls.is_empty() && pulls.iter().all(|(_, pull)| pull.is_ready());
-    let (mut is_in_phase, mut is_complete) = (false, false);
+    let (mut in_phase, mut is_complete) = (None, false);
     if let Some(at) = item.loops(config).map(|loops| loops.read(config, inputs, item.id())) {
         match at.gate()? {
             Some(gate) if gate.kind == GateKind::Approval && are_ready => {
@@ -115,12 +115,12 @@ pub fn at_rest(item: &Item, config: &Config, inputs: &dyn Inputs) -> Result<Situ
             None if at.is_due()? => return Ok(Situation::Working),
             None => is_complete = at.is_complete()?,
         }
-        is_in_phase = !is_complete;
+        in_phase = at.unfinished()?.filter(|_| !is_complete);
     }
+    let of_pulls = pulls.iter().find_map(|(id, pull)| of_pull(item, id, pull));
     let is_finished = is_complete || item.merged_at().is_some();
-    let situation = match pulls.iter().find_map(|(id, pull)| of_pull(item, id, pull)) {
+    let situation = match of_pulls.or(in_phase.map(|of| Situation::Resting(Debt::Phase(of)))) {
         Some(situation) => situation,
-        None if is_in_phase => Situation::Resting(Debt::Phase),
         None if are_ready => Situation::Ready,
         None if is_finished => Situation::Needs(Call::Finished),
         None => Situation::Resting(Debt::Result),
@@ -130,7 +130,7 @@ pub fn at_rest(item: &Item, config: &Config, inputs: &dyn Inputs) -> Result<Situ
         && watches().any(|watch| watch.has_had_message && !watch.is_left_alone);
     Ok(match situation {
         Situation::Resting(_) if !is_supervised => Situation::Needs(Call::Idle),
-        Situation::Resting(_) if watches().any(|watch| watch.has_reported) => {
+        Situation::Resting(_) if watches().any(|watch| watch.reported_at.is_some()) => {
             Situation::Needs(Call::Reported)
         }
         other => other,

@@ -166,7 +166,7 @@ impl std::fmt::Display for Debt {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Result => f.write_str("no pull request, question or report"),
-            Self::Phase => f.write_str("its phase not completed"),
+            Self::Phase(_) => f.write_str("its phase not completed"),
             Self::Conflict(pull) => write!(f, "{} in conflict with its base", pull.short()),
             Self::Checks(pull) => write!(f, "a check of {} that has not passed", pull.short()),
             Self::Draft(pull) => write!(f, "{} still a draft", pull.short()),
@@ -214,7 +214,7 @@ pub fn receipt_in_words(receipt: &Receipt) -> String {
         ("Started by", or(started_by, "unknown")),
         ("Agent", code_span(harness, 100)),
         ("Model", or(model, "the agent's default")),
-        ("Confined", if *confined { "yes" } else { "no" }.into()),
+        ("Confined", confined.map_or("unknown", |is| if is { "yes" } else { "no" }).into()),
         ("Checks passed", if checks.is_empty() { "none ran".into() } else { spans(checks) }),
         ("Tokens", tokens.map_or("unknown".into(), |tokens| tokens.to_string())),
     ];

@@ -203,5 +203,11 @@ fn eight_labelled_issues_become_eight_green_pull_requests_and_the_ninth_needs_a_
         let report = w.cli(&["report"]).ok();
         println!("{}", report.stdout);
         report.says("Ready for review (8)").says("Needs you (1)\n  octo/app#9 Can't be done");
+
+        // Merging the blocker moves what was built on it, although its branch is kept.
+        let [below, on_top] = [2, 7].map(|it| issue(pulls[&it]["number"].as_u64().unwrap()));
+        w.github.merge(&below, "alice");
+        wait_for("its new base", || w.github.pull(&on_top)["base"]["ref"] == "main");
+        wait_for("the merge in the report", || w.cli(&["report"]).stdout.contains("Merged (1)"));
     });
 }

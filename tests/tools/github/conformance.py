@@ -144,6 +144,7 @@ def walk_pulls(call):
     ):
         call("GET", path)
     call("POST", f"/actions/runs/{workflow['id']}/rerun-failed-jobs")
+    call("PATCH", "/pulls/2", base="next")
     call("PUT", "/pulls/2/merge", sha=sha, merge_method="squash")
     call("GET", "/pulls/2")
     call("GET", "/issues/1")

@@ -66,6 +66,14 @@ def get_pull(request, number):
     return shapes.pull(item) | {"mergeable": merges} | trouble.get(merges, {})
 
 
+@route("PATCH", PULL)
+def edit_pull(request, number):
+    item = request.repo.pull(number)
+    item.pull.base = request.need("base")
+    request.repo.touch(item)
+    return shapes.pull(item)
+
+
 @route("GET", REPO + "/activity")
 def list_pushes(request):
     rows = [

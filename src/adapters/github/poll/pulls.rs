@@ -109,7 +109,7 @@ impl RepoPoll<'_> {
         }
         let Issue { title, draft, mergeable, base, .. } = &pull.value;
         let base = base.as_ref().map(|base| &base.name);
-        cursor.state = digest(&format!("{:?}", (title, draft, mergeable, base)));
+        cursor.state = digest(&format!("{:?}", (title, draft, *mergeable == Some(false), base)));
         cursor.etag = pull.etag;
         self.issues.insert(item.number, pull.value);
         Ok(())

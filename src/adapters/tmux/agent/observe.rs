@@ -85,7 +85,7 @@ impl TmuxAgent<'_> {
     }
 
     /// Progress is a hook or a write to the transcript. A spinner is none.
-    fn overlong_silence(&self) -> Result<Option<Duration>> {
+    pub(super) fn overlong_silence(&self) -> Result<Option<Duration>> {
         let Some(transcript) = self.transcript_path()? else {
             return Ok(None);
         };

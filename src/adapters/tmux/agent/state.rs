@@ -20,7 +20,11 @@ impl TmuxAgent<'_> {
         let typed_at = Journal::typed_at(&self.folder)?;
         let status = self.asking(pane)?.map_or_else(|| self.state(pane), Ok)?;
         let is_attached = pane.is_some_and(|pane| pane.attached);
-        Ok(AgentStatus { typed_at, is_attached, confined: self.is_confined(), ..status })
+        let limit = Duration::from_secs(self.config.routing.limits.silence_seconds);
+        let may_be_silent = status.state == AgentState::Working
+            && status.since.is_some_and(|at| !is_within(at, limit));
+        let is_silent = may_be_silent && self.overlong_silence()?.is_some();
+        Ok(AgentStatus { typed_at, is_attached, is_silent, confined: self.is_confined(), ..status })
     }
 
     fn state(&self, pane: Option<&Pane>) -> Result<AgentStatus> {

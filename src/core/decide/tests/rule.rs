@@ -55,6 +55,8 @@ struct World {
     has_pull: bool,
     /// The verb posts a question itself, with its mention.
     has_asked: bool,
+    /// How many effects there had been when the agent last got a prompt.
+    prompted: usize,
 }
 
 impl World {
@@ -193,6 +195,7 @@ impl World {
     fn deliver(&mut self) {
         let activities = Vec::from_iter(self.lane.deliver().into_iter().map(|row| row.activity));
         if !activities.is_empty() {
+            self.prompted = self.lane.effects.len();
             self.status = AgentStatus::new(AgentState::Working);
             self.report(Report::Delivered { of: item(), activities });
         }
@@ -200,7 +203,11 @@ impl World {
 
     /// Whether a comment that mentions alice has held these words.
     fn has_called(&self, words: &str) -> bool {
-        self.lane.effects.iter().any(|(_, effect)| {
+        self.has_called_since(0, words)
+    }
+
+    fn has_called_since(&self, effects: usize, words: &str) -> bool {
+        self.lane.effects[effects..].iter().any(|(_, effect)| {
             matches!(effect, Effect::Post { outgoing: Outgoing::Comment { body, .. }, .. }
                 if body.contains("@Alice") && body.contains(words))
         })
@@ -215,6 +222,7 @@ impl World {
             (row.state, crate::model::Outcome::Queued(wait))
         }));
         let found = situation(item, &mail, config, &Disk(config)).unwrap();
+        let has_just_called = |words: &str| self.has_called_since(self.prompted, words);
         let is_true = match &found {
             Situation::Stopped => !item.is_live(),
             Situation::Working => self.status.state == AgentState::Working,
@@ -229,12 +237,12 @@ impl World {
             Situation::Needs(Call::Paused) => item.is_paused(),
             Situation::Needs(Call::Question(_)) => self.has_asked,
             Situation::Needs(Call::Gate(_)) => self.has_called("the-loop execute"),
-            Situation::Needs(Call::GaveUp(_)) => self.has_called("times in a row"),
-            Situation::Needs(Call::Dialog(_)) => self.has_called("stuck in its terminal"),
-            Situation::Needs(Call::Stalled(_)) => self.has_called("To set it going again"),
+            Situation::Needs(Call::GaveUp(_)) => has_just_called("times in a row"),
+            Situation::Needs(Call::Dialog(_)) => has_just_called("stuck in its terminal"),
+            Situation::Needs(Call::Stalled(_)) => has_just_called("To set it going again"),
             Situation::Needs(Call::Checks(_)) => self.has_called("still fails"),
             Situation::Needs(call) => {
-                call.is_handed_back() && self.has_called(&call.summary(config))
+                call.is_handed_back() && has_just_called(&call.summary(config))
             }
             _ => false,
         };
@@ -244,7 +252,8 @@ impl World {
 
 fn play(config: &Config, moves: &[Move], habit: Turn) {
     let (lane, status) = (Lane::with(config.clone()), AgentStatus::new(AgentState::Dead));
-    let mut world = World { lane, status, limit: None, has_pull: false, has_asked: false };
+    let mut world =
+        World { lane, status, limit: None, has_pull: false, has_asked: false, prompted: 0 };
     let opening = [Move::Say("the-loop start"), Move::Wait(1)];
     opening.iter().chain(moves).for_each(|next| world.take(*next));
     for _ in 0..16 {

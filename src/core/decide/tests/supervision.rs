@@ -167,9 +167,9 @@ fn an_agent_with_nothing_to_show_is_nudged_once_and_a_suspended_machine_is_no_st
     night.look(1, idle());
     night.suspended = 30_000;
     night.look(30_119, idle());
-    night.look(0, AgentStatus { is_attached: true, ..idle() });
+    night.look(1680, AgentStatus { is_attached: true, ..idle() });
     assert_eq!((night.mail(), night.watch().is_asleep), (0, false));
-    night.look(1, idle());
+    night.look(1, AgentStatus { is_attached: true, ..idle() });
     assert!(night.deliver().contains("no pull request"));
     night.look(1, idle());
     assert_eq!(night.look(120, idle()), Doing::Stalled);
@@ -187,6 +187,30 @@ fn a_question_a_report_or_a_pull_request_is_something_to_show() {
         night.look(1, idle());
         assert_eq!((night.look(999, idle()), night.mail()), (Doing::Idle, 0));
     }
+}
+
+#[test]
+fn each_giving_up_asks_a_person_and_a_note_on_progress_excuses_nothing() {
+    let mut night = Night::new();
+    for nth in 1..=2 {
+        assert!(night.lane.apply(&Input::Request(Request::Reported(item()))));
+        [1, 120, 120].into_iter().for_each(|seconds| drop(night.look(seconds, idle())));
+        assert_eq!((night.mail(), night.asked("its last comment")), (0, nth));
+        night.say("Try the other way.");
+        night.deliver();
+    }
+    assert!(night.lane.apply(&Input::Request(Request::Reported(item()))));
+    [301, 120].into_iter().for_each(|seconds| drop(night.look(seconds, idle())));
+    assert!(night.deliver().contains("no pull request"));
+}
+
+#[test]
+fn a_turn_that_hangs_is_raised_once() {
+    let mut night = Night::new();
+    let hung = AgentStatus { is_silent: true, ..AgentStatus::new(AgentState::Working) };
+    [1, 120, 999].into_iter().for_each(|seconds| drop(night.look(seconds, hung.clone())));
+    assert_eq!(night.asked("no progress"), 1);
+    assert_eq!(night.look(1, AgentStatus::new(AgentState::Working)), Doing::Working);
 }
 
 #[test]
