@@ -7,15 +7,16 @@ use super::client::GitHub;
 use crate::config::yaml;
 use crate::model::{ErrorKind, Repo, Result};
 
-const FILES: &str = r#"query($owner: String!, $name: String!) {
-  repository(owner: $owner, name: $name) { object(expression: "HEAD:.github/ISSUE_TEMPLATE") {
-    ... on Tree { entries { object { ... on Blob { text } } } } } } }"#;
+const FILES: &str = "query($owner: String!, $name: String!, $folder: String!) {
+  repository(owner: $owner, name: $name) { object(expression: $folder) {
+    ... on Tree { entries { object { ... on Blob { text } } } } } } }";
+const FOLDER: &str = "HEAD:.github/ISSUE_TEMPLATE";
 
 impl GitHub {
     /// A repository without templates has those of its owner's `.github`.
     pub(super) fn template_labels(&self, repo: &Repo) -> Result<Vec<String>> {
         for name in [repo.name(), ".github"] {
-            let variables = json!({ "owner": repo.owner(), "name": name });
+            let variables = json!({ "owner": repo.owner(), "name": name, "folder": FOLDER });
             let data: Value = match self.graphql(repo.host(), FILES, variables) {
                 Err(error) if error.kind == ErrorKind::NotFound => continue,
                 read => read.map_err(|error| error.during("reading the issue templates"))?,

@@ -1,8 +1,10 @@
 //! Opening an item's session, and linking pull requests to it.
 
 use super::step::Step;
-use crate::config::SessionPerPr;
-use crate::model::{Event, ItemRef, Result};
+use crate::config::{Config, SessionPerPr};
+use crate::core::graph::Inputs;
+use crate::core::item::Item;
+use crate::model::{Event, ItemRef, Repo, Result};
 use crate::store::records::{Session, SessionStatus};
 
 /// Makes the item's session active, keeping its conversation if it has one. Starts no agent.
@@ -19,21 +21,13 @@ pub fn open(step: &mut Step) -> Result<()> {
 
 /// Links a pull request to the live item, or reopens the link. Says whether it is new.
 pub fn link(step: &mut Step, pull: &ItemRef) -> Result<bool> {
-    let routing = &step.config.routing;
     let own = step.item.sessions.own().filter(|own| own.is_live()).cloned();
     let own = own.ok_or_else(|| step.id.no_session())?;
-    let chosen = step.position().and_then(|position| position.choices().session_per_pr);
-    let wants_own_agent = match chosen.unwrap_or(routing.sessions.session_per_pr) {
-        SessionPerPr::Always => true,
-        SessionPerPr::CrossRepository => pull.repo != step.id.repo,
-        SessionPerPr::Never => false,
-    };
     let known = step.item.sessions.session(pull).cloned();
     let is_new = known.is_none();
     let session = match known {
         Some(known) => known,
-        // Two agents must not share a folder, so one of its own needs a workspace.
-        None if wants_own_agent && routing.workspace.root.is_some() => {
+        None if gets_own_agent(&step.item, &pull.repo, step.config, step.facts) => {
             Session { agent_name: free_name(step, pull)?, ..fresh(step) }
         }
         None => Session { harness: own.harness, cwd: own.cwd, ..fresh(step) },
@@ -45,6 +39,19 @@ pub fn link(step: &mut Step, pull: &ItemRef) -> Result<bool> {
         step.log(Event::info("session.pr_linked").item(step.id).with("pull_request", pull));
     }
     Ok(is_new)
+}
+
+/// Whether a new pull request of the item's in `repo` would. Two agents must not share a folder, so
+/// that needs a workspace.
+pub fn gets_own_agent(item: &Item, repo: &Repo, config: &Config, inputs: &dyn Inputs) -> bool {
+    let position = item.loops(config).map(|loops| loops.read(config, inputs, item.id()));
+    let chosen = position.and_then(|position| position.choices().session_per_pr);
+    config.routing.workspace.root.is_some()
+        && match chosen.unwrap_or(config.routing.sessions.session_per_pr) {
+            SessionPerPr::Always => true,
+            SessionPerPr::CrossRepository => *repo != item.id().repo,
+            SessionPerPr::Never => false,
+        }
 }
 
 fn fresh(step: &Step) -> Session {

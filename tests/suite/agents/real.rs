@@ -251,7 +251,11 @@ fn a_comment_approves_no_command(world: &World, model: &MockModel, item: &Item) 
     assert!(blocked["detail"].as_str().unwrap().contains("permission"), "{blocked}");
     assert!(!model.conversation().contains("Yes, go ahead."));
 
-    answer_dialog(world, &pane(item), "Escape");
+    // Codex draws no dialog for as long as its hook waits, and Escape ends that wait.
+    if session(world, item)["harness"] == "claude" {
+        await_screen(world, &pane(item), "1. Yes");
+    }
+    world.tmux(&["send-keys", "-t", &pane(item), "Escape"]).ok();
     assert_eq!(model.hears(world, "Yes, go ahead.").matches("Yes, go ahead.").count(), 1);
     assert!(precious.exists());
     await_state(world, item, "idle");

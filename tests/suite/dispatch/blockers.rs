@@ -107,7 +107,7 @@ fn an_item_builds_on_its_blockers_pull_request_once_that_is_green() {
         w.github.push(&pull);
         w.github.check_run(&pull, "test", "success", "");
         let prompt = first_prompt(&w, &item);
-        assert!(prompt.text.contains("Give your pull request the base `feature`"), "{prompt:?}");
+        assert!(prompt.text.contains("origin's branch `feature`"), "{prompt:?}");
         assert!(prompt.cwd.join("schema.sql").exists());
         assert_eq!(w.git(&prompt.cwd, &["branch", "--show-current"]), "");
         w.github.await_status(&item, "This builds on octo/app#3");
@@ -146,7 +146,7 @@ fn a_green_draft_holds_an_item_until_it_is_ready() {
     assert_eq!(session(&w, &item)["blockedBy"], json!([blocker.to_string()]));
     w.start();
     w.cli(&["pr", "ready", &pull.to_string(), "--work-item", &blocker.to_string()]).ok();
-    assert!(first_prompt(&w, &item).text.contains("the base `feature`"));
+    assert!(first_prompt(&w, &item).text.contains("origin's branch `feature`"));
 }
 
 #[test]
@@ -161,7 +161,7 @@ fn a_pull_request_without_checks_is_built_on_at_the_second_look() {
     let mut sessions = record(&w, "local", &blocker);
     sessions["sessions"]["github:octo/app#3"]["createdAt"] = json!("2020-01-01T00:00:00Z");
     std::fs::write(record_path(&w, "local", &blocker), sessions.to_string()).unwrap();
-    assert!(poll_until_started(&w, &item).text.contains("the base `feature`"));
+    assert!(poll_until_started(&w, &item).text.contains("origin's branch `feature`"));
 }
 
 #[test]

@@ -20,8 +20,8 @@ fn only_an_authorized_persons_own_words_reach_the_agent() {
     }
     assert_eq!((w.agent.count("said before"), w.agent.starts().len()), (1, 1));
     wait_for("both reactions", || w.github.reactions(&quoting) == ["eyes", "hooray"]);
-    told(&w, &item, "sessions attach octo/app#1");
-    assert_eq!(w.github.bot_comments(&item).len(), 1, "a stranger gets no reply");
+    w.github.await_status(&item, "sessions attach octo/app#1");
+    assert_eq!(w.github.bot_comments(&item).len(), 0, "a stranger gets no reply");
 }
 
 #[test]

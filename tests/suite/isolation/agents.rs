@@ -16,14 +16,16 @@ fn a_blocked_agent_that_dies_or_is_stopped_has_not_recovered() {
     };
 
     block(1);
+    // Or it would be resumed at once.
+    w.cli(&["sessions", "pause", &name]).ok();
     let pane = w.tmux(&["list-panes", "-a", "-F", "#{pane_id}"]).ok().stdout;
     w.tmux(&["kill-pane", "-t", pane.trim()]).ok();
     slack.wait_post("sessions restart");
     await_checks(&w, &slack);
     assert_eq!(told(&slack, "agent"), ["firing agent-blocked", "firing agent-dead"]);
 
-    w.github.comment(&item, "alice", "go on");
-    w.agent.wait_for_prompt("go on");
+    w.github.comment(&item, "alice", "the-loop resume, and carry on");
+    w.agent.wait_for_prompt("carry on");
     slack.wait_post("has recovered from agent-dead");
 
     block(2);

@@ -16,7 +16,9 @@ fn an_agent_asks_without_a_token_and_hears_the_answer_but_not_itself() {
         .github
         .comments(&item)
         .into_iter()
-        .find(|comment| comment.body.starts_with("Which database?"))
+        .find(|comment| {
+            comment.body.starts_with("@alice, please answer in a comment here:\n\nWhich database?")
+        })
         .unwrap();
     for part in [
         "Suggested answer: Postgres",

@@ -13,8 +13,11 @@ fn expected_item(event: &str, payload: &Value) -> Option<String> {
             &payload["issue"]["number"]
         }
         ("pull_request", "opened" | "labeled" | "edited" | "closed" | "reopened")
-        | ("pull_request", "unlabeled" | "ready_for_review")
-        | ("pull_request_review", "submitted")
+        | (
+            "pull_request",
+            "unlabeled" | "ready_for_review" | "synchronize" | "converted_to_draft",
+        )
+        | ("pull_request_review", "submitted" | "dismissed")
         | ("pull_request_review_comment", "created") => &payload["pull_request"]["number"],
         ("check_run", "completed") => &payload["check_run"]["pull_requests"][0]["number"],
         _ => return None,

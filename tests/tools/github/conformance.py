@@ -151,6 +151,7 @@ def walk_pulls(call):
     call("GET", "/issues?state=all&sort=updated&direction=desc&labels=bug&per_page=50")
     call("GET", "/issues?state=all")
     call("GET", "/issues/events?per_page=50")
+    call("GET", "/issues/1/events?per_page=100")
 
 
 def walk_dependencies(call):

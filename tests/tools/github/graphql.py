@@ -146,7 +146,7 @@ def issue_templates(request, variables):
 
 
 OPERATIONS = legacy.OPERATIONS | {
-    "ISSUE_TEMPLATE": issue_templates,
+    "... on Tree": issue_templates,
     "resolveReviewThread": resolve_thread,
     "markPullRequestReadyForReview": mark_ready,
     "HeadRefForcePushedEvent": force_pushes,

@@ -1,5 +1,8 @@
 //! What `pr create` fills in for its caller.
 
+use crate::config::Config;
+use crate::core::decide;
+use crate::core::graph::Disk;
 use crate::core::item::Item;
 use crate::model::{ItemRef, Repo, Result, closing, shown};
 use crate::ports::forge::Forge;
@@ -15,11 +18,13 @@ pub fn base(forge: &dyn Forge, item: &Item, repo: &Repo) -> Result<String> {
 }
 
 /// The description, with a closing reference if this looks like all of the item's work.
-pub fn body(item: &Item, repo: &Repo, body: &str) -> String {
+pub fn body(config: &Config, item: &Item, repo: &Repo, body: &str) -> String {
     let id = item.id();
     let is_pull = item.approval.as_ref().is_some_and(|it| it.subject.is_pull_request);
-    let is_one_of_several =
-        !item.open_pulls().is_empty() || (*repo != id.repo && item.loops.is_some());
+    // On a graph, one with an agent of its own is a part that the item's loop waits for.
+    let is_part =
+        item.loops(config).is_some() && decide::gets_own_agent(item, repo, config, &Disk(config));
+    let is_one_of_several = is_part || !item.open_pulls().is_empty();
     match is_pull || is_one_of_several || repo.host() != id.repo.host() {
         true => body.to_owned(),
         false => closing_text(id, repo, body),

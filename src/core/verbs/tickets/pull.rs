@@ -120,7 +120,10 @@ pub fn create_pull(
     engine.admit_words(caller, &item.clone().into(), &texts)?;
     bounds::require_own_branch(engine, caller, &repo, &request.head)?;
     let known = engine.items().get(&item)?;
-    let body = bounds::description(caller, &proposal::body(&known, &repo, &request.body))?;
+    let body = bounds::description(
+        caller,
+        &proposal::body(&engine.config(), &known, &repo, &request.body),
+    )?;
     let base = request.base.clone().map_or_else(|| proposal::base(&*forge, &known, &repo), Ok)?;
     let request = &NewPullRequest { body, ..request.clone() };
     let (PullState { pull_request, url, base, .. }, created) =

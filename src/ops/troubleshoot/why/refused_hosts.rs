@@ -19,7 +19,7 @@ pub struct Refused {
 }
 
 pub fn of(config: &Config, owner: &Target) -> Result<Vec<Refused>> {
-    let allowed = config.allowed_hosts()?;
+    let allowed = config.allowed_hosts_of(owner)?;
     let refused = RefusedHosts::of(&config.layout, owner).list()?.into_iter();
     let standing = refused.filter(|it| !allowed.has_lifted(&it.refusal, &it.host));
     let in_words = standing.map(|it| Refused {
