@@ -24,18 +24,10 @@ pub enum Allowance {
 }
 
 impl Config {
-    /// What every agent may reach.
-    pub fn allowed_hosts(&self) -> Result<AllowedHosts> {
-        self.hosts_with(&[])
-    }
-
-    /// With those of the repository that it works in.
+    /// What every agent may reach, and the hosts of the repository that this one works in.
     pub fn allowed_hosts_of(&self, agent: &Target) -> Result<AllowedHosts> {
         let own = agent.item().and_then(|item| self.settings_of(&item.repo));
-        self.hosts_with(own.map_or(&[], |own| &own.host_patterns))
-    }
-
-    fn hosts_with(&self, own: &[HostPattern]) -> Result<AllowedHosts> {
+        let own = own.into_iter().flat_map(|own| &own.host_patterns);
         let passed = self.session_passthrough()?;
         let gateway = |name: &&str| Endpoint::of_url(&passed.get(*name)?.parse().ok()?);
         let gateways = GATEWAY_VARIABLES.iter().filter_map(gateway);

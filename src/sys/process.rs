@@ -14,6 +14,9 @@ use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 use super::process_group;
 use crate::model::{Context, Error, Result, text};
 
+/// For a process that was given no `PATH`.
+pub const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
 /// What systemd told this process, which a child would mistake for its own.
 const MANAGER_VARIABLES: [&str; 8] = [
     "NOTIFY_SOCKET",

@@ -28,9 +28,12 @@ pub fn take_lock(engine: &Engine, service: Service) -> Result<Option<Lock>> {
         return Err(Error::config(fault));
     }
     let pidfile = engine.layout().pidfile(service);
-    let Some(lock) = Lock::try_acquire(&pidfile, Lock::OUTLAST_PROBES)? else {
-        return Ok(None);
-    };
+    let mut lock = Lock::try_acquire(&pidfile, Lock::OUTLAST_PROBES)?;
+    // On a busy machine a probe may be kept off the CPU while it has the file.
+    if lock.is_none() && Lock::holder(&pidfile)?.is_none() {
+        lock = Lock::try_acquire(&pidfile, Lock::OUTLAST_PROBES * 20)?;
+    }
+    let Some(lock) = lock else { return Ok(None) };
     let predecessor = holder::abandoned_by(&pidfile);
     lock.sign()?;
     // Under systemd, `ExecStopPost=` has recorded that death already. With no inbox yet, the file

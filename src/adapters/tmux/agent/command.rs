@@ -57,7 +57,7 @@ impl TmuxAgent<'_> {
         })?;
         let (unset, mut set) = environment::for_pane(self.config, owner)?;
         let path = set.remove("PATH").or_else(|| std::env::var("PATH").ok());
-        let path = path.unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".to_owned());
+        let path = path.unwrap_or_else(|| crate::sys::process::USUAL_PATH.to_owned());
         let name = args.remove(0);
         let program = which(&name, &path, cwd).ok_or_else(|| {
             Error::failed(format!(

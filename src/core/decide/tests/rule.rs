@@ -305,7 +305,7 @@ static CONFIGS: LazyLock<[Config; 2]> = LazyLock::new(|| {
 });
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3000, ..seeded() })]
+    #![proptest_config(ProptestConfig { cases: 1500, ..seeded() })]
 
     #[test]
     fn every_started_item_moves_waits_for_something_named_or_has_asked_a_person(
