@@ -1560,6 +1560,11 @@ paths:
                 node:
                   type: string
                   description: The gate that is meant, as its session names it.
+                pullRequest:
+                  type:
+                  - string
+                  - 'null'
+                  description: The pull request whose own gate it is, if the session names one.
                 text:
                   type:
                   - string
@@ -4367,6 +4372,11 @@ components:
           - string
           - 'null'
           description: Set when the gate is a pull request's own, which is best answered there.
+        refused:
+          type:
+          - string
+          - 'null'
+          description: Why the last answer was not taken.
       required:
       - node
       - since
@@ -5368,6 +5378,12 @@ components:
           items:
             type: string
           default: []
+        skipped:
+          type: array
+          items:
+            type: string
+          description: Neutral ones too. They stand in nothing's way.
+          default: []
         failed:
           type: array
           items:
@@ -5382,6 +5398,7 @@ components:
       required:
       - state
       - passed
+      - skipped
       - failed
       - running
       description: The checks of the head commit, by name.
@@ -5515,7 +5532,10 @@ components:
           - 'null'
           description: Null for the harness's own default.
         confined:
-          type: boolean
+          type:
+          - boolean
+          - 'null'
+          description: Null if the agent could not be looked at.
         checks:
           type: array
           items:

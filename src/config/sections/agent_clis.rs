@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::config::layout::resolved;
 use crate::config::source::home;
 
 /// Paths are relative to the home folder.
@@ -67,11 +68,11 @@ impl AgentCli {
 
     /// What is wrong with giving agents this path, if anything, and what to do instead.
     pub(super) fn risk_in(&self, path: &Path, is_writable: bool) -> Option<(String, String)> {
-        let (home, name, named) = (home()?, self.name, real(path));
-        let at = |name: &&str| real(&home.join(name));
+        let (home, name, named) = (home()?, self.name, resolved(path));
+        let at = |name: &&str| resolved(&home.join(name));
         let holds = |held: &PathBuf| held.starts_with(&named);
         let run = self.settings.iter().chain(self.instructions).chain([&self.folder]);
-        let message = if holds(&real(&self.operators_login()?)) {
+        let message = if holds(&resolved(&self.operators_login()?)) {
             format!("agents get your own {name} login with it, and a refresh would sign you out")
         } else if is_writable && run.map(at).any(|it| holds(&it) || named.starts_with(&it)) {
             format!("what an agent writes there would run in your own {name}, unconfined")
@@ -81,13 +82,5 @@ impl AgentCli {
         let safe: Vec<_> = self.instructions.iter().map(|name| format!("~/{name}")).collect();
         let safe = safe.join(", ");
         Some((message, format!("name only {safe} under `read`, and run: the-loop login {name}")))
-    }
-}
-
-fn real(path: &Path) -> PathBuf {
-    match (path.canonicalize(), path.parent().zip(path.file_name())) {
-        (Ok(real), _) => real,
-        (_, Some((parent, name))) => real(parent).join(name),
-        _ => path.to_owned(),
     }
 }

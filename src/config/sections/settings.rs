@@ -8,7 +8,7 @@ use super::{
     Webhooks, resolve_graphs, resolve_harnesses,
 };
 use crate::config::checker::Checker;
-use crate::model::Repo;
+use crate::model::{HostPattern, Repo};
 
 /// The oldest config format that the Python release still read.
 const OLDEST_FORMAT: [u64; 2] = [0, 12];
@@ -56,6 +56,12 @@ impl Settings {
     /// What its entry of `repositories` sets, if that is a map.
     pub fn settings_of(&self, repo: &Repo) -> Option<&Repository> {
         self.own_settings.iter().find(|(own, _)| own == repo).map(|(_, settings)| settings)
+    }
+
+    /// What `allowHosts` lists, for every agent or for those of one repository.
+    pub fn all_host_patterns(&self) -> impl Iterator<Item = &HostPattern> {
+        let own = self.own_settings.iter().flat_map(|(_, own)| &own.host_patterns);
+        self.routing.sandbox.host_patterns.iter().chain(own)
     }
 
     /// Whether any agent may have to wait for a place.

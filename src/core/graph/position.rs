@@ -27,6 +27,9 @@ pub struct Gate {
     /// Set when the gate is a pull request's own, which is best answered there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<ItemRef>,
+    /// Why the last answer was not taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused: Option<String>,
 }
 
 /// While the graph is turned off, it answers as for an item without loops.
@@ -52,8 +55,10 @@ impl<'a> Position<'a> {
     pub fn gate(&self) -> Result<Option<Gate>> {
         Ok(self.loadable_runs()?.iter().find_map(|run| {
             let (kind, node) = (run.gate()?, run.state.current_node.clone());
+            let visit = run.state.visit(&node);
             Some(Gate {
-                since: run.state.visit(&node).entered_at.0.unwrap_or_default(),
+                since: visit.entered_at.0.unwrap_or_default(),
+                refused: Some(visit.refused).filter(|why| !why.is_empty()),
                 answer: wording::how_to_answer(self.env.config, kind),
                 pull_request: run.pull().cloned(),
                 node,

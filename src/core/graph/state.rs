@@ -59,6 +59,9 @@ pub struct Visit {
     /// At a gate, whether someone has been told that their words did not answer it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reminded: bool,
+    /// At a gate, why the last words were not taken, if they were meant as its answer.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub refused: String,
 }
 
 /// A person's answer to a gate.

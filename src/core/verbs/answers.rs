@@ -18,20 +18,21 @@ use crate::model::{
 
 /// Why no answer is taken, if that is so.
 pub fn obstacle(engine: &Engine) -> Result<Option<String>> {
-    let config = engine.config();
-    let mut named = config.routing.sandbox.host_patterns.iter().filter_map(HostPattern::exact);
-    let why = if !config.routing.sandbox.enabled {
-        "agents are not confined"
-    } else if named.any(|endpoint| endpoint.port == config.service.port) {
-        "routing.sandbox.allowHosts lets agents reach this API's port"
-    } else {
-        return unconfined_agent(engine);
-    };
-    Ok(Some(format!("{why}, so one could answer for you")))
+    match engine.config().routing.sandbox.enabled {
+        true => agent_within_reach(engine),
+        false => Ok(Some("agents are not confined, so one could answer for you".into())),
+    }
 }
 
-/// A closed session's agent may have been left running, so those count too.
-pub fn unconfined_agent(engine: &Engine) -> Result<Option<String>> {
+/// How an agent of this instance could call its API, if one could.
+pub fn agent_within_reach(engine: &Engine) -> Result<Option<String>> {
+    let config = engine.config();
+    let mut named = config.all_host_patterns().filter_map(HostPattern::exact);
+    if named.any(|endpoint| endpoint.port == config.service.port) {
+        let why = "allowHosts lets agents reach this API's port, so one could answer for you";
+        return Ok(Some(why.into()));
+    }
+    // A closed session's agent may have been left running, so those count too.
     let items = engine.items().marked(&[Mark::Session])?;
     let sessions = items.iter().flat_map(|item| &item.sessions.all);
     let mut agents = standing::agents(engine)?;
@@ -75,19 +76,21 @@ pub struct GateAnswered {
     pub detail: String,
 }
 
-/// `node` is the gate that the person saw, so that the words can't answer a later one. No words
-/// mean to go on.
+/// `node` and `pull` name the gate that the person saw, so that the words can't answer another.
+/// No words mean to go on.
 pub fn gate(
     engine: &Engine,
     caller: &Caller,
     item: &ItemRef,
-    node: &str,
+    (node, pull): (&str, Option<&ItemRef>),
     words: Option<&str>,
 ) -> Result<GateAnswered> {
     require(engine, caller)?;
-    let open = open_gate(engine, item)?.filter(|gate| gate.node == node).ok_or_else(|| {
+    let is_meant = |gate: &Gate| gate.node == node && gate.pull_request.as_ref() == pull;
+    let on = pull.unwrap_or(item);
+    let open = open_gate(engine, item)?.filter(is_meant).ok_or_else(|| {
         let node = text::one_line(node, 60);
-        Error::refused(format!("{item} does not wait at the gate {node}; look at it again"))
+        Error::refused(format!("{on} does not wait at the gate {node}; look at it again"))
     })?;
     let config = engine.config();
     let words = match (words, open.kind) {
@@ -98,16 +101,20 @@ pub fn gate(
     };
     messages::require_words(words)?;
     let message = Kind::Message { text: words.to_owned(), answers_gate: true, is_copied: false };
-    let on = open.pull_request.as_ref().unwrap_or(item);
     let activity = Activity::local(on, Origin::Operator, message).by(caller.person());
-    let row = control::submit(engine, activity)?.ok_or_else(control::lost)?;
-    let passed = open_gate(engine, item)?.is_none_or(|now| now.node != node);
-    let detail = match &row.outcome {
-        lost @ (Outcome::Refused(_) | Outcome::Dropped(_)) => {
+    let row = match messages::repeated(engine, &item.into(), &activity)? {
+        Some(first) if first.state == RowState::New => first,
+        _ => control::submit(engine, activity)?.ok_or_else(control::lost)?,
+    };
+    let still_open = open_gate(engine, item)?.filter(is_meant);
+    let passed = still_open.is_none();
+    let detail = match (&row.outcome, still_open.and_then(|gate| gate.refused)) {
+        (lost @ (Outcome::Refused(_) | Outcome::Dropped(_)), _) => {
             return Err(Error::refused(format!("the answer was {lost}")));
         }
         _ if passed => format!("the gate {node} is answered"),
-        wait if row.state == RowState::New => format!("the answer is not read yet: {wait}"),
+        (wait, _) if row.state == RowState::New => format!("the answer is not read yet: {wait}"),
+        (_, Some(why)) => return Err(Error::refused(format!("the answer was not taken: {why}"))),
         _ => format!("the gate {node} stays open, and the words go to the agent; {}", open.answer),
     };
     let (by, quoted) = (text::code_span(caller.name(), 60), text::shorten(words, 30_000));

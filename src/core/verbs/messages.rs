@@ -101,10 +101,7 @@ fn send(
     lane: &Target,
     activity: Activity,
 ) -> Result<Option<String>> {
-    let first = || -> Result<Option<Row>> {
-        let mut rows = engine.db().rows(Some(lane), true, RECENT_ROWS)?.into_iter();
-        Ok(rows.rfind(|row| is_repeated_by(row, &activity)))
-    };
+    let first = || repeated(engine, lane, &activity);
     match first()? {
         Some(row) if row.state == RowState::Parked => {
             inbox::retry(engine, caller, &Chosen::Lane(lane.clone()))?;
@@ -125,6 +122,12 @@ pub(super) fn require_words(words: &str) -> Result<()> {
         "" => Err(Error::invalid("the text is empty; say something")),
         _ => Ok(()),
     }
+}
+
+/// The row that this would repeat.
+pub(super) fn repeated(engine: &Engine, lane: &Target, again: &Activity) -> Result<Option<Row>> {
+    let mut rows = engine.db().rows(Some(lane), true, RECENT_ROWS)?.into_iter();
+    Ok(rows.rfind(|row| is_repeated_by(row, again)))
 }
 
 /// The same words from the same person are one message for as long as they wait.

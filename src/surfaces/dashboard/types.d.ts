@@ -69,7 +69,13 @@ interface Session extends Stamped {
   agent?: AgentStatus | null;
   title?: string;
   control?: object | null;
-  gate?: { node: string; kind: string; answer: string; pullRequest?: string } | null;
+  gate?: {
+    node: string;
+    kind: string;
+    answer: string;
+    pullRequest?: string;
+    refused?: string;
+  } | null;
   tokens?: number | null;
   queuePosition?: number | null;
   blockedBy?: string[];

@@ -240,7 +240,7 @@ impl<'a> Sandbox<'a> {
             self.set(&name.to_string_lossy(), value.to_string_lossy());
         }
         let path = self.variables.remove("PATH").or_else(|| std::env::var("PATH").ok());
-        let path = path.unwrap_or_else(|| crate::sys::process::USUAL_PATH.to_owned());
+        let path = path.unwrap_or_else(|| process::USUAL_PATH.to_owned());
         let bubblewrap = process::which("bwrap", &path, Path::new("/")).ok_or_else(|| {
             Error::failed(format!("the sandbox could not start: {}", Obstacle::not_installed()))
         })?;

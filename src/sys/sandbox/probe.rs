@@ -57,7 +57,7 @@ pub(super) fn after_failure(plan: &Plan) -> Option<Obstacle> {
 }
 
 fn bubblewrap() -> Option<PathBuf> {
-    let path = std::env::var("PATH").unwrap_or_else(|_| crate::sys::process::USUAL_PATH.into());
+    let path = std::env::var("PATH").unwrap_or_else(|_| process::USUAL_PATH.into());
     process::which("bwrap", &path, Path::new("/"))
 }
 

@@ -43,7 +43,9 @@ fn await_comment(world: &World, item: &Item, needle: &str) -> String {
 /// Has the scripted agent ask to run `command`, and returns the request's id once it is posted.
 #[track_caller]
 fn asks(world: &World, item: &Item, command: &str) -> String {
-    tell(world, item, &format!("[agent:dialog {command}]"));
+    let words = format!("[agent:dialog {command}]");
+    tell(world, item, &words);
+    poll_until_taken(world, &words);
     await_posted(world, item, command).0
 }
 

@@ -39,6 +39,12 @@ fn await_note(world: &World, item: &Item, words: &str) {
     });
 }
 
+/// An agent has a prompt a moment before its row says so.
+fn await_empty_lane(world: &World, item: &Item) {
+    let rows = || world.cli(&["inbox", "list", &item.to_string(), "--format", "json"]).ok().json();
+    wait_for("an empty lane", || rows() == serde_json::json!([]));
+}
+
 fn order_of_starts(world: &World) -> Vec<String> {
     world.agent.starts().into_iter().map(|start| start.item).collect()
 }
@@ -54,10 +60,12 @@ fn a_killed_agent_and_a_rebooted_one_go_on_before_the_queue_moves() {
     let second = begin(&world, &[], "");
     wait_for("the queue", || world.cli(&["sessions", "list"]).stdout.contains("octo/app#2"));
 
+    await_empty_lane(&world, &first);
     let pid = Pid::from_raw(world.agent.starts()[0].pid).unwrap();
     kill_process_group(pid, Signal::KILL).unwrap();
     wait_for("the resume", || heard(&world, &first, GO_ON) == 1);
 
+    await_empty_lane(&world, &first);
     world.cli(&["stop"]).ok();
     world.tmux(&["kill-server"]).ok();
     await_state(&world, &first, "dead");
@@ -134,7 +142,7 @@ fn a_usage_limit_holds_its_own_harness_until_a_person_lifts_it() {
 #[test]
 fn work_goes_on_at_the_reset_or_at_a_guess_with_no_cap_too() {
     let world = watched("routing: {limits: {retryAfterSeconds: 1}}");
-    let told = begin(&world, &["the-loop: harness codex"], "[agent:limit 7]");
+    let told = begin(&world, &["the-loop: harness codex"], "[agent:limit 15]");
     let untold = begin(&world, &[], "[agent:limit 1 untold]");
     world.wait_event("agent.limited", |event| event["harness"] == "codex");
     let late = begin(&world, &["the-loop: harness codex"], "");
@@ -202,7 +210,7 @@ fn go_on_after_a_limit(harness: &str) -> (World, MockModel, Item) {
          CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC, DISABLE_AUTOUPDATER]}",
     );
     world.start();
-    let item = begin(&world, &[], "[mock:limit 6]");
+    let item = begin(&world, &[], "[mock:limit 15]");
     // A guess would take an hour, so this is the reset that the CLI was told.
     wait_for("it to go on", || model.conversation().contains("A usage limit cut"));
     await_state(&world, &item, "idle");

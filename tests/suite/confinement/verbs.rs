@@ -46,6 +46,8 @@ fn forged(world: &World, agent: &Item, mut call: Value) -> Value {
 fn writes(world: &World) -> Vec<String> {
     let requests = world.github.take_requests().into_iter();
     let writes = requests.filter(|it| it.method != "GET" && !it.path.ends_with("graphql"));
+    // The status comment is edited some time after what changed it.
+    let writes = writes.filter(|it| it.method != "PATCH" || !it.path.contains("/issues/comments/"));
     writes.map(|it| format!("{} {}", it.method, it.path)).collect()
 }
 

@@ -19,7 +19,7 @@ fn started(world: &World, title: &str, words: &str) -> Item {
 fn propose(world: &World, item: &Item) -> Item {
     let (branch, body) = (format!("issue-{}", item.number), format!("Closes #{}", item.number));
     let pull = world.github.open_pull("octo/app", "alice", &branch, &body);
-    for check in ["test", "lint"] {
+    for check in ["lint", "test"] {
         world.github.check_run(&pull, check, "success", "");
     }
     wait_for("the link", || services::session(world, item)["pullRequests"].is_array());

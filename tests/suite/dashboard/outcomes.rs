@@ -152,6 +152,7 @@ fn words_for_an_agent_that_cannot_start_are_held_once_or_dropped() {
         assert_eq!(world.agent.count("Exactly once."), 1);
 
         page.sees(".turn.prompt:has-text('And last.') + .turn.agent", "");
+        wait_for("its rest", || services::session(&world, &item)["agent"]["state"] == "idle");
         page.sees(".heading .pill", "idle");
         world.tmux(&["kill-session", "-t", "=loop-github-octo-app-1"]).ok();
         page.sees(".heading .pill", "dead");

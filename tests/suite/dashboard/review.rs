@@ -72,11 +72,18 @@ fn answer_gates(world: &World, page: &Browser, item: &Item) {
     page.sees_no(".gate", "");
     finish();
     services::assert_says(&answer("an-earlier-one"), "does not wait at the gate");
+    let pulls = json!({"ref": item.to_string(), "node": "review", "pullRequest": "octo/app#77"});
+    let refusal = world.post("/api/v1/answers/gate", pulls).is(400).json();
+    services::assert_says(&refusal["detail"], "#77 does not wait at the gate");
 
     let open = format!("routing: {{sandbox: {{allowHosts: ['localhost:{}']}}}}", world.api_port);
     world.configure(&open);
     services::assert_says(&answer("review"), "lets agents reach this API");
-    world.configure("routing: {sandbox: {enabled: false, allowHosts: []}}");
+    world.configure("routing: {sandbox: {allowHosts: []}}");
+    let own = format!("{{name: octo/app, allowHosts: ['localhost:{}']}}", world.api_port);
+    world.configure(&format!("repositories: [{own}]"));
+    services::assert_says(&answer("review"), "lets agents reach this API");
+    world.configure("repositories: [octo/app]\nrouting: {sandbox: {enabled: false}}");
     standing_agent(world, "free");
     world.configure("routing: {sandbox: {enabled: true}}");
     services::assert_says(&answer("review"), "standing:free is not confined");

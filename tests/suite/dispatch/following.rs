@@ -42,7 +42,8 @@ fn a_conflict_is_told_once_for_each_base_commit_and_so_is_a_close() {
             .ok()
             .says("Retry failed uploads")
             .says("conflicts with `main`");
-        w.cli(&["why", "1"]).says("/pull/2: open, conflicts with `main`, checks failed (`test`)");
+        let state = "/pull/2: open, conflicts with `main`, checks failed (`test`)";
+        wait_for(state, || w.cli(&["why", "1"]).stdout.contains(state));
 
         w.github.close(&pull, "alice");
         w.github.await_status(&item, "closed without a merge");

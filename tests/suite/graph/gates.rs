@@ -233,6 +233,8 @@ fn a_gate_approves_only_text_that_was_shown_and_is_skipped_when_there_is_none() 
     world.say_and_poll(&item, "approved");
     world.await_comment(&item, "> Also drop the database.", 1);
     world.await_comment(&item, "the files changed", 1);
+    let sessions = world.cli(&["sessions", "list", "--format", "json"]).ok().json();
+    assert!(sessions[0]["gate"]["refused"].as_str().unwrap().contains("the files changed"));
     assert_eq!(world.node_of(&item), "design-approval");
     assert!(!fs::read_to_string(&design).unwrap().contains("status: approved"));
     world.say_and_poll(&item, "approved");

@@ -20,7 +20,7 @@ case $number in
     test -e "$files/killed" || work_until_ended five-works
     test -e "$files/rebooted" || work_until_ended five-works-again
     ;;
-6) heard 'A usage limit' >/dev/null || exit 0 ;;
+6) heard 'Check how far you had come' >/dev/null || exit 0 ;;
 9) exec the-loop comment --body 'I give up: the design that this names does not exist.' ;;
 esac
 

@@ -122,7 +122,8 @@ fn evening() -> World {
     // Only so that the night is short, and the scripted agents can keep their log.
     w.configure(
         "polling: {intervalSeconds: 1}\n\
-         routing: {limits: {nudgeAfterSeconds: 5}, sandbox: {write: [~/.scripted-agent]}}",
+         routing: {limits: {nudgeAfterSeconds: 20, retryAfterSeconds: 1}, \
+           sandbox: {write: [~/.scripted-agent]}}",
     );
     w.agent.on_every_prompt(include_str!("agent.sh"));
     for (title, body) in ISSUES {

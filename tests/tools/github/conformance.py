@@ -62,7 +62,9 @@ class Checker:
     def __init__(self, description, server):
         self.description = description
         self.connection = http.client.HTTPConnection(*server.server_address)
-        self.uncalled = {(m, t) for m, t, _, _ in ROUTES if (t.startswith("/repos") or t == "/user")}
+        self.uncalled = {
+            (m, t) for m, t, _, _ in ROUTES if (t.startswith("/repos") or t == "/user")
+        }
         self.faults = []
 
     def __call__(self, method, path, **body):

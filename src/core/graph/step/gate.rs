@@ -31,6 +31,7 @@ pub fn try_answer(run: &mut Run, said: &Statement) -> Result<Option<String>> {
             "The gate {node} stays open: {why}. Respond to it, and do not begin the next phase."
         ))
     };
+    run.state.visit_mut(&node).refused.clear();
     let taken = match (said.execute(run.env.config), said.outcome_at(gate)) {
         (Some(rest), _) if gate == GateKind::Selection => select(run, said, &rest)?,
         (_, Some(_)) if said.is_early(run) => Err("it was written before this gate opened".into()),
@@ -51,6 +52,7 @@ pub fn try_answer(run: &mut Run, said: &Statement) -> Result<Option<String>> {
                 gate,
                 &format!("That answer was not taken: {why}."),
             ));
+            run.state.visit_mut(&node).refused.clone_from(&why);
             stays(&why)
         }
     })

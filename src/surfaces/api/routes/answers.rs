@@ -13,11 +13,13 @@ pub fn operations() -> Vec<Operation> {
         get("/answers", "get_answering", "Say whether gates and requests can be answered here.")
             .answers(|engine, Nothing {}| Ok(Answering { obstacle: answers::obstacle(engine)? })),
         post("/answers/gate", "answer_gate", "Answer a gate, if every agent is confined.")
-            .acts(|engine, caller, AtGate { item, node, text, .. }| {
-                answers::gate(engine, caller, &engine.parse_item(&item)?, &node, text.as_deref())
+            .acts(|engine, caller, AtGate { item, node, pull_request, text, .. }| {
+                let pull = pull_request.map(|it| engine.parse_item(&it)).transpose()?;
+                let (item, gate) = (engine.parse_item(&item)?, (node.as_str(), pull.as_ref()));
+                answers::gate(engine, caller, &item, gate, text.as_deref())
             })
             .reach(Reach::ItemHolder)
-            .on_managers(has_no_unconfined_agent)
+            .on_managers(has_no_agent_within_reach)
             .for_people(),
         post(
             "/answers/permission",
@@ -28,14 +30,14 @@ pub fn operations() -> Vec<Operation> {
             let denial = (!allow).then(|| reason.unwrap_or_default());
             answers::permission(engine, caller, &id, denial.as_deref())
         })
-        .on_managers(has_no_unconfined_agent)
+        .on_managers(has_no_agent_within_reach)
         .for_people(),
     ]
 }
 
 /// A manager passes calls on with its own rights, so its agents count for every member.
-fn has_no_unconfined_agent(engine: &Engine, _: &Input) -> Result<()> {
-    answers::unconfined_agent(engine)?.map_or(Ok(()), |why| Err(answers::refusal(&why)))
+fn has_no_agent_within_reach(engine: &Engine, _: &Input) -> Result<()> {
+    answers::agent_within_reach(engine)?.map_or(Ok(()), |why| Err(answers::refusal(&why)))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -51,6 +53,9 @@ struct AtGate {
     item: String,
     /// The gate that is meant, as its session names it.
     node: String,
+    /// The pull request whose own gate it is, if the session names one.
+    #[serde(rename = "pullRequest")]
+    pull_request: Option<String>,
     /// What a comment would say, such as `changes requested: …`. Unset: go on.
     text: Option<String>,
     /// Who answers, for the record.

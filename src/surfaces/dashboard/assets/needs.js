@@ -12,6 +12,8 @@ import { linkToRef } from "./route.js";
 /** @typedef {import("./board.js").Item} Item */
 
 const ANSWERING_MS = 15_000;
+/** This asks for more than changes do, and must stay first. */
+const REWORK = /^\s*rework:/i;
 
 /** The line that says whose need it is. @param {string} kind @param {Need} need @param {Item} [item] */
 function head(kind, { workItem, instance, at }, item) {
@@ -71,13 +73,14 @@ function gate({ workItem, instance, detail }, item) {
   const pull = pullRequests?.find((it) => it.workItem.ref === gate.pullRequest);
   const there = `Answer on the ${pull ? "pull request" : "ticket"}`;
   const judges = gate.kind === "approval" || gate.kind === "reply";
+  const { node, pullRequest } = gate;
   /** @param {string} [text] */
-  const answer = (text) => ({ ref: workItem, node: gate.node, text, instance });
+  const answer = (text) => ({ ref: workItem, node, pullRequest, text, instance });
   const action = { path: "/answers/gate", done: "Answered." };
-  const key = `gate ${workItem} ${instance} ${gate.node}`;
+  const key = `gate ${pullRequest ?? workItem} ${instance} ${node}`;
   const form = actionForm(
     { ...action, key, label: judges ? "Request changes" : "Answer", look: "reply.second" },
-    ({ text }) => answer(judges ? `changes requested: ${text}` : text),
+    ({ text }) => answer(judges && !REWORK.test(text) ? `changes requested: ${text}` : text),
     textBox(judges ? "What to change" : "Your answer"),
   );
   const label = judges ? "Approve" : "Go on with the ticked phases";
@@ -86,6 +89,7 @@ function gate({ workItem, instance, detail }, item) {
   const tools = h("div.tools", {}, go, caveat && h("span.note", {}, caveat));
   return [
     h("p.prose", {}, `${words(gate.node)}: `, withCode(gate.answer)),
+    gate.refused && h("p.note", {}, withCode(`The last answer was not taken: ${gate.refused}.`)),
     ...ifConfined(instance, judges ? [tools, form] : [gate.kind === "selection" ? tools : form]),
     outLink(pull?.url ?? item?.url, there),
   ];
