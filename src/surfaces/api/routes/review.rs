@@ -15,7 +15,7 @@ pub fn operations() -> Vec<Operation> {
         get(
             "/work-items/labelled",
             "list_labelled",
-            "List the open issues with the arming labels.",
+            "List the open issues with the arming labels, and the repositories that did not answer.",
         )
         .lists(|engine, Nothing {}| views::labelled(engine)),
         get("/work-items/details", "get_details", "Show what no list says of a work item.")
@@ -70,8 +70,14 @@ struct Compared {
 
 fn diff(engine: &Engine, named: Named) -> Result<Compared> {
     let item = engine.items().get(&engine.parse_item(&named.item)?)?;
-    let base = item.queue.base(item.id()).map(|head| head.branch.as_str());
-    Ok(match workspaces::diff(&engine.config(), item.id(), base) {
+    // A pull request says where the work goes; the queue only knows where it began.
+    let pull = (item.pulls.iter())
+        .filter(|(id, pull)| id.repo == item.id().repo && !pull.base.is_empty())
+        .max_by_key(|(id, pull)| (pull.is_open(), id.number));
+    let begun_on = item.queue.base(item.id()).map(|head| head.branch.as_str());
+    let bases =
+        Vec::from_iter(pull.map(|(_, pull)| pull.base.as_str()).into_iter().chain(begun_on));
+    Ok(match workspaces::diff(&engine.config(), item.id(), &bases) {
         Ok(diff) => Compared { diff, unreadable: None },
         Err(error) => Compared { diff: None, unreadable: Some(error.message) },
     })
