@@ -1,6 +1,7 @@
 //! Why a confined agent did not get through to a host, and what would let it.
 
 use std::fmt;
+use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,19 @@ impl HostRefusal {
             Self::NotListed | Self::NotPublic(_) => Some(endpoint.to_string()),
             Self::UnusableProxy(_) | Self::ByProxy(..) => None,
         }
+    }
+
+    /// Like [`Self::fix`], but it never offers the API, which takes a local caller for the operator.
+    pub fn fix_minding_api(&self, endpoint: &Endpoint, api_port: u16) -> String {
+        let is_here = |address: IpAddr| address.is_loopback() || address.is_unspecified();
+        let is_local = *self == Self::NotPublic(NonPublic::ThisMachine)
+            || endpoint.is_localhost()
+            || endpoint.address().is_some_and(is_here);
+        if is_local && endpoint.port == api_port {
+            return "do not allow it: it is the-loop's own API, where an agent could act as you"
+                .into();
+        }
+        self.fix(endpoint)
     }
 
     /// What the operator would do.
@@ -64,6 +78,25 @@ impl fmt::Display for HostRefusal {
             Self::ByProxy(variable, status) => {
                 write!(f, "the proxy in {variable} answered {status}")
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_api_is_not_offered_for_allowing() {
+        let is_offered = |refusal: HostRefusal, endpoint: &str| {
+            refusal.fix_minding_api(&endpoint.parse().unwrap(), 4114).contains("allowHosts")
+        };
+        for own in ["localhost:4114", "127.0.0.2:4114", "[::1]:4114", "0.0.0.0:4114"] {
+            assert!(!is_offered(HostRefusal::NotListed, own), "{own}");
+        }
+        assert!(!is_offered(HostRefusal::NotPublic(NonPublic::ThisMachine), "a.example:4114"));
+        for other in ["localhost:5432", "a.example:4114"] {
+            assert!(is_offered(HostRefusal::NotListed, other), "{other}");
         }
     }
 }

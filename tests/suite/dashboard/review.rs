@@ -56,7 +56,8 @@ fn read_the_change(world: &World, page: &Browser, item: &Item) {
     page.click(".file", "zz-huge.txt");
     page.sees("[aria-label=Change] .note", "Only the first MiB");
     assert!(!outside.exists(), "git ran the agent's filter outside its sandbox");
-    page.sees("[aria-label^=Hosts]", &format!("add \"127.0.0.1:{}\"", world.api_port));
+    let own = format!("[aria-label^=Hosts] li:has-text('127.0.0.1:{}')", world.api_port);
+    page.sees(&own, "do not allow it");
 }
 
 fn answer_gates(world: &World, page: &Browser, item: &Item) {

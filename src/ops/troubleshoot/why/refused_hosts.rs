@@ -24,7 +24,7 @@ pub fn of(config: &Config, owner: &Target) -> Result<Vec<Refused>> {
     let standing = refused.filter(|it| !allowed.has_lifted(&it.refusal, &it.host));
     let in_words = standing.map(|it| Refused {
         reason: it.refusal.to_string(),
-        fix: it.refusal.fix(&it.host),
+        fix: it.refusal.fix_minding_api(&it.host, config.service.port),
         routine: it.is_routine(),
         host: it.host,
         at: it.at,
