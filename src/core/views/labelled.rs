@@ -7,6 +7,18 @@ use crate::core::engine::Engine;
 use crate::model::{ItemRef, Result};
 
 #[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(rename = "LabelledRow")]
+pub enum Row {
+    Issue(Labelled),
+    /// A repository whose issues could not be listed. It hides no other's.
+    Unlisted {
+        repository: String,
+        error: String,
+    },
+}
+
+#[derive(Serialize, JsonSchema)]
 #[schemars(rename = "LabelledIssue")]
 pub struct Labelled {
     #[serde(rename = "ref")]
@@ -21,12 +33,15 @@ pub struct Labelled {
     pub live: bool,
 }
 
-pub fn labelled(engine: &Engine) -> Result<Vec<Labelled>> {
-    let (config, mut rows) = (engine.config(), Vec::new());
+pub fn labelled(engine: &Engine) -> Result<Vec<Row>> {
+    let (config, mut rows, mut unlisted) = (engine.config(), Vec::new(), Vec::new());
     let labels = &config.routing.auto_execute_labels;
     for repo in config.repositories.iter().filter(|_| !labels.is_empty()) {
-        let listed = engine.tracker(repo).labelled_issues(repo, labels);
-        for (item, subject) in listed.map_err(|error| error.during(format!("issues of {repo}")))? {
+        let listed = engine.tracker(repo).labelled_issues(repo, labels).unwrap_or_else(|error| {
+            unlisted.push(Row::Unlisted { repository: repo.to_string(), error: error.message });
+            Vec::new()
+        });
+        for (item, subject) in listed {
             rows.push(Labelled {
                 url: item.url(),
                 trusted: config.authorizes_author(&subject),
@@ -38,5 +53,5 @@ pub fn labelled(engine: &Engine) -> Result<Vec<Labelled>> {
         }
     }
     rows.sort_by(|one, other| one.item.cmp(&other.item));
-    Ok(rows)
+    Ok(unlisted.into_iter().chain(rows.into_iter().map(Row::Issue)).collect())
 }

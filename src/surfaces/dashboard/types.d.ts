@@ -196,6 +196,12 @@ interface Labelled extends Stamped {
   live: boolean;
 }
 
+/** A repository whose labelled issues could not be listed. */
+interface Unlisted extends Stamped {
+  repository: string;
+  error: string;
+}
+
 interface ChangedFile {
   path: string;
   renamedFrom: string | null;
@@ -229,6 +235,7 @@ interface PullRequest {
   checks: {
     state: "pending" | "failed" | "passed" | "absent" | "unreadable";
     passed: string[];
+    skipped: string[];
     failed: string[];
     running: string[];
   };
@@ -241,7 +248,7 @@ interface Receipt {
   startedBy: string | null;
   harness: string;
   model: string | null;
-  confined: boolean;
+  confined: boolean | null;
   checks: string[];
   tokens: number | null;
 }
@@ -273,7 +280,7 @@ interface Board {
   fleet: Fleet;
   permissions: PermissionRequest[];
   report: ReportRow[];
-  labelled: { value?: Labelled[]; error?: string };
+  labelled: { value?: (Labelled | Unlisted)[]; error?: string };
 }
 
 interface Route {

@@ -97,11 +97,7 @@ fn every_screen_fits_when_empty_busy_and_degraded() {
         page.sees(".problem", "Repository failing");
         photograph(&page, "degraded", &LISTS);
         photograph(&page, "degraded", &[&place_of(&ready)]);
-        let mut complaints = page.complaints();
-        // While the tracker is down, its labelled issues can't be listed.
-        complaints
-            .retain(|complaint| !(complaint.starts_with("503") && complaint.contains("/labelled")));
-        assert_eq!(complaints, NONE);
+        assert_eq!(page.complaints(), NONE);
 
         page.visit("overview");
         page.sees("h2", "Latest");

@@ -99,7 +99,7 @@ function join(board) {
   const flagged = groupBy(board.attention, keyOf);
   const wanted = groupBy(needs(board), keyOf);
   const ranks = new Map(board.report.map((row, rank) => [keyOf(row), rank]));
-  const issues = board.labelled.value ?? [];
+  const issues = (board.labelled.value ?? []).filter((row) => "ref" in row);
   const labelled = groupBy(issues, keyOf);
   // In a fleet, several instances may see the label on an issue that one of them works on.
   const taken = new Set(issues.filter(({ live }) => live).map(({ ref }) => ref));

@@ -53,7 +53,19 @@ export function report(board, route) {
     brief("Also in progress", others, "In progress"),
     all.some(({ record }) => record) && merged(rowsIn("merged"), sinceOf(route)),
     brief("Labelled, not started", unstarted, "Not started"),
+    ...listingFailures(board),
   ];
+}
+
+/** Why labelled issues may be missing. @param {Board} board */
+export function listingFailures({ labelled: { value = [], error } }) {
+  if (error) return [h("p.note", {}, `Labelled issues cannot be listed: ${error}`)];
+  return value
+    .filter((row) => "error" in row)
+    .map(({ repository, instance, error }) => {
+      const where = instance ? `${repository} on ${instance}` : repository;
+      return h("p.note", {}, `Labelled issues of ${where} cannot be listed: ${error}`);
+    });
 }
 
 /** @param {string} title @param {Element[]} rows */

@@ -2,6 +2,7 @@ import { isActive, items, outagesOf } from "./board.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
 import { empty, heading } from "./parts.js";
+import { listingFailures } from "./report.js";
 import { linkTo, setQuery } from "./route.js";
 import { itemRows } from "./rows.js";
 import { matches } from "./search.js";
@@ -45,8 +46,7 @@ export const work = {
         `${count(all.length, "work item")}, the most urgent first`,
         board.unlisted > 0 && unlisted(board.unlisted),
       ]),
-      board.labelled.error &&
-        h("p.note", {}, `Labelled issues cannot be listed: ${board.labelled.error}`),
+      listingFailures(board),
       h(
         "div.filters",
         {},
@@ -74,7 +74,10 @@ export const work = {
 function nothing(board) {
   if (items(board).length) return empty("Nothing matches");
   if (outagesOf(board).length) return empty("No work that can be seen from here");
-  return empty("No work yet", "Labelled issues appear here.");
+  return empty(
+    "No work yet",
+    "Started work appears here, as do the labelled issues of the repositories that the config lists.",
+  );
 }
 
 /** @param {number} number */
