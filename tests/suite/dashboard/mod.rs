@@ -4,6 +4,7 @@ mod access;
 mod looks;
 mod night;
 mod outcomes;
+mod partial;
 mod review;
 mod standing;
 mod talking;

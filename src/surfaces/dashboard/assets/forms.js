@@ -28,14 +28,20 @@ export function actionButton(label, action, { warning, look = warning && "danger
 
 /**
  * A form that keeps what was typed until the service has accepted it.
- * @param {{ key: string, path: string, done: string, label: string, look?: string }} action
+ * @param {{ key: string, path: string, done: string, label: string, look?: string, disabled?: boolean }} action
  * @param {(fields: Record<string, string>) => object} toBody
  * @param {...Child} fields
  */
-export function actionForm({ label, look = "fields", ...action }, toBody, ...fields) {
+export function actionForm(
+  { label, look = "fields", disabled = false, ...action },
+  toBody,
+  ...fields
+) {
   const { key } = action;
   const onsubmit = async (/** @type {Event & { currentTarget: HTMLFormElement }} */ event) => {
     event.preventDefault();
+    // Ctrl+Enter submits without the button.
+    if (disabled) return;
     const values = valuesOf(event.currentTarget);
     const sent = Object.keys(values).map((name) => [name, draftOf(key, name)]);
     const fate = await act({ ...action, body: toBody(values) });
@@ -45,7 +51,11 @@ export function actionForm({ label, look = "fields", ...action }, toBody, ...fie
   };
   const oninput = (/** @type {{ target: HTMLInputElement }} */ { target }) =>
     target.matches(TYPED) && keepDraft(key, target.name, target.value);
-  const submit = h("button.button.primary", { "aria-busy": String(state.busy.has(key)) }, label);
+  const submit = h(
+    "button.button.primary",
+    { "aria-busy": String(state.busy.has(key)), disabled },
+    label,
+  );
   const form = h(`form.${look}`, { "data-key": key, onsubmit, oninput }, ...fields, submit);
   for (const box of form.querySelectorAll(TYPED)) {
     const name = box.getAttribute("name") ?? "";
@@ -104,9 +114,18 @@ export function replyBox(ref, instance, placeholder = "Message the agent") {
     keepDraft(key, "attempt", idempotencyKey);
     return { ...message(ref, instance, text).body, idempotencyKey };
   };
-  return actionForm(
-    { key, path, done, label: "Send", look: "reply" },
-    toBody,
-    textBox(placeholder),
+  const disabled = isPaused(ref, instance);
+  const action = { key, path, done, label: "Send", look: "reply", disabled };
+  const why = "It is paused: resume it to send. Comments on its ticket are held until then.";
+  return [
+    actionForm(action, toBody, textBox(placeholder)),
+    disabled && h("p.note.padded", {}, why),
+  ];
+}
+
+/** The service refuses a message to a paused work item. @param {string} ref @param {string} [instance] */
+function isPaused(ref, instance) {
+  return state.board?.sessions.some(
+    (it) => it.status === "paused" && it.ref === ref && it.instance === instance,
   );
 }

@@ -141,7 +141,7 @@ function controls(item, loss, hasKept) {
   );
   if (session?.status === "paused") return [button("resume", "Resumed."), stop];
   if (session?.status === "active") {
-    const pause = button("pause", "Paused. What arrives is held until you resume.");
+    const pause = button("pause", "Paused. Comments are held until you resume.");
     return [session.agent && restart, pause, stop];
   }
   const warning = `Remove the pane, checkout and session record of ${name}?`;

@@ -125,9 +125,7 @@ function problemRow({ kind, subject, detail, fix: advice, tone }) {
 function nothingInProgress() {
   return empty(
     "No agent has work",
-    "Label an issue and comment ",
-    h("code", {}, "the-loop start"),
-    " on it.",
+    "Start an issue with the label or the comment that your config asks for.",
   );
 }
 

@@ -12,7 +12,9 @@ const REVIEWS = {
 };
 
 /** @param {PullRequest["checks"]} checks */
-function checksPill({ state, passed, failed, running }) {
+function checksPill({ state, passed, skipped, failed, running }) {
+  if (state === "passed" && !passed.length)
+    return pill(`${count(skipped.length, "check")} skipped`, "quiet");
   if (state === "passed") return pill(`${count(passed.length, "check")} passed`, "good");
   if (state === "failed") return pill(`${failed.join(", ") || "checks"} failed`, "bad");
   if (state === "absent") return pill("no checks", "quiet");
@@ -49,7 +51,7 @@ export function receiptSection(row) {
       ["Commit", h("code", {}, head.slice(0, 10))],
       ["Started by", startedBy],
       ["Agent", [harness, model].filter(Boolean).join(" · ")],
-      ["Sandbox", confined ? "confined" : "not confined"],
+      ["Sandbox", confined === null ? "unknown" : confined ? "confined" : "not confined"],
       ["Checks passed", checks.join(", ") || "none"],
       ["Tokens", tokens?.toLocaleString()],
     ]),
