@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use crate::adapters::gitea::Gitea;
 use crate::adapters::github::GitHub;
 use crate::adapters::python;
 use crate::adapters::slack::Slack;
@@ -10,7 +11,7 @@ use crate::adapters::tmux::Tmux;
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::core::workers;
-use crate::model::{Repo, Result, Service};
+use crate::model::{Repo, Result, Service, System};
 use crate::ports::Adapters;
 use crate::ports::channel::Channel;
 use crate::ports::driver::Driver;
@@ -52,6 +53,7 @@ fn open(config: Config, source: &'static str) -> Engine {
 fn connect(config: &Arc<Config>, store: &Arc<Store>) -> Arc<dyn Adapters> {
     Arc::new(Chosen {
         github: Arc::new(GitHub::new(config)),
+        gitea: Arc::new(Gitea::new(config)),
         tmux: Arc::new(Tmux::new(config.clone(), store.clone(), Some(python::tmux_socket()))),
         slack: Arc::new(Slack::new(config.clone(), store.clone())),
     })
@@ -59,17 +61,24 @@ fn connect(config: &Arc<Config>, store: &Arc<Store>) -> Arc<dyn Adapters> {
 
 struct Chosen {
     github: Arc<GitHub>,
+    gitea: Arc<Gitea>,
     tmux: Arc<Tmux>,
     slack: Arc<Slack>,
 }
 
 impl Adapters for Chosen {
-    fn tracker(&self, _: &Repo) -> Arc<dyn Tracker> {
-        self.github.clone()
+    fn tracker(&self, repo: &Repo) -> Arc<dyn Tracker> {
+        match repo.system() {
+            System::Gitea => self.gitea.clone(),
+            _ => self.github.clone(),
+        }
     }
 
-    fn forge(&self, _: &Repo) -> Arc<dyn Forge> {
-        self.github.clone()
+    fn forge(&self, repo: &Repo) -> Arc<dyn Forge> {
+        match repo.system() {
+            System::Gitea => self.gitea.clone(),
+            _ => self.github.clone(),
+        }
     }
 
     fn driver(&self) -> Arc<dyn Driver> {
@@ -97,7 +106,7 @@ fn serve_any(service: Service, host: &Host) -> Result<()> {
 
 fn poll_once(engine: &Engine) -> Result<()> {
     ingress::poller::once(engine, || {
-        // GitHub's deliveries come first, so that they never wait for Slack.
+        // The trackers' deliveries come first, so that they never wait for Slack.
         let delivered = workers::sweep(engine);
         let chores = ingress::slack::chores_once(engine);
         delivered.and(workers::finish(engine)).and(chores)

@@ -1,5 +1,6 @@
 //! One folder for each outside system. None knows another, or decides policy.
 
+pub mod gitea;
 pub mod github;
 pub mod python;
 pub mod slack;

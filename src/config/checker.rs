@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::env_file;
+use super::hosts::KnownHosts;
 use super::problem::{Problem, Rejected, Severity};
 use super::source::{ConfigSource, absolute};
 use super::yaml::{self, Node};
-use crate::model::{ItemRef, Repo};
+use crate::model::{ItemRef, Repo, System};
 
 /// Each problem costs a parse to find its line, and nobody reads more than these.
 const MOST_OF_A_KIND: usize = 40;
@@ -21,7 +22,7 @@ pub struct Checker<'a> {
     schema: &'a Value,
     errors: Vec<Problem>,
     warnings: Vec<Problem>,
-    pub(super) default_host: String,
+    pub(super) hosts: KnownHosts,
     /// A key that is checked, and the one that its value is written at.
     moved: Option<(&'static str, String)>,
 }
@@ -33,7 +34,6 @@ impl<'a> Checker<'a> {
         document: &'a Node,
         schema: &'a Value,
     ) -> Self {
-        let default_host = Repo::GITHUB_COM.into();
         Self {
             source,
             text,
@@ -41,7 +41,7 @@ impl<'a> Checker<'a> {
             schema,
             errors: Vec::new(),
             warnings: Vec::new(),
-            default_host,
+            hosts: KnownHosts::default(),
             moved: None,
         }
     }
@@ -214,7 +214,7 @@ impl<'a> Checker<'a> {
     pub fn set_default_host(&mut self, key: &str, host: &str) {
         let host = host.trim_start_matches("https://").trim_end_matches('/').to_ascii_lowercase();
         match Repo::parse(&format!("{host}/owner/repo"), Repo::GITHUB_COM) {
-            Ok(_) => self.default_host = host,
+            Ok(_) => self.hosts.github = host,
             Err(_) => self.error(
                 key,
                 format!("`{host}` is not a host name"),
@@ -224,7 +224,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn repository(&mut self, key: &str, text: &str) -> Option<Repo> {
-        let repo = Repo::parse(text, &self.default_host).ok();
+        let repo = Repo::parse(text, &self.hosts).ok();
         if repo.is_none() {
             // A clone URL may hold a token before its `@`.
             let text = text.rsplit('@').next().unwrap_or_default();
@@ -234,6 +234,12 @@ impl<'a> Checker<'a> {
                 "write each as owner/repo or host/owner/repo",
             );
         }
+        if let Some(repo) = repo.as_ref().filter(|repo| repo.system() == System::Gitea)
+            && self.hosts.of(System::Gitea) != Some(repo.host())
+        {
+            let fix = format!("set integrations.gitea.host to {}; a config has one", repo.host());
+            self.error(key, format!("{repo} is not on the config's Gitea server"), fix);
+        }
         repo
     }
 
@@ -242,7 +248,7 @@ impl<'a> Checker<'a> {
             self.unimplemented(key, "Jira is not supported");
             return None;
         }
-        let item = ItemRef::parse(text, &self.default_host).ok();
+        let item = ItemRef::parse(text, &self.hosts).ok();
         if item.is_none() {
             self.error(
                 key,

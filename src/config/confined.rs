@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::source::CONFINED_FOLDER;
 use super::{Config, resolved};
-use crate::model::{ItemRef, Repo, Target, digest};
+use crate::model::{ItemRef, Repo, System, Target, digest};
 
 /// They lie apart from the checkouts of unconfined agents, which the operator's own CLI has been
 /// told to trust.
@@ -50,8 +50,10 @@ impl ConfinedFolders {
     pub fn item_at(&self, path: &Path) -> Option<ItemRef> {
         let mut parts = path.strip_prefix(self.root.join("checkouts")).ok()?.iter();
         let mut next = || parts.next()?.to_str();
-        let repo = Repo::new(next()?, next()?, next()?).ok()?;
-        let item = repo.item(next()?.rsplit('-').next()?.parse().ok()?);
+        let (host, owner, name, slug) = (next()?, next()?, next()?, next()?);
+        let system = System::FORGES.into_iter().find(|it| slug.starts_with(it.name()))?;
+        let repo = Repo::new(system, host, owner, name).ok()?;
+        let item = repo.item(slug.rsplit('-').next()?.parse().ok()?);
         path.starts_with(self.work(&Target::from(&item))).then_some(item)
     }
 

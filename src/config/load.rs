@@ -61,7 +61,8 @@ impl Config {
                 );
             }
         }
-        let default_host = checker.default_host.clone();
+        let mut hosts = checker.hosts.clone();
+        hosts.usual = settings.forges().next().unwrap_or_default();
         let mut warnings = checker.finish()?;
         let (mut env_file, env_bytes) = match secrets::read_env_file(settings.env.file.as_deref()) {
             Err(_) if may_lack_env_file => Default::default(),
@@ -78,7 +79,7 @@ impl Config {
             warnings,
             settings,
             source: source.clone(),
-            default_host,
+            hosts,
             env_file,
             systemd_credentials: secrets::systemd_credentials(&credential_names)?,
             credential_names,

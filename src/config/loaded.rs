@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use secrecy::SecretString;
 
 use super::env_file::EnvFile;
+use super::hosts::KnownHosts;
 use super::{
     AuthorizedUser, ConfigSource, Harness, Layout, PUBLIC_API, PUBLIC_HOST, Problem, Settings,
 };
@@ -24,7 +25,7 @@ pub struct Config {
     pub warnings: Vec<Problem>,
     pub(super) settings: Settings,
     pub(super) source: ConfigSource,
-    pub(super) default_host: String,
+    pub(super) hosts: KnownHosts,
     pub(super) env_file: EnvFile,
     pub(super) credential_names: BTreeSet<String>,
     pub(super) systemd_credentials: BTreeMap<String, SecretString>,
@@ -52,9 +53,9 @@ impl Config {
         subject.author.as_ref().is_some_and(|author| self.authorizes(author))
     }
 
-    /// For a stored id that does not say which system it is from.
-    pub fn authorizes_id(&self, id: &str) -> bool {
-        [System::GitHub, System::Slack].iter().any(|system| self.authorizes(&system.person(id)))
+    /// For a stored id that does not say whether it is from this forge or from the chat.
+    pub fn authorizes_id(&self, forge: System, id: &str) -> bool {
+        [forge, System::Slack].iter().any(|system| self.authorizes(&system.person(id)))
     }
 
     /// Each control word that is obeyed, with what to type for it.
@@ -114,12 +115,22 @@ impl Config {
     pub fn test_command(&self, repo: Option<&Repo>) -> Option<&String> {
         let graph = &self.routing.graph;
         let own = repo.and_then(|repo| self.settings_of(repo)?.test_command.as_ref());
-        own.or_else(|| graph.listed_test(repo?, &self.default_host)).or(graph.test_command.as_ref())
+        own.or_else(|| graph.listed_test(repo?, &self.hosts)).or(graph.test_command.as_ref())
     }
 
-    /// The host of a repository that is written without one.
-    pub fn default_host(&self) -> &str {
-        &self.default_host
+    pub fn hosts(&self) -> &KnownHosts {
+        &self.hosts
+    }
+
+    /// The host of a GitHub repository that is written without one.
+    pub fn github_host(&self) -> &str {
+        &self.hosts.github
+    }
+
+    /// The logins that may steer an agent on this system.
+    pub fn logins_on(&self, system: System) -> Vec<String> {
+        let accounts = self.routing.authorized_users.iter().filter_map(|it| it.account(system));
+        accounts.map(|person| person.id).collect()
     }
 
     /// The REST address of a GitHub host, without a trailing slash.
@@ -128,7 +139,7 @@ impl Config {
         let configured =
             self.integrations.github.api.base_url.as_ref().filter(|base| *base != PUBLIC_API);
         match configured {
-            Some(base) if host.eq_ignore_ascii_case(&self.default_host) => base.clone(),
+            Some(base) if host.eq_ignore_ascii_case(self.github_host()) => base.clone(),
             _ if host.eq_ignore_ascii_case(PUBLIC_HOST) => PUBLIC_API.into(),
             _ if host.ends_with(".ghe.com") => format!("https://api.{host}"),
             _ => format!("https://{host}/api/v3"),

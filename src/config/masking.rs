@@ -33,7 +33,7 @@ impl Config {
     /// Whether this process has the token of each service that it may post to.
     pub fn has_tokens_to_post(&self) -> bool {
         let slack = &self.channels.slack;
-        (self.repositories.is_empty() || self.github_token().is_some())
+        (self.repositories.is_empty() || self.has_forge_tokens())
             && (!slack.enabled || self.secret(&slack.bot_token_env).is_some())
     }
 

@@ -11,6 +11,7 @@ mod default_hosts;
 pub mod edit;
 pub mod env_file;
 mod files;
+mod hosts;
 mod layout;
 mod load;
 mod loaded;

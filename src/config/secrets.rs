@@ -8,10 +8,11 @@ use secrecy::{ExposeSecret, SecretString};
 use super::env_file::EnvFile;
 use super::problem::{Problem, Rejected, Severity};
 use super::{Config, text};
-use crate::model::Result;
+use crate::model::{Result, System};
 
 /// Credentials even when the config names others in their place.
-const ALWAYS_CREDENTIALS: [&str; 5] = [
+const ALWAYS_CREDENTIALS: [&str; 6] = [
+    "GITEA_TOKEN",
     "GH_TOKEN",
     "GITHUB_TOKEN",
     "THE_LOOP_GH_WEBHOOK_SECRET",
@@ -40,8 +41,21 @@ impl Config {
         names
     }
 
-    pub fn github_token(&self) -> Option<SecretString> {
-        self.integrations.github.api.token_env.iter().find_map(|name| self.secret(name))
+    /// The variables that may hold a forge's token.
+    pub fn token_names(&self, system: System) -> &[String] {
+        match system {
+            System::GitHub => &self.integrations.github.api.token_env,
+            System::Gitea => &self.integrations.gitea.token_env,
+            System::Slack | System::Local => &[],
+        }
+    }
+
+    pub fn token(&self, system: System) -> Option<SecretString> {
+        self.token_names(system).iter().find_map(|name| self.secret(name))
+    }
+
+    pub fn has_forge_tokens(&self) -> bool {
+        self.forges().all(|system| self.token(system).is_some())
     }
 
     /// The variables that no agent may hold.

@@ -6,7 +6,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::secrets::mistyped_token;
 use super::{Config, PollMode, Problem, ReadMode, Severity, SpawnPolicy, is_loopback};
-use crate::model::{Error, Result, Service};
+use crate::model::{Error, Result, Service, System};
 
 impl Config {
     /// A poller in `polling.mode: once` counts as enabled, although cron runs it.
@@ -61,8 +61,8 @@ impl Config {
     /// A token that this process lacks. Every daemon drains the shared inbox and outbox, so each needs all.
     pub fn missing_token(&self) -> Option<String> {
         let slack = &self.channels.slack;
-        let github = self.lacks_github_token().filter(|_| !self.repositories.is_empty());
-        github.or_else(|| {
+        let forge = self.lacks_forge_token().filter(|_| !self.repositories.is_empty());
+        forge.or_else(|| {
             self.lacks_token("Slack bot token", &slack.bot_token_env).filter(|_| slack.enabled)
         })
     }
@@ -101,23 +101,33 @@ impl Config {
                 "is empty, so nobody is heard",
                 "add your GitHub login",
             ));
+        } else if self.forges().any(|it| it == System::Gitea && self.logins_on(it).is_empty()) {
+            gaps.push(gap(
+                "routing.authorizedUsers",
+                "names nobody on Gitea, as a bare login is GitHub's",
+                "add `{gitea: LOGIN}`",
+            ));
         }
         gaps
     }
 
     fn poller_fault(&self) -> Option<String> {
-        if self.polling.sources.is_empty() {
-            Some("polling.sources is empty; add `- provider: github`".into())
+        let is_unpolled = |system: &System| self.polling.sources_of(*system).next().is_none();
+        if let Some(system) = self.forges().find(is_unpolled) {
+            let lack = if self.polling.sources.is_empty() { "is empty" } else { "lacks a system" };
+            Some(format!("polling.sources {lack}; add `- provider: {}`", system.name()))
         } else if self.repositories.is_empty() {
             Some("repositories is empty; add the owner/repo to poll".into())
         } else {
-            self.lacks_github_token()
+            self.lacks_forge_token()
         }
     }
 
-    fn lacks_github_token(&self) -> Option<String> {
-        let names = self.integrations.github.api.token_env.join(" or ");
-        self.token_fault("GitHub token", &names, self.github_token())
+    fn lacks_forge_token(&self) -> Option<String> {
+        self.forges().find_map(|system| {
+            let (what, names) = (format!("{} token", system.title()), self.token_names(system));
+            self.token_fault(&what, &names.join(" or "), self.token(system))
+        })
     }
 
     fn exposure_fault(&self) -> Option<String> {

@@ -1,6 +1,7 @@
 //! People and comments. Each says which system it belongs to, since an id means nothing elsewhere.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -14,18 +15,23 @@ pub enum System {
     /// What a stored name without a system means.
     #[default]
     GitHub,
+    /// Forgejo too, which began as its fork.
+    Gitea,
     Slack,
     /// The machine that the-loop runs on.
     Local,
 }
 
 impl System {
-    const ALL: [Self; 3] = [Self::GitHub, Self::Slack, Self::Local];
+    const ALL: [Self; 4] = [Self::GitHub, Self::Gitea, Self::Slack, Self::Local];
+    /// Those that have repositories.
+    pub const FORGES: [Self; 2] = [Self::GitHub, Self::Gitea];
 
     /// What its refs and ids open with.
     pub fn name(self) -> &'static str {
         match self {
             Self::GitHub => "github",
+            Self::Gitea => "gitea",
             Self::Slack => "slack",
             Self::Local => "local",
         }
@@ -35,9 +41,19 @@ impl System {
     pub fn title(self) -> &'static str {
         match self {
             Self::GitHub => "GitHub",
+            Self::Gitea => "Gitea",
             Self::Slack => "Slack",
             Self::Local => "this machine",
         }
+    }
+
+    /// The address of its server on `host`. Plain HTTP is for a server of one's own, on loopback.
+    pub fn origin(self, host: &str) -> String {
+        let name = host.split(':').next().unwrap_or_default();
+        let is_loopback =
+            name == "localhost" || name.parse().is_ok_and(|it: IpAddr| it.is_loopback());
+        let scheme = if is_loopback && self != Self::GitHub { "http" } else { "https" };
+        format!("{scheme}://{host}")
     }
 
     pub fn person(self, id: impl Into<String>) -> Person {
@@ -135,6 +151,7 @@ mod tests {
         assert_eq!("github:ALICE".parse::<Person>().unwrap(), alice);
         assert_eq!("alice".parse::<Person>().unwrap(), alice);
         assert_ne!(System::Slack.person("alice"), alice);
+        assert_ne!("gitea:alice".parse::<Person>().unwrap(), alice);
         let odd = System::Local.person("github:alice");
         assert_eq!(odd.to_string().parse::<Person>().unwrap(), odd);
     }

@@ -8,7 +8,36 @@ use std::sync::Arc;
 
 use super::{Error, Person, Result, System, as_text};
 
-/// A repository, written `[host/]owner/name`. Every part is safe as one path component.
+/// What a name means that leaves out its system, or its host too.
+pub trait Hosts {
+    fn default_host(&self) -> &str;
+    fn system_of(&self, host: &str) -> System;
+}
+
+/// One GitHub host, and no other system.
+impl Hosts for str {
+    fn default_host(&self) -> &str {
+        self
+    }
+
+    fn system_of(&self, _: &str) -> System {
+        System::GitHub
+    }
+}
+
+/// For a name that is written in this repository.
+impl Hosts for Repo {
+    fn default_host(&self) -> &str {
+        &self.host
+    }
+
+    fn system_of(&self, host: &str) -> System {
+        if host.eq_ignore_ascii_case(&self.host) { self.system } else { System::GitHub }
+    }
+}
+
+/// A repository, written `[host/]owner/name` on GitHub and `system:host/owner/name` elsewhere.
+/// Every part is safe as one path component.
 #[derive(Clone, Debug)]
 pub struct Repo {
     system: System,
@@ -20,29 +49,44 @@ pub struct Repo {
 impl Repo {
     pub const GITHUB_COM: &str = "github.com";
 
-    pub fn new(host: &str, owner: &str, name: &str) -> Result<Self> {
+    pub fn new(system: System, host: &str, owner: &str, name: &str) -> Result<Self> {
         if !is_host(host) || !is_name(owner) || !is_name(name) {
             return Err(not_a_repo(&format!("{host}/{owner}/{name}")));
         }
         Ok(Self {
-            system: System::GitHub,
+            system,
             host: host.to_ascii_lowercase().into(),
             owner: owner.into(),
             name: name.into(),
         })
     }
 
-    /// Reads `[host/]owner/name` or a repository's URL; without a host it is on `default_host`.
-    pub fn parse(text: &str, default_host: &str) -> Result<Self> {
+    /// Reads `[host/]owner/name`, `system:host/owner/name` or a repository's URL.
+    pub fn parse(text: &str, hosts: &(impl Hosts + ?Sized)) -> Result<Self> {
         let text = text.trim();
         let path = without_scheme(text).unwrap_or(text).trim_end_matches('/');
         let path = path.strip_suffix(".git").unwrap_or(path);
-        match path.split('/').collect::<Vec<_>>()[..] {
-            [owner, name] if without_scheme(text).is_none() => Self::new(default_host, owner, name),
-            [host, owner, name] => Self::new(host, owner, name),
-            _ => Err(not_a_repo(text)),
-        }
-        .map_err(|_| not_a_repo(text))
+        let (host, owner, name) = match path.split('/').collect::<Vec<_>>()[..] {
+            [owner, name] if without_scheme(text).is_none() => (hosts.default_host(), owner, name),
+            [host, owner, name] => (host, owner, name),
+            _ => return Err(not_a_repo(text)),
+        };
+        // `gitea:3000` is a host and its port.
+        let named = System::FORGES.into_iter().find_map(|system| {
+            let host = without_prefix(host, system.name())?.strip_prefix(':')?;
+            is_host(host).then_some((system, host))
+        });
+        let (system, host) = named.unwrap_or_else(|| (hosts.system_of(host), host));
+        Self::new(system, host, owner, name).map_err(|_| not_a_repo(text))
+    }
+
+    /// Another repository on the same host.
+    pub fn beside(&self, owner: &str, name: &str) -> Result<Self> {
+        Self::new(self.system, &self.host, owner, name)
+    }
+
+    pub fn system(&self) -> System {
+        self.system
     }
 
     pub fn host(&self) -> &str {
@@ -62,8 +106,21 @@ impl Repo {
         format!("{}/{}", self.owner, self.name)
     }
 
+    /// `[host/]owner/name`, which leaves its system to the config.
+    pub fn short(&self) -> String {
+        match self.host() {
+            Self::GITHUB_COM => self.full_name(),
+            host => format!("{host}/{}/{}", self.owner, self.name),
+        }
+    }
+
+    /// Its server's address.
+    pub fn origin(&self) -> String {
+        self.system.origin(&self.host)
+    }
+
     pub fn url(&self) -> String {
-        ["https:/", self.host(), self.owner(), self.name()].join("/")
+        [&self.origin(), self.owner(), self.name()].join("/")
     }
 
     /// `user@host`. On `ghe.com` the user is the enterprise's subdomain.
@@ -171,6 +228,9 @@ impl Hash for Repo {
 
 impl fmt::Display for Repo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.system != System::GitHub {
+            write!(f, "{}:", self.system.name())?;
+        }
         if self.host() != Self::GITHUB_COM {
             write!(f, "{}/", self.host)?;
         }
@@ -188,7 +248,7 @@ impl FromStr for Repo {
 
 as_text!(Repo);
 
-/// An issue or a pull request, written `github:[host/]owner/repo#N`.
+/// An issue or a pull request, written `system:[host/]owner/repo#N`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ItemRef {
     pub repo: Repo,
@@ -196,14 +256,14 @@ pub struct ItemRef {
 }
 
 impl ItemRef {
-    /// Reads a ref, `owner/repo#N` or a URL. Only the short form takes `default_host`:
+    /// Reads a ref, `owner/repo#N` or a URL. Only the short form takes the default host:
     /// a ref that names no host means github.com, as it does in every stored record.
-    pub fn parse(text: &str, default_host: &str) -> Result<Self> {
+    pub fn parse(text: &str, hosts: &(impl Hosts + ?Sized)) -> Result<Self> {
         let text = text.trim();
         let parsed = match (without_scheme(text), without_prefix(text, "github:")) {
-            (Some(url), _) => Self::from_url(url),
+            (Some(url), _) => Self::from_url(url, hosts),
             (_, Some(short)) => Self::from_short(short, Repo::GITHUB_COM),
-            _ => Self::from_short(text, default_host),
+            _ => Self::from_short(text, hosts),
         };
         parsed.ok_or_else(|| {
             Error::invalid(format!(
@@ -212,18 +272,20 @@ impl ItemRef {
         })
     }
 
-    fn from_short(text: &str, default_host: &str) -> Option<Self> {
+    fn from_short(text: &str, hosts: &(impl Hosts + ?Sized)) -> Option<Self> {
         let (repo, number) = text.rsplit_once('#')?;
-        Some(Repo::parse(repo, default_host).ok()?.item(item_number(number)?))
+        Some(Repo::parse(repo, hosts).ok()?.item(item_number(number)?))
     }
 
-    fn from_url(url: &str) -> Option<Self> {
+    fn from_url(url: &str, hosts: &(impl Hosts + ?Sized)) -> Option<Self> {
         let path = url.split(['#', '?']).next()?;
         let [host, owner, name, kind, number, ..] = path.split('/').collect::<Vec<_>>()[..] else {
             return None;
         };
-        let host = without_prefix(host, "www.").unwrap_or(host);
-        let repo = Repo::new(host, owner, name).ok()?;
+        let system = hosts.system_of(host);
+        let host =
+            without_prefix(host, "www.").filter(|_| system == System::GitHub).unwrap_or(host);
+        let repo = Repo::new(system, host, owner, name).ok()?;
         matches!(kind.to_ascii_lowercase().as_str(), "issues" | "pull" | "pulls")
             .then_some(repo.item(item_number(number)?))
     }
@@ -244,12 +306,18 @@ impl ItemRef {
 
     /// `[host/]owner/repo#N`, as people write it.
     pub fn short(&self) -> String {
-        format!("{}#{}", self.repo, self.number)
+        format!("{}#{}", self.repo.short(), self.number)
     }
 
-    /// GitHub redirects this to `/pull/N` for a pull request.
+    /// For a pull request, the forge redirects this.
     pub fn url(&self) -> String {
         format!("{}/issues/{}", self.repo.url(), self.number)
+    }
+
+    /// Its address, if it is known to be a pull request.
+    pub fn pull_url(&self) -> String {
+        let kind = if self.system() == System::GitHub { "pull" } else { "pulls" };
+        format!("{}/{kind}/{}", self.repo.url(), self.number)
     }
 
     /// The same text for every spelling of this item.
@@ -263,14 +331,14 @@ impl ItemRef {
         format!(
             "{}-{}-{}",
             self.system().name(),
-            self.repo.to_string().replace(['/', ':'], "-"),
+            self.repo.short().replace(['/', ':'], "-"),
             self.number
         )
     }
 
     /// A slug that no other item has, in one spelling whatever the ref's letter case.
     pub fn unique_slug(&self) -> String {
-        let repo = self.repo.key();
+        let repo = self.repo.short().to_ascii_lowercase();
         let hash = super::digest(&repo);
         format!(
             "{}-{}-{}-{}",
@@ -289,7 +357,7 @@ fn item_number(text: &str) -> Option<u64> {
 
 impl fmt::Display for ItemRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{}:{}#{}", self.system().name(), self.repo, self.number))
+        f.pad(&format!("{}:{}#{}", self.system().name(), self.repo.short(), self.number))
     }
 }
 
@@ -385,6 +453,25 @@ mod tests {
         let parse = |text| ItemRef::parse(text, "ghe.example").unwrap().to_string();
         assert_eq!(parse("octo/app#1"), "github:ghe.example/octo/app#1");
         assert_eq!(parse("github:octo/app#1"), "github:octo/app#1");
+    }
+
+    #[test]
+    fn a_ref_keeps_its_system_and_a_short_name_takes_that_of_its_host() {
+        for (host, origin) in [
+            ("code.example", "https://code.example"),
+            ("gitea:3000", "https://gitea:3000"),
+            ("127.0.0.1:3000", "http://127.0.0.1:3000"),
+            ("localhost.example", "https://localhost.example"),
+        ] {
+            let item: ItemRef = format!("gitea:{host}/ann/app#7").parse().unwrap();
+            assert_eq!((item.system(), item.repo.origin()), (System::Gitea, origin.into()));
+            assert_eq!(item.to_string().parse::<ItemRef>().unwrap(), item);
+            assert_eq!(item.repo.to_string().parse::<Repo>().unwrap(), item.repo);
+            for text in [item.short(), item.url(), "ann/app#7".into()] {
+                assert_eq!(ItemRef::parse(&text, &item.repo).unwrap(), item, "{text}");
+                assert_ne!(text.parse::<ItemRef>().unwrap(), item, "{text}");
+            }
+        }
     }
 
     #[test]

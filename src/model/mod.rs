@@ -49,7 +49,7 @@ pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{Event, Level};
 pub use host_refusal::HostRefusal;
 pub use identity::{CommentId, Person, System};
-pub use item::{ItemRef, Repo, Target};
+pub use item::{Hosts, ItemRef, Repo, Target};
 pub use observation::Observation;
 pub use outcome::{Done, DropReason, Kept, Outcome, Wait};
 pub use outgoing::{Notice, Outgoing, Reactable};

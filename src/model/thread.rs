@@ -33,6 +33,7 @@ impl Thread {
     pub fn standing_space(system: System) -> &'static str {
         match system {
             System::GitHub => "github.standing-threads",
+            System::Gitea => "gitea.standing-threads",
             System::Slack => "slack.standing-threads",
             System::Local => "local.standing-threads",
         }

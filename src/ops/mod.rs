@@ -7,4 +7,5 @@ pub mod health;
 pub mod last_good;
 pub mod lifecycle;
 pub mod setup;
+mod sources;
 pub mod troubleshoot;

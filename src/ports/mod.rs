@@ -4,6 +4,8 @@ mod adapters;
 pub mod channel;
 pub mod driver;
 pub mod forge;
+pub mod polling;
+pub mod setup;
 pub mod tracker;
 
 pub use adapters::Adapters;

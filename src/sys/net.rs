@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use reqwest::blocking::ClientBuilder;
+use reqwest::header::HeaderMap;
 use reqwest::{Certificate, NoProxy, Proxy};
 use url::{Host, Url};
 
 use crate::config::Config;
-use crate::model::{Error, Result, VERSION};
+use crate::model::{Error, Result, Time, VERSION};
 use crate::store::file;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
@@ -112,4 +113,11 @@ pub fn unreachable(service: &str, error: reqwest::Error) -> Error {
         cause = deeper;
     }
     Error::unavailable(format!("{service} did not answer: {cause}"))
+}
+
+/// When the answer was made, by the server's clock.
+pub fn server_time(headers: &HeaderMap) -> Option<Time> {
+    let parsed =
+        jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(headers.get("date")?.as_bytes());
+    Some(Time::from_seconds(parsed.ok()?.as_second()))
 }

@@ -8,8 +8,8 @@ use reqwest::header::HeaderMap;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::limits;
 use crate::model::{Context, Error, Result, Time, text};
+use crate::sys::net;
 
 const LARGEST_ANSWER: u64 = 64 << 20;
 
@@ -40,7 +40,7 @@ impl Answer {
     }
 
     pub fn server_time(&self) -> Time {
-        limits::server_time(&self.headers).unwrap_or_else(Time::now)
+        net::server_time(&self.headers).unwrap_or_else(Time::now)
     }
 
     pub fn next_page(&self) -> Option<String> {

@@ -7,7 +7,7 @@ use secrecy::SecretString;
 
 use super::limits::Limits;
 use crate::config::Config;
-use crate::model::{Pulse, Result};
+use crate::model::{Pulse, Result, System};
 use crate::sys::net::Network;
 
 /// Cheap to make and to clone. Nothing is connected or read before the first call.
@@ -46,10 +46,10 @@ impl Endpoint {
 
 impl GitHub {
     pub fn new(config: &Config) -> Self {
-        let default_host = config.default_host().to_owned();
-        let declared = config.repositories.iter().map(|repo| repo.host());
+        let default_host = config.github_host().to_owned();
+        let declared = config.repositories_on(System::GitHub).map(|repo| repo.host());
         let hosts = declared.chain([default_host.as_str()]);
-        let token = config.github_token();
+        let token = config.token(System::GitHub);
         Self::from(Shared {
             hosts: hosts
                 .map(|host| (host.to_owned(), Endpoint::new(config.api_base(host))))

@@ -2,14 +2,11 @@
 
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::client::GitHub;
 use super::transport::Tagged;
 use super::wire::{Issue, IssueComment, IssueEvent, Repository};
-use crate::model::{Context, Error, ItemRef, Repo, Result, Time};
-
-const LABEL_COLOR: &str = "5319e7";
+use crate::model::{Error, ItemRef, Repo, Result, Time};
 
 pub(super) enum Whereabouts {
     Unchanged,
@@ -88,19 +85,5 @@ impl GitHub {
     /// The item's events, oldest first.
     pub(super) fn events(&self, item: &ItemRef) -> Result<Vec<IssueEvent>> {
         self.on_item(Method::GET, "issues", item, &["events"])?.all()
-    }
-
-    /// Creates the label unless it exists, and says whether it did.
-    pub fn ensure_label(&self, repo: &Repo, name: &str) -> Result<bool> {
-        let existing = self.on_repo(Method::GET, repo, &["labels", name])?.send()?;
-        if existing.status != StatusCode::NOT_FOUND {
-            return existing.check().map(|()| false);
-        }
-        let request = self.on_repo(Method::POST, repo, &["labels"])?;
-        request
-            .body(json!({ "name": name, "color": LABEL_COLOR }))
-            .done()
-            .context(|| format!("creating the label {name:?}"))?;
-        Ok(true)
     }
 }

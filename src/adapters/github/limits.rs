@@ -11,8 +11,9 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
-use crate::model::{Error, Result, Time, digest, locked};
+use crate::model::{Error, Result, System, Time, digest, locked};
 use crate::store::file;
+use crate::sys::net::server_time;
 
 /// In characters, of a comment or a body.
 pub const LONGEST_TEXT: usize = 65_536;
@@ -51,7 +52,7 @@ struct Stored {
 
 /// What any process last stored. Makes no request.
 pub fn quotas(config: &Config) -> Result<Vec<Quota>> {
-    Limits::new(Some(config.layout.github_limits()), config.github_token().as_ref()).stored()
+    Limits::new(Some(config.layout.github_limits()), config.token(System::GitHub).as_ref()).stored()
 }
 
 /// GitHub allows 80 new pieces of content a minute: after a burst of 20, one leaves each second.
@@ -189,13 +190,6 @@ impl Quota {
         let until = now + pause.min(LONGEST_PAUSE) + Duration::from_millis(999);
         (self.paused_until, self.secondary) = (Time::from_seconds(until.seconds()), secondary);
     }
-}
-
-/// The `Date` of an answer.
-pub(super) fn server_time(headers: &HeaderMap) -> Option<Time> {
-    let parsed =
-        jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(headers.get("date")?.as_bytes());
-    Some(Time::from_seconds(parsed.ok()?.as_second()))
 }
 
 #[cfg(test)]

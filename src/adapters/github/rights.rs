@@ -1,12 +1,13 @@
-//! What the token is and may do, asked without changing anything.
+//! What the token is and may do, and the labels that `init` makes with it.
 
-use reqwest::Method;
+use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::json;
 
 use super::client::GitHub;
-use super::wire::Repository;
 use crate::model::{Context, Repo, Result, Time};
+use crate::ports::setup::{LABEL_COLOR, Setup, Standing};
 
 pub struct TokenFacts {
     pub login: String,
@@ -38,9 +39,26 @@ impl GitHub {
                 .filter(|at| at.since(answer.server_time()).as_secs() > 60),
         }))
     }
+}
+
+impl Setup for GitHub {
+    fn login(&self) -> Result<String> {
+        self.viewer()
+    }
+
+    fn standing(&self, repo: &Repo) -> Result<Standing> {
+        let found = self.repository(repo)?;
+        Ok(Standing {
+            // GitHub says of every app's token that it may not push.
+            is_read_only: !found.archived && !found.can_push() && self.token_facts()?.is_some(),
+            is_archived: found.archived,
+            has_issues: found.has_issues,
+            full_name: found.full_name,
+        })
+    }
 
     /// A fine-grained token lists no rights, so this reads one row of each kind.
-    pub fn probe_reading(&self, repo: &Repo, issues_too: bool) -> Result<()> {
+    fn probe_reading(&self, repo: &Repo, issues_too: bool) -> Result<()> {
         for kind in ["pulls"].into_iter().chain(issues_too.then_some("issues")) {
             let request = self.on_repo(Method::GET, repo, &[kind])?;
             let read = request.query(&[("per_page", "1")]).done();
@@ -52,12 +70,20 @@ impl GitHub {
         Ok(())
     }
 
-    /// GitHub says of every app's token that it may not push.
-    pub fn is_read_only(&self, repository: &Repository) -> Result<bool> {
-        Ok(!repository.can_push() && self.token_facts()?.is_some())
+    fn ensure_label(&self, repo: &Repo, name: &str) -> Result<bool> {
+        let existing = self.on_repo(Method::GET, repo, &["labels", name])?.send()?;
+        if existing.status != StatusCode::NOT_FOUND {
+            return existing.check().map(|()| false);
+        }
+        let request = self.on_repo(Method::POST, repo, &["labels"])?;
+        request
+            .body(json!({ "name": name, "color": LABEL_COLOR }))
+            .done()
+            .context(|| format!("creating the label {name:?}"))?;
+        Ok(true)
     }
 
-    pub fn has_label(&self, repo: &Repo, name: &str) -> Result<bool> {
+    fn has_label(&self, repo: &Repo, name: &str) -> Result<bool> {
         let request = self.on_repo(Method::GET, repo, &["labels", name])?;
         Ok(request.optional::<IgnoredAny>()?.is_some())
     }

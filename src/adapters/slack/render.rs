@@ -79,8 +79,13 @@ fn shortened(settings: &config::Slack, notice: &Notice) -> Post {
         post = post.note(&escape(&text::one_line(&facts, 500)));
     }
     if !notice.url.is_empty() && notice.url.len() < 500 {
-        let label = if shown == whole { "Open on GitHub" } else { "Read all of it on GitHub" };
-        post = post.note(&link(&notice.url, label));
+        let verb = if shown == whole { "Open" } else { "Read all of it" };
+        let system = notice
+            .work_item
+            .parse()
+            .map(|item: crate::model::ItemRef| item.system())
+            .unwrap_or_default();
+        post = post.note(&link(&notice.url, &format!("{verb} on {}", system.title())));
     }
     post.buttons(&block_id(notice), buttons(settings, notice))
 }

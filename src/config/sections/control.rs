@@ -13,6 +13,8 @@ section! {
         pub name: Option<String>,
         /// The GitHub login, in any letter case.
         pub github: Option<String>,
+        /// The login on the server of `integrations.gitea.host`.
+        pub gitea: Option<String>,
         /// The Slack member id, such as `U012ABCDEF`.
         pub slack: Option<String>,
     }
@@ -28,6 +30,7 @@ impl AuthorizedUser {
     pub fn account(&self, system: System) -> Option<Person> {
         let id = match system {
             System::GitHub => self.github.as_ref(),
+            System::Gitea => self.gitea.as_ref(),
             System::Slack => self.slack.as_ref(),
             System::Local => None,
         };
@@ -36,23 +39,27 @@ impl AuthorizedUser {
 
     /// The name to show for them in place of a chat's member id.
     pub fn known_as(&self) -> Option<&str> {
-        self.github.as_deref().or(self.name.as_deref())
+        self.github.as_deref().or(self.gitea.as_deref()).or(self.name.as_deref())
     }
 
     pub(super) fn resolve(&mut self, key: &str, checker: &mut Checker) {
-        for id in [&mut self.github, &mut self.slack].into_iter().flatten() {
+        for id in [&mut self.github, &mut self.gitea, &mut self.slack].into_iter().flatten() {
             *id = id.trim_start_matches('@').to_string();
             let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.[]".contains(c);
             if id.is_empty() || !id.chars().all(allowed) {
                 checker.error(
                     key,
-                    format!("`{id}` is not a GitHub login or a Slack member id"),
+                    format!("`{id}` is not a login or a Slack member id"),
                     "give each person an entry of their own, such as [alice, bob]",
                 );
             }
         }
-        if self.github.is_none() && self.slack.is_none() {
-            checker.warn(key, "this entry authorizes nobody", "add `github` or `slack` to it");
+        if self.github.is_none() && self.gitea.is_none() && self.slack.is_none() {
+            checker.warn(
+                key,
+                "this entry authorizes nobody",
+                "add `github`, `gitea` or `slack` to it",
+            );
         }
     }
 }

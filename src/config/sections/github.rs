@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use super::declare::{choice, section, strings};
+use super::gitea::GiteaIntegration;
 use crate::config::checker::Checker;
+use crate::model::System;
 
 pub const PUBLIC_HOST: &str = crate::model::Repo::GITHUB_COM;
 pub const PUBLIC_API: &str = "https://api.github.com";
@@ -11,6 +13,7 @@ pub const PUBLIC_API: &str = "https://api.github.com";
 section! {
     pub struct Integrations {
         pub github: GitHubIntegration,
+        pub gitea: GiteaIntegration,
     }
 }
 
@@ -66,7 +69,17 @@ pub fn web_host(api: &url::Url) -> Option<String> {
 }
 
 choice! { pub enum PollMode { Daemon = "daemon", Once = "once" } }
-choice! { pub enum Provider { Github = "github", Jira = "jira" } }
+choice! { pub enum Provider { Github = "github", Gitea = "gitea", Jira = "jira" } }
+
+impl Provider {
+    pub fn system(self) -> Option<System> {
+        match self {
+            Self::Github => Some(System::GitHub),
+            Self::Gitea => Some(System::Gitea),
+            Self::Jira => None,
+        }
+    }
+}
 
 section! {
     pub struct Polling {
@@ -81,7 +94,7 @@ section! {
         #[schemars(range(min = 1))]
         pub max_retries: Option<u32>,
         pub ci: CiPolling,
-        /// What to poll. The poller needs one entry.
+        /// What to poll. The poller needs an entry for each system that has a repository.
         pub sources: Vec<PollSource>,
     }
 }
@@ -98,7 +111,7 @@ section! {
 
 section! {
     pub struct PollSource {
-        /// The tracker. A `jira` source is skipped, with a warning.
+        /// The system whose repositories it is for. A `jira` source is skipped, with a warning.
         pub provider: Provider,
         /// An item needs all of these labels. Empty: `routing.autoExecuteLabels`.
         pub labels: Vec<String>,
@@ -116,6 +129,10 @@ section! {
 }
 
 impl Polling {
+    pub fn sources_of(&self, system: System) -> impl Iterator<Item = &PollSource> {
+        self.sources.iter().filter(move |source| source.provider.system() == Some(system))
+    }
+
     pub(super) fn resolve(&mut self, checker: &mut Checker) {
         for (index, source) in self.sources.iter().enumerate() {
             if source.provider == Provider::Jira {
@@ -125,7 +142,7 @@ impl Polling {
                 );
             }
         }
-        self.sources.retain(|source| source.provider == Provider::Github);
+        self.sources.retain(|source| source.provider.system().is_some());
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Component, PathBuf};
 
 use super::declare::section;
 use crate::config::checker::Checker;
-use crate::model::Repo;
+use crate::model::{Hosts, Repo};
 
 /// The longest that tests or a hook may be given.
 pub const LONGEST_HOOK_SECONDS: u64 = 86_400;
@@ -35,9 +35,9 @@ impl GraphSettings {
     pub(in crate::config) fn listed_test(
         &self,
         repo: &Repo,
-        default_host: &str,
+        hosts: &impl Hosts,
     ) -> Option<&String> {
-        let names = |name: &str| Repo::parse(name, default_host).is_ok_and(|it| it == *repo);
+        let names = |name: &str| Repo::parse(name, hosts).is_ok_and(|it| it == *repo);
         self.test_commands.iter().find(|(name, _)| names(name)).map(|(_, command)| command)
     }
 

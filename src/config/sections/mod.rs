@@ -5,6 +5,7 @@ mod agent_clis;
 mod agents;
 mod control;
 mod declare;
+mod gitea;
 mod github;
 mod graph;
 mod repositories;

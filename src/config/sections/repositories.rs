@@ -80,7 +80,7 @@ impl Repository {
                 checker.warn(&format!("{key}.{name}"), message, "use a plain space");
             }
         }
-        let listed = repo.and_then(|it| routing.graph.listed_test(it, &checker.default_host));
+        let listed = repo.and_then(|it| routing.graph.listed_test(it, &checker.hosts));
         if self.test_command.is_some() && listed.is_some() {
             let message = "routing.graph.testCommands has one too, which is not used";
             checker.warn(&format!("{key}.testCommand"), message, "remove that");

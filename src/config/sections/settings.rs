@@ -8,7 +8,7 @@ use super::{
     Webhooks, resolve_graphs, resolve_harnesses,
 };
 use crate::config::checker::Checker;
-use crate::model::{HostPattern, Repo};
+use crate::model::{HostPattern, Repo, System};
 
 /// The oldest config format that the Python release still read.
 const OLDEST_FORMAT: [u64; 2] = [0, 12];
@@ -58,6 +58,18 @@ impl Settings {
         self.own_settings.iter().find(|(own, _)| own == repo).map(|(_, settings)| settings)
     }
 
+    /// The systems that have a repository here, or GitHub if any repository is admitted.
+    pub fn forges(&self) -> impl Iterator<Item = System> {
+        System::FORGES.into_iter().filter(|system| match self.repositories.is_empty() {
+            true => *system == System::GitHub,
+            false => self.repositories_on(*system).next().is_some(),
+        })
+    }
+
+    pub fn repositories_on(&self, system: System) -> impl Iterator<Item = &Repo> {
+        self.repositories.iter().filter(move |repo| repo.system() == system)
+    }
+
     /// What `allowHosts` lists, for every agent or for those of one repository.
     pub fn all_host_patterns(&self) -> impl Iterator<Item = &HostPattern> {
         let own = self.own_settings.iter().flat_map(|(_, own)| &own.host_patterns);
@@ -84,6 +96,7 @@ impl Settings {
     pub(in crate::config) fn resolve(&mut self, checker: &mut Checker) {
         self.check_version(checker);
         self.integrations.github.resolve(checker);
+        self.integrations.gitea.resolve(checker);
         self.state.resolve(checker);
         self.env.resolve(checker);
         self.event_log.resolve(checker);

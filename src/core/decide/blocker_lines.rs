@@ -24,9 +24,7 @@ pub fn named_in(item: &ItemRef, body: &str) -> Vec<ItemRef> {
             rest = &rest[found[0].len()..];
             let blocker = match (found.get(1), found.get(2)) {
                 (Some(number), _) => number.as_str().parse().ok().map(|it| item.repo.item(it)),
-                (_, other) => {
-                    other.and_then(|it| ItemRef::parse(it.as_str(), item.repo.host()).ok())
-                }
+                (_, other) => other.and_then(|it| ItemRef::parse(it.as_str(), &item.repo).ok()),
             };
             named.extend(blocker.filter(|it| it.number > 0 && !named.contains(it)));
         }

@@ -140,7 +140,7 @@ impl Engine {
             }
             (None, _) => {}
         }
-        let item = ItemRef::parse(text, config.default_host())?;
+        let item = ItemRef::parse(text, config.hosts())?;
         let declared = config.spelling_of(&item.repo);
         Ok(declared.map_or(item.clone(), |repo| repo.item(item.number)))
     }

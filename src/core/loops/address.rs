@@ -88,7 +88,7 @@ impl Address {
         if pr == Some(0) || (pr.is_none() && pr_repo.is_some()) {
             return Err(Error::invalid("name the pull request by its number, with `pr`"));
         }
-        let pr_repo = pr_repo.map(|repo| Repo::parse(repo, engine.config().default_host()));
+        let pr_repo = pr_repo.map(|repo| Repo::parse(repo, engine.config().hosts()));
         Ok(Self {
             id,
             item,

@@ -126,7 +126,7 @@ pub fn repos(engine: &Engine, caller: &Caller, request: &ReposRequest) -> Result
     let (mut wanted, mut rejected) = (Vec::new(), Vec::new());
     for token in asked {
         let mut reject = |why| rejected.push(Rejected { token: token.clone(), why });
-        match Repo::parse(token, config.default_host()) {
+        match Repo::parse(token, config.hosts()) {
             Err(error) => reject(error.message),
             Ok(repo) if !config.declares(&repo) => {
                 reject(format!("{repo} is not under `repositories` in the config"))

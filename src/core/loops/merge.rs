@@ -23,7 +23,8 @@ pub fn merge_approved(engine: &Engine, item: &ItemRef, pull: &ItemRef) -> Result
         return Err(refuse(why));
     }
     let mut approvals = loops.approvals.into_iter();
-    let approval = approvals.find(|it| it.pull_request == *pull && config.authorizes_id(&it.by));
+    let approval = approvals
+        .find(|it| it.pull_request == *pull && config.authorizes_id(pull.system(), &it.by));
     let Approval { commit, by, at, review, .. } =
         approval.ok_or_else(|| refuse(format!("no approval is on record; {HOW_TO_APPROVE}")))?;
     if let Some(id) = &review

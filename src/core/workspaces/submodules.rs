@@ -33,7 +33,7 @@ pub fn granted_submodules(config: &Config, folders: &ConfinedFolders) -> Result<
         let is_ours = config.repositories.iter().any(|declared| is_same_owner(declared, &parent));
         let named = file::read(&note(&folders.mirror(&parent)))?.unwrap_or_default();
         for url in String::from_utf8_lossy(&named).lines() {
-            let repo = Repo::parse(url, parent.host())?;
+            let repo = Repo::parse(url, &parent)?;
             let is_allowed = is_ours || is_same_owner(&repo, &parent);
             if is_allowed && !config.declares(&repo) && granted.insert(repo.clone()) {
                 parents.push(repo);

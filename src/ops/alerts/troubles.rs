@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::review::{AGENT_BLOCKED, AGENT_DEAD, Trouble, UNREADABLE};
-use crate::adapters::github::poll;
 use crate::adapters::slack::{self, backlog, link};
 use crate::core::engine::Engine;
 use crate::core::views;
@@ -11,6 +10,7 @@ use crate::model::{Agent, Observation, Result, RowState, Service, Time, short_ag
 use crate::ops::health::record::{Failure, RunRecord};
 use crate::ops::health::{self, storage};
 use crate::store::file;
+use crate::store::heartbeat;
 use crate::store::lock::Lock;
 
 /// Says that Slack refuses posts, so it goes only to `alerts.url`.
@@ -95,7 +95,7 @@ fn crash_loop(deaths: &[Failure], span: Duration, now: Time) -> Option<&[Failure
 }
 
 fn missed_runs(engine: &Engine, now: Time) -> Option<String> {
-    let idle = now.since(poll::heartbeat(engine.layout())?.last_cycle_at?);
+    let idle = now.since(heartbeat::read(engine.layout())?.last_cycle_at?);
     let interval = Duration::from_secs(engine.config().polling.interval_seconds);
     (idle > interval.saturating_mul(3))
         .then(|| format!("cron has not run it for {}", short_age(idle)))
@@ -154,7 +154,7 @@ pub fn deafness(engine: &Engine) -> Result<Vec<Observation>> {
 }
 
 fn deaf_poller(engine: &Engine) -> Result<Option<Observation>> {
-    let Some(beat) = poll::heartbeat(engine.layout()) else {
+    let Some(beat) = heartbeat::read(engine.layout()) else {
         return Ok(None);
     };
     let config = engine.config();

@@ -7,12 +7,12 @@ use rustix::fs::Access;
 
 use super::holder::{self, Holder};
 use super::record::RunRecord;
-use crate::adapters::github::poll::{self, Heartbeat};
 use crate::config::{self, Config, Layout};
 use crate::core::engine::Engine;
 use crate::model::{Service, Time};
 use crate::store::Store;
 use crate::store::file::nearest_existing;
+use crate::store::heartbeat::{self, Heartbeat};
 use crate::sys::api_client::Probe;
 use crate::sys::systemd::{self, UnitNames, UnitState, Units};
 
@@ -61,7 +61,7 @@ impl Facts {
             now: Time::now(),
             services: Service::ALL
                 .map(|service| ServiceFacts::gather(&config, engine, service, units.as_ref())),
-            heartbeat: poll::heartbeat(engine.layout()),
+            heartbeat: heartbeat::read(engine.layout()),
             probe,
             other_config: other_config
                 .filter(|_| units.is_none())

@@ -6,9 +6,9 @@ use super::facts::Facts;
 use super::record::CRASH_LOOP_SPAN;
 use super::rows::{self, MISSED_INTERVALS};
 use super::storage;
-use crate::adapters::github::poll::Heartbeat;
 use crate::config::{Problem, Severity};
 use crate::model::{Observation, Service, Time, short_age};
+use crate::store::heartbeat::Heartbeat;
 use crate::sys::api_client::Probe;
 use crate::sys::systemd::UnitNames;
 

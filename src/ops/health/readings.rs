@@ -3,20 +3,19 @@
 use std::thread::{Scope, ScopedJoinHandle};
 
 use super::storage;
-use crate::adapters::github::poll;
 use crate::adapters::slack;
 use crate::config::{Config, Problem};
 use crate::core::engine::Engine;
 use crate::core::{loops, standing, views};
 use crate::model::{Agent, Error, Observation, Result};
-use crate::ops::alert_ledger;
+use crate::ops::{alert_ledger, sources};
 
 type Source = fn(&Engine) -> Result<Vec<Observation>>;
 
 const SOURCES: &[(&str, Source)] = &[
     ("config", |engine| Ok(unusable_paths(&engine.config()))),
     ("database", |engine| storage::lost_database(engine)),
-    ("poller", |engine| poll::observations(&engine.config(), engine)),
+    ("poller", |engine| sources::observations(&engine.config(), engine)),
     ("inbox", views::observations),
     ("standing sessions", standing::observations),
     ("alerts", |engine| alert_ledger::observations(&engine.config(), engine)),

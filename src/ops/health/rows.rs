@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::facts::{Facts, ServiceFacts};
 use super::holder::why_abandoned;
 use super::record::Failure;
-use crate::adapters::github::poll::Cycle;
 use crate::model::{Service, Time, short_age};
+use crate::store::heartbeat::Cycle;
 use crate::sys::api_client::{Probe, own_url};
 use crate::sys::systemd::UnitState;
 

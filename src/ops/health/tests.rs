@@ -7,9 +7,9 @@ use super::findings;
 use super::holder::Holder;
 use super::record::Failure;
 use super::rows::{self, State};
-use crate::adapters::github::poll::Heartbeat;
 use crate::config::{Config, ConfigSource};
 use crate::model::{Service, Time};
+use crate::store::heartbeat::Heartbeat;
 use crate::sys::api_client::Probe;
 use crate::sys::systemd::{UnitNames, UnitState};
 

@@ -1,7 +1,7 @@
 //! The text of a first config: short, and with the next things to change named in it.
 
 use crate::config::edit::scalar;
-use crate::model::Repo;
+use crate::model::{Repo, System};
 
 /// What lets Claude Code report, commit and push without stopping to ask.
 const ALLOWED_COMMANDS: [&str; 15] = [
@@ -56,9 +56,14 @@ impl FirstConfig<'_> {
             entries.iter().map(|entry| scalar(entry)).collect::<Vec<_>>().join(", ")
         };
         let repositories = list(self.repositories.iter().map(Repo::to_string).collect());
-        let (env_file, users, graph) =
-            (scalar(self.env_file), list(self.users.to_vec()), self.graph);
-        let (github, harness) = (self.github(), self.harness());
+        let system = self.repositories.first().map(Repo::system).unwrap_or_default();
+        let user = |login: &String| match system {
+            System::GitHub => scalar(login),
+            other => format!("{{{}: {}}}", other.name(), scalar(login)),
+        };
+        let users = Vec::from_iter(self.users.iter().map(user)).join(", ");
+        let (env_file, graph, provider) = (scalar(self.env_file), self.graph, system.name());
+        let (integration, harness) = (self.integration(system), self.harness());
         let sandbox = match self.confinement {
             Confinement::On(read) => format!(
                 "  sandbox:
@@ -79,11 +84,11 @@ version: \"0.12.0\"
 env:
   file: {env_file}
 repositories: [{repositories}]
-{github}polling:
+{integration}polling:
   enabled: true
   intervalSeconds: 15  # A cycle that finds nothing costs no rate limit.
   sources:
-    - provider: github
+    - provider: {provider}
 routing:
   enabled: true
   spawnOnUnmatched: labeled
@@ -103,13 +108,14 @@ harnesses:
     }
 
     /// Names the host whenever it is not the usual one, so that no variable can change it later.
-    fn github(&self) -> String {
+    fn integration(&self, system: System) -> String {
         let host = self.repositories.first().map_or(Repo::GITHUB_COM, Repo::host);
         let api = self.api_url.map(|url| format!("    api:\n      baseUrl: {}\n", scalar(url)));
         if host == Repo::GITHUB_COM && api.is_none() {
             return String::new();
         }
-        format!("integrations:\n  github:\n    host: {}\n{}", scalar(host), api.unwrap_or_default())
+        let (system, host, api) = (system.name(), scalar(host), api.unwrap_or_default());
+        format!("integrations:\n  {system}:\n    host: {host}\n{api}")
     }
 
     fn harness(&self) -> String {

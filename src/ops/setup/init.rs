@@ -1,19 +1,22 @@
 //! The first run. Everything is checked before anything is written, and each step that is already
 //! done is left as it is, so running it again finishes what a failure interrupted.
 
-use secrecy::{ExposeSecret, SecretString};
+use std::collections::BTreeSet;
+
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::first_config::{Confinement, FirstConfig};
 use super::login::adopt_exported;
-use super::tools::{ask, is_on_path};
+use super::server::{self, Server};
+use super::tools::is_on_path;
 use super::variables::save_variable;
 use super::{config_file, confining, pushing};
-use crate::adapters::github::GitHub;
 use crate::adapters::tmux::{Attended, Login};
 use crate::config::{AgentCli, Config, ConfigSource, host_in_environment, web_host};
 use crate::core::engine::{Engine, Open};
-use crate::model::{Caller, Error, ErrorKind, Repo, Result, System};
+use crate::model::{Caller, Error, Repo, Result};
+use crate::ports::setup::Setup;
 use crate::store::file;
 use crate::sys::sandbox::Obstacle;
 
@@ -49,31 +52,37 @@ pub fn init(
 ) -> Result<Engine> {
     let done = |what, detail| report(Step::Done { what, detail });
     let is_new = source.path.symlink_metadata().is_err();
+    let first = if is_new { first_repositories(request)? } else { Vec::new() };
     let draft = if is_new {
-        first_config(source, request, &request.users, &Confinement::Declined)?.1
+        first_config(source, request, &first, &request.users, &Confinement::Declined)?.1
     } else {
         existing_config(source, request)?
     };
-    let token = find_token(&draft)?;
-    let host = draft.default_host();
-    let github = GitHub::with_token(host, &draft.api_base(host), token.value.clone());
+    let added = if is_new { Vec::new() } else { further_repositories(&draft, request)? };
+    let systems = BTreeSet::from_iter(draft.forges().chain(added.iter().map(Repo::system)));
+    let servers: Vec<_> =
+        systems.into_iter().map(|it| Server::find(&draft, it)).collect::<Result<_>>()?;
     let users = match is_new && request.users.is_empty() {
-        true => vec![owner_of(&github, &token)?],
+        true => vec![servers[0].owner()?],
         false => request.users.clone(),
     };
-    done("token", format!("from {}", token.origin));
-    let added = further_repositories(&draft, request)?;
-    for repo in draft.repositories.iter().chain(&added) {
-        check_repository(&github, repo, report)?;
+    for server in &servers {
+        done("token", format!("from {}", server.origin));
+        let repos = draft.repositories.iter().chain(&added);
+        for repo in repos.filter(|repo| repo.system() == server.system) {
+            check_repository(&*server.client, repo, report)?;
+        }
     }
 
     let wants_sandbox = if is_new { !request.no_sandbox } else { draft.routing.sandbox.enabled };
     let obstacle = wants_sandbox.then(confining::obstacle).flatten();
 
-    let name = draft.integrations.github.api.token_env.first().filter(|_| !token.is_saved);
-    let saved = name.map(|name| save_variable(&draft, name, token.value.expose_secret()));
-    if let Some(path) = saved.transpose()?.flatten() {
-        done("env file", format!("saved the token in {}, mode 0600", path.display()));
+    for server in servers.iter().filter(|server| !server.is_saved) {
+        let name = draft.token_names(server.system).first();
+        let saved = name.map(|name| save_variable(&draft, name, server.token.expose_secret()));
+        if let Some(path) = saved.transpose()?.flatten() {
+            done("env file", format!("saved the token in {}, mode 0600", path.display()));
+        }
     }
     if is_new {
         let confinement = match (wants_sandbox, &obstacle) {
@@ -84,7 +93,7 @@ pub fn init(
                 Confinement::On(cli.map(confining::instructions).unwrap_or_default())
             }
         };
-        let (text, _) = first_config(source, request, &users, &confinement)?;
+        let (text, _) = first_config(source, request, &first, &users, &confinement)?;
         file::write(&source.path, text.as_bytes())?;
     }
     let engine = open(Config::load(source)?, "cli");
@@ -96,7 +105,7 @@ pub fn init(
         config_file::save(&engine, caller, &json!({"routing": {"graph": {"enabled": true}}}))?;
         done("graph", "turned on".into());
     }
-    create_labels(&github, &engine.config(), report);
+    servers.iter().for_each(|server| create_labels(server, &engine.config(), report));
     missing_tools(&engine.config()).into_iter().map(Step::Warning).for_each(report);
     report_sandbox(&engine.config(), obstacle, report);
     if engine.config().routing.sandbox.enabled {
@@ -152,22 +161,32 @@ fn sign_in(
     Ok(())
 }
 
-fn first_config(
-    source: &ConfigSource,
-    request: &Request,
-    users: &[String],
-    confinement: &Confinement,
-) -> Result<(String, Config)> {
+fn first_repositories(request: &Request) -> Result<Vec<Repo>> {
     let host = host_in_environment();
     let api_host = request.api_url.as_deref().and_then(|url| web_host(&url.parse().ok()?));
-    let repositories =
-        repositories(request, api_host.or(host).as_deref().unwrap_or(Repo::GITHUB_COM))?;
+    let host = api_host.or(host).unwrap_or(Repo::GITHUB_COM.into());
+    let repository = |name: &String| match Repo::parse(name, host.as_str())? {
+        repo if request.api_url.is_some() || repo.host() == host => Ok(repo),
+        repo => server::recognised(name, repo),
+    };
+    let repositories: Vec<_> =
+        request.repositories.iter().map(repository).collect::<Result<_>>()?;
     let Some(first) = repositories.first() else {
         return Err(Error::invalid("name the repository to work on: the-loop init OWNER/REPO"));
     };
     if repositories.iter().any(|repo| repo.host() != first.host()) {
         return Err(different_hosts());
     }
+    Ok(repositories)
+}
+
+fn first_config(
+    source: &ConfigSource,
+    request: &Request,
+    repositories: &[Repo],
+    users: &[String],
+    confinement: &Confinement,
+) -> Result<(String, Config)> {
     // Beside any other config, `.env` may be some project's own.
     let stem = source.path.file_stem().unwrap_or_default().to_string_lossy();
     let env_file =
@@ -179,7 +198,7 @@ fn first_config(
     let (api_url, graph) = (request.api_url.as_deref(), request.graph);
     let text = FirstConfig {
         env_file: &env_file,
-        repositories: &repositories,
+        repositories,
         api_url,
         users,
         uses_codex,
@@ -192,24 +211,22 @@ fn first_config(
     Ok((text, config))
 }
 
-fn repositories(request: &Request, default_host: &str) -> Result<Vec<Repo>> {
-    request.repositories.iter().map(|name| Repo::parse(name, default_host)).collect()
-}
-
 fn different_hosts() -> Error {
     Error::invalid(
-        "the repositories are on different hosts, and a token serves one; use a config for each",
+        "the repositories are on different hosts, and a token serves one; use a config for each, \
+         or name a Gitea server in `integrations.gitea.host`",
     )
 }
 
 /// Those that were asked for, and that the config lacks.
 fn further_repositories(config: &Config, request: &Request) -> Result<Vec<Repo>> {
     let mut further = Vec::new();
-    for repo in repositories(request, config.default_host())? {
+    for name in &request.repositories {
+        let repo = Repo::parse(name, config.hosts())?;
         if config.repositories.contains(&repo) || further.contains(&repo) {
             continue;
         }
-        if repo.host() != config.default_host() {
+        if Some(repo.host()) != config.hosts().of(repo.system()) {
             return Err(different_hosts());
         }
         further.push(repo);
@@ -246,11 +263,10 @@ fn add_repositories(
 fn existing_config(source: &ConfigSource, request: &Request) -> Result<Config> {
     let config = Config::load(source)?;
     let api_url = request.api_url.as_deref().map(|url| url.trim_end_matches('/'));
-    let lacking = if let Some(user) =
-        request.users.iter().find(|user| !config.authorizes(&System::GitHub.person(*user)))
-    {
+    let is_known = |user: &String| config.forges().any(|it| config.authorizes(&it.person(user)));
+    let lacking = if let Some(user) = request.users.iter().find(|user| !is_known(user)) {
         format!("add {user} to `routing.authorizedUsers`")
-    } else if api_url.is_some_and(|url| url != config.api_base(config.default_host())) {
+    } else if api_url.is_some_and(|url| url != config.api_base(config.github_host())) {
         "set `integrations.github.api.baseUrl`".into()
     } else if let Some(name) =
         request.harness.as_ref().filter(|name| **name != config.default_harness().name)
@@ -267,49 +283,9 @@ fn existing_config(source: &ConfigSource, request: &Request) -> Result<Config> {
     )))
 }
 
-struct Token {
-    value: SecretString,
-    origin: String,
-    is_saved: bool,
-}
-
-/// The env file comes first, because that is the token which the units will have.
-fn find_token(config: &Config) -> Result<Token> {
-    let names = &config.integrations.github.api.token_env;
-    if let (Some(value), Some(path)) =
-        (names.iter().find_map(|name| config.saved_secret(name)), &config.env.file)
-    {
-        return Ok(Token { value, origin: path.display().to_string(), is_saved: true });
-    }
-    let in_environment =
-        names.iter().find_map(|name| Some((config.secret(name)?, format!("${name}"))));
-    let from_gh = || {
-        let printed = ask("gh", &["auth", "token", "--hostname", config.default_host()]);
-        let token = printed.ok().filter(|token| !token.is_empty())?;
-        Some((token.into(), "`gh auth token`".into()))
-    };
-    let (value, origin) = in_environment.or_else(from_gh).ok_or_else(|| {
-        let (name, host) = (names.join(" or "), config.default_host());
-        Error::invalid(format!(
-            "no GitHub token; run `gh auth login`, or set {name} to one from https://{host}/settings/tokens \
-             that may write contents, issues and pull requests"
-        ))
-    })?;
-    Ok(Token { value, origin, is_saved: false })
-}
-
-fn owner_of(github: &GitHub, token: &Token) -> Result<String> {
-    github.viewer().map_err(|error| match error.kind {
-        ErrorKind::Refused => {
-            Error::invalid(format!("{error}; the token belongs to no person, so pass --user LOGIN"))
-        }
-        _ => error.during(format!("checking the token from {}", token.origin)),
-    })
-}
-
-fn check_repository(github: &GitHub, repo: &Repo, report: &impl Fn(Step)) -> Result<()> {
-    let found = github.repository(repo)?;
-    if found.archived {
+fn check_repository(forge: &dyn Setup, repo: &Repo, report: &impl Fn(Step)) -> Result<()> {
+    let found = forge.standing(repo)?;
+    if found.is_archived {
         return Err(Error::refused(format!(
             "{repo} is archived, so nothing can be written to it; unarchive it"
         )));
@@ -317,7 +293,7 @@ fn check_repository(github: &GitHub, repo: &Repo, report: &impl Fn(Step)) -> Res
     report(Step::Done { what: "repository", detail: repo.to_string() });
     let warnings = [
         (
-            github.is_read_only(&found)?,
+            found.is_read_only,
             format!("the token may not write to {repo}, so it cannot set labels or merge"),
         ),
         (
@@ -333,14 +309,14 @@ fn check_repository(github: &GitHub, repo: &Repo, report: &impl Fn(Step)) -> Res
 }
 
 /// A token that may not create labels can still do the rest, so a failure only warns.
-fn create_labels(github: &GitHub, config: &Config, report: &impl Fn(Step)) {
-    for repo in &config.repositories {
+fn create_labels(server: &Server, config: &Config, report: &impl Fn(Step)) {
+    for repo in config.repositories_on(server.system) {
         for label in &config.routing.auto_execute_labels {
             let done = |verb| Step::Done {
                 what: "label",
                 detail: format!("{verb} \"{label}\" in {repo}"),
             };
-            report(match github.ensure_label(repo, label) {
+            report(match server.client.ensure_label(repo, label) {
                 Ok(created) => done(if created { "created" } else { "found" }),
                 Err(error) => Step::Warning(format!(
                     "{error}; create the label \"{label}\" at {}/labels",

@@ -6,6 +6,7 @@ mod first_config;
 mod init;
 mod login;
 pub mod pushing;
+mod server;
 pub mod tools;
 mod variables;
 

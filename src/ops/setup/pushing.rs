@@ -2,6 +2,7 @@
 
 use super::tools::{git_as_agent, is_on_path, url_without_credentials};
 use crate::config::Config;
+use crate::model::System;
 
 pub struct Lack {
     pub detail: String,
@@ -22,17 +23,24 @@ pub fn credentials(config: &Config) -> Option<Lack> {
         Some(_) => "set routing.workspace.cloneProtocol to ssh",
         None => "give the origin of routing.spawnWorkdir an SSH address",
     };
-    // While a token is exported, `gh` refuses to store a login.
-    let host = config.default_host();
+    let host = config.github_host();
+    let fix = match config.hosts().of(System::Gitea).map(|it| System::Gitea.origin(it)) {
+        Some(origin) if origin == url.origin().ascii_serialization() => format!(
+            "git config --global credential.{origin}.helper store && \
+             echo url={origin} | git credential fill | git credential approve"
+        ),
+        // While a token is exported, `gh` refuses to store a login.
+        _ => format!(
+            "(unset GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN; gh auth status -h {host} || \
+             gh auth login -h {host}; gh auth setup-git -h {host})"
+        ),
+    };
     Some(Lack {
         detail: format!(
             "agents get no token, and without it git has no credentials for {url}, so they cannot \
              push; store some, or {or_ssh}"
         ),
-        fix: format!(
-            "(unset GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN; gh auth status -h {host} || \
-             gh auth login -h {host}; gh auth setup-git -h {host})"
-        ),
+        fix,
     })
 }
 

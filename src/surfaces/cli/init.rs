@@ -12,7 +12,7 @@ use crate::sys::systemd;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The repositories to work on; a config that exists gets those that it lacks
+    /// The repositories to work on, by URL if on Gitea; a config that exists gets those that it lacks
     #[arg(value_name = "OWNER/REPO")]
     repositories: Vec<String>,
     /// Take work items through phases and approvals
@@ -77,11 +77,10 @@ fn print(step: Step) {
 
 fn print_next_steps(config: &Config, named: Option<&str>) {
     let routing = &config.routing;
-    let named = named.and_then(|name| Repo::parse(name, config.default_host()).ok());
-    let issues = (named.as_ref().or(config.repositories.first()))
-        .map_or("your repository".into(), |repo| format!("{}/issues", repo.url()));
-    let people: Vec<&str> =
-        routing.authorized_users.iter().filter_map(|person| person.github.as_deref()).collect();
+    let named = named.and_then(|name| Repo::parse(name, config.hosts()).ok());
+    let repo = named.as_ref().or(config.repositories.first());
+    let issues = repo.map_or("your repository".into(), |repo| format!("{}/issues", repo.url()));
+    let people = config.logins_on(repo.map(Repo::system).unwrap_or_default());
     output::line(format!("\n{}", paint(Tone::Strong, "Next:")));
     let (people, labels) = (people.join(" or "), routing.auto_execute_labels.join("\" and \""));
     let mut steps = vec![format!("As {people}, label an issue \"{labels}\": {issues}")];

@@ -277,21 +277,20 @@ impl LinkPr {
     fn run(self, cli: &Cli) -> Result<()> {
         let engine = cli.engine()?;
         let item = self.item.parse(engine)?;
-        let repo = self
-            .repository
-            .map_or(Ok(item.repo.clone()), |repo| Repo::parse(&repo, item.repo.host()))?;
+        let repo =
+            self.repository.map_or(Ok(item.repo.clone()), |repo| Repo::parse(&repo, &item.repo))?;
         let pull = self.pull_request.map(|pull| engine.parse_item_in(&repo, &pull)).transpose()?;
         let branch = || self.branch.clone().map_or_else(super::current_branch, Ok);
         // It takes the token to find a pull request or tell it from an issue. A pane may have none.
         let config = engine.config();
-        if config.github_token().is_none()
+        if config.token(repo.system()).is_none()
             && let Some(api) = ApiClient::connect(&config, LINK_DEADLINE)?
         {
             let link = serde_json::json!({
                 "ref": item,
                 "pullRequest": pull,
                 "branch": pull.is_none().then(branch).transpose()?,
-                "repository": format!("{}/{}/{}", repo.host(), repo.owner(), repo.name()),
+                "repository": repo.url(),
                 "headOwner": self.head_owner,
             });
             return api.post::<sessions::Linked>("/sessions/link-pr", &link).map(output::line);

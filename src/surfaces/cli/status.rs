@@ -7,10 +7,10 @@ use clap::Args;
 
 use super::output::{self, Format, Tone};
 use super::{Cli, exit_unless};
-use crate::adapters::github::poll::Cycle;
 use crate::core::views::InstanceReport;
 use crate::model::{Observation, Result, Service, Time, short_age, text};
 use crate::ops::health::{self, ServiceRow, State, Status};
+use crate::store::heartbeat::Cycle;
 
 const LONGEST_DETAIL: usize = 1000;
 const OBSERVATIONS_SHOWN: usize = 20;

@@ -284,7 +284,7 @@ impl<'a> Runner<'a> {
             .any(|name| variable(name).is_some());
         let place = match ApiClient::connect_within(&config, patience, DEADLINE) {
             Ok(Some(client)) => Place::Api(client),
-            Ok(None) if !in_session && config.github_token().is_some() => Place::Here,
+            Ok(None) if !in_session && config.has_forge_tokens() => Place::Here,
             Ok(None) => Place::Nowhere(Error::config(
                 "this verb needs the-loop's API, and none is running; the operator can set service.enabled: true and run `the-loop start`",
             )),

@@ -1,5 +1,7 @@
 //! The ways in. Each turns what it hears into activities, and leaves every decision to `core`.
 
+mod cycle;
+mod items;
 pub mod poller;
 pub mod slack;
 pub mod webhook;

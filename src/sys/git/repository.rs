@@ -248,14 +248,14 @@ impl<'a> Git<'a> {
 
     fn token(&self, access: Access) -> Option<SecretString> {
         let https = self.config.routing.workspace.clone_protocol == CloneProtocol::Https;
-        self.config.github_token().filter(|_| https && !matches!(access, Access::Local))
+        self.config.token(self.repo.system()).filter(|_| https && !matches!(access, Access::Local))
     }
 
     pub(super) fn command(&self, access: Access) -> Command {
         let git = &self.config.routing.workspace.git_binary;
         let mut command = process::command(git);
         if self.token(access).is_some() {
-            let helper = format!("credential.https://{}.helper=", self.repo.host());
+            let helper = format!("credential.{}.helper=", self.repo.origin());
             command = process::command("sh");
             command.args(["-c", WITH_TOKEN, "sh"]).arg(git);
             // The empty helper drops the user's own, which might store the token.

@@ -58,7 +58,7 @@ impl Mirror<'_> {
 fn beside(parent: &Repo, url: &str) -> Option<Repo> {
     let login = parent.ssh_login();
     let beginnings = [
-        (format!("https://{}/", parent.host()), String::new()),
+        (format!("{}/", parent.origin()), String::new()),
         (format!("ssh://{login}/"), String::new()),
         (format!("{login}:"), String::new()),
         ("../../".to_owned(), String::new()),
@@ -68,7 +68,7 @@ fn beside(parent: &Repo, url: &str) -> Option<Repo> {
         beginnings.iter().find_map(|(from, to)| Some(to.clone() + url.strip_prefix(from)?))?;
     let name = name.trim_end_matches('/');
     let (owner, name) = name.strip_suffix(".git").unwrap_or(name).split_once('/')?;
-    Repo::new(parent.host(), owner, name).ok()
+    parent.beside(owner, name).ok()
 }
 
 #[cfg(test)]

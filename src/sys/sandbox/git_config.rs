@@ -42,7 +42,7 @@ pub fn git_routes<'a>(repos: impl Iterator<Item = &'a Repo>) -> String {
         names.push(names[0].to_ascii_lowercase());
         names.dedup();
         for name in names {
-            let web = format!("https://{}/{name}", repo.host());
+            let web = format!("{}/{name}", repo.origin());
             text += &format!("[url \"{GIT_SCHEME}{web}\"]\n");
             for address in [web, format!("{login}:{name}"), format!("ssh://{login}/{name}")] {
                 text += &format!("insteadOf = {address}\n");

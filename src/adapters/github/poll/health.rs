@@ -1,28 +1,16 @@
 //! What is wrong between this instance and GitHub, from what is on disk.
 
 use super::cursor::Cursor;
-use super::heartbeat::{RepoTrouble, heartbeat};
 use crate::adapters::github::limits::{Quota, quotas};
 use crate::adapters::github::names;
 use crate::config::Config;
-use crate::model::{Observation, Result, Time};
+use crate::model::{Observation, Result, System, Time};
 use crate::store::Store;
 
 pub fn observations(config: &Config, store: &Store) -> Result<Vec<Observation>> {
     let mut found: Vec<Observation> = quotas(config)?.iter().filter_map(throttling).collect();
-    let failed = heartbeat(store.layout()).unwrap_or_default().last_cycle.scopes_failed;
     let is_polling = config.polling.enabled;
-    for repo in &config.repositories {
-        let is_its = |trouble: &&RepoTrouble| trouble.scope.eq_ignore_ascii_case(&repo.to_string());
-        if let Some(trouble) = failed.iter().find(is_its).filter(|_| is_polling) {
-            let fix = match trouble.permanent {
-                true => "check the name in `repositories` and the token's rights",
-                false => {
-                    "it is retried every cycle; if it lasts, check the network and GitHub's status"
-                }
-            };
-            found.push(Observation::new("repository-failing", repo, &trouble.error, fix));
-        }
+    for repo in config.repositories_on(System::GitHub) {
         let renamed = match is_polling {
             true => Cursor::moved_to(store, repo)?.map(|moved| moved.name),
             false => names::renamed_to(store, repo)?,

@@ -6,7 +6,7 @@ use super::feed::{Batch, Source};
 use super::repository::RepoPoll;
 use crate::adapters::github::feeds::Feed;
 use crate::adapters::github::wire::{Issue, IssueComment, IssueEvent, ReviewComment};
-use crate::model::{Activity, ErrorKind, Kind, Result, Time};
+use crate::model::{ErrorKind, Result, Time};
 
 impl<'a> RepoPoll<'a> {
     /// Items are read last, so that their labels are at least as fresh as any comment.
@@ -42,7 +42,6 @@ impl<'a> RepoPoll<'a> {
         if are_listed {
             self.follow_departures();
         }
-        self.found.sort_by_key(place);
     }
 
     fn source(&self) -> Source<'a> {
@@ -219,19 +218,4 @@ fn is_undone(labeled: &IssueEvent, events: &[IssueEvent]) -> bool {
     events
         .iter()
         .any(|it| it.event == "unlabeled" && it.id > labeled.id && about(it) == about(labeled))
-}
-
-/// Within one second, the order in which things must have happened to make sense.
-fn place(activity: &Activity) -> (Time, u8, u64) {
-    let (rank, id) = match &activity.kind {
-        Kind::Opened => (0, 0),
-        Kind::Reopened => (1, 0),
-        Kind::Labeled(_) => (2, 0),
-        Kind::Comment(comment) => (3, comment.id.sequence().unwrap_or(0)),
-        Kind::Review(review) => (4, review.id.sequence().unwrap_or(0)),
-        Kind::Closed { merged: true } => (6, 0),
-        Kind::Closed { merged: false } | Kind::Departed(_) => (7, 0),
-        _ => (5, 0),
-    };
-    (activity.at, rank, id)
 }

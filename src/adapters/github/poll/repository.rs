@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::cursor::{Cursor, Moved, PullCursor, REPROBE_CYCLES};
-use super::interest::Interest;
 use super::poller::Poller;
 use super::window::Window;
 use crate::adapters::github::activity::Translator;
 use crate::adapters::github::wire::{Issue, Repository};
 use crate::model::{Activity, Error, Origin, Repo, Result, Time};
+use crate::ports::polling::Interest;
 
 pub struct RepoPoll<'a> {
     pub poller: &'a Poller<'a>,
@@ -52,7 +52,7 @@ impl<'a> RepoPoll<'a> {
     }
 
     pub fn interest(&self) -> Interest<'a> {
-        self.poller.interest()
+        self.poller.interest(self.repo)
     }
 
     pub fn step(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {

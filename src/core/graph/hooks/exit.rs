@@ -84,7 +84,7 @@ fn consult(run: &Run, node: &Node, hook: &Hook, occasion: Occasion) -> Result<Ve
 
 fn await_pulls(run: &Run) -> Verdict {
     let has_pull = |declared: &str| {
-        let repo = Repo::parse(declared, run.env.config.default_host()).ok();
+        let repo = Repo::parse(declared, run.env.config.hosts()).ok();
         let mut linked = run.state.pull_requests.iter();
         linked.any(|linked| {
             Some(&linked.pull.repo) == repo.as_ref() && linked.state != PullState::Closed

@@ -83,7 +83,7 @@ impl Step<'_> {
                 pull: pull.clone(),
                 repository: pull.repo.to_string(),
                 number: pull.number,
-                url: format!("{}/pull/{}", pull.repo.url(), pull.number),
+                url: pull.pull_url(),
                 state_dir,
                 state,
                 linked_at: self.env.now.into(),

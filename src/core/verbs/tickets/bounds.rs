@@ -85,7 +85,7 @@ pub fn require_own_branch(engine: &Engine, caller: &Caller, repo: &Repo, head: &
     let Caller::Confined(agent) = caller else { return Ok(()) };
     // The branch of `owner:branch` is in that owner's copy.
     let (owner, branch) = head.split_once(':').unwrap_or((repo.owner(), head));
-    let holder = Repo::new(repo.host(), owner, repo.name())?;
+    let holder = repo.beside(owner, repo.name())?;
     Grant::new(engine, &engine.config(), agent, &holder)?.require_own_branch(branch)
 }
 

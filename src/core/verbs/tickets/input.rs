@@ -28,7 +28,7 @@ impl PullName {
 }
 
 pub fn declared_repo(config: &Config, text: &str) -> Result<Repo> {
-    let repo = Repo::parse(text, config.default_host())?;
+    let repo = Repo::parse(text, config.hosts())?;
     require_declared(config, &repo)?;
     Ok(config.spelling_of(&repo).cloned().unwrap_or(repo))
 }

@@ -19,7 +19,7 @@ impl Trust {
         let (config, mut others) = (engine.config(), scope::collaborators(engine, item)?);
         // Anyone can paste our marker, so only the account shows which comments are ours. On
         // another host, its name may be a stranger's.
-        if item.repo.host() == config.default_host() {
+        if Some(item.repo.host()) == config.hosts().of(item.system()) {
             others.extend(engine.tracker(&item.repo).own_account()?);
         }
         Ok(Self { config, others, changes: Changes::new() })

@@ -21,7 +21,7 @@ pub fn file(engine: &Engine, caller: &Caller, groups: &mut [Group]) -> Result<bo
     let Some(name) = settings.repo.as_ref().filter(|_| settings.enabled) else {
         return Ok(false);
     };
-    let repo = Repo::parse(name, config.default_host())?;
+    let repo = Repo::parse(name, config.hosts())?;
     let labels = unarmed_labels(&config, &repo)?;
     let _one_at_a_time = Lock::acquire(&engine.layout().lock("diagnose"), LOCK_PATIENCE)?;
     let tracker = engine.tracker(&repo);

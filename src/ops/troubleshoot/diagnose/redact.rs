@@ -43,7 +43,9 @@ impl Redactor {
             variables.iter().flat_map(|name| [config.secret(name), config.saved_secret(name)]);
         let secrets = values.flatten().map(|value| value.expose_secret().to_owned());
         let people = config.routing.authorized_users.iter();
-        let people = people.flat_map(|person| [person.github.as_deref(), person.slack.as_deref()]);
+        let people = people.flat_map(|person| {
+            [&person.github, &person.gitea, &person.slack].map(Option::as_deref)
+        });
         let repos = config.repositories.iter();
         let repos = repos.flat_map(|repo| [repo.host(), repo.owner(), repo.name()]);
         let names = people.flatten().chain(repos).chain([config.instance.name.as_str()]);

@@ -1,4 +1,4 @@
-//! The secrets, and what GitHub lets the token do in each repository.
+//! The secrets, and what each forge lets its token do in each repository.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,11 +7,13 @@ use std::time::Duration;
 use super::finding::{Check, Finding};
 use super::fix::{edit, runs_in_unit, word};
 use super::units;
+use crate::adapters::gitea::Gitea;
 use crate::adapters::github::GitHub;
 use crate::adapters::slack::{Slack, doctor as slack};
 use crate::config::Config;
 use crate::core::engine::Engine;
-use crate::model::{Error, ErrorKind, Repo, Result, Service, Time, short_age};
+use crate::model::{Error, ErrorKind, Repo, Result, Service, System, Time, short_age};
+use crate::ports::setup::Setup;
 use crate::sys::git::{Git, RemoteFault};
 
 const SERVICE: Check = Check("service");
@@ -52,16 +54,35 @@ pub(super) fn secrets(engine: &Engine, services: &[Service]) -> Vec<Finding> {
     found
 }
 
-pub(super) fn github(config: &Config) -> Vec<Finding> {
-    let github = &GitHub::new(config);
-    let mut found = match token(config, github) {
-        Ok(finding) => vec![finding],
-        Err(error) => return vec![TOKEN.problem(&error, token_fix(config, &error))],
+pub(super) fn forges(config: &Config) -> Vec<Finding> {
+    let of = |system| match system {
+        System::Gitea => {
+            let (gitea, host) = (Gitea::new(config), config.hosts().of(system).unwrap_or_default());
+            let token = gitea.login().map(|it| TOKEN.ok(format!("accepted by {host} as {it}")));
+            forge(config, system, &gitea, token)
+        }
+        _ => {
+            let github = GitHub::new(config);
+            forge(config, system, &github, github_token(config, &github))
+        }
     };
-    for repos in config.repositories.chunks(AT_ONCE) {
+    config.forges().flat_map(of).collect()
+}
+
+fn forge(
+    config: &Config,
+    system: System,
+    forge: &dyn Setup,
+    token: Result<Finding>,
+) -> Vec<Finding> {
+    let mut found = match token {
+        Ok(finding) => vec![finding],
+        Err(error) => return vec![TOKEN.problem(&error, token_fix(config, system, &error))],
+    };
+    for repos in Vec::from_iter(config.repositories_on(system)).chunks(AT_ONCE) {
         std::thread::scope(|scope| {
-            let begin = |repo| scope.spawn(move || repository(config, github, repo));
-            for thread in repos.iter().map(begin).collect::<Vec<_>>() {
+            let begin = |repo| scope.spawn(move || repository(config, forge, repo));
+            for thread in repos.iter().copied().map(begin).collect::<Vec<_>>() {
                 found.extend(thread.join().expect("a check does not panic"));
             }
         });
@@ -70,10 +91,9 @@ pub(super) fn github(config: &Config) -> Vec<Finding> {
 }
 
 /// A variable in the environment beats the env file, so editing the file alone would change nothing.
-fn edit_token(config: &Config) -> String {
+fn edit_token(config: &Config, system: System) -> String {
     let edit_file = edit(config.env.file.as_ref().unwrap_or(&config.path));
-    let names = &config.integrations.github.api.token_env;
-    let used = names.iter().find(|name| config.secret(name).is_some());
+    let used = config.token_names(system).iter().find(|name| config.secret(name).is_some());
     let Some(name) = used.filter(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()))
     else {
         return edit_file;
@@ -85,25 +105,27 @@ fn edit_token(config: &Config) -> String {
     }
 }
 
-fn token_fix(config: &Config, error: &Error) -> String {
-    match error.kind {
-        ErrorKind::Unavailable => format!("curl -I {}", config.api_base(config.default_host())),
-        _ => edit_token(config),
+fn token_fix(config: &Config, system: System, error: &Error) -> String {
+    let host = config.hosts().of(system).unwrap_or_default();
+    match (error.kind, system) {
+        (ErrorKind::Unavailable, System::GitHub) => format!("curl -I {}", config.api_base(host)),
+        (ErrorKind::Unavailable, _) => format!("curl -I {}", system.origin(host)),
+        _ => edit_token(config, system),
     }
 }
 
-fn token(config: &Config, github: &GitHub) -> Result<Finding> {
+fn github_token(config: &Config, github: &GitHub) -> Result<Finding> {
     let Some(token) = github.token_facts()? else {
         return Ok(TOKEN.ok("accepted, and belongs to no person"));
     };
-    let (login, host) = (&token.login, config.default_host());
+    let (login, host) = (&token.login, config.github_host());
     let replace = |what: String| {
         format!("{login}'s token {what}; make another at https://{host}/settings/tokens")
     };
     let reaches_code = |scope: &String| scope == "repo" || scope == "public_repo";
     if token.scopes.as_ref().is_some_and(|scopes| !scopes.iter().any(reaches_code)) {
         let detail = replace("lacks the scope `repo`".into());
-        return Ok(TOKEN.problem(detail, edit_token(config)));
+        return Ok(TOKEN.problem(detail, edit_token(config, System::GitHub)));
     }
     let lacks_workflow = token.scopes.is_some_and(|all| !all.iter().any(|it| it == "workflow"));
     let limit = if lacks_workflow {
@@ -114,26 +136,26 @@ fn token(config: &Config, github: &GitHub) -> Result<Finding> {
     Ok(match token.expires_at.map(|at| at.since(Time::now())) {
         Some(left) if left < EXPIRY_NOTICE => {
             let detail = replace(format!("expires in {}", short_age(left)));
-            TOKEN.warning(detail, edit_token(config))
+            TOKEN.warning(detail, edit_token(config, System::GitHub))
         }
         _ => TOKEN.ok(format!("accepted by {host} as {login}{limit}")),
     })
 }
 
-fn repository(config: &Config, github: &GitHub, repo: &Repo) -> Vec<Finding> {
-    let mut found = match rights(config, github, repo) {
+fn repository(config: &Config, forge: &dyn Setup, repo: &Repo) -> Vec<Finding> {
+    let mut found = match rights(config, forge, repo) {
         Ok(finding) => vec![finding],
         Err(error) => {
             let fix = match error.kind {
                 ErrorKind::NotFound => edit(&config.path),
-                _ => token_fix(config, &error),
+                _ => token_fix(config, repo.system(), &error),
             };
             return vec![REPOSITORY.problem(format!("{repo}: {error}"), fix)];
         }
     };
-    let polled = config.polling.sources.iter().flat_map(|it| &it.labels);
+    let polled = config.polling.sources_of(repo.system()).flat_map(|it| &it.labels);
     let labels: BTreeSet<_> = polled.chain(&config.routing.auto_execute_labels).collect();
-    found.extend(labels.into_iter().map(|name| label(config, github, repo, name)));
+    found.extend(labels.into_iter().map(|name| label(config, forge, repo, name)));
     if config.routing.workspace.root.is_some() {
         let git = Git::new(config, repo);
         found.push(match git.reach() {
@@ -146,7 +168,7 @@ fn repository(config: &Config, github: &GitHub, repo: &Repo) -> Vec<Finding> {
 
 fn clone_fix(config: &Config, repo: &Repo, url: &str, fault: RemoteFault) -> String {
     match fault {
-        RemoteFault::Denied if url.starts_with("https:") => edit_token(config),
+        RemoteFault::Denied if url.starts_with("http") => edit_token(config, repo.system()),
         // The first accepts the host's key, and the second hands the units this shell's agent.
         RemoteFault::Denied | RemoteFault::HostKey => {
             format!(
@@ -163,37 +185,48 @@ fn clone_fix(config: &Config, repo: &Repo, url: &str, fault: RemoteFault) -> Str
     }
 }
 
-fn rights(config: &Config, github: &GitHub, repo: &Repo) -> Result<Finding> {
-    let (found, name) = (github.repository(repo)?, repo.to_string());
-    github.probe_reading(repo, found.has_issues)?;
-    Ok(if found.archived {
+fn rights(config: &Config, forge: &dyn Setup, repo: &Repo) -> Result<Finding> {
+    let found = forge.standing(repo)?;
+    let setting = |by_gh: String| change(repo, by_gh, "settings");
+    forge.probe_reading(repo, found.has_issues)?;
+    Ok(if found.is_archived {
         let detail = format!("{repo} is archived, so nothing can be written to it");
-        REPOSITORY.problem(detail, format!("gh repo unarchive {name}"))
+        REPOSITORY.problem(detail, setting(format!("gh repo unarchive {repo}")))
     } else if !found.full_name.eq_ignore_ascii_case(&repo.full_name()) {
         let detail = format!("{repo} is now called {}", found.full_name);
         REPOSITORY.warning(detail, edit(&config.path))
-    } else if github.is_read_only(&found)? {
+    } else if found.is_read_only {
         let detail = format!("the token may not write to {repo}, so it cannot set labels or merge");
-        REPOSITORY.problem(detail, edit_token(config))
+        REPOSITORY.problem(detail, edit_token(config, repo.system()))
     } else if !found.has_issues {
         let detail = format!("Issues are off in {repo}, so only pull requests are seen");
-        REPOSITORY.warning(detail, format!("gh repo edit {name} --enable-issues"))
+        REPOSITORY.warning(detail, setting(format!("gh repo edit {repo} --enable-issues")))
     } else {
         REPOSITORY.ok(format!("{repo} can be read, and its account may write to it"))
     })
 }
 
-fn label(config: &Config, github: &GitHub, repo: &Repo, name: &str) -> Finding {
-    match github.has_label(repo, name) {
+/// A command that changes the repository, or else one that opens the page for it.
+fn change(repo: &Repo, by_gh: String, page: &str) -> String {
+    match repo.system() {
+        System::GitHub => by_gh,
+        _ => format!("xdg-open {}/{page}", repo.url()),
+    }
+}
+
+fn label(config: &Config, forge: &dyn Setup, repo: &Repo, name: &str) -> Finding {
+    match forge.has_label(repo, name) {
         Ok(true) => LABEL.ok(format!("{repo} has \"{name}\"")),
         Ok(false) => {
             let fix = if config.routing.auto_execute_labels.iter().any(|it| it == name) {
                 "the-loop init --no-start".to_owned()
             } else {
-                format!("gh label create {} --repo {repo}", word(name))
+                change(repo, format!("gh label create {} --repo {repo}", word(name)), "labels")
             };
             LABEL.warning(format!("{repo} has no label \"{name}\""), fix)
         }
-        Err(error) => LABEL.problem(format!("{repo}: {error}"), token_fix(config, &error)),
+        Err(error) => {
+            LABEL.problem(format!("{repo}: {error}"), token_fix(config, repo.system(), &error))
+        }
     }
 }

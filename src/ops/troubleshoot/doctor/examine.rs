@@ -51,7 +51,7 @@ pub fn examine(open: Open, source: &ConfigSource) -> Vec<Finding> {
 pub fn in_this_environment(engine: &Engine, services: &[Service]) -> Vec<Finding> {
     let config = engine.config();
     let mut found = access::secrets(engine, services);
-    found.extend(access::github(&config));
+    found.extend(access::forges(&config));
     found.extend(tools::check(&config));
     found.extend(agents_git::check(&config));
     found.extend(confinement::check(&config));

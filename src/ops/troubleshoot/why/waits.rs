@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::facts::Facts;
-use crate::adapters::github::poll;
 use crate::config::{Config, SpawnPolicy};
 use crate::core::caps::{self, Cap};
 use crate::core::engine::Engine;
@@ -11,6 +10,7 @@ use crate::core::situation::Situation;
 use crate::core::views::SessionRow;
 use crate::model::{self, AgentState, ItemRef, Observation, Outcome, RowState, Service};
 use crate::ops::health;
+use crate::ops::sources;
 use crate::store::records::SessionStatus;
 
 #[derive(Serialize)]
@@ -78,9 +78,12 @@ fn deafness(engine: &Engine, facts: &Facts) -> Vec<Wait> {
         "github-throttled" => found.subject == repo.host(),
         _ => false,
     };
-    match poll::observations(&config, engine) {
+    match sources::observations(&config, engine) {
         Ok(found) => waits.extend(found.into_iter().filter(concerns_it).map(|found| {
-            wait(format!("GitHub to answer the poller: {}", found.detail), found.fix)
+            wait(
+                format!("{} to answer the poller: {}", repo.system().title(), found.detail),
+                found.fix,
+            )
         })),
         Err(error) => waits.push(wait(format!("readable state: {error}"), "the-loop doctor")),
     }
@@ -218,15 +221,16 @@ fn to_start(engine: &Engine, item: &ItemRef) -> Vec<Wait> {
             waits.extend(missing.map(|name| wait(format!("the label \"{name}\""), &add)));
         }
         Ok(Some(_)) => {}
-        Err(error) => waits.push(wait(format!("GitHub: {error}"), "the-loop doctor")),
+        Err(error) => {
+            waits.push(wait(format!("{}: {error}", item.system().title()), "the-loop doctor"))
+        }
     }
     waits.push(start_command(&config, item));
     waits
 }
 
 fn start_command(config: &Config, item: &ItemRef) -> Wait {
-    let people = config.routing.authorized_users.iter();
-    let people: Vec<_> = people.filter_map(|it| it.github.as_deref()).collect();
+    let people = config.logins_on(item.system());
     let (control, people) = (&config.routing.control, people.join(" or "));
     let by_hand = format!("the-loop sessions start {}", item.short());
     if !control.needs_start() {

@@ -22,7 +22,7 @@ pub fn serve(
         Err(error) => return answer(connection, 1, &error.message),
     };
     let config = engine.config();
-    let repo = Repo::parse(repository, config.default_host());
+    let repo = Repo::parse(repository, config.hosts());
     let repo = repo.map_err(|error| Error::refused(error.message));
     let grant = match repo.and_then(|repo| Grant::new(engine, &config, owner, &repo)) {
         Ok(grant) => grant,

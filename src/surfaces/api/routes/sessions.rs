@@ -303,7 +303,7 @@ fn link(engine: &Engine, caller: &Caller, link: Link) -> Result<Linked> {
     let repo = link
         .repository
         .as_deref()
-        .map_or(Ok(item.repo.clone()), |text| Repo::parse(text, item.repo.host()))?;
+        .map_or(Ok(item.repo.clone()), |text| Repo::parse(text, &item.repo))?;
     let pull = match (link.pull_request.as_deref(), link.branch.as_deref()) {
         (Some(text), _) => engine.parse_item_in(&repo, text)?,
         (None, Some(branch)) => {

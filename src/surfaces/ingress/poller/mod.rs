@@ -1,6 +1,5 @@
 //! `the-loop-poller`: polling cycles on a timer, or one for cron.
 
-mod items;
 mod progress;
 mod run;
 

@@ -1,17 +1,20 @@
 //! A running poller's account of itself, in the heartbeat and the event log.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::items::{agents, parked_deliveries};
-use crate::adapters::github::poll::{Cycle, Heartbeat, REPROBE_CYCLES, RepoTrouble, heartbeat};
+use crate::adapters::github::poll::REPROBE_CYCLES;
 use crate::core::engine::Engine;
-use crate::model::{Error, Event, Level, Result, Time};
+use crate::model::{Event, Level, Repo, Result, System, Time};
+use crate::store::heartbeat::{self, Cycle, Heartbeat, RepoTrouble};
+use crate::surfaces::ingress::items::{agents, parked_deliveries};
 
 pub struct Progress<'a> {
     engine: &'a Engine,
     heartbeat: Heartbeat,
     /// The cycle before, from an earlier process if need be, so that only changes are events.
     previous: Cycle,
+    /// Each system's last cycle. They run apart, so that one that is down delays no other.
+    systems: BTreeMap<System, Cycle>,
     agents: BTreeSet<(String, Time)>,
 }
 
@@ -19,7 +22,7 @@ impl<'a> Progress<'a> {
     pub fn start(engine: &'a Engine, once: bool) -> Result<Self> {
         engine.db().prepare()?;
         let config = engine.config();
-        let earlier = heartbeat(engine.layout()).unwrap_or_default();
+        let earlier = heartbeat::read(engine.layout()).unwrap_or_default();
         let previous = earlier.last_cycle.clone();
         // Under cron, the last run's cycle is this poller's last cycle.
         let kept = if once { earlier } else { Heartbeat::default() };
@@ -29,42 +32,39 @@ impl<'a> Progress<'a> {
             ..kept
         };
         heartbeat.write(engine.layout())?;
-        let repositories: Vec<String> =
-            config.repositories.iter().map(ToString::to_string).collect();
+        let source = |system: System| {
+            let repositories = Vec::from_iter(config.repositories_on(system).map(Repo::short));
+            format!("{} {}", system.name(), repositories.join(", "))
+        };
         engine.emit(
             Event::info("poller.started")
                 .with("interval_seconds", heartbeat.interval_seconds)
-                .with("sources", [format!("github {}", repositories.join(", "))])
+                .with("sources", Vec::from_iter(config.forges().map(source)))
                 .with("once", once),
         );
-        Ok(Self { engine, heartbeat, previous, agents: agents(engine)? })
+        let systems = config.forges().map(|it| (it, troubles_on(it, &previous))).collect();
+        Ok(Self { engine, heartbeat, previous, systems, agents: agents(engine)? })
     }
 
-    /// Records a cycle's end. One that could not even begin counts against every repository.
-    pub fn record(&mut self, outcome: Result<Cycle>) -> Result<&Cycle> {
-        let mut cycle = outcome.unwrap_or_else(|error| self.failed(&error));
+    /// Records the end of one system's cycle, and returns how all of them stand.
+    pub fn record(&mut self, system: System, mut cycle: Cycle) -> Result<Cycle> {
+        let config = self.engine.config();
+        self.systems.retain(|known, _| config.forges().any(|it| it == *known));
+        self.systems.insert(system, cycle.clone());
+        let others = self.systems.iter().filter(|(other, _)| **other != system);
+        others.for_each(|(_, other)| cycle.add_standing(other));
         if let Err(error) = self.add_deliveries(&mut cycle) {
             self.engine.emit(Event::warning("poll.item_error").because(&error));
             cycle.errors += 1;
         }
         self.heartbeat.last_cycle_at = Some(Time::now());
-        self.heartbeat.interval_seconds = self.engine.config().polling.interval_seconds;
+        self.heartbeat.interval_seconds = config.polling.interval_seconds;
         self.heartbeat.last_cycle = cycle.clone();
         let written = self.heartbeat.write(self.engine.layout());
         self.announce_changes(&cycle);
         self.announce(&cycle);
         self.previous = cycle;
-        written.map(|()| &self.previous)
-    }
-
-    fn failed(&self, error: &Error) -> Cycle {
-        let mut cycle = Cycle::default();
-        self.engine
-            .config()
-            .repositories
-            .iter()
-            .for_each(|repo| cycle.fail(repo, std::slice::from_ref(error)));
-        cycle
+        written.map(|()| self.previous.clone())
     }
 
     fn add_deliveries(&mut self, cycle: &mut Cycle) -> Result<()> {
@@ -125,6 +125,14 @@ impl<'a> Progress<'a> {
         }
         self.engine.emit(event);
     }
+}
+
+/// They stand until that system has been read again.
+fn troubles_on(system: System, cycle: &Cycle) -> Cycle {
+    let is_its = |it: &&RepoTrouble| it.scope.parse().is_ok_and(|it: Repo| it.system() == system);
+    let its = |all: &[RepoTrouble]| all.iter().filter(is_its).cloned().collect();
+    let (scopes_failed, scopes_skipped) = (its(&cycle.scopes_failed), its(&cycle.scopes_skipped));
+    Cycle { scopes_failed, scopes_skipped, ..Cycle::default() }
 }
 
 fn degraded(cycle: &Cycle) -> BTreeSet<&str> {

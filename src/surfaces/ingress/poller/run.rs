@@ -1,72 +1,69 @@
-//! When a cycle runs, and what it is given.
+//! When a cycle runs.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::thread;
 use std::time::Duration;
 
-use super::items;
 use super::progress::Progress;
-use crate::adapters::github::GitHub;
-use crate::adapters::github::poll::{Cycle, Poller};
-use crate::config::Config;
 use crate::core::engine::Engine;
-use crate::model::{Error, Event, Pulse, Result, Stop};
+use crate::model::{Error, Event, Pulse, Result, Stop, System, locked};
 use crate::ops::alerts;
+use crate::store::heartbeat::Cycle;
 use crate::surfaces::daemon::Host;
+use crate::surfaces::ingress::cycle::Reader;
 
-/// One client serves for as long as its config does, and so keeps its connections and quotas.
-struct Client {
-    config: Arc<Config>,
-    github: GitHub,
-}
-
-impl Client {
-    fn new(config: Arc<Config>) -> Self {
-        Self { github: GitHub::new(&config), config }
-    }
-
-    fn cycle(&mut self, engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<Cycle> {
-        let config = engine.config();
-        if !Arc::ptr_eq(&self.config, &config) {
-            *self = Self::new(config);
-        }
-        let poller = Poller {
-            config: &self.config,
-            store: engine,
-            github: &self.github.watched(pulse),
-            items: engine,
-            watched: &items::watched(engine)?,
-            stop,
-        };
-        Ok(poller.cycle())
-    }
-}
-
+/// Each system has a loop of its own, so that one that is down delays no other.
 pub fn serve(host: &Host) -> Result<()> {
-    let (engine, pulse) = (&host.engine, host.pulse("poll"));
-    let mut progress = Progress::start(engine, false)?;
-    let mut client = Client::new(engine.config());
-    host.ready();
+    let progress = &Mutex::new(Progress::start(&host.engine, false)?);
+    let [first, others @ ..] = System::FORGES;
+    thread::scope(|threads| {
+        for system in others {
+            let pulse = host.pulse(&format!("poll-{}", system.name()));
+            threads.spawn(move || keep_polling(host, system, &pulse, progress));
+        }
+        let pulse = host.pulse("poll");
+        host.ready();
+        keep_polling(host, first, &pulse, progress);
+    });
+    Ok(())
+}
+
+fn keep_polling(host: &Host, system: System, pulse: &Pulse, progress: &Mutex<Progress>) {
+    let engine = &host.engine;
+    let mut reader = Reader::new(engine, system, pulse);
     loop {
-        let recorded = progress.record(client.cycle(engine, &host.stop, &pulse));
-        if let Some(cycle) = engine.report(recorded, || Event::error("poll.heartbeat_failed")) {
-            host.status(&status_line(cycle));
-            if !cycle.is_blind() {
-                alerts::heartbeat(engine, &pulse);
+        if engine.config().forges().any(|it| it == system) {
+            let cycle = reader.cycle(&host.stop, |_| true);
+            let recorded = locked(progress).record(system, cycle);
+            if let Some(cycle) = engine.report(recorded, || Event::error("poll.heartbeat_failed")) {
+                host.status(&status_line(&cycle));
+                if !cycle.is_blind() {
+                    alerts::heartbeat(engine, pulse);
+                }
             }
         }
-        if rest(engine, &host.stop, &pulse) {
-            return Ok(());
+        if rest(engine, &host.stop, pulse) {
+            return;
         }
     }
 }
 
 /// One cycle, then `deliver`. It fails if no repository answered.
 pub fn once(engine: &Engine, deliver: impl FnOnce() -> Result<()>) -> Result<()> {
-    let mut progress = Progress::start(engine, true)?;
-    let outcome = Client::new(engine.config()).cycle(engine, &Stop::default(), &Pulse::default());
+    let (mut progress, config) = (Progress::start(engine, true)?, engine.config());
+    let read = |system| {
+        (system, Reader::new(engine, system, &Pulse::default()).cycle(&Stop::default(), |_| true))
+    };
+    let cycles = thread::scope(|threads| {
+        let reads = Vec::from_iter(config.forges().map(|it| threads.spawn(move || read(it))));
+        Vec::from_iter(reads.into_iter().map(|it| it.join().expect("a cycle does not panic")))
+    });
     // Before the heartbeat, which counts the sessions that this starts.
     let delivered = deliver();
-    let cycle = progress.record(outcome)?;
+    let mut cycle = Cycle::default();
+    for (system, own) in cycles {
+        cycle = progress.record(system, own)?;
+    }
     if cycle.is_blind() {
         let causes: Vec<&str> =
             cycle.scopes_failed.iter().map(|trouble| trouble.error.as_str()).collect();

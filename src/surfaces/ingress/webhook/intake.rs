@@ -141,7 +141,7 @@ fn read(
     let payload = Payload::parse(&json)?;
     let mut parsed = Parsed {
         action: payload.action().map(str::to_owned),
-        repo: payload.repo(config.default_host()),
+        repo: payload.repo(config.github_host()),
         ..Parsed::default()
     };
     if delivery.event == "ping" {
@@ -175,7 +175,7 @@ fn read(
 }
 
 /// A hook set to the form encoding sends its JSON in the `payload` field.
-fn json_of(body: &[u8]) -> Cow<'_, [u8]> {
+pub fn json_of(body: &[u8]) -> Cow<'_, [u8]> {
     if body.trim_ascii_start().starts_with(b"{") {
         return Cow::Borrowed(body);
     }

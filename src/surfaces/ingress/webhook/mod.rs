@@ -1,5 +1,6 @@
 //! `the-loop-gh-webhook`: checks each delivery's signature, and acknowledges it once it is stored.
 
+mod fetching;
 mod heads;
 mod intake;
 mod renames;
@@ -16,9 +17,11 @@ use axum::{Json, Router};
 use serde::Serialize;
 use tokio::sync::oneshot;
 
+use crate::adapters::gitea;
 use crate::core::engine::Engine;
-use crate::model::{Context, Event, Result, Service, crash_point, locked, text};
+use crate::model::{Context, Event, Result, Service, Stop, crash_point, locked, text};
 use crate::surfaces::daemon::{Host, http};
+use fetching::Fetching;
 use intake::{Delivery, Outcome};
 
 /// GitHub sends nothing over 25 MB.
@@ -29,6 +32,7 @@ const REJECTIONS_LOGGED_A_MINUTE: u32 = 30;
 struct Receiver {
     engine: Engine,
     intake: mpsc::Sender<Option<Delivery>>,
+    fetching: Fetching,
     /// When the current minute began, and the rejections in it.
     rejections: Mutex<(Instant, u32)>,
 }
@@ -60,18 +64,24 @@ pub fn serve(host: &Host) -> Result<()> {
     host.status(&format!("receiving on http://{address}{path}"));
 
     let (intake, deliveries) = mpsc::channel();
-    let receiver = Receiver {
+    let ((fetching, woken), ended) = (Fetching::new(), &Stop::default());
+    let receiver = &Arc::new(Receiver {
         engine: engine.clone(),
         intake: intake.clone(),
+        fetching,
         rejections: Mutex::new((Instant::now(), 0)),
-    };
-    let router = Router::new().fallback(answer).with_state(Arc::new(receiver));
+    });
+    let router = Router::new().fallback(answer).with_state(receiver.clone());
     thread::scope(|threads| {
         threads.spawn(move || intake::run(engine, &deliveries, &host.pulse("webhook-intake")));
+        let pulse = host.pulse("webhook-fetching");
+        threads.spawn(move || receiver.fetching.run(engine, &woken, ended, &pulse));
         host.ready();
         let served = http::serve(listener, router, LIMITS, &host.stop, &host.pulse("webhook"));
         // An intake that has already ended needs no telling.
         intake.send(None).ok();
+        ended.request();
+        receiver.fetching.wake();
         served
     })
 }
@@ -107,10 +117,34 @@ async fn answer(
         receiver.log_bad_signature(&event, &id);
         return reply(StatusCode::UNAUTHORIZED, "invalid signature");
     }
+    if gitea::HOOK_HEADERS.iter().any(|name| headers.contains_key(*name)) {
+        return receiver.fetch(&event, &id, &body);
+    }
     receiver.take(event, id, body).await
 }
 
 impl Receiver {
+    /// Nothing needs storing first: the server keeps the news, and the cursor how far it was read.
+    fn fetch(&self, event: &str, id: &str, body: &[u8]) -> Reply {
+        let emit = |it: Event| self.engine.emit(it.with("gh_event", event).with("delivery_id", id));
+        let config = self.engine.config();
+        match gitea::hooked_repository(&config, &intake::json_of(body)) {
+            Ok(Some(repo)) => {
+                emit(Event::info("webhook.received").with("verified", true));
+                self.fetching.ask_for(repo);
+            }
+            Ok(None) => {
+                emit(Event::warning("routing.dropped").with("reason", "undeclared-repository"));
+            }
+            Err(error) => {
+                let rejected = Event::warning("webhook.rejected").with("reason", "invalid-payload");
+                emit(rejected.because(&error));
+                return reply(StatusCode::BAD_REQUEST, "invalid payload");
+            }
+        }
+        reply(StatusCode::ACCEPTED, "accepted")
+    }
+
     async fn take(&self, event: String, id: String, body: Bytes) -> Reply {
         crash_point("received");
         let (answer, outcome) = oneshot::channel();

@@ -60,7 +60,7 @@ impl Handler<'_> {
     pub(super) fn default_repository(&self) -> Option<Repo> {
         let config = &self.slack.config;
         match (&self.slack.settings().kickoff.repo, &config.repositories[..]) {
-            (Some(name), _) => Repo::parse(name, config.default_host()).ok(),
+            (Some(name), _) => Repo::parse(name, config.hosts()).ok(),
             (None, [only]) => Some(only.clone()),
             (None, _) => None,
         }

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::adapters::github::poll::{Handover, Items, Tracked, Watched};
 use crate::adapters::python;
 use crate::core::decide::{self, Role};
 use crate::core::engine::Engine;
 use crate::core::item::{Item, Mark, Pull};
 use crate::model::keyword::Reading;
 use crate::model::{Activity, Event, ItemRef, Result, RowState, Subject, Time};
+use crate::ports::polling::{Handover, Items, Tracked, Watched};
 use crate::store::db::Entry;
 
 /// A record that can't be read is an observation of its own, and stops no polling.
@@ -29,7 +29,7 @@ fn tracked(items: &[Item]) -> BTreeMap<ItemRef, Tracked> {
             record.control.as_ref().map(|control| control.requested_at).unwrap_or_default();
         tracked.insert(
             record.item.clone(),
-            Tracked { started_at, linked_to: None, awaits_checks: false },
+            Tracked { started_at, linked_to: None, is_pull: false, awaits_checks: false },
         );
     }
     for Item { sessions, pulls, .. } in items.iter().filter(|it| it.sessions.is_live()) {
@@ -38,6 +38,7 @@ fn tracked(items: &[Item]) -> BTreeMap<ItemRef, Tracked> {
             let live = Tracked {
                 linked_to: Some(sessions.item.clone()).filter(|owner| owner != item),
                 started_at: asked_at.min(session.created_at),
+                is_pull: *item != sessions.item || pulls.contains_key(item),
                 awaits_checks: pulls.get(item).is_some_and(Pull::awaits_checks),
             };
             tracked.insert(item.clone(), live);

@@ -5,7 +5,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::config::Layout;
 use crate::model::{Error, ErrorKind, Repo, Result, Time};
-use crate::store::file;
+use crate::store::{Store, file};
+
+/// Where the receiver, which reads some repositories itself, keeps those that failed.
+const RECEIVERS_TROUBLES: (&str, &str) = ("receiver-readings-1", "failed");
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -57,6 +60,21 @@ impl Cycle {
         self.scopes_polled == 0 && !self.scopes_failed.is_empty()
     }
 
+    /// Adds how another system's repositories stood, without what its cycle had brought.
+    pub fn add_standing(&mut self, other: &Self) {
+        self.items_seen += other.items_seen;
+        self.errors += other.errors;
+        self.scopes_polled += other.scopes_polled;
+        self.scopes_failed.extend_from_slice(&other.scopes_failed);
+        self.scopes_skipped.extend_from_slice(&other.scopes_skipped);
+        self.sort();
+    }
+
+    pub fn sort(&mut self) {
+        self.scopes_failed.sort_by_key(|trouble| trouble.scope.clone());
+        self.scopes_skipped.sort_by_key(|trouble| trouble.scope.clone());
+    }
+
     /// One line for each repository: its first error is the cause, and the rest mostly echo it.
     pub fn fail(&mut self, repo: &Repo, errors: &[Error]) {
         let Some(error) = errors.first() else { return };
@@ -80,8 +98,19 @@ fn readable_or_none<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Time>, 
 }
 
 /// `None` if it is absent or unreadable, which loses the progress lines and nothing else.
-pub fn heartbeat(layout: &Layout) -> Option<Heartbeat> {
+pub fn read(layout: &Layout) -> Option<Heartbeat> {
     file::read_json(&layout.poll_status()).ok().flatten()
+}
+
+pub fn receivers_troubles(store: &Store) -> Result<Vec<RepoTrouble>> {
+    Ok(store.db().get(RECEIVERS_TROUBLES.0, RECEIVERS_TROUBLES.1)?.unwrap_or_default())
+}
+
+pub fn keep_receivers_troubles(store: &Store, troubles: &[RepoTrouble]) -> Result<()> {
+    match receivers_troubles(store)? == troubles {
+        true => Ok(()),
+        false => store.db().put(RECEIVERS_TROUBLES.0, RECEIVERS_TROUBLES.1, &troubles),
+    }
 }
 
 impl Heartbeat {

@@ -17,6 +17,7 @@ pub struct Tracked {
     /// The work item, if this is a pull request linked to one.
     pub linked_to: Option<ItemRef>,
     pub started_at: Time,
+    pub is_pull: bool,
     /// Whether it is a pull request whose checks have yet to finish.
     pub awaits_checks: bool,
 }

@@ -1,16 +1,25 @@
 //! Which items the config and the work ask the poller to care about.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use super::items::Tracked;
-use crate::adapters::github::wire::Issue;
 use crate::config::{Config, PollSource};
-use crate::model::{ItemRef, Repo};
+use crate::model::{ItemRef, Repo, System};
+
+/// An issue or a pull request, as a source lists it.
+pub trait Listed {
+    fn number(&self) -> u64;
+    fn is_closed(&self) -> bool;
+    fn is_pull_request(&self) -> bool;
+    fn has_labels(&self, names: &[String]) -> bool;
+}
 
 #[derive(Clone, Copy)]
 pub struct Interest<'a> {
     pub config: &'a Config,
     pub tracked: &'a BTreeMap<ItemRef, Tracked>,
+    pub system: System,
 }
 
 impl<'a> Interest<'a> {
@@ -23,9 +32,16 @@ impl<'a> Interest<'a> {
         here.map(|(item, tracked)| (item.number, tracked))
     }
 
+    /// The receiver reads without one in the config, and then misses nothing.
+    fn all_sources(self) -> impl Iterator<Item = &'a PollSource> {
+        static EVERYTHING: LazyLock<PollSource> = LazyLock::new(PollSource::default);
+        let mut own = self.config.polling.sources_of(self.system).peekable();
+        let fallback = own.peek().is_none().then(|| &*EVERYTHING);
+        own.chain(fallback)
+    }
+
     fn sources(self, pull_requests: bool) -> impl Iterator<Item = &'a PollSource> {
-        let sources = self.config.polling.sources.iter();
-        sources.filter(move |source| {
+        self.all_sources().filter(move |source| {
             if pull_requests { source.monitor.pull_requests } else { source.monitor.issues }
         })
     }
@@ -47,11 +63,11 @@ impl<'a> Interest<'a> {
     }
 
     pub fn label_sets(self) -> Vec<Vec<String>> {
-        self.config.polling.sources.iter().map(|source| self.labels(source).to_vec()).collect()
+        self.all_sources().map(|source| self.labels(source).to_vec()).collect()
     }
 
     /// Whether the item is open and has every label of some source.
-    pub fn is_labelled(self, issue: &Issue) -> bool {
+    pub fn is_labelled(self, issue: &impl Listed) -> bool {
         !issue.is_closed()
             && self
                 .sources(issue.is_pull_request())
@@ -60,8 +76,8 @@ impl<'a> Interest<'a> {
 
     /// Whether the item's activity goes to the inbox. A source that names labels of its own
     /// claims only those items; any other passes everything on, so that a refusal can be explained.
-    pub fn wants(self, repo: &Repo, issue: &Issue) -> bool {
-        let is_tracked = self.tracked(&repo.item(issue.number)).is_some();
+    pub fn wants(self, repo: &Repo, issue: &impl Listed) -> bool {
+        let is_tracked = self.tracked(&repo.item(issue.number())).is_some();
         self.sources(issue.is_pull_request())
             .any(|source| is_tracked || issue.has_labels(&source.labels))
     }

@@ -1,0 +1,10 @@
+//! Reading a repository's news. What was read and how far is stored in one commit, so a crash
+//! repeats a read and loses nothing.
+
+mod interest;
+mod items;
+mod source;
+
+pub use interest::{Interest, Listed};
+pub use items::{Handover, Items, Tracked, Watched};
+pub use source::{Poll, Reading, Source};

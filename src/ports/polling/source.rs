@@ -1,0 +1,68 @@
+//! A system that can be asked what is new.
+
+use super::interest::Interest;
+use super::items::{Items, Watched};
+use crate::config::Config;
+use crate::model::{Activity, Error, Kind, Repo, Result, Stop, Time};
+use crate::store::Store;
+use crate::store::db::Entry;
+
+pub trait Source: Send + Sync {
+    /// Fails only if nothing at all could be read.
+    fn read(&self, poll: &Poll, repo: &Repo) -> Result<Reading>;
+
+    /// After the last repository of a cycle.
+    fn finish(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What one cycle works with, in every repository.
+pub struct Poll<'a> {
+    pub config: &'a Config,
+    pub store: &'a Store,
+    pub items: &'a dyn Items,
+    pub watched: &'a Watched,
+    pub stop: &'a Stop,
+}
+
+impl<'a> Poll<'a> {
+    pub fn interest(&self, repo: &Repo) -> Interest<'a> {
+        Interest { config: self.config, tracked: &self.watched.tracked, system: repo.system() }
+    }
+}
+
+pub struct Reading {
+    pub found: Vec<Activity>,
+    /// How far it has now been read.
+    pub cursor: Entry,
+    pub has_moved_on: bool,
+    /// A step that fails leaves its part of the cursor where it was, and stops no other.
+    pub failures: Vec<Error>,
+    pub answered: bool,
+    /// How many open items have their labels.
+    pub labelled: u64,
+    /// What is not read, and why.
+    pub skipped: Option<String>,
+}
+
+impl Reading {
+    /// By time, and within one second as things must have happened to make sense.
+    pub fn sort(&mut self) {
+        self.found.sort_by_key(place);
+    }
+}
+
+fn place(activity: &Activity) -> (Time, u8, u64) {
+    let (rank, id) = match &activity.kind {
+        Kind::Opened => (0, 0),
+        Kind::Reopened => (1, 0),
+        Kind::Labeled(_) => (2, 0),
+        Kind::Comment(comment) => (3, comment.id.sequence().unwrap_or(0)),
+        Kind::Review(review) => (4, review.id.sequence().unwrap_or(0)),
+        Kind::Closed { merged: true } => (6, 0),
+        Kind::Closed { merged: false } | Kind::Departed(_) => (7, 0),
+        _ => (5, 0),
+    };
+    (activity.at, rank, id)
+}
