@@ -52,7 +52,7 @@ impl ConfinedFolders {
         let mut next = || parts.next()?.to_str();
         let (host, owner, name, slug) = (next()?, next()?, next()?, next()?);
         let system = System::FORGES.into_iter().find(|it| slug.starts_with(it.name()))?;
-        let repo = Repo::new(system, host, owner, name).ok()?;
+        let repo = Repo::new(system, &host.replace('_', ":"), owner, name).ok()?;
         let item = repo.item(slug.rsplit('-').next()?.parse().ok()?);
         path.starts_with(self.work(&Target::from(&item))).then_some(item)
     }
@@ -86,7 +86,7 @@ impl ConfinedFolders {
     }
 
     fn of_repo(&self, kind: &str, repo: &Repo) -> PathBuf {
-        let parts = [kind, repo.host(), repo.owner(), repo.name()];
+        let parts = [kind, &repo.host_folder(), repo.owner(), repo.name()];
         self.root.join(parts.join("/").to_ascii_lowercase())
     }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Settings;
+use super::source::resolved;
 use crate::model::{Service, Target, digest};
 
 /// The room in `sockaddr_un`, less its terminator.
@@ -180,14 +181,5 @@ impl Layout {
         }
         let user = rustix::process::getuid().as_raw();
         format!("/tmp/the-loop-{user}/{}.tmux", digest(&root.to_string_lossy())).into()
-    }
-}
-
-/// `path` with the links in its existing part resolved.
-pub fn resolved(path: &Path) -> PathBuf {
-    match (path.canonicalize(), path.parent(), path.file_name()) {
-        (Ok(real), ..) => real,
-        (_, Some(parent), Some(name)) => resolved(parent).join(name),
-        _ => path.to_path_buf(),
     }
 }

@@ -32,7 +32,7 @@ pub mod yaml;
 
 pub use allowed_hosts::{Allowance, AllowedHosts};
 pub use confined::ConfinedFolders;
-pub use layout::{Layout, resolved};
+pub use layout::Layout;
 pub use loaded::Config;
 pub use network::NETWORK_VARIABLES;
 pub use problem::{Problem, Rejected, Severity};
@@ -41,4 +41,5 @@ pub use secrets::mistyped_token;
 pub use sections::*;
 pub use source::{
     CONFIG_VARIABLE, ConfigSource, INSTANCE_VARIABLE, WORK_ITEM_VARIABLE, default_roots, home,
+    resolved,
 };

@@ -8,11 +8,10 @@ use secrecy::{ExposeSecret, SecretString};
 use super::env_file::EnvFile;
 use super::problem::{Problem, Rejected, Severity};
 use super::{Config, text};
-use crate::model::{Result, System};
+use crate::model::{Repo, Result, System};
 
 /// Credentials even when the config names others in their place.
-const ALWAYS_CREDENTIALS: [&str; 6] = [
-    "GITEA_TOKEN",
+const ALWAYS_CREDENTIALS: [&str; 5] = [
     "GH_TOKEN",
     "GITHUB_TOKEN",
     "THE_LOOP_GH_WEBHOOK_SECRET",
@@ -52,6 +51,13 @@ impl Config {
 
     pub fn token(&self, system: System) -> Option<SecretString> {
         self.token_names(system).iter().find_map(|name| self.secret(name))
+    }
+
+    /// Gitea's is for its one server, which an old item's may no longer be.
+    pub fn token_for(&self, repo: &Repo) -> Option<SecretString> {
+        let system = repo.system();
+        let is_its = system == System::GitHub || self.hosts().of(system) == Some(repo.host());
+        self.token(system).filter(|_| is_its)
     }
 
     pub fn has_forge_tokens(&self) -> bool {
@@ -141,7 +147,9 @@ pub(super) fn credential_names(document: &serde_json::Value) -> BTreeSet<String>
             _ => {}
         }
     }
-    let mut names = ALWAYS_CREDENTIALS.map(String::from).into();
+    let mut names = BTreeSet::from(ALWAYS_CREDENTIALS.map(String::from));
+    // A config without that server may pass this variable to its agents.
+    names.extend(document.pointer("/integrations/gitea/host").map(|_| "GITEA_TOKEN".to_owned()));
     collect(document, false, &mut names);
     names.retain(|name| super::env_file::is_name(name));
     names

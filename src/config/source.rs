@@ -100,3 +100,12 @@ pub(super) fn absolute(base: &Path, path: &Path) -> Result<PathBuf, &'static str
     }
     Ok(clean)
 }
+
+/// `path` with the links in its existing part resolved.
+pub fn resolved(path: &Path) -> PathBuf {
+    match (path.canonicalize(), path.parent(), path.file_name()) {
+        (Ok(real), ..) => real,
+        (_, Some(parent), Some(name)) => resolved(parent).join(name),
+        _ => path.to_path_buf(),
+    }
+}

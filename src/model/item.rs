@@ -93,6 +93,15 @@ impl Repo {
         &self.host
     }
 
+    /// Its host as a folder's name. A colon would split any `PATH` entry below that folder, but
+    /// GitHub's folders already exist under their names.
+    pub fn host_folder(&self) -> String {
+        match self.system {
+            System::GitHub => self.host.to_string(),
+            _ => self.host.replace(':', "_"),
+        }
+    }
+
     pub fn owner(&self) -> &str {
         &self.owner
     }

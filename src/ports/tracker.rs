@@ -66,6 +66,9 @@ pub trait Tracker: Send + Sync {
     /// Which of these remarks, named by [`Remark::id`], are no longer as they were written.
     fn changes(&self, item: &ItemRef, remarks: &[String]) -> Result<Changes>;
 
+    /// Whether it keeps who edited what. If not, [`Self::editors`] gives those who may have.
+    fn names_editors(&self) -> bool;
+
     /// Who made each edit of the title or the body in or after the second of `since`; `None` for
     /// someone unknown.
     fn editors(&self, item: &ItemRef, since: Time) -> Result<Vec<Option<Person>>>;

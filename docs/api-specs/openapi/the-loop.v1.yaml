@@ -1648,7 +1648,7 @@ paths:
   /api/v1/work-items/labelled:
     get:
       operationId: list_labelled
-      summary: List the open issues with the arming labels.
+      summary: List the open issues with the arming labels, and the repositories that did not answer.
       tags:
       - work-items
       parameters:
@@ -1681,7 +1681,7 @@ paths:
                 type: array
                 items:
                   allOf:
-                  - $ref: '#/components/schemas/LabelledIssue'
+                  - $ref: '#/components/schemas/LabelledRow'
                   - $ref: '#/components/schemas/Stamped'
           headers:
             x-total-count:
@@ -4982,6 +4982,19 @@ components:
       - author
       - trusted
       - live
+    LabelledRow:
+      anyOf:
+      - $ref: '#/components/schemas/LabelledIssue'
+      - type: object
+        properties:
+          repository:
+            type: string
+          error:
+            type: string
+        required:
+        - repository
+        - error
+        description: A repository whose issues could not be listed. It hides no other's.
     Level:
       type: string
       enum:

@@ -4,6 +4,8 @@ use super::client::Gitea;
 use super::wire::{Entry, Issue};
 use crate::model::{Change, Changes, ItemRef, Person, Result, Time};
 
+const OUTDATING_SECONDS: u64 = 2;
+
 impl Gitea {
     pub(super) fn changed_remarks(&self, item: &ItemRef, remarks: &[String]) -> Result<Changes> {
         let mut unseen = Changes::from_iter(remarks.iter().map(|id| (id.clone(), Change::Deleted)));
@@ -25,7 +27,10 @@ impl Gitea {
             for review in self.reviews(item)? {
                 // Until it is submitted, only its author can see it.
                 let submitted = submissions().find(|it| it.review_id == review.id);
-                for comment in self.inline_comments(item, &review)? {
+                for mut comment in self.inline_comments(item, &review)? {
+                    if timeline.iter().any(|it| outdates(it, &comment)) {
+                        comment.updated_at = comment.created_at;
+                    }
                     see(
                         &mut unseen,
                         &comment,
@@ -38,6 +43,12 @@ impl Gitea {
     }
 }
 
+/// Whether the comment was last changed by this push, which marks those on the lines that it changes.
+fn outdates(entry: &Entry, comment: &Entry) -> bool {
+    let apart = entry.created_at.seconds().abs_diff(comment.updated_at.seconds());
+    entry.kind == "pull_push" && entry.id > comment.id && apart <= OUTDATING_SECONDS
+}
+
 /// Who may have edited the item since. An edit only moves `updated_at`, and whatever happens next
 /// hides even that. So after anything, the author and whoever did it both count.
 pub fn possible_editors(
@@ -47,7 +58,7 @@ pub fn possible_editors(
     us: &Person,
 ) -> Vec<Option<Person>> {
     let is_later = |at: Time| at.seconds() > since.seconds().max(issue.created_at.seconds());
-    let last = timeline.iter().map(|it| it.updated_at).fold(issue.created_at, Time::max);
+    let last = timeline.iter().map(|it| it.created_at).fold(issue.created_at, Time::max);
     // An entry is dated a moment before its item is.
     if is_later(issue.updated_at) && issue.updated_at.seconds() > last.seconds() + 1 {
         return vec![None];

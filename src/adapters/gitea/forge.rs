@@ -226,11 +226,16 @@ impl Forge for Gitea {
     fn opinions(&self, pull: &ItemRef) -> Result<Vec<Opinion>> {
         let verdicts = self.reviews(pull)?.into_iter().filter(|it| it.state != "COMMENT");
         let last = BTreeMap::from_iter(verdicts.filter_map(|it| Some((it.by.person()?.id, it))));
+        let timeline = self.timeline(pull, Time::default())?;
+        let submitted = |review: &PullReview| {
+            let entry = timeline.iter().find(|it| Some(it.id) == review.entry_id());
+            entry.map_or(review.submitted_at, |entry| entry.created_at)
+        };
         let opinion = |(login, review): (String, PullReview)| Opinion {
+            at: submitted(&review),
             by: pull.person(&login),
             approves: review.state == "APPROVED",
             commit: review.commit_id,
-            at: review.submitted_at,
             is_review: true,
         };
         Ok(last.into_iter().filter(|(_, review)| !review.dismissed).map(opinion).collect())

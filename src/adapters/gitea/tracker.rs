@@ -173,6 +173,10 @@ impl Tracker for Gitea {
         self.changed_remarks(item, remarks)
     }
 
+    fn names_editors(&self) -> bool {
+        false
+    }
+
     fn editors(&self, item: &ItemRef, since: Time) -> Result<Vec<Option<Person>>> {
         // In this order, an entry that comes in between can't look like an edit.
         let issue: Issue = self.on_item(Method::GET, "issues", item, &[])?.json()?;

@@ -138,6 +138,10 @@ impl Tracker for GitHub {
         self.last_edits(item, remarks)
     }
 
+    fn names_editors(&self) -> bool {
+        true
+    }
+
     fn editors(&self, item: &ItemRef, since: Time) -> Result<Vec<Option<Person>>> {
         let history = self.edit_history(item)?;
         let logins = history.edits_since(since).map(|edit| edit.by.as_ref());

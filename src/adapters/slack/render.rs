@@ -80,11 +80,8 @@ fn shortened(settings: &config::Slack, notice: &Notice) -> Post {
     }
     if !notice.url.is_empty() && notice.url.len() < 500 {
         let verb = if shown == whole { "Open" } else { "Read all of it" };
-        let system = notice
-            .work_item
-            .parse()
-            .map(|item: crate::model::ItemRef| item.system())
-            .unwrap_or_default();
+        let system =
+            notice.work_item.parse().map(|item: ItemRef| item.system()).unwrap_or_default();
         post = post.note(&link(&notice.url, &format!("{verb} on {}", system.title())));
     }
     post.buttons(&block_id(notice), buttons(settings, notice))
@@ -98,7 +95,11 @@ pub fn start_button(settings: &config::Slack) -> Vec<Button> {
 
 /// Says which gate the buttons answer: when it opened, and on which issue or pull request.
 fn block_id(notice: &Notice) -> String {
-    match (detail(notice, "opened"), notice.url.parse::<ItemRef>()) {
+    let ticket = match notice.work_item.parse::<ItemRef>() {
+        Ok(item) => ItemRef::parse(&notice.url, &item.repo),
+        Err(_) => notice.url.parse(),
+    };
+    match (detail(notice, "opened"), ticket) {
         (Some(opened), Ok(ticket)) => format!("{GATE}{opened} {ticket}"),
         _ => "answers".to_owned(),
     }

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::layout::resolved;
-use crate::config::source::home;
+use crate::config::source::{home, resolved};
 
 /// Paths are relative to the home folder.
 pub struct AgentCli {

@@ -14,7 +14,7 @@ pub fn named_in(item: &ItemRef, body: &str) -> Vec<ItemRef> {
     });
     // One more of a list, perhaps with a remark in brackets.
     static NEXT: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i)^(?:[\s,&]|and\b)*(?:(?:#|GH-)(\d+)|([\w.-]+/[\w.-]+#\d+|https?://[\w.:-]+/[\w.-]+/[\w.-]+/(?:issues|pull)/\d+))\b(?:[/#?][^\s,]*)?(?:\s*\([^()]*\))?";
+        let pattern = r"(?i)^(?:[\s,&]|and\b)*(?:(?:#|GH-)(\d+)|([\w.-]+/[\w.-]+#\d+|https?://[\w.:-]+/[\w.-]+/[\w.-]+/(?:issues|pulls?)/\d+))\b(?:[/#?][^\s,]*)?(?:\s*\([^()]*\))?";
         Regex::new(pattern).expect("the pattern is valid")
     });
     let mut named = Vec::new();

@@ -150,6 +150,12 @@ impl Engine {
         bare_number(text).map_or_else(|| self.parse_item(text), |number| Ok(repo.item(number)))
     }
 
+    /// A repository that is written without a host is on that of `near`.
+    pub fn parse_repo_near(&self, near: &Repo, text: &str) -> Result<Repo> {
+        let repo = Repo::parse(text, near)?;
+        if repo.host() == near.host() { Ok(repo) } else { Repo::parse(text, self.config().hosts()) }
+    }
+
     /// Reads a work item or `standing:NAME`.
     pub fn parse_target(&self, text: &str) -> Result<Target> {
         match text.parse() {

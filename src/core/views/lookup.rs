@@ -61,7 +61,7 @@ pub fn withhold_edits(engine: &Engine, of: &ItemRef, subject: &mut Subject) -> R
     (subject.title, subject.body) = match (item.approval, started) {
         (Some(approval), _) if approval.differs_from(subject) => {
             // No ingress may have seen the edit yet, and none notes it while the item is stopped.
-            if approval.is_trusted(&config) {
+            if approval.is_trusted(&config) && engine.tracker(&of.repo).names_editors() {
                 let editors = editors(approval.at)?;
                 if !editors.is_empty() && Approval::allows_edits(&config, subject, &editors) {
                     return Ok(false);

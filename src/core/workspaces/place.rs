@@ -67,7 +67,7 @@ impl Place {
         let workspace = &config.routing.workspace;
         let root = resolved(workspace.root.as_ref()?);
         let (host, owner, name, slug) =
-            (item.repo.host(), item.repo.owner(), item.repo.name(), item.slug());
+            (&*item.repo.host_folder(), item.repo.owner(), item.repo.name(), item.slug());
         let (checkout, clone) = match strategy {
             Strategy::Worktree => (
                 in_any_case(&root, &[".worktrees", host, owner, name, &slug]),

@@ -16,17 +16,21 @@ pub fn recognised(written: &str, repo: Repo) -> Result<Repo> {
     let is_loopback = as_gitea.origin().starts_with("http://");
     let has_token = std::env::var_os("GITEA_TOKEN").is_some_and(|it| !it.is_empty());
     let is_githubs = repo.host() == Repo::GITHUB_COM || repo.host().ends_with(".ghe.com");
-    if is_githubs || repo.system() != System::Gitea && !has_token && !(is_plain && is_loopback) {
+    if is_githubs {
         return Ok(repo);
     }
-    if is_plain && !is_loopback {
+    if is_plain && !is_loopback && has_token {
         let host = repo.host();
         return Err(Error::invalid(format!(
             "plain HTTP would show the token to the network; serve {host} by HTTPS"
         )));
     }
-    let is_gitea =
-        repo.system() == System::Gitea || Gitea::at(Some(repo.host()), None).is_recognised()?;
+    let ask = || match Gitea::at(Some(repo.host()), None).is_recognised() {
+        // An Enterprise server that is out of reach says so itself in a moment.
+        Err(_) if !has_token => Ok(false),
+        answer => answer,
+    };
+    let is_gitea = repo.system() == System::Gitea || ask()?;
     Ok(if is_gitea { as_gitea } else { repo })
 }
 

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::{Error, ItemRef, Result, Time, digest, locked};
+use crate::model::{Error, ItemRef, Result, System, Time, digest, locked};
 use crate::store::file::{self, Stored};
 use crate::store::lock::Lock;
 
@@ -198,8 +198,10 @@ fn refuse_newer<R: Record>(record: &R, path: &Path) -> Result<()> {
     }
 }
 
-/// `github-…-<digits>.json`. Records of other trackers are left alone.
+/// `SYSTEM-…-<digits>.json`. Records of other trackers are left alone.
 fn is_record_name(name: &str) -> bool {
     let number = name.strip_suffix(".json").and_then(|slug| slug.rsplit('-').next());
-    name.starts_with("github-") && number.is_some_and(|number| number.parse::<u64>().is_ok())
+    let system = name.split('-').next();
+    System::FORGES.iter().any(|it| Some(it.name()) == system)
+        && number.is_some_and(|number| number.parse::<u64>().is_ok())
 }

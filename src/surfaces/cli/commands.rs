@@ -13,7 +13,7 @@ use super::{
 use crate::config::WORK_ITEM_VARIABLE;
 use crate::model::Result;
 
-/// Turns GitHub issues, pull requests and Slack messages into work by coding agents.
+/// Turns issues, pull requests and Slack messages into work by coding agents.
 #[derive(Parser)]
 #[command(name = "the-loop", version)]
 pub struct Arguments {

@@ -16,7 +16,7 @@ use crate::core::verbs::control::{self, Completion, Controlled};
 use crate::core::verbs::restart::{self, RestartOutcome};
 use crate::core::verbs::sessions;
 use crate::core::views::{self, SessionRow, SessionState};
-use crate::model::{Context, ItemRef, Repo, Result, Time, Wait, keyword, short_age, text};
+use crate::model::{Context, ItemRef, Result, Time, Wait, keyword, short_age, text};
 use crate::store::records::SessionStatus;
 use crate::sys::api_client::ApiClient;
 
@@ -277,8 +277,9 @@ impl LinkPr {
     fn run(self, cli: &Cli) -> Result<()> {
         let engine = cli.engine()?;
         let item = self.item.parse(engine)?;
-        let repo =
-            self.repository.map_or(Ok(item.repo.clone()), |repo| Repo::parse(&repo, &item.repo))?;
+        let repo = self
+            .repository
+            .map_or(Ok(item.repo.clone()), |repo| engine.parse_repo_near(&item.repo, &repo))?;
         let pull = self.pull_request.map(|pull| engine.parse_item_in(&repo, &pull)).transpose()?;
         let branch = || self.branch.clone().map_or_else(super::current_branch, Ok);
         // It takes the token to find a pull request or tell it from an issue. A pane may have none.

@@ -248,7 +248,7 @@ impl<'a> Git<'a> {
 
     fn token(&self, access: Access) -> Option<SecretString> {
         let https = self.config.routing.workspace.clone_protocol == CloneProtocol::Https;
-        self.config.token(self.repo.system()).filter(|_| https && !matches!(access, Access::Local))
+        self.config.token_for(self.repo).filter(|_| https && !matches!(access, Access::Local))
     }
 
     pub(super) fn command(&self, access: Access) -> Command {

@@ -1,8 +1,11 @@
 //! What has become of a tracked pull request: its head, its statuses, and whether it merges.
 
+use reqwest::Method;
+
 use super::cursor::PullCursor;
 use crate::adapters::gitea::Gitea;
 use crate::adapters::gitea::activity::Translator;
+use crate::adapters::gitea::wire::Issue;
 use crate::config::Config;
 use crate::model::{Activity, ItemRef, Kind, Result, Time, digest, nonce};
 use crate::ports::polling::Listed;
@@ -13,10 +16,8 @@ pub fn news(
     item: &ItemRef,
     cursor: &mut PullCursor,
 ) -> Result<Vec<Activity>> {
-    let pull = gitea.pull(item)?;
-    if pull.is_closed() {
-        return Ok(Vec::new());
-    }
+    let pull = gitea.on_item(Method::GET, "pulls", item, &[])?.optional::<Issue>()?;
+    let Some(pull) = pull.filter(|pull| !pull.is_closed()) else { return Ok(Vec::new()) };
     let (translator, sha) = (Translator::new(&item.repo, &pull), pull.ends().0);
     let statuses = match config.polling.ci.enabled {
         true => gitea.statuses(&item.repo, sha)?,

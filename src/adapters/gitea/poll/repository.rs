@@ -31,7 +31,8 @@ impl Source for Gitea {
             request.since(cursor.floor).pages(1, |it| it).map_err(of_repo)?;
 
         let items = ItemReader { gitea: self, poll, repo };
-        let mut read = RepoPoll { items, cursor, found: Vec::new(), failures: Vec::new() };
+        let mut read =
+            RepoPoll { items, cursor, found: Vec::new(), failures: Vec::new(), is_down: false };
         read.step(RepoPoll::survey);
         // The survey tells which items were labelled before, so nothing is read without it.
         if read.failures.is_empty() {
@@ -63,19 +64,22 @@ struct RepoPoll<'a> {
     cursor: Cursor,
     found: Vec<Activity>,
     failures: Vec<Error>,
+    is_down: bool,
 }
 
 impl RepoPoll<'_> {
     fn step(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
         if let Err(error) = work(self) {
+            // One item that keeps failing must not hide those after it.
+            self.is_down = error.kind == ErrorKind::Unavailable
+                && self.items.gitea.clock(self.items.repo).is_err();
             self.failures.push(error);
         }
     }
 
     /// A server that is down would make each further item wait out its deadline.
     fn has_to_end(&self) -> bool {
-        self.items.poll.stop.is_requested()
-            || self.failures.iter().any(|error| error.kind == ErrorKind::Unavailable)
+        self.is_down || self.items.poll.stop.is_requested()
     }
 
     /// Once for each choice of labels: the items that have them, and those that are tracked.

@@ -9,6 +9,7 @@ mod lists;
 mod poller;
 mod pulls;
 mod repository;
+mod source;
 mod survey;
 mod window;
 

@@ -98,7 +98,8 @@ impl<'a> Network<'a> {
         {
             let event = Event::warning("sandbox.host_refused").item(self.owner);
             let event = event.with("host", endpoint).with("reason", refusal.to_string());
-            Store::open(&self.config, "cli").emit(event.with("fix", refusal.fix(endpoint)));
+            let fix = refusal.fix_minding_api(endpoint, self.config.service.port);
+            Store::open(&self.config, "cli").emit(event.with("fix", fix));
         }
     }
 }

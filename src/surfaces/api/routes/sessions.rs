@@ -13,7 +13,7 @@ use crate::core::verbs::restart::{self, Restarted};
 use crate::core::verbs::sessions::{self, Linked, Registered};
 use crate::core::{standing, views};
 use crate::model::keyword::Command;
-use crate::model::{Caller, Error, ErrorKind, Repo, Result, Target};
+use crate::model::{Caller, Error, ErrorKind, Result, Target};
 use crate::ports::driver::Transcript;
 use crate::store::records::SessionStatus;
 use crate::surfaces::api::operation::{Nothing, Operation, Reach, get, post};
@@ -303,7 +303,7 @@ fn link(engine: &Engine, caller: &Caller, link: Link) -> Result<Linked> {
     let repo = link
         .repository
         .as_deref()
-        .map_or(Ok(item.repo.clone()), |text| Repo::parse(text, &item.repo))?;
+        .map_or(Ok(item.repo.clone()), |text| engine.parse_repo_near(&item.repo, text))?;
     let pull = match (link.pull_request.as_deref(), link.branch.as_deref()) {
         (Some(text), _) => engine.parse_item_in(&repo, text)?,
         (None, Some(branch)) => {

@@ -124,7 +124,7 @@ export function replyBox(ref, instance, placeholder = "Message the agent") {
 }
 
 /** The service refuses a message to a paused work item. @param {string} ref @param {string} [instance] */
-function isPaused(ref, instance) {
+export function isPaused(ref, instance) {
   return state.board?.sessions.some(
     (it) => it.status === "paused" && it.ref === ref && it.instance === instance,
   );

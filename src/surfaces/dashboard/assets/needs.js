@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { shortRef, words } from "./format.js";
-import { actionButton, actionForm, message, replyBox, textBox } from "./forms.js";
+import { actionButton, actionForm, isPaused, message, replyBox, textBox } from "./forms.js";
 import { lazy } from "./lazy.js";
 import { markdown } from "./markdown.js";
 import { ago, command, outLink, pill, section, withCode } from "./parts.js";
@@ -43,10 +43,11 @@ export function needRow(need, item, hasOwnBox) {
   const key = { "data-key": `${instance} ${workItem} ${request?.id ?? kind}` };
   if (request) return h("li.need", key, head("permission", need, item), permission(request, item));
   if (kind === "gate") return h("li.need.gate", key, head("gate", need, item), gate(need, item));
-  const suggested = need.default && {
-    ...message(workItem, instance, need.default),
-    done: "Answered.",
-  };
+  const suggested = need.default &&
+    !isPaused(workItem, instance) && {
+      ...message(workItem, instance, need.default),
+      done: "Answered.",
+    };
   return h(
     "li.need",
     key,

@@ -101,7 +101,7 @@ pub fn repository<'a>(text: &'a str, declared: &[Repo]) -> Wanted<'a> {
         return Wanted::Unnamed;
     };
     let is_named = |repo: &&Repo| {
-        let spellings = [repo.name().to_owned(), repo.full_name(), repo.to_string()];
+        let spellings = [repo.name().to_owned(), repo.full_name(), repo.short(), repo.to_string()];
         spellings.iter().any(|s| s.eq_ignore_ascii_case(name))
     };
     match Vec::from_iter(declared.iter().filter(is_named).cloned()) {
