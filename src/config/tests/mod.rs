@@ -1,6 +1,7 @@
 mod allowed_hosts;
 mod as_saved;
 mod env_file;
+mod gitea;
 mod patches;
 mod paths;
 mod problems;
