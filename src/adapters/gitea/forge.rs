@@ -26,7 +26,12 @@ const CHECKING_STEP: Duration = Duration::from_millis(500);
 
 impl Gitea {
     pub(super) fn pull(&self, pull: &ItemRef) -> Result<Issue> {
-        self.on_item(Method::GET, "pulls", pull, &[])?.json()
+        self.on_item(Method::GET, "pulls", pull, &[])?.optional()?.ok_or_else(|| {
+            let name = pull.short();
+            Error::not_found(format!(
+                "Gitea 404: {name} is not a pull request that the token can read"
+            ))
+        })
     }
 
     /// The latest of each context.

@@ -106,11 +106,16 @@ impl Gitea {
         }
     }
 
+    pub(super) fn pause_until(&self, time: Time) {
+        let mut until = locked(&self.paused_until);
+        *until = time.max(*until);
+    }
+
     fn require_no_pause(&self) -> Result<()> {
         match *locked(&self.paused_until) {
-            until if until > Time::now() => {
-                Err(Error::unavailable(format!("Gitea's rate limit pauses requests until {until}")))
-            }
+            until if until > Time::now() => Err(Error::unavailable(format!(
+                "Gitea's rate limit was hit; requests resume at {until}"
+            ))),
             _ => Ok(()),
         }
     }
@@ -164,7 +169,7 @@ impl Request<'_> {
         if answer.status == StatusCode::TOO_MANY_REQUESTS {
             let asked = answer.header("retry-after").and_then(|it| it.parse().ok());
             let seconds = asked.unwrap_or(USUAL_PAUSE_SECONDS).clamp(1, LONGEST_PAUSE_SECONDS);
-            *locked(&gitea.paused_until) = Time::now() + Duration::from_secs(seconds);
+            gitea.pause_until(Time::now() + Duration::from_secs(seconds));
             gitea.require_no_pause()?;
         }
         Ok(answer)
