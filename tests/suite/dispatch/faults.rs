@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::*;
+use crate::support::gitea::Gitea;
 
 const RANDOM: &str = "at random";
 const RECEIVER_STEPS: [&str; 7] =
@@ -78,47 +79,63 @@ impl Victim {
     }
 }
 
-#[test]
-fn killing_the_ingresses_at_every_step_loses_repeats_and_misplaces_nothing() {
+/// So that only the kills stand in a comment's way.
+const UNHINDERED: &str = "routing: {breaker: {maxDeliveries: 100000}, reactions: {enabled: false}}";
+
+/// Has `comment` write to the started `items`, by index, while both ingresses keep dying. Each agent
+/// must get its own comments, once and in order. Gives their number, which is `usual` or more.
+fn comment_while_killing(
+    w: &World,
+    items: &[String],
+    receiver_steps: &'static [&'static str],
+    usual: u64,
+    comment: impl Fn(usize, &str),
+) -> u64 {
     let (wanted, seed) =
-        (setting("THE_LOOP_FAULT_COMMENTS", 200), setting("THE_LOOP_FAULT_SEED", 1));
+        (setting("THE_LOOP_FAULT_COMMENTS", usual), setting("THE_LOOP_FAULT_SEED", 1));
     let mut dice = Dice(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) | 1);
-    let w = running(
-        By::Both,
-        "routing: {breaker: {maxDeliveries: 100000}, reactions: {enabled: false}}",
-    );
-    let items: Vec<Item> = (0..8).map(|_| started(&w)).collect();
     w.cli(&["stop"]).ok();
 
-    let mut victims =
-        [("the-loop-gh-webhook", &RECEIVER_STEPS[..]), ("the-loop-poller", &POLLER_STEPS)]
-            .map(|(binary, steps)| Victim::new(&w, binary, steps, 0, &mut dice));
+    let mut victims = [("the-loop-gh-webhook", receiver_steps), ("the-loop-poller", &POLLER_STEPS)]
+        .map(|(binary, steps)| Victim::new(w, binary, steps, 0, &mut dice));
     let mut deaths = BTreeMap::new();
     let mut written: Vec<Vec<u64>> = vec![Vec::new(); items.len()];
     let mut count = 0;
-    while count < wanted || deaths.len() < RECEIVER_STEPS.len() {
+    while count < wanted || deaths.len() < receiver_steps.len() {
         assert!(count < wanted + 2000, "some step was never reached: {deaths:?}");
-        let index = dice.below(8) as usize;
-        w.github.comment(&items[index], "alice", &format!("note<{count}>"));
+        let index = dice.below(items.len() as u64) as usize;
+        comment(index, &format!("note<{count}>"));
         written[index].push(count);
         count += 1;
         // The pace of the load, not a wait for anything.
         std::thread::sleep(Duration::from_millis(dice.below(80)));
-        victims.iter_mut().for_each(|victim| victim.tend(&w, &mut dice, &mut deaths));
+        victims.iter_mut().for_each(|victim| victim.tend(w, &mut dice, &mut deaths));
     }
     drop(victims);
     w.start();
     wait_for("every note", || w.agent.count("note<") >= count as usize);
-    wait_for("the inbox to empty", || inbox(&w).is_empty());
+    wait_for("the inbox to empty", || inbox(w).is_empty());
 
     for (item, written) in items.iter().zip(&written) {
-        let prompts = w.agent.prompts_for(&item.to_string());
+        let prompts = w.agent.prompts_for(item);
         let notes = prompts.iter().flat_map(|prompt| prompt.text.split("note<").skip(1));
         let taken: Vec<u64> =
             notes.map(|rest| rest.split('>').next().unwrap().parse().unwrap()).collect();
         assert_eq!(&taken, written, "{item}, seed {seed}");
     }
-    assert_eq!(w.agent.starts().len(), 8, "no agent ended");
+    assert_eq!(w.agent.starts().len(), items.len(), "no agent ended");
+    println!("{count} comments; deaths: {deaths:?}");
+    count
+}
+
+#[test]
+fn killing_the_ingresses_at_every_step_loses_repeats_and_misplaces_nothing() {
+    let w = running(By::Both, UNHINDERED);
+    let items: Vec<Item> = (0..8).map(|_| started(&w)).collect();
+    let names: Vec<String> = items.iter().map(Item::to_string).collect();
+    let count = comment_while_killing(&w, &names, &RECEIVER_STEPS, 200, |index, words| {
+        w.github.comment(&items[index], "alice", words);
+    });
     let acknowledged = w
         .github
         .deliveries()
@@ -129,7 +146,25 @@ fn killing_the_ingresses_at_every_step_loses_repeats_and_misplaces_nothing() {
         })
         .count();
     assert!(acknowledged > 0 && acknowledged < count as usize, "both ingresses had a part");
-    println!("{count} comments, {acknowledged} acknowledged by webhook; deaths: {deaths:?}");
+    println!("{acknowledged} acknowledged by webhook");
+}
+
+#[test]
+fn killing_the_ingresses_does_no_more_harm_on_gitea() {
+    in_sandbox(|| {
+        let gitea = Gitea::start();
+        let w = gitea.world(crate::gitea::ON_LABEL);
+        w.configure(UNHINDERED);
+        w.configure(RECEIVER);
+        gitea.send_webhooks(&w.webhook_url());
+        w.start();
+        let items = [(); 3].map(|()| crate::gitea::started(&w, &gitea));
+        let names = items.map(|item| gitea.name(item));
+        // A hook of Gitea's only has the receiver poll.
+        comment_while_killing(&w, &names, &POLLER_STEPS, 50, |index, words| {
+            gitea.comment(items[index], "alice", words);
+        });
+    });
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub const BOT: &str = "loop-bot";
 /// The default arming label.
 pub const LABEL: &str = "the-loop: auto-execute";
 
-const STATUS: &str = "<!-- the-loop:status -->";
+pub(super) const STATUS: &str = "<!-- the-loop:status -->";
 
 pub struct GitHub {
     process: Child,
@@ -404,6 +404,6 @@ impl GitHub {
     }
 }
 
-fn strings(rows: &Value, key: &str) -> Vec<String> {
+pub(super) fn strings(rows: &Value, key: &str) -> Vec<String> {
     rows.as_array().unwrap().iter().map(|row| row[key].as_str().unwrap().to_owned()).collect()
 }

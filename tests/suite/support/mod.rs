@@ -2,7 +2,9 @@
 
 pub mod agent;
 pub mod browser;
+pub mod gitea;
 pub mod github;
+pub mod relay;
 pub mod services;
 pub mod slack;
 

@@ -86,6 +86,11 @@ pub fn apparmor_file(name: &str) -> PathBuf {
 }
 
 #[track_caller]
+pub(super) fn gitea() -> PathBuf {
+    installed("conda", "bin/gitea")
+}
+
+#[track_caller]
 pub fn nginx() -> PathBuf {
     installed("nginx", "usr/sbin/nginx")
 }

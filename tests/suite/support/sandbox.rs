@@ -45,6 +45,9 @@ pub fn in_sandbox(body: impl FnOnce()) {
     ] {
         sandbox.arg("--env").arg(variable);
     }
+    for (name, value) in env::vars().filter(|(name, _)| name.starts_with("THE_LOOP_FAULT_")) {
+        sandbox.arg("--env").arg(format!("{name}={value}"));
+    }
     let output = sandbox.arg("--").arg(&suite).args(["--exact", &test]).output().unwrap();
 
     let report = [output.stdout, output.stderr].concat();
