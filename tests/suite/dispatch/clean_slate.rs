@@ -13,7 +13,8 @@ fn reset(w: &World, item: &Item) {
 fn close_and_reopen(w: &World, item: &Item) {
     w.github.close(item, "alice");
     w.github.reopen(item, "alice");
-    // A refusal is answered only after both.
+    // A pause would overtake both.
+    w.wait_event("work_item.reopened", |event| event["work_item"] == item.to_string());
     w.github.comment(item, "alice", "the-loop pause");
     told(w, item, "there is no session here");
 }

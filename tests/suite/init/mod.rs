@@ -158,7 +158,7 @@ fn a_failed_check_says_why_and_writes_nothing() {
         (&["app"], TOKEN, 2, "not a repository"),
         (&[], TOKEN, 2, "name the repository"),
         (&["octo/app", "ghe.example/octo/app"], TOKEN, 2, "different hosts"),
-        (&["octo/app", "--user", "a]\nb: [c"], TOKEN, 2, "not a GitHub login"),
+        (&["octo/app", "--user", "a]\nb: [c"], TOKEN, 2, "is not a login"),
     ] {
         run(init(&w, args).env("GH_TOKEN", token)).exits(code).says(says);
         assert!(!w.root.exists(), "{args:?}");

@@ -19,7 +19,7 @@ const OVERLAP: Duration = Duration::from_secs(60);
 const SETTLING: Duration = Duration::from_secs(3);
 
 /// Until when each host has asked to be left alone. Under cron every poll is a new process.
-const PAUSES: &str = "gitea-pauses";
+const PAUSES: &str = "gitea-pauses-1";
 
 impl Source for Gitea {
     fn read(&self, poll: &Poll, repo: &Repo) -> Result<Reading> {
