@@ -27,4 +27,6 @@ jobs:
           rustup default "$rust"
       - name: Allow the user namespaces in which tests fill a disk
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Install micromamba, which the tests get Gitea with
+        uses: mamba-org/setup-micromamba@v2
       - run: .ci/run

@@ -71,9 +71,9 @@ impl Tracker for OnGitea {
         self.gitea.comment(item, login, body)["id"].as_u64().unwrap()
     }
 
-    /// Gitea's clock can't be stopped, so its dates are set back.
+    /// Gitea's clock can't be stopped, so its dates are set: ahead, so that a slow poll is in time.
     fn comment_in_second(&self, item: u64, login: &str, body: &str, second: Timestamp) {
-        let (id, second) = (self.comment(item, login, body), second.as_second());
+        let (id, second) = (self.comment(item, login, body), second.as_second() + 60);
         let dates = format!(
             "UPDATE comment SET created_unix = {second}, updated_unix = {second} WHERE id = {id};
              UPDATE issue SET updated_unix = {second} WHERE `index` = {item};"

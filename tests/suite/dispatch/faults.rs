@@ -62,13 +62,20 @@ impl Victim {
         }
     }
 
-    fn tend(&mut self, w: &World, dice: &mut Dice, deaths: &mut BTreeMap<&str, u32>) {
+    fn tend(
+        &mut self,
+        w: &World,
+        dice: &mut Dice,
+        deaths: &mut BTreeMap<&str, u32>,
+        grace: Duration,
+    ) {
         let step = self.steps[self.lives % self.steps.len()];
+        let grace = if step == RANDOM { Duration::ZERO } else { grace };
         let cause = if !self.process.is_running() {
             assert_ne!(step, RANDOM, "{} died by itself:\n{}", self.binary, self.process.log());
             self.process.wait().exits(KILLED);
             step
-        } else if Instant::now() >= self.deadline {
+        } else if Instant::now() >= self.deadline + grace {
             self.process.kill();
             RANDOM
         } else {
@@ -109,7 +116,9 @@ fn comment_while_killing(
         count += 1;
         // The pace of the load, not a wait for anything.
         std::thread::sleep(Duration::from_millis(dice.below(80)));
-        victims.iter_mut().for_each(|victim| victim.tend(w, &mut dice, &mut deaths));
+        // While a step is still missing, lives get longer, so that a slow machine reaches it too.
+        let grace = Duration::from_millis(40 * count.saturating_sub(wanted));
+        victims.iter_mut().for_each(|victim| victim.tend(w, &mut dice, &mut deaths, grace));
     }
     drop(victims);
     w.start();

@@ -58,6 +58,7 @@ fn a_label_leads_to_a_pull_request_that_is_reviewed_mended_and_merged() {
         w.cli(&["doctor"]).ok().says("alice/app").says("agents are confined");
         w.cli(&["status", "--strict"]).ok().says("the-loop-poller.service active");
 
+        wait_for("the check for conflicts", || gitea.pull(pull)["mergeable"] == true);
         gitea.commit_status(pull, "spelling", "success");
         gitea.review(
             pull,

@@ -117,7 +117,9 @@ impl Gitea {
 
     /// Gitea's own database, for what its API neither tells nor does.
     pub fn database(&self) -> rusqlite::Connection {
-        rusqlite::Connection::open(self.scratch.dir.join("gitea.db")).unwrap()
+        let database = rusqlite::Connection::open(self.scratch.dir.join("gitea.db")).unwrap();
+        database.busy_timeout(std::time::Duration::from_secs(60)).unwrap();
+        database
     }
 
     /// Any call below the repository's path, as a person. Panics unless it succeeds.
