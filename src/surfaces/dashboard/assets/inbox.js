@@ -13,6 +13,8 @@ const HELD_UP = {
   unconfirmed: "bad",
   parked: "bad",
 };
+/** Too brief to list. A row that is held up is "sending" at each try. */
+const PASSING = ["new", "sending"];
 
 /** @param {InboxRow[]} inbox */
 function heldUp(inbox) {
@@ -21,7 +23,8 @@ function heldUp(inbox) {
 
 /** What an ending would lose, as a sentence, or "". @param {InboxRow[]} inbox */
 export function lossOf(inbox) {
-  const { length } = heldUp(inbox).filter(({ excerpt }) => excerpt);
+  const isOwed = (/** @type {string} */ state) => state in HELD_UP || PASSING.includes(state);
+  const { length } = inbox.filter(({ state, excerpt }) => excerpt && isOwed(state));
   return length ? ` It drops ${count(length, "undelivered message")}.` : "";
 }
 
