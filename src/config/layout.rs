@@ -94,6 +94,21 @@ impl Layout {
         self.run_dir().join(format!("{service}.json"))
     }
 
+    /// Until when this member of a cluster may act.
+    pub fn lease(&self) -> PathBuf {
+        self.run_dir().join("lease.json")
+    }
+
+    /// Wakes the cluster's daemon.
+    pub fn cluster_pipe(&self) -> PathBuf {
+        self.run_dir().join("cluster.pipe")
+    }
+
+    /// Unpushed work on its way to or from another member.
+    pub fn moving_dir(&self) -> PathBuf {
+        self.root.join("local/moving")
+    }
+
     /// The poller's heartbeat.
     pub fn poll_status(&self) -> PathBuf {
         self.root.join("poll-status.json")

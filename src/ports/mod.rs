@@ -2,6 +2,7 @@
 
 mod adapters;
 pub mod channel;
+pub mod cluster;
 pub mod driver;
 pub mod forge;
 pub mod hooks;

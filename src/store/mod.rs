@@ -6,6 +6,7 @@ pub mod events;
 pub mod file;
 pub mod foreign_db;
 pub mod heartbeat;
+pub mod lease;
 pub mod leftovers;
 pub mod lock;
 pub mod records;

@@ -3,6 +3,7 @@
 
 mod agent_clis;
 mod agents;
+mod cluster;
 mod control;
 mod declare;
 mod gitea;
@@ -26,6 +27,7 @@ mod webhooks;
 
 pub use agent_clis::AgentCli;
 pub use agents::*;
+pub use cluster::*;
 pub use control::*;
 pub use github::*;
 pub use graph::*;

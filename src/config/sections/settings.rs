@@ -3,7 +3,7 @@
 use super::declare::{NameOr, names_or_maps, section};
 use super::repositories::resolve_repositories;
 use super::{
-    Alerts, ApiService, Channels, Effort, Env, EventLogging, GraphFile, Harness, Instance,
+    Alerts, ApiService, Channels, Cluster, Effort, Env, EventLogging, GraphFile, Harness, Instance,
     Integrations, Model, Polling, Repository, Routing, SelfDiagnosis, StandingSessions, State,
     Webhooks, resolve_graphs, resolve_harnesses,
 };
@@ -22,6 +22,7 @@ section! {
         pub state: State,
         pub env: Env,
         pub instance: Instance,
+        pub cluster: Cluster,
         /// The repositories to work on, each `owner/repo`, `host/owner/repo` or a map.
         #[serde(rename = "repositories")]
         written_repositories: Vec<NameOr<Repository>>,
@@ -96,6 +97,11 @@ impl Settings {
     pub fn all_host_patterns(&self) -> impl Iterator<Item = &HostPattern> {
         let own = self.own_settings.iter().flat_map(|(_, own)| &own.host_patterns);
         self.routing.sandbox.host_patterns.iter().chain(own)
+    }
+
+    /// Whether it takes items from a cluster's queue.
+    pub fn is_cluster_worker(&self) -> bool {
+        self.cluster.is_on() && self.routing.enabled
     }
 
     /// Whether any agent may have to wait for a place.
