@@ -1,4 +1,4 @@
-//! the-loop's five programs. `docs/architecture.md` maps the modules.
+//! the-loop's six programs. `docs/architecture.md` maps the modules.
 
 mod adapters;
 mod config;
@@ -11,4 +11,4 @@ mod surfaces;
 mod sys;
 mod wiring;
 
-pub use wiring::{api_main, cli_main, poller_main, slack_main, webhook_main};
+pub use wiring::{api_main, cli_main, cluster_main, poller_main, slack_main, webhook_main};

@@ -46,6 +46,16 @@ pub fn slack_main() -> ExitCode {
     daemon::main(program(Service::Slack, |_, host| ingress::slack::serve(host)))
 }
 
+pub fn cluster_main() -> ExitCode {
+    daemon::main(program(Service::Cluster, |_, host| serve_cluster(host)))
+}
+
+fn serve_cluster(host: &Host) -> Result<()> {
+    host.ready();
+    while !host.stop.wait(std::time::Duration::from_secs(60)) {}
+    Ok(())
+}
+
 fn open(config: Config, source: &'static str) -> Engine {
     Engine::open(config, source, connect)
 }
@@ -94,13 +104,14 @@ fn program(service: Service, serve: Serve) -> Program {
     Program { service, open, serve, chores: CHORES, once: None }
 }
 
-/// For the API, which may host the ingresses.
+/// For the API, which may host all the others.
 fn serve_any(service: Service, host: &Host) -> Result<()> {
     match service {
         Service::Api => api::serve(host),
         Service::Poller => ingress::poller::serve(host),
         Service::Webhook => ingress::webhook::serve(host),
         Service::Slack => ingress::slack::serve(host),
+        Service::Cluster => serve_cluster(host),
     }
 }
 

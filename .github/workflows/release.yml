@@ -37,7 +37,8 @@ jobs:
       - name: Pack the programs alone, for other distributions
         run: |
           tar -czf "target/debian/$NAME.tar.gz" LICENSE -C target/release \
-            the-loop the-loop-api the-loop-poller the-loop-gh-webhook the-loop-slack-listener
+            the-loop the-loop-api the-loop-poller the-loop-gh-webhook the-loop-slack-listener \
+            the-loop-cluster
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.architecture }}

@@ -17,7 +17,8 @@ impl Config {
         let prompts = prompts.chain([&routing.prompt_template, &routing.spawn_prompt_template]);
         let git = Some(&routing.workspace.git_binary).filter(|git| git.is_absolute());
         let graphs = self.graphs.iter().map(|graph| &graph.path);
-        prompts.flatten().chain(graphs).chain(git).map(|path| path.as_path())
+        let of_cluster = self.cluster.files().into_iter().map(|(_, path)| path);
+        prompts.flatten().chain(graphs).chain(git).map(|path| path.as_path()).chain(of_cluster)
     }
 
     /// A missing folder is only a warning, as it may be made or mounted before it is needed.

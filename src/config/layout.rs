@@ -77,6 +77,7 @@ impl Layout {
             Service::Poller => self.root.join("poll.pid"),
             Service::Webhook => self.webhook_pidfile.clone(),
             Service::Slack => self.root.join("slack-listener.pid"),
+            Service::Cluster => self.root.join("local/cluster.pid"),
         }
     }
 

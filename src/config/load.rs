@@ -57,6 +57,7 @@ impl Config {
         for system in settings.trackers().chain(has_gitea) {
             credential_names.extend(settings.integrations.token_names(system).iter().cloned());
         }
+        credential_names.extend(settings.cluster.variables().into_iter().map(|it| it.2.clone()));
         for (index, name) in settings.env.session_passthrough.iter().enumerate() {
             if credential_names.contains(name) {
                 let key = format!("env.sessionPassthrough[{index}]");

@@ -71,6 +71,15 @@ impl Config {
         let lines = key.iter().flat_map(|key| key.expose_secret().lines());
         let lines = lines.filter(|line| !line.starts_with("-----"));
         known.extend(lines.map(|line| (line.trim().to_owned(), &key_name)));
+        let cluster_name = "the cluster's credentials".into();
+        let files = self.cluster.secret_files().filter_map(|file| super::text::read(file).ok()?);
+        for bytes in files {
+            let text = String::from_utf8_lossy(&bytes);
+            // The rest is markers and prose.
+            let is_key = |line: &&str| !line.starts_with(['-', '*']) && !line.contains(' ');
+            let lines = text.lines().map(str::trim).filter(is_key);
+            known.extend(lines.map(|line| (line.to_owned(), &cluster_name)));
+        }
         known.retain(|(value, _)| value.len() >= SHORTEST);
         known.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
         let mask = |text: String, (value, name): (String, &String)| {

@@ -17,6 +17,7 @@ impl Config {
             Service::Webhook => self.webhooks.gh_webhook.enabled,
             Service::Poller => self.polling.enabled,
             Service::Slack => slack.enabled && slack.read.mode == ReadMode::Socket,
+            Service::Cluster => self.cluster.is_on(),
         }
     }
 
@@ -55,6 +56,7 @@ impl Config {
             Service::Slack => self
                 .lacks_token("Slack bot token", &slack.bot_token_env)
                 .or_else(|| self.lacks_token("Slack app token", &slack.app_token_env)),
+            Service::Cluster => self.cluster_fault(),
         }
     }
 
@@ -78,17 +80,19 @@ impl Config {
                 self.fault(service).map(|fault| gap("", &format!("{service} cannot run"), &fault)),
             );
         }
-        if !Service::INGRESSES.into_iter().any(|ingress| self.enabled(ingress)) {
+        let has_ingress = Service::INGRESSES.into_iter().any(|ingress| self.enabled(ingress));
+        if !has_ingress && !self.is_cluster_worker() {
             return gaps;
         }
         let routing = &self.routing;
-        if !routing.enabled {
+        // In a cluster, other members may do the hearing or the work.
+        if !routing.enabled && !self.cluster.is_on() {
             gaps.push(gap(
                 "routing.enabled",
                 "is off, so nothing that arrives is acted on",
                 "set it to true",
             ));
-        } else if routing.spawn_on_unmatched == SpawnPolicy::Never {
+        } else if routing.enabled && routing.spawn_on_unmatched == SpawnPolicy::Never {
             gaps.push(gap(
                 "routing.spawnOnUnmatched",
                 "is `never`, so no comment starts an agent",
@@ -113,7 +117,7 @@ impl Config {
         }
         let unread = self.projects.iter().flat_map(|(project, code)| [project, code]);
         let unread = unread.filter(|it| !self.polling.covers(it));
-        for repo in unread.filter(|_| !self.enabled(Service::Webhook)) {
+        for repo in unread.filter(|_| !self.enabled(Service::Webhook) && !self.cluster.is_on()) {
             let fix = format!("add `- provider: {}`", repo.system().name());
             gaps.push(gap("polling.sources", &format!("has none for {repo}"), &fix));
         }
@@ -124,6 +128,21 @@ impl Config {
     fn receiver_fault(&self) -> Option<String> {
         let has_own = self.trackers().any(|it| self.secret(self.hook_secret_name(it)).is_some());
         self.lacks("webhook secret", &self.webhooks.gh_webhook.secret_env).filter(|_| !has_own)
+    }
+
+    fn cluster_fault(&self) -> Option<String> {
+        let secrets = self.cluster.variables();
+        let lack = secrets.into_iter().find_map(|(_, what, name)| self.lacks(what, name));
+        lack.or_else(|| {
+            self.cluster.files().into_iter().find_map(|(key, path)| {
+                let why = match super::text::read(path) {
+                    Ok(Some(_)) => return None,
+                    Ok(None) => "does not exist".to_owned(),
+                    Err(error) => format!("cannot be read: {error}"),
+                };
+                Some(format!("{} {why}; put the file there, or correct {key}", path.display()))
+            })
+        })
     }
 
     fn poller_fault(&self) -> Option<String> {

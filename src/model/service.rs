@@ -11,12 +11,14 @@ pub enum Service {
     Webhook,
     Poller,
     Slack,
+    Cluster,
 }
 
 impl Service {
     /// In the order that `start` and `status` list them.
-    pub const ALL: [Self; 4] = [Self::Api, Self::Webhook, Self::Poller, Self::Slack];
-    /// In the order that `/health` lists them.
+    pub const ALL: [Self; 5] = [Self::Api, Self::Webhook, Self::Poller, Self::Slack, Self::Cluster];
+    /// Those that the API may host, in the order that `/health` lists them.
+    pub const HOSTED: [Self; 4] = [Self::Poller, Self::Webhook, Self::Slack, Self::Cluster];
     pub const INGRESSES: [Self; 3] = [Self::Poller, Self::Webhook, Self::Slack];
 
     /// Its name in `status`, events and the API.
@@ -26,7 +28,13 @@ impl Service {
             Self::Webhook => "gh-webhook",
             Self::Poller => "poller",
             Self::Slack => "slack-listener",
+            Self::Cluster => "cluster",
         }
+    }
+
+    /// Whether reports list it while it is off. One machine alone never hears of the cluster.
+    pub fn is_always_listed(self) -> bool {
+        self != Self::Cluster
     }
 
     /// What follows `the-loop-` in the names of its binary and its units.

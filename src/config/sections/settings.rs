@@ -146,6 +146,7 @@ impl Settings {
         self.polling.resolve(&self.projects, checker);
         self.webhooks.gh_webhook.resolve(checker);
         self.routing.resolve(&self.polling, checker);
+        self.cluster.resolve(&self.instance, &self.routing, checker);
         self.routing.sandbox.resolve_hosts(&self.service, checker);
         let shared = (&self.routing, &self.service);
         (self.repositories, self.own_settings) =

@@ -50,7 +50,7 @@ pub fn find(engine: &Engine) -> Vec<Trouble> {
 
 pub fn ingresses(engine: &Engine, after: Duration) -> Result<Vec<Finding>> {
     let config = engine.config();
-    let enabled = Service::INGRESSES.into_iter().filter(|s| config.enabled(*s));
+    let enabled = Service::HOSTED.into_iter().filter(|s| config.enabled(*s));
     let found = enabled.map(|service| ingress(engine, service, after).transpose());
     found.flatten().collect()
 }
@@ -144,7 +144,7 @@ pub fn deafness(engine: &Engine) -> Result<Vec<Observation>> {
     if config.enabled(Service::Poller) {
         found.extend(deaf_poller(engine)?);
     }
-    for service in Service::INGRESSES {
+    for service in Service::HOSTED {
         if config.enabled(service) && is_running(engine, service)? {
             let own = RunRecord::read(engine, service).troubles.into_iter();
             found.extend(own.filter(|trouble| trouble.kind == "loop-stuck"));

@@ -48,7 +48,8 @@ pub struct Ingress {
 pub fn health(engine: &Engine, with_observations: bool) -> Health {
     let facts = Facts::gather(engine, None);
     let rows = rows::all(&facts);
-    let rows = Service::INGRESSES.map(|service| &rows[service as usize]);
+    let row_of = |service: &Service| rows.iter().find(|row| row.service == *service);
+    let rows: Vec<_> = Service::HOSTED.iter().filter_map(row_of).collect();
     let mut observations = Vec::new();
     if with_observations {
         observations = findings::all(&facts);
@@ -64,7 +65,7 @@ pub fn health(engine: &Engine, with_observations: bool) -> Health {
         version: VERSION.into(),
         config_path: facts.config.path.clone(),
         state_root: engine.layout().root().to_owned(),
-        ingresses: rows.map(Ingress::of).into(),
+        ingresses: rows.into_iter().map(Ingress::of).collect(),
         observations,
     }
 }

@@ -20,7 +20,7 @@ pub struct Facts {
     pub now: Time,
     pub config: Arc<Config>,
     /// In the order of `Service::ALL`.
-    pub services: [ServiceFacts; 4],
+    pub services: [ServiceFacts; Service::ALL.len()],
     pub heartbeat: Option<Heartbeat>,
     /// What answered on the API's port, if anyone asked.
     pub probe: Option<Probe>,

@@ -18,7 +18,7 @@ mod tests;
 
 pub use endpoint::{Health, HealthStatus, health};
 pub use findings::stalled;
-pub use overview::{observations, services};
+pub use overview::{observations, service, services};
 pub use readings::all_agents;
 pub use rows::{ServiceRow, State};
 pub use status::{Status, status};

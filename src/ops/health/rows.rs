@@ -79,10 +79,11 @@ impl ServiceRow {
 }
 
 pub fn all(facts: &Facts) -> Vec<ServiceRow> {
-    Service::ALL.map(|service| row(facts, service)).into()
+    let rows = Service::ALL.into_iter().map(|service| row(facts, service));
+    rows.filter(|row| row.service.is_always_listed() || row.enabled || row.running).collect()
 }
 
-fn row(facts: &Facts, service: Service) -> ServiceRow {
+pub(super) fn row(facts: &Facts, service: Service) -> ServiceRow {
     let (config, own) = (&facts.config, facts.of(service));
     let (enabled, state) = (config.enabled(service), state(facts, service));
     let holder = own.holder.as_ref().filter(|_| !config.is_cron_job(service));
@@ -165,7 +166,8 @@ fn why_down(facts: &Facts, service: Service) -> String {
         return cause.unwrap_or_default();
     }
     let pidfile = facts.config.layout.pidfile(service);
-    let free = format!("{} is true but nothing holds {}", switch(service), pidfile.display());
+    let on = if service == Service::Cluster { "set" } else { "true" };
+    let free = format!("{} is {on} but nothing holds {}", switch(service), pidfile.display());
     match cause {
         Some(cause) if own.holder.is_some() => cause,
         Some(cause) => format!("{free}: {cause}"),
@@ -179,6 +181,7 @@ fn switch(service: Service) -> &'static str {
         Service::Webhook => "webhooks.ghWebhook.enabled",
         Service::Poller => "polling.enabled",
         Service::Slack => "channels.slack.enabled",
+        Service::Cluster => "cluster.servers",
     }
 }
 

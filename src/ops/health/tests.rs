@@ -60,7 +60,7 @@ fn kinds(facts: &Facts) -> Vec<String> {
 
 #[test]
 fn rows_are_indexed_by_service() {
-    assert_eq!(Service::ALL.map(|service| service as usize), [0, 1, 2, 3]);
+    assert_eq!(Service::ALL.map(|service| service as usize), [0, 1, 2, 3, 4]);
 }
 
 #[test]

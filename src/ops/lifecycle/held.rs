@@ -4,8 +4,8 @@ use crate::config::{Config, Layout};
 use crate::model::{Result, Service};
 use crate::ops::health::holder::Holder;
 
-pub const STOP_ORDER: [Service; 4] =
-    [Service::Poller, Service::Webhook, Service::Slack, Service::Api];
+pub const STOP_ORDER: [Service; 5] =
+    [Service::Poller, Service::Webhook, Service::Slack, Service::Cluster, Service::Api];
 
 /// A service, and who held its lock before anything was done.
 pub type Held = (Service, Holder);

@@ -31,7 +31,8 @@ pub fn start(config: &Config, store: &Store, units: &Units, wanted: &[Service]) 
 pub fn restart(config: &Config, store: &Store, units: &Units, before: &[Held]) -> Result<Vec<Row>> {
     take_over(config, store.layout(), units)?;
     unit_files::refresh(config, units)?;
-    run_jobs("try-restart", &STOP_ORDER.map(|service| units.service(service)))?;
+    let services = STOP_ORDER.into_iter().filter(|service| units.has(*service));
+    run_jobs("try-restart", &Vec::from_iter(services.map(|service| units.service(service))))?;
     Ok(report::stopped(config, &STOP_ORDER, before, &Problems::new()))
 }
 
@@ -40,10 +41,9 @@ pub fn stop_target(units: &Units) -> Result<()> {
 }
 
 pub fn stop(units: &Units, services: &[Service]) -> Result<()> {
-    systemctl(
-        &["stop"],
-        &services.iter().flat_map(|service| units.all_of(*service)).collect::<Vec<_>>(),
-    )
+    let services = services.iter().filter(|service| units.has(**service));
+    let names = Vec::from_iter(services.flat_map(|service| units.all_of(*service)));
+    if names.is_empty() { Ok(()) } else { systemctl(&["stop"], &names) }
 }
 
 /// Stops the daemons that run outside their units, whose locks and ports the units need.

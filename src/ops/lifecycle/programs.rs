@@ -1,4 +1,4 @@
-//! The five programs, which are installed side by side.
+//! The six programs, which are installed side by side.
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -44,7 +44,7 @@ pub fn control(engine: &Engine, caller: &Caller, daemon: Service, verb: Verb) ->
             "the service is not an ingress; restart it, or use `the-loop stop`",
         ));
     }
-    let state = || health::services(engine).swap_remove(daemon as usize);
+    let state = || health::service(engine, daemon);
     let rows = match verb {
         Verb::Start if !engine.config().runs_as_daemon(daemon) => {
             return Err(Error::refused(format!(

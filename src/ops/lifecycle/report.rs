@@ -161,5 +161,8 @@ pub(super) fn stopped(
         };
         Row { service, enabled: config.enabled(service), outcome, detail }
     };
-    services.iter().map(judge).collect()
+    let is_listed = |row: &Row| {
+        row.service.is_always_listed() || row.enabled || row.outcome != Outcome::NotRunning
+    };
+    services.iter().map(judge).filter(is_listed).collect()
 }

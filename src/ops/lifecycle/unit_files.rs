@@ -48,8 +48,10 @@ pub fn write(config: &Config, names: &UnitNames, wanted: &[UnitFile]) -> Result<
             .filter_map(|service| names.socket(service))
             .filter(|socket| written.contains(socket))
             .collect();
+        let exists =
+            |it: &Service| it.is_always_listed() || folder.join(names.service(*it)).exists();
         let dropped: Vec<_> =
-            dropped.into_iter().flat_map(|service| names.all_of(service)).collect();
+            dropped.into_iter().filter(exists).flat_map(|service| names.all_of(service)).collect();
         for (verb, units) in [("stop", dropped), ("try-restart", moved)] {
             if !units.is_empty() {
                 systemctl(&[verb], &units)?;

@@ -120,10 +120,15 @@ pub fn uninstall(engine: &Engine, caller: &Caller) -> Result<Vec<String>> {
     }
     let folder = Units::folder()?;
     file::remove(&folder.join("default.target.wants").join(units.target()))?;
-    let names: Vec<_> = systemd::render(&config, &units, &units.setting)?
+    let mut names: Vec<_> = systemd::render(&config, &units, &units.setting)?
         .into_iter()
         .map(|unit| unit.name)
         .collect();
+    // It stays behind when a member leaves its cluster.
+    let cluster = units.service(Service::Cluster);
+    if !names.contains(&cluster) && folder.join(&cluster).exists() {
+        names.push(cluster);
+    }
     names.iter().try_for_each(|name| file::remove(&folder.join(name)))?;
     if has_manager {
         systemctl(&["daemon-reload"], &[])?;

@@ -42,7 +42,8 @@ impl Command {
             output::line(paint(tone, format!("{gap}{} ({})", section.heading(), rows.len())));
             rows.iter().for_each(print);
         }
-        let hears = |service| matches!(service, Service::Poller | Service::Webhook);
+        let hears =
+            |service| matches!(service, Service::Poller | Service::Webhook | Service::Cluster);
         if !health::services(engine)
             .iter()
             .any(|it| hears(it.service) && it.enabled && it.is_fine())

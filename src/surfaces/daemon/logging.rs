@@ -25,7 +25,9 @@ pub fn start(mode: Mode) {
             journal.with_field_prefix(None).with_priority_mappings(priorities)
         },
     );
-    let shown = Targets::new().with_default(LevelFilter::WARN);
+    // That client logs each attempt to connect, and its adapter reports the outcome.
+    let shown =
+        Targets::new().with_default(LevelFilter::WARN).with_target("async_nats", LevelFilter::OFF);
     let shown = match mode {
         Mode::Unattended if journal.is_none() => shown.with_target(EVENT_TARGET, LevelFilter::OFF),
         _ => shown

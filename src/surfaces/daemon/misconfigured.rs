@@ -39,7 +39,7 @@ fn open(source: &ConfigSource, program: Program) -> Result<Engine> {
     }
     let (config, fault) = last_good::current_or_last(source)?;
     let runs = |service| matches!(Lock::holder(&config.layout.pidfile(service)), Ok(Some(_)));
-    let joins = Service::INGRESSES.into_iter().any(runs);
+    let joins = Service::HOSTED.into_iter().any(runs);
     match fault {
         Some(fault) if !joins => Err(fault),
         _ => Ok(program.engine(config)),

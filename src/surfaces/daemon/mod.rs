@@ -1,4 +1,4 @@
-//! The four daemons. Each is the same runner around a different part.
+//! The five daemons. Each is the same runner around a different part.
 
 mod host;
 pub mod http;

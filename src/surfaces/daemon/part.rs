@@ -153,7 +153,7 @@ impl Part {
             }
             Service::Webhook => Some(Event::info("server.stopped")),
             Service::Poller => Some(Event::info("poller.stopped")),
-            Service::Slack => None,
+            Service::Slack | Service::Cluster => None,
         };
         stopped.into_iter().for_each(|event| engine.emit(event));
         engine.emit(

@@ -121,7 +121,7 @@ impl Runner {
         let has_socket = self.parts.iter().any(|part| part.host.socket_activated());
         let hosts =
             self.program.service == Service::Api && config.service.host_ingresses && !has_socket;
-        Service::INGRESSES
+        Service::HOSTED
             .into_iter()
             .filter(|service| hosts && config.runs_as_daemon(*service))
             .collect()

@@ -41,6 +41,7 @@ pub fn command(service: Service) -> clap::Command {
         Service::Api => ("the-loop-api", "Serves the-loop's API, MCP endpoint and dashboard"),
         Service::Webhook => ("the-loop-gh-webhook", "Receives the trackers' webhooks for the-loop"),
         Service::Poller => ("the-loop-poller", "Polls the trackers for the-loop"),
+        Service::Cluster => ("the-loop-cluster", "Shares the-loop's work with other machines"),
         Service::Slack => {
             ("the-loop-slack-listener", "Listens to Slack for the-loop, over Socket Mode")
         }

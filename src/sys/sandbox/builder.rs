@@ -231,6 +231,7 @@ impl<'a> Sandbox<'a> {
         let app_key = &self.config.integrations.github.app.key_file;
         let named = [&self.config.env.file, app_key, &self.config.routing.workspace.root];
         let paths = always.into_iter().chain(named.into_iter().flatten().cloned());
+        let paths = paths.chain(self.config.cluster.secret_files().cloned());
         paths.chain([runtime.into()]).map(|path| resolved(&path)).collect()
     }
 

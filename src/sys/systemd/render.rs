@@ -15,7 +15,7 @@ macro_rules! embedded {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("../../../units/", $name)))),*] };
 }
 
-const SHIPPED: [(&str, &str); 9] = embedded![
+const SHIPPED: [(&str, &str); 10] = embedded![
     "the-loop.target",
     "the-loop-boot.service",
     "the-loop-api.socket",
@@ -25,6 +25,7 @@ const SHIPPED: [(&str, &str); 9] = embedded![
     "the-loop-poller.service",
     "the-loop-slack-listener.service",
     "the-loop-tmux.service",
+    "the-loop-cluster.service",
 ];
 const SHIPPED_PROGRAMS: &str = "/usr/bin/";
 const NOTICE: &str = "# the-loop rewrites this file. Make changes with `systemctl --user edit`.\n";
@@ -39,7 +40,7 @@ pub struct UnitFile {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Setting {
     pub config: PathBuf,
-    /// The folder that holds the five programs.
+    /// The folder that holds the six programs.
     pub programs: PathBuf,
     pub path: String,
     /// Its proxy and CA variables.
@@ -75,7 +76,10 @@ pub fn render(config: &Config, names: &UnitNames, setting: &Setting) -> Result<V
         let text = NOTICE.to_owned() + &lines.collect::<Result<String>>()?;
         Ok(UnitFile { name: fitting.renamed(name), text })
     };
-    SHIPPED.into_iter().map(fit).collect()
+    let is_needed = |(name, _): &(&str, &str)| {
+        config.cluster.is_on() || !name.contains(Service::Cluster.stem())
+    };
+    SHIPPED.into_iter().filter(is_needed).map(fit).collect()
 }
 
 struct Fitting<'a> {

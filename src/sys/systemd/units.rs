@@ -6,7 +6,7 @@ use super::manager::systemctl;
 use super::names::{BOOT_SUFFIX, PLAIN_PREFIX, UnitNames};
 use super::render::Setting;
 use crate::config::{Config, home};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, Service};
 use crate::store::file;
 
 /// An installed set of units.
@@ -14,6 +14,7 @@ use crate::store::file;
 pub struct Units {
     names: UnitNames,
     pub setting: Setting,
+    has_cluster: bool,
 }
 
 impl std::ops::Deref for Units {
@@ -42,6 +43,11 @@ impl Units {
         first.ok_or_else(|| Error::failed("there is no home folder to keep the units in; set HOME"))
     }
 
+    /// The cluster's unit is written only for a member of one.
+    pub fn has(&self, service: Service) -> bool {
+        service != Service::Cluster || self.has_cluster
+    }
+
     pub fn start_tmux(&self) -> Result<()> {
         systemctl(&["start"], &[self.tmux()])
     }
@@ -60,8 +66,8 @@ impl Units {
         let packaged: Vec<_> = folders.iter().filter_map(enabled).collect();
         folders.extend(packaged.iter().filter_map(|target| Some(target.parent()?.to_owned())));
         let mut found: Vec<Self> = Vec::new();
-        for folder in folders {
-            for name in file::list(&folder)? {
+        for folder in &folders {
+            for name in file::list(folder)? {
                 let prefix = name
                     .strip_suffix(BOOT_SUFFIX)
                     .filter(|prefix| prefix.starts_with(PLAIN_PREFIX));
@@ -71,7 +77,9 @@ impl Units {
                 if found.iter().all(|earlier| earlier.names != names) {
                     let text = file::read(&folder.join(&name))?.unwrap_or_default();
                     let setting = Setting::read(&String::from_utf8_lossy(&text));
-                    found.extend(setting.map(|setting| Self { names, setting }));
+                    let cluster = names.service(Service::Cluster);
+                    let has_cluster = folders.iter().any(|folder| folder.join(&cluster).exists());
+                    found.extend(setting.map(|setting| Self { names, setting, has_cluster }));
                 }
             }
         }

@@ -39,6 +39,8 @@ fn the_package_holds_everything_and_its_own_units_do_the_main_job() {
         let files = run(w.command("dpkg").args(["--listfiles", "the-loop"])).ok();
         for file in [
             "/usr/bin/the-loop-slack-listener",
+            "/usr/bin/the-loop-cluster",
+            "/usr/lib/systemd/user/the-loop-cluster.service",
             "/usr/lib/systemd/user/the-loop.target",
             "/usr/share/doc/the-loop/examples/poller.crontab",
             "/usr/share/man/man1/the-loop-poller.1.gz",

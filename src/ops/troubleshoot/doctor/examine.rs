@@ -100,7 +100,7 @@ fn about_config(config: &Config) -> Vec<Finding> {
     // A gap without a key is a missing secret, which `access` looks for where the daemons would.
     let gaps = config.gaps().into_iter().filter(|gap| !gap.key.is_empty());
     found.extend(gaps.map(|gap| CONFIG.problem(gap.without_place(), edit(&gap.file))));
-    if !Service::INGRESSES.iter().any(|it| config.enabled(*it)) {
+    if !Service::HOSTED.iter().any(|it| config.enabled(*it)) {
         let detail = "no ingress is enabled, so nothing arrives; set polling.enabled to true";
         found.push(CONFIG.warning(detail, edit(&config.path)));
     }

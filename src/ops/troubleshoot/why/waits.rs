@@ -49,7 +49,8 @@ pub(super) fn all(engine: &Engine, facts: &Facts) -> Vec<Wait> {
 
 fn ingress(engine: &Engine) -> Option<Wait> {
     let rows = health::services(engine);
-    let hears_github = |service| matches!(service, Service::Poller | Service::Webhook);
+    let hears_github =
+        |service| matches!(service, Service::Poller | Service::Webhook | Service::Cluster);
     let mut enabled = rows.iter().filter(|row| row.enabled && hears_github(row.service));
     match enabled.clone().count() {
         0 => Some(wait("an ingress: none is enabled", "set polling.enabled to true")),

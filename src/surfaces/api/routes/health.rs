@@ -109,7 +109,7 @@ struct Daemon {
 fn daemons(engine: &Engine, _: Nothing) -> Result<Vec<Daemon>> {
     let mut rows = health::services(engine);
     rows.retain(|row| row.service != Service::Api);
-    rows.sort_by_key(|row| Service::INGRESSES.iter().position(|ingress| *ingress == row.service));
+    rows.sort_by_key(|row| Service::HOSTED.iter().position(|ingress| *ingress == row.service));
     let daemon = |row: health::ServiceRow| Daemon {
         daemon: row.service,
         enabled: row.enabled,
@@ -128,7 +128,7 @@ fn daemons(engine: &Engine, _: Nothing) -> Result<Vec<Daemon>> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Control {
-    /// `poller`, `gh-webhook` or `slack-listener`.
+    /// `poller`, `gh-webhook`, `slack-listener` or `cluster`.
     daemon: Service,
     verb: Verb,
 }

@@ -54,6 +54,7 @@ export const INGRESSES = {
   poller: "Poller",
   "gh-webhook": "Webhook receiver",
   "slack-listener": "Slack listener",
+  cluster: "Cluster member",
 };
 
 /** @type {WeakMap<Board, Need[]>} */
