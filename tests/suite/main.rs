@@ -2,6 +2,7 @@
 
 mod agents;
 mod api;
+mod cluster;
 mod config;
 mod confinement;
 mod contract;

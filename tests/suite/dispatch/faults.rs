@@ -14,22 +14,6 @@ const RECEIVER_STEPS: [&str; 7] =
 const POLLER_STEPS: [&str; 6] =
     ["received", "committed", "pasted", "submitted", "recorded", RANDOM];
 
-pub(super) fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
-
-/// xorshift64*, so that a seed gives the same plan everywhere.
-struct Dice(u64);
-
-impl Dice {
-    fn below(&mut self, limit: u64) -> u64 {
-        self.0 ^= self.0 >> 12;
-        self.0 ^= self.0 << 25;
-        self.0 ^= self.0 >> 27;
-        (self.0.wrapping_mul(0x2545_F491_4F6C_DD1D) >> 33) % limit
-    }
-}
-
 /// An ingress that is started again whenever it dies, each time doomed at the next step.
 struct Victim {
     binary: &'static str,
@@ -100,7 +84,7 @@ fn comment_while_killing(
 ) -> u64 {
     let (wanted, seed) =
         (setting("THE_LOOP_FAULT_COMMENTS", usual), setting("THE_LOOP_FAULT_SEED", 1));
-    let mut dice = Dice(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) | 1);
+    let mut dice = Dice::new(seed);
     w.cli(&["stop"]).ok();
 
     let mut victims = [("the-loop-gh-webhook", receiver_steps), ("the-loop-poller", &POLLER_STEPS)]

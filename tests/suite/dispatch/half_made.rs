@@ -8,7 +8,6 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::faults::setting;
 use super::*;
 
 /// Brings a new item to its command, has [`Trial::doomed`] run that, and checks what follows.

@@ -39,6 +39,7 @@ pub struct TakenPrompt {
     pub text: String,
     pub cwd: PathBuf,
     pub pid: i32,
+    pub at: f64,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -73,6 +74,19 @@ impl ScriptedAgent {
     /// Runs this shell script in every turn, in the agent's folder, with the prompt on stdin.
     pub fn on_every_prompt(&self, script: &str) {
         fs::write(self.files.join("every-prompt"), script).unwrap();
+    }
+
+    /// Has each agent that starts from now on write down the time, ten times a second.
+    pub fn keep_heartbeats(&self) {
+        fs::create_dir_all(self.files.join("heartbeats")).unwrap();
+    }
+
+    /// The times at which that run was alive, from its start on.
+    pub fn heartbeats(&self, run: &Start) -> Vec<f64> {
+        let file = self.files.join("heartbeats").join(run.pid.to_string());
+        let beats = fs::read_to_string(file).unwrap_or_default();
+        let whole = beats.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n'));
+        [run.at].into_iter().chain(whole.map(|beat| beat.parse().unwrap())).collect()
     }
 
     /// Ends the turns that wait, or will wait, in `[agent:hold NAME]`.

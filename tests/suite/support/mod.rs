@@ -2,16 +2,21 @@
 
 pub mod agent;
 pub mod browser;
+pub mod cluster;
 pub mod gitea;
 pub mod github;
 pub mod gitlab;
 pub mod jira;
 pub mod linear;
+pub mod nats;
 pub mod relay;
 pub mod services;
 pub mod slack;
 
+mod cable;
+mod dice;
 mod events;
+mod fan_out;
 mod git;
 mod heard;
 mod http;
@@ -25,6 +30,7 @@ mod scratch;
 mod wait;
 mod world;
 
+pub use dice::{Dice, setting};
 pub use http::{Answer, free_port, http_client};
 pub use model::MockModel;
 pub use mounts::Mounts;

@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 pub(super) const DEPS_VARIABLE: &str = "THE_LOOP_TEST_DEPS";
+const NATS_VARIABLE: &str = "THE_LOOP_NATS_SERVER";
 pub(super) const PREVIOUS_VARIABLE: &str = "THE_LOOP_PREVIOUS_RELEASE";
 
 pub(super) fn checkout() -> &'static Path {
@@ -88,6 +89,14 @@ pub fn apparmor_file(name: &str) -> PathBuf {
 #[track_caller]
 pub(super) fn gitea() -> PathBuf {
     installed("conda", "bin/gitea")
+}
+
+#[track_caller]
+pub(super) fn nats_server() -> PathBuf {
+    match env::var_os(NATS_VARIABLE).filter(|program| !program.is_empty()) {
+        Some(program) => program.into(),
+        None => installed("nats-server", "usr/sbin/nats-server"),
+    }
 }
 
 #[track_caller]

@@ -1,3 +1,4 @@
+use std::fs;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -35,6 +36,20 @@ impl Scratch {
         let limit = Rlimit { current: Some(self.tag), maximum: None };
         // SAFETY: the closure makes one system call and allocates nothing.
         unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Locks, limit)?)) };
+    }
+
+    /// The pid of each living process that will end with this folder, and the letter of its state.
+    pub fn processes(&self) -> Vec<(i32, char)> {
+        let tag = self.tag.to_string();
+        let own = |entry: fs::DirEntry| {
+            let pid = entry.file_name().to_str()?.parse().ok()?;
+            let limits = fs::read_to_string(entry.path().join("limits")).ok()?;
+            let locks = limits.split_once("Max file locks")?.1.split_whitespace().next()?;
+            let stat = (locks == tag).then(|| fs::read_to_string(entry.path().join("stat")))?;
+            Some((pid, stat.ok()?.rsplit_once(") ")?.1.chars().next()?))
+        };
+        let all = fs::read_dir("/proc").unwrap().flatten();
+        all.filter_map(own).filter(|(_, state)| *state != 'Z').collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::net::TcpStream;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::{env, fs};
 
 use hmac::{Hmac, Mac};
@@ -25,7 +26,7 @@ pub fn signature(body: &[u8]) -> String {
 /// One installation of the-loop with everything around it. All of it ends with this value:
 /// the folder, and each process that came from [`World::command`], detached or not.
 pub struct World {
-    pub github: GitHub,
+    pub github: Arc<GitHub>,
     pub agent: ScriptedAgent,
     /// The scratch folder, free for a test's own files.
     pub dir: PathBuf,
@@ -42,13 +43,18 @@ pub struct World {
     pub webhook_port: u16,
     /// The `TZ` of its commands, if not this machine's.
     pub zone: Option<String>,
-    scratch: Scratch,
+    pub(super) scratch: Scratch,
 }
 
 impl World {
     /// Polls `octo/app` every second, and spawns on a label and a start comment from `alice`.
     /// No agent is nudged or retried before a test is over. Nothing of the-loop runs yet.
     pub fn new() -> Self {
+        Self::on(GitHub::start().into())
+    }
+
+    /// A new world that shares its GitHub with others.
+    pub(super) fn on(github: Arc<GitHub>) -> Self {
         let scratch = Scratch::new();
         let dir = scratch.dir.clone();
         let home = if sandbox::is_inside() { env::home_dir().unwrap() } else { dir.join("home") };
@@ -60,7 +66,7 @@ impl World {
             symlink(folder.join("node"), bin.join("node")).unwrap();
         }
         let world = Self {
-            github: GitHub::start(),
+            github,
             agent: ScriptedAgent::install(&home, &bin),
             config: root.join("cli-config.yaml"),
             api_port: free_port(),

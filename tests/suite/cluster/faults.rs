@@ -1,0 +1,1 @@
+//! Members and servers that die, freeze and lose their network.

@@ -1,0 +1,4 @@
+//! Several machines with one queue, on real NATS servers.
+
+mod faults;
+mod joining;
