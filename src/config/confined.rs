@@ -86,6 +86,11 @@ impl ConfinedFolders {
         self.of_repo("branches", repo)
     }
 
+    /// Lists the branches that an agent has pushed to.
+    pub fn pushed_by(&self, agent: &str) -> PathBuf {
+        self.root.join("pushed").join(format!("{agent}.json"))
+    }
+
     /// Holds what an agent has sent, until the forge has it or it is refused.
     pub fn incoming(&self) -> PathBuf {
         self.root.join("incoming")

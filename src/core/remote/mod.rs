@@ -1,6 +1,5 @@
 //! What a confined agent may fetch and push. It has no credential, so all of that is done for it.
 
-mod authorship;
 mod grant;
 mod push;
 mod scratch;

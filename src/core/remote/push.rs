@@ -2,10 +2,9 @@
 
 use std::process::Stdio;
 
-use super::authorship::Authorship;
 use super::grant::Grant;
 use super::scratch::Scratch;
-use crate::core::workspaces;
+use crate::core::workspaces::{Authorship, claims};
 use crate::model::{Error, ErrorKind, Event, Result, crash_point, text};
 use crate::store::lock::Lock;
 use crate::sys::git::{Forwarded, Incoming, Mirror};
@@ -108,6 +107,7 @@ impl Grant<'_> {
         }
         self.check_workflows(&incoming, old, new)?;
         if is_author {
+            claims::list(&self.mirrors.folders()?, &agent, &self.repo, branch)?;
             authorship.sending(&agent, old, new)?;
         }
         let forwarded = incoming.forward(branch, old, new)?;
@@ -166,8 +166,7 @@ impl Grant<'_> {
     }
 
     fn authorship(&self, branch: &str) -> Result<(Lock, Authorship)> {
-        let key = format!("{branch} in {}", self.repo.key());
-        let lock = workspaces::lock(self.config, &key, &|| false)?;
+        let lock = Authorship::lock(self.config, &self.repo, branch, &|| false)?;
         Ok((lock, Authorship::read(&self.mirrors.folders()?, &self.repo, branch)?))
     }
 

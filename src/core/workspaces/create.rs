@@ -11,6 +11,8 @@ use crate::model::{Error, PullHead, Result, Time};
 use crate::store::file::{self, io_error};
 use crate::sys::git::{DEFAULT_BRANCH, Git, Head, remote_ref};
 
+const ASIDE: &str = "~kept-";
+
 /// Leaves a sound checkout or none. Returns where it moved files that git no longer knows.
 pub fn clear_the_way(git: &Git, place: &Place, locks: &Locks) -> Result<Option<PathBuf>> {
     let checkout = &place.checkout;
@@ -32,9 +34,23 @@ fn clear_unless_sound(dir: &Path) -> Result<Option<PathBuf>> {
 }
 
 pub fn set_aside(dir: &Path) -> Result<PathBuf> {
-    let aside = file::with_suffix(dir, &format!("~kept-{}", Time::now().millis()));
-    fs::rename(dir, &aside).map_err(|error| io_error("set aside", dir, &error))?;
-    Ok(aside)
+    let aside = aside(dir);
+    move_to(dir, &aside).map(|()| aside)
+}
+
+/// A new name under which to keep `dir`.
+pub fn aside(dir: &Path) -> PathBuf {
+    file::with_suffix(dir, &format!("{ASIDE}{}", Time::now().millis()))
+}
+
+/// Whether `dir` is where a checkout from this place was set aside.
+pub fn is_aside(dir: &Path, place: &Place) -> bool {
+    let prefix = file::with_suffix(&place.checkout, ASIDE);
+    dir.to_string_lossy().starts_with(&*prefix.to_string_lossy())
+}
+
+pub fn move_to(dir: &Path, aside: &Path) -> Result<()> {
+    fs::rename(dir, aside).map_err(|error| io_error("set aside", dir, &error))
 }
 
 /// Returns where it moved a shared clone that git no longer knows.
@@ -48,7 +64,7 @@ pub fn checkout(
     let start = || match pull {
         Some(base) if base.pull_request != *locks.item => stacked::head(git, clone, &base.branch),
         Some(pull) => on_pull_request(git, clone, pull),
-        None => on_last_branch(git, clone, last_branch::read(place, locks.item)?),
+        None => on_last_branch(git, place, last_branch::read(place, locks.item)?),
     };
     if place.strategy == Strategy::Clone {
         let fill = || {
@@ -103,15 +119,20 @@ fn on_pull_request(git: &Git, clone: &Path, pull: &PullHead) -> Result<Head> {
 }
 
 /// The branch that the item was last on, unless that is done with. Else the default branch's tip.
-fn on_last_branch(git: &Git, clone: &Path, branch: Option<String>) -> Result<Head> {
-    if let Some(branch) = branch
-        && was_fetched(git, clone, &branch)?
-        && !git.is_merged(clone, &remote_ref(&branch))?
-        && git.is_on_remote(clone, &branch)?
-    {
-        return on_branch(git, clone, branch);
+fn on_last_branch(git: &Git, place: &Place, branch: Option<String>) -> Result<Head> {
+    match branch {
+        Some(branch) if is_unmerged(git, place, &branch)? => on_branch(git, &place.clone, branch),
+        _ => Ok(Head::Detached(DEFAULT_BRANCH.into())),
     }
-    Ok(Head::Detached(DEFAULT_BRANCH.into()))
+}
+
+/// Whether the remote has the branch, with commits that the default one lacks. The clone has just
+/// fetched, or was just made from a mirror, which keeps no deleted branch.
+pub fn is_unmerged(git: &Git, place: &Place, branch: &str) -> Result<bool> {
+    let clone = &place.clone;
+    Ok(was_fetched(git, clone, branch)?
+        && !git.is_merged(clone, &remote_ref(branch))?
+        && (place.is_confined || git.is_on_remote(clone, branch)?))
 }
 
 fn was_fetched(git: &Git, clone: &Path, branch: &str) -> Result<bool> {
@@ -119,7 +140,7 @@ fn was_fetched(git: &Git, clone: &Path, branch: &str) -> Result<bool> {
 }
 
 /// A branch is never taken from another checkout, or reset over commits of its own.
-fn on_branch(git: &Git, clone: &Path, branch: String) -> Result<Head> {
+pub fn on_branch(git: &Git, clone: &Path, branch: String) -> Result<Head> {
     let (local, remote) = (format!("refs/heads/{branch}"), remote_ref(&branch));
     if git.worktrees(clone)?.iter().any(|worktree| worktree.branch.as_ref() == Some(&branch)) {
         return Ok(Head::Detached(remote));

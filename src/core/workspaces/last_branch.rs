@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use super::expected::Expected;
 use super::place::Place;
 use crate::config::Config;
 use crate::model::{ItemRef, Result};
@@ -25,5 +26,9 @@ pub(super) fn write(place: &Place, item: &ItemRef, branch: Option<&str>) -> Resu
 
 /// Has the item's next checkout start afresh, on the default branch.
 pub fn forget_branch(config: &Config, item: &ItemRef) -> Result<()> {
-    Place::candidates(config, item).next().map_or(Ok(()), |place| write(&place, item, None))
+    let Some(place) = Place::candidates(config, item).next() else { return Ok(()) };
+    // Unpushed work stays for the next checkout, as it does in one that is kept.
+    let expected = Expected::read(&place, item)?.filter(|expected| expected.bundle().is_none());
+    expected.map_or(Ok(()), Expected::remove)?;
+    write(&place, item, None)
 }

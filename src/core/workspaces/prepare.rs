@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::locks::Locks;
 use super::mirrors::Mirrors;
 use super::place::Place;
-use super::{carry, confined, create, setup, stacked, untold};
+use super::{arrival, carry, confined, create, setup, stacked, untold};
 use crate::config::Config;
 use crate::model::{Error, Event, ItemRef, PullHead, Result};
 use crate::store::Store;
@@ -38,7 +38,7 @@ pub fn prepare(
     report(create::clear_the_way(&git, &place, &locks)?);
     report(confined::reconnect(&mirrors, &git, &place, item)?);
     locks.mend(&git, store)?;
-    carry::into_new(&git, store, &locks, || {
+    let make = || {
         let position = if place.is_confined {
             match pull.filter(|base| base.pull_request != *item) {
                 Some(base) => (None, stacked::confined(&mirrors, &place, item, &base.branch)?),
@@ -57,7 +57,8 @@ pub fn prepare(
                 .with("confined", place.is_confined),
         );
         Ok(())
-    })?;
+    };
+    arrival::around(&git, store, &locks, pull, || carry::into_new(&git, store, &locks, make))?;
     setup::run_once(config, item, &place, is_cancelled)?;
     Ok(place.checkout)
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::expected::Expected;
 use super::locks::Locks;
 use super::place::{self, Place};
 use super::{confined, last_branch, remove};
@@ -32,6 +33,31 @@ pub fn release(
     item: &ItemRef,
     cwd: Option<&Path>,
 ) -> Result<Released> {
+    give_up(config, store, item, cwd, false)
+}
+
+/// With `was_packed`, another machine has what a bundle can hold.
+pub(super) fn give_up(
+    config: &Config,
+    store: &Store,
+    item: &ItemRef,
+    cwd: Option<&Path>,
+    was_packed: bool,
+) -> Result<Released> {
+    let keep = |path: &Path, why: String| {
+        store.emit(
+            Event::warning("workspace.kept").item(item).with("path", path).with("reason", &why),
+        );
+        Ok(Released::Kept { path: path.to_owned(), why })
+    };
+    let expected = Place::candidates(config, item).next().map(|it| Expected::read(&it, item));
+    if let Some(expected) = expected.transpose()?.flatten() {
+        if was_packed {
+            expected.remove()?;
+        } else if let Some((_, bundle)) = expected.bundle() {
+            return keep(&bundle, "it has unpushed work from another machine".into());
+        }
+    }
     let is_meant = |place: &Place| match cwd {
         Some(cwd) => place.checkout == resolved(cwd),
         None => place::is_occupied(&place.checkout) && !place.checkout.is_symlink(),
@@ -49,11 +75,12 @@ pub fn release(
     confined::regain_access(&place)?;
     let path = &place.checkout;
     let doubt = |error: Error| Some(format!("it may hold work that is not pushed ({error})"));
-    if let Some(why) = remove::reason_to_keep(&git, &place).unwrap_or_else(doubt) {
-        store.emit(
-            Event::warning("workspace.kept").item(item).with("path", path).with("reason", &why),
-        );
-        return Ok(Released::Kept { path: path.clone(), why });
+    let reason = match was_packed && place::is_sound(path) {
+        true => remove::work_in_home(&git, &place).map(|it| it.map(|it| format!("it has {it}"))),
+        false => remove::reason_to_keep(&git, &place),
+    };
+    if let Some(why) = reason.unwrap_or_else(doubt) {
+        return keep(path, why);
     }
     locks.mend(&git, store)?;
     if place::is_sound(path) {

@@ -49,10 +49,7 @@ pub fn reason_to_keep(git: &Git, place: &Place) -> Result<Option<String>> {
     if git.has_submodule_work(checkout)? {
         losses.push("unpushed work in a submodule".into());
     }
-    if place.is_confined {
-        let other = git.other_clone_with_work(checkout)?;
-        losses.extend(other.map(|path| format!("unpushed work in {}", text::one_line(&path, 200))));
-    }
+    losses.extend(work_in_home(git, place)?);
     let others = git
         .worktrees(checkout)?
         .into_iter()
@@ -64,6 +61,12 @@ pub fn reason_to_keep(git: &Git, place: &Place) -> Result<Option<String>> {
         dependents.next().map(|path| format!("a worktree of its own at {}", path.display())),
     );
     Ok((!losses.is_empty()).then(|| format!("it has {}", losses.join(" and "))))
+}
+
+/// What a confined agent has in its home, which goes with the checkout and is in no bundle.
+pub fn work_in_home(git: &Git, place: &Place) -> Result<Option<String>> {
+    let other = if place.is_confined { git.other_clone_with_work(&place.checkout)? } else { None };
+    Ok(other.map(|path| format!("unpushed work in {}", text::one_line(&path, 200))))
 }
 
 fn commits_of_deleted_worktree(git: &Git, place: &Place) -> Result<Option<String>> {

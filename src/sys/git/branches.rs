@@ -3,8 +3,11 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::folders::state_dir;
+use super::position::INTERRUPTIONS;
 use super::repository::{Access, Git};
 use crate::model::Result;
+use crate::store::file;
 
 pub const DEFAULT_BRANCH: &str = "refs/remotes/origin/HEAD";
 
@@ -44,9 +47,21 @@ impl Git<'_> {
         if !own.is_empty() && self.resolves(dir, &remote_ref(&own))? {
             return Ok(Some(own));
         }
-        let format = "--format=%(refname:lstrip=3)";
-        let here = ["for-each-ref", format, "--points-at=HEAD", "refs/remotes/origin"];
-        Ok(self.local(dir, &here)?.lines().next().map(String::from))
+        Ok(self.remote_branches_at(dir, "HEAD")?.into_iter().next())
+    }
+
+    /// The branches of `origin` whose tip is this commit.
+    pub fn remote_branches_at(&self, dir: &Path, commit: &str) -> Result<Vec<String>> {
+        let (format, at) = ("--format=%(refname:lstrip=3)", format!("--points-at={commit}"));
+        let listing = self.local(dir, &["for-each-ref", format, &at, "refs/remotes/origin"])?;
+        Ok(listing.lines().map(String::from).collect())
+    }
+
+    /// The commit of a local branch, if there is one of this name.
+    pub fn branch_tip(&self, dir: &Path, branch: &str) -> Result<Option<String>> {
+        let show = ["show-ref", "--verify", "--hash", &format!("refs/heads/{branch}")];
+        let output = self.attempt(dir, &show, Access::Local)?;
+        Ok(output.status.success().then(|| output.stdout.trim().to_owned()))
     }
 
     /// The branch that a checkout is on, if any, and the short name of its commit.
@@ -67,6 +82,22 @@ impl Git<'_> {
         let name = format!("refs/heads/{branch}");
         let listing = self.run(dir, &["ls-remote", "origin", &name], Access::Remote)?;
         Ok(listing.lines().any(|line| line.split('\t').nth(1) == Some(&name)))
+    }
+
+    pub fn create_branch(&self, dir: &Path, branch: &str, commit: &str) -> Result<()> {
+        self.local(dir, &["branch", "--quiet", "--", branch, commit]).map(drop)
+    }
+
+    /// A rebase that is under way in `dir`, which is not confined, goes on under the new name.
+    pub fn rename_branch(&self, dir: &Path, old: &str, new: &str) -> Result<()> {
+        for (name, prefix) in INTERRUPTIONS {
+            if let Some(path) = state_dir(dir).map(|state| state.join(name))
+                && file::read(&path)? == Some(format!("{prefix}{old}\n").into_bytes())
+            {
+                file::write(&path, format!("{prefix}{new}\n").as_bytes())?;
+            }
+        }
+        self.local(dir, &["branch", "--move", "--", old, new]).map(drop)
     }
 
     pub fn delete_branch(&self, dir: &Path, branch: &str) -> Result<()> {

@@ -3,7 +3,10 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::branches::DEFAULT_BRANCH;
+use super::names::{is_branch_name, is_object_name};
 use super::repository::{Access, Git};
 use crate::model::{Error, Result};
 
@@ -28,12 +31,45 @@ commit=$("$0" -c user.name=the-loop -c user.email=the-loop@localhost commit-tree
 echo "$commit""#;
 
 /// What a bundle holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     head: String,
     branch: Option<String>,
-    /// The full name of each branch to make, and its commit.
+    /// Each other branch to make, and its commit.
     branches: Vec<(String, String)>,
     files: String,
+}
+
+impl Work {
+    /// Differs from that of any other work.
+    pub fn id(&self) -> &str {
+        &self.files
+    }
+
+    /// Each branch that unpacking it sets, with its commit.
+    pub fn branches(&self) -> impl Iterator<Item = (&str, &str)> {
+        let others = self.branches.iter().map(|(name, commit)| (&**name, &**commit));
+        others.chain(self.branch.as_deref().map(|name| (name, &*self.head)))
+    }
+
+    /// For work that another machine has described, or is to be given.
+    pub fn check(&self) -> Result<()> {
+        let is_plain = [&self.head, &self.files].iter().all(|commit| is_object_name(commit))
+            && self.branches().all(|(name, commit)| is_branch_name(name) && is_object_name(commit));
+        let odd = "a branch or a commit of the unpushed work has no plain name";
+        is_plain.then_some(()).ok_or_else(|| Error::invalid(odd))
+    }
+
+    /// Gives another name to each branch that is one of `taken`.
+    pub fn avoiding(mut self, taken: &[String]) -> Self {
+        let others = self.branches.iter_mut().map(|(name, commit)| (name, &*commit));
+        for (name, commit) in others.chain(self.branch.as_mut().map(|name| (name, &self.head))) {
+            if taken.contains(name) {
+                *name = format!("{name}-{commit:.8}");
+            }
+        }
+        self
+    }
 }
 
 impl Git<'_> {
@@ -66,7 +102,7 @@ impl Git<'_> {
                 let commit = self.commit_of(dir, &revision)?;
                 let name = revision.strip_prefix("refs/heads/").map(String::from);
                 let name = name.unwrap_or_else(|| format!("kept-{commit:.8}"));
-                branches.push((format!("refs/heads/{name}"), commit));
+                branches.push((name, commit));
             }
         }
         let mut args = vec![SNAPSHOT, "-p", &head];
@@ -77,7 +113,8 @@ impl Git<'_> {
         }
         let files = object_name(&output.success("committing its files")?)?;
         let create = ["bundle", "create", "--quiet", "-", SNAPSHOT, "--not", DEFAULT_BRANCH];
-        self.writing_to(bundle).local(dir, &create)?;
+        let written = self.writing_to(bundle).local(dir, &create);
+        written.and(self.local(dir, &["update-ref", "-d", SNAPSHOT]))?;
         Ok(Work { head, branch, branches, files })
     }
 
@@ -86,8 +123,8 @@ impl Git<'_> {
         let (git, fill) = (self.showing(bundle), Access::Fill(dir));
         git.local(dir, &["bundle", "unbundle", &bundle.to_string_lossy()])?;
         git.run(dir, &["checkout", "--quiet", "--force", "--detach", &work.head], fill)?;
-        let own = work.branch.iter().map(|it| (format!("refs/heads/{it}"), work.head.clone()));
-        for (name, commit) in work.branches.iter().cloned().chain(own) {
+        for (branch, commit) in work.branches() {
+            let name = format!("refs/heads/{branch}");
             let is_saved = git.resolves(dir, &name)? && git.unpushed(dir, &[&name])? == 0;
             let refspec = format!("{}{commit}:{name}", if is_saved { "+" } else { "" });
             git.local(dir, &["fetch", "--no-recurse-submodules", "--no-tags", ".", &refspec])?;
@@ -113,7 +150,7 @@ impl Git<'_> {
 /// git in a confined checkout may have been made to say anything.
 fn object_name(said: &str) -> Result<String> {
     let name = said.trim();
-    match name.len() >= 40 && name.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+    match is_object_name(name) {
         true => Ok(name.to_owned()),
         false => Err(Error::failed("git named no commit")),
     }

@@ -3,9 +3,12 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::folders::state_dir;
 use super::head::Head;
 use super::repository::{Access, Git};
+use crate::config::ConfinedFolders;
 use crate::model::Result;
+use crate::store::file;
 
 /// git's record of a worktree, whose folder may be gone.
 #[derive(Clone, Debug)]
@@ -14,6 +17,15 @@ pub struct Worktree {
     /// `None` before its first commit, and when its branch was deleted.
     pub commit: Option<String>,
     pub branch: Option<String>,
+}
+
+/// Tells a worktree's clone where it is about to be, so that a kill after the move can't part them.
+/// It does nothing for any other folder.
+pub fn announce_move(dir: &Path, to: &Path) -> Result<()> {
+    let is_worktree =
+        !ConfinedFolders::is_agents(dir) && !dir.is_symlink() && dir.join(".git").is_file();
+    let Some(state) = state_dir(dir).filter(|_| is_worktree) else { return Ok(()) };
+    file::write(&state.join("gitdir"), &[to.as_os_str().as_encoded_bytes(), b"/.git\n"].concat())
 }
 
 impl Git<'_> {

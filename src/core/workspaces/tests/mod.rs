@@ -3,6 +3,7 @@
 mod following;
 mod interrupting;
 mod making;
+mod moving;
 mod removing;
 
 use std::fs;
@@ -39,7 +40,8 @@ impl Bench {
         );
         fs::write(dir.join(".gitconfig"), settings).unwrap();
         let git = format!(
-            "#!/bin/sh\nexec env -i PATH=\"$PATH\" HOME='{home}' GIT_CONFIG_NOSYSTEM=1 git \"$@\"\n"
+            "#!/bin/sh\nexec env -i PATH=\"$PATH\" HOME='{home}' GIT_CONFIG_NOSYSTEM=1 \
+             ${{GIT_INDEX_FILE:+\"GIT_INDEX_FILE=$GIT_INDEX_FILE\"}} git \"$@\"\n"
         );
         // Written by a child: a fork in another test could hold our own descriptor open on it.
         let written = process::run(
@@ -79,6 +81,7 @@ impl Bench {
         shell
             .args(["-ec", &format!("{prelude}\n{script}")])
             .arg(self.dir.join("git"))
+            .env_remove("GIT_INDEX_FILE")
             .current_dir(dir);
         let output = process::run(&mut shell, b"", Duration::from_secs(120)).unwrap();
         output.success(script).unwrap().trim().to_string()

@@ -6,9 +6,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::ConfinedFolders;
+use super::locks;
+use crate::config::{Config, ConfinedFolders};
 use crate::model::{Repo, Result, digest};
 use crate::store::file;
+use crate::store::lock::Lock;
 use crate::sys::git::Mirror;
 
 const VERSION: u32 = 1;
@@ -33,7 +35,16 @@ struct Claim {
 }
 
 impl Authorship {
-    /// For the holder of the branch's lock.
+    pub fn lock(
+        config: &Config,
+        repo: &Repo,
+        branch: &str,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> Result<Lock> {
+        locks::wait_for(config, &format!("{branch} in {}", repo.key()), is_cancelled)
+    }
+
+    /// Whoever is to change it holds the branch's lock.
     pub fn read(folders: &ConfinedFolders, repo: &Repo, branch: &str) -> Result<Self> {
         let path = folders.branches(repo).join(format!("{}.json", digest(branch)));
         let stored: Self = file::read_json_or_set_aside(&path)?.unwrap_or_default();
@@ -46,8 +57,7 @@ impl Authorship {
     /// Whether the branch, which is at `tip`, is the one that this agent made. People may have
     /// added to it. What builds on a commit that has been merged may be anyone's.
     pub fn is_by(&self, agent: &str, tip: &str, mirror: &Mirror) -> Result<bool> {
-        let made = self.made.as_ref().filter(|made| made.agent == agent).map(|made| &made.commit);
-        for commit in made.into_iter().chain(self.sent.get(agent)) {
+        for commit in self.commits_of(agent) {
             if commit == tip
                 || (mirror.is_ancestor(commit, tip)? && !mirror.is_ancestor(commit, "HEAD")?)
             {
@@ -55,6 +65,24 @@ impl Authorship {
             }
         }
         Ok(false)
+    }
+
+    /// What this agent's claim rests on, the surer first.
+    pub(super) fn commits_of(&self, agent: &str) -> impl Iterator<Item = &String> {
+        let made = self.made.as_ref().filter(|made| made.agent == agent).map(|made| &made.commit);
+        made.into_iter().chain(self.sent.get(agent))
+    }
+
+    /// Takes on what [`Self::commits_of`] gave on another machine. Another agent's claim stays, and
+    /// the branch's tip decides between the two.
+    pub(super) fn adopt(&mut self, agent: &str, commits: &[String]) -> Result<()> {
+        let mut commits = commits.iter().cloned();
+        if self.made.as_ref().is_none_or(|made| made.agent == agent) {
+            self.made = commits.next().map(|commit| Claim { agent: agent.to_owned(), commit });
+        }
+        self.sent.remove(agent);
+        self.sent.extend(commits.next().map(|commit| (agent.to_owned(), commit)));
+        file::write_json(&self.path, self)
     }
 
     /// The agents that it may be by.
