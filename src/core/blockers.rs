@@ -26,7 +26,7 @@ struct Asked {
 pub fn follow(engine: &Engine) -> Result<()> {
     let (config, db, now) = (engine.config(), engine.db(), Time::now());
     for (item, due) in db.second_looks(now)? {
-        engine.accept(&[news(&item, &format!("second-look:{due}"), true)], &[])?;
+        engine.take_in(&[news(&item, &format!("second-look:{due}"), true)], &[])?;
     }
     let (mut known, mut due) = (BTreeMap::from_iter(db.scan::<Asked>(SPACE)?), Vec::new());
     for blocker in db.blockers()? {
@@ -66,7 +66,7 @@ fn ask(engine: &Engine, blocker: &ItemRef, before: Asked) -> Result<bool> {
             found.extend(engine.db().waiters(blocker)?.iter().map(|it| news(it, &cause, false)));
         }
     }
-    engine.accept(&found, &[Entry::new(SPACE, blocker.key(), &asked)?]).map(|_| is_up)
+    engine.take_in(&found, &[Entry::new(SPACE, blocker.key(), &asked)?]).map(|_| is_up)
 }
 
 fn news(item: &ItemRef, cause: &str, is_second_look: bool) -> Activity {

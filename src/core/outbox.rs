@@ -19,6 +19,7 @@ use crate::store::lock::Lock;
 const TRIES_WHEN_REFUSED: u32 = 3;
 /// A reaction older than this says nothing any more.
 const REACTION_LIFE: Duration = Duration::from_secs(3600);
+const UNSECURED_PAUSE: Duration = Duration::from_secs(1);
 const ABANDONED_SHOWN: Duration = Duration::from_secs(86_400);
 
 /// The last post that was given up.
@@ -48,14 +49,18 @@ pub fn take_over(
 /// Sends what is due for as long as `go_on` says, unless another process is doing so.
 pub fn send_due(engine: &Engine, to: Destination, go_on: impl Fn() -> bool) -> Result<()> {
     let db = engine.db();
-    if db.next_post(to, Time::now())?.is_none() {
+    let next = || match engine.has_lease()? {
+        false if to != Destination::Channels => Ok(None),
+        has_lease => db.next_post(to, Time::now(), has_lease),
+    };
+    if next()?.is_none() {
         return Ok(());
     }
     let Some(_alone) = Lock::try_acquire(&engine.layout().lock(&to.name()), Duration::ZERO)? else {
         return Ok(());
     };
     while go_on()
-        && let Some(post) = db.next_post(to, Time::now())?
+        && let Some(post) = next()?
     {
         // A status most often needs no request, and waits its turn if it does.
         if let Some(item) =
@@ -64,12 +69,27 @@ pub fn send_due(engine: &Engine, to: Destination, go_on: impl Fn() -> bool) -> R
             engine.tracker(&item.repo).await_turn_to_post();
         }
         db.begin_post(&post)?;
+        if let Err(error) = secure(engine, &post) {
+            db.postpone_post(&post, Time::now() + UNSECURED_PAUSE, &error.message)?;
+            continue;
+        }
         match send(engine, &post) {
             Ok(()) => db.remove_post(&post)?,
             Err(error) => failed(engine, &post, &error)?,
         }
     }
     Ok(())
+}
+
+/// A successor must know that it may have arrived. A status sees to that once it has news.
+fn secure(engine: &Engine, post: &OutboxRow) -> Result<()> {
+    match (&post.owner, &post.outgoing) {
+        (Some(item), Outgoing::Reaction { .. } | Outgoing::Status { .. }) => {
+            engine.may_act(&item.into())
+        }
+        (Some(item), _) => engine.secure(&item.into()),
+        (None, _) => Ok(()),
+    }
 }
 
 fn send(engine: &Engine, post: &OutboxRow) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::model::{ErrorKind, ItemRef, PullHead, Result, Time, digest, marker, nonce, text};
 use crate::store::db::Entry;
 
-const SPACE: &str = "status-comments-1";
+pub const SPACE: &str = "status-comments-1";
 
 /// Stored before the comment is posted, so that a second try can look for it.
 #[derive(Serialize, Deserialize)]
@@ -52,6 +52,7 @@ pub fn refresh(engine: &Engine, id: &ItemRef) -> Result<()> {
         }
         known.says.clear();
         db.put(SPACE, &id.key(), &known)?;
+        engine.secure(&id.into())?;
         match known.id.as_ref().map(|comment| tracker.edit_comment(id, comment, &body(&known.key)))
         {
             Some(Ok(())) => {
@@ -65,6 +66,7 @@ pub fn refresh(engine: &Engine, id: &ItemRef) -> Result<()> {
     }
     let (key, since) = (nonce(), Time::now());
     save(&Known { key: key.clone(), since, id: None, says: String::new() })?;
+    engine.secure(&id.into())?;
     let comment = tracker.post_comment(id, &body(&key))?.id;
     db.put(
         SPACE,

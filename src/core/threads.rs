@@ -19,7 +19,7 @@ const LIVE_AFTER_CLOSE: Duration = Duration::from_secs(86_400);
 impl Threads for Engine {
     fn thread(&self, system: System, target: &Target) -> Result<Option<Thread>> {
         match target {
-            Target::Item(item) => in_record(&self.items().get(item)?.record, system),
+            Target::Item(item) => in_record(&self.items().anywhere(item)?.record, system),
             Target::Standing(name) => self.db().get(&Thread::standing_space(system), name),
             Target::Reviewer(_) => Ok(None),
         }
@@ -45,7 +45,7 @@ impl Threads for Engine {
 
     fn bindings(&self, system: System) -> Result<Vec<Binding>> {
         let mut bindings = Vec::new();
-        for Item { record, .. } in self.items().marked(&[Mark::Threaded])? {
+        for Item { record, .. } in self.items().marked_anywhere(&[Mark::Threaded])? {
             let ended = record.ended.as_ref();
             let is_live = ended.is_none_or(|ended| Time::now().since(ended.at) < LIVE_AFTER_CLOSE);
             match in_record(&record, system) {
@@ -68,7 +68,7 @@ impl Threads for Engine {
     }
 
     fn title(&self, item: &ItemRef) -> Result<String> {
-        Ok(self.items().get(item)?.record.title)
+        Ok(self.items().anywhere(item)?.record.title)
     }
 }
 

@@ -5,6 +5,7 @@ mod address;
 mod agent;
 mod caller;
 pub mod closing;
+pub mod cluster;
 mod crash;
 mod digest;
 mod endpoint;

@@ -97,6 +97,8 @@ pub enum Wait {
     Confirmation,
     /// Its agent to end, and its checkout to be removed.
     Ending,
+    /// Its item to reach another member of the cluster.
+    Handover,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -217,6 +219,7 @@ impl fmt::Display for Wait {
             Self::Agent(why) | Self::Retry(why) => why,
             Self::Confirmation => "it was typed, but the agent has not said that it took it",
             Self::Ending => "its agent is being ended and its checkout removed",
+            Self::Handover => "its item is being handed over to another machine",
         })
     }
 }

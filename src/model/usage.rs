@@ -52,6 +52,14 @@ pub struct Amounts {
 }
 
 impl Amounts {
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            tokens: self.tokens.saturating_add(more.tokens),
+            microdollars: self.microdollars.saturating_add(more.microdollars),
+            working_millis: self.working_millis.saturating_add(more.working_millis),
+        }
+    }
+
     pub fn since(self, before: Self) -> Self {
         Self {
             tokens: self.tokens.saturating_sub(before.tokens),

@@ -9,6 +9,7 @@ pub mod heartbeat;
 pub mod lease;
 pub mod leftovers;
 pub mod lock;
+pub mod pipe;
 pub mod records;
 pub mod refused_hosts;
 pub mod reserve;

@@ -31,7 +31,7 @@ impl Store {
         Self {
             source,
             events: EventLog::new(layout.event_log(), config.event_log.enabled),
-            db: Db::new(layout.inbox_db()),
+            db: Db::new(layout.inbox_db()).telling(layout.cluster_pipe()),
             portable: Records::new(layout.portable_dir(), layout.locks_dir()),
             sessions: Records::new(layout.sessions_dir(), layout.locks_dir()),
             layout,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::input::Move;
 use crate::core::graph::{CheckoutEffect, Loops};
 use crate::model::permission::Answer;
 use crate::model::{Activity, Agent, Event, ItemRef, Outgoing, Row, Target, Time};
@@ -74,6 +75,8 @@ pub enum Task {
     },
     /// An event that says that the tasks before it are done.
     Log(Event),
+    /// Gets what an item that has moved here needs before anything else is decided.
+    Settle(Move),
     /// Fetches the comments with these ids, none of which is older than `since`.
     FetchComments {
         ids: Range<u64>,
@@ -89,6 +92,7 @@ impl Task {
             Self::LiftLimit { .. } | Self::Interrupt(_) => true,
             Self::InCheckout(effect) => !matches!(effect, CheckoutEffect::Invoke(_)),
             Self::ReleaseCheckout { .. } | Self::Log(_) | Self::FetchComments { .. } => false,
+            Self::Settle(_) => false,
         }
     }
 
@@ -102,6 +106,7 @@ impl Task {
             Self::ReleaseCheckout { .. } => "remove its checkout",
             Self::LiftLimit { .. } => "lift a usage limit",
             Self::Log(_) => "log an event",
+            Self::Settle(_) => "take it over from another member",
             Self::FetchComments { .. } => "fetch the comments that no webhook brought",
         }
     }

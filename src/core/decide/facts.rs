@@ -72,6 +72,8 @@ needs! {
     File: artifact(folder: Folder, name: String) -> Option<String>;
     StateFile: stored_state(folder: Folder) -> Option<State>;
     MissingHarnesses: harnesses_not_found(folder: Folder) -> Vec<String>;
+    /// The same, wherever an agent may come to work.
+    HarnessesLacking: harnesses_lacking() -> Vec<String>;
 
     Subject: subject(item: ItemRef) -> Option<Subject>;
     BlockedBy: blocked_by(item: ItemRef) -> Vec<ItemRef>;

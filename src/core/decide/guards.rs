@@ -72,6 +72,11 @@ pub fn starts(config: &Config, word: &str) -> bool {
         || config.routing.control.commands.contains_key(word)
 }
 
+/// Whether it is an authorized person's command to start.
+pub fn is_start(config: &Config, activity: &Activity) -> bool {
+    authorized_word(config, activity).is_some_and(|word| starts(config, &word))
+}
+
 /// Whether it would start the item, with a command or without one.
 pub fn asks_to_start(config: &Config, item: &Item, activity: &Activity) -> bool {
     match authorized_word(config, activity) {
@@ -203,7 +208,7 @@ pub fn out_of_scope(
 ) -> Option<OutOfScope> {
     let is_addressed = match &addressees(text)[..] {
         [] => activity.origin == Origin::Operator,
-        [name] if *name == config.instance.name => true,
+        [name] if name == address(config) => true,
         [_] => return Some(OutOfScope::AddressedElsewhere),
         _ => return Some(OutOfScope::AmbiguousAddress),
     };
@@ -213,6 +218,11 @@ pub fn out_of_scope(
         ScopeMode::Addressed => (!is_addressed).then_some(OutOfScope::Unaddressed),
         ScopeMode::Locked => Some(OutOfScope::InstanceLocked),
     }
+}
+
+/// Any member may be the one that decides, so a cluster has one address for all.
+fn address(config: &Config) -> &String {
+    if config.cluster.is_on() { &config.cluster.name } else { &config.instance.name }
 }
 
 /// The distinct names written as `instance:NAME`.

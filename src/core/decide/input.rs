@@ -1,7 +1,9 @@
 //! All that can happen to an item.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::watching::Sight;
@@ -148,11 +150,55 @@ pub enum Report {
         of: ItemRef,
         kept: Option<Kept>,
     },
+    /// The item has just come from another member.
+    Moved(Move),
+    /// Since then, all that is slow to get may be asked for.
+    Settled(Move),
     /// The item has a new thread in the channel of this name.
     ThreadOpened {
         channel: &'static str,
         thread: Value,
     },
+}
+
+/// An item's way from one member of a cluster to another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Move {
+    pub from: String,
+    pub cause: MoveCause,
+    /// For each session with an agent of its own.
+    pub sessions: BTreeMap<ItemRef, Remains>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MoveCause {
+    /// Its owner's lease has run out.
+    Lost,
+    Drained,
+    /// It was offered or idle, and another worker had room or the right harness.
+    Taken,
+}
+
+/// What there is of one session's work.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Remains {
+    /// Where it is to be worked on here.
+    pub folder: PathBuf,
+    pub branch: Option<String>,
+    pub unpushed: Unpushed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unpushed {
+    /// Any that there was is still on the other machine.
+    #[default]
+    Unknown,
+    Nothing,
+    Carried,
+    /// It could not be packed, for this reason.
+    Left(String),
 }
 
 /// One look at what an item has used.

@@ -83,6 +83,11 @@ pub fn choices(config: &Config, labels: &[String], harness: Option<&str>) -> Cho
     read(config, labels, harness).0
 }
 
+/// The harness that a label names, whether or not it is on offer here.
+pub fn harness_named(labels: &[String]) -> Option<String> {
+    labels.iter().filter_map(|label| choice(label)).find(|it| it.0 == "harness").map(|it| it.1)
+}
+
 /// The kind and the name in `the-loop: model opus`, or in `the-loop: model-opus`.
 fn choice(label: &str) -> Option<(&'static str, String)> {
     let label = label.to_ascii_lowercase();

@@ -19,6 +19,7 @@ mod input;
 mod labels;
 mod merge_queue;
 mod merging;
+mod moves;
 mod permissions;
 mod priority;
 mod pull_looks;
@@ -46,11 +47,12 @@ mod watching;
 pub use effect::{Effect, Task};
 pub use entry::{Decision, decide, decide_standing};
 pub use facts::{Fact, Facts, Need};
-pub use guards::{Role, reading, role, starts};
+pub use guards::{Role, asks_to_start, is_start, reading, role, starts};
 pub use input::{
-    Comparison, Input, Metered, PermissionChange, PullSeen, PullSight, Registration, Reply, Report,
-    Request, Rerun, Written,
+    Comparison, Input, Metered, Move, MoveCause, PermissionChange, PullSeen, PullSight,
+    Registration, Remains, Reply, Report, Request, Rerun, Unpushed, Written,
 };
+pub use labels::harness_named;
 pub use permissions::PermissionStep;
 pub use priority::{Priority, priority};
 pub use reports::{hold, looks_like_a_reply_loop};

@@ -8,7 +8,8 @@ use serde_json::json;
 use super::input::Report;
 use super::step::Step;
 use super::{
-    budgets, clashes, labels, pull_looks, pulls, reviews, second_opinions, supervision, switching,
+    budgets, clashes, labels, moves, pull_looks, pulls, reviews, second_opinions, supervision,
+    switching,
 };
 use crate::config::Config;
 use crate::core::graph::Inputs;
@@ -36,6 +37,8 @@ pub fn take(step: &mut Step, report: &Report) -> Result<()> {
         Report::Reviewed { of, brief, opinion } => second_opinions::given(step, of, brief, opinion),
         Report::ReplyLoop(at) => break_reply_loop(step, *at),
         Report::Released { of, kept } => released(step, of, kept.as_ref()),
+        Report::Moved(moved) => moves::moved(step, moved)?,
+        Report::Settled(moved) => moves::settled(step, moved)?,
         Report::ThreadOpened { channel, thread } => {
             let section = step.item.record.sections.entry("channels").or_insert(json!({}));
             if !section.is_object() {

@@ -90,16 +90,29 @@ fn replace(step: &mut Step, of: &ItemRef, old: Agent, harness: &Harness) -> Resu
     let brief = Some(brief(step, of, &taken));
     step.item.switches.entry(of.clone()).or_default().brief = brief;
     step.task(Task::EndAgent { agent: old, keep_screen: false, forget: true });
+    begin_conversation(step, of, harness)?;
+    go_on(step, of)
+}
+
+/// The session's next launch is a first one, on this harness.
+pub fn begin_conversation(step: &mut Step, of: &ItemRef, harness: &Harness) -> Result<()> {
     let (item, now) = (&mut step.item, step.now);
     let session = item.sessions.session_mut(of).ok_or_else(|| of.no_session())?;
-    (session.harness, session.harness_args) = (harness.name.clone(), harness.args.clone());
     // A model or an effort that was chosen for one harness means nothing to another.
-    session.model = harness.default_model.clone().unwrap_or_default();
-    session.effort.clear();
+    if session.harness != harness.name {
+        session.model = harness.default_model.clone().unwrap_or_default();
+        session.effort.clear();
+    }
+    (session.harness, session.harness_args) = (harness.name.clone(), harness.args.clone());
     session.harness_session_id = format!("{}{}", Agent::PLACEHOLDER, now.millis());
     item.permissions.retain(now.into(), |it| it.agent.owner.item() != Some(of));
     item.allowance.interrupted.remove(of);
-    let watch = item.supervision.entry(of.clone()).or_default();
+    Ok(())
+}
+
+/// Sets the agent that takes over going.
+pub fn go_on(step: &mut Step, of: &ItemRef) -> Result<()> {
+    let watch = step.item.supervision.entry(of.clone()).or_default();
     let (has_had_message, typed_at) = (watch.has_had_message, watch.typed_at);
     let doing = Doing::Resuming;
     *watch = Watch { doing, is_asleep: true, has_had_message, typed_at, ..Watch::default() };
@@ -124,7 +137,7 @@ fn settle_prompts(step: &mut Step, old: &Agent) -> Result<Vec<Activity>> {
             }
             row.finish(Outcome::Done(Done::Delivered));
             taken.push(row.activity.clone());
-        } else if matches!(&row.activity.kind, Kind::Instruction { text } if text == TAKE_OVER) {
+        } else if is_call_to_go_on(&row.activity) {
             row.finish(Outcome::Dropped(DropReason::Superseded));
         } else {
             row.marker = None;
@@ -135,6 +148,10 @@ fn settle_prompts(step: &mut Step, old: &Agent) -> Result<Vec<Activity>> {
     Ok(taken)
 }
 
+pub fn is_call_to_go_on(activity: &Activity) -> bool {
+    matches!(&activity.kind, Kind::Instruction { text } if text == TAKE_OVER)
+}
+
 /// The briefing is in this agent's conversation. Until then a relaunch needs it again.
 pub fn briefed(step: &mut Step, agent: &Agent) {
     let is_for_it =
@@ -143,7 +160,7 @@ pub fn briefed(step: &mut Step, agent: &Agent) {
 }
 
 /// A switch is not held up by a tracker that does not answer.
-fn brief(step: &mut Step, of: &ItemRef, taken: &[Activity]) -> String {
+pub fn brief(step: &mut Step, of: &ItemRef, taken: &[Activity]) -> String {
     let said = heard(step, of, taken);
     if let Err(error) = &said {
         step.log(Event::warning("dispatch.recap_failed").item(step.id).because(error));

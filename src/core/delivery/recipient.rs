@@ -62,6 +62,9 @@ impl<'a> Recipient<'a> {
             }),
             // A prompt that is half typed is finished, so that it does not block the input line.
             Some(_) if rows[0].marker.is_some() => return Ok(Some(open)),
+            Some(wait @ Wait::Handover) => rows.iter_mut().for_each(|row| {
+                row.wait(RowState::Queued, wait.clone(), Duration::from_secs(2));
+            }),
             // The queue lets these go at the reset, in its order. A standing session is in none.
             Some(Wait::Limit(limit)) => rows.iter_mut().for_each(|row| match self.lane {
                 Target::Item(_) => row.hold(RowState::Waiting, Wait::Limit(limit.clone())),
@@ -90,6 +93,9 @@ impl<'a> Recipient<'a> {
         };
         if tasks::are_pending(self.engine, item.id())? {
             return Ok(Some(Wait::Ending));
+        }
+        if self.engine.is_handing_over(item.id())? {
+            return Ok(Some(Wait::Handover));
         }
         if let Some(wait) = decide::hold(item, of, &config, &Disk(&config))? {
             return Ok(Some(wait));

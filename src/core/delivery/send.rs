@@ -29,6 +29,9 @@ pub fn send(to: &mut Recipient, batch: &mut [Row]) -> Result<()> {
         mark_sending(&mut open, batch, &marker);
         open.commit()?;
         drop(open);
+        if let Err(error) = engine.secure(to.lane) {
+            return put_off(to, batch, &agent, &marker, Wait::Agent(error.message));
+        }
         match engine.driver().send(&agent, &Prompt::new(&marker, &body))? {
             Sending::Sent => return sent(to, batch, &agent, &marker),
             Sending::NotReady(why) => return put_off(to, batch, &agent, &marker, Wait::Agent(why)),
@@ -64,6 +67,9 @@ pub fn send(to: &mut Recipient, batch: &mut [Row]) -> Result<()> {
     let agent = launch.record(to, &mut open)?;
     mark_sending(&mut open, batch, &marker);
     open.commit()?;
+    if let Err(error) = engine.secure(to.lane) {
+        return put_off(to, batch, &agent, &marker, Wait::Agent(error.message));
+    }
     let agent = launch.start(to, &mut open, agent, &batch[0], &marker, &body)?;
     drop(open);
     to.agent = Some(agent.clone());

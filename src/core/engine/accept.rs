@@ -6,12 +6,25 @@ use super::lane::OpenLane;
 use crate::core::decide::{self, Effect, Facts, Input, Priority, Task};
 use crate::model::{Activity, Event, Result, Row};
 use crate::store::db::Entry;
-use crate::store::reserve;
+use crate::store::{Job, reserve};
 
 impl Engine {
+    /// Like [`Self::accept`], for what may be another member's: in a cluster it is relayed to
+    /// whoever owns its lane. Says of each activity whether it is new.
+    pub fn take_in(&self, activities: &[Activity], entries: &[Entry]) -> Result<Vec<bool>> {
+        if !self.config().cluster.is_on() {
+            return Ok(self.accept(activities, entries)?.iter().map(Option::is_some).collect());
+        }
+        let are_new = self.db().accept_for_cluster(activities, entries)?;
+        let local = activities.iter().filter(|activity| activity.target.item().is_none());
+        local.for_each(|activity| self.wake(Job::Decide(activity.target.clone())));
+        Ok(are_new)
+    }
+
     /// Commits activities and entries together, then wakes this process's workers. Returns each
     /// activity's row, or `None` for one that was accepted before.
     pub fn accept(&self, activities: &[Activity], entries: &[Entry]) -> Result<Vec<Option<i64>>> {
+        activities.iter().try_for_each(|activity| self.may_act(&activity.target))?;
         let error = match self.store().accept(activities, entries) {
             Err(error) => error,
             stored => return stored,

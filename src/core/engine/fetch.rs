@@ -1,15 +1,19 @@
 //! Fetches the fact that a decision has asked for.
 
+use std::time::Duration;
+
 use super::handle::Engine;
 use crate::config::Config;
-use crate::core::decide::{Fact, Need};
+use crate::core::decide::{self, Fact, Need};
 use crate::core::graph::{self, Disk, Inputs};
 use crate::core::item::Mark;
 use crate::core::{usage, workspaces};
-use crate::model::{Result, Target};
+use crate::model::{Done, ItemRef, Outcome, Result, Target, Time};
 
 /// How far back a command looks for what overtook it.
 const HISTORY: u32 = 200;
+/// How long another member may take to decide on what it was passed, and to say so.
+const ON_ITS_WAY: Duration = Duration::from_secs(30);
 
 /// A clone or a setup ends as soon as `is_cancelled` says so.
 pub fn fetch(
@@ -26,15 +30,16 @@ pub fn fetch(
         Need::Delivered {} => Fact::Delivered(db.delivered(lane)?),
         Need::Begun {} => Fact::Begun(db.created_at()?),
         Need::AnyLive {} => Fact::AnyLive(db.has_marked(Mark::any(&[Mark::LiveSession]))?),
-        Need::Other { item } => Fact::Other(Box::new(engine.items().get(item)?)),
+        Need::Other { item } => Fact::Other(Box::new(engine.items().anywhere(item)?)),
         Need::Owners { pull } => {
             // In this order, since an item is the one until its commit makes it the other.
-            let mut owners = [db.owners_to_be(pull)?, db.owners(pull)?].concat();
+            let mut owners = [db.owners_to_be(pull)?, db.linked_to(pull, true)?].concat();
+            owners.extend(lately_routed_to(engine, config, pull)?);
             owners.sort();
             owners.dedup();
             Fact::Owners(owners)
         }
-        Need::LinkedTo { pull } => Fact::LinkedTo(db.linked_to(pull)?),
+        Need::LinkedTo { pull } => Fact::LinkedTo(db.linked_to(pull, false)?),
         Need::Waiters { ticket } => Fact::Waiters(db.waiters(ticket)?),
         Need::HeldBackBy { ticket } => Fact::HeldBackBy(db.held_back_by(ticket)?),
         Need::BlockedBy { item } => Fact::BlockedBy(engine.tracker(&item.repo).blocked_by(item)?),
@@ -55,6 +60,7 @@ pub fn fetch(
         Need::MissingHarnesses { folder } => {
             Fact::MissingHarnesses(disk.missing_harnesses(folder)?)
         }
+        Need::HarnessesLacking {} => Fact::HarnessesLacking(disk.harnesses_lacking()?),
         Need::Verdict { invocation } => Fact::Verdict(disk.verdict(invocation)?),
         Need::Subject { item } => Fact::Subject(engine.tracker(&item.repo).subject(item)?),
         Need::Changes { on, remarks } => {
@@ -84,4 +90,21 @@ pub fn fetch(
             Fact::Checkout((checkout, specs))
         }
     })
+}
+
+/// A cluster can't be asked whose inbox still holds what a pull request has passed on.
+fn lately_routed_to(engine: &Engine, config: &Config, pull: &ItemRef) -> Result<Vec<ItemRef>> {
+    if !config.cluster.is_on() {
+        return Ok(Vec::new());
+    }
+    let mut rows = engine.db().rows(Some(&pull.into()), true, HISTORY)?;
+    // Only a start makes an owner, and anything else that was routed would prolong this for ever.
+    rows.retain(|row| {
+        Time::now().since(row.changed_at) < ON_ITS_WAY && decide::is_start(config, &row.activity)
+    });
+    let routed = rows.into_iter().filter_map(|row| match row.outcome {
+        Outcome::Done(Done::Routed(owners)) => Some(owners),
+        _ => None,
+    });
+    Ok(routed.flatten().collect())
 }

@@ -55,7 +55,7 @@ pub fn carry_out(
             engine.emit(event.clone());
             Vec::new()
         }
-        Task::ReleaseCheckout { .. } | Task::FetchComments { .. } => {
+        Task::ReleaseCheckout { .. } | Task::FetchComments { .. } | Task::Settle(_) => {
             unreachable!("these have results, which `tasks` reports")
         }
     };

@@ -90,7 +90,9 @@ impl Pass<'_> {
     /// Says whether it stopped because the lane must be read again.
     fn take(&mut self, rows: Vec<Row>) -> Result<bool> {
         for mut row in rows {
-            let may_go = self.ahead.is_none_or(|(ahead, _)| self.priority(&row).overtakes(ahead));
+            let is_arriving = self.lane.item().is_some_and(|item| item.is_arriving);
+            let ahead = if is_arriving { Some(Priority::Halt) } else { self.ahead.map(|it| it.0) };
+            let may_go = ahead.is_none_or(|ahead| self.priority(&row).overtakes(ahead));
             let progress = match may_go && !row.is_backing_off(Time::now()) {
                 true => self.decide(&mut row)?,
                 false => Progress::HeldUp,

@@ -9,6 +9,7 @@ use crate::config::Config;
 use crate::core::decide::{self, Decision, Effect, Facts, Input, Need, Task};
 use crate::core::graph::Changed;
 use crate::core::item::{Item, Loaded, Mark};
+use crate::model::cluster::Addressed;
 use crate::model::{
     Activity, Context, Error, Event, Kind, Origin, Outcome, Outgoing, Result, Row, RowState,
     Target, Time, Wait, crash_point, nonce,
@@ -40,20 +41,34 @@ pub struct OpenLane<'a> {
 
 impl<'a> OpenLane<'a> {
     pub fn open(engine: &'a Engine, target: &Target) -> Result<Self> {
-        let busy = || Error::unavailable(format!("{target} is busy; try again"));
-        Self::try_open(engine, target, PATIENCE)?.ok_or_else(busy)
+        Self::try_open(engine, target, PATIENCE)?.ok_or_else(|| busy(target))
     }
 
-    /// Takes in whatever its records say anew, and finishes what a dead process left undone.
     pub fn try_open(
         engine: &'a Engine,
         target: &Target,
         patience: Duration,
     ) -> Result<Option<Self>> {
+        Self::try_open_if(engine, target, patience, || engine.may_act(target))
+    }
+
+    /// For a lane that is on its way to or from another member.
+    pub fn open_moving(engine: &'a Engine, target: &Target) -> Result<Self> {
+        Self::try_open_if(engine, target, PATIENCE, || Ok(()))?.ok_or_else(|| busy(target))
+    }
+
+    /// Takes in whatever its records say anew, and finishes what a dead process left undone.
+    pub(super) fn try_open_if(
+        engine: &'a Engine,
+        target: &Target,
+        patience: Duration,
+        is_allowed: impl Fn() -> Result<()>,
+    ) -> Result<Option<Self>> {
         let path = engine.layout().lane_lock("lane", target);
         let Some(_lock) = Lock::try_acquire(&path, patience)? else {
             return Ok(None);
         };
+        is_allowed()?;
         let mut lane = Self {
             config: engine.config(),
             target: target.clone(),
@@ -155,7 +170,7 @@ impl<'a> OpenLane<'a> {
         }
     }
 
-    pub(super) fn set_item(&mut self, item: Item) {
+    pub fn set_item(&mut self, item: Item) {
         if let Some(loaded) = &mut self.loaded {
             loaded.item = item;
         }
@@ -163,6 +178,11 @@ impl<'a> OpenLane<'a> {
 
     pub fn save(&mut self, rows: &[Row]) {
         self.staged.rows.extend_from_slice(rows);
+    }
+
+    /// The commit ends the lane's arrival from another member, and leaves it with these notes.
+    pub fn arrive(&mut self, notes: String) {
+        self.staged.arrival_notes = Some(notes);
     }
 
     pub(super) fn finish_task(&mut self, id: i64) {
@@ -218,7 +238,10 @@ impl<'a> OpenLane<'a> {
             ),
             Effect::Forward { to, activity } => {
                 let key = format!("{} in {}", activity.key, to.key());
-                staged.activities.push((key, to.into(), activity));
+                match self.config.cluster.is_on() && lane.item() != Some(&to) {
+                    true => staged.relayed.push(Addressed { lane: to, key, activity }),
+                    false => staged.activities.push((key, to.into(), activity)),
+                }
             }
             Effect::Update(row) => staged.rows.push(row),
             Effect::Reopen(id) => staged.reopened.push(id),
@@ -236,6 +259,7 @@ impl<'a> OpenLane<'a> {
     pub fn commit(&mut self) -> Result<()> {
         let engine = self.engine;
         self.stage_status();
+        self.staged.lane = self.target.item().cloned();
         let changed = self.loaded.as_ref().filter(|loaded| loaded.needs_storing());
         self.staged.item = changed.map(|loaded| loaded.to_row(&self.config)).transpose()?;
         let moves_loop = changed.is_some_and(|loaded| {
@@ -327,4 +351,8 @@ impl<'a> OpenLane<'a> {
         self.commit()?;
         self.loaded.as_mut().map_or(Ok(()), |loaded| loaded.write_records(self.engine, true))
     }
+}
+
+fn busy(target: &Target) -> Error {
+    Error::unavailable(format!("{target} is busy; try again"))
 }

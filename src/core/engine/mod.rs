@@ -7,6 +7,7 @@ mod immediate;
 pub mod inbox;
 mod lane;
 mod meter;
+mod ownership;
 mod permissions;
 mod request;
 pub mod retry;

@@ -7,10 +7,11 @@ use super::handle::Engine;
 use super::lane::OpenLane;
 use super::{immediate, retry};
 use crate::config::Config;
-use crate::core::decide::{Effect, Input, Report, Task};
+use crate::core::decide::{Effect, Input, Move, Report, Task};
 use crate::core::images::ImageFolder;
 use crate::core::workspaces::{self, Released};
 use crate::model::{ErrorKind, ItemRef, Kept, Result, Time, crash_point};
+use crate::store::Job;
 use crate::store::db::TaskRow;
 use crate::store::lock::Lock;
 
@@ -69,6 +70,15 @@ fn release_checkout(
     Ok(released)
 }
 
+fn settle(engine: &Engine, item: &ItemRef, moved: &Move) -> Result<()> {
+    OpenLane::open_after(engine, &item.into(), |lane| {
+        let is_due = lane.item().is_some_and(|item| item.is_arriving);
+        Ok(is_due.then(|| Input::Report(Report::Settled(moved.clone()))))
+    })?;
+    engine.wake(Job::Decide(item.into()));
+    Ok(())
+}
+
 /// Says whether the task is done.
 fn attempt(engine: &Engine, config: &Config, row: TaskRow<Task>) -> Result<bool> {
     let item = &row.item;
@@ -97,6 +107,11 @@ fn attempt(engine: &Engine, config: &Config, row: TaskRow<Task>) -> Result<bool>
                 }),
             }
         }
+        Task::Settle(moved) => settle(engine, item, moved),
+        // A hook may reach outside.
+        hook @ Task::InCheckout(_) => engine
+            .secure(&item.into())
+            .and_then(|()| immediate::carry_out(engine, config, item, &row.key, hook)),
         other => immediate::carry_out(engine, config, item, &row.key, other),
     };
     crash_point("effect");

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::handle::Engine;
 use super::lane::OpenLane;
 use crate::model::{Event, Result};
+use crate::store::file;
 use crate::store::lock::Lock;
 
 const SPACE: &str = "items";
@@ -16,8 +17,8 @@ pub fn reconcile(engine: &Engine) -> Result<()> {
     let mut items = engine.items().survey()?.changed.clone();
     items.extend(engine.db().unwritten_items()?);
     for item in items {
-        // Whoever holds its lock is doing the same.
-        let opened = OpenLane::try_open(engine, &(&item).into(), Duration::ZERO);
+        // Whoever holds its lock is doing the same. A cluster can claim only what has been taken in.
+        let opened = OpenLane::try_open_if(engine, &(&item).into(), Duration::ZERO, || Ok(()));
         let done = opened.and_then(|lane| lane.map_or(Ok(()), |mut lane| lane.restamp()));
         engine.report(done, || Event::error("state.unwritten").item(&item));
     }
@@ -34,6 +35,16 @@ pub fn take_in_once(engine: &Engine) -> Result<()> {
     if engine.db().get::<bool>(SPACE, TAKEN_IN)?.is_none() {
         reconcile(engine)?;
         engine.db().put(SPACE, TAKEN_IN, &true)?;
+    }
+    Ok(())
+}
+
+/// Once the config names no cluster, what is here is this machine's alone, and its guard exits.
+pub fn leave_cluster_if_gone(engine: &Engine) -> Result<()> {
+    if !engine.config().cluster.is_on() && engine.db().was_in_cluster()? {
+        file::remove(&engine.layout().lease())?;
+        engine.db().leave_cluster()?;
+        engine.emit(Event::info("cluster.quit"));
     }
     Ok(())
 }

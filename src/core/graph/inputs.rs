@@ -1,5 +1,6 @@
 //! What the graph reads from outside.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::command::Invocation;
@@ -57,6 +58,26 @@ impl Disk<'_> {
     }
 }
 
+impl Disk<'_> {
+    /// Those that can't be started here. One that a checkout brings along is taken to be there.
+    pub fn harnesses_lacking(&self) -> Result<Vec<String>> {
+        let is_in_checkout = |name: &String| {
+            let program = self.0.harness(name).and_then(|harness| harness.program());
+            program.is_some_and(|it| it.contains('/') && Path::new(&it).is_relative())
+        };
+        let missing = self.harnesses_not_in(Path::new("/"))?;
+        Ok(missing.into_iter().filter(|name| !is_in_checkout(name)).collect())
+    }
+
+    fn harnesses_not_in(&self, cwd: &Path) -> Result<Vec<String>> {
+        let passed = self.0.session_passthrough()?.remove("PATH");
+        let path = passed.or_else(|| std::env::var("PATH").ok()).unwrap_or_default();
+        let find = |program: String| process::which(&program, &path, cwd);
+        let missing = self.0.harnesses.iter().filter(|it| it.program().and_then(find).is_none());
+        Ok(missing.map(|harness| harness.name.clone()).collect())
+    }
+}
+
 impl Inputs for Disk<'_> {
     fn graph(&self, name: &str) -> Result<Arc<Graph>> {
         definition::named(self.0, name)
@@ -72,11 +93,7 @@ impl Inputs for Disk<'_> {
     }
 
     fn missing_harnesses(&self, folder: &Folder) -> Result<Vec<String>> {
-        let passed = self.0.session_passthrough()?.remove("PATH");
-        let path = passed.or_else(|| std::env::var("PATH").ok()).unwrap_or_default();
-        let find = |program: String| process::which(&program, &path, folder.checkout());
-        let missing = self.0.harnesses.iter().filter(|it| it.program().and_then(find).is_none());
-        Ok(missing.map(|harness| harness.name.clone()).collect())
+        self.harnesses_not_in(folder.checkout())
     }
 
     fn verdict(&self, invocation: &Invocation) -> Result<Verdict> {

@@ -82,6 +82,16 @@ impl Loops {
         }
     }
 
+    /// Moves every loop to the checkout that its session has on this machine.
+    pub fn rehome(&mut self, item: &ItemRef, checkout_of: impl Fn(&ItemRef) -> Option<PathBuf>) {
+        let pulls = self.pulls.iter_mut().map(|it| (&it.pull, &mut it.folder));
+        for (of, folder) in pulls.chain([(item, &mut self.folder)]) {
+            if let Some(checkout) = checkout_of(of) {
+                *folder = folder.within(&checkout);
+            }
+        }
+    }
+
     pub fn has_loop_for(&self, pull: &ItemRef) -> bool {
         self.pulls.iter().any(|it| it.pull == *pull)
     }

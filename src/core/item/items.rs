@@ -8,9 +8,10 @@ use super::value::Item;
 use super::{deferred, earlier, records};
 use crate::config::Config;
 use crate::core::graph::{self, Effect};
-use crate::model::{Context, Error, ItemRef, Result};
+use crate::model::cluster::Spot;
+use crate::model::{Context, Error, ItemRef, Result, Time};
 use crate::store::Store;
-use crate::store::db::{ItemRow, SessionLink};
+use crate::store::db::{Elsewhere, ItemRow, QueueRow, SessionLink};
 use crate::store::records::Survey;
 
 /// Every answer includes what the JSON records hold and the database does not know yet.
@@ -40,6 +41,28 @@ impl Items<'_> {
     /// A blank one, if nothing is known of it.
     pub fn get(&self, item: &ItemRef) -> Result<Item> {
         Ok(self.load(item)?.item)
+    }
+
+    /// Like [`Self::get`], and as its owner last saved it if it is another member's. For reading.
+    pub fn anywhere(&self, item: &ItemRef) -> Result<Item> {
+        match self.get(item)? {
+            here if !here.is_blank() || !self.config.cluster.is_on() => Ok(here),
+            blank => Ok(self.store.db().item_elsewhere(item)?.map_or(blank, |found| found.item)),
+        }
+    }
+
+    /// The items of other members that have any of these marks.
+    pub fn elsewhere(&self, wanted: &[Mark]) -> Result<Vec<Elsewhere<Item>>> {
+        match self.config.cluster.is_on() {
+            true => self.store.db().marked_elsewhere(Mark::any(wanted)),
+            false => Ok(Vec::new()),
+        }
+    }
+
+    /// [`Self::marked`], and then [`Self::elsewhere`].
+    pub fn marked_anywhere(&self, wanted: &[Mark]) -> Result<Vec<Item>> {
+        let elsewhere = self.elsewhere(wanted)?.into_iter().map(|found| found.item);
+        Ok(self.marked(wanted)?.into_iter().chain(elsewhere).collect())
     }
 
     pub fn load(&self, id: &ItemRef) -> Result<Loaded> {
@@ -148,6 +171,36 @@ impl Items<'_> {
     }
 }
 
+impl Item {
+    pub fn to_row(&self, marks: u32) -> Result<ItemRow> {
+        let live = self.sessions.is_live();
+        let sessions = self.sessions.all.iter().map(|(of, session)| SessionLink {
+            session: of.clone(),
+            agent_name: session.agent_name.clone(),
+            live,
+        });
+        Ok(ItemRow {
+            item: self.id().clone(),
+            value: serde_json::to_string(self).context(|| format!("encode {}", self.id()))?,
+            marks,
+            sessions: sessions.collect(),
+            queue: self.queue.to_row(self.is_cut_short()),
+            unwritten: None,
+        })
+    }
+
+    /// Its place in a cluster's queue, if it has waited since then.
+    pub fn spot(&self, since: Time) -> Spot {
+        let QueueRow { labels, bumped_at, .. } = self.queue.to_row(self.is_cut_short());
+        let priority = self.queue.priority.filter(|_| self.id().repo.is_project());
+        Spot { bumped_at, labels, priority, since: since.millis() }
+    }
+
+    fn is_cut_short(&self) -> bool {
+        self.supervision.values().any(Watch::is_cut_short)
+    }
+}
+
 impl Loaded {
     /// Whether the database or a record is out of date.
     pub fn needs_storing(&self) -> bool {
@@ -156,20 +209,8 @@ impl Loaded {
 
     pub fn to_row(&self, config: &Config) -> Result<ItemRow> {
         let Self { item, on_disk, .. } = self;
-        let live = item.sessions.is_live();
-        let sessions = item.sessions.all.iter().map(|(of, session)| SessionLink {
-            session: of.clone(),
-            agent_name: session.agent_name.clone(),
-            live,
-        });
-        Ok(ItemRow {
-            item: item.id().clone(),
-            value: serde_json::to_string(item).context(|| format!("encode {}", item.id()))?,
-            marks: marks::of(item, config),
-            sessions: sessions.collect(),
-            queue: item.queue.to_row(item.supervision.values().any(Watch::is_cut_short)),
-            unwritten: (*on_disk != records::digests(item)?).then(|| on_disk.clone()),
-        })
+        let unwritten = (*on_disk != records::digests(item)?).then(|| on_disk.clone());
+        Ok(ItemRow { unwritten, ..item.to_row(marks::of(item, config))? })
     }
 
     /// Follows a commit. If the records are behind, or new to the database, this writes them and

@@ -28,4 +28,4 @@ pub use pulls::{Checks, ChecksState, Clash, Look, Pull, PullStage, Receipt, Revi
 pub use queueing::{PutOffStart, Queueing};
 pub use second_opinion::{Brief, SecondOpinion, Stay, Verdict};
 pub use supervision::{Doing, Watch};
-pub use value::{CommentCount, Item, Question};
+pub use value::{CommentCount, Item, Question, Switch};

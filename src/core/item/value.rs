@@ -84,9 +84,12 @@ pub struct Item {
     /// The checkouts that an ending left in place, by whose they are.
     #[serde(default)]
     pub kept: BTreeMap<ItemRef, Kept>,
+    /// It has come from another member. Only a halt is decided until it has settled here.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_arriving: bool,
 }
 
-/// A change to another harness.
+/// A change to another harness, or to another machine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Switch {
     pub harness: String,
@@ -149,6 +152,7 @@ impl Item {
             switches: BTreeMap::new(),
             has_status: false,
             kept: BTreeMap::new(),
+            is_arriving: false,
         }
     }
 

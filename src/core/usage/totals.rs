@@ -101,13 +101,17 @@ pub fn today(db: &Db) -> Result<Vec<TurnRow>> {
     db.turns_since(Time::now().midnight())
 }
 
-/// The day's limit that is nearest to being reached, if it has any.
+/// The day's limit that is nearest to being reached, if it has any. A cluster has one for all.
 pub fn day_share(db: &Db, config: &Config) -> Result<Option<Share>> {
     let budget = &config.routing.budget;
-    match budget.of_day(Amounts::default()) {
-        Some(_) => Ok(budget.of_day(Used::of(&today(db)?, config).amounts())),
-        None => Ok(None),
+    if budget.of_day(Amounts::default()).is_none() {
+        return Ok(None);
     }
+    let members = db.members()?.into_iter().map(|known| known.member);
+    let others =
+        members.filter(|it| it.name != config.instance.name && it.day == Time::now().day());
+    let here = Used::of(&today(db)?, config).amounts();
+    Ok(budget.of_day(others.fold(here, |sum, member| sum.plus(member.used))))
 }
 
 /// What a limit in dollars does not see.

@@ -142,7 +142,7 @@ fn replace(
         let text =
             "You were restarted in the middle of a turn. Check how far you had come, and go on."
                 .to_owned();
-        engine.accept(
+        engine.take_in(
             &[Activity::local(agent.owner.clone(), Origin::Internal, Kind::Instruction { text })],
             &[],
         )?;

@@ -12,7 +12,14 @@ use crate::store::lock::Lock;
 const PATIENCE: Duration = Duration::from_millis(250);
 
 pub fn run(engine: &Engine, job: &Job) -> Result<()> {
+    // What is left stays due, for when it is this member's again.
+    let is_ours = match job {
+        Job::Decide(lane) | Job::Work(lane) => engine.is_ours(lane)?,
+        Job::Drive(item) => engine.is_ours(&item.into())?,
+        _ => engine.has_lease()?,
+    };
     match job {
+        _ if !is_ours => Ok(()),
         Job::Decide(lane) => {
             engine.refresh();
             if inbox::decide_quickly(engine, lane)? || engine.db().has_work(lane)? {

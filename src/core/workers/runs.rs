@@ -47,7 +47,8 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
         pool.add(engine.woken(next_sweep.saturating_duration_since(Instant::now())));
         if Instant::now() >= next_sweep {
             let due = trouble.note(engine, engine.db().due_lanes(Time::now() + IDLE_SWEEP));
-            let (due, now) = (due.unwrap_or_default(), Time::now());
+            let (mut due, now) = (due.unwrap_or_default(), Time::now());
+            due.retain(|due| engine.is_ours(&due.lane).unwrap_or(true));
             if engine.db().take_loss() {
                 engine.emit(Event::error("state.database_lost"));
             }
@@ -78,6 +79,7 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
         // Another config may have no such gate, or no graph.
         if known_config.replace(config.clone()).is_none_or(|known| !Arc::ptr_eq(&known, &config)) {
             trouble.note(engine, engine.db().look_again_at(Wait::FirstGate));
+            trouble.note(engine, upkeep::leave_cluster_if_gone(engine));
             known_queue = None;
         }
         pool.run(engine);
@@ -164,6 +166,7 @@ pub fn sweep(engine: &Engine) -> Result<()> {
 }
 
 fn wake_due(engine: &Engine) -> Result<()> {
+    upkeep::leave_cluster_if_gone(engine)?;
     let looked = watching::look(engine, &mut Watcher::default());
     engine.report(looked, || Event::error("dispatch.stalled"));
     engine.db().look_again_at(Wait::FirstGate)?;

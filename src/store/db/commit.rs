@@ -1,13 +1,18 @@
 //! All that one step changes, in one transaction.
 
 use super::connection::{Db, Durability};
+use super::held::{self, Holding};
 use super::items::{self, ItemRow};
+use super::relay::{self, Relayed};
 use super::sql::execute;
 use super::{entries, inbox, outbox, tasks};
+use crate::model::cluster::Addressed;
 use crate::model::{Activity, ItemRef, Outgoing, Result, Row, Target, Time};
 
 #[derive(Default)]
 pub struct Commit {
+    /// The work item whose step this is.
+    pub lane: Option<ItemRef>,
     /// The item's next value.
     pub item: Option<ItemRow>,
     pub rows: Vec<Row>,
@@ -15,6 +20,8 @@ pub struct Commit {
     pub reopened: Vec<i64>,
     /// Each goes into its lane unless its key has been seen.
     pub activities: Vec<(String, Target, Activity)>,
+    /// In a cluster, what is for other lanes goes this way instead.
+    pub relayed: Vec<Addressed>,
     /// Each goes into the outbox unless its key has been seen.
     pub posts: Vec<(String, Outgoing)>,
     /// Each with its key, as JSON.
@@ -23,6 +30,8 @@ pub struct Commit {
     pub finished_task: Option<i64>,
     /// The spaces and keys of entries that the item has taken over.
     pub taken_entries: Vec<(&'static str, String)>,
+    /// With this the lane has arrived from another member, and has these notes from now on.
+    pub arrival_notes: Option<String>,
 }
 
 impl Commit {
@@ -32,6 +41,8 @@ impl Commit {
             && self.rows.is_empty()
             && self.reopened.is_empty()
             && self.activities.is_empty()
+            && self.relayed.is_empty()
+            && self.arrival_notes.is_none()
             && self.posts.is_empty()
             && self.tasks.is_empty()
             && self.taken_entries.is_empty()
@@ -62,12 +73,17 @@ impl Db {
             commit.rows.iter().try_for_each(|row| inbox::update(transaction, row))?;
             commit.reopened.iter().try_for_each(|id| inbox::reopen(transaction, *id))?;
             for (key, lane, activity) in &commit.activities {
-                if inbox::see(transaction, key, activity.at)? {
-                    inbox::insert(transaction, lane, activity)?;
-                }
+                inbox::insert_once(transaction, lane, key, activity)?;
+            }
+            for addressed in &commit.relayed {
+                let relayed = Relayed::Activity(Box::new(addressed.clone()));
+                relay::insert(transaction, commit.lane.as_ref(), &relayed)?;
+            }
+            if let Some((lane, notes)) = commit.lane.as_ref().zip(commit.arrival_notes.as_ref()) {
+                held::advance(transaction, lane, Holding::Arriving, Holding::Working, Some(notes))?;
             }
             for (key, outgoing) in &commit.posts {
-                outbox::insert(transaction, key, outgoing)?;
+                outbox::insert(transaction, commit.lane.as_ref(), key, outgoing)?;
             }
             for (item, key, task) in &commit.tasks {
                 tasks::insert(transaction, item, key, task)?;

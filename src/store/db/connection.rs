@@ -14,8 +14,8 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavio
 use super::migrate::{self, VERSION};
 use super::sql::Sql;
 use crate::model::{Error, Result, Time, crash_point, locked};
-use crate::store::file;
 use crate::store::lock::Lock;
+use crate::store::{file, pipe};
 
 const BUSY_DEADLINE: Duration = Duration::from_secs(5);
 /// Long enough for the many queries of one listing to share a copy.
@@ -27,6 +27,8 @@ const WRITE_SETTINGS: &str =
 /// The database, opened on first use. Reading never creates it.
 pub struct Db {
     pub(super) path: PathBuf,
+    /// Hears of every write, as it may be one that a cluster must have.
+    pipe: Option<PathBuf>,
     open: Mutex<Option<Open>>,
     /// All but an ingress wait here first, so that an acknowledgement waits for one of them at most.
     queue: Mutex<()>,
@@ -56,12 +58,17 @@ impl Db {
     pub fn new(path: PathBuf) -> Self {
         Self {
             path,
+            pipe: None,
             open: Mutex::new(None),
             queue: Mutex::default(),
             keys_pruned_at: Mutex::default(),
             copy: Mutex::default(),
             is_lost: AtomicBool::default(),
         }
+    }
+
+    pub fn telling(self, pipe: PathBuf) -> Self {
+        Self { pipe: Some(pipe), ..self }
     }
 
     fn await_turn(&self) -> MutexGuard<'_, Option<Open>> {
@@ -162,6 +169,7 @@ impl Db {
         };
         let outcome = transact(&mut writer.connection, durability, change);
         *open = Some(writer);
+        self.pipe.iter().for_each(|path| pipe::wake(path));
         outcome.map_err(|error| self.fail(&mut open, &error, true))
     }
 

@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::connection::{Db, Durability};
+use super::relay::{self, Relayed};
 use super::sql::{Sql, all, execute, json_column};
 use crate::model::{Context, Result};
 
@@ -14,19 +15,34 @@ pub struct Entry {
     space: String,
     key: String,
     value: String,
+    is_shared: bool,
 }
 
 impl Entry {
     pub fn new(space: &str, key: impl Into<String>, value: &impl Serialize) -> Result<Self> {
         let value =
             serde_json::to_string(value).context(|| format!("encode an entry of {space}"))?;
-        Ok(Self { space: space.to_owned(), key: key.into(), value })
+        Ok(Self { space: space.to_owned(), key: key.into(), value, is_shared: false })
+    }
+
+    /// In a cluster, every member is to have it.
+    pub fn shared(self) -> Self {
+        Self { is_shared: true, ..self }
     }
 
     pub(super) fn store(&self, connection: &Connection) -> Sql<()> {
-        let sql = "INSERT OR REPLACE INTO entries (space, key, value) VALUES (?, ?, ?)";
-        execute(connection, sql, (&self.space, &self.key, &self.value)).map(drop)
+        if self.is_shared {
+            let Self { space, key, value, .. } = self.clone();
+            relay::insert(connection, None, &Relayed::Cursor { space, key, value })?;
+        }
+        put(connection, &self.space, &self.key, &self.value)
     }
+}
+
+/// `value` is JSON.
+pub(super) fn put(connection: &Connection, space: &str, key: &str, value: &str) -> Sql<()> {
+    let sql = "INSERT OR REPLACE INTO entries (space, key, value) VALUES (?, ?, ?)";
+    execute(connection, sql, (space, key, value)).map(drop)
 }
 
 pub(super) fn get<T: DeserializeOwned>(
@@ -63,7 +79,10 @@ impl Db {
     }
 
     pub fn put(&self, space: &str, key: &str, value: &impl Serialize) -> Result<()> {
-        let entry = Entry::new(space, key, value)?;
+        self.put_entry(&Entry::new(space, key, value)?)
+    }
+
+    pub fn put_entry(&self, entry: &Entry) -> Result<()> {
         self.write(Durability::Process, |transaction| entry.store(transaction))
     }
 

@@ -6,7 +6,12 @@ use serde::Deserialize;
 use super::connection::{Db, Durability};
 use super::entries::{self, Entry};
 use super::prune;
-use super::sql::{Sql, all, execute, json_column, parsed_column, time_column, to_json, unreadable};
+use super::relay::{self, Relayed};
+use super::sql::{
+    Sql, all, execute, json_column, optional_column, parsed_column, time_column, to_json,
+    unreadable,
+};
+use crate::model::cluster::Addressed;
 use crate::model::{
     Activity, Done, Kind, Outcome, Result, Row, RowState, Target, Time, Wait, digest,
 };
@@ -36,7 +41,7 @@ pub struct DueLane {
 const OUTCOMES: &str = "outcomes";
 
 const NEW: Outcome = Outcome::Queued(Wait::Turn);
-const SELECT: &str =
+pub(super) const SELECT: &str =
     "SELECT id, lane, activity, state, session, text, marker, attempts, due_at, outcome,
                       accepted_at, changed_at FROM inbox";
 
@@ -49,10 +54,40 @@ impl Db {
             entries.iter().try_for_each(|entry| entry.store(transaction))?;
             let accept = |activity: &Activity| {
                 let is_recent = activity.at > horizon || activity.is_standing_fact();
-                let is_new = is_recent && see(transaction, &activity.key, activity.at)?;
-                is_new.then(|| insert(transaction, &activity.target, activity)).transpose()
+                let (lane, key) = (&activity.target, &activity.key);
+                if is_recent { insert_once(transaction, lane, key, activity) } else { Ok(None) }
             };
             activities.iter().map(accept).collect()
+        })
+    }
+
+    /// The same for a cluster: what is about a work item goes to the relay, and not into its lane.
+    pub fn accept_for_cluster(
+        &self,
+        activities: &[Activity],
+        entries: &[Entry],
+    ) -> Result<Vec<bool>> {
+        self.write_first(|transaction| {
+            let horizon = prune::horizon(transaction)?;
+            let accept = |activity: &Activity| {
+                let key = activity.key.clone();
+                if activity.at <= horizon && !activity.is_standing_fact() {
+                    return Ok(false);
+                }
+                let Some(lane) = activity.target.item().cloned() else {
+                    return Ok(
+                        insert_once(transaction, &activity.target, &key, activity)?.is_some()
+                    );
+                };
+                if is_seen(transaction, &key)? || !see(transaction, &as_relayed(&key), activity.at)?
+                {
+                    return Ok(false);
+                }
+                let addressed = Box::new(Addressed { lane, key, activity: activity.clone() });
+                relay::insert(transaction, None, &Relayed::Activity(addressed)).map(|()| true)
+            };
+            let are_new = activities.iter().map(accept).collect::<Sql<_>>()?;
+            entries.iter().try_for_each(|entry| entry.store(transaction)).map(|()| are_new)
         })
     }
 
@@ -73,9 +108,9 @@ impl Db {
 
     /// Whether an activity with this key has been accepted.
     pub fn has_seen(&self, key: &str) -> Result<bool> {
-        let sql = "SELECT 1 FROM seen WHERE key = ?";
-        let found = self.read(|connection| all(connection, sql, [digest(key)], |_| Ok(())))?;
-        Ok(!found.is_empty())
+        self.read(|connection| {
+            Ok(is_seen(connection, key)? || is_seen(connection, &as_relayed(key))?)
+        })
     }
 
     pub fn row(&self, id: i64) -> Result<Option<Row>> {
@@ -191,8 +226,35 @@ impl Db {
     }
 }
 
+/// The owner of a lane may be the member that relayed its activity, and takes that all the same.
+fn as_relayed(key: &str) -> String {
+    format!("relay:{key}")
+}
+
+fn is_seen(connection: &Connection, key: &str) -> Sql<bool> {
+    connection.prepare_cached("SELECT 1 FROM seen WHERE key = ?")?.exists([digest(key)])
+}
+
+/// Like [`see`], for a key that moves with its lane.
+pub(super) fn see_in(connection: &Connection, lane: &str, key: &str, at: Time) -> Sql<bool> {
+    let sql = "INSERT OR IGNORE INTO held_keys SELECT lane, ?, ? FROM held WHERE lane = ?";
+    execute(connection, sql, (digest(key), Time::now().millis(), lane))?;
+    see(connection, key, at)
+}
+
+/// Returns its row's id, unless the key has been seen.
+pub(super) fn insert_once(
+    connection: &Connection,
+    lane: &Target,
+    key: &str,
+    activity: &Activity,
+) -> Sql<Option<i64>> {
+    let is_new = see_in(connection, &lane.to_string(), key, activity.at)?;
+    is_new.then(|| insert(connection, lane, activity)).transpose()
+}
+
 /// Records a key, and says whether it is new.
-pub(super) fn see(connection: &Connection, key: &str, at: Time) -> Sql<bool> {
+fn see(connection: &Connection, key: &str, at: Time) -> Sql<bool> {
     let sql = "INSERT OR IGNORE INTO seen (key, at) VALUES (?, ?)";
     Ok(execute(connection, sql, (digest(key), at.millis()))? == 1)
 }
@@ -263,14 +325,13 @@ pub(super) fn reopen(connection: &Connection, id: i64) -> Sql<()> {
     execute(connection, sql, (id, to_json(&NEW)?, Time::now().millis())).map(drop)
 }
 
-fn read_row(row: &rusqlite::Row) -> Sql<Row> {
-    let session = row.get_ref(4)?.as_str_or_null()?.is_some();
+pub(super) fn read_row(row: &rusqlite::Row) -> Sql<Row> {
     Ok(Row {
         id: row.get(0)?,
         lane: parsed_column(row, 1)?,
         activity: json_column(row, 2)?,
         state: state_column(row, 3)?,
-        session: session.then(|| parsed_column(row, 4)).transpose()?,
+        session: optional_column(row, 4)?,
         text: row.get(5)?,
         marker: row.get(6)?,
         attempts: row.get(7)?,

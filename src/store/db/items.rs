@@ -109,18 +109,19 @@ impl Db {
         self.read(|connection| all(connection, sql, [], |row| parsed_column(row, 0)))
     }
 
-    /// The live work items that a pull request is linked to.
+    /// The live work items of this machine that a pull request is linked to.
     pub fn owners(&self, pull: &ItemRef) -> Result<Vec<ItemRef>> {
         let sql = "SELECT item FROM sessions WHERE session = ?1 AND item <> ?1 AND live";
         let each = |row: &rusqlite::Row| parsed_column(row, 0);
         self.read(|connection| all(connection, sql, [pull.to_string()], each))
     }
 
-    /// Every work item that it is linked to, live or not.
-    pub fn linked_to(&self, pull: &ItemRef) -> Result<Vec<ItemRef>> {
-        let sql = "SELECT item FROM sessions WHERE session = ?1 AND item <> ?1";
+    /// The work items on any member that it is linked to: the live ones, or all.
+    pub fn linked_to(&self, pull: &ItemRef, only_live: bool) -> Result<Vec<ItemRef>> {
+        let sql = "SELECT DISTINCT item FROM sessions_anywhere
+                   WHERE session = ?1 AND item <> ?1 AND live >= ?2";
         let each = |row: &rusqlite::Row| parsed_column(row, 0);
-        self.read(|connection| all(connection, sql, [pull.to_string()], each))
+        self.read(|connection| all(connection, sql, (pull.to_string(), only_live), each))
     }
 
     /// The work items that have yet to decide on an activity of this pull request.

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use super::sql::{Sql, all, execute, to_json};
 use crate::model::{Done, Outcome, Refusal, RowState, Wait, crash_point};
 
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// Released steps never change.
 pub fn migrate(transaction: &Transaction) -> Sql<()> {
@@ -20,6 +20,9 @@ pub fn migrate(transaction: &Transaction) -> Sql<()> {
     }
     if found < 3 {
         transaction.execute_batch(include_str!("v3.sql"))?;
+    }
+    if found < 4 {
+        transaction.execute_batch(include_str!("v4.sql"))?;
     }
     crash_point("migrating");
     transaction.pragma_update(None, "user_version", VERSION)

@@ -4,7 +4,7 @@ use rusqlite::Connection;
 
 use super::connection::{Db, Durability};
 use super::inbox;
-use super::sql::{Sql, all, execute, json_column, to_json};
+use super::sql::{Sql, all, execute, json_column, optional_column, to_json};
 use crate::model::{ItemRef, Outgoing, Result, System, Time};
 
 /// Each has a sender of its own, so that an outage at one delays nothing for another.
@@ -47,6 +47,8 @@ pub struct OutboxRow {
     /// Tries begun so far. After one, a comment may already be on the ticket.
     pub attempts: u32,
     pub accepted_at: Time,
+    /// The work item that it moves with, in a cluster.
+    pub owner: Option<ItemRef>,
 }
 
 /// What is known of a post that was tried before it came to the outbox.
@@ -64,9 +66,9 @@ pub struct OutboxSummary {
     pub error: String,
 }
 
-pub(super) fn insert(connection: &Connection, key: &str, outgoing: &Outgoing) -> Sql<()> {
-    // A reaction needs no order; the rest keep theirs by item.
-    let lane = match outgoing {
+/// A reaction needs no order; the rest keep theirs by item.
+pub(super) fn lane(key: &str, outgoing: &Outgoing) -> String {
+    match outgoing {
         Outgoing::Reaction { .. } => key.to_owned(),
         Outgoing::Comment { item, .. } => item.to_string(),
         Outgoing::Status { item } => format!("status:{item}"),
@@ -74,9 +76,20 @@ pub(super) fn insert(connection: &Connection, key: &str, outgoing: &Outgoing) ->
         Outgoing::Advance { item, .. } | Outgoing::Finish { item } => format!("stages:{item}"),
         Outgoing::Link { item, .. } => format!("links:{item}"),
         Outgoing::Notice(_) => "channels".to_owned(),
-    };
-    let sql =
-        "INSERT INTO outbox (key, lane, outgoing, due_at, accepted_at) VALUES (?1, ?2, ?3, ?4, ?4)";
+    }
+}
+
+/// In a cluster it moves with the work item `owner`, or else with the one that it is for.
+pub(super) fn insert(
+    connection: &Connection,
+    owner: Option<&ItemRef>,
+    key: &str,
+    outgoing: &Outgoing,
+) -> Sql<()> {
+    let (lane, owner) = (lane(key, outgoing), owner.or(outgoing.item()));
+    let owner = owner.map(ItemRef::to_string).unwrap_or_default();
+    let sql = "INSERT INTO outbox (key, lane, outgoing, due_at, accepted_at, owner)
+               VALUES (?1, ?2, ?3, ?4, ?4, (SELECT lane FROM held WHERE lane = ?5))";
     let now = Time::now();
     let is_wanted = match outgoing {
         Outgoing::Reaction { .. } => true,
@@ -85,10 +98,10 @@ pub(super) fn insert(connection: &Connection, key: &str, outgoing: &Outgoing) ->
             let waiting = "SELECT 1 FROM outbox WHERE lane = ? AND attempts = 0";
             all(connection, waiting, [&lane], |_| Ok(()))?.is_empty()
         }
-        _ => inbox::see(connection, &seen_as(key), now)?,
+        _ => inbox::see_in(connection, &owner, &seen_as(key), now)?,
     };
     if is_wanted {
-        execute(connection, sql, (key, lane, to_json(outgoing)?, now.millis()))?;
+        execute(connection, sql, (key, lane, to_json(outgoing)?, now.millis(), owner))?;
     }
     Ok(())
 }
@@ -108,7 +121,7 @@ pub(super) fn durability(outgoing: &Outgoing) -> Durability {
 impl Db {
     /// Stores `outgoing` unless `key` was posted before.
     pub fn post(&self, key: &str, outgoing: &Outgoing) -> Result<()> {
-        self.write(durability(outgoing), |transaction| insert(transaction, key, outgoing))
+        self.write(durability(outgoing), |transaction| insert(transaction, None, key, outgoing))
     }
 
     /// Takes over a post that may have arrived already, so that its sender looks for it first.
@@ -117,7 +130,7 @@ impl Db {
                    error = ? WHERE key = ?";
         let parameters = (retry.since.millis(), retry.due_at.millis(), retry.error, key);
         self.write(durability(outgoing), |transaction| {
-            insert(transaction, key, outgoing)?;
+            insert(transaction, None, key, outgoing)?;
             execute(transaction, sql, parameters).map(drop)
         })
     }
@@ -146,11 +159,20 @@ impl Db {
         self.read(|connection| all(connection, sql, [item.to_string()], |row| json_column(row, 0)))
     }
 
-    /// The post to send next: first in its lane and due, with reactions and statuses last.
-    pub fn next_post(&self, to: Destination, now: Time) -> Result<Option<OutboxRow>> {
-        let sql = "SELECT id, key, outgoing, attempts, accepted_at FROM outbox AS this
-                   WHERE due_at <= ? AND coalesce(outgoing ->> 'item', 'channels:') LIKE ? || ':%'
-                   AND NOT EXISTS (SELECT 1 FROM outbox WHERE lane = this.lane AND id < this.id)
+    /// The post to send next: first in its lane and due, with reactions and statuses last. Those
+    /// of a cluster's items wait unless this member `has_lease`, and hold up no other meanwhile.
+    pub fn next_post(
+        &self,
+        to: Destination,
+        now: Time,
+        has_lease: bool,
+    ) -> Result<Option<OutboxRow>> {
+        let sql = "WITH ours AS NOT MATERIALIZED (
+                       SELECT * FROM outbox WHERE owner IS NULL
+                       OR (?3 AND EXISTS (SELECT 1 FROM at_work WHERE at_work.lane = owner))
+                   ) SELECT id, key, outgoing, attempts, accepted_at, owner FROM ours AS this
+                   WHERE due_at <= ?1 AND coalesce(outgoing ->> 'item', 'channels:') LIKE ?2 || ':%'
+                   AND NOT EXISTS (SELECT 1 FROM ours WHERE lane = this.lane AND id < this.id)
                    ORDER BY lane = key OR lane LIKE 'status:%', id LIMIT 1";
         let each = |row: &rusqlite::Row| {
             Ok(OutboxRow {
@@ -159,10 +181,13 @@ impl Db {
                 outgoing: json_column(row, 2)?,
                 attempts: row.get(3)?,
                 accepted_at: Time::from_millis(row.get(4)?),
+                owner: optional_column(row, 5)?,
             })
         };
         let system = if let Destination::Tracker(system) = to { system.name() } else { "channels" };
-        Ok(self.read(|connection| all(connection, sql, (now.millis(), system), each))?.pop())
+        Ok(self
+            .read(|connection| all(connection, sql, (now.millis(), system, has_lease), each))?
+            .pop())
     }
 
     /// Counts a try before it is made, so that a crash during it is known to have been one.

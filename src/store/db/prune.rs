@@ -49,6 +49,7 @@ impl Db {
                 return Ok(());
             }
             *pruned_at = now;
+            execute(transaction, "DELETE FROM held_keys WHERE at < ?", [cutoff])?;
             let sql = "DELETE FROM seen WHERE at < ? RETURNING at";
             let forgotten: Vec<i64> = all(transaction, sql, [cutoff], |row| row.get(0))?;
             if let Some(&newest) = forgotten.iter().max() {

@@ -61,7 +61,8 @@ impl Db {
     /// Who wants a place, in order: the last one bumped, then by the first of these labels that
     /// each has, then by a project's own priority, then as they came. A row that is stuck, or behind a stuck one, keeps nobody out.
     pub fn line(&self, priority_labels: &[String]) -> Result<Vec<InLine>> {
-        // A start that is still being decided has its labels only in its activity.
+        // A start that is still being decided has its labels only in its activity. A row that came
+        // from another member is older than its id says.
         let sql = "SELECT lane, coalesce(session, lane), max(state = 'waiting'), max(outcome = ?1),
                           min(id), coalesce(max(outcome -> '$.queued.limit'), 'null')
                    FROM inbox INDEXED BY inbox_open
@@ -79,7 +80,7 @@ impl Db {
                      iif(lane LIKE '%#%', 2, coalesce(
                        (SELECT value ->> '$.queue.priority' FROM items WHERE item = lane),
                        min(activity ->> '$.subject.priority'), 2)),
-                     min(id)";
+                     iif((SELECT 1 FROM held LIMIT 1), min(accepted_at), 0), min(id)";
         let each = |row: &rusqlite::Row| {
             Ok(InLine {
                 lane: parsed_column(row, 0)?,
@@ -141,7 +142,7 @@ impl Db {
         let sql = "UPDATE inbox SET outcome = ?3
                    WHERE lane = ?1 AND session = ?2 AND state <> 'done' AND state = 'waiting'";
         self.write(Durability::Process, |transaction| {
-            telling.map_or(Ok(()), |telling| outbox::insert(transaction, "", telling))?;
+            telling.map_or(Ok(()), |telling| outbox::insert(transaction, None, "", telling))?;
             let (lane, session) = (whom.lane.to_string(), whom.session.to_string());
             execute(transaction, sql, (lane, session, waiting_for(Wait::Place)?)).map(drop)
         })

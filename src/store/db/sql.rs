@@ -40,6 +40,17 @@ pub fn parsed_column<T: FromStr<Err = Error>>(row: &rusqlite::Row, column: usize
     row.get_ref(column)?.as_str()?.parse().map_err(|error: Error| unreadable(column, error))
 }
 
+pub fn optional_column<T: FromStr<Err = Error>>(
+    row: &rusqlite::Row,
+    column: usize,
+) -> Sql<Option<T>> {
+    row.get_ref(column)?.as_str_or_null()?.map(|_| parsed_column(row, column)).transpose()
+}
+
+pub fn count_column(row: &rusqlite::Row, column: usize) -> Sql<u64> {
+    row.get(column).map(i64::cast_unsigned)
+}
+
 pub fn time_column(row: &rusqlite::Row, column: usize) -> Sql<Option<Time>> {
     Ok(row.get::<_, Option<i64>>(column)?.map(Time::from_millis))
 }

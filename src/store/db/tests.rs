@@ -95,10 +95,10 @@ fn a_failing_comment_holds_back_only_its_own_item() {
         db.post(key, &say(number)).unwrap();
     }
     let now = Time::now();
-    let first = db.next_post(Destination::Tracker(item().system()), now).unwrap().unwrap();
+    let first = db.next_post(Destination::Tracker(item().system()), now, true).unwrap().unwrap();
     db.postpone_post(&first, now + Duration::from_secs(60), "502").unwrap();
     let mut sent = vec![];
-    while let Some(post) = db.next_post(Destination::Tracker(item().system()), now).unwrap() {
+    while let Some(post) = db.next_post(Destination::Tracker(item().system()), now, true).unwrap() {
         db.remove_post(&post).unwrap();
         sent.push(post.key);
     }

@@ -1,21 +1,30 @@
 //! What agents have used, turn by turn, and how far each has been read.
 
+use std::collections::BTreeMap;
+
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use super::connection::{Db, Durability};
 use super::entries::{self, Entry};
-use super::sql::{Sql, all, execute, parsed_column};
+use super::sql::{Sql, all, count_column, execute, parsed_column};
 use crate::model::usage::Tokens;
 use crate::model::{Agent, Result, Target, Time};
 
 const METERS: &str = "meters-1";
+/// By item: what its agents have used on the other members of a cluster.
+pub(super) const USED_ELSEWHERE: &str = "used-elsewhere-1";
 const SELECT: &str =
     "SELECT input, output, cache_read, cache_write, cost, millis, id, item, session,
                              harness, turn, model, day, began_at FROM turns";
+const SUMMED: &str = "SELECT sum(input), sum(output), sum(cache_read), sum(cache_write), sum(cost),
+    sum(millis), min(id), item, session, harness, turn, model, day, began_at FROM turns";
+const PRICED_ALIKE: &str = "harness, model, turn = '', cost IS NULL,
+    input > 0, output > 0, cache_read > 0, cache_write > 0 ORDER BY min(id)";
 
 /// One turn's use of one model on one day.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct TurnRow {
     pub item: Target,
     pub session: Target,
@@ -31,6 +40,9 @@ pub struct TurnRow {
     pub cost: Option<f64>,
     pub millis: u64,
 }
+
+/// An item's turns, summed, by the name of the member on which they were taken.
+pub type UsedByMember = BTreeMap<String, Vec<TurnRow>>;
 
 /// How far an agent has been read. Its times are in milliseconds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -88,9 +100,20 @@ impl Db {
         })
     }
 
-    /// Oldest first.
+    /// Oldest first, after the sums of those that were taken on other members.
     pub fn turns_of(&self, item: &Target) -> Result<Vec<TurnRow>> {
         let sql = format!("{SELECT} WHERE item = ? ORDER BY id");
+        let here = self.read(|connection| all(connection, &sql, [item.to_string()], turn_row))?;
+        Ok(self.used_elsewhere(item)?.into_values().flatten().chain(here).collect())
+    }
+
+    pub fn used_elsewhere(&self, item: &Target) -> Result<UsedByMember> {
+        Ok(self.get(USED_ELSEWHERE, &item.key())?.unwrap_or_default())
+    }
+
+    /// Its turns here, summed for each day in such a way that a sum is priced as its turns would be.
+    pub fn used_here(&self, item: &Target) -> Result<Vec<TurnRow>> {
+        let sql = format!("{SUMMED} WHERE item = ? GROUP BY session, day, {PRICED_ALIKE}");
         self.read(|connection| all(connection, &sql, [item.to_string()], turn_row))
     }
 
@@ -103,11 +126,8 @@ impl Db {
     /// All turns, summed for each harness and model, in the order of their first. Turns whose cost
     /// is worked out in different ways stay apart, so each sum is priced as its turns would be.
     pub fn turns_summed(&self) -> Result<Vec<TurnRow>> {
-        let sql = "SELECT sum(input), sum(output), sum(cache_read), sum(cache_write), sum(cost),
-                   sum(millis), min(id), item, session, harness, turn, model, day, began_at
-                   FROM turns GROUP BY harness, model, turn = '', cost IS NULL,
-                   input > 0, output > 0, cache_read > 0, cache_write > 0 ORDER BY min(id)";
-        self.read(|connection| all(connection, sql, [], turn_row))
+        let sql = format!("{SUMMED} GROUP BY {PRICED_ALIKE}");
+        self.read(|connection| all(connection, &sql, [], turn_row))
     }
 
     /// What a session's tokens since then would come to if these charges, each of another key,
@@ -208,17 +228,13 @@ fn columns(tokens: Tokens) -> [i64; 4] {
     [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write].map(u64::cast_signed)
 }
 
-fn count(row: &rusqlite::Row, column: usize) -> Sql<u64> {
-    row.get(column).map(i64::cast_unsigned)
-}
-
 /// From a row's first four columns.
 fn tokens(row: &rusqlite::Row) -> Sql<Tokens> {
     Ok(Tokens {
-        input: count(row, 0)?,
-        output: count(row, 1)?,
-        cache_read: count(row, 2)?,
-        cache_write: count(row, 3)?,
+        input: count_column(row, 0)?,
+        output: count_column(row, 1)?,
+        cache_read: count_column(row, 2)?,
+        cache_write: count_column(row, 3)?,
     })
 }
 
@@ -226,7 +242,7 @@ fn turn_row(row: &rusqlite::Row) -> Sql<TurnRow> {
     Ok(TurnRow {
         tokens: tokens(row)?,
         cost: row.get(4)?,
-        millis: count(row, 5)?,
+        millis: count_column(row, 5)?,
         item: parsed_column(row, 7)?,
         session: parsed_column(row, 8)?,
         harness: row.get(9)?,

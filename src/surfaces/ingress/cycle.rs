@@ -31,10 +31,9 @@ impl<'a> Reader<'a> {
         Self { engine, system, pulse: pulse.clone(), client: None }
     }
 
-    /// Reads all that `polling.sources` covers.
     pub fn poll(&mut self, stop: &Stop) -> Cycle {
-        let config = self.engine.config();
-        self.cycle(stop, &[], |repo| config.polling.covers(repo))
+        let ours = to_poll(self.engine, self.system);
+        self.cycle(stop, &[], |repo| ours.contains(repo))
     }
 
     /// Reads each wanted repository once. One that fails stops no other, and is named in the result.
@@ -66,6 +65,15 @@ impl<'a> Reader<'a> {
         cycle.sort();
         cycle
     }
+}
+
+/// All that `polling.sources` covers, and no other member of a cluster polls.
+pub fn to_poll(engine: &Engine, system: System) -> Vec<Repo> {
+    let config = engine.config();
+    // A database that can't be read fails the cycle, which says why.
+    let is_ours = |repo: &&Repo| engine.is_reader_of(&repo.key()).unwrap_or(true);
+    let covered = config.repositories_on(system).filter(|repo| config.polling.covers(repo));
+    covered.filter(is_ours).cloned().collect()
 }
 
 fn read_all(source: &dyn Source, poll: &Poll, repos: &[&Repo]) -> Cycle {

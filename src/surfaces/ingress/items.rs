@@ -13,7 +13,8 @@ use crate::store::db::Entry;
 
 /// A record that can't be read is an observation of its own, and stops no polling.
 pub fn watched(engine: &Engine) -> Result<Watched> {
-    let items = engine.items().marked(&[Mark::Started, Mark::LiveSession, Mark::Inherited])?;
+    let items =
+        engine.items().marked_anywhere(&[Mark::Started, Mark::LiveSession, Mark::Inherited])?;
     let sections = items.iter().map(|item| (item.id(), &item.record.sections));
     let (inherited, unreadable) = python::poll_memories(engine.layout(), sections);
     for error in unreadable {
@@ -62,16 +63,16 @@ pub fn parked_deliveries(engine: &Engine) -> Result<u64> {
 
 impl Items for Engine {
     fn approved_text(&self, item: &ItemRef) -> Result<Option<(Subject, Time)>> {
-        Ok(self.items().get(item)?.approval.map(|approval| (approval.subject, approval.at)))
+        Ok(self.items().anywhere(item)?.approval.map(|approval| (approval.subject, approval.at)))
     }
 
     fn last_decided(&self, item: &ItemRef) -> Option<Time> {
         // One that can't be read is an observation of its own.
-        self.items().get(item).ok()?.record.decided_at()
+        self.items().anywhere(item).ok()?.record.decided_at()
     }
 
     fn handover(&self, item: &ItemRef) -> Result<Option<Handover>> {
-        Ok(self.items().get(item)?.handover.map(|found| Handover {
+        Ok(self.items().anywhere(item)?.handover.map(|found| Handover {
             at: found.at,
             covers: Box::new(move |activity, node_ids| found.covers(activity, node_ids)),
         }))
@@ -88,6 +89,9 @@ impl Items for Engine {
     }
 
     fn accept(&self, activities: &[Activity], entries: &[Entry]) -> Result<Vec<bool>> {
-        Ok(Engine::accept(self, activities, entries)?.iter().map(Option::is_some).collect())
+        // Whoever reads the repository next goes on from here.
+        let is_shared = self.config().cluster.is_on();
+        let cursors = entries.iter().cloned().map(|it| if is_shared { it.shared() } else { it });
+        self.take_in(activities, &Vec::from_iter(cursors))
     }
 }

@@ -11,8 +11,10 @@ const LONGEST_LINE: usize = 2000;
 
 /// As [`scope::owners`], for a write to `item`. A confined agent's own work item comes first.
 pub fn owners(engine: &Engine, caller: &Caller, item: &ItemRef) -> Result<Vec<ItemRef>> {
+    require_lease(engine, caller)?;
     let Caller::Confined(agent) = caller else {
-        return scope::owners(engine, item);
+        let owners = scope::owners(engine, item)?;
+        return owners.iter().try_for_each(|it| engine.may_act(&it.into())).map(|()| owners);
     };
     let Some(agent) = agent.item() else {
         return Err(Error::refused(
@@ -29,6 +31,15 @@ pub fn owners(engine: &Engine, caller: &Caller, item: &ItemRef) -> Result<Vec<It
     let (mut owners, own) = (scope::owners(engine, item)?, engine.items().work_item_of(agent)?);
     owners.sort_by_key(|owner| *owner != own);
     Ok(owners)
+}
+
+/// An agent whose item may have gone to another member writes nothing, confined or not.
+pub fn require_lease(engine: &Engine, caller: &Caller) -> Result<()> {
+    match caller {
+        Caller::Agent(Some(agent)) => engine.may_act_for(&agent.into()),
+        Caller::Confined(agent) => engine.may_act_for(agent),
+        _ => Ok(()),
+    }
 }
 
 fn is_own(engine: &Engine, agent: &ItemRef, item: &ItemRef) -> Result<bool> {

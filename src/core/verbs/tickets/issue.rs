@@ -207,6 +207,7 @@ pub fn create(engine: &Engine, caller: &Caller, request: &NewTicket) -> Result<C
     let tracker = engine.tracker(&repo);
     input::require_fit("title", title, tracker.longest_text())?;
     input::require_fit("body", body, tracker.longest_text())?;
+    bounds::require_lease(engine, caller)?;
     bounds::require_unarmed(&config, caller, labels)?;
     if let Caller::Agent(Some(agent)) | Caller::Confined(Target::Item(agent)) = caller {
         engine.admit_words(caller, &engine.items().work_item_of(agent)?.into(), &[title, body])?;

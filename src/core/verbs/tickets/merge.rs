@@ -69,6 +69,7 @@ pub fn merge(engine: &Engine, caller: &Caller, request: &MergeRequest) -> Result
     }
     for owner in &owners {
         engine.request(owner, Request::Merge(pull.clone()))?;
+        engine.secure(&owner.into())?;
     }
     // Only this commit is merged, so a push since these checks gets no ride.
     let (event, sha) = match forge.merge(&pull, request.method, head)? {

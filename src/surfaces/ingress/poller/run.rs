@@ -10,7 +10,7 @@ use crate::model::{Error, Event, Pulse, Result, Stop, System, locked};
 use crate::ops::alerts;
 use crate::store::heartbeat::Cycle;
 use crate::surfaces::daemon::Host;
-use crate::surfaces::ingress::cycle::Reader;
+use crate::surfaces::ingress::cycle::{self, Reader};
 
 /// Each system has a loop of its own, so that one that is down delays no other.
 pub fn serve(host: &Host) -> Result<()> {
@@ -32,6 +32,7 @@ fn keep_polling(host: &Host, system: System, pulse: &Pulse, progress: &Mutex<Pro
     let engine = &host.engine;
     let mut reader = Reader::new(engine, system, pulse);
     loop {
+        let polled = cycle::to_poll(engine, system);
         if engine.config().trackers().any(|it| it == system) {
             let cycle = reader.poll(&host.stop);
             let recorded = locked(progress).record(system, cycle);
@@ -42,7 +43,7 @@ fn keep_polling(host: &Host, system: System, pulse: &Pulse, progress: &Mutex<Pro
                 }
             }
         }
-        if rest(engine, &host.stop, pulse) {
+        if rest(engine, &host.stop, pulse, || cycle::to_poll(engine, system) != polled) {
             return;
         }
     }
@@ -71,12 +72,13 @@ pub fn once(engine: &Engine, deliver: impl FnOnce() -> Result<()>) -> Result<()>
     delivered.inspect(|()| alerts::heartbeat(engine, &Pulse::default()))
 }
 
-/// Waits out the interval, or less if the config changes meanwhile. True if asked to stop.
-fn rest(engine: &Engine, stop: &Stop, pulse: &Pulse) -> bool {
+/// Waits out the interval, or less if the config changes meanwhile or what is ours to poll does.
+/// True if asked to stop.
+fn rest(engine: &Engine, stop: &Stop, pulse: &Pulse, has_changed: impl Fn() -> bool) -> bool {
     const STEP: Duration = Duration::from_secs(5);
     let config = engine.config();
     let mut left = Duration::from_secs(config.polling.interval_seconds);
-    while !left.is_zero() && Arc::ptr_eq(&config, &engine.config()) {
+    while !left.is_zero() && Arc::ptr_eq(&config, &engine.config()) && !has_changed() {
         if pulse.rest(stop, left.min(STEP)) {
             return true;
         }

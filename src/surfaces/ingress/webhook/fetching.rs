@@ -49,7 +49,8 @@ impl Fetching {
                 failed.iter().any(|it| it.scope == repo.to_string())
             };
             let is_wanted = |repo: &Repo| {
-                let is_polled = config.polling.enabled && config.polling.covers(repo);
+                let is_polled = (config.polling.enabled && config.polling.covers(repo))
+                    || engine.reader_of(&repo.key()).is_ok_and(|reader| reader.is_some());
                 (is_whole && (is_first || !is_polled))
                     || topics.iter().any(|it| it.repo == *repo)
                     || has_failed(&failed, repo)

@@ -73,7 +73,7 @@ fn take(engine: &Engine, renames: &mut Renames, batch: Vec<Delivery>) {
         .collect();
     let stored = match activities.is_empty() {
         true => Ok(Vec::new()),
-        false => engine.accept(&activities, &[]).inspect(|_| crash_point("committed")),
+        false => engine.take_in(&activities, &[]).inspect(|_| crash_point("committed")),
     };
     let (mut events, mut next) = (Vec::new(), 0);
     for (delivery, parsed) in batch.into_iter().zip(parsed) {
@@ -81,7 +81,7 @@ fn take(engine: &Engine, renames: &mut Renames, batch: Vec<Delivery>) {
         next = own.end;
         let result = parsed.and_then(|mut parsed| {
             if !own.is_empty()
-                && stored.as_ref().map_err(Error::clone)?[own.clone()].iter().all(Option::is_none)
+                && stored.as_ref().map_err(Error::clone)?[own.clone()].iter().all(|is_new| !is_new)
             {
                 parsed.dropped = Some((Level::Info, "duplicate-delivery"));
             }
