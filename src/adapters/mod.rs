@@ -5,6 +5,7 @@ pub mod github;
 pub mod gitlab;
 pub mod jira;
 pub mod linear;
+pub mod nats;
 pub mod python;
 pub mod slack;
 pub mod tmux;

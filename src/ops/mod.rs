@@ -2,6 +2,7 @@
 
 pub mod alert_ledger;
 pub mod alerts;
+pub mod cluster;
 pub mod fleet;
 pub mod git_credential;
 pub mod health;

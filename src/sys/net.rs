@@ -20,9 +20,9 @@ pub fn is_loopback(url: &Url) -> bool {
     url.host_str().is_some_and(model::is_loopback)
 }
 
-/// reqwest panics without a TLS provider. A second call finds one installed, which is fine.
+/// A client panics without a TLS provider. A second call finds one installed, which is fine.
 #[expect(deprecated, reason = "aws-lc, the other provider, would need cmake and double the build")]
-fn install_tls() {
+pub fn install_tls() {
     rustls::crypto::ring::default_provider().install_default().ok();
 }
 

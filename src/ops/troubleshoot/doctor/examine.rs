@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::finding::{Check, Finding, Grade};
 use super::fix::{EDITOR, edit, path_word};
-use super::{access, agents_git, confinement, leftovers, machine, tools, units};
+use super::{access, agents_git, cluster, confinement, leftovers, machine, tools, units};
 use crate::config::{Config, ConfigSource, Problem, Severity};
 use crate::core::engine::{Engine, Open};
 use crate::model::{Context, Result, Service};
@@ -52,6 +52,9 @@ pub fn in_this_environment(engine: &Engine, services: &[Service]) -> Vec<Finding
     let config = engine.config();
     let mut found = access::secrets(engine, services);
     found.extend(access::forges(&config));
+    if services.contains(&Service::Cluster) {
+        found.extend(cluster::check(&config));
+    }
     found.extend(tools::check(&config));
     found.extend(agents_git::check(&config));
     found.extend(confinement::check(&config));

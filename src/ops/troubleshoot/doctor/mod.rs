@@ -5,6 +5,7 @@
 
 mod access;
 mod agents_git;
+mod cluster;
 mod confinement;
 mod examine;
 mod finding;
