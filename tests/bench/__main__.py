@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import cluster
 import confinement
 import crowd
 import idle
@@ -29,7 +30,9 @@ MEASURES = {
     "poll": idle.poll,
     "queue": crowd.queue,
     "sandbox": confinement.sandbox,
+    "cluster": cluster.run,
 }
+OURS_ALONE = {"soak", "queue", "sandbox", "cluster"}
 # The shell stays as PID 1, and reaps the daemons that detach.
 INIT = 'ip link set lo up && "$@"; exit $?'
 
@@ -51,17 +54,21 @@ def main():
     parser.add_argument("only", nargs="*", metavar="MEASURE", help=", ".join([*MEASURES, "soak"]))
     parser.add_argument("--ours", type=Path, required=True, help="the folder of our binaries")
     parser.add_argument("--python", type=Path, help="the Python release's bin folder")
+    parser.add_argument("--nats", type=Path, help="the nats-server program")
     parser.add_argument("--scratch", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    is_ours_alone = args.only in (["soak"], ["queue"], ["sandbox"])
-    if not is_ours_alone and not (args.python and set(args.only) <= set(MEASURES)):
-        parser.error(
-            f"give --python and any of {', '.join(MEASURES)}; or soak, queue or sandbox alone"
-        )
+    chosen = set(args.only or MEASURES)
+    if args.only != ["soak"] and not chosen <= set(MEASURES):
+        parser.error(f"give any of {', '.join(MEASURES)}; or soak alone")
+    if not args.python and (compared := chosen - OURS_ALONE):
+        parser.error(f"give --python for {', '.join(sorted(compared))}")
+    if "cluster" in chosen and not args.nats:
+        parser.error("give --nats for cluster")
     if not args.scratch:
         return enter_namespaces()
 
-    place = Place(args.scratch, args.ours.absolute(), args.python and args.python.absolute())
+    programs = (path and path.absolute() for path in (args.ours, args.python, args.nats))
+    place = Place(args.scratch, *programs)
     print(report.machine(args.scratch), end="\n\n", flush=True)
     if args.only == ["soak"]:
         return soak.run(place)

@@ -1,7 +1,5 @@
 """What the sandbox adds to a start: from the webhook to the agent's CLI running in its checkout."""
 
-import json
-import subprocess
 from statistics import median
 
 import local_github as github
@@ -14,26 +12,14 @@ FILES = 100
 
 def prepare(install, is_confined):
     """Gives it a repository on disk behind GitHub's address, and a checkout for each item."""
-    remote = install.home / "remotes" / f"{github.REPO}.git"
-    remote.mkdir(parents=True)
-    (install.home / ".gitconfig").write_text(
-        "[user]\nname = Bench\nemail = bench@example.invalid\n"
-        f'[url "file://{install.home}/remotes/"]\ninsteadOf = https://github.com/\n'
-    )
-    for number in range(FILES):
-        (remote / f"{number}.txt").write_text(f"{number}\n")
-    for command in ("init -q -b main", "add .", "commit -qm Begin"):
-        subprocess.run(["git", *command.split()], cwd=remote, env=install.environment, check=True)
-
+    install.use_checkouts(install.home / "remotes")
+    install.make_remote(install.home / "remotes", FILES)
     (install.home / ".scripted-agent").mkdir()
     with open(install.root / ".env", "a") as env_file:
         env_file.write("ANTHROPIC_API_KEY=made-up\n")
-    path = install.root / "cli-config.yaml"
-    config = json.loads(path.read_text())
-    config["env"]["sessionPassthrough"] = ["ANTHROPIC_API_KEY"]
-    config["routing"]["workspace"] = {"root": str(install.home / "checkouts")}
-    config["routing"]["sandbox"] = {"enabled": is_confined, "write": ["~/.scripted-agent"]}
-    path.write_text(json.dumps(config))
+    with install.config() as config:
+        config["env"]["sessionPassthrough"] = ["ANTHROPIC_API_KEY"]
+        config["routing"]["sandbox"] = {"enabled": is_confined, "write": ["~/.scripted-agent"]}
     install.start()
     install.await_cycle()
 

@@ -11,7 +11,7 @@ import sqlite3
 import subprocess
 import tempfile
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ class Place(NamedTuple):
     scratch: Path
     ours: Path
     python: Path | None
+    nats: Path | None
 
 
 def wait_for(what, condition, pause=0.01, patience=PATIENCE):
@@ -46,9 +47,12 @@ def kibibytes(pid, field):
 
 
 class Install:
-    """`release` is "ours" or "python". Their configs differ in one key each."""
+    """`release` is "ours" or "python". Their configs differ in one key each.
 
-    def __init__(self, place, release):
+    It has a GitHub of its own unless it is given one as `site`.
+    """
+
+    def __init__(self, place, release, site=None):
         self.is_ours = release == "ours"
         self.programs = getattr(place, release)
         self.home = Path(tempfile.mkdtemp(dir=place.scratch))
@@ -66,7 +70,7 @@ class Install:
             "LANG": "C.UTF-8",
             "THE_LOOP_CLI_CONFIG": str(self.root / "cli-config.yaml"),
         } | dict.fromkeys(("HOME", "XDG_RUNTIME_DIR", "TMUX_TMPDIR"), str(self.home))
-        self.github = github.GitHub()
+        self.github, self.owns_github = site or github.GitHub(), not site
         self.api_port, self.webhook_port = free_ports()
         self.log_read, self.log = 0, []
         self.configure()
@@ -78,7 +82,8 @@ class Install:
         for pid in self.processes():
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
-        self.github.close()
+        if self.owns_github:
+            self.github.close()
 
     def configure(
         self, repositories=(github.REPO,), interval=3600, hosted=True, reactions=True, cap=None
@@ -112,6 +117,31 @@ class Install:
             "routing": routing,
         }
         (self.root / "cli-config.yaml").write_text(json.dumps(config, indent=2))
+
+    def use_checkouts(self, remotes):
+        """Sends its clones of github.com to that folder, and gives each item a checkout."""
+        (self.home / ".gitconfig").write_text(
+            "[user]\nname = Bench\nemail = bench@example.invalid\n"
+            f'[url "file://{remotes}/"]\ninsteadOf = https://github.com/\n'
+        )
+        with self.config() as config:
+            config["routing"]["workspace"] = {"root": str(self.home / "checkouts")}
+
+    def make_remote(self, remotes, files):
+        remote = remotes / f"{github.REPO}.git"
+        remote.mkdir(parents=True)
+        for number in range(files):
+            (remote / f"{number}.txt").write_text(f"{number}\n")
+        for command in ("init -q -b main", "add .", "commit -qm Begin"):
+            subprocess.run(["git", *command.split()], cwd=remote, env=self.environment, check=True)
+
+    @contextmanager
+    def config(self):
+        """To change it, for as long as the file is JSON."""
+        path = self.root / "cli-config.yaml"
+        config = read_json(path)
+        yield config
+        path.write_text(json.dumps(config, indent=2))
 
     def run(self, program, *arguments):
         """Runs one of the release's programs, and returns its milliseconds and its output."""

@@ -58,10 +58,10 @@ def webhooks(place):
     ]
 
 
-def time_comment(install, number, text):
+def time_comment(install, number, text, ingress=None):
     """The milliseconds from its webhook to the paste, and to the Enter."""
     payload, turns = install.github.commented(number, text), len(install.logged("turn"))
-    with install.receiver() as receiver:
+    with (ingress or install).receiver() as receiver:
         sent = github.send(receiver, payload)
     # Looking sooner would take a core from what is being timed.
     time.sleep(0.05)
