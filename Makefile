@@ -35,9 +35,12 @@ deb: ## Build the Debian package into target/debian
 test: setup ## Run every test, or those whose name holds ONLY=text
 	umask 022 && cargo test --locked --no-fail-fast -- $(ONLY)
 
-faults: setup ## Kill processes under 1,000 comments, and at every step of every command
+# The cluster's tests time each move, so they run alone.
+faults: setup ## Kill processes under 1,000 comments, at every step of every command, and in a cluster
 	umask 022 && THE_LOOP_FAULT_COMMENTS=1000 THE_LOOP_FAULT_EVERY_POINT=1 \
 		cargo test --locked --test suite ::killing_ -- --show-output
+	umask 022 && THE_LOOP_FAULT_CLUSTER_COMMENTS=500 \
+		cargo test --locked --test suite cluster::faults:: -- --show-output --test-threads 1
 
 # Cargo takes any earlier build of this crate for that commit's, so only the dependencies are kept.
 test-install: setup ## Install the last commit with `cargo install --git`, and run the main job
@@ -65,12 +68,13 @@ test-upgrade: setup $(PREVIOUS)/the-loop ## Upgrade from release 21.0.0 while it
 upgrade-sample: $(PREVIOUS)/the-loop ## Have release 21.0.0 write tests/samples/release-21 again
 	python3 -B tests/tools/previous-release capture "$(PREVIOUS)"
 
+NATS := $(or $(THE_LOOP_NATS_SERVER),$(THE_LOOP_TEST_DEPS)/nats-server/usr/sbin/nats-server)
 BENCH = python3 -B tests/bench --ours "$(TARGET)/release"
 
 bench: ## Measure this release beside the Python one, or only ONLY="status poll"
 	@tests/tools/setup bench
 	cargo build --locked --release
-	@$(BENCH) --python "$(THE_LOOP_TEST_DEPS)/py/bin" $(ONLY)
+	@$(BENCH) --python "$(THE_LOOP_TEST_DEPS)/py/bin" --nats "$(NATS)" $(ONLY)
 
 soak: ## Send 100,000 webhooks, and fail if memory, open files or the state root grow
 	@tests/tools/setup bench

@@ -29,6 +29,8 @@ pub struct Start {
     pub pid: i32,
     pub env_names: Vec<String>,
     pub at: f64,
+    /// Unlike the pid, no other run has it.
+    pub run: String,
 }
 
 /// A prompt that entered the conversation. One that was only queued is not among them.
@@ -40,6 +42,7 @@ pub struct TakenPrompt {
     pub cwd: PathBuf,
     pub pid: i32,
     pub at: f64,
+    pub run: String,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -82,11 +85,11 @@ impl ScriptedAgent {
     }
 
     /// The times at which that run was alive, from its start on.
-    pub fn heartbeats(&self, run: &Start) -> Vec<f64> {
-        let file = self.files.join("heartbeats").join(run.pid.to_string());
+    pub fn heartbeats(&self, start: &Start) -> Vec<f64> {
+        let file = self.files.join("heartbeats").join(&start.run);
         let beats = fs::read_to_string(file).unwrap_or_default();
         let whole = beats.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n'));
-        [run.at].into_iter().chain(whole.map(|beat| beat.parse().unwrap())).collect()
+        [start.at].into_iter().chain(whole.map(|beat| beat.parse().unwrap())).collect()
     }
 
     /// Ends the turns that wait, or will wait, in `[agent:hold NAME]`.
