@@ -7,17 +7,22 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::owner;
 use crate::core::access::{self, Right};
 use crate::core::engine::{Engine, inbox, tasks};
 use crate::core::{decide, queue, views, workers};
 use crate::model::keyword::Command;
 use crate::model::{
     Activity, Caller, Done, Error, ItemRef, Kept, Kind, Origin, Outcome, Outgoing, Result, Row,
-    RowState, Wait, text,
+    RowState, Target, Wait, text,
 };
+use crate::store::Job;
+use crate::store::db::Commit;
 
 /// How long a caller waits for another process that is at work on the item.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Among how many of a lane's rows one that was just accepted is looked for.
+const NEWEST_ROWS: u32 = 200;
 
 /// How an operation that was not refused has gone.
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -127,7 +132,7 @@ pub(super) fn is_with_its_agent(row: &Row) -> bool {
 /// Accepts an activity, takes it as far as it goes at once, and returns its row as it then is.
 /// `None` if its key was accepted before.
 pub(super) fn submit(engine: &Engine, activity: Activity) -> Result<Option<Row>> {
-    let Some(id) = engine.accept(&[activity], &[])?[0] else {
+    let Some(id) = accept(engine, activity)? else {
         return Ok(None);
     };
     let again = |row: &Row| engine.db().row(row.id)?.ok_or_else(lost);
@@ -158,6 +163,26 @@ pub(super) fn submit(engine: &Engine, activity: Activity) -> Result<Option<Row>>
         tasks::run(engine, item)?;
     }
     Ok(Some(row))
+}
+
+/// In a cluster a linked pull request's own lane may be another member's, so what is said on it
+/// goes straight into its work item's.
+fn accept(engine: &Engine, activity: Activity) -> Result<Option<i64>> {
+    let item = activity.target.item().filter(|_| engine.config().cluster.is_on());
+    let lane = item.map(|item| owner::lane_of(engine, item, true)).transpose()?;
+    let Some(lane) = lane.map(Target::from).filter(|lane| *lane != activity.target) else {
+        return Ok(engine.accept(&[activity], &[])?[0]);
+    };
+    engine.may_act(&lane)?;
+    let key = activity.key.clone();
+    if engine.db().has_seen(&key)? {
+        return Ok(None);
+    }
+    let activities = vec![(key.clone(), lane.clone(), activity)];
+    engine.db().commit(&Commit { activities, ..Commit::default() })?;
+    let rows = engine.db().rows(Some(&lane), true, NEWEST_ROWS)?;
+    engine.wake(Job::Decide(lane));
+    Ok(rows.iter().find(|row| row.activity.key == key).map(|row| row.id))
 }
 
 pub(super) fn lost() -> Error {

@@ -4,6 +4,7 @@ pub mod answers;
 pub mod control;
 pub mod inbox;
 pub mod messages;
+pub mod owner;
 pub mod permissions;
 pub mod restart;
 pub mod sandbox;

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-pub use probe::{Row, State};
+pub use probe::{Row, State, in_parallel};
 pub use registry::{register, unregister};
 
 use crate::config::{Config, Member, Role};

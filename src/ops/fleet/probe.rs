@@ -90,13 +90,13 @@ fn seconds(count: f64) -> Duration {
 }
 
 /// One outcome a member, in order. A thread that outlasts the deadline is left to end by itself.
-pub fn in_parallel<T: Send + 'static>(
-    members: &[Member],
+pub fn in_parallel<M: Clone + Send + 'static, T: Send + 'static>(
+    members: &[M],
     deadline: Duration,
-    ask: impl Fn(&Member) -> Result<T> + Clone + Send + 'static,
+    ask: impl Fn(&M) -> Result<T> + Clone + Send + 'static,
 ) -> Vec<Result<T>> {
     let end = Instant::now() + deadline;
-    let start = |member: &Member| {
+    let start = |member: &M| {
         let (sender, outcome) = mpsc::channel();
         let (ask, member) = (ask.clone(), member.clone());
         thread::spawn(move || sender.send(ask(&member)).ok());

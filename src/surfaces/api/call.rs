@@ -1,17 +1,17 @@
-//! Performs an operation for REST and MCP alike: here, on a member, or across the fleet.
+//! Performs an operation for REST and MCP alike: here, on a member, or across a fleet or a cluster.
 
 use axum::http::StatusCode;
 use serde_json::Value;
 
 use super::failure::Failure;
-use super::input;
-use super::operation::{Input, Operation, Reach, Shape};
+use super::operation::{Across, Input, Operation, Reach, Shape};
 use super::page::{Answer, Page};
 use super::routes::events::DEFAULT_LIMIT;
-use crate::config::Member;
+use super::{asking, guard, input, owner};
 use crate::core::engine::Engine;
-use crate::model::{Error, Event};
+use crate::model::{Error, Event, Result};
 use crate::ops::fleet::{self, Holders};
+use crate::surfaces::daemon::http::Peer;
 use crate::sys::api_client::Reply;
 
 pub const IGNORED_FIELD: &str = "ignored";
@@ -29,9 +29,10 @@ pub fn perform(
     operation: &Operation,
     input: Input,
     surface: Surface,
+    peer: &Peer,
 ) -> Result<Answer, Failure> {
     let ignored = input::ignored(operation, &input);
-    let outcome = check_and_route(engine, operation, input, surface);
+    let outcome = check_and_route(engine, operation, input, surface, peer);
     if ignored.is_empty() {
         return outcome;
     }
@@ -48,13 +49,14 @@ fn check_and_route(
     operation: &Operation,
     mut input: Input,
     surface: Surface,
+    peer: &Peer,
 ) -> Result<Answer, Failure> {
     let place = if matches!(surface, Surface::Query) { "query" } else { "body" };
     let mistakes = input::check(operation, &mut input, place);
     if !mistakes.is_empty() {
         return Err(mistakes.into());
     }
-    let outcome = route(engine, operation, input);
+    let outcome = route(engine, operation, input, peer);
     if operation.changes_state {
         let event = match surface {
             Surface::Mcp => Event::info("mcp.call").with("tool", operation.name),
@@ -72,27 +74,44 @@ fn check_and_route(
     )
 }
 
-fn route(engine: &Engine, operation: &Operation, mut input: Input) -> Result<Answer, Failure> {
+fn route(
+    engine: &Engine,
+    operation: &Operation,
+    mut input: Input,
+    peer: &Peer,
+) -> Result<Answer, Failure> {
     let config = engine.config();
     let named = input.shift_remove("instance").filter(|_| operation.reach != Reach::OnlyHere);
     let named = named.as_ref().and_then(Value::as_str);
-    let is_manager = fleet::is_manager(&config);
+    let (is_manager, is_in_cluster) = (fleet::is_manager(&config), config.cluster.is_on());
     if is_manager {
         (operation.managers_check)(engine, &input)?;
     }
-    let own = config.instance.label();
     let name = match (named, operation.reach) {
         (Some(name), _) => name.to_owned(),
-        (None, Reach::Everywhere) if is_manager => return merge(engine, operation, input),
+        (None, Reach::Everywhere)
+            if is_manager || is_in_cluster && operation.across == Across::Merged =>
+        {
+            return merge(engine, operation, input);
+        }
         (None, Reach::ItemHolder | Reach::StandingHolder) if is_manager => {
             holder(engine, operation, &input)?
         }
-        (None, _) => return Ok(operation.run(engine, input)?),
+        (None, _) => return in_cluster(engine, operation, input, None, peer),
     };
-    let mut answer = if name == own {
-        operation.run(engine, input)?
-    } else {
-        proxy(engine, operation, &fleet::member(&config, &name)?, input)?
+    let mut answer = match fleet::member(&config, &name) {
+        _ if name == config.instance.label() => in_cluster(engine, operation, input, named, peer)?,
+        Ok(member) => {
+            let page = Page::of(&input, 0);
+            let reply =
+                fleet::call(engine, &member, operation.method.clone(), operation.path, input);
+            passed_on(operation, &name, page, reply)?
+        }
+        Err(_) if is_in_cluster => {
+            asking::require_member(engine, &name)?;
+            in_cluster(engine, operation, input, named, peer)?
+        }
+        Err(unknown) => return Err(unknown.into()),
     };
     if is_manager && operation.is_stamped {
         stamp(&mut answer.body, &name);
@@ -100,20 +119,62 @@ fn route(engine: &Engine, operation: &Operation, mut input: Input) -> Result<Ans
     Ok(answer)
 }
 
-fn proxy(
+/// At the member that is `named`, or else at the item's owner. Without a cluster that is here.
+fn in_cluster(
     engine: &Engine,
     operation: &Operation,
-    member: &Member,
     input: Input,
+    named: Option<&str>,
+    peer: &Peer,
 ) -> Result<Answer, Failure> {
-    let page = Page::of(&input, 0);
-    let reply = fleet::call(engine, member, operation.method.clone(), operation.path, input);
+    let config = engine.config();
+    let subject = owner::subject(engine, operation, &input)?;
+    let other = named.filter(|name| *name != config.instance.label());
+    if let Some(subject) = &subject {
+        // Finding out who calls takes a look at every process.
+        if other.is_none() && engine.is_ours(&(&subject.lane).into())? {
+            return Ok(owner::run_here(engine, operation, Some(subject), input)?);
+        }
+        if guard::is_items_agent(peer) {
+            subject.admit_agent(engine)?;
+            return Ok(operation.run(engine, input)?);
+        }
+    }
+    let member = match (&subject, named) {
+        (Some(subject), None) if operation.across == Across::AtOwner => {
+            subject.require_here(engine, "this").map(|()| None)?
+        }
+        (Some(subject), None) => subject.elsewhere(engine)?,
+        _ => other.map(str::to_owned),
+    };
+    let Some(member) = member else {
+        return Ok(owner::run_here(engine, operation, subject.as_ref(), input)?);
+    };
+    if operation.across.is_offered() {
+        (operation.managers_check)(engine, &input)?;
+    }
+    let (page, question) = (Page::of(&input, 0), (operation.name, input));
+    let reply = match subject.filter(|_| named.is_none()) {
+        Some(subject) => asking::ask_owner(engine, &member, &subject, question),
+        None => asking::ask(engine, &member, question, operation.changes_state),
+    };
+    passed_on(operation, &member, page, reply)
+}
+
+/// Another instance's reply, as this one's answer.
+fn passed_on(
+    operation: &Operation,
+    instance: &str,
+    page: Page,
+    reply: Result<Reply>,
+) -> Result<Answer, Failure> {
     let Reply { body, total, .. } = match reply {
         Ok(reply) if reply.status.is_success() => reply,
-        Ok(refusal) => return Err(Failure::from(refusal).with("instance", member.name.as_str())),
+        Ok(refusal) => return Err(Failure::from(refusal).with("instance", instance)),
         Err(error) => {
-            return Err(Failure::new(StatusCode::BAD_GATEWAY, error.message)
-                .with("instance", member.name.as_str()));
+            return Err(
+                Failure::new(StatusCode::BAD_GATEWAY, error.message).with("instance", instance)
+            );
         }
     };
     Ok(match (body, total) {
@@ -163,8 +224,14 @@ fn merge(engine: &Engine, operation: &Operation, mut input: Input) -> Result<Ans
     input.insert("limit".into(), page.end().unwrap_or(0).into());
     let own = operation.run(engine, input.clone())?;
     let mut parts = vec![(engine.config().instance.label().to_owned(), own.total, own.body)];
+    let mut replies = fleet::ask_all(engine, operation.path, &input);
+    if operation.across == Across::Merged {
+        let mut others = asking::ask_all(engine, operation.name, input.into())?;
+        others.retain(|(name, _)| replies.iter().all(|(asked, _)| asked != name));
+        replies.append(&mut others);
+    }
     let mut left_out = Vec::new();
-    for (name, reply) in fleet::ask_all(engine, operation.path, &input) {
+    for (name, reply) in replies {
         match reply {
             Ok(Reply { status, total, body }) if status.is_success() && body.is_array() => {
                 parts.push((name, total, body))

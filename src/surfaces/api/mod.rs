@@ -1,8 +1,10 @@
 //! The control plane: REST, MCP, the event stream, metrics and the dashboard, on one port.
 //!
 //! `routes` is a table of typed operations. `rest`, `mcp` and `openapi` each translate that table,
-//! and `call` decides which instance of a fleet answers.
+//! and `call` decides which instance of a fleet, or member of a cluster, answers.
 
+pub mod asked;
+pub mod asking;
 mod call;
 mod failure;
 mod guard;
@@ -11,6 +13,7 @@ mod mcp;
 mod metrics;
 mod openapi;
 mod operation;
+mod owner;
 mod page;
 mod rest;
 mod routes;

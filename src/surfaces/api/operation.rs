@@ -40,6 +40,33 @@ pub enum Reach {
     StandingHolder,
 }
 
+/// Which member of a cluster answers when the call names no `instance`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Across {
+    /// This one, and no other member may ask for it.
+    Not,
+    /// This one.
+    Named,
+    /// Every live one; the rows are merged.
+    Merged,
+    /// The owner of the item in `workItem`, or else in `ref`; for a pull request, its work item's.
+    Owner,
+    /// The same, but a pull request stands for itself.
+    Lane,
+    /// As `Owner`, but it must be called there.
+    AtOwner,
+    /// The owner of the loop's item, in the item's own checkout.
+    Loop,
+    /// The owner of the item that has the permission request in `id`.
+    Asker,
+}
+
+impl Across {
+    pub fn is_offered(self) -> bool {
+        !matches!(self, Self::Not | Self::AtOwner)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shape {
     Object,
@@ -59,6 +86,7 @@ pub struct Operation {
     pub name: &'static str,
     pub summary: &'static str,
     pub reach: Reach,
+    pub across: Across,
     pub shape: Shape,
     pub is_tool: bool,
     /// Whether a caller in an agent's pane is refused.
@@ -66,7 +94,7 @@ pub struct Operation {
     /// Whether a manager adds `instance` to its answer.
     pub is_stamped: bool,
     pub changes_state: bool,
-    /// What a manager makes sure of first, whoever is to answer.
+    /// What a manager makes sure of first, whoever is to answer, and a member before it asks another.
     pub managers_check: Check,
     pub output: Describe,
     input: Describe,
@@ -162,6 +190,7 @@ impl Route {
             name: self.name,
             summary: self.summary,
             reach: Reach::Here,
+            across: Across::Not,
             shape,
             is_tool: false,
             is_for_people: false,
@@ -177,7 +206,12 @@ impl Route {
 
 impl Operation {
     pub fn reach(self, reach: Reach) -> Self {
-        Self { reach, ..self }
+        let is_owners = reach == Reach::ItemHolder && self.across == Across::Not;
+        Self { reach, across: if is_owners { Across::Owner } else { self.across }, ..self }
+    }
+
+    pub fn across(self, across: Across) -> Self {
+        Self { across, ..self }
     }
 
     /// Offers it over MCP too.
@@ -219,7 +253,7 @@ impl Operation {
                 fields["offset"] = json!({"description": "How many rows to skip.", "type": "integer", "minimum": 0});
             }
             if self.reach != Reach::OnlyHere {
-                fields["instance"] = json!({"description": "The instance of the fleet that is to answer.", "type": ["string", "null"]});
+                fields["instance"] = json!({"description": "The instance of the fleet, or the member of the cluster, that is to answer.", "type": ["string", "null"]});
             }
             schema
         })

@@ -1,10 +1,10 @@
 //! The table of operations as REST: one handler for every route.
 
-use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 
 use super::call::{self, Surface};
 use super::failure::{Failure, off_thread};
@@ -12,6 +12,7 @@ use super::operation::{Input, Operation};
 use super::page::Answer;
 use super::{input, routes};
 use crate::core::engine::Engine;
+use crate::surfaces::daemon::http::Peer;
 use crate::sys::api_client::{PREFIX, TOTAL_HEADER};
 
 pub const LEFT_OUT_HEADER: &str = "the-loop-instances-unreachable";
@@ -21,6 +22,7 @@ pub const KEY_FIELD: &str = "idempotencyKey";
 
 pub async fn handle(
     State(engine): State<Engine>,
+    Extension(peer): Extension<Peer>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
@@ -39,7 +41,8 @@ pub async fn handle(
         }
         _ => (posted(operation, &uri, &headers, &body)?, Surface::Body),
     };
-    off_thread(move || Ok(respond(call::perform(&engine, operation, input, surface)?, &uri))).await
+    off_thread(move || Ok(respond(call::perform(&engine, operation, input, surface, &peer)?, &uri)))
+        .await
 }
 
 fn no_route(at_path: &[&Operation]) -> Response {

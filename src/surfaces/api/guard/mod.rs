@@ -163,6 +163,10 @@ fn check_person(config: &Config, request: &Request) -> Result<(), Failure> {
     }
 }
 
+pub fn is_items_agent(peer: &Peer) -> bool {
+    peer::processes(peer).into_iter().any(|pid| lineage::work_item(pid).is_some())
+}
+
 fn has_token(config: &Config, request: &Request) -> bool {
     let token = config.service.token_env.as_ref().and_then(|name| config.secret(name));
     let sent = header_text(request, "authorization").and_then(|value| value.split_once(' '));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::core::engine::Engine;
 use crate::core::verbs::answers;
 use crate::model::Result;
-use crate::surfaces::api::operation::{Input, Nothing, Operation, Reach, get, post};
+use crate::surfaces::api::operation::{Across, Input, Nothing, Operation, Reach, get, post};
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -30,6 +30,7 @@ pub fn operations() -> Vec<Operation> {
             let denial = (!allow).then(|| reason.unwrap_or_default());
             answers::permission(engine, caller, &id, denial.as_deref())
         })
+        .across(Across::Asker)
         .on_managers(has_no_agent_within_reach)
         .for_people(),
     ]

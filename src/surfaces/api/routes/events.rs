@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::core::engine::Engine;
 use crate::model::{Error, Level, Result, Time};
 use crate::store::events::{self, Filter, Record};
-use crate::surfaces::api::operation::{Nothing, Operation, get};
+use crate::surfaces::api::operation::{Across, Nothing, Operation, get};
 
 pub const DEFAULT_LIMIT: usize = 50;
 /// An answer is built in memory, and a log can be larger than that.
@@ -16,7 +16,10 @@ const MOST_RECORDS: usize = 50_000;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        get("/events", "query_events", "Read the latest events, oldest first.").tails(query).tool(),
+        get("/events", "query_events", "Read the latest events, oldest first.")
+            .tails(query)
+            .across(Across::Merged)
+            .tool(),
         get("/events/types", "list_event_types", "Say what each type of event means.")
             .answers(|_, Nothing {}| Ok(BTreeMap::from_iter(events::types()))),
     ]

@@ -1,13 +1,14 @@
 //! The process graph. These name a checkout by its path, so a manager passes them on only when told where.
+//! In a cluster they go to the item's owner, which takes the item's own checkout.
 
 use crate::core::loops;
-use crate::surfaces::api::operation::{Operation, get, post};
+use crate::surfaces::api::operation::{Across, Operation, get, post};
 
 pub fn operations() -> Vec<Operation> {
-    vec![
-        get("/graph", "graph_show", "Show the nodes and edges of a loop.")
-            .answers(|engine, request| loops::show(&engine.config(), &request))
-            .tool(),
+    let show = get("/graph", "graph_show", "Show the nodes and edges of a loop.")
+        .answers(|engine, request| loops::show(&engine.config(), &request))
+        .tool();
+    let of_one = [
         post("/graph/check", "check_work_item", "Say where a work item stands. A checkout that is gone is a 200 with `repoResolved: false`.")
             .answers(|engine, request| loops::check(engine, &request))
             .read_only()
@@ -24,5 +25,6 @@ pub fn operations() -> Vec<Operation> {
             .acts(|engine, caller, request| loops::skip(engine, caller, &request)),
         post("/graph/repos", "graph_repos", "Declare the repositories that a work item spans.")
             .acts(|engine, caller, request| loops::repos(engine, caller, &request)),
-    ]
+    ];
+    [show].into_iter().chain(of_one.map(|it| it.across(Across::Loop))).collect()
 }

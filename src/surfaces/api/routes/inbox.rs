@@ -7,23 +7,24 @@ use crate::core::engine::Engine;
 use crate::core::verbs::inbox::{self, Chosen};
 use crate::core::views::{self, inbox::InboxRow};
 use crate::model::Result;
-use crate::surfaces::api::operation::{Operation, get, post};
+use crate::surfaces::api::operation::{Across, Operation, get, post};
 
 pub fn operations() -> Vec<Operation> {
     vec![
         get("/inbox", "list_inbox", "List what was accepted and is not finished, oldest first.")
             .lists(list)
+            .across(Across::Merged)
             .tool(),
-        post("/inbox/retry", "retry_inbox_row", "Try a parked or unconfirmed row again now.").acts(
-            |engine, caller, Row { id }| {
+        post("/inbox/retry", "retry_inbox_row", "Try a parked or unconfirmed row again now.")
+            .acts(|engine, caller, Row { id }| {
                 inbox::retry(engine, caller, &Chosen::Row(id)).map(|rows| Changed { rows })
-            },
-        ),
-        post("/inbox/drop", "drop_inbox_row", "Give a row up for good.").acts(
-            |engine, caller, Row { id }| {
+            })
+            .across(Across::Named),
+        post("/inbox/drop", "drop_inbox_row", "Give a row up for good.")
+            .acts(|engine, caller, Row { id }| {
                 inbox::discard(engine, caller, &Chosen::Row(id)).map(|rows| Changed { rows })
-            },
-        ),
+            })
+            .across(Across::Named),
     ]
 }
 
@@ -44,6 +45,7 @@ fn list(engine: &Engine, wanted: Wanted) -> Result<Vec<InboxRow>> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Row {
+    /// Each member of a cluster numbers its own rows: name it in `instance`.
     id: i64,
 }
 

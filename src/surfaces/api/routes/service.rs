@@ -1,4 +1,4 @@
-//! The instance itself: its config and its fleet.
+//! The instance itself: its config, its fleet and its cluster.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,8 @@ use crate::config::{self, Member};
 use crate::core::views;
 use crate::ops::fleet;
 use crate::ops::setup::config_file;
-use crate::surfaces::api::operation::{Nothing, Operation, Reach, get, post};
+use crate::surfaces::api::asking;
+use crate::surfaces::api::operation::{Across, Nothing, Operation, Reach, get, post};
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -33,6 +34,11 @@ pub fn operations() -> Vec<Operation> {
         post("/instances/unregister", "unregister_instance", "Remove a member from this manager's config.")
             .acts(|engine, caller, Named { name }| fleet::unregister(engine, caller, &name))
             .reach(Reach::OnlyHere),
+        post("/cluster/drain", asking::DRAIN, "Have a member of the cluster hand its items over, or take work again.")
+            .acts(asking::drain)
+            .reach(Reach::OnlyHere)
+            .across(Across::Named)
+            .for_people(),
     ]
 }
 

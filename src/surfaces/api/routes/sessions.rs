@@ -16,7 +16,7 @@ use crate::model::keyword::Command;
 use crate::model::{Caller, Error, ErrorKind, Result, Target};
 use crate::ports::driver::Transcript;
 use crate::store::records::SessionStatus;
-use crate::surfaces::api::operation::{Nothing, Operation, Reach, get, post};
+use crate::surfaces::api::operation::{Across, Nothing, Operation, Reach, get, post};
 
 const DEFAULT_TAIL: usize = 200;
 
@@ -28,9 +28,11 @@ pub fn operations() -> Vec<Operation> {
             "List what waits for a person: questions, gates, stuck agents and errors.",
         )
         .lists(|engine, Nothing {}| views::attention(engine))
+        .across(Across::Merged)
         .tool(),
         get("/work-items", "list_work_items", "List what is recorded of each work item.")
             .lists(|engine, Nothing {}| views::work_items(&engine.items()))
+            .across(Across::Merged)
             .tool(),
         get(
             "/sessions",
@@ -40,6 +42,7 @@ pub fn operations() -> Vec<Operation> {
         .paging(|engine, Wanted { status }, page| {
             views::list(engine, status, page.offset, page.limit)
         })
+        .across(Across::Named)
         .tool(),
     ];
     let of_one = readings().into_iter().chain(commands());
@@ -95,6 +98,7 @@ fn commands() -> Vec<Operation> {
         .acts_and_reports(register, |done| {
             format!("registered {} for {}", done.harness_session_id, done.work_item)
         })
+        .across(Across::AtOwner)
         .tool(),
         post(
             "/sessions/link-pr",
@@ -116,6 +120,7 @@ fn commands() -> Vec<Operation> {
             },
             ToString::to_string,
         )
+        .across(Across::Lane)
         .tool(),
         post(
             "/sessions/reset",
@@ -124,7 +129,8 @@ fn commands() -> Vec<Operation> {
         )
         .acts(|engine, caller, Rehearsable { item, dry_run }| {
             sessions::reset(engine, caller, &engine.parse_item(&item)?, dry_run)
-        }),
+        })
+        .across(Across::Lane),
         post(
             "/sessions/restart",
             "restart_session",

@@ -7,11 +7,11 @@ use crate::core::engine::Engine;
 use crate::core::views::usage::{self, By, DEFAULT_SINCE, UsageRow};
 use crate::model::{Result, Time};
 use crate::store::events::Filter;
-use crate::surfaces::api::operation::{Operation, get};
+use crate::surfaces::api::operation::{Across, Operation, get};
 
 pub fn operations() -> Vec<Operation> {
     let summary = "List the tokens, working time and money that agents have used.";
-    vec![get("/usage", "get_usage", summary).lists(list).tool()]
+    vec![get("/usage", "get_usage", summary).lists(list).across(Across::Merged).tool()]
 }
 
 #[derive(Deserialize, JsonSchema)]
