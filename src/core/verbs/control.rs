@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::owner;
 use crate::core::access::{self, Right};
@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const NEWEST_ROWS: u32 = 200;
 
 /// How an operation that was not refused has gone.
-#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Completion {
     Done,

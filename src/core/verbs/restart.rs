@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::core::access::{self, Right};
 use crate::core::decide::{Effect, Input, Report};
@@ -20,7 +20,7 @@ use crate::store::records::SessionStatus;
 
 const START_PATIENCE: Duration = Duration::from_secs(15);
 
-#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RestartOutcome {
     Restarted,
@@ -48,7 +48,7 @@ impl RestartOutcome {
     }
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Restarted {
     #[serde(rename = "ref")]
@@ -57,6 +57,11 @@ pub struct Restarted {
     pub agent_name: String,
     pub outcome: RestartOutcome,
     pub detail: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Restarts {
+    pub sessions: Vec<Restarted>,
 }
 
 /// Restarts the agents of these items, or with none named every agent, standing ones included.

@@ -51,7 +51,7 @@ pub fn close(
     Ok(Closed { work_item: item.clone(), closed, outcome: Completion::of(&outcome) })
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Reset {
     pub work_item: ItemRef,

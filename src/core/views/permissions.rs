@@ -1,7 +1,7 @@
 //! The permission requests that are open.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::core::engine::Engine;
@@ -12,7 +12,7 @@ use crate::ports::driver::SessionEnvironment;
 /// How much of its input a line about a request shows.
 const EXCERPT: usize = 100;
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "PermissionRequest")]
 pub struct OpenRequest {

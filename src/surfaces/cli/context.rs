@@ -23,6 +23,8 @@ pub struct Cli {
     pub(super) run_verb: fn(Open, &Peer, &Call) -> (ExitCode, Option<Engine>),
     /// The confined agent whose command this is.
     pub(super) confined: Option<Target>,
+    /// Who gave this command on another member of the cluster.
+    pub(super) asker: OnceCell<Caller>,
     pub(super) config_flag: Option<PathBuf>,
     pub(super) warns_of_config: bool,
     pub(super) takes_last_good_config: bool,
@@ -38,7 +40,7 @@ impl Cli {
 
     /// Makes the commands in a fix act on the config that this one was given.
     pub fn add_config_flag(&self, fix: &mut String) -> Result<()> {
-        if self.config_flag.is_some() {
+        if self.config_flag.is_some() && self.asker.get().is_none() {
             *fix = suggestion::with_config(fix, &self.config_source()?.path, &(self.definition)());
         }
         Ok(())
@@ -48,6 +50,9 @@ impl Cli {
     pub fn caller(&self) -> Result<Caller> {
         if let Some(agent) = &self.confined {
             return Ok(Caller::Confined(agent.clone()));
+        }
+        if let Some(asker) = self.asker.get() {
+            return Ok(asker.clone());
         }
         let engine = self.engine()?;
         Ok(match lineage::work_item(std::process::id()) {

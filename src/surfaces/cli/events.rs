@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use super::Cli;
 use super::output::{self, Tone, paint};
+use super::owner::Way;
+use crate::core::verbs::owner::{Intent, Subject};
 use crate::model::{Error, Level, Result, Target, Time, text};
 use crate::store::events::{self, Cursor, EventLog, Filter, Gap, Record};
 
@@ -82,6 +84,14 @@ enum Format {
 }
 
 impl Command {
+    pub fn way(&self, cli: &Cli) -> Result<Way> {
+        let (Some(item), None, false) = (&self.work_item, &self.file, self.types) else {
+            return Ok(Way::Here);
+        };
+        let subject = Subject::known(cli.engine()?, item, Intent::Read)?;
+        Ok(if self.follow { Way::at(subject, "`events --follow`") } else { Way::to(subject) })
+    }
+
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         if self.types {
             self.list_types()?;

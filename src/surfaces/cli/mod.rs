@@ -20,6 +20,7 @@ mod login;
 mod logs;
 mod manuals;
 pub mod output;
+mod owner;
 mod permissions;
 mod progress;
 mod report;

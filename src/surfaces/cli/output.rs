@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
@@ -9,9 +10,10 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use super::progress;
-use crate::model::{Context, Result, text};
+use crate::model::{Context, Result, locked, text};
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
+static HELD: Mutex<Option<Vec<String>>> = Mutex::new(None);
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum Format {
@@ -23,6 +25,9 @@ pub enum Format {
 
 /// Prints a line. Once the reader has gone, it prints nothing and the command finishes its work.
 pub fn line(text: impl Display) {
+    if let Some(held) = locked(&HELD).as_mut() {
+        return held.push(text.to_string());
+    }
     if let Err(error) = progress::aside(|| writeln!(io::stdout().lock(), "{text}"))
         && !CLOSED.swap(true, Ordering::Relaxed)
         && error.kind() != io::ErrorKind::BrokenPipe
@@ -30,6 +35,15 @@ pub fn line(text: impl Display) {
         note(format!("the-loop: cannot write the output: {error}"));
         std::process::exit(1);
     }
+}
+
+/// Prints the lines of `work` after it, and none if it fails.
+pub fn if_it_succeeds<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    *locked(&HELD) = Some(Vec::new());
+    let outcome = work();
+    let held = locked(&HELD).take().filter(|_| outcome.is_ok());
+    held.into_iter().flatten().for_each(line);
+    outcome
 }
 
 /// Whether the reader has gone, for commands that would otherwise print for ever.

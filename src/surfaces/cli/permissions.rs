@@ -3,9 +3,13 @@
 use std::process::ExitCode;
 
 use clap::Subcommand;
+use serde_json::json;
 
 use super::Cli;
 use super::output::{self, Format};
+use super::owner::{self, Way};
+use crate::core::engine::Engine;
+use crate::core::verbs::owner::Subject;
 use crate::core::verbs::permissions;
 use crate::core::views;
 use crate::model::{Result, Time, short_age};
@@ -32,6 +36,13 @@ pub enum Verb {
 }
 
 impl Verb {
+    pub fn way(&self, engine: &Engine) -> Result<Way> {
+        match self {
+            Self::Permissions { .. } => Ok(Way::Here),
+            Self::Allow { id } | Self::Deny { id, .. } => Subject::asking(engine, id).map(Way::to),
+        }
+    }
+
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let engine = cli.engine()?;
         match self {
@@ -46,7 +57,10 @@ impl Verb {
 }
 
 fn list(cli: &Cli, format: Format) -> Result<()> {
-    let open = views::permissions::list(cli.engine()?)?;
+    let engine = cli.engine()?;
+    let mut open = views::permissions::list(engine)?;
+    let others = owner::rows_elsewhere(engine, "list_permission_requests", json!({}))?;
+    open.extend(others.into_iter().flat_map(|(_, rows)| rows));
     if format == Format::Json {
         return output::json(&open);
     }

@@ -9,8 +9,10 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
+use super::owner::Way;
 use super::{Cli, text_argument};
 use crate::core::verbs;
+use crate::core::verbs::owner::{Intent, Subject};
 use crate::model::{Context, Error, Result};
 use crate::surfaces::agent_socket;
 use crate::sys::sandbox::socket::{self, Request};
@@ -57,6 +59,11 @@ pub enum Command {
 }
 
 impl Command {
+    pub fn way(&self, cli: &Cli) -> Result<Way> {
+        let Self::Run { item, .. } = self else { return Ok(Way::Here) };
+        Ok(Way::at(Subject::known(cli.engine()?, item, Intent::Read)?, "`sandbox run`"))
+    }
+
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         match self {
             Self::Run { item, command } => run(cli, &item, &command),

@@ -6,17 +6,20 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
+use serde_json::json;
 
 use super::output::{self, Format};
+use super::owner::{self, Way};
 use super::{Cli, exit_unless};
 use crate::core::caps;
 use crate::core::decide::Registration;
 use crate::core::engine::Engine;
 use crate::core::verbs::control::{self, Completion, Controlled};
-use crate::core::verbs::restart::{self, RestartOutcome};
+use crate::core::verbs::owner::{Intent, Subject};
+use crate::core::verbs::restart::{self, RestartOutcome, Restarted, Restarts};
 use crate::core::verbs::sessions;
 use crate::core::views::{self, SessionRow, SessionState};
-use crate::model::{Context, ItemRef, Result, Time, Wait, keyword, short_age, text};
+use crate::model::{Context, ItemRef, Result, Target, Time, Wait, keyword, short_age, text};
 use crate::store::records::SessionStatus;
 use crate::sys::api_client::ApiClient;
 
@@ -81,6 +84,8 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
+    #[command(hide = true)]
+    Asked,
 }
 
 #[derive(Args)]
@@ -119,6 +124,10 @@ pub struct Items {
 impl Items {
     fn named(&self) -> impl Iterator<Item = &String> {
         self.items.iter().chain(&self.work_item)
+    }
+
+    fn intent(&self, change: Intent) -> Intent {
+        if self.dry_run { Intent::Read } else { change }
     }
 }
 
@@ -205,6 +214,39 @@ pub struct LinkPr {
 }
 
 impl Command {
+    pub fn way(&self, engine: &Engine) -> Result<Way> {
+        let of = |item: &Item, intent| Subject::of(engine, &item.parse(engine)?, intent);
+        Ok(match self {
+            Self::Start(Start { control, .. })
+            | Self::Pause(control)
+            | Self::Resume(control)
+            | Self::Switch { control, .. }
+            | Self::Stop(control)
+            | Self::Cleanup(control) => Way::to(of(&control.item, Intent::Change)?),
+            Self::LinkPr(link) => Way::to(of(&link.item, Intent::ChangeItself)?),
+            Self::Close { item, .. } => Way::to(of(item, Intent::ChangeItself)?),
+            Self::Register(Register { item, .. }) => {
+                Way::at(of(item, Intent::ChangeItself)?, "`sessions register`")
+            }
+            Self::Attach { item, .. } => {
+                let item = item.parse(engine)?.to_string();
+                Way::at(Subject::known(engine, &item, Intent::Read)?, "`sessions attach`")
+            }
+            // The first two find the owner of each item that they name.
+            Self::Reset(_) | Self::Restart { .. } | Self::List { .. } | Self::Asked => Way::Here,
+        })
+    }
+
+    /// What it takes from the folder in which it was typed, for a run on another machine.
+    pub fn implied_argument(&self) -> Result<Option<String>> {
+        match self {
+            Self::LinkPr(LinkPr { discover: true, branch: None, .. }) => {
+                Ok(Some(format!("--branch={}", super::current_branch()?)))
+            }
+            _ => Ok(None),
+        }
+    }
+
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let engine = cli.engine()?;
         match self {
@@ -241,6 +283,7 @@ impl Command {
             }
             Self::Reset(items) => reset(cli, &items)?,
             Self::Restart { items, format } => return restart(cli, &items, format),
+            Self::Asked => return owner::run_asked(cli),
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -253,6 +296,10 @@ impl Control {
 }
 
 impl Collaborators {
+    pub fn way(&self, engine: &Engine) -> Result<Way> {
+        Subject::named(engine, &self.work_item, Intent::Change).map(Way::to)
+    }
+
     pub fn run(self, cli: &Cli, word: &str) -> Result<ExitCode> {
         let engine = cli.engine()?;
         let mentions: Vec<String> =
@@ -300,7 +347,7 @@ impl LinkPr {
         if config.token(repo.system()).is_none()
             && let Some(api) = ApiClient::connect(&config, LINK_DEADLINE)?
         {
-            let link = serde_json::json!({
+            let link = json!({
                 "ref": item,
                 "pullRequest": pull,
                 "branch": pull.is_none().then(branch).transpose()?,
@@ -388,8 +435,15 @@ fn cells(name: String, title: &str, row: &SessionState, waits_for: String) -> [S
 fn reset(cli: &Cli, items: &Items) -> Result<()> {
     let (engine, caller) = (cli.engine()?, cli.caller()?);
     let named = items.named().map(|item| engine.parse_item(item)).collect::<Result<_>>()?;
+    if items.all {
+        owner::note_that_all_is_ours(engine);
+    }
     for item in if items.all { views::known_items(&engine.items())? } else { named } {
-        let reset = sessions::reset(engine, &caller, &item, items.dry_run)?;
+        let subject = Subject::of(engine, &item, items.intent(Intent::ChangeItself))?;
+        let input = json!({"ref": item, "dryRun": items.dry_run, "actor": caller.name()});
+        let reset = owner::for_one(cli, subject, ("reset_session", input), || {
+            sessions::reset(engine, &caller, &item, items.dry_run)
+        })?;
         output::line(match (reset.found, items.dry_run) {
             (false, _) => format!("nothing is recorded of {item}"),
             (true, true) => format!("would reset {item}"),
@@ -401,10 +455,31 @@ fn reset(cli: &Cli, items: &Items) -> Result<()> {
     Ok(())
 }
 
+fn restart_at_owners(cli: &Cli, items: &Items, named: &[Target]) -> Result<Vec<Restarted>> {
+    let (engine, caller, mut rows) = (cli.engine()?, cli.caller()?, Vec::new());
+    for name in named {
+        let subject = Subject::named(engine, &name.to_string(), items.intent(Intent::Change))?;
+        let input = json!({"ref": name, "dryRun": items.dry_run, "actor": caller.name()});
+        let done = owner::for_one(cli, subject, ("restart_session", input), || {
+            let sessions =
+                restart::restart(engine, &caller, std::slice::from_ref(name), items.dry_run)?;
+            Ok(Restarts { sessions })
+        })?;
+        rows.extend(done.sessions);
+    }
+    Ok(rows)
+}
+
 fn restart(cli: &Cli, items: &Items, format: Format) -> Result<ExitCode> {
     let engine = cli.engine()?;
     let named = items.named().map(|name| engine.parse_target(name)).collect::<Result<Vec<_>>>()?;
-    let rows = restart::restart(engine, &cli.caller()?, &named, items.dry_run)?;
+    if items.all {
+        owner::note_that_all_is_ours(engine);
+    }
+    let rows = match engine.config().cluster.is_on() && !items.all {
+        true => restart_at_owners(cli, items, &named)?,
+        false => restart::restart(engine, &cli.caller()?, &named, items.dry_run)?,
+    };
     match format {
         Format::Json => output::json(&rows)?,
         Format::Text if rows.is_empty() => output::line("no agent is running"),

@@ -4,6 +4,9 @@ use std::process::ExitCode;
 
 use super::Cli;
 use super::output::{self, Format, Tone, paint};
+use super::owner::Way;
+use crate::core::engine::Engine;
+use crate::core::verbs::owner::{Intent, Subject};
 use crate::model::{Result, Time, short_age, text};
 use crate::ops::troubleshoot::why::{self, Why};
 
@@ -17,6 +20,10 @@ pub struct Command {
 }
 
 impl Command {
+    pub fn way(&self, engine: &Engine) -> Result<Way> {
+        Subject::named(engine, &self.item, Intent::Read).map(Way::to)
+    }
+
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let engine = cli.engine()?;
         let mut why = why::explain(engine, &engine.parse_item(&self.item)?)?;

@@ -11,7 +11,8 @@ use crate::surfaces::api::operation::{Across, Input, Nothing, Operation, Reach, 
 pub fn operations() -> Vec<Operation> {
     vec![
         get("/answers", "get_answering", "Say whether gates and requests can be answered here.")
-            .answers(|engine, Nothing {}| Ok(Answering { obstacle: answers::obstacle(engine)? })),
+            .answers(|engine, Nothing {}| Ok(Answering { obstacle: answers::obstacle(engine)? }))
+            .across(Across::Named),
         post("/answers/gate", "answer_gate", "Answer a gate, if every agent is confined.")
             .acts(|engine, caller, AtGate { item, node, pull_request, text, .. }| {
                 let pull = pull_request.map(|it| engine.parse_item(&it)).transpose()?;

@@ -9,7 +9,7 @@ use crate::core::decide::Registration;
 use crate::core::engine::Engine;
 use crate::core::verbs::control::{self, Controlled};
 use crate::core::verbs::messages::{self, Message, Replied};
-use crate::core::verbs::restart::{self, Restarted};
+use crate::core::verbs::restart::{self, Restarts};
 use crate::core::verbs::sessions::{self, Linked, Registered};
 use crate::core::{standing, views};
 use crate::model::keyword::Command;
@@ -353,11 +353,6 @@ struct Rehearsable {
     /// Say what would happen, and change nothing.
     #[serde(default)]
     dry_run: bool,
-}
-
-#[derive(serde::Serialize, JsonSchema)]
-struct Restarts {
-    sessions: Vec<Restarted>,
 }
 
 fn restart(engine: &Engine, caller: &Caller, request: Rehearsable) -> Result<Restarts> {

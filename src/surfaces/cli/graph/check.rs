@@ -9,8 +9,10 @@ use super::print::print_details;
 use crate::core::engine::Engine;
 use crate::core::graph::Status;
 use crate::core::loops::{self, CheckRequest, NodeReport, Report};
+use crate::core::verbs::owner::Intent;
 use crate::model::{Result, text};
 use crate::surfaces::cli::output::{self, Format, Tone, paint};
+use crate::surfaces::cli::owner::Way;
 use crate::surfaces::cli::side::Side;
 use crate::surfaces::cli::{Cli, exit_unless};
 
@@ -59,6 +61,10 @@ enum FailOn {
 impl Check {
     pub fn fill_in(&mut self, side: &mut Side) -> Result<()> {
         self.place.fill_in(side)
+    }
+
+    pub fn way(&self, engine: &Engine) -> Result<Way> {
+        self.item.as_ref().map_or(Ok(Way::Here), |it| self.place.way(engine, it, Intent::Read))
     }
 
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {

@@ -14,8 +14,10 @@ use crate::config::LONGEST_HOOK_SECONDS;
 use crate::core::engine::Engine;
 use crate::core::graph::Status;
 use crate::core::loops;
+use crate::core::verbs::owner::Intent;
 use crate::model::{Caller, Result, text};
 use crate::surfaces::cli::output::{self, Format};
+use crate::surfaces::cli::owner::Way;
 use crate::surfaces::cli::side::Side;
 use crate::surfaces::cli::{Cli, exit_unless};
 use crate::sys::api_client::ApiClient;
@@ -117,6 +119,22 @@ impl Graph {
             | Verb::Repos { .. } => self.place.fill_in(side).map(|()| true),
             Verb::Force { .. } | Verb::Skip { .. } => Ok(false),
         }
+    }
+
+    pub fn way(&self, engine: &Engine) -> Result<Way> {
+        let (which, intent) = match &self.verb {
+            Verb::Show { .. } | Verb::Loops { .. } => return Ok(Way::Here),
+            Verb::Status(which) | Verb::Assignment(which) => (which, Intent::Read),
+            Verb::Repos { which, repositories, clear: false } if repositories.is_empty() => {
+                (which, Intent::Read)
+            }
+            Verb::Advance(which)
+            | Verb::Complete { which, .. }
+            | Verb::Force { which, .. }
+            | Verb::Skip { which, .. }
+            | Verb::Repos { which, .. } => (which, Intent::Change),
+        };
+        self.place.way(engine, which.reference.as_ref().unwrap_or(&which.item), intent)
     }
 
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {

@@ -6,7 +6,9 @@ use clap::Args;
 
 use crate::core::engine::Engine;
 use crate::core::loops;
+use crate::core::verbs::owner::{Intent, Subject};
 use crate::model::{Context, Error, Result};
+use crate::surfaces::cli::owner::Way;
 use crate::surfaces::cli::side::Side;
 
 #[derive(Args)]
@@ -58,6 +60,16 @@ impl Place {
     pub fn fill_in(&mut self, side: &mut Side) -> Result<()> {
         let Self { repo, spec_dir: _ } = self;
         side.checkout(repo)
+    }
+
+    /// A checkout that is named is one of this machine.
+    pub fn way(&self, engine: &Engine, item: &str, intent: Intent) -> Result<Way> {
+        let subject = Subject::known(engine, item, intent)?;
+        Ok(match (&self.repo, intent) {
+            (None, _) => Way::to(subject),
+            (Some(_), Intent::Read) => Way::Here,
+            (Some(_), _) => Way::at(subject, "a command with --repo"),
+        })
     }
 
     pub fn checkout(&self, engine: &Engine, item: &str) -> Result<PathBuf> {
