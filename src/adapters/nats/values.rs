@@ -81,7 +81,11 @@ impl Key<'_> {
         let as_text = expected.map(|revision| revision.to_string());
         let mut headers = packed.headers();
         headers.push((WRITE_ID, &id));
-        headers.extend(as_text.as_deref().map(|it| ("Nats-Expected-Last-Subject-Sequence", it)));
+        // Either keeps a second copy of this write from being stored.
+        headers.push(match &as_text {
+            Some(revision) => ("Nats-Expected-Last-Subject-Sequence", revision),
+            None => ("Nats-Msg-Id", &id),
+        });
         let (stream, subject) = self.place();
         let call = Call { stream: &stream, subject, headers: &headers, body: packed.body };
         let revision = self.swap(&call, &id, expected.unwrap_or_default()).await?;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    Cli, channels, config, diagnose, doctor, events, graph, hook, inbox, init, instances,
+    Cli, channels, cluster, config, diagnose, doctor, events, graph, hook, inbox, init, instances,
     lifecycle, login, logs, manuals, permissions, report, sandbox, sessions, standing, status,
     tickets, units, usage, why,
 };
@@ -55,6 +55,9 @@ pub enum Command {
     /// List the fleet, or change a manager's members
     #[command(subcommand)]
     Instances(instances::Command),
+    /// Share one queue among several machines
+    #[command(subcommand)]
+    Cluster(cluster::Command),
     /// List and steer the agents of work items
     #[command(subcommand)]
     Sessions(sessions::Command),
@@ -113,6 +116,7 @@ impl Command {
             Self::Config(command) => command.run(cli),
             Self::Events(command) => command.run(cli),
             Self::Instances(command) => command.run(cli),
+            Self::Cluster(command) => command.run(cli),
             Self::Sessions(command) => command.run(cli),
             Self::Inbox(command) => command.run(cli),
             Self::AddCollaborator(command) => command.run(cli, "add-collaborator"),
@@ -142,6 +146,7 @@ impl Command {
             Self::Stop => "waiting for the services to finish",
             Self::Restart(_) => "waiting for the services to restart",
             Self::Sessions(sessions::Command::Start(_)) => "preparing the checkout and the agent",
+            Self::Cluster(cluster::Command::Join(_)) => "waiting for the NATS servers",
             Self::Doctor(_) => "checking",
             _ => return None,
         })

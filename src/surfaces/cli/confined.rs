@@ -67,6 +67,7 @@ fn offered(Arguments { config, mut command }: Arguments, side: &mut Side) -> Res
         | Command::Config(_)
         | Command::Events(_)
         | Command::Instances(_)
+        | Command::Cluster(_)
         | Command::Sessions(_)
         | Command::Inbox(_)
         | Command::AddCollaborator(_)

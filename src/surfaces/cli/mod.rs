@@ -1,6 +1,7 @@
 //! `the-loop`: parses arguments, calls one operation and prints its answer.
 
 mod channels;
+mod cluster;
 mod commands;
 mod config;
 mod confined;
