@@ -81,6 +81,13 @@ pub struct Tip {
     pub version: Option<String>,
 }
 
+impl Tip {
+    /// For a forge with no versions of its own, where the commit serves as one.
+    pub fn if_changed(commit: String, version: Option<&str>) -> Option<Self> {
+        (version != Some(&commit)).then(|| Self { version: Some(commit.clone()), commit })
+    }
+}
+
 pub struct NewPull<'a> {
     pub title: &'a str,
     pub body: &'a str,

@@ -123,6 +123,15 @@ pub struct Openness {
     pub version: Option<String>,
 }
 
+impl Openness {
+    /// For a tracker with no versions of its own. Stored ones have either spelling.
+    pub fn if_changed(is_open: bool, version: Option<&str>) -> Option<Self> {
+        let spellings = if is_open { ["open", "true"] } else { ["closed", "false"] };
+        let is_known = version.is_some_and(|version| spellings.contains(&version));
+        (!is_known).then(|| Self { is_open, version: Some(spellings[0].into()) })
+    }
+}
+
 /// Any one text that somebody added to a ticket or a pull request.
 #[derive(Debug)]
 pub struct Remark {

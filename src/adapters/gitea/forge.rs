@@ -131,7 +131,7 @@ impl Forge for Gitea {
         }
         let path = Vec::from_iter(["branches"].into_iter().chain(branch.split('/')));
         let commit = self.on_repo(Method::GET, repo, &path)?.json::<Branch>()?.commit.id;
-        Ok((version != Some(&commit)).then(|| Tip { version: Some(commit.clone()), commit }))
+        Ok(Tip::if_changed(commit, version))
     }
 
     fn pull_request(&self, pull: &ItemRef) -> Result<Subject> {

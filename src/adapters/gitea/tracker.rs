@@ -114,8 +114,7 @@ impl Tracker for Gitea {
     fn openness(&self, item: &ItemRef, version: Option<&str>) -> Result<Option<Openness>> {
         let issue: Option<Issue> = self.on_item(Method::GET, "issues", item, &[])?.optional()?;
         let is_open = issue.is_some_and(|issue| !issue.is_closed());
-        let now = if is_open { "open" } else { "closed" };
-        Ok((version != Some(now)).then(|| Openness { is_open, version: Some(now.into()) }))
+        Ok(Openness::if_changed(is_open, version))
     }
 
     fn labelled_issues(&self, repo: &Repo, labels: &[String]) -> Result<Vec<(ItemRef, Subject)>> {

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use secrecy::ExposeSecret;
@@ -14,6 +14,7 @@ use crate::config::Config;
 use crate::model::{Error, Result, System, Time, digest, locked};
 use crate::store::file;
 use crate::sys::net::server_time;
+use crate::sys::rest::Pace;
 
 /// In characters, of a comment or a body.
 pub const LONGEST_TEXT: usize = 65_536;
@@ -57,15 +58,7 @@ pub fn quotas(config: &Config) -> Result<Vec<Quota>> {
 }
 
 /// GitHub allows 80 new pieces of content a minute: after a burst of 20, one leaves each second.
-pub fn await_turn_to_post() {
-    const BURST: Duration = Duration::from_secs(20);
-    // The limit is the account's, so a new client gets no new burst.
-    static PAID_UNTIL: Mutex<Option<Instant>> = Mutex::new(None);
-    let (mut paid_until, now) = (locked(&PAID_UNTIL), Instant::now());
-    let until = paid_until.map_or(now, |until| until.max(now)) + Duration::from_secs(1);
-    std::thread::sleep((until - now).saturating_sub(BURST));
-    *paid_until = Some(until);
-}
+pub static POSTS: Pace = Pace::new(20, Duration::from_secs(1));
 
 #[derive(Default)]
 pub(super) struct Limits {

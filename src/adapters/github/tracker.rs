@@ -22,7 +22,7 @@ impl Tracker for GitHub {
     }
 
     fn await_turn_to_post(&self) {
-        limits::await_turn_to_post();
+        limits::POSTS.await_turn();
     }
 
     fn is_attachment(&self, url: &str) -> bool {

@@ -100,8 +100,7 @@ impl Forge for GitLab {
             id: String,
         }
         let request = self.on_repo(Method::GET, repo, &["repository", "branches", branch])?;
-        let Commit { id } = request.json::<Branch>()?.commit;
-        Ok((version != Some(&id)).then(|| Tip { version: Some(id.clone()), commit: id }))
+        Ok(Tip::if_changed(request.json::<Branch>()?.commit.id, version))
     }
 
     fn pull_request(&self, pull: &ItemRef) -> Result<Subject> {

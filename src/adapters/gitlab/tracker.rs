@@ -116,8 +116,7 @@ impl Tracker for GitLab {
 
     fn openness(&self, item: &ItemRef, version: Option<&str>) -> Result<Option<Openness>> {
         let is_open = self.item(item)?.is_some_and(|found| !found.is_closed());
-        let now = is_open.to_string();
-        Ok((version != Some(&now)).then_some(Openness { is_open, version: Some(now) }))
+        Ok(Openness::if_changed(is_open, version))
     }
 
     fn labelled_issues(&self, repo: &Repo, labels: &[String]) -> Result<Vec<(ItemRef, Subject)>> {

@@ -54,8 +54,7 @@ impl Tracker for Jira {
     /// One that was moved counts as gone, so that what waits for it looks up its new key.
     fn openness(&self, item: &ItemRef, version: Option<&str>) -> Result<Option<Openness>> {
         let is_open = self.issue(item, "status")?.is_some_and(|issue| !issue.is_closed());
-        let now = is_open.to_string();
-        Ok((version != Some(&now)).then_some(Openness { is_open, version: Some(now) }))
+        Ok(Openness::if_changed(is_open, version))
     }
 
     fn labelled_issues(&self, repo: &Repo, labels: &[String]) -> Result<Vec<(ItemRef, Subject)>> {

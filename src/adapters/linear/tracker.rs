@@ -66,8 +66,7 @@ impl Tracker for Linear {
 
     fn openness(&self, item: &ItemRef, version: Option<&str>) -> Result<Option<Openness>> {
         let is_open = self.ticket(item)?.is_some_and(|ticket| !ticket.is_closed());
-        let now = if is_open { "open" } else { "closed" };
-        Ok((version != Some(now)).then(|| Openness { is_open, version: Some(now.into()) }))
+        Ok(Openness::if_changed(is_open, version))
     }
 
     fn labelled_issues(&self, team: &Repo, labels: &[String]) -> Result<Vec<(ItemRef, Subject)>> {

@@ -21,16 +21,12 @@ const GRACE: Duration = Duration::from_secs(2);
 impl Metered {
     /// Whether a step would change anything.
     pub fn is_news(&self, item: &Item, config: &Config, now: Time) -> bool {
-        let (share, allowance) = (self.share(item, config), &item.allowance);
+        let (share, allowance) = (item.allowance.share(config, self.used), &item.allowance);
         let is_spent = share.is_some_and(|it| it.is_spent());
         is_spent != allowance.overrun.is_some()
             || share.is_some_and(|it| it.is_low()) != allowance.was_warned
             || !self.to_end(allowance, now).is_empty()
             || !self.to_interrupt(allowance).is_empty()
-    }
-
-    fn share(&self, item: &Item, config: &Config) -> Option<Share> {
-        config.routing.budget.of_item(self.used.since(item.allowance.before))
     }
 
     fn to_interrupt(&self, allowance: &Allowance) -> Vec<ItemRef> {
@@ -51,7 +47,7 @@ pub fn metered(step: &mut Step, metered: &Metered) -> Result<()> {
     if !step.item.is_live() {
         return Ok(());
     }
-    follow_share(step, metered.share(&step.item, step.config))?;
+    follow_share(step, step.item.allowance.share(step.config, metered.used))?;
     let allowance = &step.item.allowance;
     let (to_end, to_interrupt) =
         (metered.to_end(allowance, step.now), metered.to_interrupt(allowance));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::Config;
 use crate::model::usage::{Amounts, Share};
 use crate::model::{ItemRef, Time};
 
@@ -18,4 +19,11 @@ pub struct Allowance {
     pub overrun: Option<Share>,
     /// The sessions whose turn was interrupted, and when. Their agents are ended next.
     pub interrupted: BTreeMap<ItemRef, Time>,
+}
+
+impl Allowance {
+    /// How much of it is gone. `used` is all that the item has ever used.
+    pub fn share(&self, config: &Config, used: Amounts) -> Option<Share> {
+        config.routing.budget.of_item(used.since(self.before))
+    }
 }

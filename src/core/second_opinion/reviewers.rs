@@ -182,7 +182,7 @@ fn look(engine: &Engine, item: &Item, reviewer: &Reviewer) -> Result<Progress> {
 fn is_spent(engine: &Engine, item: &Item) -> Result<bool> {
     let config = engine.config();
     let used = usage::of_item(engine.db(), &config, item.id())?.amounts();
-    let share = config.routing.budget.of_item(used.since(item.allowance.before));
+    let share = item.allowance.share(&config, used);
     Ok(share.is_some_and(|share| share.is_spent()) || engine.is_day_spent()?)
 }
 

@@ -49,13 +49,7 @@ impl World {
         let clone = tempfile::tempdir_in(&self.dir).unwrap();
         let git = |args: &[&str]| self.git(clone.path(), args);
         git(&["clone", "-q", self.remote("octo/app").to_str().unwrap(), "."]);
-        let exists = !git(&["branch", "-rl", &format!("origin/{branch}")]).is_empty();
-        git(&["checkout", "-q", &format!("origin/{}", if exists { branch } else { "main" })]);
-        fs::write(clone.path().join(name), text).unwrap();
-        git(&["add", "."]);
-        git(&["commit", "-qm", &format!("Write {name}")]);
-        git(&["push", "-q", "origin", &format!("HEAD:refs/heads/{branch}")]);
-        git(&["rev-parse", "HEAD"])
+        push_file_from(clone.path(), git, branch, name, text)
     }
 
     /// Runs git in a folder and gives its trimmed output.
@@ -64,4 +58,21 @@ impl World {
         let output = run(self.command("git").current_dir(folder).args(args)).ok();
         output.stdout.trim().to_owned()
     }
+}
+
+/// Commits one file to a branch that begins at `main`, with a `git` that runs in `clone`.
+pub fn push_file_from(
+    clone: &Path,
+    git: impl Fn(&[&str]) -> String,
+    branch: &str,
+    name: &str,
+    text: &str,
+) -> String {
+    let exists = !git(&["branch", "-rl", &format!("origin/{branch}")]).is_empty();
+    git(&["checkout", "-q", &format!("origin/{}", if exists { branch } else { "main" })]);
+    fs::write(clone.join(name), text).unwrap();
+    git(&["add", "."]);
+    git(&["commit", "-qm", &format!("Write {name}")]);
+    git(&["push", "-q", "origin", &format!("HEAD:refs/heads/{branch}")]);
+    git(&["rev-parse", "HEAD"])
 }

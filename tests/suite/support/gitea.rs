@@ -209,14 +209,8 @@ impl Gitea {
         };
         let remote = format!("http://alice:{PASSWORD}@127.0.0.1:{}/alice/app.git", self.port);
         git(&["clone", "-q", &remote, "."]);
-        let exists = !git(&["branch", "-rl", &format!("origin/{branch}")]).is_empty();
-        git(&["checkout", "-q", &format!("origin/{}", if exists { branch } else { "main" })]);
-        fs::write(clone.path().join(name), text).unwrap();
-        git(&["add", "."]);
-        git(&["commit", "-qm", &format!("Write {name}")]);
-        git(&["push", "-q", "origin", &format!("HEAD:refs/heads/{branch}")]);
+        let commit = super::git::push_file_from(clone.path(), git, branch, name, text);
         // Gitea records a branch after the push is answered.
-        let commit = git(&["rev-parse", "HEAD"]);
         wait_for("Gitea to list the commit", || {
             self.get("/branches").to_string().contains(&commit)
         });
