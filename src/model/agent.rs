@@ -26,6 +26,8 @@ pub struct Agent {
 impl Agent {
     /// Begins what stands for `conversation` until the first launch has returned an id.
     pub const PLACEHOLDER: &str = "new-";
+    /// Begins the name of every standing session's agent, and of no other.
+    pub const STANDING: &str = "loop-standing-";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]

@@ -46,6 +46,10 @@ pub trait Driver: Send + Sync {
     /// Ends the agent and keeps its conversation. It writes nothing, and so works on a full disk.
     fn end(&self, agent: &Agent, keep_screen: bool) -> Result<()>;
 
+    /// Sees to it that every agent but a standing session's dies when this machine's lease runs
+    /// out, even with no daemon left. Once that is so, or without a lease, it costs next to nothing.
+    fn guard(&self) -> Result<()>;
+
     /// Ends the agent and removes all that the driver has kept of it.
     fn forget(&self, agent: &Agent) -> Result<()>;
 

@@ -7,7 +7,7 @@ pub mod git;
 pub mod lineage;
 pub mod net;
 pub mod process;
-mod process_group;
+pub mod process_group;
 pub mod rest;
 pub mod sandbox;
 pub mod systemd;

@@ -16,7 +16,9 @@ const AFTER_KILL: Duration = Duration::from_secs(10);
 
 struct Process {
     pid: Pid,
+    parent: Option<Pid>,
     group: Pid,
+    session: Option<Pid>,
 }
 
 impl Process {
@@ -26,8 +28,10 @@ impl Process {
         let stat = fs::read(entry.path().join("stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
         let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-        let (state, group) = (fields.next()?, Pid::from_raw(fields.nth(1)?.parse().ok()?)?);
-        (!matches!(state, "Z" | "X")).then_some(Self { pid, group })
+        let state = fields.next()?;
+        let mut id = || Pid::from_raw(fields.next()?.parse().ok()?);
+        let (parent, group, session) = (id(), id()?, id());
+        (!matches!(state, "Z" | "X")).then_some(Self { pid, parent, group, session })
     }
 }
 
@@ -71,6 +75,29 @@ pub fn end(group: Pid) -> Result<()> {
         }
     }
     Err(Error::failed(format!("process group {number} outlived SIGKILL")))
+}
+
+/// Sends SIGKILL to the leaders of these sessions, and then to all that they have started, in
+/// whatever group. It misses only what has left both its parent and its session.
+pub fn kill_families(leaders: &[Pid]) -> Result<()> {
+    let mut others = Vec::from_iter(living()?);
+    let (mut family, mut groups) = (leaders.to_vec(), leaders.to_vec());
+    loop {
+        let is_kin = |id: Option<Pid>| id.is_some_and(|id| family.contains(&id));
+        let found = others.extract_if(.., |it| is_kin(it.parent) || is_kin(it.session));
+        let found = Vec::from_iter(found);
+        if found.is_empty() {
+            break;
+        }
+        family.extend(found.iter().map(|process| process.pid));
+        groups.extend(found.iter().map(|process| process.group));
+    }
+    // One that can't be signalled spares no other.
+    let kill = |group: Pid| match kill_process_group(group, Signal::KILL) {
+        Err(Errno::SRCH) => Ok(()),
+        sent => sent.context(|| format!("kill process group {}", group.as_raw_pid())),
+    };
+    groups.into_iter().map(kill).fold(Ok(()), Result::and)
 }
 
 fn empties_within(group: Pid, patience: Duration) -> Result<bool> {

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::agent::{TmuxAgent, examine, panes_of, signs};
+use super::agent::{TmuxAgent, ensure_guard, examine, panes_of, signs};
 use super::client::Server;
 use super::files::turn_ends;
 use crate::config::Config;
@@ -74,6 +74,10 @@ impl Driver for Tmux {
 
     fn end(&self, agent: &Agent, keep_screen: bool) -> Result<()> {
         self.agent(agent).end(keep_screen)
+    }
+
+    fn guard(&self) -> Result<()> {
+        ensure_guard(&self.config)
     }
 
     fn forget(&self, agent: &Agent) -> Result<()> {

@@ -10,6 +10,7 @@ pub mod hook;
 #[cfg(test)]
 mod tests;
 
+pub use agent::Guard;
 pub use client::{check_server, foreground_server};
 pub use driver::Tmux;
 pub use harness::{Attended, Login, Source as LoginSource};

@@ -57,7 +57,7 @@ impl Record {
     pub fn new(name: &str) -> Self {
         Self {
             name: name.to_owned(),
-            agent_name: format!("loop-standing-{name}"),
+            agent_name: format!("{}{name}", Agent::STANDING),
             ..Self::default()
         }
     }

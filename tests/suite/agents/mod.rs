@@ -6,6 +6,7 @@ mod adoption;
 mod contract;
 mod delivery;
 mod environment;
+mod lease_guard;
 mod permissions;
 mod real;
 mod relaunch;

@@ -1,15 +1,15 @@
 //! Starting an agent, or resuming its conversation.
 
 use std::ffi::OsString;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::handle::TmuxAgent;
 use super::scope;
-use crate::adapters::tmux::client::{self, Pane, Server, Spawn};
+use super::server::{guard_launch, running_server};
+use crate::adapters::tmux::client::{Pane, Server, Spawn};
 use crate::adapters::tmux::files::journal::{self, Journal};
 use crate::adapters::tmux::files::{LaunchCommand, Record, home_link, typing_lock};
 use crate::adapters::tmux::harness::Conversation;
-use crate::config::Config;
 use crate::model::{Agent, Error, Event, Prompt, Result, crash_point};
 use crate::store::lock::Lock;
 use crate::store::{Store, file};
@@ -43,6 +43,9 @@ impl TmuxAgent<'_> {
 
         let units = Units::installed(self.config)?;
         let server = running_server(self.config, units.as_ref())?;
+        if agent.owner.about().is_some() {
+            guard_launch(self.config)?;
+        }
         let previous: Option<Record> = file::read_json_or_set_aside(&Record::path(&self.folder))?;
         scope::stop(previous.and_then(|record| record.scope).as_deref())?;
         record.scope = units.map(|units| scope::fresh_name(units.prefix(), agent));
@@ -123,28 +126,4 @@ impl TmuxAgent<'_> {
         let sent = marker.map(|marker| journal::Event::Sent { marker: marker.to_owned(), offset });
         sent.map_or(Ok(()), |sent| Journal::add(&self.folder, sent))
     }
-}
-
-/// Under systemd the server needs a unit of its own: forked by a daemon, it would die with that.
-fn running_server(config: &Config, units: Option<&Units>) -> Result<Server> {
-    let server = Server::ours(config);
-    if server.answers() {
-        return Ok(server);
-    }
-    let _starting = Lock::acquire(&config.layout.lock("tmux"), PATIENCE)?;
-    match units {
-        _ if server.answers() => {}
-        Some(units) => units.start_tmux()?,
-        None => client::start_detached_server(config)?,
-    }
-    let deadline = Instant::now() + PATIENCE;
-    while !server.answers() {
-        if Instant::now() > deadline {
-            return Err(Error::unavailable(
-                "the tmux server did not start; `the-loop doctor` says why",
-            ));
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    Ok(server)
 }

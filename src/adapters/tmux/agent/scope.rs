@@ -71,6 +71,15 @@ pub fn stop(scope: Option<&str>) -> Result<()> {
     systemd::systemctl(&["stop", "--no-block"], &[format!("{scope}*")])
 }
 
+/// Kills all that is in these scopes, with no grace.
+pub fn kill(scopes: &[String]) -> Result<()> {
+    if scopes.is_empty() || systemd::reach_manager().is_err() {
+        return Ok(());
+    }
+    let patterns = Vec::from_iter(scopes.iter().map(|scope| format!("{scope}*")));
+    systemd::systemctl(&["kill", "--signal=KILL"], &patterns)
+}
+
 pub fn observations(config: &Config) -> Result<Vec<Observation>> {
     let mut found = Vec::new();
     for limit in limits(config) {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 
-use super::commands::{Commands, exactly};
+use super::commands::{Commands, exactly, unexpanded};
 use crate::config::Config;
 use crate::model::{Error, Result};
 use crate::store::file;
@@ -49,6 +49,15 @@ impl Server {
         command.args(["-N", "attach-session", "-t", &exactly(session)]);
         command.args(read_only.then_some("-r"));
         command
+    }
+
+    /// Starts a shell command that has no pane, and does not wait for it. It must print nothing: its
+    /// standard output only serves to tell it, by hanging up, that the server has ended.
+    pub fn run_beside(&self, command: &str) -> Result<()> {
+        // The shell ends at once and well, since tmux would report a failure in an agent's pane.
+        let script = unexpanded(format!("{command} 2> /dev/null &").as_ref());
+        let run = Commands::of(["run-shell", "-b"]).with([script]);
+        self.run(&run)?.success("tmux").map(drop)
     }
 
     /// Runs the commands as one list, which no other client's commands interleave with.

@@ -1,5 +1,7 @@
 //! `the-loop hook`: what an agent's pane runs. Not for people.
 
+mod lease_guard;
+
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -7,6 +9,7 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
+use self::lease_guard::LeaseGuard;
 use super::{Cli, output};
 use crate::adapters::tmux::acp;
 use crate::adapters::tmux::hook::{self, Request, Wait};
@@ -34,6 +37,8 @@ pub enum Hook {
         #[arg(last = true, required = true)]
         command: Vec<OsString>,
     },
+    /// Kill the agents of this state root whenever its lease in the cluster has run out
+    LeaseGuard(LeaseGuard),
 }
 
 impl Hook {
@@ -42,6 +47,7 @@ impl Hook {
             Self::GitCredential { action } => git_credential(cli, &action),
             Self::Launch { folder } => hook::become_agent(&folder),
             Self::Event { folder } => event(cli, &folder),
+            Self::LeaseGuard(guard) => guard.run(),
             Self::Acp { settings, command } => return acp::run(&settings, &command),
         };
         // Other kinds exit with 2, which tells the agent's CLI to block the prompt or the tool.
