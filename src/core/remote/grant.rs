@@ -84,7 +84,9 @@ impl<'a> Grant<'a> {
 
     pub fn upload(&self, object: &LfsObject, contents: impl Read) -> Result<()> {
         self.require_write()?;
-        self.mirror()?.upload(object, contents, Scratch::new(&self.mirrors.folders()?)?.path())
+        let scratch = Scratch::new(&self.mirrors.folders()?)?;
+        let may_send = || self.engine.may_act_for(self.owner);
+        self.mirror()?.upload(object, contents, scratch.path(), may_send)
     }
 
     pub fn require_write(&self) -> Result<()> {

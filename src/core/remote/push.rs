@@ -110,6 +110,7 @@ impl Grant<'_> {
             claims::list(&self.mirrors.folders()?, &agent, &self.repo, branch)?;
             authorship.sending(&agent, old, new)?;
         }
+        self.engine.may_act_for(self.owner)?;
         let forwarded = incoming.forward(branch, old, new)?;
         crash_point("pushed");
         if is_author {

@@ -65,7 +65,14 @@ impl Mirror<'_> {
     }
 
     /// Sends the forge an object, by way of an empty folder, if `contents` are what it names.
-    pub fn upload(&self, object: &LfsObject, contents: impl Read, folder: &Path) -> Result<()> {
+    /// `may_send` is asked last, since `contents` can take any time to come.
+    pub fn upload(
+        &self,
+        object: &LfsObject,
+        contents: impl Read,
+        folder: &Path,
+        may_send: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let path = object.path_in(folder)?;
         file::create_parent(&path)?;
         let stored = File::create(&path).and_then(|file| copy(contents.take(object.size), file));
@@ -82,6 +89,7 @@ impl Mirror<'_> {
         file::write(&folder.join("HEAD"), self.local(&["rev-parse", "HEAD"])?.as_bytes())?;
         let mut push = scratch.lfs();
         push.args(["push", "--object-id", "origin", &object.oid]);
+        may_send()?;
         advised(self.git.finish(push, Access::Remote)?, "git lfs push").map(drop)
     }
 

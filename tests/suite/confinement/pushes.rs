@@ -230,3 +230,21 @@ fn any_agent_may_use_a_declared_repository_under_the_same_rules() {
         .exits(1)
         .says("someone else's");
 }
+
+#[test]
+fn nothing_leaves_a_member_that_has_no_lease() {
+    let w = confined_world();
+    let (issue, _) = started(&w);
+    let before = forge_refs(&w);
+    let servers = format!("servers: ['nats://127.0.0.1:{}']", w.webhook_port);
+    w.configure(&format!("{{instance: {{name: a}}, cluster: {{{servers}}}}}"));
+    let push = "git push origin HEAD:refs/heads/fix";
+    work(&w, &issue, &format!("commit one; {push}")).exits(1).says("has no lease");
+    work(&w, &issue, "git lfs track '*.bin'; commit a.bin; ! git lfs push origin HEAD").ok();
+    let failures = w.events("git.failed");
+    assert!(
+        failures.len() > 1 && failures.iter().all(|it| it.to_string().contains("has no lease"))
+    );
+    assert_eq!(forge_refs(&w), before);
+    assert!(!w.remote("octo/app").join("lfs/objects").exists());
+}
