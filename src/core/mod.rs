@@ -21,7 +21,7 @@ mod second_opinion;
 pub mod situation;
 pub mod standing;
 mod status_comment;
-mod threads;
+pub mod threads;
 pub mod usage;
 pub mod verbs;
 pub mod views;

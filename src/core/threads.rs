@@ -1,4 +1,4 @@
-//! Which chat thread belongs to which work item or standing session.
+//! Which chat thread belongs to which work item or standing session, and who reads the chat.
 
 use std::time::Duration;
 
@@ -8,13 +8,81 @@ use super::decide::{PermissionChange, Report};
 use super::engine::Engine;
 use super::item::{Item, Mark};
 use super::standing;
-use crate::model::{Binding, Context, ErrorKind, ItemRef, Result, System, Target, Thread, Time};
+use crate::model::{
+    Activity, Binding, Context, ErrorKind, ItemRef, Kind, Origin, Result, System, Target, Thread,
+    Time,
+};
 use crate::ports::channel::Threads;
+use crate::store::db::Entry;
 use crate::store::records::ItemRecord;
 
 /// The section of an item's record that holds its threads, by the name of their system.
 const SECTION: &str = "channels";
 const LIVE_AFTER_CLOSE: Duration = Duration::from_secs(86_400);
+
+/// Who reads a chat, as far as this machine knows.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ChatReader {
+    /// Always, without a cluster.
+    Here,
+    Member(String),
+    /// No live member offers to.
+    Nobody,
+    /// This member has no lease, so another may have taken its place.
+    Unknown,
+}
+
+impl ChatReader {
+    /// Why this machine does not read it.
+    pub fn why_not_here(&self) -> Option<String> {
+        match self {
+            Self::Here => None,
+            Self::Member(name) => Some(format!("the member {name} reads it")),
+            Self::Nobody => Some("no member has offered to read it yet".to_owned()),
+            Self::Unknown => Some("this member has no lease".to_owned()),
+        }
+    }
+}
+
+impl Engine {
+    pub fn chat_reader(&self, system: System) -> Result<ChatReader> {
+        Ok(if !self.has_lease()? {
+            ChatReader::Unknown
+        } else if self.is_reader_of(system.name())? {
+            ChatReader::Here
+        } else {
+            self.reader_of(system.name())?.map_or(ChatReader::Nobody, ChatReader::Member)
+        })
+    }
+
+    /// The member and the name of the standing session, on any member, that has this thread.
+    pub fn standing_home(
+        &self,
+        system: System,
+        channel: &str,
+        root: &str,
+    ) -> Result<Option<(String, String)>> {
+        let mut all = self.db().scan::<Thread>(&shared_standing_space(system))?.into_iter();
+        let found = all.find(|(_, thread)| thread.channel == channel && thread.root == root);
+        Ok(found.and_then(|(key, _)| key.split_once('/').map(|(a, b)| (a.into(), b.into()))))
+    }
+
+    /// The running standing sessions of this machine that have a thread.
+    pub fn standing_with_threads(&self, system: System) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for (name, _) in self.db().scan::<Thread>(&Thread::standing_space(system))? {
+            if standing::agent(self, &name)?.is_some() && standing::has_thread(self, &name)? {
+                names.push(name);
+            }
+        }
+        Ok(names)
+    }
+}
+
+/// By `MEMBER/NAME`.
+fn shared_standing_space(system: System) -> String {
+    format!("{}.standing-homes-1", system.name())
+}
 
 impl Threads for Engine {
     fn thread(&self, system: System, target: &Target) -> Result<Option<Thread>> {
@@ -28,12 +96,24 @@ impl Threads for Engine {
     fn bind(&self, system: System, target: &Target, thread: &Thread) -> Result<()> {
         match target {
             Target::Item(item) => {
+                let channel = system.name().to_owned();
+                let key = format!("{channel}:{}:{}:opened", thread.channel, thread.root);
                 let thread = serde_json::to_value(thread).context(|| "encode a thread")?;
-                self.record(item, Report::ThreadOpened { channel: system.name(), thread })
+                if self.is_ours(target)? {
+                    return self.record(item, Report::ThreadOpened { channel, thread });
+                }
+                let opened = Kind::ThreadOpened { channel, thread };
+                self.take_in(&[Activity::keyed(key, item, Origin::Chat, opened)], &[]).map(drop)
             }
             Target::Reviewer(_) => Err(target.only_reviews()),
             Target::Standing(name) => {
                 self.db().put(&Thread::standing_space(system), name, thread)?;
+                let config = self.config();
+                if config.cluster.is_on() {
+                    let key = format!("{}/{name}", config.instance.name);
+                    let entry = Entry::new(&shared_standing_space(system), key, thread)?;
+                    self.db().put_entry(&entry.shared())?;
+                }
                 match standing::bind_thread(self, name, &thread.channel, &thread.root) {
                     // It was deleted while its notice waited.
                     Err(error) if error.kind == ErrorKind::NotFound => Ok(()),
@@ -63,6 +143,10 @@ impl Threads for Engine {
     }
 
     fn note_request_posted(&self, target: &Target, request: &str, at: Time) -> Result<()> {
+        // The request ended with its agent when the item left.
+        if !self.is_ours(target)? {
+            return Ok(());
+        }
         let posted = PermissionChange::InChannel { id: request.to_owned(), at };
         self.change_permissions(target, posted).map(drop)
     }

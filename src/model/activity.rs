@@ -27,6 +27,9 @@ pub struct Activity {
     /// The issue or pull request as the ingress saw it, if it did.
     pub subject: Option<Subject>,
     pub kind: Kind,
+    /// In a cluster: what the lane's owner posts on the ticket for something said in a chat.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<String>,
 }
 
 impl Activity {
@@ -56,6 +59,7 @@ impl Activity {
             at,
             subject: None,
             kind,
+            copy: None,
         }
     }
 
@@ -152,6 +156,7 @@ impl Activity {
             Kind::Message { .. } => ("message", ""),
             Kind::Command(_) => ("command", ""),
             Kind::Instruction { .. } => ("instruction", ""),
+            Kind::ThreadOpened { .. } => ("thread", "opened"),
         }
     }
 }
@@ -246,6 +251,11 @@ pub enum Kind {
     /// have been through [`super::text::quote`].
     Instruction {
         text: String,
+    },
+    /// A member of a cluster that does not own the item has opened its thread in this channel.
+    ThreadOpened {
+        channel: String,
+        thread: serde_json::Value,
     },
 }
 

@@ -39,6 +39,7 @@ impl Translator {
             at,
             subject: self.subject.clone(),
             kind,
+            copy: None,
         }
     }
 

@@ -9,8 +9,10 @@ use super::failure::{Failure, known_remedy, remedy};
 use super::manifest::SCOPES;
 use super::socket::Socket;
 use super::split::{self, Check, SplitResult};
-use super::{backlog, link, queue};
+use super::{backlog, link, observe, queue};
 use crate::config::ReadMode;
+use crate::core::engine::Engine;
+use crate::core::threads::ChatReader;
 use crate::model::{Context, Error, Result, Service, Stop, System, Thread};
 use crate::ports::channel::Threads;
 use crate::store::Store;
@@ -56,11 +58,7 @@ fn failed(what: &str, Failure { error, code, .. }: Failure) -> Finding {
     Grade::Problem.says(format!("{what}: {error}{fix}"))
 }
 
-pub fn examine(
-    slack: &Slack,
-    threads: &dyn Threads,
-    heartbeats: Heartbeats,
-) -> Result<Vec<Section>> {
+pub fn examine(slack: &Slack, engine: &Engine, heartbeats: Heartbeats) -> Result<Vec<Section>> {
     let section = |name, findings| Section { name, findings };
     if !slack.settings().enabled {
         let off = Grade::Problem.says("Slack is off; set channels.slack.enabled to true");
@@ -68,8 +66,8 @@ pub fn examine(
     }
     Ok(vec![
         section("app", credentials(slack)),
-        section("channels", channels(slack, threads)?),
-        section("consumers", consumers(slack, heartbeats)?),
+        section("channels", channels(slack, engine)?),
+        section("consumers", readers(slack, engine, heartbeats)?),
     ])
 }
 
@@ -136,6 +134,20 @@ fn membership(slack: &Slack) -> Result<Finding, Failure> {
         (_, false) => Grade::Problem.says(format!("the app is not in {name}; invite it there")),
         (_, true) => Grade::Ok.says(format!("the app is in {name}")),
     })
+}
+
+/// A member that does not read opens no socket, which would take events from the one that does.
+fn readers(slack: &Slack, engine: &Engine, heartbeats: Heartbeats) -> Result<Vec<Finding>> {
+    let reader = engine.chat_reader(System::Slack)?;
+    let Some(why) = reader.why_not_here() else { return consumers(slack, heartbeats) };
+    let (grade, next) = match reader {
+        ChatReader::Member(_) => (Grade::Ok, "run this there to check its socket"),
+        _ => (Grade::Problem, "see `the-loop cluster status`"),
+    };
+    let here = grade.says(format!("Slack is not read here: {why}; {next}"));
+    let unheard = observe::unheard_standing(engine)?;
+    let unheard = unheard.map(|it| Grade::Problem.says(format!("{}; {}", it.detail, it.fix)));
+    Ok([here].into_iter().chain(unheard).collect())
 }
 
 fn consumers(slack: &Slack, heartbeats: Heartbeats) -> Result<Vec<Finding>> {

@@ -12,14 +12,12 @@ use super::adapter::Slack;
 use super::client::Client;
 use super::failure::{Failure, remedy};
 use super::methods::Page;
-use super::queue;
-use super::wire::{Incoming, Message};
+use super::wire::{Incoming, Message, ts_of};
+use super::{cursors, queue};
 use crate::model::{Event, Observation, Result, System, Thread, Time, short_age};
 use crate::ports::channel::Threads;
 use crate::store::Store;
-use crate::store::db::Entry;
 
-const CURSORS: &str = "slack.cursors";
 const SPACE: &str = "slack";
 const FAULT: &str = "read-fault";
 const BEGINNING: &str = "0";
@@ -30,15 +28,6 @@ const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(65);
 /// Since when reads have failed, the last error, and Slack's word for it.
 #[derive(Serialize, Deserialize)]
 struct Fault(Time, String, #[serde(default)] String);
-
-fn cursor_key(thread: &Thread) -> String {
-    format!("{}:{}", thread.channel, thread.root)
-}
-
-/// Makes the first read of a new thread take all of it. Any other first read only sets the cursor.
-pub(super) fn read_from_root(store: &Store, thread: &Thread) -> Result<()> {
-    store.db().put(CURSORS, &cursor_key(thread), &thread.root)
-}
 
 /// Queues new messages in the central channel and the live threads, and returns how many.
 pub fn read(slack: &Slack, threads: &dyn Threads) -> Result<usize> {
@@ -91,14 +80,14 @@ impl Reader<'_> {
     /// A root in history names its last reply, so a quiet channel costs one call however many
     /// threads it has.
     fn channel(&self, channel: &str, threads: &[Thread]) -> Result<usize, Failure> {
-        let cursor: Option<String> = self.slack.store().db().get(CURSORS, channel)?;
+        let cursor = cursors::get(self.slack.store(), channel)?;
         let roots = threads.iter().map(|thread| thread.root.as_str());
         let oldest = roots.fold(cursor.as_deref().unwrap_or(BEGINNING), Ord::min);
         let (recent, is_whole) = self.survey(channel, oldest, cursor.as_deref())?;
         let mut queued = self.take(channel, channel, cursor, &recent)?;
         for thread in threads.iter().filter(|_| !self.slack.stop.is_requested()) {
-            let key = cursor_key(thread);
-            let cursor: Option<String> = self.slack.store().db().get(CURSORS, &key)?;
+            let key = cursors::thread_key(channel, &thread.root);
+            let cursor = self.cursor_of(thread, &key)?;
             let root = recent.iter().find(|root| root.ts == thread.root);
             let is_read = match (root, &cursor) {
                 (Some(root), Some(cursor)) => root.latest_reply <= *cursor,
@@ -115,6 +104,17 @@ impl Reader<'_> {
             }
         }
         Ok(queued)
+    }
+
+    /// Another member's thread may be known here before its cursor is.
+    fn cursor_of(&self, thread: &Thread, key: &str) -> Result<Option<String>> {
+        let store = self.slack.store();
+        Ok(match cursors::get(store, key)? {
+            None if self.slack.config.cluster.is_on() => {
+                Some(ts_of(store.db().created_at()?).max(thread.root.clone()))
+            }
+            known => known,
+        })
     }
 
     /// Top-level messages, oldest first: all after `cursor`, and a few pages more towards
@@ -139,7 +139,7 @@ impl Reader<'_> {
         }
     }
 
-    /// Queues the messages after `cursor` and moves it, in one commit.
+    /// Queues the messages after `cursor` and moves it. Without one, it only sets it.
     fn take(
         &self,
         channel: &str,
@@ -152,10 +152,23 @@ impl Reader<'_> {
             return Ok(0);
         }
         let is_new = |message: &&Message| cursor.as_ref().is_some_and(|at| message.ts > *at);
-        let new = messages.iter().filter(is_new).map(|message| {
-            Incoming::Message(Message { channel: channel.to_owned(), ..message.clone() })
-        });
-        let moved = Entry::new(CURSORS, key, &newest)?;
-        queue::add(self.slack.store(), new, vec![moved])
+        let placed = |message: &Message| Message { channel: channel.to_owned(), ..message.clone() };
+        let new = Vec::from_iter(messages.iter().filter(is_new).map(placed));
+        let (store, incoming) = (self.slack.store(), new.iter().cloned().map(Incoming::Message));
+        if new.is_empty() || !self.slack.config.cluster.is_on() {
+            return queue::add(store, incoming, vec![cursors::entry(self.slack, key, newest)?]);
+        }
+        let queued = queue::add(store, incoming, Vec::new())?;
+        let mut last_finished = None;
+        for message in &new {
+            if queue::is_waiting(store, &queue::key_of(message))? {
+                break;
+            }
+            last_finished = Some(&message.ts);
+        }
+        if let Some(ts) = last_finished {
+            store.db().put_entry(&cursors::entry(self.slack, key, ts)?)?;
+        }
+        Ok(queued)
     }
 }

@@ -52,6 +52,12 @@ pub fn disconnected(store: &Store, Failure { error, code, .. }: &Failure) -> Res
     store.db().put(SPACE, KEY, &link)
 }
 
+/// A listener that stands by has no link, and so none that is down.
+pub fn stand_by(store: &Store, why: &str) -> Result<()> {
+    store.emit(Event::info("channel.standing_by").with("reason", why));
+    store.db().delete(SPACE, KEY)
+}
+
 fn fresh() -> Link {
     Link { pid: std::process::id(), id: nonce(), since: Time::now(), ..Link::default() }
 }

@@ -7,6 +7,7 @@ pub mod blocks;
 mod channel;
 mod client;
 pub mod content;
+pub mod cursors;
 pub mod doctor;
 mod failure;
 pub mod format;

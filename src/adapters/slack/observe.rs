@@ -2,26 +2,47 @@
 
 use super::{backlog, history, link, queue, split};
 use crate::config::{Config, ReadMode};
-use crate::model::{Observation, Result};
-use crate::store::Store;
+use crate::core::engine::Engine;
+use crate::core::threads::ChatReader;
+use crate::model::{Observation, Result, System};
 
-pub fn observations(config: &Config, store: &Store) -> Result<Vec<Observation>> {
+pub fn observations(config: &Config, engine: &Engine) -> Result<Vec<Observation>> {
     let mut found = Vec::from_iter(backlog::observation(config)?);
     if is_read(config) {
         found.extend(no_reader(config));
-        found.extend(link::observation(store)?);
-        found.extend(reading_faults(config, store)?);
-        found.extend(split::status(store.layout())?.observation());
+        found.extend(link::observation(engine)?);
+        found.extend(reading_faults(config, engine)?);
+        found.extend(split::status(engine.layout())?.observation());
+    }
+    if config.channels.slack.enabled {
+        found.extend(unheard_standing(engine)?);
     }
     Ok(found)
 }
 
 /// History that can't be read, and messages that wait too long.
-pub fn reading_faults(config: &Config, store: &Store) -> Result<Vec<Observation>> {
+pub fn reading_faults(config: &Config, engine: &Engine) -> Result<Vec<Observation>> {
     if !is_read(config) {
         return Ok(Vec::new());
     }
-    Ok(history::observation(store)?.into_iter().chain(queue::observation(store)?).collect())
+    let reads = engine.chat_reader(System::Slack)? == ChatReader::Here;
+    let unread = history::observation(engine)?.filter(|_| reads);
+    Ok(unread.into_iter().chain(queue::observation(engine)?).collect())
+}
+
+/// The member that reads Slack can't reach the standing sessions of another.
+pub(super) fn unheard_standing(engine: &Engine) -> Result<Option<Observation>> {
+    let ChatReader::Member(reader) = engine.chat_reader(System::Slack)? else { return Ok(None) };
+    let names = engine.standing_with_threads(System::Slack)?.join(", ");
+    Ok((!names.is_empty()).then(|| {
+        let detail = format!(
+            "replies in Slack don't reach the standing session(s) {names}: they run here, and \
+             the member {reader} reads Slack"
+        );
+        let fix = "set channels.slack.read.mode to off on the other members, or run the sessions \
+                   on the one that reads";
+        Observation::new("slack-standing-unheard", "slack", detail, fix)
+    }))
 }
 
 fn is_read(config: &Config) -> bool {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::adapter::is_own_bot;
-use super::split;
+use super::adapter::{Slack, is_own_bot};
 use super::wire::{Frame, Incoming, Message, time_of};
+use super::{cursors, split};
 use crate::model::{Context, Event, Observation, Result, Time, short_age};
 use crate::store::Store;
 use crate::store::db::Entry;
@@ -82,6 +82,11 @@ impl Received {
         }
     }
 
+    /// Itself, if it is a message: of all that comes in, history has only those.
+    pub fn as_message(&self) -> Option<&Message> {
+        self.message().filter(|_| matches!(self.incoming, Incoming::Message(_)))
+    }
+
     pub fn member(&self) -> &str {
         match &self.incoming {
             Incoming::Message(message) => &message.user,
@@ -124,7 +129,7 @@ pub(super) fn add(
         let key = received.key();
         let is_own_post = matches!(&received.incoming, Incoming::Message(m) if m.bot_id.is_some())
             && is_own_bot(store, received.member())?;
-        if !is_own_post && !is_waiting(store, &received)? && !is_handled(store, &key)? {
+        if !is_own_post && !is_waiting(store, &key)? && !is_handled(store, &received)? {
             entries.push(Entry::new(WAITING, key, &received)?);
             added += 1;
         }
@@ -159,16 +164,31 @@ pub fn save(store: &Store, received: &Received) -> Result<()> {
     store.db().put(WAITING, &received.key(), received)
 }
 
-pub fn is_waiting(store: &Store, received: &Received) -> Result<bool> {
-    Ok(store.db().get::<Received>(WAITING, &received.key())?.is_some())
+pub fn is_waiting(store: &Store, key: &str) -> Result<bool> {
+    Ok(store.db().get::<Received>(WAITING, key)?.is_some())
 }
 
-pub fn is_handled(store: &Store, key: &str) -> Result<bool> {
+pub fn is_handled(store: &Store, received: &Received) -> Result<bool> {
+    match received.as_message() {
+        Some(message) => was_heard(store, message),
+        None => is_marked(store, &received.key()),
+    }
+}
+
+/// Whether the message has been handled here or, lately, by another member of a cluster.
+pub fn was_heard(store: &Store, message: &Message) -> Result<bool> {
+    Ok(is_marked(store, &key_of(message))? || cursors::is_listed(store, message)?)
+}
+
+fn is_marked(store: &Store, key: &str) -> Result<bool> {
     Ok(store.db().get::<Time>(HANDLED, key)?.is_some())
 }
 
-pub fn mark_handled(store: &Store, key: &str) -> Result<()> {
-    store.db().put(HANDLED, key, &Time::now())
+pub fn mark_handled(slack: &Slack, received: &Received) -> Result<()> {
+    if let Some(message) = received.as_message().filter(|_| slack.config.cluster.is_on()) {
+        cursors::list(slack.store(), message)?;
+    }
+    slack.store().db().put(HANDLED, &received.key(), &Time::now())
 }
 
 pub fn remove(store: &Store, received: &Received) -> Result<()> {
@@ -187,7 +207,9 @@ pub(super) fn observation(store: &Store) -> Result<Option<Observation>> {
     let waiting = waiting(store)?;
     let age = |received: &Received| Time::now().since(received.at());
     let mut stuck = waiting.iter();
-    let first = stuck.find(|received| !received.error.is_empty() || age(received) > OVERDUE);
+    // One that waits for its thread is due again and again, and has no error.
+    let is_left = |it: &Received| Time::now().since(it.at().max(it.due_at)) > OVERDUE;
+    let first = stuck.find(|received| !received.error.is_empty() || is_left(received));
     Ok(first.map(|first| {
         let (why, fix) = match first.error.as_str() {
             "" => ("nothing has handled them", "run `the-loop start`"),

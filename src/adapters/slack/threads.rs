@@ -1,7 +1,7 @@
 //! Finds whose thread a message is in, and opens new ones.
 
 use super::adapter::Slack;
-use super::history;
+use super::cursors;
 use super::wire::Message;
 use crate::model::{Binding, Event, Result, System, Target, Thread, Time};
 use crate::ports::channel::Threads;
@@ -55,7 +55,7 @@ pub fn bind(
         origin: opened_by.name().to_owned(),
         permalink: permalink.unwrap_or_default(),
     };
-    history::read_from_root(slack.store(), &thread)?;
+    cursors::begin_at_root(slack, &thread)?;
     threads.bind(System::Slack, target, &thread)?;
     let opened = Event::info("channel.thread_opened").item(target);
     slack.store().emit(opened.with("channel", channel).with("thread", root));

@@ -45,6 +45,11 @@ impl Message {
     pub fn root(&self) -> &str {
         if self.is_reply() { &self.thread_ts } else { &self.ts }
     }
+
+    /// That root, as far as its place goes.
+    pub fn head(&self) -> Self {
+        Self { channel: self.channel.clone(), ts: self.root().to_owned(), ..Self::default() }
+    }
 }
 
 pub fn time_of(ts: &str) -> Option<Time> {

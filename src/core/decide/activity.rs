@@ -1,10 +1,11 @@
 //! An activity from the inbox: through the guards, and on to whatever it is.
 
 use super::guards::{self, Role};
+use super::input::Report;
 use super::step::Step;
 use super::{
     arming, blockers, checks, commands, edits, ending, gaps, labels, merge_queue, pulls, recap,
-    reviews, route, sessions, talk,
+    reports, reviews, route, sessions, talk,
 };
 use crate::model::keyword::{Command, Reading};
 use crate::model::{
@@ -19,8 +20,16 @@ pub fn decide(step: &mut Step, row: &Row) -> Result<Outcome> {
     if let Some(reason) = guards::screen(step.config, &row.activity) {
         return Ok(step.drop(&row.activity, reason));
     }
+    let Activity { key, target, copy, .. } = &row.activity;
+    if let Some(copy) = copy.clone().filter(|_| target.item() == Some(step.id)) {
+        step.comment_once(format!("mirror:{key}"), step.id, copy);
+    }
     // These are about the ticket itself, even if that is some item's pull request.
     match row.activity.kind {
+        Kind::ThreadOpened { ref channel, ref thread } => {
+            let opened = Report::ThreadOpened { channel: channel.clone(), thread: thread.clone() };
+            return reports::take(step, &opened).map(|()| Outcome::Done(Done::Recorded));
+        }
         Kind::Dependencies { is_second_look } => return blockers::look_again(step, is_second_look),
         Kind::PullChanged => return pulls::pass_on(step, &row.activity),
         Kind::Unlabeled => return labels::changed(step, row),

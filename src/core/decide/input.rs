@@ -156,7 +156,7 @@ pub enum Report {
     Settled(Move),
     /// The item has a new thread in the channel of this name.
     ThreadOpened {
-        channel: &'static str,
+        channel: String,
         thread: Value,
     },
 }

@@ -46,14 +46,17 @@ impl Step<'_> {
     }
 }
 
-/// An authorized person's `allow` or `deny` on a ticket.
+/// An authorized person's `allow` or `deny` on a ticket or, in a cluster, in a chat.
 pub fn hear(step: &mut Step, activity: &Activity, command: &Command) -> Result<Outcome> {
     let config = step.config;
     let reply = Reply {
         allows: config.allows_by(&command.word) == Some(true),
         words: command.rest.clone(),
         by: prompt::speaker(config, activity),
-        written: Written::OnTicket(Box::new(activity.clone())),
+        written: match activity.origin {
+            Origin::Chat => Written::InChannel(activity.at),
+            _ => Written::OnTicket(Box::new(activity.clone())),
+        },
     };
     Ok(match step.on_permissions().answer(&reply)? {
         Outcome::Refused(refusal) => step.refuse(activity, &command.word, refusal),

@@ -67,12 +67,15 @@ pub fn follow(db: &Db, row: Row) -> Result<Row> {
 
 /// What has become of a row, the tasks that it caused included.
 pub fn outcome(engine: &Engine, row: &Row) -> Result<Outcome> {
-    match (row.state, &row.outcome) {
-        (RowState::Confirmed, _) => Ok(Outcome::Done(Done::Delivered)),
-        (RowState::Waiting, outcome) if outcome.limit().is_none() => {
-            Ok(Outcome::Queued(Wait::Place))
-        }
-        (_, outcome) => after_tasks(engine, &row.lane, outcome.clone()),
+    after_tasks(engine, &row.lane, as_it_stands(row.state, &row.outcome))
+}
+
+/// In some states, a row's stored outcome is behind.
+pub fn as_it_stands(state: RowState, outcome: &Outcome) -> Outcome {
+    match state {
+        RowState::Confirmed => Outcome::Done(Done::Delivered),
+        RowState::Waiting if outcome.limit().is_none() => Outcome::Queued(Wait::Place),
+        _ => outcome.clone(),
     }
 }
 

@@ -213,6 +213,7 @@ impl From<Row> for CarriedRow {
         {
             subject.body.clear();
         }
+        activity.copy.take_if(|_| state == RowState::Done);
         Self { activity, state, outcome, session, text, marker, accepted_at: accepted_at.millis() }
     }
 }

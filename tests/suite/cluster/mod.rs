@@ -2,3 +2,4 @@
 
 mod faults;
 mod joining;
+mod slack;

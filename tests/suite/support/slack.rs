@@ -70,15 +70,21 @@ impl Slack {
         stdout.read_line(&mut line).unwrap();
         let url = line.trim().to_owned();
         assert!(url.starts_with("http://"), "the local Slack did not start");
+        let slack = Self { process, url };
+        slack.control("set", json!({ "post_interval": 0 }));
+        slack.serve(world);
+        slack
+    }
+
+    /// Points `world` at it in the same way.
+    pub fn serve(&self, world: &World) {
+        let url = &self.url;
         world.set_env_file("THE_LOOP_SLACK_BOT_TOKEN", "xoxb-local");
         world.set_env_file("THE_LOOP_SLACK_APP_TOKEN", "xapp-local");
         world.configure(&format!(
             "routing: {{authorizedUsers: [{{name: Alice, github: alice, slack: {ALICE}}}]}}
 channels: {{slack: {{enabled: true, channel: {CHANNEL}, apiUrl: '{url}/api', postIntervalMillis: 0}}}}"
         ));
-        let slack = Self { process, url };
-        slack.control("set", json!({ "post_interval": 0 }));
-        slack
     }
 
     /// Any verb of `tests/tools/slack/control.py`.

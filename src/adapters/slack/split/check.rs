@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::tally::{Check, SplitResult, Tally};
+use super::tally::{Check, SplitResult, Tally, forget};
 use crate::adapters::slack::adapter::Slack;
 use crate::adapters::slack::blocks::Post;
 use crate::adapters::slack::failure::Failure;
@@ -20,12 +20,12 @@ pub fn check(slack: &Slack) -> Result<()> {
     let (store, read) = (slack.store(), &slack.settings().read);
     let path = store.layout().slack_split();
     if read.split_check_beats == 0 {
-        // Nothing would ever clear an old suspicion.
-        return file::remove(&path);
+        return forget(store.layout());
     }
     let window = Duration::from_secs(read.split_window_seconds);
     let check = measure(slack, read.split_check_beats, window)?;
-    if slack.stop.is_requested() {
+    // Without a link, the listener has begun to stand by meanwhile.
+    if slack.stop.is_requested() || link::read(store)?.is_none() {
         return Ok(());
     }
     let mut tally: Tally = file::read_json_or_set_aside(&path)?.unwrap_or_default();

@@ -6,4 +6,4 @@ mod tally;
 pub use check::check;
 pub(super) use check::{measure, note_echo};
 pub(super) use tally::{Check, REMEDY, SplitResult};
-pub use tally::{SlackSplit, status};
+pub use tally::{SlackSplit, forget, status};

@@ -74,6 +74,11 @@ pub fn status(layout: &Layout) -> Result<SlackSplit> {
     Ok(SlackSplit { tally })
 }
 
+/// For a listener that makes no checks, since nothing would ever clear an old suspicion.
+pub fn forget(layout: &Layout) -> Result<()> {
+    file::remove(&layout.slack_split())
+}
+
 impl SlackSplit {
     /// What goes under `slack-listener` in `status`.
     pub fn lines(&self) -> Vec<String> {

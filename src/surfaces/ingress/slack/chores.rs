@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::adapter::adapter;
+use super::adapter::{adapter, why_standing_by};
 use super::inbound;
-use crate::adapters::slack::{Slack, backlog, history};
+use crate::adapters::slack::{Slack, backlog, cursors, history};
 use crate::config::{Config, Layout, ReadMode};
 use crate::core::engine::Engine;
 use crate::model::{Error, Event, Pulse, Result, Stop};
@@ -31,13 +31,19 @@ struct Chore {
     is_eager: bool,
 }
 
-const CHORES: [Chore; 6] = [
+const CHORES: [Chore; 7] = [
     Chore {
         name: "backlog",
         interval: |config| with_slack(config, config.channels.slack.retry_seconds),
         run: |engine, slack| {
             Ok(is_drainer(engine.layout())? && backlog::drain(slack, engine, DRAIN_SLICE)?)
         },
+        is_eager: true,
+    },
+    Chore {
+        name: "cursors",
+        interval: |config| with_slack(config, 60).filter(|_| config.cluster.is_on()),
+        run: |_, slack| cursors::share_earlier(slack).map(|()| false),
         is_eager: true,
     },
     Chore {
@@ -141,6 +147,10 @@ pub fn poll_now(engine: &Engine) -> Result<inbound::Counts> {
         let why = "Slack is not read: set channels.slack.enabled, and read.mode to poll or socket";
         return Err(Error::refused(why));
     }
+    if let Some(why) = why_standing_by(engine)? {
+        let fix = "see `the-loop cluster status`";
+        return Err(Error::refused(format!("Slack is not read here: {why}; {fix}")));
+    }
     history::read(&slack, engine)?;
     inbound::sweep(engine, &slack)
 }
@@ -162,6 +172,9 @@ fn is_drainer(layout: &Layout) -> Result<bool> {
 
 /// A read that fails is an event and an observation already.
 fn poll(engine: &Engine, slack: &Slack) -> Result<()> {
+    if why_standing_by(engine)?.is_some() {
+        return Ok(());
+    }
     match history::read(slack, engine) {
         Ok(0) | Err(_) => Ok(()),
         Ok(_) => inbound::sweep(engine, slack).map(drop),

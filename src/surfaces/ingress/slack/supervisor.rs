@@ -1,4 +1,5 @@
-//! Keeps one socket open, overlapping two while Slack refreshes one.
+//! Keeps one socket open, overlapping two while Slack refreshes one. In a cluster it has none while
+//! another member reads.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,10 +8,11 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::adapter::why_standing_by;
 use super::connection::{Connection, SocketEvent};
 use super::worker::Worker;
 use crate::adapters::slack::socket::Socket;
-use crate::adapters::slack::{Client, Failure, link};
+use crate::adapters::slack::{Client, Failure, link, split};
 use crate::model::{Context, Error, ErrorKind, Event, Pulse, Result, Service, Stop};
 use crate::surfaces::daemon::Host;
 
@@ -19,6 +21,8 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 /// How long start-up waits to learn whether Slack takes the token.
 const FIRST_ANSWER: Duration = Duration::from_secs(3);
 const TICK: Duration = Duration::from_secs(3);
+/// Well within the third of a lease that lies between losing it and being replaced.
+const TICK_IN_CLUSTER: Duration = Duration::from_millis(250);
 
 pub struct Supervisor<'a> {
     host: &'a Host,
@@ -36,6 +40,8 @@ pub struct Supervisor<'a> {
     last_hello: Option<Instant>,
     /// Of the token and address that were last dialled.
     fingerprint: String,
+    /// Why it has no socket and wants none.
+    standing_by: Option<String>,
 }
 
 impl<'a> Supervisor<'a> {
@@ -51,6 +57,7 @@ impl<'a> Supervisor<'a> {
             dials: 0,
             last_hello: None,
             fingerprint: String::new(),
+            standing_by: None,
         }
     }
 
@@ -61,6 +68,11 @@ impl<'a> Supervisor<'a> {
         let mut ready_by = Some(Instant::now() + FIRST_ANSWER);
         loop {
             pulse.expect(TICK);
+            self.follow_role();
+            if self.standing_by.is_some() && ready_by.take().is_some() {
+                host.ready();
+            }
+            let tick = if host.engine.config().cluster.is_on() { TICK_IN_CLUSTER } else { TICK };
             tokio::select! {
                 () = host.stop.requested() => return Ok(()),
                 () = at(self.due) => self.dial(),
@@ -79,9 +91,25 @@ impl<'a> Supervisor<'a> {
                     self.show_down(&Error::unavailable("slack has not answered yet").into());
                     host.ready();
                 }
-                () = sleep(TICK) => self.follow_config(),
+                () = sleep(tick) => self.follow_config(),
             }
         }
+    }
+
+    fn follow_role(&mut self) {
+        let engine = &self.host.engine;
+        let why = why_standing_by(engine).unwrap_or_else(|error| Some(error.message));
+        if why == self.standing_by {
+            return;
+        }
+        (self.due, self.dials) = (why.is_none().then(Instant::now), 0);
+        if let Some(why) = &why {
+            self.dialling.take().inspect(JoinHandle::abort);
+            std::mem::take(&mut self.open).values().for_each(Stop::request);
+            self.host.status(&format!("standing by: {why}"));
+            self.record(link::stand_by(engine, why).and_then(|()| split::forget(engine.layout())));
+        }
+        self.standing_by = why;
     }
 
     /// Its pulse is nobody's: a dial has a deadline of its own and holds up nothing.
@@ -141,6 +169,10 @@ impl<'a> Supervisor<'a> {
     }
 
     fn on_event(&mut self, number: u64, event: SocketEvent) {
+        // It was given up with the reader's role.
+        if !self.open.contains_key(&number) {
+            return;
+        }
         if let SocketEvent::Ended(failure) = &event {
             self.open.remove(&number);
             self.show_down(failure);
@@ -152,7 +184,8 @@ impl<'a> Supervisor<'a> {
 
     /// A new token is tried at once, beside the socket that the old one opened.
     fn follow_config(&mut self) {
-        if self.dialling.is_none() && !self.lacks_token() && self.client().1 != self.fingerprint {
+        let may_dial = self.standing_by.is_none() && self.dialling.is_none();
+        if may_dial && !self.lacks_token() && self.client().1 != self.fingerprint {
             (self.due, self.dials) = (Some(Instant::now()), 0);
         }
     }

@@ -99,7 +99,7 @@ impl Handler<'_> {
 
     /// Marked as handled first: the restart may end this process, and must not be asked for again.
     fn restart(&self) -> Result<Outcome> {
-        queue::mark_handled(self.engine, &self.received.key())?;
+        queue::mark_handled(self.slack, self.received)?;
         self.slack.pulse.expect(STEP_DEADLINE);
         match lifecycle::schedule_restart(self.engine, &Caller::Person(self.sender())) {
             Ok(_) => self.tell("Restarting. Agents go on running."),
@@ -118,7 +118,7 @@ impl Handler<'_> {
 
     /// Marked as handled first, so that a crash does not restart the session twice.
     fn control_standing(&self, verb: Verb, name: &str) -> Result<Outcome> {
-        queue::mark_handled(self.engine, &self.received.key())?;
+        queue::mark_handled(self.slack, self.received)?;
         self.slack.pulse.expect(STEP_DEADLINE);
         let report = match standing::control(
             self.engine,

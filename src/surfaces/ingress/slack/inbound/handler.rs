@@ -8,7 +8,7 @@ use crate::adapters::slack::wire::Message;
 use crate::adapters::slack::{Slack, content, format};
 use crate::config::Grant;
 use crate::core::engine::Engine;
-use crate::model::{Error, ErrorKind, Event, Person, Result, System};
+use crate::model::{Error, ErrorKind, Event, Person, Result, System, Target};
 
 pub struct Handler<'a> {
     pub engine: &'a Engine,
@@ -26,6 +26,8 @@ pub enum Outcome {
     Dropped(Reason),
     /// It was meant for someone else.
     Ignored,
+    /// Its thread may be another member's, of which the mirror has not heard yet.
+    Early,
 }
 
 /// Why something was dropped: the `reason` of `channel.dropped`.
@@ -70,6 +72,17 @@ impl Handler<'_> {
 
     pub fn keywords(&self) -> Vec<(String, String)> {
         self.slack.config.keywords()
+    }
+
+    /// Whether an earlier try may have done part of it. In a cluster, that may have been another
+    /// member's.
+    pub fn may_be_begun(&self) -> bool {
+        self.received.attempts > 1 || self.slack.config.cluster.is_on()
+    }
+
+    /// Whether what is said to the target goes by way of the cluster.
+    pub fn is_relayed(&self, target: &Target) -> bool {
+        self.slack.config.cluster.is_on() && target.item().is_some()
     }
 
     pub fn is_authorized(&self) -> bool {

@@ -131,11 +131,15 @@ impl Handler<'_> {
         let tracker = self.engine.tracker(repo);
         self.slack.pulse.expect(CREATION_DEADLINE);
         let receipt = marker::receipt(key);
-        if self.received.attempts > 1
+        if self.may_be_begun()
             && let Some(item) =
                 tracker.find_issue(repo, &receipt, self.received.at() - CLOCK_SKEW)?
         {
             return Ok(item);
+        }
+        // The search may have been slow, and the next reader would open it too.
+        if !self.engine.has_lease()? {
+            return Err(Error::unavailable("this member of the cluster has no lease"));
         }
         let words = without_hidden_lines(&text::clean(text.trim()));
         let body =
@@ -165,7 +169,7 @@ impl Handler<'_> {
         let attempt = Attempt {
             key: &format!("{}:{name}", self.received.key()),
             at: self.received.at(),
-            may_be_posted: self.received.attempts > 1,
+            may_be_posted: self.may_be_begun(),
         };
         Ok(self.slack.post_once(channel, thread, post, attempt)?.ts)
     }
@@ -177,8 +181,7 @@ pub(super) fn undeclared(name: &str) -> Error {
 
 /// Whether the message is in the thread of a request that waits for its repository.
 pub(super) fn has_draft(store: &Store, reply: &Message) -> Result<bool> {
-    let root = Message { ts: reply.root().to_owned(), ..reply.clone() };
-    Ok(store.db().get::<Draft>(DRAFTS, &queue::key_of(&root))?.is_some())
+    Ok(store.db().get::<Draft>(DRAFTS, &queue::key_of(&reply.head()))?.is_some())
 }
 
 pub fn prune(store: &Store) -> Result<()> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::progress::{self, Delay, Progress};
+use super::progress::{self, Delay, Progress, Relayed};
 use super::sender::Sender;
 use crate::adapters::slack::blocks::Post;
 use crate::adapters::slack::format::escape;
@@ -12,7 +12,7 @@ use crate::adapters::slack::queue::{self, Received};
 use crate::adapters::slack::wire::Incoming;
 use crate::adapters::slack::{Failure, Slack};
 use crate::core::engine::Engine;
-use crate::model::{Event, Result, Time, text};
+use crate::model::{Event, ItemRef, Result, Time, text};
 use crate::store::Store;
 use crate::store::lock::Lock;
 
@@ -45,6 +45,8 @@ struct Receipt {
 enum ReceiptState {
     /// This row of the inbox will tell.
     Pending(i64),
+    /// The owner of its lane will.
+    Relayed(Relayed),
     /// With an answer in `mrkdwn`, or an empty one.
     Done(String),
     Failed(String),
@@ -62,6 +64,11 @@ pub fn accepted(store: &Store, received: &Received, row: Option<i64>) -> Result<
         None => ReceiptState::Done(String::new()),
     };
     add(store, received, state, false)
+}
+
+pub fn relayed(store: &Store, received: &Received, lane: &ItemRef, key: &str) -> Result<()> {
+    let relayed = Relayed { lane: lane.clone(), key: key.to_owned() };
+    add(store, received, ReceiptState::Relayed(relayed), false)
 }
 
 pub fn answered(store: &Store, received: &Received, text: &str) -> Result<()> {
@@ -156,31 +163,35 @@ impl Receipt {
             self.is_shown_as_received = true;
             self.save(engine, key)?;
         }
-        let (has_failed, words, is_news) = match self.state.clone() {
+        let was_told = received.is_told_to_wait;
+        let (progress, is_news) = match self.state.clone() {
             ReceiptState::Note(text) => return sender.answer(&text).map(|()| true),
             ReceiptState::Postponed(why) => {
-                if queue::is_waiting(engine, &received)? {
+                if queue::is_waiting(engine, &received.key())? {
                     go_on(sender.react(&reactions.received))?;
                     sender.follow_up(&progress::retried(engine, &why))?;
                 }
                 return Ok(true);
             }
-            ReceiptState::Done(words) => (false, words, received.is_told_to_wait),
-            ReceiptState::Failed(words) => (true, words, received.is_told_to_wait),
-            ReceiptState::Pending(row) => match progress::of_row(engine, row)? {
-                Progress::Delayed(delay, words) if self.told < Some(delay) => {
-                    if delay == Delay::Parked {
-                        go_on(sender.react(&reactions.error))?;
-                    }
-                    go_on(sender.follow_up(&words))?;
-                    self.told = Some(delay);
-                    return self.save(engine, key).map(|()| false);
+            ReceiptState::Done(words) => (Progress::DoneBut(words), was_told),
+            ReceiptState::Failed(words) => (Progress::Failed(words), was_told),
+            ReceiptState::Pending(row) => (progress::of_row(engine, row)?, true),
+            ReceiptState::Relayed(sent) => (progress::of_relayed(engine, &sent, &received)?, true),
+        };
+        let (has_failed, words) = match progress {
+            Progress::Delayed(delay, words) if self.told < Some(delay) => {
+                if delay == Delay::Parked {
+                    go_on(sender.react(&reactions.error))?;
                 }
-                Progress::UnderWay | Progress::Delayed(..) => return Ok(false),
-                Progress::Done(_) if !self.is_owed_words() => (false, String::new(), true),
-                Progress::Done(words) | Progress::DoneBut(words) => (false, words, true),
-                Progress::Failed(words) => (true, words, true),
-            },
+                go_on(sender.follow_up(&words))?;
+                self.told = Some(delay);
+                return self.save(engine, key).map(|()| false);
+            }
+            Progress::UnderWay | Progress::Delayed(..) => return Ok(false),
+            Progress::Done(_) if !self.is_owed_words() => (false, String::new()),
+            Progress::Done(words) | Progress::DoneBut(words) => (false, words),
+            Progress::Failed(words) => (true, words),
+            Progress::Untold(words) => return sender.follow_up(&words).map(|()| true),
         };
         if !words.is_empty() {
             go_on(if is_news { sender.follow_up(&words) } else { sender.answer(&words) })?;

@@ -1,10 +1,17 @@
 //! Tells a reply, a mention, a press and a command apart, and hands each on.
 
+use std::time::Duration;
+
 use super::handler::{Handler, Outcome, Reason, UNAUTHORIZED};
 use super::{kickoff, words};
 use crate::adapters::slack::wire::{Edit, Incoming, Message, Press};
 use crate::adapters::slack::{queue, render, threads};
-use crate::model::Result;
+use crate::model::{Result, System, Time};
+
+/// A thread is in the mirror at once or, if its owner died on opening it, this long after its lease.
+const MOVE_TIME: Duration = Duration::from_secs(30);
+/// For a message that is old by the time that it is read, while the mirror may be catching up too.
+const LOOKS_FOR_THREAD: u32 = 5;
 
 impl Handler<'_> {
     pub(super) fn act(&self) -> Result<Outcome> {
@@ -40,6 +47,9 @@ impl Handler<'_> {
 
     /// In a thread that no agent has. Whoever meant it for the-loop hears that it went nowhere.
     fn stray_reply(&self, message: &Message, bot: &str) -> Result<Outcome> {
+        if let Some(outcome) = self.in_thread_elsewhere(message, bot)? {
+            return Ok(outcome);
+        }
         let is_meant = message.channel.starts_with('D')
             || message.parent_user_id.as_deref() == Some(bot)
             || words::mentions(&message.text, bot);
@@ -54,6 +64,29 @@ impl Handler<'_> {
             _ => return Ok(Outcome::Ignored),
         };
         self.refuse(Reason::Unmapped, why)
+    }
+
+    /// What comes of it if its thread, which nobody here has, is or may be another member's.
+    fn in_thread_elsewhere(&self, message: &Message, bot: &str) -> Result<Option<Outcome>> {
+        let (engine, received, cluster) = (self.engine, self.received, &self.slack.config.cluster);
+        if !cluster.is_on() || kickoff::has_draft(engine, message)? {
+            return Ok(None);
+        }
+        let home = engine.standing_home(System::Slack, &message.channel, message.root())?;
+        if let Some((member, name)) = home.filter(|_| self.is_authorized()) {
+            let why = format!(
+                "Nobody got this: the standing session {name} runs on the member {member}, which \
+                 does not read Slack now. Run `the-loop standing say {name}` there."
+            );
+            return self.refuse(Reason::Unmapped, &why).map(Some);
+        }
+        // An item's thread begins with a post of ours, or with the request that opened it.
+        let may_be_ours = matches!(received.incoming, Incoming::Press(_))
+            || message.parent_user_id.as_deref() == Some(bot)
+            || queue::was_heard(engine, &message.head())?;
+        let may_come = received.attempts < LOOKS_FOR_THREAD
+            || Time::now().since(received.at()) < cluster.lease() + MOVE_TIME;
+        Ok((may_be_ours && may_come).then_some(Outcome::Early))
     }
 
     fn top_level(&self, message: &Message) -> Result<Outcome> {
@@ -90,7 +123,7 @@ impl Handler<'_> {
     }
 
     fn edit(&self, edit: &Edit) -> Result<Outcome> {
-        let was_heard = queue::is_handled(self.engine, &queue::key_of(&edit.before))?;
+        let was_heard = queue::was_heard(self.engine, &edit.before)?;
         match was_heard && self.is_authorized() {
             true => self.refuse(
                 Reason::Edited,
@@ -104,8 +137,11 @@ impl Handler<'_> {
         if press.action == render::PICK_REPOSITORY {
             return self.pick_repository(press);
         }
-        match threads::owner(self.engine, &press.message)? {
-            Some(target) => self.answer(&target, press),
+        if let Some(target) = threads::owner(self.engine, &press.message)? {
+            return self.answer(&target, press);
+        }
+        match self.in_thread_elsewhere(&press.message, "")? {
+            Some(outcome) => Ok(outcome),
             None if self.is_authorized() => {
                 self.refuse(Reason::Unmapped, "This thread no longer belongs to a work item.")
             }

@@ -6,14 +6,16 @@ use std::time::Duration;
 use super::handler::{Handler, Outcome, Reason, is_final};
 use super::kickoff;
 use super::receipts::{self, show_receipts};
-use crate::adapters::slack::Slack;
 use crate::adapters::slack::queue::{self, Received};
+use crate::adapters::slack::{Slack, cursors};
 use crate::core::engine::Engine;
-use crate::model::{Error, Event, Result, Time, crash_point};
+use crate::core::threads::ChatReader;
+use crate::model::{Error, Event, Result, System, Time, crash_point};
 use crate::store::Store;
 use crate::store::lock::Lock;
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
+const LOOK_FOR_THREAD: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
 /// What became of the messages of one round.
@@ -73,8 +75,13 @@ fn attempt(
     received: &mut Received,
     counts: &mut Counts,
 ) -> Result<bool> {
-    let key = received.key();
-    if queue::is_handled(engine, &key)? {
+    let is_left_to_reader = match (engine.chat_reader(System::Slack)?, received.as_message()) {
+        (ChatReader::Unknown, _) => return Ok(false),
+        // The cursor has not passed it, so that member finds it in history.
+        (ChatReader::Member(_), Some(message)) => cursors::covers(engine, message)?,
+        _ => false,
+    };
+    if is_left_to_reader || queue::is_handled(engine, received)? {
         return queue::remove(engine, received).map(|()| true);
     }
     received.attempts = received.attempts.saturating_add(1);
@@ -95,6 +102,10 @@ fn attempt(
     crash_point("slack-applied");
     match outcome {
         Outcome::Ignored => return queue::remove(engine, received).map(|()| true),
+        Outcome::Early => {
+            received.due_at = Time::now() + LOOK_FOR_THREAD;
+            return queue::save(engine, received).map(|()| false);
+        }
         Outcome::Delivered => counts.delivered += 1,
         Outcome::Created => counts.created += 1,
         Outcome::Answered => {}
@@ -104,7 +115,7 @@ fn attempt(
         }
     }
     counts.processed += 1;
-    queue::mark_handled(engine, &key)?;
+    queue::mark_handled(slack, received)?;
     queue::remove(engine, received).map(|()| true)
 }
 

@@ -57,7 +57,7 @@ impl Handler<'_> {
 
     pub(super) fn control(&self, target: &Target, command: Command) -> Result<Outcome> {
         match self.slack.config.allows_by(&command.word) {
-            Some(allows) => self.answer_permission(target, allows, command.rest),
+            Some(allows) => self.answer_permission(target, allows, command),
             None => self.act_as_authorized(target, Grant::Control, Kind::Command(command)),
         }
     }
@@ -89,28 +89,50 @@ impl Handler<'_> {
         if let Some(refusal) = self.lacks(grant)? {
             return Ok(refusal);
         }
-        let engine = self.engine;
+        let mirror = self.mirror(grant, &kind);
+        self.pass_on(target, grant, kind, Some(mirror))
+    }
+
+    /// `copy` is for the ticket.
+    pub(super) fn pass_on(
+        &self,
+        target: &Target,
+        grant: Grant,
+        kind: Kind,
+        copy: Option<String>,
+    ) -> Result<Outcome> {
+        let (engine, is_press) =
+            (self.engine, matches!(self.received.incoming, Incoming::Press(_)));
         let key = match &self.received.incoming {
             Incoming::Press(press) => press_key(press),
             _ => self.received.key(),
         };
-        let mirror = self.mirror(grant, &kind);
-        let mut activity = Activity::keyed(key.clone(), target.clone(), Origin::Chat, kind);
-        activity.at = self.received.at();
-        let row = match engine.accept(&[activity.by(self.sender())], &[])?[0] {
-            Some(row) => Some(row),
-            // A try that was cut short stored it, and it may be far from done.
-            None if self.received.attempts > 1 => lookups::row(engine, target, &key)?,
-            None if matches!(self.received.incoming, Incoming::Press(_)) => {
-                return self.refuse(Reason::Duplicate, "That was already answered.");
+        let (at, is_first_try) = (self.received.at(), self.received.attempts == 1);
+        let activity =
+            Activity::at(at, key.clone(), target.clone(), Origin::Chat, kind).by(self.sender());
+        let answered = || self.refuse(Reason::Duplicate, "That was already answered.");
+        if let Some(lane) = target.item().filter(|_| self.is_relayed(target)) {
+            // A message that is not new was relayed by the last reader, which still owed its receipt.
+            if !engine.take_in(&[Activity { copy, ..activity }], &[])?[0]
+                && is_first_try
+                && is_press
+            {
+                return answered();
             }
-            None => return Ok(Outcome::Dropped(Reason::Duplicate)),
-        };
-        if let Some(item) = target.item().cloned() {
-            let comment = Outgoing::Comment { item, body: mirror };
-            engine.post_once(&format!("mirror:{key}"), comment)?;
+            receipts::relayed(engine, self.received, lane, &key)?;
+        } else {
+            let row = match engine.accept(&[activity], &[])?[0] {
+                Some(row) => Some(row),
+                // A try that was cut short stored it, and it may be far from done.
+                None if !is_first_try => lookups::row(engine, target, &key)?.map(|row| row.id),
+                None if is_press => return answered(),
+                None => return Ok(Outcome::Dropped(Reason::Duplicate)),
+            };
+            if let Some((item, body)) = target.item().cloned().zip(copy) {
+                engine.post_once(&format!("mirror:{key}"), Outgoing::Comment { item, body })?;
+            }
+            receipts::accepted(engine, self.received, row)?;
         }
-        receipts::accepted(engine, self.received, row)?;
         let accepted = Event::info("channel.accepted").item(target);
         engine.emit(self.about(accepted.with("event_type", grant.name())));
         Ok(Outcome::Delivered)
