@@ -121,6 +121,16 @@ pub fn ask_all(
     Ok(names.into_iter().zip(replies).collect())
 }
 
+/// For a stream, which must not wait long.
+pub(super) fn glance(
+    engine: &Engine,
+    member: &str,
+    operation: &str,
+    input: Value,
+) -> Result<Value> {
+    exchange(engine, member, operation, fields(input), LIST_PATIENCE)?.into_result()
+}
+
 pub(super) fn require_member(engine: &Engine, name: &str) -> Result<()> {
     let unknown = || {
         let name = text::one_line(name, 60);

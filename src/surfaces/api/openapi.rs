@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::input::Mistake;
 use super::operation::{Operation, Reach, Shape};
-use super::{rest, routes, stream};
+use super::{page, rest, routes, stream};
 use crate::config::ApiService;
 use crate::sys::api_client::{ERROR_KINDS, PREFIX, TOTAL_HEADER};
 
@@ -113,7 +113,7 @@ fn success(operation: &Operation, types: &mut SchemaGenerator) -> Value {
         success["headers"]["link"] = header("The next page, if there is one.", "string");
     }
     if operation.reach == Reach::Everywhere {
-        success["headers"][rest::LEFT_OUT_HEADER] =
+        success["headers"][page::LEFT_OUT_HEADER] =
             header("Members whose rows are missing.", "string");
     }
     success

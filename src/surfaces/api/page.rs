@@ -2,6 +2,9 @@
 
 use serde_json::{Map, Value};
 
+pub const LEFT_OUT_HEADER: &str = "the-loop-instances-unreachable";
+pub const IGNORED_HEADER: &str = "the-loop-ignored";
+
 #[derive(Default)]
 pub struct Answer {
     pub body: Value,

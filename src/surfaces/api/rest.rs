@@ -9,14 +9,12 @@ use axum::{Extension, Json};
 use super::call::{self, Surface};
 use super::failure::{Failure, off_thread};
 use super::operation::{Input, Operation};
-use super::page::Answer;
+use super::page::{Answer, IGNORED_HEADER, LEFT_OUT_HEADER};
 use super::{input, routes};
 use crate::core::engine::Engine;
 use crate::surfaces::daemon::http::Peer;
 use crate::sys::api_client::{PREFIX, TOTAL_HEADER};
 
-pub const LEFT_OUT_HEADER: &str = "the-loop-instances-unreachable";
-pub const IGNORED_HEADER: &str = "the-loop-ignored";
 pub const KEY_HEADER: &str = "idempotency-key";
 pub const KEY_FIELD: &str = "idempotencyKey";
 

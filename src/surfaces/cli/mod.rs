@@ -10,6 +10,7 @@ mod diagnose;
 mod doctor;
 mod events;
 mod exit;
+mod forwarding;
 mod graph;
 mod hook;
 mod inbox;

@@ -283,7 +283,7 @@ impl Command {
             }
             Self::Reset(items) => reset(cli, &items)?,
             Self::Restart { items, format } => return restart(cli, &items, format),
-            Self::Asked => return owner::run_asked(cli),
+            Self::Asked => unreachable!("it is run as the command that it carries"),
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -9,7 +9,7 @@ use tracing_subscriber::prelude::*;
 
 use super::commands::Arguments;
 use super::exit::exit_code;
-use super::{Cli, confined, output, owner, progress};
+use super::{Cli, confined, forwarding, output, progress};
 use crate::core::engine::{Engine, Open};
 use crate::core::workers;
 use crate::model::Result;
@@ -30,7 +30,7 @@ pub fn main(open: Open) -> ExitCode {
         ..plain_cli(open)
     };
     let outcome = progress::during(arguments.command.progress(), || {
-        let outcome = owner::run(arguments.command, &cli);
+        let outcome = forwarding::run(arguments.command, &cli);
         // Whoever enqueues drains, even after a failure: there may be no daemon to do it.
         let drained = cli.engine.get().map_or(Ok(()), workers::finish);
         outcome.and_then(|code| drained.map(|()| code))

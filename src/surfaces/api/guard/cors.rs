@@ -5,7 +5,7 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header}
 use axum::response::{IntoResponse, Response};
 
 use crate::config::Cors;
-use crate::surfaces::api::rest::{IGNORED_HEADER, LEFT_OUT_HEADER};
+use crate::surfaces::api::page::{IGNORED_HEADER, LEFT_OUT_HEADER};
 use crate::sys::api_client::TOTAL_HEADER;
 
 const PREFLIGHT_SECONDS: &str = "600";

@@ -28,11 +28,11 @@ pub fn operations() -> Vec<Operation> {
             "List what waits for a person: questions, gates, stuck agents and errors.",
         )
         .lists(|engine, Nothing {}| views::attention(engine))
-        .across(Across::Merged)
+        .across(Across::Named)
         .tool(),
         get("/work-items", "list_work_items", "List what is recorded of each work item.")
             .lists(|engine, Nothing {}| views::work_items(&engine.items()))
-            .across(Across::Merged)
+            .across(Across::Named)
             .tool(),
         get(
             "/sessions",
