@@ -47,13 +47,7 @@ pub fn slack_main() -> ExitCode {
 }
 
 pub fn cluster_main() -> ExitCode {
-    daemon::main(program(Service::Cluster, |_, host| serve_cluster(host)))
-}
-
-fn serve_cluster(host: &Host) -> Result<()> {
-    host.ready();
-    while !host.stop.wait(std::time::Duration::from_secs(60)) {}
-    Ok(())
+    daemon::main(program(Service::Cluster, |_, host| ingress::cluster::serve(host)))
 }
 
 fn open(config: Config, source: &'static str) -> Engine {
@@ -111,7 +105,7 @@ fn serve_any(service: Service, host: &Host) -> Result<()> {
         Service::Poller => ingress::poller::serve(host),
         Service::Webhook => ingress::webhook::serve(host),
         Service::Slack => ingress::slack::serve(host),
-        Service::Cluster => serve_cluster(host),
+        Service::Cluster => ingress::cluster::serve(host),
     }
 }
 

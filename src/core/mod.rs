@@ -4,6 +4,7 @@ pub mod access;
 mod blockers;
 mod budgets;
 pub mod caps;
+pub mod cluster;
 pub mod decide;
 mod delivery;
 pub mod engine;

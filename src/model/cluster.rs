@@ -55,8 +55,19 @@ impl Member {
         Duration::from_secs(self.lease_seconds)
     }
 
-    /// Its part as a worker, if it takes new items of this repository.
-    pub fn worker_for(&self, repo: &Repo) -> Option<&Worker> {
+    /// Those that take new items of a repository. If any of them has the harness, only those do.
+    pub fn able<'a>(all: &'a [Self], repo: &Repo, harness: Option<&str>) -> Vec<&'a Self> {
+        let has_it = |member: &&Self| {
+            let mut harnesses = member.worker_for(repo).into_iter().flat_map(|it| &it.harnesses);
+            harnesses.any(|it| harness.is_some_and(|wanted| it.eq_ignore_ascii_case(wanted)))
+        };
+        match all.iter().any(|member| has_it(&member)) {
+            true => all.iter().filter(has_it).collect(),
+            false => all.iter().filter(|member| member.worker_for(repo).is_some()).collect(),
+        }
+    }
+
+    fn worker_for(&self, repo: &Repo) -> Option<&Worker> {
         self.worker.as_ref().filter(|it| !self.is_revoked && !it.is_draining && it.has(repo))
     }
 }
@@ -82,6 +93,8 @@ pub struct Claim {
     pub is_active: bool,
     /// Nothing of it is on its owner's machine alone, so another worker may take it.
     pub is_offered: bool,
+    /// Its owner has claimed it, and has not saved it since.
+    pub is_new: bool,
     /// The harness that it has been running on, or that was chosen for it.
     pub harness: Option<String>,
     /// Set while it waits for its first agent's place.

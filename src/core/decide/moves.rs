@@ -27,8 +27,9 @@ pub fn moved(step: &mut Step, moved: &Move) -> Result<()> {
     if step.item.has_status && step.config.routing.announce.enabled {
         step.post(Outgoing::Status { item: step.id.clone() });
     }
-    if !launched.is_empty() || (step.item.is_live() && step.item.loops.is_some()) {
-        step.item.is_arriving = true;
+    step.item.is_arriving =
+        !launched.is_empty() || (step.item.is_live() && step.item.loops.is_some());
+    if step.item.is_arriving {
         step.task(Task::Settle(moved.clone()));
     }
     let event = Event::info("cluster.moved").item(step.id).with("from", &moved.from);

@@ -58,6 +58,14 @@ pub struct Held {
     pub notes: String,
 }
 
+impl Held {
+    /// One that has no record.
+    pub fn new(lane: &ItemRef, stage: Holding, notes: String) -> Self {
+        let (revision, term, digest, through, changes, saved) = Default::default();
+        Self { lane: lane.clone(), stage, revision, term, digest, through, changes, saved, notes }
+    }
+}
+
 const SELECT: &str =
     "SELECT lane, stage, revision, term, digest, through, changes, saved, notes FROM held";
 
@@ -165,6 +173,14 @@ impl Db {
         self.write(Durability::Process, |transaction| {
             Ok(all(transaction, sql, [lane.to_string()], |row| count_column(row, 0))?.pop())
         })
+    }
+
+    /// Has the records of the lanes in which agents are at work looked at again, since their
+    /// checkouts and their usage change without a step.
+    pub fn touch_active_lanes(&self, member: &str) -> Result<()> {
+        let sql = "UPDATE held SET changes = changes + 1 WHERE lane IN (SELECT lane FROM mirror
+                   WHERE is_busy AND owner = ? AND NOT in_line AND claim ->> 'isActive')";
+        self.write(Durability::Process, |transaction| execute(transaction, sql, [member]).map(drop))
     }
 
     /// Its record now has the changes that `saved` counts, at that revision and in that term.

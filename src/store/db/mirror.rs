@@ -106,10 +106,10 @@ impl Db {
         self.read(|connection| all(connection, &sql, [owner], read_taken))
     }
 
-    /// The items that wait for their first place, and are not held here.
+    /// The items that wait for their first place, and are not at work here.
     pub fn in_line_elsewhere(&self) -> Result<Vec<Taken>> {
         let sql = format!(
-            "{SELECT} WHERE in_line AND NOT EXISTS (SELECT 1 FROM held WHERE held.lane = mirror.lane)"
+            "{SELECT} WHERE in_line AND NOT EXISTS (SELECT 1 FROM held WHERE held.lane = mirror.lane AND stage <> 'arriving')"
         );
         self.read(|connection| all(connection, &sql, [], read_taken))
     }

@@ -1,5 +1,6 @@
 //! The ways in. Each turns what it hears into activities, and leaves every decision to `core`.
 
+pub mod cluster;
 mod cycle;
 mod items;
 pub mod poller;

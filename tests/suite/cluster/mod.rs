@@ -2,4 +2,7 @@
 
 mod faults;
 mod joining;
+mod membership;
+mod moves;
+mod queue;
 mod slack;

@@ -81,6 +81,13 @@ impl Nats {
         (0..self.servers.len()).for_each(|index| self.kill(index));
     }
 
+    /// Removes the stores of servers that have been killed.
+    pub fn erase(&self) {
+        self.servers
+            .iter()
+            .for_each(|it| fs::remove_dir_all(it.config.with_extension("")).unwrap());
+    }
+
     /// Starts a killed server, and waits until it knows the leader, for which a majority must run.
     #[track_caller]
     pub fn restart(&self, index: usize) {

@@ -1,5 +1,4 @@
-//! One queue for the places under `routing.maxSessions`, and for what a usage limit or the
-//! day's budget holds.
+//! Hands out the places.
 //!
 //! A row that waits has no due time, so waiting costs nothing. Places are handed out when a turn
 //! ends or a delivery does, and when a limit is over.
@@ -7,11 +6,12 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::caps::Cap;
-use super::decide;
-use super::engine::Engine;
-use super::graph::Disk;
-use super::item::{Item, Mark};
+use super::elsewhere::Elsewhere;
+use crate::core::caps::Cap;
+use crate::core::decide;
+use crate::core::engine::Engine;
+use crate::core::graph::Disk;
+use crate::core::item::{Item, Mark};
 use crate::model::{Agent, Event, Outgoing, Result, Row, Target, UsageLimit, Wait};
 use crate::store::Job;
 use crate::store::db::{Destination, InLine};
@@ -33,13 +33,13 @@ pub fn has_place(engine: &Engine, agent: Option<&Agent>, first: &Row) -> Result<
 /// Gives the free places to those who are first in line, and tells the others that they wait.
 pub fn admit(engine: &Engine) -> Result<()> {
     let db = engine.db();
-    if !db.is_anyone_waiting()? {
+    let config = engine.config();
+    if !db.is_anyone_waiting()? && !Elsewhere::is_anyone(db, &config)? {
         return Ok(());
     }
     let _alone = Lock::acquire(&engine.layout().lock("queue"), PATIENCE)?;
-    let config = engine.config();
     if engine.is_day_spent()? {
-        return db.hold_line_for_the_day();
+        return db.hold_line_for_the_day().and_then(|()| Elsewhere::default().claim(db));
     }
     let cap = config.routing.max_sessions.unwrap_or(usize::MAX);
     // The rows first: one lets go of its place only once its agent is in a turn.
@@ -61,13 +61,28 @@ pub fn admit(engine: &Engine) -> Result<()> {
     let launched = HashSet::<&Target>::from_iter(agents.iter().map(|agent| &agent.owner));
 
     let (mut on_their_way, mut left) = (Vec::new(), Vec::new());
-    for entry in db.line(&config.routing.queue.priority_labels)? {
+    let mut elsewhere = Elsewhere::read(engine, &config, &limits[0])?;
+    let fits = |session: &Target, taken: Vec<&Target>| {
+        taken.len() < cap && !Cap::of(&config, session).is_some_and(|own| own.is_reached(taken))
+    };
+    let line = db.line(&config.routing.queue.priority_labels)?;
+    for entry in line.into_iter().map(Some).chain([None]) {
+        // Other members' items that go before it have their places kept, until they are here.
+        while busy.len() + on_their_way.len() + kept.len() < cap
+            && let Some(lane) = elsewhere.next_before(engine, entry.as_ref())?
+        {
+            let taken = busy.iter().chain(&on_their_way).chain(kept.iter().copied());
+            if fits(&(&lane).into(), taken.collect()) {
+                on_their_way.push((&lane).into());
+                elsewhere.want(lane);
+            }
+        }
+        let Some(entry) = entry.filter(|entry| !elsewhere.has(&entry.lane)) else { continue };
         let is_busy = busy.contains(&entry.session);
         let is_ahead = kept.remove(&entry.session);
         let reserved = kept.iter().copied().filter(|_| !is_ahead);
-        let taken = || busy.iter().chain(&on_their_way).chain(reserved.clone());
-        let is_full = Cap::of(&config, &entry.session).is_some_and(|own| own.is_reached(taken()));
-        let has_room = is_busy || (taken().count() < cap && !is_full);
+        let has_room = is_busy
+            || fits(&entry.session, busy.iter().chain(&on_their_way).chain(reserved).collect());
         let limits = &limits[usize::from(launched.contains(&entry.session))];
         if entry.is_waiting
             && (has_room || entry.limit.is_some())
@@ -85,6 +100,7 @@ pub fn admit(engine: &Engine) -> Result<()> {
             (false, _) => on_their_way.extend((has_room && !is_busy).then_some(entry.session)),
         }
     }
+    elsewhere.claim(db)?;
     // While a place is only kept for someone, the wait may be over in a moment.
     let must_wait = |entry: &InLine| {
         busy.len() >= cap || Cap::of(&config, &entry.session).is_some_and(|it| it.is_reached(&busy))

@@ -1,0 +1,140 @@
+//! The one loop that reads and writes records, so that it never mistakes a write of its own for
+//! another member's.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::claiming::Claiming;
+use super::following;
+use super::mailbag::Mailbag;
+use super::movers::Movers;
+use super::saving;
+use super::troubles::Troubles;
+use crate::core::engine::Engine;
+use crate::model::{ErrorKind, ItemRef, Result};
+use crate::ports::cluster::{Cluster, Log, Stored};
+use crate::store::Job;
+use crate::store::db::Destination;
+
+const TICK: Duration = Duration::from_millis(500);
+/// While a lane waits for this member's turn, or for a thread.
+const SHORT_TICK: Duration = Duration::from_millis(50);
+/// A branch that an agent has begun is in its record within this many ticks.
+const TICKS_PER_REVIEW: u32 = 6;
+/// After so many, it looks at what has come in.
+const SAVES_PER_ROUND: usize = 16;
+/// After a conflict, this gives the mirror time to say what the record is.
+const AFTER_CONFLICT: Duration = Duration::from_millis(250);
+
+pub struct Keeper<'a> {
+    engine: &'a Engine,
+    cluster: &'a dyn Cluster,
+    troubles: &'a Troubles,
+    mailbag: Mailbag,
+    claiming: Claiming<'a>,
+    movers: Movers,
+    conflicts: HashMap<ItemRef, Instant>,
+    ticks: u32,
+    next_tick: Instant,
+    stored_cursor: u64,
+}
+
+impl<'a> Keeper<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        cluster: &'a Arc<dyn Cluster>,
+        troubles: &'a Arc<Troubles>,
+    ) -> Result<Self> {
+        let stored_cursor = following::cursor(engine, Log::Activities)?;
+        Ok(Self {
+            engine,
+            cluster: &**cluster,
+            troubles,
+            mailbag: Mailbag::after(stored_cursor),
+            claiming: Claiming::new(engine, &**cluster),
+            movers: Movers::new(engine, cluster, troubles),
+            conflicts: HashMap::new(),
+            ticks: 0,
+            next_tick: Instant::now(),
+            stored_cursor,
+        })
+    }
+
+    pub fn hear(&mut self, log: Log, stored: &Stored) -> Result<()> {
+        if log == Log::Activities {
+            return self.mailbag.add(self.engine, stored);
+        }
+        if let Some((lane, through)) = following::note_record(self.engine, stored)? {
+            self.mailbag.forget(&lane, through);
+        }
+        Ok(())
+    }
+
+    /// Returns how long it may rest. Until it `is_ready` it only clears away what it has lost.
+    pub fn round(&mut self, is_ready: bool) -> Duration {
+        let troubles = self.troubles;
+        let is_ready =
+            is_ready && troubles.note("reading the lease", self.engine.has_lease()) == Some(true);
+        let (mut is_waiting, mut has_more) = (None, None);
+        if is_ready {
+            if Instant::now() >= self.next_tick {
+                self.next_tick = Instant::now() + TICK;
+                troubles.note("looking for work", self.tick());
+            }
+            is_waiting = troubles.note("claiming items", self.claiming.round(&self.mailbag));
+            has_more = troubles.note("saving items", self.save());
+        }
+        troubles.note("moving items", self.movers.round());
+        match (has_more, is_waiting == Some(true) || self.movers.is_busy()) {
+            (Some(true), _) => Duration::ZERO,
+            (_, true) => SHORT_TICK,
+            _ => TICK,
+        }
+    }
+
+    fn tick(&mut self) -> Result<()> {
+        let (engine, db) = (self.engine, self.engine.db());
+        let is_review = self.ticks.is_multiple_of(TICKS_PER_REVIEW);
+        if is_review {
+            self.claiming.adopt_strays()?;
+            db.touch_active_lanes(&engine.config().instance.name)?;
+            // A usage limit, or the day, ends without a word.
+            engine.wake(Job::Admit);
+        }
+        if is_review || engine.drain()?.is_some() {
+            self.movers.find_unwanted()?;
+        }
+        self.ticks = self.ticks.wrapping_add(1);
+        let cursor = self.mailbag.cursor();
+        if cursor != self.stored_cursor {
+            db.put_entry(&following::cursor_at(Log::Activities, cursor)?)?;
+            self.stored_cursor = cursor;
+        }
+        self.claiming.find_orphans()
+    }
+
+    /// Says whether more are due. A fault of one lane holds up no other.
+    fn save(&mut self) -> Result<bool> {
+        self.conflicts.retain(|_, at| at.elapsed() < AFTER_CONFLICT);
+        let (db, mut outcome) = (self.engine.db(), Ok(()));
+        let mut lanes = db.unsaved_lanes()?;
+        lanes.retain(|lane| !self.conflicts.contains_key(lane));
+        for lane in lanes.iter().take(SAVES_PER_ROUND) {
+            let was_at_work = db.is_at_work(lane)?;
+            match saving::save(self.engine, self.cluster, lane) {
+                Ok(true) if was_at_work => {}
+                Ok(true) => {
+                    self.engine.wake(Job::Decide(lane.into()));
+                    Destination::all().for_each(|to| self.engine.note_post(to));
+                }
+                Err(error) if error.kind == ErrorKind::Unavailable => return Err(error),
+                unsaved => {
+                    self.conflicts.insert(lane.clone(), Instant::now());
+                    outcome = outcome.and(unsaved.map(drop));
+                }
+            }
+        }
+        outcome.map(|()| lanes.len() > SAVES_PER_ROUND)
+    }
+}

@@ -1,0 +1,8 @@
+//! One queue for the places under `routing.maxSessions`, and for what a usage limit or the
+//! day's budget holds.
+
+mod elsewhere;
+mod places;
+
+pub use elsewhere::wanted;
+pub use places::{admit, has_place};
