@@ -3,12 +3,12 @@
 
 use std::time::Duration;
 
+use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 use super::file;
 use crate::config::Layout;
-use crate::model::Result;
-use crate::sys::clock;
+use crate::model::{Context, Result};
 
 const VERSION: u32 = 1;
 
@@ -21,9 +21,19 @@ struct Stored {
     until: u128,
 }
 
-/// `until` is a reading of [`clock::since_boot`].
+/// The time since this machine booted. Nobody can set it, and it goes on during a suspension.
+pub fn now() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default()
+}
+
+fn boot_id() -> Result<String> {
+    const FILE: &str = "/proc/sys/kernel/random/boot_id";
+    Ok(std::fs::read_to_string(FILE).context(|| format!("read {FILE}"))?.trim().to_owned())
+}
+
+/// `until` counts like [`now`].
 pub fn extend(layout: &Layout, until: Duration) -> Result<()> {
-    let stored = Stored { version: VERSION, boot: clock::boot_id()?, until: until.as_millis() };
+    let stored = Stored { version: VERSION, boot: boot_id()?, until: until.as_millis() };
     file::write_json(&layout.lease(), &stored)
 }
 
@@ -33,6 +43,6 @@ pub fn time_left(layout: &Layout) -> Result<Option<Duration>> {
     if stored.version > VERSION {
         return Err(file::from_newer_release(&layout.lease()));
     }
-    let until = if stored.boot == clock::boot_id()? { stored.until } else { 0 };
-    Ok(Some(Duration::from_millis(until as u64).saturating_sub(clock::since_boot())))
+    let until = if stored.boot == boot_id()? { stored.until } else { 0 };
+    Ok(Some(Duration::from_millis(until as u64).saturating_sub(now())))
 }

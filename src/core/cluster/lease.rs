@@ -15,7 +15,6 @@ use crate::model::{Error, Event, Result, Time, nonce};
 use crate::ports::cluster::{Bucket, Cluster, Over};
 use crate::store::db::{CLUSTER, KnownMember};
 use crate::store::lease;
-use crate::sys::clock;
 
 /// Names the cluster, which is another one once NATS has lost its data.
 const ID: &str = "-id";
@@ -80,7 +79,7 @@ impl<'a> Lease<'a> {
         let reads = BTreeMap::from_iter(sources.into_iter().filter_map(offer));
         let mut member = Member { term: last.term, reads, ..describe(self.engine)? };
         member.stamp.clone_from(&last.stamp);
-        let began = clock::since_boot();
+        let began = lease::now();
         let is_due = self.renewed.is_none_or(|at| began - at >= member.lease() / 6);
         if was_known && !is_due && !self.is_news(&member, &last) {
             self.known = Some((last, revision));
