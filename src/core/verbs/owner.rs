@@ -1,5 +1,6 @@
 //! Which member of a cluster a command is for, and what surrounds a change there.
 
+use crate::core::cluster::{self, Whose};
 use crate::core::engine::Engine;
 use crate::core::item::Mark;
 use crate::model::{Error, ItemRef, Result, permission};
@@ -63,10 +64,21 @@ impl Subject {
             let fix = "`the-loop sessions list` shows what was last saved of it";
             let unowned = || Error::unavailable(format!("no member owns {name} now; {fix}"));
             let owner = taken.claim.owner.ok_or_else(unowned)?;
-            return Ok(Some(owner).filter(|owner| *owner != engine.config().instance.name));
+            return match engine.db().member(&owner)? {
+                _ if owner == engine.config().instance.name => Ok(None),
+                Some(known) if known.member.is_revoked => Err(Error::unavailable(format!(
+                    "{name} is with the member {owner}, which has lost its lease; {fix}"
+                ))),
+                _ => Ok(Some(owner)),
+            };
         }
-        let owner = engine.db().claim_of(&self.lane)?.and_then(|taken| taken.claim.owner);
-        Ok(owner.filter(|owner| *owner != engine.config().instance.name))
+        match cluster::whose(engine, &self.lane)? {
+            Whose::Member(member) => Ok(Some(member)),
+            Whose::Nobody if self.changes => Err(Error::unavailable(format!(
+                "no live worker can take {name}; see `the-loop cluster status`"
+            ))),
+            Whose::Here | Whose::Nobody => Ok(None),
+        }
     }
 
     /// For what can only be done at the owner's machine.
@@ -85,7 +97,14 @@ impl Subject {
         if !self.changes {
             return Ok((work()?, None));
         }
-        engine.may_act(&(&self.lane).into())?;
+        // Waiting for what another live member has would be in vain.
+        let owner = engine.db().claim_of(&self.lane)?.and_then(|taken| taken.claim.owner);
+        match cluster::whose(engine, &self.lane)? {
+            Whose::Member(other) if owner.as_ref() == Some(&other) => {
+                engine.may_act(&(&self.lane).into())?;
+            }
+            _ => cluster::take(engine, &self.lane)?,
+        }
         let (done, lane) = (work()?, (&self.lane).into());
         let Err(error) = engine.secure(&lane) else { return Ok((done, None)) };
         match engine.is_ours(&lane)? {

@@ -1,5 +1,6 @@
 //! Several machines with one queue, on real NATS servers.
 
+mod commands;
 mod faults;
 mod joining;
 mod membership;
