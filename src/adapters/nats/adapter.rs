@@ -5,10 +5,10 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use super::api::{Api, Call};
+use super::activities::{self, HeldBack};
+use super::api::Api;
 use super::follow::Follower;
 use super::names::token;
-use super::spill::{self, Purpose};
 use super::values::{Key, Spilled};
 use super::{objects, questions};
 use crate::config::Config;
@@ -19,11 +19,16 @@ use crate::store::file::{self, io_error};
 pub struct Nats {
     pub(super) api: Api,
     spilled: Spilled,
+    held_back: HeldBack,
 }
 
 impl Nats {
     pub fn new(config: &Config) -> Result<Self> {
-        Ok(Self { api: Api::open(config)?, spilled: Spilled::default() })
+        Ok(Self {
+            api: Api::open(config)?,
+            spilled: Spilled::default(),
+            held_back: HeldBack::default(),
+        })
     }
 
     fn key<'a>(&'a self, bucket: Bucket, name: &'a str) -> Result<Key<'a>> {
@@ -33,16 +38,8 @@ impl Nats {
 
 impl Cluster for Nats {
     fn publish(&self, topic: &str, id: &str, body: &[u8]) -> Result<()> {
-        let (api, id) = (&self.api, token(id)?);
-        let subject = api.names.subject(Log::Activities, token(topic)?);
-        api.link.run(async {
-            let packed = spill::pack(api, Purpose::Activity, body).await?;
-            let mut headers = packed.headers();
-            headers.push(("Nats-Msg-Id", id));
-            let stream = &api.names.stream(Log::Activities);
-            api.append(&Call { stream, subject, headers: &headers, body: packed.body }).await?;
-            Ok(())
-        })
+        let (topic, id) = (token(topic)?, token(id)?);
+        self.api.link.run(activities::publish(&self.api, &self.held_back, topic, id, body))
     }
 
     fn read(&self, bucket: Bucket, key: &str) -> Result<Option<Stored>> {

@@ -150,6 +150,7 @@ impl Api {
         // An earlier attempt may only be slow, so its answer still counts.
         let mut attempts = FuturesUnordered::new();
         let (mut resend, mut has_asked_why) = (Instant::now() + RESEND, false);
+        let mut is_held_back = false;
         attempts.push(attempt(connection.clone(), call));
         loop {
             tokio::select! {
@@ -158,7 +159,7 @@ impl Api {
                     match outcome? {
                         Attempt::Answered(Err(refusal)) if refusal.is_passing() => {}
                         // Without a quorum, some versions call a retry a duplicate and then lose it.
-                        Attempt::Answered(Ok(ack)) if ack["seq"] == 0 => {}
+                        Attempt::Answered(Ok(ack)) if ack["seq"] == 0 => is_held_back = true,
                         Attempt::Answered(reply) => return Ok(reply),
                         Attempt::NobodyListens if !has_asked_why => {
                             has_asked_why = true;
@@ -177,6 +178,9 @@ impl Api {
             }
         }
         self.link.doubt(&first);
+        if is_held_back {
+            return Ok(Err(Refusal { code: code::SAME_ID_IN_FLIGHT, description: String::new() }));
+        }
         Err(unanswered(&connection, call.stream))
     }
 

@@ -4,6 +4,7 @@
 //! library's buckets read from replicas, and its consumers are slow to notice a dead server. What
 //! is stored has NATS's own formats, so the `nats` tool can read it.
 
+mod activities;
 mod adapter;
 mod api;
 mod dial;

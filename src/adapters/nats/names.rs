@@ -1,8 +1,12 @@
 //! The streams and subjects of one cluster.
 
+use std::time::Duration;
+
 use crate::model::{Error, Result};
 use crate::ports::cluster::{Bucket, Log};
 
+/// How long the stream keeps an activity, and knows its id.
+pub const KEPT: Duration = Duration::from_secs(30 * 86_400);
 pub const BUCKETS: [Bucket; 3] = [Bucket::Members, Bucket::Items, Bucket::Cursors];
 
 /// Holds `cluster.name`.

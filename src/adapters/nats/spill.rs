@@ -4,9 +4,8 @@
 use std::time::Duration;
 
 use super::api::Api;
-use super::names::{self, BUCKETS};
+use super::names::{self, BUCKETS, KEPT};
 use super::objects::{self, Object};
-use super::streams::KEPT;
 use crate::model::{Context, Result, Time, nonce};
 use crate::ports::cluster::{Bucket, Log};
 

@@ -7,12 +7,10 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::adapter::Nats;
 use super::api::{self, Api, Attempt, Call, RETRY, code};
-use super::names::{self, Names};
+use super::names::{self, KEPT, Names};
 use crate::model::{Error, Result, locked};
 use crate::ports::cluster::Log;
 
-/// How long the stream keeps an activity, and knows its id.
-pub const KEPT: Duration = Duration::from_secs(30 * 86_400);
 /// Servers that have just started must first find each other, and elect a leader.
 const PATIENCE: Duration = Duration::from_secs(30);
 const CREATION: Duration = Duration::from_secs(5);
