@@ -8,9 +8,10 @@ use crate::core::engine::Engine;
 use crate::core::graph::Disk;
 use crate::core::usage::{self, Used};
 use crate::model::cluster::{FORMAT, Member, Worker};
+use crate::model::usage::Amounts;
 use crate::model::{Result, Time, VERSION, digest};
 
-/// All but its term, its stamp and what it reads.
+/// All but its term, its stamp, what it reads and what it has used.
 pub fn describe(engine: &Engine) -> Result<Member> {
     let config = engine.config();
     Ok(Member {
@@ -19,11 +20,14 @@ pub fn describe(engine: &Engine) -> Result<Member> {
         release: VERSION.to_owned(),
         lease_seconds: config.cluster.lease_seconds,
         worker: config.routing.enabled.then(|| worker(engine, &config)).transpose()?,
-        day: Time::now().day(),
-        used: Used::of(&usage::today(engine.db())?, &config).amounts(),
         settings: if config.routing.enabled { settings(&config)? } else { BTreeMap::new() },
         ..Member::default()
     })
+}
+
+/// Today's date, and what this member's agents have used since it began.
+pub fn used_today(engine: &Engine) -> Result<(String, Amounts)> {
+    Ok((Time::now().day(), Used::of(&usage::today(engine.db())?, &engine.config()).amounts()))
 }
 
 fn worker(engine: &Engine, config: &Config) -> Result<Worker> {

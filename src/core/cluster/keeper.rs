@@ -22,6 +22,8 @@ const TICK: Duration = Duration::from_millis(500);
 const SHORT_TICK: Duration = Duration::from_millis(50);
 /// A branch that an agent has begun is in its record within this many ticks.
 const TICKS_PER_REVIEW: u32 = 6;
+/// Finding the lanes that are here and not held reads them all.
+const TICKS_PER_SEARCH: u32 = 60;
 /// After so many, it looks at what has come in.
 const SAVES_PER_ROUND: usize = 16;
 /// After a conflict, this gives the mirror time to say what the record is.
@@ -96,8 +98,10 @@ impl<'a> Keeper<'a> {
     fn tick(&mut self) -> Result<()> {
         let (engine, db) = (self.engine, self.engine.db());
         let is_review = self.ticks.is_multiple_of(TICKS_PER_REVIEW);
-        if is_review {
+        if self.ticks.is_multiple_of(TICKS_PER_SEARCH) {
             self.claiming.adopt_strays()?;
+        }
+        if is_review {
             db.touch_active_lanes(&engine.config().instance.name)?;
             // A usage limit, or the day, ends without a word.
             engine.wake(Job::Admit);

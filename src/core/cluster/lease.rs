@@ -6,11 +6,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
-use super::describing::describe;
+use super::describing::{describe, used_today};
 use super::record::{decode, encode};
 use crate::core::engine::Engine;
 use crate::model::cluster::Member;
-use crate::model::usage::Amounts;
 use crate::model::{Error, Event, Result, Time, nonce};
 use crate::ports::cluster::{Bucket, Cluster, Over};
 use crate::store::db::{CLUSTER, KnownMember};
@@ -21,6 +20,8 @@ const ID: &str = "-id";
 const STAMPS: &str = "stamps";
 /// After an outage, every member gets this long to renew before any is taken for dead.
 const LONGEST_GRACE: Duration = Duration::from_secs(5);
+/// With a budget for the day, the others hear this soon of what is used here.
+const COUNT_AGAIN: Duration = Duration::from_secs(2);
 
 pub struct Lease<'a> {
     engine: &'a Engine,
@@ -31,6 +32,8 @@ pub struct Lease<'a> {
     renewed: Option<Duration>,
     /// Since when no renewal has failed.
     steady_since: Option<Instant>,
+    /// When the day's use was last added up.
+    counted_at: Instant,
     /// Each other member's revision, and when that was first seen.
     watched: HashMap<String, (u64, Instant)>,
 }
@@ -52,7 +55,7 @@ pub enum Renewal {
 impl<'a> Lease<'a> {
     pub fn new(engine: &'a Engine, cluster: &'a dyn Cluster) -> Self {
         let (known, renewed, steady_since, watched) = Default::default();
-        Self { engine, cluster, known, renewed, steady_since, watched }
+        Self { engine, cluster, known, renewed, steady_since, watched, counted_at: Instant::now() }
     }
 
     /// If it is due, or there is news to tell. `sources` are what this member could read, and
@@ -77,11 +80,16 @@ impl<'a> Lease<'a> {
             Some((source, since))
         };
         let reads = BTreeMap::from_iter(sources.into_iter().filter_map(offer));
-        let mut member = Member { term: last.term, reads, ..describe(self.engine)? };
-        member.stamp.clone_from(&last.stamp);
+        let Member { term, stamp, day, used, .. } = last.clone();
+        let mut member = Member { term, stamp, day, used, reads, ..describe(self.engine)? };
         let began = lease::now();
         let is_due = self.renewed.is_none_or(|at| began - at >= member.lease() / 6);
-        if was_known && !is_due && !self.is_news(&member, &last) {
+        let has_budget = self.engine.config().routing.budget.of_day(used).is_some();
+        if is_due || (has_budget && self.counted_at.elapsed() >= COUNT_AGAIN) {
+            ((member.day, member.used), self.counted_at) =
+                (used_today(self.engine)?, Instant::now());
+        }
+        if was_known && !is_due && member == last {
             self.known = Some((last, revision));
             return Ok(Renewal::Done);
         }
@@ -110,12 +118,6 @@ impl<'a> Lease<'a> {
         Ok(Renewal::Done)
     }
 
-    /// What its agents use is news only to a budget.
-    fn is_news(&self, now: &Member, last: &Member) -> bool {
-        let has_budget = self.engine.config().routing.budget.of_day(Amounts::default()).is_some();
-        *last != Member { used: if has_budget { now.used } else { last.used }, ..now.clone() }
-    }
-
     /// Reads its own key, and begins a new term unless that is as this machine left it.
     fn look_up(&self) -> Result<(Member, u64)> {
         let (db, name) = (self.engine.db(), &self.engine.config().instance.name);
@@ -130,7 +132,8 @@ impl<'a> Lease<'a> {
         if !stored.is_revoked && stored.term == db.term()? {
             return Ok((stored, revision));
         }
-        let term = stored.term + 1;
+        // What was read may be outdated, and a term never goes back.
+        let term = db.term()?.max(stored.term + 1);
         if db.term()? != term {
             db.begin_term(term)?;
             if revision > 0 {

@@ -11,7 +11,6 @@ use crate::core::decide::{Effect, Input, Move, Report, Task};
 use crate::core::images::ImageFolder;
 use crate::core::workspaces::{self, Released};
 use crate::model::{ErrorKind, ItemRef, Kept, Result, Time, crash_point};
-use crate::store::Job;
 use crate::store::db::TaskRow;
 use crate::store::lock::Lock;
 
@@ -74,9 +73,8 @@ fn settle(engine: &Engine, item: &ItemRef, moved: &Move) -> Result<()> {
     OpenLane::open_after(engine, &item.into(), |lane| {
         let is_due = lane.item().is_some_and(|item| item.is_arriving);
         Ok(is_due.then(|| Input::Report(Report::Settled(moved.clone()))))
-    })?;
-    engine.wake(Job::Decide(item.into()));
-    Ok(())
+    })
+    .map(drop)
 }
 
 /// Says whether the task is done.

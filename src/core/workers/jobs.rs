@@ -48,6 +48,10 @@ pub fn work_on(engine: &Engine, lane: &Target, patience: Duration) -> Result<()>
     inbox::decide_all(engine, lane)?;
     if let Some(item) = lane.item() {
         tasks::run(engine, item)?;
+        // What has waited for an item to arrive goes out with what it has brought.
+        if engine.config().cluster.is_on() {
+            inbox::decide_all(engine, lane)?;
+        }
     }
     delivery::deliver(engine, lane)?;
     offer_places(engine);

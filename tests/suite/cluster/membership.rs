@@ -26,7 +26,7 @@ fn a_machine_keeps_its_agent_through_joining_the_loss_of_nats_and_leaving() {
     cluster.nats.kill_all();
     cluster.nats.erase();
     cluster.nats.restart_all();
-    wait_for("the cause", || a.cli(&["cluster", "status"]).stdout.contains("cluster join"));
+    wait_for("the cause", || a.cli(&["status"]).stdout.contains("cluster join"));
     github.comment(&item, "alice", "While it was gone.");
     a.join();
     a.agent.wait_for_prompt("While it was gone.");

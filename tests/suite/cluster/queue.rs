@@ -20,15 +20,14 @@ fn launched<'a>(cluster: &'a Cluster, item: &Item) -> &'a Member {
 fn a_worker_with_room_takes_the_first_in_the_queue_that_it_can_work_on() {
     let worker = Role { cap: Some(1), ..Role::WORKER };
     let members = [("a", Role { receives: true, ..worker }), ("b", worker), ("lib", Role::WORKER)];
-    let overlay =
-        "routing: {queue: {priorityLabels: [P0]}}\nharnesses: [{name: claude}, {name: codex}]";
+    let overlay = "routing: {queue: {priorityLabels: [P0]}}";
     let mut cluster = Cluster::new(Nats::one());
     for (name, role) in members {
         let member = cluster.add(name, role);
         member.configure(overlay);
         member.join();
     }
-    cluster["a"].configure("harnesses: [{name: claude}]");
+    std::fs::remove_file(cluster["a"].bin.join("codex")).unwrap();
     cluster["lib"].configure("repositories: [octo/lib]");
     cluster.send_webhooks(|_, _| true);
     cluster.start();
@@ -54,7 +53,7 @@ fn a_worker_with_room_takes_the_first_in_the_queue_that_it_can_work_on() {
 
     cluster["b"].agent.release("first");
     assert_eq!(launched(&cluster, &codex).name, "b");
-    assert!(cluster["b"].agent.starts()[1].argv[0].ends_with("codex"));
+    cluster["b"].wait_event("session.spawned", |it| it["harness"] == "codex");
     for item in [&codex, &old, &young, &urgent] {
         cluster.github.await_status(item, "This is");
         let said = cluster.github.comments(item).into_iter().filter(|it| it.author != "alice");
