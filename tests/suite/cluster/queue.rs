@@ -55,7 +55,7 @@ fn a_worker_with_room_takes_the_first_in_the_queue_that_it_can_work_on() {
     assert_eq!(launched(&cluster, &codex).name, "b");
     cluster["b"].wait_event("session.spawned", |it| it["harness"] == "codex");
     for item in [&codex, &old, &young, &urgent] {
-        cluster.github.await_status(item, "This is");
+        cluster.github.await_status(item, "is working on");
         let said = cluster.github.comments(item).into_iter().filter(|it| it.author != "alice");
         assert_eq!(said.count(), 1, "{item} has its status comment, and no other");
     }
