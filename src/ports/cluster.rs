@@ -5,6 +5,10 @@ use std::time::Duration;
 
 use crate::model::{Result, Stop};
 
+/// A key in [`Bucket::Members`] that no member can have. Its value tells this cluster from one that
+/// was made again under the same name.
+pub const IDENTITY: &str = "-id";
+
 /// Every call has a deadline. After an error, a write may or may not have been stored.
 pub trait Cluster: Send + Sync {
     /// Appends to the stream of activities, unless that has a message with this id. `topic` and

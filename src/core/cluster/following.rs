@@ -8,7 +8,7 @@ use crate::core::decide::Task;
 use crate::core::engine::Engine;
 use crate::model::cluster::Member;
 use crate::model::{Event, ItemRef, Result, Time};
-use crate::ports::cluster::{Bucket, Log, Stored};
+use crate::ports::cluster::{Bucket, IDENTITY, Log, Stored};
 use crate::store::Job;
 use crate::store::db::{CLUSTER, Entry, Held, Holding, KnownMember, Mirrored, Taken};
 
@@ -42,8 +42,7 @@ pub fn readable<T: for<'a> Deserialize<'a>>(
 
 pub fn note_member(engine: &Engine, stored: &Stored) -> Result<()> {
     let cursor = cursor_at(Log::Bucket(Bucket::Members), stored.revision)?;
-    // No member's name begins like that of the cluster's own key.
-    let is_member = !stored.key.starts_with('-');
+    let is_member = stored.key != IDENTITY;
     let Some(member) = is_member.then(|| readable::<Member>(engine, "a lease", stored)).flatten()
     else {
         return engine.db().put_entry(&cursor);

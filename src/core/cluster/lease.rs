@@ -11,12 +11,10 @@ use super::record::{decode, encode};
 use crate::core::engine::Engine;
 use crate::model::cluster::Member;
 use crate::model::{Error, Event, Result, Time, nonce};
-use crate::ports::cluster::{Bucket, Cluster, Over};
+use crate::ports::cluster::{Bucket, Cluster, IDENTITY, Over};
 use crate::store::db::{CLUSTER, KnownMember};
 use crate::store::lease;
 
-/// Names the cluster, which is another one once NATS has lost its data.
-const ID: &str = "-id";
 const STAMPS: &str = "stamps";
 /// After an outage, every member gets this long to renew before any is taken for dead.
 const LONGEST_GRACE: Duration = Duration::from_secs(5);
@@ -41,7 +39,7 @@ pub struct Lease<'a> {
 /// Says whether this member was in another cluster before, or had another name.
 pub fn enter(engine: &Engine, cluster: &dyn Cluster) -> Result<bool> {
     let unmade = || Error::config("NATS has no such cluster; run `the-loop cluster join`");
-    let id = cluster.read(Bucket::Members, ID)?.ok_or_else(unmade)?.value;
+    let id = cluster.read(Bucket::Members, IDENTITY)?.ok_or_else(unmade)?.value;
     let name = &engine.config().instance.name;
     engine.db().enter_cluster(&format!("{} {name}", String::from_utf8_lossy(&id)))
 }

@@ -12,11 +12,8 @@ use crate::model::{Caller, Context, Error, Result, nonce};
 use crate::ops::health::{self, State};
 use crate::ops::lifecycle::programs;
 use crate::ops::setup::config_file;
-use crate::ports::cluster::{Bucket, Cluster, Over};
+use crate::ports::cluster::{Bucket, Cluster, IDENTITY, Over};
 use crate::store::file::io_error;
-
-/// Its value tells this cluster from one that was made again under the same name.
-const IDENTITY: &str = "-id";
 
 /// What is `None` stays as the config has it.
 pub struct JoinRequest {

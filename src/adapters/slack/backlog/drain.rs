@@ -14,7 +14,7 @@ use crate::store::Store;
 use crate::store::lock::Lock;
 
 /// The daemons that drain the backlog.
-pub const DRAINERS: [Service; 2] = [Service::Poller, Service::Webhook];
+pub const DRAINERS: [Service; 3] = [Service::Poller, Service::Webhook, Service::Cluster];
 
 /// Whether one of those is running.
 pub fn has_drainer(layout: &Layout) -> Result<bool> {
