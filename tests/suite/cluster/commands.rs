@@ -1,5 +1,7 @@
 //! A command given on any member reaches the item's owner.
 
+use std::fs;
+
 use serde_json::{Value, json};
 
 use crate::support::cluster::{Cluster, Member, Role};
@@ -97,6 +99,12 @@ fn an_ingress_steers_a_workers_item_by_every_surface() {
     let refused = door.post("/api/v1/config", json!({"instance": "bench", "patch": {}})).is(400);
     assert!(refused.body.contains("does not do save_config for another member"));
     door.get("/api/v1/events?instance=nobody").is(404);
+    let line = bench.dir.join("line");
+    for arguments in [json!(["restart"]), json!(["sandbox", "run", name, "--", "true"])] {
+        fs::write(&line, json!({"arguments": arguments, "lane": name}).to_string()).unwrap();
+        let asked = format!("the-loop sessions asked < {line:?}");
+        run(bench.command("sh").args(["-c", &asked])).exits(1).says("no command about");
+    }
 
     door.cli(&["sessions", "stop", name]).ok().says("stopped");
     assert_eq!(status(), "closed");
@@ -128,6 +136,8 @@ fn an_owner_that_is_out_of_reach_is_named_and_still_obeys_its_own_operator() {
     assert_eq!(read.json()["instance"], "bench");
     assert_eq!(door.get("/api/v1/inbox").ok().headers["the-loop-instances-unreachable"], "bench");
 
+    cluster.nats.kill_all();
+    door.cli(&["why", name]).exits(1).says("is with the member bench");
     bench.cli(&["sessions", "stop", name]).ok().says("the cluster has not stored it yet");
     wait_for("the agent to end", || !bench.agent.lives(name));
 }
