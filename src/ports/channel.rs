@@ -3,6 +3,8 @@
 use crate::model::{Binding, ItemRef, Notice, Result, System, Target, Thread, Time};
 
 pub trait Channel: Send + Sync {
+    fn system(&self) -> System;
+
     /// Whether a notice of this type would go anywhere.
     fn wants(&self, event_type: &str) -> bool;
 

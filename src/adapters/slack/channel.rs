@@ -4,13 +4,17 @@ use std::time::Duration;
 
 use super::adapter::Slack;
 use super::{backlog, notices};
-use crate::model::{Notice, Result};
+use crate::model::{Notice, Result, System};
 use crate::ports::channel::{Attempt, Channel, Threads};
 
 /// How long a new notice works on a backlog that no daemon drains.
 const DRAIN_BUDGET: Duration = Duration::from_secs(5);
 
 impl Channel for Slack {
+    fn system(&self) -> System {
+        System::Slack
+    }
+
     fn wants(&self, event_type: &str) -> bool {
         notices::is_wanted(&self.config, event_type)
     }

@@ -7,10 +7,14 @@ use jiff::{ToSpan, ZonedDateTime, civil};
 use super::rows::{ReportRow, Section, rows};
 use crate::core::engine::Engine;
 use crate::core::usage::Used;
+use crate::core::views::cluster::Link;
 use crate::model::text::code_span;
 use crate::model::{Context, Notice, Result, Time};
+use crate::store::db::Entry;
 
 const DAY: Duration = Duration::from_secs(86_400);
+/// The key of the last report that any member of a cluster has posted.
+const POSTED: (&str, &str) = ("daily-report-1", "posted");
 const MOST_IN_A_SECTION: usize = 25;
 
 /// A machine that was off at that time posts it when it is back.
@@ -21,13 +25,34 @@ pub fn post_if_due(engine: &Engine) -> Result<()> {
     if !engine.channel().wants(Notice::REPORT) || engine.db().has_posted(&key)? {
         return Ok(());
     }
+    let is_in_cluster = engine.config().cluster.is_on();
+    if is_in_cluster && !is_ours_to_post(engine, &key)? {
+        return Ok(());
+    }
     let since = Time::from_seconds(due.timestamp().as_second()) - DAY;
     let mut text = text(&rows(engine, since)?);
     if let Some(used) = Used::of(&engine.db().turns_since(since)?, &engine.config()).if_any() {
-        text.push_str(&format!("\n\nUsed in the last day: {used}."));
+        let name = &engine.config().instance.name;
+        let place = if is_in_cluster { format!(" on `{name}`") } else { String::new() };
+        text.push_str(&format!("\n\nUsed in the last day{place}: {used}."));
     }
     let (event_type, source) = (Notice::REPORT.to_owned(), "the-loop".to_owned());
-    engine.announce(&key, Notice { event_type, text, source, ..Notice::default() })
+    engine.announce(&key, Notice { event_type, text, source, ..Notice::default() })?;
+    if is_in_cluster {
+        engine.db().put_entry(&Entry::new(POSTED.0, POSTED.1, &key)?.shared())?;
+    }
+    Ok(())
+}
+
+/// The member that reads the channel posts for all. If none reads it, the first by name does.
+fn is_ours_to_post(engine: &Engine, key: &str) -> Result<bool> {
+    let present = engine.db().members()?.into_iter().filter(|known| !known.member.is_revoked);
+    let first = present.map(|known| known.member.name).min();
+    let poster = engine.reader_of(engine.channel().system().name())?.or(first);
+    let posted = engine.db().get::<String>(POSTED.0, POSTED.1)?;
+    Ok(poster.as_ref() == Some(&engine.config().instance.name)
+        && posted.as_deref() != Some(key)
+        && Link::read(engine)?.is_some_and(|link| link.is_current))
 }
 
 fn last_due(now: &ZonedDateTime, at: civil::Time) -> Result<ZonedDateTime, jiff::Error> {
@@ -57,6 +82,7 @@ fn text(rows: &[ReportRow]) -> String {
 fn line(row: &ReportRow) -> String {
     let mut parts =
         vec![format!("• [{}]({}) {}", row.item.short(), row.url, code_span(&row.title, 100))];
+    parts.extend(row.ownership.owner.as_ref().map(|owner| format!("(on `{owner}`)")));
     if !matches!(row.section, Section::Ready | Section::Merged) {
         parts.push(row.summary.clone());
         parts.extend(row.action.clone());

@@ -12,6 +12,7 @@ use crate::core::item::{Item, Mark, Receipt};
 use crate::core::situation::{self, Call, Situation};
 use crate::core::usage::{self, Used};
 use crate::core::views::PullRow;
+use crate::core::views::cluster::{self, Owners, Ownership};
 use crate::model::{ItemRef, Outcome, Result, RowState, Target, Time};
 use crate::sys::clock;
 
@@ -48,6 +49,8 @@ pub struct ReportRow {
     pub item: ItemRef,
     pub url: String,
     pub title: String,
+    #[serde(flatten)]
+    pub ownership: Ownership,
     /// What it does, what it waits for, or why it needs you. Outside text is in backticks.
     pub summary: String,
     /// What a person is to do.
@@ -74,7 +77,8 @@ pub fn rows(engine: &Engine, since: Time) -> Result<Vec<ReportRow>> {
     for rows in engine.db().summary()? {
         mail.entry(rows.lane).or_default().push((rows.state, rows.outcome));
     }
-    let mut items = engine.items().marked(&[Mark::LiveSession, Mark::Started, Mark::Merged])?;
+    let wanted = [Mark::LiveSession, Mark::Started, Mark::Merged];
+    let mut items = engine.items().marked(&wanted)?;
     // A start that was parked before it was decided has left no item.
     for (lane, _) in mail.iter().filter(|(_, all)| all.iter().any(|it| it.0 == RowState::Parked)) {
         if let Some(id) = lane.item().filter(|id| items.iter().all(|item| item.id() != *id)) {
@@ -82,16 +86,30 @@ pub fn rows(engine: &Engine, since: Time) -> Result<Vec<ReportRow>> {
         }
     }
     look_afresh(engine, &mut items)?;
-    let (positions, disk, mut rows) = (
-        engine.db().queue_positions(&config.routing.queue.priority_labels)?,
-        Disk(&config),
-        Vec::new(),
-    );
+    for found in engine.items().elsewhere(&wanted)? {
+        if items.iter().all(|item| item.id() != found.item.id()) {
+            let open = found.mail.into_iter().filter(|row| row.state != RowState::Done);
+            mail.insert(found.item.id().into(), open.map(|row| (row.state, row.outcome)).collect());
+            items.push(found.item);
+        }
+    }
+    let (positions, owners) = (cluster::queue_positions(engine)?, Owners::read(engine)?);
+    let (disk, mut rows) = (Disk(&config), Vec::new());
     for item in &items {
         let (id, lane) = (item.id(), Target::from(item.id()));
         let mail = mail.get(&lane).map_or(&[][..], Vec::as_slice);
         let situation = situation::situation(item, mail, &config, &disk)?;
         let Some(section) = section(item, &situation, since) else { continue };
+        let ownership = owners.of(id)?;
+        let (section, summary) = match (&ownership.stranded, section) {
+            (Some(why), Section::Working | Section::Queued) => {
+                (Section::Queued, format!("Nothing happens to this for now: {why}."))
+            }
+            _ => {
+                let instance = ownership.owner.as_ref().unwrap_or(&config.instance.name);
+                (section, situation.summary_on(instance, item, &config))
+            }
+        };
         let action = situation.action(id, &config).filter(|_| section != Section::Merged);
         let (turns, mut pull_requests) = (engine.db().turns_of(&lane)?, PullRow::all(item));
         for (pull, _, used) in usage::of_merged(item, &turns, &config) {
@@ -104,7 +122,8 @@ pub fn rows(engine: &Engine, since: Time) -> Result<Vec<ReportRow>> {
             item: id.clone(),
             url: id.url(),
             title: item.record.title.clone(),
-            summary: situation.summary(item, &config),
+            ownership,
+            summary,
             asked: if action.is_some() { item.people_to_ask(&config) } else { Vec::new() },
             action,
             queue_position: positions.get(&lane).copied(),

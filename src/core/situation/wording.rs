@@ -32,11 +32,16 @@ impl Situation {
 
     /// What it does, what it waits for, or why it needs a person.
     pub fn summary(&self, item: &Item, config: &Config) -> String {
+        self.summary_on(&config.instance.name, item, config)
+    }
+
+    /// The same for an item of that instance.
+    pub fn summary_on(&self, instance: &str, item: &Item, config: &Config) -> String {
         match self {
             Self::Starting => "Its checkout and its agent are being made ready.".into(),
             Self::Working => {
                 let harness = item.sessions.own().map_or("", |own| &own.harness);
-                let instance = Some(&config.instance.name).filter(|name| !name.is_empty());
+                let instance = Some(instance).filter(|name| !name.is_empty());
                 let place = instance.map(|name| format!(" on `{name}`")).unwrap_or_default();
                 format!("A {harness} session{place} is working on {}.", item.id().short())
             }

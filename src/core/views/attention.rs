@@ -3,11 +3,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::sessions::{self, SessionRow};
+use super::sessions::{self, Listed, SessionRow};
 use crate::core::engine::Engine;
 use crate::core::item::Mark;
 use crate::model::{AgentState, ItemRef, Result, RowState, Time};
 use crate::store::records::SessionStatus;
+
+const ERROR: &str = "recent-error";
 
 /// Something about a work item that a person should look at.
 #[derive(Serialize, JsonSchema)]
@@ -32,19 +34,26 @@ impl Attention {
 }
 
 pub fn attention(engine: &Engine) -> Result<Vec<Attention>> {
-    let live = engine.items().marked(&[Mark::LiveSession, Mark::Started])?;
-    let (here, elsewhere): (Vec<_>, Vec<_>) =
-        live.into_iter().partition(|item| item.sessions.is_live());
-    let mut found: Vec<Attention> = sessions::rows(engine, here)?.iter().flat_map(needs).collect();
-    for item in elsewhere {
+    let started = Listed::marked(engine, &[Mark::LiveSession, Mark::Started])?;
+    let mut parked_elsewhere = Vec::new();
+    for Listed { item, mail } in &started {
+        let parked = mail.iter().flatten().find(|row| row.state == RowState::Parked);
+        parked_elsewhere
+            .extend(parked.map(|row| Attention::new(item.id(), ERROR, &row.outcome, None)));
+    }
+    let (live, sessionless): (Vec<_>, Vec<_>) =
+        started.into_iter().partition(|it| it.item.sessions.is_live());
+    let mut found: Vec<Attention> = sessions::rows(engine, live)?.iter().flat_map(needs).collect();
+    for Listed { item, .. } in sessionless.into_iter().filter(Listed::is_here) {
         let detail = "started, but it has no session here";
         found.push(Attention::new(item.id(), "armed-without-session", detail, None));
     }
     for rows in engine.db().summary()? {
         if let (RowState::Parked, Some(item)) = (rows.state, rows.lane.item()) {
-            found.push(Attention::new(item, "recent-error", rows.outcome, Some(rows.changed_at)));
+            found.push(Attention::new(item, ERROR, rows.outcome, Some(rows.changed_at)));
         }
     }
+    found.append(&mut parked_elsewhere);
     Ok(found)
 }
 

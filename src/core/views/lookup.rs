@@ -35,11 +35,15 @@ pub fn known_items(items: &Items) -> Result<Vec<ItemRef>> {
 }
 
 pub fn work_items(items: &Items) -> Result<Vec<ItemRecord>> {
-    Ok(items.marked(&[Mark::Recorded])?.into_iter().map(|item| item.record).collect())
+    let all = items.marked_anywhere(&[Mark::Recorded])?;
+    let mut records = Vec::from_iter(all.into_iter().map(|item| item.record));
+    records.sort_by(|one, other| one.item.cmp(&other.item));
+    Ok(records)
 }
 
 pub fn work_item(items: &Items, item: &ItemRef) -> Result<ItemRecord> {
-    let record = Some(items.get(item)?.record).filter(|record| !record.section_names().is_empty());
+    let record =
+        Some(items.anywhere(item)?.record).filter(|record| !record.section_names().is_empty());
     record.ok_or_else(|| Error::not_found(format!("nothing is recorded of {item}")))
 }
 

@@ -1,6 +1,8 @@
 //! Items, sessions and the inbox as people and programs read them. Nothing here writes.
 
 mod attention;
+pub mod cluster;
+mod elsewhere;
 pub mod inbox;
 mod instance;
 mod labelled;

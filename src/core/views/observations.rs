@@ -22,6 +22,8 @@ pub fn observations(engine: &Engine) -> Result<Vec<Observation>> {
         PollMode::Once => NOTABLE_WAIT + Duration::from_secs(3 * polling.interval_seconds),
         _ => NOTABLE_WAIT,
     };
+    // Without a lease everything waits, for the one cause that the cluster's observation names.
+    let patience = if engine.has_lease()? { patience } else { Duration::MAX };
     let parts = [
         of_inbox(engine, patience)?,
         of_tasks(engine, patience)?,
@@ -32,14 +34,15 @@ pub fn observations(engine: &Engine) -> Result<Vec<Observation>> {
     Ok(parts.concat())
 }
 
-fn of_inbox(store: &Store, patience: Duration) -> Result<Vec<Observation>> {
-    let (now, summary, mut found) = (Time::now(), store.db().summary()?, Vec::new());
+fn of_inbox(engine: &Engine, patience: Duration) -> Result<Vec<Observation>> {
+    let may_act = engine.has_lease()?;
+    let (now, summary, mut found) = (Time::now(), engine.db().summary()?, Vec::new());
     for rows in &summary {
-        found.extend(stuck(rows, now));
+        found.extend(stuck(rows, now, may_act));
         let overdue = rows.due_at.map_or(Duration::ZERO, |due| now.since(due));
         if overdue > patience
             && rows.state.is_undelivered()
-            && !is_worked_on(store.layout(), &rows.lane)?
+            && !is_worked_on(engine.layout(), &rows.lane)?
         {
             let (count, age) = (rows.count, short_age(overdue));
             let detail =
@@ -65,7 +68,7 @@ fn is_worked_on(layout: &Layout, lane: &Target) -> Result<bool> {
     Ok(Lock::holder(&layout.lane_lock("work", lane))?.is_some())
 }
 
-fn stuck(rows: &LaneSummary, now: Time) -> Option<Observation> {
+fn stuck(rows: &LaneSummary, now: Time, may_act: bool) -> Option<Observation> {
     let (id, name) =
         (rows.first_id, rows.lane.item().map_or(rows.lane.to_string(), |it| it.short()));
     let is_in_trouble = matches!(&rows.outcome, Outcome::Queued(wait) if wait.is_trouble());
@@ -79,7 +82,7 @@ fn stuck(rows: &LaneSummary, now: Time) -> Option<Observation> {
                 "look at its pane, then `the-loop inbox retry {id}` or `the-loop inbox drop {id}`"
             ),
         ),
-        _ if is_in_trouble && now.since(rows.accepted_at) > NOTABLE_WAIT => (
+        _ if may_act && is_in_trouble && now.since(rows.accepted_at) > NOTABLE_WAIT => (
             "delivery-delayed",
             format!("it is tried again by itself; see `the-loop inbox list {name}`"),
         ),

@@ -5,15 +5,18 @@ use std::collections::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::cluster::{self, Owners, Ownership};
 use super::permissions::OpenRequest;
 use super::pulls::PullRow;
-use super::{lookup, supervised};
+use super::{elsewhere, lookup, supervised};
 use crate::core::engine::Engine;
 use crate::core::graph::{Disk, Gate};
 use crate::core::item::{Item, Mark, Question};
 use crate::model::{
-    Agent, AgentState, AgentStatus, ItemRef, Outcome, Result, Target, UsageLimit, Wait, text,
+    Agent, AgentState, AgentStatus, ItemRef, Outcome, Result, RowState, Target, UsageLimit, Wait,
+    text,
 };
+use crate::store::db::Mail;
 use crate::store::records::{Control, Session, SessionStatus};
 
 #[derive(Serialize, JsonSchema)]
@@ -25,6 +28,8 @@ pub struct SessionRow {
     pub own: SessionState,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pull_requests: Vec<SessionState>,
+    #[serde(flatten)]
+    pub ownership: Ownership,
     pub control: Option<Control>,
     pub title: String,
     /// The human gate that the item waits at.
@@ -45,6 +50,9 @@ pub struct SessionRow {
     /// Whether the day's budget holds its messages.
     #[serde(skip)]
     pub waits_for_next_day: bool,
+    /// Whether its messages wait in another member's own queue.
+    #[serde(skip)]
+    pub waits_for_place: bool,
     /// The usage limit that holds its messages.
     #[serde(skip)]
     pub limit: Option<UsageLimit>,
@@ -69,6 +77,9 @@ impl SessionRow {
 
     /// What holds the item up, in a few words; empty if nothing does.
     pub fn waits_for(&self) -> String {
+        if let Some(why) = &self.ownership.stranded {
+            return why.clone();
+        }
         match (&self.gate, self.queue_position) {
             _ if self.own.session.status == SessionStatus::Paused => {
                 format!("resume ({} held)", self.undelivered)
@@ -80,6 +91,10 @@ impl SessionRow {
             (None, Some(position)) => match &self.limit {
                 Some(limit) => limit.to_string(),
                 None => format!("a free place (number {position} in the queue)"),
+            },
+            (None, None) if self.waits_for_place => match &self.limit {
+                Some(limit) => limit.to_string(),
+                None => "a free place on its owner".to_owned(),
             },
             (None, None) => String::new(),
         }
@@ -114,6 +129,33 @@ pub struct ItemParts {
     pub number: u64,
 }
 
+/// An item to be listed.
+pub(super) struct Listed {
+    pub item: Item,
+    /// The rows of its lane, if it is another member's.
+    pub mail: Option<Vec<Mail>>,
+}
+
+impl Listed {
+    fn here(item: Item) -> Self {
+        Self { item, mail: None }
+    }
+
+    /// Those of every member that have any of these marks, in order.
+    pub fn marked(engine: &Engine, wanted: &[Mark]) -> Result<Vec<Self>> {
+        let items = engine.items();
+        let mut all = Vec::from_iter(items.marked(wanted)?.into_iter().map(Self::here));
+        let elsewhere = items.elsewhere(wanted)?.into_iter();
+        all.extend(elsewhere.map(|found| Self { item: found.item, mail: Some(found.mail) }));
+        all.sort_by(|one, other| one.item.id().cmp(other.item.id()));
+        Ok(all)
+    }
+
+    pub fn is_here(&self) -> bool {
+        self.mail.is_none()
+    }
+}
+
 /// One page of the sessions, in the order of their items, and how many there are in all.
 pub fn list(
     engine: &Engine,
@@ -121,39 +163,53 @@ pub fn list(
     offset: usize,
     limit: usize,
 ) -> Result<(Vec<SessionRow>, usize)> {
-    let mut items = engine.items().marked(&[Mark::Session])?;
-    items.retain(|item| status.is_none() || item.sessions.own().map(|own| own.status) == status);
+    let mut items = Listed::marked(engine, &[Mark::Session])?;
+    items.retain(|Listed { item, .. }| {
+        status.is_none() || item.sessions.own().map(|own| own.status) == status
+    });
     let total = items.len();
     Ok((rows(engine, items.into_iter().skip(offset).take(limit).collect())?, total))
 }
 
 pub fn one(engine: &Engine, of: &ItemRef) -> Result<SessionRow> {
     let holder = lookup::holder_of(&engine.items(), of)?;
-    rows(engine, vec![holder])?.pop().ok_or_else(|| of.no_session())
+    rows(engine, vec![Listed::here(holder)])?.pop().ok_or_else(|| of.no_session())
 }
 
-pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>> {
-    let config = engine.config();
-    let agents: Vec<Agent> = items.iter().flat_map(|item| item.sessions.agents()).collect();
+pub(super) fn rows(engine: &Engine, items: Vec<Listed>) -> Result<Vec<SessionRow>> {
+    let (config, owners) = (engine.config(), Owners::read(engine)?);
+    let here = || items.iter().filter(|it| it.is_here()).map(|it| &it.item);
+    let agents: Vec<Agent> = here().flat_map(|item| item.sessions.agents()).collect();
     let mut seen = HashMap::new();
-    let sessions = items.iter().flat_map(|item| &item.sessions.all);
+    let sessions = here().flat_map(|item| &item.sessions.all);
     let created =
         HashMap::<_, _>::from_iter(sessions.map(|(_, it)| (&it.agent_name, it.created_at)));
     for (agent, status) in agents.iter().zip(engine.statuses_or_unknown(&agents)?) {
-        seen.insert(agent.name.as_str(), (status, engine.tokens(agent, created[&agent.name])?));
+        seen.insert(agent.name.clone(), (status, engine.tokens(agent, created[&agent.name])?));
     }
     let (mut undelivered, mut limits) = (HashMap::<Target, u32>::new(), HashMap::new());
     let mut for_next_day = HashSet::new();
-    for rows in engine.db().summary()?.into_iter().filter(|rows| rows.state.is_undelivered()) {
-        limits.extend(rows.outcome.limit().map(|limit| (rows.lane.clone(), limit.clone())));
-        if rows.outcome == Outcome::Queued(Wait::NextDay) {
-            for_next_day.insert(rows.lane.clone());
+    let summary = engine.db().summary()?.into_iter();
+    let mail = summary.map(|it| (it.lane, it.state, it.outcome, it.count)).chain(
+        items.iter().flat_map(|Listed { item, mail }| {
+            mail.iter().flatten().map(|it| (item.id().into(), it.state, it.outcome.clone(), 1))
+        }),
+    );
+    for (lane, _, outcome, count) in mail.filter(|(_, state, ..)| state.is_undelivered()) {
+        limits.extend(outcome.limit().map(|limit| (lane.clone(), limit.clone())));
+        if outcome == Outcome::Queued(Wait::NextDay) {
+            for_next_day.insert(lane.clone());
         }
-        *undelivered.entry(rows.lane).or_default() += rows.count;
+        *undelivered.entry(lane).or_default() += count;
     }
-    let positions = engine.db().queue_positions(&config.routing.queue.priority_labels)?;
+    let positions = cluster::queue_positions(engine)?;
     let (disk, mut rows) = (Disk(&config), Vec::new());
-    for item in items {
+    for Listed { item, mail } in items {
+        let ownership = owners.of(item.id())?;
+        for agent in item.sessions.agents().filter(|_| mail.is_some()) {
+            let status = elsewhere::status(&item, &agent, ownership.stranded.as_ref());
+            seen.insert(agent.name.clone(), (status, elsewhere::tokens(engine, &item, &agent)?));
+        }
         let loops = item.loops(&config).filter(|_| item.sessions.is_live());
         let gate = loops.map(|loops| loops.read(&config, &disk, item.id()).gate()).transpose()?;
         let pulls = PullRow::all(&item);
@@ -193,6 +249,7 @@ pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>>
             item: record.item,
             own,
             pull_requests,
+            ownership,
             title: record.title,
             control: record.control,
             gate: gate.flatten(),
@@ -202,6 +259,7 @@ pub(super) fn rows(engine: &Engine, items: Vec<Item>) -> Result<Vec<SessionRow>>
             undelivered: undelivered.get(&lane).copied().unwrap_or(0),
             over_budget: overrun.map(|share| share.to_string()),
             waits_for_next_day: for_next_day.contains(&lane),
+            waits_for_place: mail.iter().flatten().any(|it| it.state == RowState::Waiting),
             limit: limits.remove(&lane),
             questions,
         });

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::{troubles, web};
+use super::{cluster, troubles, web};
 use crate::core::engine::Engine;
 use crate::model::{Event, Pulse, Result};
 use crate::ops::alert_ledger::{ping_error, set_ping_error};
 use crate::store::file;
 
 /// Tells an outside monitor that a cycle went well. It stays silent while any ingress is down
-/// or deaf, or nothing can be stored.
+/// or deaf, the cluster is out of reach, or nothing can be stored.
 pub fn heartbeat(engine: &Engine, pulse: &Pulse) {
     let pinged = ping(engine, pulse);
     engine.report(pinged, || Event::warning("alert.heartbeat_failed"));
@@ -25,6 +25,7 @@ fn ping(engine: &Engine, pulse: &Pulse) -> Result<()> {
     if file::probe(&engine.layout().local_dir()).is_err()
         || !troubles::ingresses(engine, after)?.is_empty()
         || !troubles::deafness(engine)?.is_empty()
+        || !cluster::outage(engine)?.is_empty()
     {
         return Ok(());
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::cluster;
 use super::review::{AGENT_BLOCKED, AGENT_DEAD, Trouble, UNREADABLE};
 use crate::adapters::slack::{self, backlog, link};
 use crate::core::engine::Engine;
@@ -35,6 +36,8 @@ pub fn find(engine: &Engine) -> Vec<Trouble> {
         ("agents", agents(engine, after)),
         ("inbox", lasting(parked(engine), Duration::ZERO)),
         ("budget", lasting(views::usage::of_the_day(engine), Duration::ZERO)),
+        ("cluster", lasting(cluster::outage(engine), after)),
+        ("members", lasting(cluster::shared(engine), after)),
         ("hearing", lasting(deafness(engine), after * 10)),
         ("slack", lasting(backlog::observation(&engine.config()).map(Vec::from_iter), after * 10)),
     ];

@@ -15,6 +15,7 @@ type Source = fn(&Engine) -> Result<Vec<Observation>>;
 const SOURCES: &[(&str, Source)] = &[
     ("config", |engine| Ok(unusable_paths(&engine.config()))),
     ("database", |engine| storage::lost_database(engine)),
+    ("cluster", views::cluster::observations::all),
     ("poller", |engine| sources::observations(&engine.config(), engine)),
     ("inbox", views::observations),
     ("standing sessions", standing::observations),

@@ -15,6 +15,7 @@ use crate::adapters::slack::split::{self, SlackSplit};
 use crate::config::{Config, Layout};
 use crate::core::engine::Engine;
 use crate::core::standing::{self, Standing};
+use crate::core::views::cluster::{self, ClusterView};
 use crate::core::views::{self, InstanceReport};
 use crate::model::{Observation, Service, VERSION};
 use crate::ops::fleet::{self, Fleet};
@@ -36,13 +37,16 @@ pub struct Status {
     pub channel_delivery: Option<ChannelDelivery>,
     pub instance: Option<InstanceReport>,
     pub instances: Option<Fleet>,
+    /// On a member of a cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterView>,
     pub config_path: PathBuf,
     pub state_root: PathBuf,
     pub conflicting_roots: Vec<PathBuf>,
     /// The target of the units that run this config; empty without any.
     pub target: String,
     pub observations: Vec<Observation>,
-    /// Whether every enabled service and every auto-start standing session runs.
+    /// Whether every enabled service and every auto-start standing session runs, and a cluster is reached.
     pub ok: bool,
     pub version: &'static str,
 }
@@ -75,8 +79,10 @@ pub fn status(engine: &Engine) -> Status {
             None => noting("fleet", fleet::survey(engine), &mut observations),
         };
         observations.extend(fleet.iter().flat_map(Fleet::observations));
+        let cluster = noting("cluster", cluster::view(engine), &mut observations);
         Status {
             ok: services.iter().all(ServiceRow::is_fine)
+                && cluster.as_ref().is_some_and(|read| read.iter().all(|view| view.ok))
                 && standing_is_fine(&facts.config, standing.as_deref()),
             services,
             standing_sessions: standing.unwrap_or_default(),
@@ -85,6 +91,7 @@ pub fn status(engine: &Engine) -> Status {
             channel_delivery: noting("channels", backlog::status(&facts.config), &mut observations),
             instance: instance.take(&mut observations),
             instances: fleet,
+            cluster: cluster.flatten(),
             config_path: facts.config.path.clone(),
             state_root: engine.layout().root().to_owned(),
             conflicting_roots: facts.rival_roots,

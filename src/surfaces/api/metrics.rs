@@ -19,6 +19,7 @@ use crate::adapters::{github, slack};
 use crate::core::engine::Engine;
 use crate::core::item::Mark;
 use crate::core::usage::{Used, day_share};
+use crate::core::views::cluster::{self, Activity, MemberRow, MemberState};
 use crate::core::{standing, views};
 use crate::model::{AgentState, Context, Result, Service, Time, VERSION};
 use crate::ops::{fleet, health};
@@ -51,11 +52,12 @@ pub async fn handle(State(engine): State<Engine>) -> Result<Response, Failure> {
 fn scrape(engine: &Engine) -> Result<String> {
     let mut metrics = Metrics(Registry::with_prefix("the_loop"));
     metrics.gauge("build_info", "The release that runs", [(label("version", VERSION), 1)]);
-    let failures = READINGS.map(|(name, read)| {
+    let of_cluster = engine.config().cluster.is_on().then_some(("cluster", cluster as Reading));
+    let failures = Vec::from_iter(READINGS.into_iter().chain(of_cluster).map(|(name, read)| {
         let outcome = read(engine, &mut metrics)
             .inspect_err(|error| tracing::warn!("cannot measure {name}: {error}"));
         (label("reading", name), outcome.is_err().into())
-    });
+    }));
     metrics.gauge("reading_failed", "Whether a group of figures could not be read", failures);
     let mut page = String::new();
     text::encode(&mut page, &metrics.0).context(|| "encode the metrics")?;
@@ -267,5 +269,51 @@ fn members(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
         .into_iter()
         .map(|row| (label("member", row.name), (row.state == fleet::State::Live).into()));
     metrics.gauge("member_live", "On a manager, whether a member answered its last probe", live);
+    Ok(())
+}
+
+fn cluster(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
+    let view = cluster::required(engine)?;
+    let stranded = view.items.iter().filter(|item| item.state == Activity::Stranded).count();
+    for (name, help, value) in [
+        ("cluster_up", "Whether this member takes part in the cluster", view.ok.into()),
+        ("cluster_current", "Whether the figures of other members are fresh", view.current.into()),
+        (
+            "cluster_may_act_seconds",
+            "For how long this member may act without another renewal",
+            view.may_act_seconds.unwrap_or(0),
+        ),
+        (
+            "cluster_relay_backlog",
+            "Activities that are stored only here",
+            view.relay.pending.into(),
+        ),
+        ("cluster_items_stranded", "Busy items on which no member works", stranded as u64),
+        (
+            "cluster_items_unclaimed",
+            "Items that no live worker can take",
+            view.unclaimed.len() as u64,
+        ),
+    ] {
+        metrics.single(name, help, value);
+    }
+    let of = |row: &MemberRow, more: Labels| [label("member", &row.name), more].concat();
+    let rows = || view.members.iter();
+    let states = rows().flat_map(|row| {
+        MemberState::ALL.map(|it| (of(row, label("state", it.name())), (it == row.state).into()))
+    });
+    metrics.gauge("cluster_member_state", "1 for the state that a member is in", states);
+    metrics.gauge(
+        "cluster_member_heard_age_seconds",
+        "Time since a member's last renewal was heard of here",
+        rows().map(|row| (of(row, Vec::new()), age(row.heard_at))),
+    );
+    let caps = rows().filter_map(|row| Some((of(row, Vec::new()), row.cap? as u64)));
+    metrics.gauge("cluster_member_cap", "A worker's routing.maxSessions", caps);
+    let loads = rows().flat_map(|row| {
+        let counts = [("owned", row.owned), ("active", row.active), ("queued", row.queued)];
+        counts.map(|(kind, count)| (of(row, label("kind", kind)), count))
+    });
+    metrics.gauge("cluster_member_items", "A member's busy items; `owned` counts all", loads);
     Ok(())
 }

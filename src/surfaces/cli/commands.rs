@@ -162,6 +162,11 @@ impl Command {
                 | Self::Report(_)
                 | Self::Usage(_)
                 | Self::Events(_)
+                | Self::Cluster(
+                    cluster::Command::Status(_)
+                        | cluster::Command::Drain(_)
+                        | cluster::Command::Resume(_)
+                )
                 | Self::Sessions(_)
                 | Self::Inbox(_)
                 | Self::AddCollaborator(_)

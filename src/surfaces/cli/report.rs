@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use super::Cli;
 use super::output::{self, Format, Tone, paint};
 use crate::core::report::{self, DEFAULT_SINCE, ReportRow, Section};
+use crate::core::views::cluster::Link;
 use crate::model::{Result, Service, Time, text};
 use crate::ops::health;
 use crate::store::events::Filter;
@@ -52,6 +53,11 @@ impl Command {
                 "the-loop: no ingress runs, so this may be out of date; see `the-loop status`",
             );
         }
+        if Link::read(engine)?.is_some_and(|link| !link.is_current) {
+            output::note(
+                "the-loop: the other members' items may be out of date; see `the-loop cluster status`",
+            );
+        }
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -60,7 +66,13 @@ fn print(row: &ReportRow) {
     let detail = |words: &str| output::line(format!("    {}", text::one_line(words, 600)));
     let place = row.queue_position.filter(|_| row.section == Section::Queued);
     let place = place.map(|place| format!("{place}. ")).unwrap_or_default();
-    output::line(format!("  {place}{} {}", row.item.short(), text::one_line(&row.title, 200)));
+    let owner = row.ownership.owner.as_ref().map(|it| format!(" (on {})", text::one_line(it, 60)));
+    let title = text::one_line(&row.title, 200) + &owner.unwrap_or_default();
+    output::line(format!("  {place}{} {title}", row.item.short()));
+    // In that section its summary says so.
+    if let Some(why) = row.ownership.stranded.as_ref().filter(|_| row.section != Section::Queued) {
+        detail(&format!("For now, {why}."));
+    }
     if !matches!(row.section, Section::Ready | Section::Merged) {
         detail(&row.summary);
         detail(&format!("{} {}", row.action.as_deref().unwrap_or_default(), row.url));

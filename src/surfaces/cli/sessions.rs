@@ -388,6 +388,20 @@ fn list(engine: &Engine, status: Option<&str>, format: Format) -> Result<()> {
     match format {
         Format::Json => output::json(&rows)?,
         Format::Text if rows.is_empty() => output::line("no sessions"),
+        Format::Text if engine.config().cluster.is_on() => output::table(
+            [
+                "WORK ITEM",
+                "OWNER",
+                "STATUS",
+                "HARNESS",
+                "AGENT",
+                "FOR",
+                "TOKENS",
+                "TITLE",
+                "WAITS FOR",
+            ],
+            rows.iter().flat_map(|row| lines(row).into_iter().map(|cells| with_owner(cells, row))),
+        ),
         Format::Text => output::table(
             ["WORK ITEM", "STATUS", "HARNESS", "AGENT", "FOR", "TOKENS", "TITLE", "WAITS FOR"],
             rows.iter().flat_map(lines),
@@ -399,6 +413,12 @@ fn list(engine: &Engine, status: Option<&str>, format: Format) -> Result<()> {
         output::line(format!("\n{session}: {asked}\nAnswer with {how}."));
     }
     Ok(())
+}
+
+fn with_owner(cells: [String; 8], row: &SessionRow) -> [String; 9] {
+    let [name, status, harness, agent, age, tokens, title, waits_for] = cells;
+    let owner = row.ownership.owner.clone().unwrap_or_else(|| "-".to_owned());
+    [name, owner, status, harness, agent, age, tokens, title, waits_for]
 }
 
 fn cells(name: String, title: &str, row: &SessionState, waits_for: String) -> [String; 8] {

@@ -5,10 +5,12 @@ use std::process::ExitCode;
 
 use clap::Args;
 
+use super::cluster::status as cluster;
 use super::output::{self, Format, Tone};
 use super::{Cli, exit_unless};
 use crate::core::views::InstanceReport;
-use crate::model::{Observation, Result, Service, Time, short_age, text};
+use crate::core::views::cluster::{ClusterView, is_repository};
+use crate::model::{Observation, Result, Service, System, Time, short_age, text};
 use crate::ops::health::{self, ServiceRow, State, Status};
 use crate::store::heartbeat::Cycle;
 
@@ -68,11 +70,8 @@ fn print(status: &Status) {
     }
     status.instance.iter().for_each(print_instance);
     status.instances.iter().for_each(super::instances::print_section);
-    status.services.iter().for_each(print_service);
-    // The listener's row is the last.
-    for line in status.slack_split.iter().flat_map(|split| split.lines()) {
-        labelled("", text::one_line(&line, LONGEST_DETAIL));
-    }
+    status.services.iter().for_each(|row| print_service(row, status));
+    status.cluster.iter().for_each(print_cluster);
     if let Some(line) = status.channel_delivery.as_ref().and_then(|backlog| backlog.line()) {
         labelled("channels", text::one_line(&line, LONGEST_DETAIL));
     }
@@ -114,7 +113,7 @@ fn liveness(running: bool, required: bool) -> String {
     }
 }
 
-fn print_service(row: &ServiceRow) {
+fn print_service(row: &ServiceRow, status: &Status) {
     labelled(row.service, headline(row));
     if !row.detail.is_empty() {
         beneath("why:", &row.detail);
@@ -130,6 +129,31 @@ fn print_service(row: &ServiceRow) {
     }
     if row.service == Service::Poller && (row.enabled || row.running) {
         print_progress(row);
+    }
+    let own = status.cluster.as_ref().and_then(ClusterView::own);
+    for (source, reader) in own.iter().flat_map(|own| &own.stands_by_for) {
+        let is_its = match row.service {
+            Service::Poller => is_repository(source),
+            Service::Slack => source == System::Slack.name(),
+            _ => false,
+        };
+        if is_its {
+            beneath("standby:", format!("{reader} reads {source}"));
+        }
+    }
+    if row.service == Service::Slack {
+        for line in status.slack_split.iter().flat_map(|split| split.lines()) {
+            labelled("", text::one_line(&line, LONGEST_DETAIL));
+        }
+    }
+}
+
+fn print_cluster(view: &ClusterView) {
+    labelled("members", cluster::headline(view));
+    cluster::notes(view).iter().for_each(|(label, note)| beneath(label, note));
+    for row in &view.members {
+        let name = text::one_line(&row.name, 60);
+        labelled("", format!("{name:11} {}", cluster::summary(row)));
     }
 }
 

@@ -86,5 +86,8 @@ fn sources(engine: &Engine) -> Result<Vec<String>> {
     if is_running(Service::Slack)? || (slack.enabled && slack.read.mode == ReadMode::Poll) {
         sources.push(System::Slack.name().to_owned());
     }
+    if ops::alerts::are_on(&config) {
+        sources.push(ops::alerts::DUTY.to_owned());
+    }
     Ok(sources)
 }

@@ -6,4 +6,5 @@ mod joining;
 mod membership;
 mod moves;
 mod queue;
+mod showing;
 mod slack;

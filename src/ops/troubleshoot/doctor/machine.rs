@@ -1,4 +1,4 @@
-//! Ports, file modes, disk space, and whether the services run.
+//! Ports, file modes, disk space, whether the services run, and how a cluster stands.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,10 +8,11 @@ use std::path::Path;
 
 use rustix::fs::Access;
 
-use super::finding::{Check, Finding};
+use super::finding::{Check, Finding, Grade};
 use super::fix::{edit, path_word};
 use crate::config::Config;
 use crate::core::engine::Engine;
+use crate::core::views::cluster::{MemberRow, observations};
 use crate::model::Service;
 use crate::ops::health::{self, Status};
 use crate::store::file::nearest_existing;
@@ -20,6 +21,7 @@ use crate::sys::systemd::{self, Units};
 const PORT: Check = Check("port");
 const MODES: Check = Check("file modes");
 const DISK: Check = Check("disk");
+const CLUSTER: Check = Check("cluster");
 const RUNNING: Check = Check("running");
 
 /// With less, the inbox may fail to commit; with less than `ROOMY`, a clone may.
@@ -36,6 +38,7 @@ pub(super) fn check(engine: &Engine) -> Vec<Finding> {
     found.extend(modes(&config));
     found.extend(disks(&config));
     found.extend(running(&status));
+    found.extend(cluster(&status));
     found
 }
 
@@ -161,10 +164,37 @@ fn running(status: &Status) -> Vec<Finding> {
         foreign.map(|it| RUNNING.problem(format!("{}: {}", it.subject, it.detail), &it.fix)),
     );
     let kinds = status.observations.iter().map(|it| it.kind.as_str());
-    let kinds: BTreeSet<_> = kinds.filter(|kind| !kind.starts_with("config-")).collect();
+    let is_told = |kind: &&str| kind.starts_with("config-") || observations::KINDS.contains(kind);
+    let kinds: BTreeSet<_> = kinds.filter(|kind| !is_told(kind)).collect();
     if !kinds.is_empty() {
         let detail = format!("status observes {}", Vec::from_iter(kinds).join(", "));
         found.push(RUNNING.warning(detail, "the-loop status"));
+    }
+    found
+}
+
+fn cluster(status: &Status) -> Vec<Finding> {
+    let Some(view) = &status.cluster else { return Vec::new() };
+    let seen = status.observations.iter().filter(|it| observations::KINDS.contains(&&*it.kind));
+    let mut found = Vec::from_iter(seen.map(|it| {
+        let grade = match it.kind.as_str() {
+            observations::UNAVAILABLE | observations::UNCLAIMED | observations::NO_WORKER => {
+                Grade::Problem
+            }
+            _ => Grade::Warning,
+        };
+        // A finding's fix is a command, and most of these are to be mended on another machine.
+        CLUSTER.finds(
+            grade,
+            format!("{} {}: {}; {}", it.kind, it.subject, it.detail, it.fix),
+            "the-loop cluster status",
+        )
+    }));
+    if view.current {
+        let told =
+            |row: &MemberRow| format!("{} ({}, {} item(s))", row.name, row.state.name(), row.owned);
+        let members = Vec::from_iter(view.members.iter().map(told)).join(", ");
+        found.insert(0, CLUSTER.ok(format!("{} has the members {members}", view.name)));
     }
     found
 }

@@ -4,6 +4,7 @@
 //! No tool forces or skips a gate, edits the config, restarts, or speaks for a person.
 
 mod answers;
+mod cluster;
 pub mod events;
 mod graph;
 mod health;
@@ -27,6 +28,7 @@ pub fn all() -> &'static [Operation] {
         let groups = [
             health::operations,
             service::operations,
+            cluster::operations,
             events::operations,
             sessions::operations,
             report::operations,
