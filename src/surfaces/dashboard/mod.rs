@@ -20,8 +20,8 @@ pub fn router() -> Router {
     let styles = assets!("text/css; charset=utf-8":
         "parts.css" "screens.css" "shell.css" "text.css" "theme.css" "usage.css");
     let scripts = assets!("text/javascript; charset=utf-8":
-        "api.js" "board.js" "diff.js" "dom.js" "drafts.js" "events.js" "fleet.js" "focus.js"
-        "format.js" "forms.js" "icons.js" "inbox.js" "item.js" "lazy.js" "load.js" "main.js"
+        "api.js" "board.js" "cluster.js" "diff.js" "dom.js" "drafts.js" "events.js" "fleet.js"
+        "focus.js" "format.js" "forms.js" "icons.js" "inbox.js" "item.js" "lazy.js" "load.js" "main.js"
         "markdown.js" "needs.js" "outcome.js" "overview.js" "pacer.js" "parts.js" "rail.js"
         "pulls.js" "report.js" "route.js" "rows.js" "search.js" "shell.js" "standing.js" "store.js" "stream.js"
         "transcript.js" "usage.js" "work.js");

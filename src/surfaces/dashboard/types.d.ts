@@ -17,6 +17,43 @@ interface Health {
   version: string;
   ingresses: { name: string; enabled: boolean; state: string; detail: string }[];
   observations?: Observation[];
+  cluster?: { ok: boolean; current: boolean; polledBy: string[] };
+}
+
+/** In a cluster. */
+interface Owned {
+  owner?: string;
+  stranded?: string;
+}
+
+interface ClusterMember {
+  name: string;
+  state: "live" | "draining" | "silent" | "lost";
+  role: string;
+  release: string;
+  leaseSeconds: number;
+  leaseSecondsLeft: number | null;
+  heardAt: string;
+  cap: number | null;
+  owned: number;
+  active: number;
+  queued: number;
+  reads: string[];
+  standsByFor: Record<string, string>;
+  today: { tokens: number; workingSeconds: number; knownCost: number };
+}
+
+interface Cluster {
+  name: string;
+  member: string;
+  ok: boolean;
+  detail: string;
+  current: boolean;
+  heardAt: string | null;
+  relay: { pending: number };
+  members: ClusterMember[];
+  items: (Owned & { ref: string })[];
+  unclaimed: string[];
 }
 
 interface Daemon extends Stamped {
@@ -57,7 +94,7 @@ interface AgentStatus {
   detail: string;
 }
 
-interface Session extends Stamped {
+interface Session extends Stamped, Owned {
   ref: string;
   url: string;
   status: string;
@@ -267,7 +304,7 @@ interface Receipt {
   tokens: number | null;
 }
 
-interface ReportRow extends Stamped {
+interface ReportRow extends Stamped, Owned {
   section: "ready" | "needs-you" | "working" | "queued" | "merged";
   ref: string;
   url: string;

@@ -9,6 +9,7 @@ import { count, words } from "./format.js";
  * @typedef {object} Item a work item with all that is known about it
  * @property {string} ref
  * @property {string} [instance]
+ * @property {string} [owner] the member of a cluster
  * @property {string} title
  * @property {string} url
  * @property {string} state
@@ -26,6 +27,7 @@ export const TONES = {
   blocked: "bad",
   stuck: "bad",
   dead: "bad",
+  stranded: "ask",
   waiting: "ask",
   "at a gate": "ask",
   limited: "ask",
@@ -81,6 +83,11 @@ export function isActive(item) {
   return !INACTIVE.includes(item.state);
 }
 
+/** The machine that has it, if there are several. @param {Item} item */
+export function placeOf({ owner, instance }) {
+  return owner ?? instance;
+}
+
 /** @type {WeakMap<Board, Item[]>} */
 const joined = new WeakMap();
 
@@ -132,7 +139,8 @@ function join(board) {
     const title =
       (!issue?.live && issue?.title) || record?.title || session?.title || row?.title || "";
     const parts = { record, session, labelled: issue, row, rank, needs: wanted.get(key) ?? [] };
-    return { ref, instance, url, title, state, activeAt, ...parts };
+    const owner = session?.owner ?? row?.owner;
+    return { ref, instance, owner, url, title, state, activeAt, ...parts };
   });
   const urgency = (/** @type {Item} */ item) => URGENCY.indexOf(item.state);
   return all.sort((a, b) => urgency(a) - urgency(b) || b.activeAt.localeCompare(a.activeAt));
@@ -144,6 +152,7 @@ function stateOf(record, session, flags) {
   if (record?.ended) return "ended";
   if (session?.status === "closed") return "stopped";
   if (session?.status === "paused") return "paused";
+  if (session?.stranded) return "stranded";
   if (flags.includes("recent-error") && !agent) return "stuck";
   if (flags.includes("gate") && (!agent || agent === "idle")) return "at a gate";
   if (session?.queuePosition || session?.blockedBy) return "queued";
@@ -194,7 +203,7 @@ export function problems({ health, attention, daemons, fleet, permissions }) {
     ...down.map((seen) => problem(seen, true)),
     ...[...observed, ...stuck]
       .filter(isFault)
-      .map((seen) => problem(seen, seen.kind.startsWith("instance-"))),
+      .map((seen) => problem(seen, /^(instance-|cluster-unavailable)/.test(seen.kind))),
   ];
   return all.sort((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad"));
 }

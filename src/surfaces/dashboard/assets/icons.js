@@ -9,6 +9,7 @@ export const PATHS = {
   standing: "M4 5h16v14H4zM8 10l2.5 2L8 14M13 15h3",
   fleet: "M4 4.5h16v6H4zM4 13.5h16v6H4zM7.5 7.5h.01M7.5 16.5h.01",
   usage: "M5 20v-7M12 20V4M19 20V9",
+  cluster: "M9.5 3.5h5v5h-5zM3.5 15.5h5v5h-5zM15.5 15.5h5v5h-5zM12 8.5V12M6 15.5V12h12v3.5",
   good: "M6 12.5l4 4 8-9",
   ask: "M12 6.5v7M12 17.5h.01",
   bad: "M7.5 7.5l9 9M16.5 7.5l-9 9",

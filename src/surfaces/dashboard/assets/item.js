@@ -39,7 +39,9 @@ function find(board, { subject, query }) {
   const instance = query.get("instance");
   return items(board).find(
     (item) =>
-      item.ref.toLowerCase() === subject.toLowerCase() && (!instance || item.instance === instance),
+      item.ref.toLowerCase() === subject.toLowerCase() &&
+      // In a cluster an event names its member, and the item may have moved since.
+      (!instance || item.instance === instance || (item.owner && !item.instance)),
   );
 }
 
@@ -51,30 +53,38 @@ export const item = {
     const found = find(board, route);
     if (!found) return undefined;
     const { ref, instance } = found;
+    const isAway = isOutOfReach(board, found);
     const [transcript, events, inbox, details] = await Promise.all([
-      found.session ? loadTranscript(ref, instance) : null,
+      found.session && !isAway ? loadTranscript(ref, instance) : null,
       get("/events", { workItem: ref, level: "info", limit: 8 }),
       get("/inbox", { workItem: ref, instance }),
       // A member on an earlier release has no such route.
-      get("/work-items/details", { ref, instance }).catch((error) => {
-        if (error.status !== 404) throw error;
-      }),
+      !isAway &&
+        get("/work-items/details", { ref, instance }).catch((error) => {
+          if (error.status !== 404) throw error;
+        }),
     ]);
     return { ...details, transcript, events, inbox };
   },
 
   view(board, route, data) {
     const found = find(board, route);
-    if (found) return one(found, data);
+    if (found) return one(found, data, isOutOfReach(board, found));
     if (!board.labelled.value && !board.labelled.error) return loading();
     const where = board.unlisted ? "among the items listed" : "known here";
     return notFound(`${shortRef(route.subject)} is not ${where}`, "work");
   },
 };
 
-/** @param {Item} item @param {Data | undefined} data */
-function one(item, data) {
-  const { ref, instance, title, url, state, needs, session } = item;
+/** Whether it is on a member of the cluster that can't be asked now. @param {Board} board @param {Item} item */
+function isOutOfReach({ health, fleet }, { owner, session }) {
+  const isHeard = health.cluster?.current && !session?.stranded;
+  return Boolean(health.cluster) && Boolean(session) && owner !== fleet.name && !isHeard;
+}
+
+/** @param {Item} item @param {Data | undefined} data @param {boolean} isAway */
+function one(item, data, isAway) {
+  const { ref, instance, owner, title, url, state, needs, session } = item;
   const { inbox = [], kept = [], refusedHosts = [], description } = data ?? {};
   const row = item.row ?? earlierRow(item);
   const note = [
@@ -98,12 +108,14 @@ function one(item, data) {
         row && situation(row, needs.length > 0),
         kept.length > 0 &&
           section("Kept, so that no work is lost", null, h("ul.rows", {}, kept.map(keptRow))),
-        undelivered(inbox, instance),
-        changeSection(item),
+        undelivered(inbox, instance ?? owner),
+        !isAway && changeSection(item),
         section(
           "Conversation",
           null,
-          conversation(data?.transcript),
+          isAway
+            ? empty("Out of reach", "The member that has it cannot be asked now.")
+            : conversation(data?.transcript),
           hasBox && replyBox(ref, instance),
         ),
         description &&
@@ -200,13 +212,14 @@ function process({ record }) {
 }
 
 /** @param {Item} item */
-function details({ ref, instance, record, session, row }) {
+function details({ ref, instance, owner, record, session, row }) {
   const { control, ended } = record ?? {};
   const pulls =
     session?.pullRequests?.map((pull) => outLink(pull.url, shortRef(pull.workItem.ref))) ?? [];
   const isOpen = Boolean(session?.agent);
   const known = facts([
     ["Instance", instance],
+    ["Owner", owner && h("a", { href: linkTo("cluster") }, owner)],
     ["Agent", [session?.harness, session?.model].filter(Boolean).join(" · ")],
     ["Tokens", session?.tokens?.toLocaleString()],
     ["Working time", row?.usage && duration(row.usage.workingSeconds)],

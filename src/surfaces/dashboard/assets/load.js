@@ -65,6 +65,9 @@ export async function loadBoard(last, since) {
       part(get("/report", { since }), last?.report ?? []),
     ]);
   const labelled = { ...lazy("labelled", () => get("/work-items/labelled"), LABELLED_MS) };
+  // A cluster's items are one list, so which member holds a request must not set it apart.
+  const isOneList = health.cluster && fleet.role !== "manager";
+  for (const request of isOneList ? permissions : []) delete request.instance;
   const lists = { daemons, attention, standing, fleet, permissions, report, labelled };
   return { board: { ...work, health, ...lists }, refusal };
 }

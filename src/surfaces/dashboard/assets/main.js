@@ -1,6 +1,7 @@
 // Keeps the page current: refreshes on news from the stream and on a timer, and draws the screen.
 
 import { Refusal } from "./api.js";
+import { cluster } from "./cluster.js";
 import { h, patch } from "./dom.js";
 import { events } from "./events.js";
 import { fleet } from "./fleet.js";
@@ -13,7 +14,7 @@ import { Pacer } from "./pacer.js";
 import { notFound } from "./parts.js";
 import { sinceOf } from "./report.js";
 import { currentRoute, linkTo } from "./route.js";
-import { PLACES, decorateTab, shell } from "./shell.js";
+import { decorateTab, places, shell } from "./shell.js";
 import { standing } from "./standing.js";
 import { settle, signals, state } from "./store.js";
 import { Stream } from "./stream.js";
@@ -21,7 +22,9 @@ import { usage } from "./usage.js";
 import { work } from "./work.js";
 
 /** @type {Map<string, View<any>>} */
-const SCREENS = new Map(Object.entries({ overview, work, item, events, standing, fleet, usage }));
+const SCREENS = new Map(
+  Object.entries({ overview, work, item, events, standing, fleet, usage, cluster }),
+);
 
 /** @type {View<never>} */
 const NOWHERE = { view: () => notFound("There is no page at this address", "overview") };
@@ -92,7 +95,7 @@ function shortcut(event) {
   const isTyping =
     event.target instanceof Element && event.target.matches("input, textarea, select");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-  const place = PLACES[Number(event.key) - 1];
+  const place = places()[Number(event.key) - 1];
   const entry = document.querySelector("main input, main textarea");
   if (place) {
     location.hash = linkTo(place[0]);

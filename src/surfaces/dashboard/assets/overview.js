@@ -22,6 +22,7 @@ const NEWS = [
   "ingress",
   "standing",
   "instance",
+  "cluster",
   "config",
 ];
 
@@ -91,10 +92,13 @@ function hero(board, active) {
 }
 
 /** @param {Board} board @param {Health["ingresses"][number]} ingress */
-function service({ daemons }, { name, enabled, state }) {
+function service({ daemons, health: { cluster } }, { name, enabled, state }) {
   const isUp = state !== "down";
-  const cycle = isUp && ago(daemons.find(({ daemon }) => daemon === name)?.lastCycleAt);
-  const [tone, word] = isUp ? ["good", state] : enabled ? ["bad", "down"] : ["quiet", "off"];
+  const pollers = (name === "poller" && cluster?.polledBy) || [];
+  const standby = pollers.length > 0 && `${pollers.join(", ")} polls`;
+  const cycle = isUp && !standby && ago(daemons.find(({ daemon }) => daemon === name)?.lastCycleAt);
+  const up = name === "cluster" && !cluster?.ok ? ["bad", "cut off"] : ["good", standby || state];
+  const [tone, word] = isUp ? up : enabled ? ["bad", "down"] : ["quiet", "off"];
   return h(
     `li.service.${tone}`,
     {},

@@ -1,6 +1,6 @@
 // The overview's sections: where each work item stands, and what it wants of you.
 
-import { isActive, items, needs } from "./board.js";
+import { isActive, items, needs, placeOf } from "./board.js";
 import { h } from "./dom.js";
 import { formsInUse } from "./drafts.js";
 import { shortRef } from "./format.js";
@@ -130,7 +130,7 @@ function rowsOf(item) {
         {},
         isUnderWay && place,
         name,
-        h("span.note", {}, title && shortRef(ref), instance && ` on ${instance}`),
+        h("span.note", {}, title && shortRef(ref), placeOf(item) && ` on ${placeOf(item)}`),
         ago(record?.ended?.at ?? activeAt),
       ),
       !isPlain && standingOf(row),

@@ -1,5 +1,6 @@
 // Lists of work items and events.
 
+import { placeOf } from "./board.js";
 import { groupBy, h } from "./dom.js";
 import { clock, shortRef, words } from "./format.js";
 import { actionButton } from "./forms.js";
@@ -34,9 +35,8 @@ export function itemRows(items) {
 /** @param {Item} item */
 function itemRow(item) {
   const { ref, instance, title, state, activeAt, record, session } = item;
-  const about = [title && shortRef(ref), session?.harness, instance && `on ${instance}`].filter(
-    Boolean,
-  );
+  const place = placeOf(item);
+  const about = [title && shortRef(ref), session?.harness, place && `on ${place}`].filter(Boolean);
   return h(
     "li.entry",
     { "data-key": `${instance} ${ref}` },

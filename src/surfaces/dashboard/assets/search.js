@@ -19,10 +19,10 @@ export function endsIn(ref, end) {
 }
 
 /** @param {Item} item @param {string} search */
-export function matches({ ref, title, state, instance, labelled, session }, search) {
+export function matches({ ref, title, state, instance, owner, labelled, session }, search) {
   const refs = [ref, ...(session?.pullRequests ?? []).map(({ workItem }) => workItem.ref)];
   // The label's listing has the title as it reads now, whoever has renamed it.
-  const text = [title, labelled?.title, state, instance, ...refs.map(shortRef)].join(" ");
+  const text = [title, labelled?.title, state, instance, owner, ...refs.map(shortRef)].join(" ");
   return search.split(/\s+/).every((word) => {
     const end = refEnd(word);
     return end

@@ -20,15 +20,20 @@ const TAB_COLOURS = {
   quiet: "#80868f",
 };
 
-/** In the order of their keys, 1 to 6. */
-export const PLACES = /** @type {const} */ ([
+/** In the order of their keys, from 1. */
+const PLACES = /** @type {const} */ ([
   ["overview", "Overview"],
   ["work", "Work"],
   ["events", "Events"],
   ["standing", "Standing"],
   ["fleet", "Fleet"],
   ["usage", "Usage"],
+  ["cluster", "Cluster"],
 ]);
+
+export function places() {
+  return PLACES.filter(([name]) => name !== "cluster" || state.board?.health.cluster);
+}
 
 /** @param {Route} route @param {Element | null} screen */
 export function shell(route, screen) {
@@ -64,7 +69,7 @@ function sidebar(current) {
   const counts = board
     ? { overview: verdict(board).open, work: items(board).filter(isActive).length }
     : {};
-  const links = PLACES.map(([name, label], index) =>
+  const links = places().map(([name, label], index) =>
     h(
       "a",
       {
