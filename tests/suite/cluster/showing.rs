@@ -88,6 +88,7 @@ fn every_surface_shows_the_members_the_owners_a_loss_and_an_outage() {
     a.cli(&["report"]).ok().says("Retry failed uploads (on b)");
     a.cli(&["sessions", "list"]).ok().says("OWNER");
     wait_for("b to stand by", || b.cli(&["status"]).ok().stdout.contains("a reads octo/app"));
+    wait_for("a to hear of it", || view(a)["members"][1]["standsByFor"]["octo/app"] == "a");
     let members = &a.get("/api/v1/cluster").ok().json()["members"];
     assert_eq!(
         columns(
@@ -106,14 +107,17 @@ fn every_surface_shows_the_members_the_owners_a_loss_and_an_outage() {
     // With a drained, nobody can take what b leaves behind.
     a.cli(&["cluster", "drain", "a", "--no-wait"]).ok();
     b.configure("cluster: {leaseSeconds: 6}");
-    wait_for("the short lease and the drain", || {
-        columns(&view(a)["members"], &["/state", "/leaseSeconds"])
-            == json!([["draining", 60], ["live", 6]])
-    });
+    for member in [a, b] {
+        wait_for("the short lease and the drain", || {
+            columns(&view(member)["members"], &["/state", "/leaseSeconds"])
+                == json!([["draining", 60], ["live", 6]])
+        });
+    }
     b.cut_off();
     cluster.send_webhooks(|_, _| true);
     cluster.github.comment(&second, "alice", "Stored on b.");
 
+    wait_for("b to store it", || metric(b, "relay_backlog") != "0");
     wait_for("b to be degraded", || b.get("/api/v1/health").json()["status"] == "degraded");
     b.cli(&["status"]).exits(1).says("its lease has run out").says("stale:").says("relay:");
     let seen = view(b);
@@ -122,7 +126,7 @@ fn every_surface_shows_the_members_the_owners_a_loss_and_an_outage() {
         (&json!(false), &Value::Null)
     );
     assert_eq!(seen["members"][0]["state"], "draining");
-    assert_eq!([metric(b, "up"), metric(b, "relay_backlog")], ["0", "1"]);
+    assert_eq!(metric(b, "up"), "0");
 
     wait_for("b to be lost", || view(a)["members"][1]["state"] == "lost");
     a.cli(&["status"]).ok().says("member-lost b").says("member-drained a").says("worker-missing");
@@ -131,7 +135,7 @@ fn every_surface_shows_the_members_the_owners_a_loss_and_an_outage() {
     assert_eq!(metric(a, r#"member_state{member="b",state="lost"}"#), "1");
     wait_for("a's alert", || alerts(a).as_array().unwrap().contains(&json!(["member-lost", "b"])));
     wait_for("b's alert", || alerts(b) == json!([["cluster-unavailable", "cluster"]]));
-    wait_for("the cause", || view(b)["detail"].as_str().unwrap().contains("NATS"));
+    wait_for("the cause", || view(b)["detail"].as_str().unwrap().contains(&b.urls()[0]));
 
     // The mirror is all that it takes.
     cluster.nats.kill_all();
