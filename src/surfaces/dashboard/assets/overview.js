@@ -95,7 +95,7 @@ function hero(board, active) {
 function service({ daemons, health: { cluster } }, { name, enabled, state }) {
   const isUp = state !== "down";
   const pollers = (name === "poller" && cluster?.polledBy) || [];
-  const standby = pollers.length > 0 && `${pollers.join(", ")} polls`;
+  const standby = pollers.length > 0 && `left to ${pollers.join(", ")}`;
   const cycle = isUp && !standby && ago(daemons.find(({ daemon }) => daemon === name)?.lastCycleAt);
   const up = name === "cluster" && !cluster?.ok ? ["bad", "cut off"] : ["good", standby || state];
   const [tone, word] = isUp ? up : enabled ? ["bad", "down"] : ["quiet", "off"];
