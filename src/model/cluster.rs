@@ -99,7 +99,16 @@ pub struct Claim {
     pub harness: Option<String>,
     /// Set while it waits for its first agent's place.
     pub spot: Option<Spot>,
+    /// The branches that its confined agents have made.
+    pub branches: Vec<(Repo, String)>,
     pub marks: u32,
+}
+
+impl Claim {
+    /// Whether its owner has it only because some activity had to be decided on.
+    pub fn is_vacant(&self) -> bool {
+        self.is_offered && !self.is_busy
+    }
 }
 
 /// What orders an item in the queue.
@@ -124,11 +133,11 @@ impl Spot {
 
 /// An activity on its way to the owner of a lane.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Addressed<A = Activity> {
+pub struct Addressed {
     pub lane: ItemRef,
     /// The inbox there takes it once.
     pub key: String,
-    pub activity: A,
+    pub activity: Activity,
 }
 
 #[cfg(test)]

@@ -15,8 +15,8 @@ use crate::store::{Job, file};
 pub fn arrive(engine: &Engine, cluster: &dyn Cluster, held: &Held) -> Result<()> {
     let (config, lane, mut notes) = (engine.config(), (&held.lane).into(), Notes::of(held)?);
     let Some((Origin { from, cause }, item)) = notes.arrival.take() else { return Ok(()) };
-    let mut sessions = BTreeMap::new();
-    for (of, _) in item.sessions.all.iter().filter(|(_, session)| session.has_own_agent()) {
+    let (mut sessions, mut undone) = (BTreeMap::new(), std::mem::take(&mut notes.undone));
+    for (of, session) in item.sessions.all.iter().filter(|(_, session)| session.has_own_agent()) {
         let mut remains = Remains {
             folder: workspaces::folder_of(&config, of),
             branch: None,
@@ -27,11 +27,12 @@ pub fn arrive(engine: &Engine, cluster: &dyn Cluster, held: &Held) -> Result<()>
             (remains.branch, remains.unpushed) =
                 (checkout.whereabouts.branch.clone(), checkout.unpushed.clone());
         }
+        undone.iter_mut().for_each(|effect| effect.rehome(&session.cwd, &remains.folder));
         sessions.insert(of.clone(), remains);
     }
     let mut open = OpenLane::open_moving(engine, &lane)?;
     open.set_item(item);
-    open.apply(&Input::Report(Report::Moved(Move { from, cause, sessions })))?;
+    open.apply(&Input::Report(Report::Moved(Move { from, cause, sessions, undone })))?;
     open.arrive(encode(&notes)?);
     open.commit()?;
     engine.wake(Job::Decide(lane.clone()));

@@ -82,7 +82,7 @@ impl Crowd {
             return Choice::Open(MoveCause::Lost, in_turns(ranked, first_turn));
         }
         let is_movable = claim.is_offered || !claim.is_busy;
-        let is_fresh_start = claim.is_offered && !claim.is_busy && wish.is_start;
+        let is_fresh_start = claim.is_vacant() && wish.is_start;
         match is_movable && !ranked.is_empty() && (place.is_none() || is_fresh_start) {
             true => Choice::Open(MoveCause::Taken, in_turns(ranked, TURN)),
             false => Choice::Kept(owner.clone()),

@@ -18,6 +18,8 @@ use crate::store::db::{CLUSTER, Held, Holding, Taken};
 
 /// After a try, what has come of it is heard within this time, unless NATS is in trouble.
 const ECHO: Duration = Duration::from_secs(1);
+/// So that a crowd of them delays no save.
+const CLAIMS_PER_ROUND: usize = 8;
 
 pub struct Claiming<'a> {
     engine: &'a Engine,
@@ -28,25 +30,39 @@ pub struct Claiming<'a> {
     open_since: HashMap<ItemRef, (u64, Instant)>,
     /// The revision over which each lane was last claimed, and when.
     tried: HashMap<ItemRef, (u64, Instant)>,
-    unclaimed: Option<BTreeSet<ItemRef>>,
+    claims_left: usize,
+    /// Those that no worker can take. They are looked at again only with the orphans.
+    unclaimed: BTreeSet<ItemRef>,
+    noted_unclaimed: Option<BTreeSet<ItemRef>>,
 }
 
 impl<'a> Claiming<'a> {
     pub fn new(engine: &'a Engine, cluster: &'a dyn Cluster) -> Self {
-        let (orphans, open_since, tried, unclaimed) = Default::default();
-        Self { engine, cluster, orphans, open_since, tried, unclaimed }
+        let (orphans, open_since, tried, claims_left, unclaimed, noted_unclaimed) =
+            Default::default();
+        Self {
+            engine,
+            cluster,
+            orphans,
+            open_since,
+            tried,
+            claims_left,
+            unclaimed,
+            noted_unclaimed,
+        }
     }
 
     pub fn find_orphans(&mut self) -> Result<()> {
         let db = self.engine.db();
         let crowd = Crowd::read(db)?;
         let lapsed = crowd.loads.iter().filter(|it| crowd.has_lapsed(it.owner.as_deref(), it.term));
-        let mut found = Vec::new();
+        let mut found = db.mislaid_claims(&self.engine.config().instance.name)?;
         for owner in BTreeSet::from_iter(lapsed.map(|load| load.owner.as_deref())) {
             found.extend(db.busy_claims(owner)?);
         }
         // Those whose agents were at work go first.
         found.sort_by_key(|taken| (!taken.claim.is_active, taken.claim.spot.is_some()));
+        self.unclaimed.clear();
         self.orphans = found.into_iter().map(|taken| taken.lane).collect();
         Ok(())
     }
@@ -59,7 +75,9 @@ impl<'a> Claiming<'a> {
         for lane in db.stray_lanes()? {
             let taken = db.claim_of(&lane)?;
             let is_live = db.item::<Item>(&lane)?.is_some_and(|stored| stored.value.is_live());
-            let is_ours = taken.as_ref().is_none_or(|it| is_live && !it.claim.is_busy);
+            let is_unknown = db.item_elsewhere::<Item>(&lane)?.is_none();
+            let is_ours =
+                taken.as_ref().is_none_or(|it| is_live && (is_unknown || !it.claim.is_busy));
             let notes = encode(&Notes { is_unknown_to_owner: !is_ours, ..Notes::default() })?;
             let held =
                 Held::new(&lane, if is_ours { Holding::Working } else { Holding::Lost }, notes);
@@ -71,12 +89,13 @@ impl<'a> Claiming<'a> {
 
     /// Says whether a lane waits for this member's turn. A fault of one lane holds up no other.
     pub fn round(&mut self, mailbag: &Mailbag) -> Result<bool> {
-        let (engine, db, config) = (self.engine, self.engine.db(), self.engine.config());
-        let (asked, mut outcome) = (self.asked_for()?, Ok(()));
-        let (mut crowd, mut unclaimed, mut open_since) = (None, BTreeSet::new(), HashMap::new());
+        let (engine, db) = (self.engine, self.engine.db());
+        let (asked, mut outcome, mut crowd) = (self.asked_for()?, Ok(()), None);
         let mut lanes = [asked.clone(), mailbag.lanes(), self.orphans.clone()].concat();
         let mut listed = HashSet::new();
-        lanes.retain(|lane| listed.insert(lane.clone()));
+        lanes.retain(|lane| !self.unclaimed.contains(lane) && listed.insert(lane.clone()));
+        self.claims_left = CLAIMS_PER_ROUND;
+        let mut open_before = std::mem::take(&mut self.open_since);
         for lane in lanes {
             let held = db.held(&lane)?;
             if held.as_ref().is_some_and(|it| it.stage != Holding::Working || !mailbag.has_news(it))
@@ -88,39 +107,31 @@ impl<'a> Claiming<'a> {
                 None => crowd.insert(Crowd::read(db)?),
             };
             let taken = db.claim_of(&lane)?;
-            let (revision, claim) =
-                (taken.as_ref().map_or(0, |it| it.revision), taken.map(|it| it.claim));
-            let cause = match crowd.choose(&lane, claim.as_ref(), &mailbag.wish(&config, &lane)) {
-                Choice::Kept(_) => None,
-                Choice::Open(cause, takers) => {
-                    let since = self.open_since.get(&lane).filter(|(at, _)| *at == revision);
-                    let since = since.map_or_else(Instant::now, |(_, since)| *since);
-                    let own = takers.iter().find(|(name, _)| *name == config.instance.name);
-                    unclaimed.extend((takers.is_empty() && held.is_none()).then(|| lane.clone()));
-                    open_since.extend(own.map(|_| (lane.clone(), (revision, since))));
-                    let is_due = own
-                        .is_some_and(|(_, wait)| since.elapsed() >= *wait || asked.contains(&lane));
-                    // A holder leaves its mail to a better worker, if there is one.
-                    if !is_due && (held.is_none() || cause == MoveCause::Taken) {
-                        continue;
+            let revision = taken.as_ref().map_or(0, |it| it.revision);
+            let since = open_before.remove(&lane).filter(|(at, _)| *at == revision);
+            let since = since.map_or_else(Instant::now, |(_, since)| since);
+            let waited = if asked.contains(&lane) { Duration::MAX } else { since.elapsed() };
+            let (config, claim) = (engine.config(), taken.map(|it| it.claim));
+            let choice = crowd.choose(&lane, claim.as_ref(), &mailbag.wish(&config, &lane));
+            let name = &config.instance.name;
+            match (next(name, choice, claim.as_ref(), held.is_some(), waited), held) {
+                (Next::HandIn, Some(held)) => outcome = outcome.and(mailbag.hand_in(engine, &held)),
+                (Next::Claim(cause), _) => {
+                    self.open_since.insert(lane.clone(), (revision, since));
+                    match self.claim(&lane, revision, cause) {
+                        Ok(true) => crowd.add_claim(name, db.term()?),
+                        unclaimed => outcome = outcome.and(unclaimed.map(drop)),
                     }
-                    Some(cause)
                 }
-            };
-            match (held, cause) {
-                (Some(held), _) => outcome = outcome.and(mailbag.hand_in(engine, &held)),
-                (None, Some(cause)) if self.claim(&lane, revision, cause)? => {
-                    crowd.add_claim(&config.instance.name, db.term()?);
-                }
-                (None, _) => {}
+                (Next::Wait, _) => _ = self.open_since.insert(lane, (revision, since)),
+                (Next::NobodyCan, _) => _ = self.unclaimed.insert(lane),
+                _ => {}
             }
         }
-        self.open_since = open_since;
-        if self.unclaimed.as_ref() != Some(&unclaimed) {
-            db.put(CLUSTER, UNCLAIMED, &self.unclaimed.insert(unclaimed))?;
+        if self.noted_unclaimed.as_ref() != Some(&self.unclaimed) {
+            db.put(CLUSTER, UNCLAIMED, &self.noted_unclaimed.insert(self.unclaimed.clone()))?;
         }
-        self.take_from_queue()?;
-        outcome.map(|()| !self.open_since.is_empty())
+        outcome.and(self.take_from_queue()).map(|()| !self.open_since.is_empty())
     }
 
     /// The items for which the queue here keeps a place.
@@ -131,6 +142,7 @@ impl<'a> Claiming<'a> {
                 && claim.is_offered
                 && claim.spot.is_some()
                 && db.held(&lane)?.is_none()
+                && !self.engine.is_handing_over(&lane)?
             {
                 self.claim(&lane, revision, MoveCause::Taken)?;
             }
@@ -141,8 +153,9 @@ impl<'a> Claiming<'a> {
     fn asked_for(&self) -> Result<Vec<ItemRef>> {
         let (db, mut lanes) = (self.engine.db(), Vec::new());
         for (key, (lane, until)) in db.scan::<(ItemRef, Time)>(ASKED_FOR)? {
-            match until < Time::now() || db.is_at_work(&lane)? {
-                true => db.delete(ASKED_FOR, &key)?,
+            match until < Time::now() || db.held(&lane)?.is_some_and(|it| !it.stage.is_gone()) {
+                // One that has been idle since an earlier term is at work again once it is saved.
+                true => db.demand_save(&lane).and_then(|_| db.delete(ASKED_FOR, &key))?,
                 false => lanes.push(lane),
             }
         }
@@ -153,10 +166,17 @@ impl<'a> Claiming<'a> {
     /// itself arrives when that write comes back through the mirror.
     fn claim(&mut self, lane: &ItemRef, revision: u64, cause: MoveCause) -> Result<bool> {
         self.tried.retain(|_, (_, at)| at.elapsed() < ECHO);
-        if self.tried.get(lane).is_some_and(|(over, _)| *over == revision) {
+        if self.tried.get(lane).is_some_and(|(over, _)| *over == revision) || self.claims_left == 0
+        {
             return Ok(true);
         }
+        let claimed = self.write_claim(lane, revision, cause);
+        self.claims_left = if claimed.is_ok() { self.claims_left - 1 } else { 0 };
         self.tried.insert(lane.clone(), (revision, Instant::now()));
+        claimed
+    }
+
+    fn write_claim(&self, lane: &ItemRef, revision: u64, cause: MoveCause) -> Result<bool> {
         let (key, name) = (key_of(lane), self.engine.config().instance.name.clone());
         let mut record =
             match (revision > 0).then(|| self.cluster.read(Bucket::Items, &key)).transpose()? {
@@ -187,5 +207,45 @@ impl<'a> Claiming<'a> {
             self.engine.emit(Event::debug("cluster.claimed").item(lane).with("from", from));
         }
         Ok(written.is_some())
+    }
+}
+
+enum Next {
+    HandIn,
+    Claim(MoveCause),
+    /// For a better worker to claim it.
+    Wait,
+    NobodyCan,
+    Nothing,
+}
+
+/// What the member `name` does about a lane that has been open for `waited`, which is the most
+/// for one that a command here asks for.
+fn next(
+    name: &str,
+    choice: Choice,
+    claim: Option<&Claim>,
+    is_held: bool,
+    waited: Duration,
+) -> Next {
+    match choice {
+        Choice::Kept(_) | Choice::Open(MoveCause::Lost | MoveCause::Drained, _) if is_held => {
+            Next::HandIn
+        }
+        // Its record is further than this member's database was.
+        Choice::Kept(owner) if owner == name && claim.is_some_and(|it| !it.is_new) => {
+            Next::Claim(MoveCause::Lost)
+        }
+        Choice::Kept(_) if waited == Duration::MAX && claim.is_some_and(Claim::is_vacant) => {
+            Next::Claim(MoveCause::Taken)
+        }
+        Choice::Kept(_) => Next::Nothing,
+        Choice::Open(cause, takers) => match takers.iter().find(|(taker, _)| taker == name) {
+            Some((_, wait)) if waited < *wait => Next::Wait,
+            Some(_) if is_held => Next::HandIn,
+            Some(_) => Next::Claim(cause),
+            None if takers.is_empty() => Next::NobodyCan,
+            None => Next::Nothing,
+        },
     }
 }

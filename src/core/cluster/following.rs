@@ -4,8 +4,10 @@ use serde::Deserialize;
 
 use super::record::{Notes, Record, decode, encode};
 use super::relaying::SharedCursor;
+use super::troubles::{Trouble, UNREADABLE};
 use crate::core::decide::Task;
 use crate::core::engine::Engine;
+use crate::core::item::Item;
 use crate::model::cluster::Member;
 use crate::model::{Event, ItemRef, Result, Time};
 use crate::ports::cluster::{Bucket, IDENTITY, Log, Stored};
@@ -36,8 +38,26 @@ pub fn readable<T: for<'a> Deserialize<'a>>(
     what: &str,
     stored: &Stored,
 ) -> Option<T> {
-    let unreadable = || Event::error("cluster.unreadable").with("revision", stored.revision);
-    engine.report(decode(what, &stored.value), unreadable)
+    let read = decode(what, &stored.value).or_else(|error| {
+        let (part, since) = (format!("reading {what}"), Time::now());
+        engine.db().put(
+            CLUSTER,
+            UNREADABLE,
+            &Trouble { part, error: error.message.clone(), since },
+        )?;
+        Err(error)
+    });
+    engine.report(read, || Event::error("cluster.unreadable").with("revision", stored.revision))
+}
+
+/// What was passed over may be readable after an upgrade, or have been replaced.
+pub fn rewind_if_any_was_unreadable(engine: &Engine) -> Result<()> {
+    if engine.db().get::<Trouble>(CLUSTER, UNREADABLE)?.is_some() {
+        for bucket in [Bucket::Members, Bucket::Items, Bucket::Cursors] {
+            engine.db().delete(CLUSTER, cursor_name(Log::Bucket(bucket)))?;
+        }
+    }
+    engine.db().delete(CLUSTER, UNREADABLE)
 }
 
 pub fn note_member(engine: &Engine, stored: &Stored) -> Result<()> {
@@ -60,8 +80,8 @@ pub fn note_cursor(engine: &Engine, stored: &Stored) -> Result<()> {
 }
 
 /// This is also how a lane that this member has claimed gets here, and how it learns that it has
-/// lost one. Returns the lane, and how far its owner has read the stream.
-pub fn note_record(engine: &Engine, stored: &Stored) -> Result<Option<(ItemRef, u64)>> {
+/// lost one. Returns the lane.
+pub fn note_record(engine: &Engine, stored: &Stored) -> Result<Option<ItemRef>> {
     let cursor = cursor_at(Log::Bucket(Bucket::Items), stored.revision)?;
     let Some(mut record) = readable::<Record>(engine, "an item's record", stored) else {
         return engine.db().put_entry(&cursor).map(|()| None);
@@ -78,25 +98,39 @@ pub fn note_record(engine: &Engine, stored: &Stored) -> Result<Option<(ItemRef, 
     record.used.remove(name);
     let was_in_line = db.claim_of(&lane)?.is_some_and(|before| before.claim.spot.is_some());
     let changes_line = !is_ours && (was_in_line || record.claim.spot.is_some());
+    let is_overruled = record.item.is_none()
+        && db.item::<Item>(&lane)?.is_some_and(|stored| stored.value.is_live());
     let Record { claim, item, carried, used, .. } = record;
-    let (through, item) = (claim.through, item.map(|item| item.to_row(claim.marks)).transpose()?);
+    let item = item.map(|item| item.to_row(claim.marks)).transpose()?;
     let taken = Taken { lane: lane.clone(), revision, claim };
-    let mirrored =
-        Mirrored { taken, is_ours, item, carried: &carried, used_elsewhere: used, arrival };
+    let mirrored = Mirrored {
+        taken,
+        is_ours,
+        is_overruled,
+        item,
+        carried: &carried,
+        used_elsewhere: used,
+        arrival,
+    };
     if db.mirror(&mirrored, &cursor)? {
         engine.wake(Job::Decide((&lane).into()));
     }
     if changes_line {
         engine.wake(Job::Admit);
     }
-    Ok(Some((lane, through)))
+    Ok(Some(lane))
 }
 
 fn arrival(lane: &ItemRef, record: &Record, revision: u64) -> Result<Held> {
     let arrival = record.origin.clone().zip(record.item.clone());
     let stage = if arrival.is_some() { Holding::Arriving } else { Holding::Working };
     let (checkouts, files) = (record.checkouts.clone(), record.files());
-    let notes = encode(&Notes { checkouts, files, arrival, ..Notes::default() })?;
+    let in_checkout = |(_, task): &(String, String)| match serde_json::from_str(task) {
+        Ok(Task::InCheckout(effect)) => Some(effect),
+        _ => None,
+    };
+    let undone = record.carried.tasks.iter().filter_map(in_checkout).collect();
+    let notes = encode(&Notes { checkouts, files, arrival, undone, ..Notes::default() })?;
     Ok(Held {
         revision,
         term: record.claim.term,

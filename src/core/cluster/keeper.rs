@@ -1,7 +1,7 @@
 //! The one loop that reads and writes records, so that it never mistakes a write of its own for
 //! another member's.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ use super::movers::Movers;
 use super::saving;
 use super::troubles::Troubles;
 use crate::core::engine::Engine;
-use crate::model::{ErrorKind, ItemRef, Result};
+use crate::model::{Error, ItemRef, Result};
 use crate::ports::cluster::{Cluster, Log, Stored};
 use crate::store::Job;
 use crate::store::db::Destination;
@@ -28,6 +28,8 @@ const TICKS_PER_SEARCH: u32 = 60;
 const SAVES_PER_ROUND: usize = 16;
 /// After a conflict, this gives the mirror time to say what the record is.
 const AFTER_CONFLICT: Duration = Duration::from_millis(250);
+/// After a failure, this gives the other lanes their turn.
+const AFTER_FAILURE: Duration = Duration::from_millis(1500);
 
 pub struct Keeper<'a> {
     engine: &'a Engine,
@@ -36,7 +38,10 @@ pub struct Keeper<'a> {
     mailbag: Mailbag,
     claiming: Claiming<'a>,
     movers: Movers,
-    conflicts: HashMap<ItemRef, Instant>,
+    /// The lanes that are not to be saved before then.
+    put_off: HashMap<ItemRef, Instant>,
+    /// Why each lane's last save has failed.
+    failures: BTreeMap<ItemRef, Error>,
     ticks: u32,
     next_tick: Instant,
     stored_cursor: u64,
@@ -56,7 +61,8 @@ impl<'a> Keeper<'a> {
             mailbag: Mailbag::after(stored_cursor),
             claiming: Claiming::new(engine, &**cluster),
             movers: Movers::new(engine, cluster, troubles),
-            conflicts: HashMap::new(),
+            put_off: HashMap::new(),
+            failures: BTreeMap::new(),
             ticks: 0,
             next_tick: Instant::now(),
             stored_cursor,
@@ -67,10 +73,8 @@ impl<'a> Keeper<'a> {
         if log == Log::Activities {
             return self.mailbag.add(self.engine, stored);
         }
-        if let Some((lane, through)) = following::note_record(self.engine, stored)? {
-            self.mailbag.forget(&lane, through);
-        }
-        Ok(())
+        let lane = following::note_record(self.engine, stored)?;
+        lane.map_or(Ok(()), |lane| self.mailbag.prune(self.engine, &lane))
     }
 
     /// Returns how long it may rest. Until it `is_ready` it only clears away what it has lost.
@@ -85,7 +89,7 @@ impl<'a> Keeper<'a> {
                 troubles.note("looking for work", self.tick());
             }
             is_waiting = troubles.note("claiming items", self.claiming.round(&self.mailbag));
-            has_more = troubles.note("saving items", self.save());
+            has_more = troubles.note("looking for changes", self.save());
         }
         troubles.note("moving items", self.movers.round());
         match (has_more, is_waiting == Some(true) || self.movers.is_busy()) {
@@ -120,25 +124,31 @@ impl<'a> Keeper<'a> {
 
     /// Says whether more are due. A fault of one lane holds up no other.
     fn save(&mut self) -> Result<bool> {
-        self.conflicts.retain(|_, at| at.elapsed() < AFTER_CONFLICT);
-        let (db, mut outcome) = (self.engine.db(), Ok(()));
+        self.put_off.retain(|_, until| Instant::now() < *until);
+        let db = self.engine.db();
         let mut lanes = db.unsaved_lanes()?;
-        lanes.retain(|lane| !self.conflicts.contains_key(lane));
+        self.failures.retain(|lane, _| lanes.contains(lane));
+        lanes.retain(|lane| !self.put_off.contains_key(lane));
         for lane in lanes.iter().take(SAVES_PER_ROUND) {
             let was_at_work = db.is_at_work(lane)?;
+            self.failures.remove(lane);
             match saving::save(self.engine, self.cluster, lane) {
                 Ok(true) if was_at_work => {}
                 Ok(true) => {
                     self.engine.wake(Job::Decide(lane.into()));
                     Destination::all().for_each(|to| self.engine.note_post(to));
                 }
-                Err(error) if error.kind == ErrorKind::Unavailable => return Err(error),
-                unsaved => {
-                    self.conflicts.insert(lane.clone(), Instant::now());
-                    outcome = outcome.and(unsaved.map(drop));
+                Ok(false) => _ = self.put_off.insert(lane.clone(), Instant::now() + AFTER_CONFLICT),
+                Err(error) => {
+                    self.put_off.insert(lane.clone(), Instant::now() + AFTER_FAILURE);
+                    self.failures
+                        .insert(lane.clone(), error.during(format!("save {}", lane.short())));
+                    break;
                 }
             }
         }
-        outcome.map(|()| lanes.len() > SAVES_PER_ROUND)
+        let failure = self.failures.values().next().cloned();
+        self.troubles.note("saving items", failure.map_or(Ok(()), Err));
+        Ok(lanes.len() > SAVES_PER_ROUND)
     }
 }

@@ -20,6 +20,14 @@ const STAMPS: &str = "stamps";
 const LONGEST_GRACE: Duration = Duration::from_secs(5);
 /// With a budget for the day, the others hear this soon of what is used here.
 const COUNT_AGAIN: Duration = Duration::from_secs(2);
+/// A member that can't read a source renews its offer this often, which lets another go first.
+const TRIAL: Duration = Duration::from_secs(120);
+
+/// A repository or a channel that this member could read for all.
+pub struct Source {
+    pub name: String,
+    pub is_failing: bool,
+}
 
 pub struct Lease<'a> {
     engine: &'a Engine,
@@ -58,7 +66,7 @@ impl<'a> Lease<'a> {
 
     /// If it is due, or there is news to tell. `sources` are what this member could read, and
     /// `may_offer_more` says whether it knows enough to begin with one.
-    pub fn renew(&mut self, sources: Vec<String>, may_offer_more: bool) -> Result<Renewal> {
+    pub fn renew(&mut self, sources: Vec<Source>, may_offer_more: bool) -> Result<Renewal> {
         let renewal = self.try_renew(sources, may_offer_more);
         if renewal.is_err() {
             (self.known, self.steady_since) = (None, None);
@@ -66,16 +74,18 @@ impl<'a> Lease<'a> {
         renewal
     }
 
-    fn try_renew(&mut self, sources: Vec<String>, may_offer_more: bool) -> Result<Renewal> {
+    fn try_renew(&mut self, sources: Vec<Source>, may_offer_more: bool) -> Result<Renewal> {
         let was_known = self.known.is_some();
         let (last, revision) = match self.known.take() {
             Some(known) => known,
             None if enter(self.engine, self.cluster)? => return Ok(Renewal::AnotherCluster),
             None => self.look_up()?,
         };
-        let offer = |source: String| {
-            let since = last.reads.get(&source).copied().or(may_offer_more.then(Time::now))?;
-            Some((source, since))
+        let offer = |Source { name, is_failing }| {
+            let kept =
+                last.reads.get(&name).filter(|at| !is_failing || Time::now().since(**at) < TRIAL);
+            let since = kept.copied().or(may_offer_more.then(Time::now))?;
+            Some((name, since))
         };
         let reads = BTreeMap::from_iter(sources.into_iter().filter_map(offer));
         let Member { term, stamp, day, used, .. } = last.clone();

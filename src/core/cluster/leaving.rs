@@ -1,5 +1,6 @@
 //! Hands a lane over, and clears away one that is another member's.
 
+use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -8,13 +9,15 @@ use crate::core::decide::Unpushed;
 use crate::core::engine::{Engine, OpenLane, tasks};
 use crate::core::item::{Doing, Item};
 use crate::core::workspaces::{self, Released};
-use crate::model::{Agent, Event, ItemRef, Result, RowState, nonce};
+use crate::model::{Agent, Error, Event, ItemRef, Result, RowState, digest};
 use crate::ports::cluster::Cluster;
 use crate::store::db::{Held, Holding};
 use crate::store::lock::Lock;
 use crate::store::{Job, file};
 
 const LOCK_PATIENCE: Duration = Duration::from_millis(250);
+/// It outlasts an election, but not a refusal that will never end.
+const UPLOAD_PATIENCE: Duration = Duration::from_secs(30);
 /// A request to a tracker has ended by then, one way or the other.
 const POST_PATIENCE: Duration = Duration::from_secs(35);
 
@@ -53,10 +56,11 @@ fn is_between_turns(engine: &Engine, item: &Item) -> Result<bool> {
 pub fn pack(engine: &Engine, cluster: &dyn Cluster, held: &Held) -> Result<()> {
     let (lane, mut notes, began) = (&held.lane, Notes::of(held)?, Instant::now());
     notes.checkouts.clear();
-    for agent in agents(&engine.items().get(lane)?) {
-        engine.end_agent(&lane.into(), &agent, false)?;
-        if let Some(of) = agent.owner.item() {
-            notes.checkouts.insert(of.clone(), pack_checkout(engine, cluster, of)?);
+    let item = engine.items().get(lane)?;
+    agents(&item).try_for_each(|agent| engine.end_agent(&lane.into(), &agent, false))?;
+    for (of, session) in item.sessions.all.iter().filter(|(_, session)| session.has_own_agent()) {
+        if session.was_launched() || item.queue.has_changed_checkout {
+            notes.checkouts.insert(of.clone(), pack_checkout(engine, cluster, of, &session.cwd)?);
         }
     }
     let is_posting =
@@ -70,20 +74,47 @@ pub fn pack(engine: &Engine, cluster: &dyn Cluster, held: &Held) -> Result<()> {
         .map(drop)
 }
 
-fn pack_checkout(engine: &Engine, cluster: &dyn Cluster, of: &ItemRef) -> Result<Checkout> {
+fn pack_checkout(
+    engine: &Engine,
+    cluster: &dyn Cluster,
+    of: &ItemRef,
+    cwd: &Path,
+) -> Result<Checkout> {
     let config = engine.config();
     let path = engine.layout().moving_dir().join(format!("{}.bundle", of.unique_slug()));
-    let (unpushed, bundle) = match workspaces::pack(&config, engine, of, &path) {
+    let packed = match config.routing.workspace.root.is_some()
+        && workspaces::folder_of(&config, of) == cwd
+    {
+        true => workspaces::pack(&config, engine, of, &path),
+        false => Err(Error::failed("it is in a folder that is not the item's own")),
+    };
+    // The same at every try, so that a failed one leaves nothing behind.
+    let file = format!("work-{}", digest(&format!("{} {}", config.instance.name, of.key())));
+    let sent = packed.and_then(|packed| {
+        packed
+            .map(|packed| upload(cluster, &file, &path).map(|()| Bundle { file, packed }))
+            .transpose()
+    });
+    file::remove(&path)?;
+    let (unpushed, bundle) = match sent {
         Ok(None) => (Unpushed::Nothing, None),
-        Ok(Some(packed)) => {
-            let file = format!("work-{}", nonce());
-            cluster.upload(&file, &path).and(file::remove(&path))?;
-            (Unpushed::Carried, Some(Bundle { file, packed }))
-        }
+        Ok(bundle) => (Unpushed::Carried, bundle),
+        // With NATS down it can't be handed over at all yet.
+        Err(error) if !engine.has_lease()? => return Err(error),
         // The checkout then stays, and the ticket says so.
         Err(error) => (Unpushed::Left(config.without_home(&error.message)), None),
     };
     Ok(Checkout { whereabouts: workspaces::whereabouts(&config, of)?, unpushed, bundle })
+}
+
+fn upload(cluster: &dyn Cluster, file: &str, path: &Path) -> Result<()> {
+    let began = Instant::now();
+    loop {
+        match cluster.upload(file, path) {
+            Err(_) if began.elapsed() < UPLOAD_PATIENCE => thread::sleep(UPLOAD_PATIENCE / 10),
+            uploaded => return uploaded,
+        }
+    }
 }
 
 /// Only a checkout with work that no other machine has is left.

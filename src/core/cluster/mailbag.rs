@@ -4,17 +4,16 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::choice::Wish;
-use super::following::readable;
+use super::record::decode;
 use super::relaying::Published;
 use crate::config::Config;
 use crate::core::decide;
 use crate::core::engine::Engine;
 use crate::core::item::Item;
 use crate::model::cluster::Addressed;
-use crate::model::{Activity, Context, ItemRef, Result};
+use crate::model::{Context, Event, ItemRef, Result};
 use crate::ports::cluster::Stored;
 use crate::store::Job;
 use crate::store::db::Held;
@@ -31,15 +30,18 @@ impl Mailbag {
     }
 
     pub fn add(&mut self, engine: &Engine, stored: &Stored) -> Result<()> {
-        if let Some(Published { addressed, .. }) =
-            readable::<Published<Value>>(engine, "an activity", stored)
-        {
-            let Addressed { lane, key, activity } = addressed;
+        #[derive(Deserialize)]
+        struct Envelope {
+            lane: ItemRef,
+        }
+        let envelope =
+            serde_json::from_slice(&stored.value).context(|| "read an activity from NATS");
+        let unreadable = || Event::error("cluster.unreadable").with("revision", stored.revision);
+        if let Some(Envelope { lane }) = engine.report(envelope, unreadable) {
             let lane = engine.config().respelled(&lane);
-            if engine.db().claim_of(&lane)?.is_none_or(|it| it.claim.through < stored.revision) {
-                let read = Activity::deserialize(activity)
-                    .context(|| format!("read an activity on {lane}; if a newer member sent it, upgrade this one"))
-                    .map(|activity| Addressed { lane: lane.clone(), key, activity });
+            if through(engine, &lane)? < stored.revision {
+                let read = decode::<Published>(&format!("an activity on {lane}"), &stored.value);
+                let read = read.map(|published| published.addressed);
                 self.by_lane.entry(lane).or_default().push((stored.revision, read));
             }
         }
@@ -47,14 +49,16 @@ impl Mailbag {
         Ok(())
     }
 
-    /// The lane's record has all up to `through`.
-    pub fn forget(&mut self, lane: &ItemRef, through: u64) {
+    /// Drops what the lane's record has come to hold.
+    pub fn prune(&mut self, engine: &Engine, lane: &ItemRef) -> Result<()> {
         if let Some(mail) = self.by_lane.get_mut(lane) {
+            let through = through(engine, lane)?;
             mail.retain(|(revision, _)| *revision > through);
             if mail.is_empty() {
                 self.by_lane.remove(lane);
             }
         }
+        Ok(())
     }
 
     /// In the order of their oldest.
@@ -99,4 +103,12 @@ impl Mailbag {
     fn of(&self, lane: &ItemRef) -> &[(u64, Result<Addressed>)] {
         self.by_lane.get(lane).map_or(&[], Vec::as_slice)
     }
+}
+
+/// How far the lane's mail is needed by nobody. A record that this member is about to overrule has
+/// had mail that the item here has not.
+fn through(engine: &Engine, lane: &ItemRef) -> Result<u64> {
+    let saved = engine.db().claim_of(lane)?.map_or(0, |taken| taken.claim.through);
+    let held = engine.db().held(lane)?.filter(|held| !held.stage.is_gone());
+    Ok(held.map_or(saved, |held| held.through.min(saved)))
 }

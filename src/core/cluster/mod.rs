@@ -18,6 +18,7 @@ mod session;
 mod troubles;
 mod whose;
 
+pub use lease::Source;
 pub use session::{Duties, take_part};
 pub use troubles::{Trouble, Troubles, troubles};
 pub use whose::{Whose, take, unclaimed, whose};

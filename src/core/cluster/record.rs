@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::core::decide::{MoveCause, Unpushed};
+use crate::core::graph::CheckoutEffect;
 use crate::core::item::Item;
 use crate::core::status_comment;
 use crate::core::workspaces::{Packed, Whereabouts};
@@ -66,6 +67,8 @@ pub struct Notes {
     pub files: Vec<String>,
     /// While it is arriving.
     pub arrival: Option<(Origin, Item)>,
+    /// What its graph had yet to do in a checkout of the last machine.
+    pub undone: Vec<CheckoutEffect>,
     /// It was here before the cluster, in which another member has it.
     pub is_unknown_to_owner: bool,
 }

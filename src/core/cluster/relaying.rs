@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::record::{encode, key_of};
 use crate::core::engine::Engine;
 use crate::model::cluster::{Addressed, FORMAT};
-use crate::model::{Activity, Result, Stop, crash_point, digest};
+use crate::model::{Result, Stop, crash_point, digest};
 use crate::ports::cluster::{Bucket, Cluster, Over};
 use crate::store::db::Relayed;
 
@@ -13,10 +13,10 @@ const AT_ONCE: u32 = 50;
 
 /// A message of the stream.
 #[derive(Serialize, Deserialize)]
-pub struct Published<A = Activity> {
+pub struct Published {
     pub version: u32,
     #[serde(flatten)]
-    pub addressed: Addressed<A>,
+    pub addressed: Addressed,
 }
 
 #[derive(Serialize, Deserialize)]

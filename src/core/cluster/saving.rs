@@ -41,17 +41,14 @@ pub fn save(engine: &Engine, cluster: &dyn Cluster, lane: &ItemRef) -> Result<bo
     };
     saved.revision = revision;
     db.note_saved(&saved)?;
-    let (named, mut stage) = (record.files(), held.stage);
+    let named = record.files();
     let unused = Vec::from_iter(notes.files.extract_if(.., |file| !named.contains(file)));
     for file in &unused {
         engine.report(cluster.remove_file(file), || Event::warning("state.untidy").item(lane));
     }
-    if stage == Holding::Packed {
-        stage = Holding::HandedOver;
-    }
-    if stage != held.stage || !unused.is_empty() {
+    if !unused.is_empty() {
         notes.checkouts = record.checkouts;
-        db.advance_held(lane, held.stage, stage, Some(&encode(&notes)?))?;
+        db.advance_held(lane, held.stage, held.stage, Some(&encode(&notes)?))?;
     }
     Ok(true)
 }
@@ -69,6 +66,7 @@ fn record_of(
         Some(item) if !is_packed => checkouts(engine, config, item, &notes.checkouts),
         _ => notes.checkouts.clone(),
     };
+    claim.branches = checkouts.values().flat_map(|it| it.whereabouts.branches()).collect();
     if is_packed {
         (claim.owner, claim.is_offered, claim.spot) = (None, false, None);
     }
@@ -90,6 +88,7 @@ fn claim_of(config: &Config, snapshot: &Snapshot<Item>) -> Claim {
     let is_rootless = !has_agent
         && held.stage == Holding::Working
         && item.kept.is_empty()
+        && !item.queue.has_changed_checkout
         && carried.tasks.is_empty()
         && open().all(|row| rests(row.state, &row.outcome));
     let since =
@@ -125,9 +124,11 @@ fn harness_wanted(config: &Config, item: &Item) -> Option<String> {
 
 /// What came with the item holds until an agent has been launched here.
 fn checkouts(engine: &Engine, config: &Config, item: &Item, as_they_came: &Checkouts) -> Checkouts {
-    let launched = item.sessions.all.iter().filter(|(_, session)| session.was_launched());
-    let each = launched.map(|(of, session)| {
-        let is_untouched = session.harness_session_id.starts_with(Agent::PLACEHOLDER);
+    let all = item.sessions.all.iter();
+    let worked_in = all.filter(|(of, it)| it.was_launched() || as_they_came.contains_key(of));
+    let each = worked_in.map(|(of, session)| {
+        let is_untouched =
+            !session.was_launched() || session.harness_session_id.starts_with(Agent::PLACEHOLDER);
         let came = as_they_came.get(of).filter(|_| is_untouched).cloned().unwrap_or_default();
         let unread = || Event::debug("cluster.branch_unread").item(of);
         let whereabouts = engine.report(workspaces::whereabouts(config, of), unread);

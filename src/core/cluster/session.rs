@@ -6,7 +6,7 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::keeper::Keeper;
-use super::lease::{self, Lease, Renewal};
+use super::lease::{self, Lease, Renewal, Source};
 use super::troubles::Troubles;
 use super::{following, relaying};
 use crate::core::engine::Engine;
@@ -24,8 +24,7 @@ const BACKLOG: usize = 256;
 
 /// What a member does besides keeping its items.
 pub struct Duties<'a> {
-    /// The repositories and channels that it could read for all.
-    pub sources: &'a (dyn Fn() -> Result<Vec<String>> + Sync),
+    pub sources: &'a (dyn Fn() -> Result<Vec<Source>> + Sync),
     pub answer: &'a Answer<'a>,
     /// For the loop that keeps the records, and the one that keeps the lease.
     pub pulses: [Pulse; 2],
@@ -67,6 +66,7 @@ pub fn take_part(
             return Ok(());
         }
     }
+    following::rewind_if_any_was_unreadable(engine)?;
     let pipe = Pipe::create(&engine.layout().cluster_pipe())?;
     let mut keeper = Keeper::new(engine, cluster, troubles)?;
     let [knows_items, knows_members, knows_cursors, is_guarded] = Default::default();

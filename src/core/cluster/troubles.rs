@@ -10,6 +10,8 @@ use crate::model::{Event, Result, Time, locked};
 use crate::store::db::CLUSTER;
 
 const KEY: &str = "troubles";
+/// One that lasts until the daemon is started again.
+pub(super) const UNREADABLE: &str = "unreadable";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trouble {
@@ -22,6 +24,7 @@ pub struct Trouble {
 /// The oldest first.
 pub fn troubles(engine: &Engine) -> Result<Vec<Trouble>> {
     let mut all: Vec<Trouble> = engine.db().get(CLUSTER, KEY)?.unwrap_or_default();
+    all.extend(engine.db().get::<Trouble>(CLUSTER, UNREADABLE)?);
     all.sort_by_key(|trouble| trouble.since);
     Ok(all)
 }

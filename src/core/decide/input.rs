@@ -168,6 +168,8 @@ pub struct Move {
     pub cause: MoveCause,
     /// For each session with an agent of its own.
     pub sessions: BTreeMap<ItemRef, Remains>,
+    /// What its graph had yet to do in a checkout.
+    pub undone: Vec<graph::CheckoutEffect>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,10 +4,11 @@
 use super::effect::{Effect, Task};
 use super::input::{Move, MoveCause, Remains, Unpushed};
 use super::step::Step;
-use super::{supervision, switching};
+use super::{sessions, supervision, switching};
 use crate::core::item::{Doing, Switch};
 use crate::model::text::code_span;
 use crate::model::{DropReason, Event, ItemRef, Outcome, Outgoing, Result, RowState};
+use crate::store::records::Session;
 
 const MAY_BE_A_REPEAT: &str = "This may be a repeat: it was on its way to the agent before you \
                                when the work moved. Check whether it has been dealt with.";
@@ -20,7 +21,8 @@ pub fn moved(step: &mut Step, moved: &Move) -> Result<()> {
     );
     launched.iter().try_for_each(|of| begin_anew(step, of))?;
     rehome(step, moved);
-    if step.item.is_live() && !launched.is_empty() {
+    rename(step)?;
+    if step.item.record.ended.is_none() && !launched.is_empty() {
         let said = in_words(step, moved, &launched, repeated);
         step.comment(step.id, said);
     }
@@ -82,6 +84,17 @@ fn begin_anew(step: &mut Step, of: &ItemRef) -> Result<()> {
     }
 }
 
+/// Two members may have given one name to two agents.
+fn rename(step: &mut Step) -> Result<()> {
+    for (of, session) in step.item.sessions.all.clone() {
+        if session.has_own_agent() && *step.facts.name_taken(&session.agent_name)? {
+            let agent_name = sessions::free_name(step, &of)?;
+            step.item.sessions.set_session(&of, Session { agent_name, ..session });
+        }
+    }
+    Ok(())
+}
+
 /// No path of the other machine is left in the item.
 fn rehome(step: &mut Step, moved: &Move) {
     let item = &mut step.item;
@@ -116,6 +129,7 @@ pub fn settled(step: &mut Step, moved: &Move) -> Result<()> {
     }
     if let Some(loops) = step.item.loops.clone().filter(|_| step.item.is_live()) {
         step.task(Task::CopyLoops(Box::new(loops)));
+        moved.undone.iter().for_each(|effect| step.task(Task::InCheckout(effect.clone())));
     }
     Ok(())
 }

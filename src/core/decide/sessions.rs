@@ -60,7 +60,7 @@ fn fresh(step: &Step) -> Session {
 }
 
 /// `loop-<slug>`, unless another session has that: slugs collide, and a name holds no dot.
-fn free_name(step: &Step, of: &ItemRef) -> Result<String> {
+pub fn free_name(step: &Step, of: &ItemRef) -> Result<String> {
     let numbered = (2..).map(|nth| format!("{}-{nth}", of.unique_slug()));
     for slug in [of.slug(), of.unique_slug()].into_iter().chain(numbered) {
         let name = format!("loop-{}", slug.replace('.', "_"));

@@ -139,7 +139,11 @@ impl Step<'_> {
         for effect in effects {
             match effect {
                 graph::Effect::Ask { on, body } => self.ask_person(&on, body),
-                other => self.effects.push(other.into()),
+                other => {
+                    self.item.queue.has_changed_checkout |=
+                        self.config.cluster.is_on() && matches!(other, graph::Effect::Checkout(_));
+                    self.effects.push(other.into());
+                }
             }
         }
         Ok(value)

@@ -29,7 +29,9 @@ pub fn fetch(
         Need::History {} => Fact::History(db.rows(Some(lane), true, HISTORY)?),
         Need::Delivered {} => Fact::Delivered(db.delivered(lane)?),
         Need::Begun {} => Fact::Begun(db.created_at()?),
-        Need::AnyLive {} => Fact::AnyLive(db.has_marked(Mark::any(&[Mark::LiveSession]))?),
+        Need::AnyLive {} => {
+            Fact::AnyLive(config.cluster.is_on() || db.has_marked(Mark::any(&[Mark::LiveSession]))?)
+        }
         Need::Other { item } => Fact::Other(Box::new(engine.items().anywhere(item)?)),
         Need::Owners { pull } => {
             // In this order, since an item is the one until its commit makes it the other.

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use super::handle::Engine;
 use super::lane::OpenLane;
-use crate::model::{Event, Result};
+use crate::core::item::{Item, Mark};
+use crate::model::keyword::Command;
+use crate::model::{Activity, Event, Kind, Origin, Result, System};
 use crate::store::file;
 use crate::store::lock::Lock;
 
@@ -42,9 +44,22 @@ pub fn take_in_once(engine: &Engine) -> Result<()> {
 /// Once the config names no cluster, what is here is this machine's alone, and its guard exits.
 pub fn leave_cluster_if_gone(engine: &Engine) -> Result<()> {
     if !engine.config().cluster.is_on() && engine.db().was_in_cluster()? {
+        let (db, name) = (engine.db(), &engine.config().instance.name);
+        let mut others = db.members()?.into_iter().map(|known| known.member);
+        let has_heirs = others.any(|it| it.name != *name && it.worker.is_some() && !it.is_revoked);
+        // The others are about to take these over.
+        let mut at_stake = engine.items().marked(&[Mark::LiveSession])?;
+        at_stake.retain(|item| has_heirs && item.is_active());
+        let pause = |item: &Item| {
+            let pause =
+                Activity::local(item.id(), Origin::Operator, Kind::Command(Command::new("pause")));
+            pause.by(System::Local.person("the-loop"))
+        };
+        engine.accept(&Vec::from_iter(at_stake.iter().map(pause)), &[])?;
         file::remove(&engine.layout().lease())?;
-        engine.db().leave_cluster()?;
-        engine.emit(Event::info("cluster.quit"));
+        db.leave_cluster()?;
+        let paused = Vec::from_iter(at_stake.iter().map(|item| item.id()));
+        engine.emit(Event::warning("cluster.quit").with("paused", paused));
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! What a step causes. Each is committed with the step, and carried out after it.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -42,6 +44,24 @@ pub enum CheckoutEffect {
 }
 
 impl CheckoutEffect {
+    /// If it was for the checkout `old`, it is for `new` from now on.
+    pub fn rehome(&mut self, old: &Path, new: &Path) {
+        match self {
+            Self::Feedback { folder, .. } | Self::Lock { folder, .. }
+                if folder.checkout() == old =>
+            {
+                *folder = folder.within(new);
+            }
+            Self::Invoke(Invocation { checkout, input, .. }) if checkout == old => {
+                *input = input
+                    .take()
+                    .map(|it| it.replace(&*old.to_string_lossy(), &new.to_string_lossy()));
+                new.clone_into(checkout);
+            }
+            _ => {}
+        }
+    }
+
     /// Harmless when repeated with the same key. An error is worth a warning, and no retry.
     pub fn carry_out(&self, config: &Config, key: &str) -> Result<()> {
         match self {

@@ -30,6 +30,9 @@ pub struct Queueing {
     pub bases: Vec<PullHead>,
     /// The other open tickets whose news may change all this.
     pub watched: Vec<ItemRef>,
+    /// Its graph has changed its checkout, so no other worker may take it for its first launch.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_changed_checkout: bool,
     /// When to look once more after the last news, which the tracker's API may have lagged behind.
     pub second_look: Option<Time>,
 }

@@ -42,7 +42,8 @@ impl Elsewhere {
         for Taken { lane, claim, .. } in db.in_line_elsewhere()? {
             let is_arriving = claim.is_new && claim.owner.as_ref() == Some(name);
             let able = Member::able(&members, &lane.repo, claim.harness.as_deref());
-            let harness = claim.harness.as_ref().unwrap_or(&config.default_harness().name);
+            let offered = claim.harness.as_ref().and_then(|name| config.harness(name));
+            let harness = &offered.unwrap_or(config.default_harness()).name;
             let can_take = !claim.is_new
                 && able.iter().any(|member| member.name == *name)
                 && limits.iter().all(|limit| limit.harness != *harness);

@@ -4,6 +4,7 @@ use std::process::Stdio;
 
 use super::grant::Grant;
 use super::scratch::Scratch;
+use crate::core::item::Mark;
 use crate::core::workspaces::{Authorship, claims};
 use crate::model::{Error, ErrorKind, Event, Result, crash_point, text};
 use crate::store::lock::Lock;
@@ -71,7 +72,9 @@ impl Grant<'_> {
                 return Ok(true);
             }
         }
-        Ok(false)
+        let wanted = (self.repo.clone(), branch.to_owned());
+        let elsewhere = self.engine.items().elsewhere(&[Mark::LiveSession])?;
+        Ok(elsewhere.iter().any(|other| other.claim.branches.contains(&wanted)))
     }
 
     /// Returns the branch and its new commit.

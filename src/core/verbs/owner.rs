@@ -84,8 +84,17 @@ impl Subject {
     /// For what can only be done at the owner's machine.
     pub fn require_here(&self, engine: &Engine, what: &str) -> Result<()> {
         let Some(member) = self.elsewhere(engine)? else { return Ok(()) };
+        if !self.is_bound_to(engine, &member)? {
+            return Ok(());
+        }
         let name = self.lane.short();
         Err(Error::refused(format!("{name} is with the member {member}; run {what} there")))
+    }
+
+    /// If not, this member may claim it.
+    fn is_bound_to(&self, engine: &Engine, member: &str) -> Result<bool> {
+        let claim = engine.db().claim_of(&self.lane)?.map(|taken| taken.claim);
+        Ok(claim.is_some_and(|it| it.owner.as_deref() == Some(member) && !it.is_vacant()))
     }
 
     /// Does `work` on this member. With its result comes a caution if the cluster lacks the change.
@@ -98,9 +107,8 @@ impl Subject {
             return Ok((work()?, None));
         }
         // Waiting for what another live member has would be in vain.
-        let owner = engine.db().claim_of(&self.lane)?.and_then(|taken| taken.claim.owner);
         match cluster::whose(engine, &self.lane)? {
-            Whose::Member(other) if owner.as_ref() == Some(&other) => {
+            Whose::Member(other) if self.is_bound_to(engine, &other)? => {
                 engine.may_act(&(&self.lane).into())?;
             }
             _ => cluster::take(engine, &self.lane)?,

@@ -18,8 +18,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Claim {
-    repo: Repo,
-    branch: String,
+    pub repo: Repo,
+    pub branch: String,
     commits: Vec<String>,
 }
 

@@ -13,7 +13,7 @@ use super::place::{self, Place};
 use super::release::{self, Released};
 use super::{arrival, confined, last_branch, remove, untold};
 use crate::config::{Config, Strategy};
-use crate::model::{Error, ErrorKind, Event, ItemRef, Result};
+use crate::model::{Error, ErrorKind, Event, ItemRef, Repo, Result};
 use crate::store::{Store, file};
 use crate::sys::git::{Git, Position, Work};
 
@@ -30,6 +30,13 @@ pub struct Whereabouts {
     commit: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     claims: Vec<Claim>,
+}
+
+impl Whereabouts {
+    /// Those that its agent has made through its sandbox's socket.
+    pub fn branches(&self) -> impl Iterator<Item = (Repo, String)> {
+        self.claims.iter().map(|claim| (claim.repo.clone(), claim.branch.clone()))
+    }
 }
 
 /// What a bundle of unpushed work holds.

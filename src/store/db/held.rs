@@ -183,14 +183,17 @@ impl Db {
         self.write(Durability::Process, |transaction| execute(transaction, sql, [member]).map(drop))
     }
 
-    /// Its record now has the changes that `saved` counts, at that revision and in that term.
+    /// Its record now has the changes that `saved` counts, at that revision and in that term. One
+    /// that was packed is thereby handed over.
     pub fn note_saved(&self, saved: &Held) -> Result<()> {
         // A demand that came meanwhile is owed a write of its own.
         let sql = "UPDATE held SET revision = max(revision, ?1), term = ?2, saved = ?3,
-                   digest = iif(digest = '' AND changes > ?3, '', ?4) WHERE lane = ?5";
+                   digest = iif(digest = '' AND changes > ?3, '', ?4),
+                   stage = iif(stage = 'packed' AND ?6, 'handed-over', stage) WHERE lane = ?5";
         let [revision, term, changes] =
             [saved.revision, saved.term, saved.changes].map(u64::cast_signed);
-        let parameters = (revision, term, changes, &saved.digest, saved.lane.to_string());
+        let (lane, was_packed) = (saved.lane.to_string(), saved.stage == Holding::Packed);
+        let parameters = (revision, term, changes, &saved.digest, lane, was_packed);
         self.write(Durability::Process, |transaction| {
             execute(transaction, sql, parameters).map(drop)
         })

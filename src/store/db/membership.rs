@@ -65,7 +65,10 @@ impl Db {
     pub fn begin_term(&self, term: u64) -> Result<()> {
         self.write(Durability::Disk, |transaction| {
             entries::put(transaction, CLUSTER, TERM, &term.to_string())?;
-            execute(transaction, "UPDATE held SET changes = changes + 1", []).map(drop)
+            // An idle lane is written when something happens in it.
+            let sql = "UPDATE held SET changes = changes + 1
+                       WHERE lane IN (SELECT lane FROM mirror WHERE is_busy)";
+            execute(transaction, sql, []).map(drop)
         })
     }
 

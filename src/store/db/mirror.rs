@@ -44,6 +44,8 @@ pub struct Mirrored<'a> {
     pub taken: Taken,
     /// Whether it names this member.
     pub is_ours: bool,
+    /// Whether it knows nothing of an item that is live here, as after NATS has lost its data.
+    pub is_overruled: bool,
     pub item: Option<ItemRow>,
     pub carried: &'a Carried,
     pub used_elsewhere: UsedByMember,
@@ -70,14 +72,17 @@ impl Db {
     pub fn mirror(&self, record: &Mirrored, cursor: &Entry) -> Result<bool> {
         self.write(Durability::Process, |transaction| {
             cursor.store(transaction)?;
-            let Taken { lane, revision, .. } = &record.taken;
+            let Taken { lane, revision, claim } = &record.taken;
             let held = held::get(transaction, lane)?;
             let is_here = record.is_ours && held.as_ref().is_some_and(|it| !it.stage.is_gone());
             record.store(transaction, is_here)?;
             match (held, &record.arrival) {
                 (Some(held), _) if held.revision >= *revision || held.stage.is_gone() => {}
-                // A write of ours whose answer was lost.
-                (Some(_), _) if record.is_ours => {
+                // A write of ours whose answer was lost, unless this database has gone back in time.
+                (Some(held), _)
+                    if (record.is_ours && claim.through <= held.through)
+                        || (record.is_overruled && held.term == 0) =>
+                {
                     let sql = "UPDATE held SET revision = ?, digest = '', changes = changes + 1
                                WHERE lane = ?";
                     execute(transaction, sql, (revision.cast_signed(), lane.to_string()))?;
@@ -104,6 +109,13 @@ impl Db {
     pub fn busy_claims(&self, owner: Option<&str>) -> Result<Vec<Taken>> {
         let sql = format!("{SELECT} WHERE is_busy AND owner IS ? ORDER BY lane");
         self.read(|connection| all(connection, &sql, [owner], read_taken))
+    }
+
+    /// The busy items whose records name this member, and that are not here.
+    pub fn mislaid_claims(&self, member: &str) -> Result<Vec<Taken>> {
+        let sql =
+            format!("{SELECT} WHERE is_busy AND owner = ? AND lane NOT IN (SELECT lane FROM held)");
+        self.read(|connection| all(connection, &sql, [member], read_taken))
     }
 
     /// The items that wait for their first place, and are not at work here.

@@ -79,15 +79,21 @@ pub(super) fn lane(key: &str, outgoing: &Outgoing) -> String {
     }
 }
 
-/// In a cluster it moves with the work item `owner`, or else with the one that it is for.
+/// In a cluster it moves with the work item `owner`, or else with that of its ticket.
 pub(super) fn insert(
     connection: &Connection,
     owner: Option<&ItemRef>,
     key: &str,
     outgoing: &Outgoing,
 ) -> Sql<()> {
-    let (lane, owner) = (lane(key, outgoing), owner.or(outgoing.item()));
-    let owner = owner.map(ItemRef::to_string).unwrap_or_default();
+    let (lane, ticket) = (lane(key, outgoing), outgoing.item().map(ItemRef::to_string));
+    let sql = "SELECT item FROM sessions JOIN held ON lane = item WHERE session = ? AND live";
+    let owner = match owner {
+        Some(owner) => owner.to_string(),
+        None => {
+            all(connection, sql, [&ticket], |row| row.get(0))?.pop().or(ticket).unwrap_or_default()
+        }
+    };
     let sql = "INSERT INTO outbox (key, lane, outgoing, due_at, accepted_at, owner)
                VALUES (?1, ?2, ?3, ?4, ?4, (SELECT lane FROM held WHERE lane = ?5))";
     let now = Time::now();

@@ -7,10 +7,11 @@ use std::time::Duration;
 use secrecy::ExposeSecret;
 
 use crate::config::{Config, ReadMode};
-use crate::core::cluster::{self, Duties, Troubles};
+use crate::core::cluster::{self, Duties, Source, Troubles};
 use crate::core::engine::Engine;
 use crate::model::{Result, Service, Stop, System};
 use crate::ops;
+use crate::store::heartbeat;
 use crate::store::lock::Lock;
 use crate::surfaces::api::asked;
 use crate::surfaces::daemon::Host;
@@ -24,7 +25,7 @@ pub fn serve(host: &Host) -> Result<()> {
     engine.db().prepare()?;
     host.ready();
     let duties = Duties {
-        sources: &|| sources(engine),
+        sources: &|| Ok(with_failures(engine, sources(engine)?)),
         answer: &|question| asked::answer(engine, question),
         pulses: [host.pulse("records"), host.pulse("lease")],
     };
@@ -56,6 +57,13 @@ pub fn serve(host: &Host) -> Result<()> {
         })?;
     }
     Ok(())
+}
+
+fn with_failures(engine: &Engine, names: Vec<String>) -> Vec<Source> {
+    let failed =
+        heartbeat::read(engine.layout()).map(|it| it.last_cycle.scopes_failed).unwrap_or_default();
+    let is_failing = |name: &str| failed.iter().any(|it| it.scope.eq_ignore_ascii_case(name));
+    names.into_iter().map(|name| Source { is_failing: is_failing(&name), name }).collect()
 }
 
 fn is_same_connection(one: &Config, other: &Config) -> bool {

@@ -13,6 +13,7 @@ use crate::ops::systems;
 use crate::ports::hooks::Topic;
 use crate::ports::polling::{Poll, Reading, Source};
 use crate::store::Store;
+use crate::store::db::CLUSTER;
 use crate::store::heartbeat::{Cycle, RepoTrouble};
 
 /// Enough to hide the round trips, and far from any limit on requests at once.
@@ -99,6 +100,9 @@ fn read_all(source: &dyn Source, poll: &Poll, repos: &[&Repo]) -> Cycle {
 fn keep(poll: &Poll, repo: &Repo, mut reading: Reading, cycle: &Mutex<Cycle>) -> Result<()> {
     reading.sort();
     let Reading { found, cursor, has_moved_on, failures, answered, labelled, skipped } = reading;
+    let (db, shared) = (poll.store.db(), format!("shared {}", repo.key()));
+    // A cursor from before the cluster may not move for a long time.
+    let is_unshared = poll.config.cluster.is_on() && db.get::<bool>(CLUSTER, &shared)?.is_none();
     let mut accepted = Vec::new();
     if !found.is_empty() {
         crash_point("received");
@@ -106,8 +110,11 @@ fn keep(poll: &Poll, repo: &Repo, mut reading: Reading, cycle: &Mutex<Cycle>) ->
         crash_point("committed");
         accepted
             .extend(found.iter().zip(is_new).filter_map(|(activity, new)| new.then_some(activity)));
-    } else if has_moved_on {
+    } else if has_moved_on || (is_unshared && answered) {
         poll.items.accept(&[], &[cursor])?;
+    }
+    if is_unshared && answered {
+        db.put(CLUSTER, &shared, &true)?;
     }
     accepted.iter().for_each(|activity| announce(poll.store, activity));
 

@@ -42,6 +42,33 @@ fn a_machine_keeps_its_agent_through_joining_the_loss_of_nats_and_leaving() {
 }
 
 #[test]
+fn a_live_item_outweighs_a_blank_record_and_is_paused_if_its_member_just_quits() {
+    let members = [("a", Role::WORKER), ("b", Role::WORKER), ("door", Role::RECEIVER)];
+    let cluster = Cluster::running(Nats::one(), &members, "");
+    let item = cluster.github.labelled_issue("octo/app", "alice");
+    cluster.github.comment(&item, "alice", "the-loop start");
+    let (owner, _) = cluster.wait_for_prompt(&item, "the-loop start");
+    let other = &cluster[if owner.name == "a" { "b" } else { "a" }];
+    cluster.github.await_status(&item, "is working on");
+
+    owner.cli(&["stop"]).ok();
+    cluster.nats.kill_all();
+    cluster.nats.erase();
+    cluster.nats.restart_all();
+    other.join();
+    let comment = cluster.github.comment(&item, "alice", "To a cluster that has forgotten you.");
+    other.wait_event("dispatch.dropped", |it| {
+        it["gh_event"] == "issue_comment" && it["reason"] == "awaiting-start"
+    });
+    owner.start();
+    owner.agent.wait_for_prompt(&comment.body);
+    assert_eq!(cluster.starts_for(&item).len(), 1);
+
+    owner.configure("cluster: null");
+    owner.wait_event("session.paused", |_| true);
+}
+
+#[test]
 fn a_second_machine_with_a_members_name_gets_no_lease() {
     let mut cluster = Cluster::running(Nats::one(), &[("a", Role::WORKER)], "");
     let twin = cluster.add("twin", Role::WORKER);

@@ -65,7 +65,8 @@ fn a_worker_with_room_takes_the_first_in_the_queue_that_it_can_work_on() {
 #[test]
 fn blockers_pull_requests_and_the_days_budget_reach_across_members() {
     let worker = Role { cap: Some(1), ..Role::WORKER };
-    let members = [("a", worker), ("b", worker), ("door", Role::RECEIVER)];
+    // The pull request's own lane falls to the third worker, which has no session at all.
+    let members = [("a", worker), ("b", worker), ("c", Role { receives: true, ..worker })];
     let cluster = Cluster::running(Nats::one(), &members, "routing: {budget: {dayTokens: 10000}}");
     let github = &cluster.github;
     let blocker = start(&cluster, "", &[], "[agent:spend 6000] [agent:hold first]");

@@ -13,7 +13,13 @@ const LONGEST_LINE: usize = 2000;
 pub fn owners(engine: &Engine, caller: &Caller, item: &ItemRef) -> Result<Vec<ItemRef>> {
     require_lease(engine, caller)?;
     let Caller::Confined(agent) = caller else {
-        let owners = scope::owners(engine, item)?;
+        let owners = scope::owners(engine, item).or_else(|unmanaged| {
+            // Whose it is says more than that it is not ours.
+            let elsewhere =
+                engine.db().linked_to(item, true)?.pop().unwrap_or_else(|| item.clone());
+            let is_live = engine.items().anywhere(&elsewhere)?.is_live();
+            Err(engine.may_act(&elsewhere.into()).err().filter(|_| is_live).unwrap_or(unmanaged))
+        })?;
         return owners.iter().try_for_each(|it| engine.may_act(&it.into())).map(|()| owners);
     };
     let Some(agent) = agent.item() else {

@@ -58,6 +58,14 @@ pub fn merge(engine: &Engine, caller: &Caller, request: &MergeRequest) -> Result
     let (owners, head) = (bounds::owners(engine, caller, &pull)?, &state.head_sha);
     bounds::require_mergeable_base(engine, caller, &pull, &state.base)?;
     let refuse = |why: String| Error::refused(format!("{pull} may not be merged: {why}"));
+    if let Some(other) = engine.db().linked_to(&pull, true)?.iter().find(|it| !owners.contains(it))
+    {
+        let why = "is on another member of the cluster, whose gates can't be asked from here";
+        return Err(refuse(format!(
+            "its work item {} {why}; ask a person to merge",
+            other.short()
+        )));
+    }
     if let Some(why) = objection_of_people(engine, &owners, &pull, head)? {
         return Err(refuse(why));
     }

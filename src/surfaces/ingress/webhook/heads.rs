@@ -2,6 +2,8 @@
 //! check on a fork's branch, names only its commit.
 
 use crate::adapters::github::PullRequest;
+use crate::core::engine::Engine;
+use crate::core::item::Mark;
 use crate::model::{ItemRef, Repo, Result};
 use crate::store::Store;
 
@@ -15,11 +17,19 @@ pub fn remember(store: &Store, repo: &Repo, pull: &PullRequest) -> Result<()> {
     }
 }
 
-pub fn pulls_at(store: &Store, repo: &Repo, sha: &str) -> Result<Vec<ItemRef>> {
-    let heads = store.db().scan::<String>(SPACE)?.into_iter();
+pub fn pulls_at(engine: &Engine, repo: &Repo, sha: &str) -> Result<Vec<ItemRef>> {
+    let heads = engine.db().scan::<String>(SPACE)?.into_iter();
     let pulls: Result<Vec<ItemRef>> =
         heads.filter(|(_, head)| head == sha).map(|(pull, _)| pull.parse()).collect();
-    Ok(pulls?
+    let mut pulls = pulls?;
+    // The push may have been told to another member's receiver.
+    if pulls.is_empty() && engine.config().cluster.is_on() {
+        for item in engine.items().marked_anywhere(&[Mark::OpenPull])? {
+            pulls
+                .extend(item.followed_pulls().filter(|it| it.1.head == sha).map(|it| it.0.clone()));
+        }
+    }
+    Ok(pulls
         .into_iter()
         .filter(|pull| pull.repo == *repo)
         .map(|pull| repo.item(pull.number))

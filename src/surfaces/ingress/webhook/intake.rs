@@ -14,7 +14,6 @@ use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::model::{Activity, Error, ErrorKind, Event, Level, Pulse, Repo, Result, crash_point};
 use crate::ports::hooks;
-use crate::store::Store;
 
 const IDLE_BEAT: Duration = Duration::from_secs(60);
 /// A commit may wait this long for another process's.
@@ -131,7 +130,7 @@ fn conclude(result: Result<Parsed>) -> (Outcome, Vec<Event>) {
 
 /// Adds the delivery's activities to `activities`.
 fn read(
-    store: &Store,
+    engine: &Engine,
     config: &Config,
     renames: &mut Renames,
     delivery: &Delivery,
@@ -151,14 +150,14 @@ fn read(
     let dropped = match &parsed.repo {
         _ if !is_enabled => (Level::Debug, "disabled-event"),
         None => (Level::Debug, "no-work-item"),
-        Some(repo) => match renames.as_declared(store, config, repo, payload.repo_id())? {
+        Some(repo) => match renames.as_declared(engine, config, repo, payload.repo_id())? {
             None => (Level::Warning, "undeclared-repository"),
             Some(repo) => {
                 if let Some(pull) = payload.moved_pull(&delivery.event)? {
-                    heads::remember(store, &repo, &pull)?;
+                    heads::remember(engine, &repo, &pull)?;
                 }
                 let found = payload.activities(&delivery.event, &repo, &|sha| {
-                    heads::pulls_at(store, &repo, sha)
+                    heads::pulls_at(engine, &repo, sha)
                 })?;
                 parsed.activities = found.len();
                 activities.extend(
