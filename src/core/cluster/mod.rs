@@ -20,5 +20,5 @@ mod whose;
 
 pub use lease::Source;
 pub use session::{Duties, take_part};
-pub use troubles::{Trouble, Troubles, troubles};
+pub use troubles::{Troubles, troubles};
 pub use whose::{Whose, take, unclaimed, whose};

@@ -72,11 +72,6 @@ pub fn starts(config: &Config, word: &str) -> bool {
         || config.routing.control.commands.contains_key(word)
 }
 
-/// Whether it is an authorized person's command to start.
-pub fn is_start(config: &Config, activity: &Activity) -> bool {
-    authorized_word(config, activity).is_some_and(|word| starts(config, &word))
-}
-
 /// Whether it would start the item, with a command or without one.
 pub fn asks_to_start(config: &Config, item: &Item, activity: &Activity) -> bool {
     match authorized_word(config, activity) {

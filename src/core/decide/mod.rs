@@ -47,7 +47,7 @@ mod watching;
 pub use effect::{Effect, Task};
 pub use entry::{Decision, decide, decide_standing};
 pub use facts::{Fact, Facts, Need};
-pub use guards::{Role, asks_to_start, is_start, reading, role, starts};
+pub use guards::{Role, asks_to_start, reading, role, starts};
 pub use input::{
     Comparison, Input, Metered, Move, MoveCause, PermissionChange, PullSeen, PullSight,
     Registration, Remains, Reply, Report, Request, Rerun, Unpushed, Written,

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::handle::Engine;
 use crate::config::Config;
-use crate::core::decide::{self, Fact, Need};
+use crate::core::decide::{Fact, Need};
 use crate::core::graph::{self, Disk, Inputs};
 use crate::core::item::Mark;
 use crate::core::{usage, workspaces};
-use crate::model::{Done, ItemRef, Outcome, Result, Target, Time};
+use crate::model::{Done, ItemRef, Outcome, Result, RowState, Target, Time};
 
 /// How far back a command looks for what overtook it.
 const HISTORY: u32 = 200;
@@ -94,19 +94,25 @@ pub fn fetch(
     })
 }
 
-/// A cluster can't be asked whose inbox still holds what a pull request has passed on.
+/// The work items that have yet to decide on what this pull request has passed on to them, as far as
+/// is known here. In a cluster that may be in no inbox at all.
 fn lately_routed_to(engine: &Engine, config: &Config, pull: &ItemRef) -> Result<Vec<ItemRef>> {
     if !config.cluster.is_on() {
         return Ok(Vec::new());
     }
-    let mut rows = engine.db().rows(Some(&pull.into()), true, HISTORY)?;
-    // Only a start makes an owner, and anything else that was routed would prolong this for ever.
-    rows.retain(|row| {
-        Time::now().since(row.changed_at) < ON_ITS_WAY && decide::is_start(config, &row.activity)
-    });
-    let routed = rows.into_iter().filter_map(|row| match row.outcome {
-        Outcome::Done(Done::Routed(owners)) => Some(owners),
-        _ => None,
-    });
-    Ok(routed.flatten().collect())
+    let (db, mut owners) = (engine.db(), Vec::new());
+    let rows = db.rows(Some(&pull.into()), true, HISTORY)?.into_iter();
+    for row in rows.filter(|row| Time::now().since(row.changed_at) < ON_ITS_WAY) {
+        let Outcome::Done(Done::Routed(routed_to)) = row.outcome else { continue };
+        for owner in routed_to {
+            let here = db.rows(Some(&(&owner).into()), true, HISTORY)?.into_iter();
+            let elsewhere = db.mail_elsewhere(&owner)?.into_iter().map(|it| (it.key, it.state));
+            let mut known = here.map(|it| (it.activity.key, it.state)).chain(elsewhere);
+            owners.retain(|earlier| *earlier != owner);
+            if !known.any(|(key, state)| key == row.activity.key && state != RowState::New) {
+                owners.push(owner);
+            }
+        }
+    }
+    Ok(owners)
 }

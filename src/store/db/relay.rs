@@ -39,7 +39,8 @@ pub(super) fn insert(
         Relayed::Activity(_) => None,
         Relayed::Cursor { space, key, .. } => Some(format!("{space} {key}")),
     };
-    let sql = "INSERT OR REPLACE INTO relay (source, name, body, accepted_at) VALUES (?, ?, ?, ?)";
+    let sql = "INSERT OR REPLACE INTO relay (source, name, body, accepted_at, follows)
+               VALUES (?1, ?2, ?3, ?4, (SELECT changes FROM held WHERE lane = ?1))";
     let source = source.map(ItemRef::to_string);
     execute(connection, sql, (source, name, to_json(relayed)?, Time::now().millis())).map(drop)
 }
@@ -50,9 +51,11 @@ pub(super) fn from_lane(connection: &Connection, source: &str) -> Sql<Vec<Relaye
 }
 
 impl Db {
-    /// The oldest `limit`, each with its id.
+    /// The oldest `limit` that may go, each with its id.
     pub fn to_relay(&self, limit: u32) -> Result<Vec<(i64, Relayed)>> {
-        let sql = "SELECT id, body FROM relay ORDER BY id LIMIT ?";
+        let sql = "SELECT id, body FROM relay
+                   WHERE NOT EXISTS (SELECT 1 FROM held WHERE lane = source AND saved < follows)
+                   ORDER BY id LIMIT ?";
         let each = |row: &rusqlite::Row| Ok((row.get(0)?, json_column(row, 1)?));
         self.read(|connection| all(connection, sql, [limit], each))
     }

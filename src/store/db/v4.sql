@@ -5,6 +5,8 @@ CREATE TABLE relay (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
     -- The lane whose step passed it on, if it came by no ingress.
     source      TEXT COLLATE NOCASE,
+    -- It waits until that lane's record has this many changes, as its reader may look there.
+    follows     INTEGER,
     -- For a cursor: which one, since only its last value counts.
     name        TEXT UNIQUE,
     body        TEXT NOT NULL,
