@@ -25,7 +25,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -51,7 +51,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -89,7 +89,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -135,14 +135,14 @@ paths:
               properties:
                 daemon:
                   type: string
-                  description: '`poller`, `gh-webhook` or `slack-listener`.'
+                  description: '`poller`, `gh-webhook`, `slack-listener` or `cluster`.'
                 verb:
                   type: string
                   enum:
                   - start
                   - stop
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -180,7 +180,7 @@ paths:
                   description: 'True is refused: upgrading is the package manager''s job.'
                   default: false
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -207,7 +207,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -233,7 +233,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -266,7 +266,7 @@ paths:
                   additionalProperties: true
                   description: Maps merge, `null` removes a key and anything else replaces.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -295,7 +295,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -321,7 +321,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -422,6 +422,69 @@ paths:
           $ref: '#/components/responses/Refused'
         5XX:
           $ref: '#/components/responses/Failed'
+  /api/v1/cluster/drain:
+    post:
+      operationId: drain_member
+      summary: Have a member of the cluster hand its items over, or take work again.
+      tags:
+      - cluster
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                member:
+                  type: string
+                  description: The member's `instance.name`.
+                now:
+                  type: boolean
+                  description: End the turns that are under way, instead of waiting for them.
+                  default: false
+                resume:
+                  type: boolean
+                  description: Have it take work again instead.
+                  default: false
+              required:
+              - member
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Drained'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
+  /api/v1/cluster:
+    get:
+      operationId: get_cluster
+      summary: Show the cluster's members, their load and leases, and who owns each busy item.
+      tags:
+      - cluster
+      parameters:
+      - name: instance
+        in: query
+        required: false
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - $ref: '#/components/schemas/Cluster'
+                - $ref: '#/components/schemas/Stamped'
+        4XX:
+          $ref: '#/components/responses/Refused'
+        5XX:
+          $ref: '#/components/responses/Failed'
   /api/v1/events:
     get:
       operationId: query_events
@@ -488,7 +551,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -521,7 +584,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -563,7 +626,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -618,7 +681,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -683,7 +746,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -730,7 +793,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -762,7 +825,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -802,7 +865,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -864,7 +927,7 @@ paths:
                   - 'null'
                   description: 'Leave a record on the ticket. Default: true.'
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -925,7 +988,7 @@ paths:
                   - 'null'
                   description: Calls with the same key and words deliver once. So do the same words while they wait.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -977,7 +1040,7 @@ paths:
                   description: Replace a live session.
                   default: false
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1036,7 +1099,7 @@ paths:
                   - 'null'
                   description: The owner of the fork that has `branch`.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1078,7 +1141,7 @@ paths:
                   - 'null'
                   description: 'Leave its pane for a look. Unset: as the config says.'
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1119,7 +1182,7 @@ paths:
                   description: Say what would happen, and change nothing.
                   default: false
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1159,7 +1222,7 @@ paths:
                   description: Say what would happen, and change nothing.
                   default: false
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1208,7 +1271,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -1282,7 +1345,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -1350,7 +1413,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -1397,8 +1460,9 @@ paths:
                 id:
                   type: integer
                   format: int64
+                  description: 'Each member of a cluster numbers its own rows: name it in `instance`.'
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1433,8 +1497,9 @@ paths:
                 id:
                   type: integer
                   format: int64
+                  description: 'Each member of a cluster numbers its own rows: name it in `instance`.'
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1477,7 +1542,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -1530,7 +1595,7 @@ paths:
                   - 'null'
                   description: Who answers, for the record.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1576,7 +1641,7 @@ paths:
                   - 'null'
                   description: Why, for the model.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1605,7 +1670,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -1656,7 +1721,7 @@ paths:
                   - 'null'
                   description: Who answers, for the record.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1705,7 +1770,7 @@ paths:
                   - 'null'
                   description: Who answers, for the record.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1749,7 +1814,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -1796,7 +1861,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -1828,7 +1893,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -1923,7 +1988,7 @@ paths:
                     Calls with the same key and words post once. Without a key, so do those within five minutes
                     that no answer came between.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -1960,7 +2025,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -2008,7 +2073,7 @@ paths:
                   - 'null'
                   description: Calls with the same key and words post once. Without a key, so do those within five minutes.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2057,7 +2122,7 @@ paths:
                   - 'null'
                   description: The work item that a bare number is relative to.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2115,7 +2180,7 @@ paths:
                   type: boolean
                   default: false
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2159,7 +2224,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -2213,7 +2278,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -2259,7 +2324,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -2301,7 +2366,7 @@ paths:
                   type: string
                   description: The thread's id, from the list of threads.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2360,7 +2425,7 @@ paths:
                   - 'null'
                   description: Calls that share this and their words post once.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2409,7 +2474,7 @@ paths:
                   - 'null'
                   description: Only this check, with the other failed jobs of its workflow run.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2451,7 +2516,7 @@ paths:
                   - 'null'
                   description: The work item that a bare number is relative to.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2508,7 +2573,7 @@ paths:
                   - 'null'
                   description: Merge only if the head is still this commit.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2568,7 +2633,7 @@ paths:
                   - 'null'
                   description: Calls with the same key and words open one issue. Without a key, so do those within five minutes.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2612,7 +2677,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -2659,7 +2724,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -2729,7 +2794,7 @@ paths:
                   - 'null'
                   description: 'Start it now. Default: true.'
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2773,7 +2838,7 @@ paths:
                   - 'null'
                   description: Without it, `start` means those that start by themselves and `stop` means all.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2809,7 +2874,7 @@ paths:
                   type: string
                   description: The standing session's name.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2863,7 +2928,7 @@ paths:
                   - 'null'
                   description: Calls with the same key and words deliver once. So do the same words while they wait.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2904,7 +2969,7 @@ paths:
                   type: string
                   description: The answer, in Markdown.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -2966,7 +3031,7 @@ paths:
       - name: instance
         in: query
         required: false
-        description: The instance of the fleet that is to answer.
+        description: The instance of the fleet, or the member of the cluster, that is to answer.
         schema:
           type: string
       responses:
@@ -3028,7 +3093,7 @@ paths:
                   description: Report the first unmet node as the current one, whatever the state says.
                   default: false
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -3099,7 +3164,7 @@ paths:
                   - string
                   - 'null'
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -3161,7 +3226,7 @@ paths:
                   - 'null'
                   description: The folder of specs in the checkout, instead of `routing.graph.specDir`.
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -3231,7 +3296,7 @@ paths:
                   - string
                   - 'null'
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -3306,7 +3371,7 @@ paths:
                   - string
                   - 'null'
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -3380,7 +3445,7 @@ paths:
                   type: boolean
                   default: false
                 instance:
-                  description: The instance of the fleet that is to answer.
+                  description: The instance of the fleet, or the member of the cluster, that is to answer.
                   type:
                   - string
                   - 'null'
@@ -3886,6 +3951,264 @@ components:
       required:
       - ref
       - closed
+    Cluster:
+      type: object
+      properties:
+        name:
+          type: string
+        member:
+          type: string
+          description: The one that answers.
+        ok:
+          type: boolean
+        detail:
+          type: string
+          description: Why it is not ok.
+        current:
+          type: boolean
+          description: If false, what is said of the others is from `heardAt`.
+        heardAt:
+          type:
+          - string
+          - 'null'
+          description: When this member last heard from the cluster. Null if it never has.
+        mayActSeconds:
+          type:
+          - integer
+          - 'null'
+          format: uint64
+          minimum: 0
+          description: For how long this member may act without another renewal. Null before its first lease.
+        relay:
+          $ref: '#/components/schemas/ClusterRelay'
+        members:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClusterMember'
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClusterItem'
+          description: Those that are live, or have something unfinished.
+        unclaimed:
+          type: array
+          items:
+            type: string
+          description: Those with activity or work that no live worker can take.
+      required:
+      - name
+      - member
+      - ok
+      - detail
+      - current
+      - heardAt
+      - mayActSeconds
+      - relay
+      - members
+      - items
+      - unclaimed
+    ClusterHealth:
+      type: object
+      properties:
+        ok:
+          type: boolean
+        detail:
+          type: string
+          description: Why this member takes no part.
+        current:
+          type: boolean
+          description: If false, `members` is as it was when this member last heard from the cluster.
+        members:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClusterMemberHealth'
+        polledBy:
+          type: array
+          uniqueItems: true
+          items:
+            type: string
+          description: 'While this member''s poller only stands by: the members that poll in its place.'
+      required:
+      - ok
+      - detail
+      - current
+      - members
+      - polledBy
+    ClusterItem:
+      type: object
+      properties:
+        ref:
+          type: string
+        state:
+          $ref: '#/components/schemas/ClusterItemState'
+        owner:
+          type:
+          - string
+          - 'null'
+          description: The member of the cluster that owns it.
+        stranded:
+          type:
+          - string
+          - 'null'
+          description: Why no member works on it now, such as that its owner is lost.
+      required:
+      - ref
+      - state
+      description: A busy item.
+    ClusterItemState:
+      oneOf:
+      - type: string
+        enum:
+        - stranded
+      - type: string
+        const: active
+        description: An agent works for it, or is about to.
+      - type: string
+        const: queued
+        description: It waits for its first place.
+      - type: string
+        const: resting
+        description: It waits for a person, a check or a blocker.
+    ClusterMember:
+      type: object
+      properties:
+        name:
+          type: string
+        state:
+          $ref: '#/components/schemas/ClusterMemberState'
+        role:
+          type: string
+          description: '`worker`, or `ingress` for one that runs no agents.'
+        release:
+          type: string
+        leaseSeconds:
+          type: integer
+          format: uint64
+          minimum: 0
+        leaseSecondsLeft:
+          type:
+          - integer
+          - 'null'
+          format: uint64
+          minimum: 0
+          description: Until the others may revoke it. Null if it is lost, or while the view is not current.
+        heardAt:
+          type: string
+          description: When its last renewal, or its loss, was heard of here.
+        cap:
+          type:
+          - integer
+          - 'null'
+          format: uint
+          minimum: 0
+          description: Its `routing.maxSessions`.
+        owned:
+          type: integer
+          format: uint64
+          minimum: 0
+          description: Its busy items.
+        active:
+          type: integer
+          format: uint64
+          minimum: 0
+          description: Those of them for which an agent works, or is about to.
+        queued:
+          type: integer
+          format: uint64
+          minimum: 0
+          description: Those of them that wait for their first place.
+        reads:
+          type: array
+          items:
+            type: string
+          description: The repositories and channels that it reads for all, and `alerts` if it raises the shared ones.
+        standsByFor:
+          type: object
+          additionalProperties:
+            type: string
+          description: Those that it would read if their reader went, each with that reader.
+        today:
+          $ref: '#/components/schemas/ClusterMemberUsage'
+      required:
+      - name
+      - state
+      - role
+      - release
+      - leaseSeconds
+      - leaseSecondsLeft
+      - heardAt
+      - cap
+      - owned
+      - active
+      - queued
+      - reads
+      - standsByFor
+      - today
+    ClusterMemberHealth:
+      type: object
+      properties:
+        name:
+          type: string
+        state:
+          $ref: '#/components/schemas/ClusterMemberState'
+        owned:
+          type: integer
+          format: uint64
+          minimum: 0
+          description: Its busy items.
+      required:
+      - name
+      - state
+      - owned
+    ClusterMemberState:
+      oneOf:
+      - type: string
+        enum:
+        - live
+      - type: string
+        const: draining
+        description: It takes nothing new, and hands its items over.
+      - type: string
+        const: silent
+        description: It has not renewed its lease for half of it.
+      - type: string
+        const: lost
+        description: Its lease has been revoked, and its items go to others.
+    ClusterMemberUsage:
+      type: object
+      properties:
+        tokens:
+          type: integer
+          format: uint64
+          minimum: 0
+        workingSeconds:
+          type: integer
+          format: uint64
+          minimum: 0
+        knownCost:
+          type: number
+          format: double
+          description: In US dollars.
+      required:
+      - tokens
+      - workingSeconds
+      - knownCost
+      description: What a member's agents have used since midnight.
+    ClusterRelay:
+      type: object
+      properties:
+        pending:
+          type: integer
+          format: uint32
+          minimum: 0
+        oldestAt:
+          type:
+          - string
+          - 'null'
+      required:
+      - pending
+      - oldestAt
+      description: What this member has accepted, and not published to the cluster yet.
     Collaborator:
       type: object
       properties:
@@ -4204,6 +4527,17 @@ components:
       - base
       - files
       - totalFiles
+    Drained:
+      type: object
+      properties:
+        member:
+          type: string
+        draining:
+          type: boolean
+          description: Whether it now hands its items over, and takes no new ones.
+      required:
+      - member
+      - draining
     Ended:
       type: object
       properties:
@@ -4802,6 +5136,11 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Ingress'
+        cluster:
+          anyOf:
+          - $ref: '#/components/schemas/ClusterHealth'
+          - type: 'null'
+          description: On a member of a cluster.
         observations:
           type: array
           items:
@@ -4832,7 +5171,7 @@ components:
         - degraded
       - type: string
         const: ok
-        description: Every enabled ingress is up.
+        description: Every enabled ingress is up, and a cluster is reached.
     InboxChange:
       type: object
       properties:
@@ -5776,6 +6115,16 @@ components:
           type: string
         title:
           type: string
+        owner:
+          type:
+          - string
+          - 'null'
+          description: The member of the cluster that owns it.
+        stranded:
+          type:
+          - string
+          - 'null'
+          description: Why no member works on it now, such as that its owner is lost.
         summary:
           type: string
           description: What it does, what it waits for, or why it needs you. Outside text is in backticks.
@@ -5833,6 +6182,7 @@ components:
       - pullRequests
       - receipt
       - usage
+      description: Empty without a cluster.
     ReportSection:
       type: string
       enum:
@@ -6302,6 +6652,16 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/EndpointRow'
+        owner:
+          type:
+          - string
+          - 'null'
+          description: The member of the cluster that owns it.
+        stranded:
+          type:
+          - string
+          - 'null'
+          description: Why no member works on it now, such as that its owner is lost.
         control:
           anyOf:
           - $ref: '#/components/schemas/Control'
@@ -6360,6 +6720,7 @@ components:
       - queuePosition
       - undelivered
       additionalProperties: true
+      description: Empty without a cluster.
     SessionStatus:
       type: string
       enum:
@@ -6544,6 +6905,11 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Fleet'
           - type: 'null'
+        cluster:
+          anyOf:
+          - $ref: '#/components/schemas/Cluster'
+          - type: 'null'
+          description: On a member of a cluster.
         configPath:
           type: string
         stateRoot:
@@ -6561,7 +6927,7 @@ components:
             $ref: '#/components/schemas/Observation'
         ok:
           type: boolean
-          description: Whether every enabled service and every auto-start standing session runs.
+          description: Whether every enabled service and every auto-start standing session runs, and a cluster is reached.
         version:
           type: string
       required:

@@ -23,11 +23,13 @@ pub fn status(status: AgentStatus, watch: Option<&Watch>) -> AgentStatus {
 
 /// Takes out what is being dealt with, and adds the agents that have halted and the usage limits.
 pub fn revise(engine: &Engine, found: &mut Vec<Observation>) -> Result<()> {
-    let items = engine.items().marked(&[Mark::Agent])?;
+    let (items, has_lease) = (engine.items().marked(&[Mark::Agent])?, engine.has_lease()?);
     for (of, watch) in items.iter().flat_map(|item| &item.supervision) {
         let is_limited = matches!(watch.doing, Doing::Limited(_));
         found.retain(|it| match it.kind.as_str() {
-            "agent-dead" if watch.is_asleep || is_limited => it.subject != of.to_string(),
+            "agent-dead" if watch.is_asleep || is_limited || !has_lease => {
+                it.subject != of.to_string()
+            }
             "agent-blocked" if is_limited => it.subject != of.to_string(),
             _ => true,
         });

@@ -138,7 +138,22 @@ fn a_database_from_before_usage_reads_as_empty_of_it_and_keeps_what_it_has() {
     assert!(db.turns_since(Time::default()).unwrap().is_empty());
     assert_eq!(version(), 2);
     db.prepare().unwrap();
-    assert_eq!(version(), 3);
+    assert_eq!(version(), migrate::VERSION);
     assert!(db.turns_of(&item().into()).unwrap().is_empty());
     assert_eq!(db.get("space", "key").unwrap(), Some(7));
+}
+
+#[test]
+fn a_post_that_waited_in_a_database_from_before_clusters_is_still_sent() {
+    let (_dir, db) = scratch();
+    let steps = [include_str!("v1.sql"), include_str!("v2.sql"), include_str!("v3.sql")];
+    let post = r#"INSERT INTO outbox (key, lane, outgoing, due_at, accepted_at) VALUES ('key', 'lane',
+                  '{"type": "comment", "item": "github:octo/app#1", "body": "Hello"}', 0, 0);
+                  PRAGMA user_version = 3"#;
+    Connection::open(&db.path).unwrap().execute_batch(&(steps.concat() + post)).unwrap();
+
+    db.prepare().unwrap();
+    let found = db.next_post(Destination::Tracker(item().system()), Time::now(), true).unwrap();
+    assert_eq!(found.map(|post| (post.key, post.owner)), Some(("key".to_owned(), None)));
+    assert!(!db.was_in_cluster().unwrap());
 }

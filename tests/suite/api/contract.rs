@@ -87,7 +87,12 @@ fn schemathesis_finds_no_server_error_and_no_answer_outside_the_contract() {
             .map(|(path, _)| path)
             .filter(|path| !answered.contains(&format!("GET {path}\n")))
             .collect();
-        assert_eq!(unchecked, ["/api/v1/stream"], "every other read has had a real answer checked");
+        // This world is in no cluster.
+        assert_eq!(
+            unchecked,
+            ["/api/v1/cluster", "/api/v1/stream"],
+            "every other read has had a real answer checked"
+        );
         let writes: BTreeSet<_> =
             answered.lines().filter(|line| line.starts_with("POST")).collect();
         assert!(writes.len() >= 18, "few calls got past validation: {writes:#?}");

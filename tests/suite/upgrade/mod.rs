@@ -64,7 +64,7 @@ fn reading_migrates_nothing_and_a_kill_during_the_migration_loses_nothing() {
     kill_at("migrating");
     is_unmigrated();
     kill_at("migrated");
-    assert_eq!(database_version(&w), 3);
+    assert_eq!(database_version(&w), 4);
     w.github.send_webhooks(&w.webhook_url(), WEBHOOK_SECRET);
     w.start();
     everything_is_kept(&w, &before);
