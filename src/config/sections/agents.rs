@@ -301,7 +301,7 @@ section! {
         pub harness: Option<String>,
         /// Arguments instead of the harness's own.
         pub harness_args: Option<Vec<String>>,
-        /// Its folder. Unset: `routing.spawnWorkdir`.
+        /// Its folder. Unset: `routing.spawnWorkdir` or, in the sandbox, one of its own.
         pub cwd: Option<PathBuf>,
         /// Its first prompt.
         pub prompt: String,

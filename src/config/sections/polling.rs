@@ -55,7 +55,7 @@ section! {
         pub provider: Provider,
         /// The keys of the Jira projects or Linear teams that it is for. Empty: all of them.
         pub projects: Vec<String>,
-        /// An item needs all of these labels. Empty: `routing.autoExecuteLabels`.
+        /// Only the items with all of these labels are heard, and those that are started. Empty: every item.
         pub labels: Vec<String>,
         pub monitor: Monitor,
     }

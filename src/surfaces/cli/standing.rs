@@ -71,7 +71,7 @@ pub struct Create {
     /// Its harness [default: the config's]
     #[arg(long)]
     harness: Option<String>,
-    /// Its folder [default: routing.spawnWorkdir]
+    /// Its folder [default: routing.spawnWorkdir or, in the sandbox, one of its own]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
     /// Its first prompt

@@ -13,7 +13,7 @@ routing: {control: {commands: {hotfix: {graph: hotfix}}}}
 fn hotfix_graph() -> String {
     let manual =
         fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/own-graphs.md")).unwrap();
-    let (_, example) = manual.split_once("```yaml\n# hotfix.yaml\n").unwrap();
+    let (_, example) = manual.split_once("```yaml\n# graph: hotfix\n").unwrap();
     example.split("```").next().unwrap().to_owned()
 }
 

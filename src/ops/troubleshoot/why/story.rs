@@ -54,6 +54,7 @@ fn subject(row: &InboxRow) -> String {
         "pull_request_review" => "review",
         "check_run" | "status" => "check's result",
         "issues" | "pull_request" => "change of the ticket",
+        "issue_dependencies" => "change among its blockers",
         "instruction" => "word from the-loop",
         other => other,
     };

@@ -236,20 +236,22 @@ fn to_start(engine: &Engine, item: &ItemRef) -> Vec<Wait> {
             waits.push(wait(format!("{}: {error}", item.system().title()), "the-loop doctor"))
         }
     }
-    waits.push(start_command(&config, item));
+    let was_stopped = engine.items().get(item).is_ok_and(|it| it.record.control.is_some());
+    waits.push(start_command(&config, item, was_stopped));
     waits
 }
 
-fn start_command(config: &Config, item: &ItemRef) -> Wait {
+/// Only a command undoes a stop.
+fn start_command(config: &Config, item: &ItemRef, was_stopped: bool) -> Wait {
     let people = config.logins_on(item.system());
     let (control, people) = (&config.routing.control, people.join(" or "));
     let by_hand = format!("the-loop sessions start {}", item.short());
-    if !control.needs_start() {
+    if !control.needs_start() && !was_stopped {
         let what = format!("a label or a comment by {people}");
         return wait(what, format!("comment on it, or run {by_hand}"));
     }
     let word = &control.keywords.start;
-    if control.start_on_label {
+    if control.start_on_label && !was_stopped {
         let how = format!("label it anew, comment `{word}` on it, or run {by_hand}");
         return wait(format!("a label or a start by {people}"), how);
     }
