@@ -118,3 +118,28 @@ fn one_member_polls_and_the_next_goes_on_where_it_stopped() {
     assert_eq!(cluster[standing_by[0]].events("poll.comment_forwarded").len(), 1);
     assert_eq!(cluster["worker"].agent.count("Before."), 1);
 }
+
+#[test]
+fn a_queued_item_of_a_drained_worker_waits_at_a_full_one_and_then_starts() {
+    let role = Role { cap: Some(1), ..Role::WORKER };
+    let members = [("one", Role { polls: true, ..role }), ("two", role)];
+    let cluster = Cluster::running(Nats::one(), &members, "");
+    let begin = |words| start(&cluster, "", &[], words);
+    let (first, second) = (begin("[agent:hold all]"), begin("[agent:hold all]"));
+    launched(&cluster, &first);
+    launched(&cluster, &second);
+    let third = begin("");
+    let owner = wait_for("the third to be queued", || {
+        let view = cluster["one"].cli(&["cluster", "status", "--format", "json"]).json();
+        let row = &view["items"][2];
+        (row["state"] == "queued").then(|| row["owner"].as_str().unwrap().to_owned())
+    });
+    let stays = &cluster[if owner == "one" { "two" } else { "one" }];
+    stays.cli(&["cluster", "drain", &owner, "--now"]).ok();
+
+    cluster.members.iter().for_each(|member| member.agent.release("all"));
+    for item in [&first, &second] {
+        cluster.github.comment(item, "alice", "the-loop stop");
+    }
+    assert_eq!(launched(&cluster, &third).name, stays.name);
+}

@@ -140,6 +140,7 @@ fn every_surface_shows_the_members_the_owners_a_loss_and_an_outage() {
     // The mirror is all that it takes.
     cluster.nats.kill_all();
     a.kill_daemons();
-    let shown = a.cli(&["cluster", "status"]).exits(1).says("its cluster service does not run");
-    shown.says("octo/app#2  b");
+    let shown = || a.cli(&["cluster", "status"]);
+    wait_for("the lock to go", || shown().stdout.contains("its cluster service does not run"));
+    shown().exits(1).says("octo/app#2  b");
 }

@@ -97,7 +97,11 @@ impl Nats {
 
     #[track_caller]
     pub fn restart_all(&self) {
-        (0..self.servers.len()).for_each(|index| self.launch(index));
+        // Two 2.10 servers that dial each other at one moment can each drop the other's route.
+        for index in 0..self.servers.len() {
+            self.launch(index);
+            wait_for("a NATS server to listen", || self.monitor(index, "routez").is_some());
+        }
         (0..self.servers.len()).for_each(|index| self.await_ready(index));
     }
 
