@@ -20,6 +20,7 @@ mod jira;
 mod layers;
 mod lifecycle;
 mod linear;
+mod manual;
 mod migration;
 mod night;
 mod poller;
