@@ -25,8 +25,9 @@ fn install_is_idempotent_verifies_cleanly_and_uninstall_undoes_it() {
         for file in unit_files(&w) {
             assert!(printed.contains(&fs::read_to_string(&file).unwrap()), "{file:?}");
         }
-        let verified =
-            run(w.command("systemd-analyze").args(["--user", "verify"]).args(unit_files(&w))).ok();
+        // The package's test looks up the man pages, which are not installed here.
+        let mut verify = w.command("systemd-analyze");
+        let verified = run(verify.args(["--user", "--man=no", "verify"]).args(unit_files(&w))).ok();
         assert_eq!(verified.stdout + &verified.stderr, "");
 
         w.start();

@@ -1,5 +1,6 @@
 //! The units, against a real user manager and journald.
 
+mod hardening;
 mod install;
 mod sockets;
 mod supervision;
