@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 
 use axum::extract::State;
-use axum::http::header;
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
-use prometheus_client::encoding::text;
+use prometheus_client::encoding::{prometheus_text, text};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -24,7 +24,7 @@ use crate::core::{standing, views};
 use crate::model::{AgentState, Context, Result, Service, Time, VERSION};
 use crate::ops::{fleet, health};
 
-const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// An agent can make up names of models. Those that come later are counted as `other`.
 const MOST_MODELS: usize = 50;
@@ -43,13 +43,22 @@ const READINGS: [(&str, Reading); 8] = [
     ("fleet", members),
 ];
 
-pub async fn handle(State(engine): State<Engine>) -> Result<Response, Failure> {
-    let page = off_thread(move || Ok(scrape(&engine)?)).await?;
-    Ok(([(header::CONTENT_TYPE, MEDIA_TYPE)], page).into_response())
+/// Prometheus asks for OpenMetrics. Others, promtool among them, read only the older format.
+pub async fn handle(State(engine): State<Engine>, headers: HeaderMap) -> Result<Response, Failure> {
+    let registry = off_thread(move || Ok(scrape(&engine))).await?;
+    let mut accepted = headers.get_all(header::ACCEPT).iter().filter_map(|it| it.to_str().ok());
+    let mut page = String::new();
+    let media_type = if accepted.any(|types| types.contains("application/openmetrics-text")) {
+        text::encode(&mut page, &registry).map(|()| OPEN_METRICS)
+    } else {
+        prometheus_text::encode(&mut page, &registry).map(|()| prometheus_text::CONTENT_TYPE)
+    };
+    let media_type = media_type.context(|| "encode the metrics")?;
+    Ok(([(header::CONTENT_TYPE, media_type)], page).into_response())
 }
 
 /// One reading that fails costs only its own figures, and is itself a figure.
-fn scrape(engine: &Engine) -> Result<String> {
+fn scrape(engine: &Engine) -> Registry {
     let mut metrics = Metrics(Registry::with_prefix("the_loop"));
     metrics.gauge("build_info", "The release that runs", [(label("version", VERSION), 1)]);
     let of_cluster = engine.config().cluster.is_on().then_some(("cluster", cluster as Reading));
@@ -59,9 +68,7 @@ fn scrape(engine: &Engine) -> Result<String> {
         (label("reading", name), outcome.is_err().into())
     }));
     metrics.gauge("reading_failed", "Whether a group of figures could not be read", failures);
-    let mut page = String::new();
-    text::encode(&mut page, &metrics.0).context(|| "encode the metrics")?;
-    Ok(page)
+    metrics.0
 }
 
 struct Metrics(Registry);

@@ -196,10 +196,11 @@ fn describe_stream() -> Value {
 }
 
 fn describe_metrics() -> Value {
+    let page = json!({"schema": {"type": "string"}});
     json!({
         "operationId": "get_metrics",
         "summary": "Read the figures for Prometheus.",
         "tags": ["health"],
-        "responses": responses(json!({"description": "OK", "content": {"application/openmetrics-text": {"schema": {"type": "string"}}}})),
+        "responses": responses(json!({"description": "OK", "content": {"text/plain": page, "application/openmetrics-text": page}})),
     })
 }

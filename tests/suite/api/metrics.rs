@@ -4,6 +4,8 @@ use std::fs;
 use serde_json::json;
 
 use super::start_item;
+use crate::support::cluster::{Cluster, Role};
+use crate::support::nats::Nats;
 use crate::support::*;
 
 fn figure(world: &World, series: &str) -> Option<u64> {
@@ -55,7 +57,7 @@ fn the_figures_follow_what_happens_and_outlive_the_api() {
     wait_for_figure(&world, r#"backlog{queue="outbox"}"#, |count| count > 0);
 
     let page = world.get("/metrics").body;
-    assert!(page.ends_with("# EOF\n") && !page.contains("octo"), "{page}");
+    assert!(!page.contains("octo"), "{page}");
     let failed = page.lines().filter(|line| line.starts_with("the_loop_reading_failed"));
     let values: BTreeSet<_> = failed.filter_map(|line| line.rsplit(' ').next()).collect();
     assert_eq!(values, BTreeSet::from(["0"]), "{page}");
@@ -64,4 +66,37 @@ fn the_figures_follow_what_happens_and_outlive_the_api() {
     for family in page.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()) {
         assert!(manual.contains(family), "docs/monitoring.md lacks {family}");
     }
+}
+
+/// `make test-package` gives promtool the page that this leaves.
+#[test]
+fn a_working_member_serves_the_same_series_in_both_formats() {
+    let role = Role { polls: true, cap: Some(2), ..Role::WORKER };
+    let prices = "routing: {prices: {scripted: {input: 4, output: 8}}}";
+    let cluster = Cluster::running(Nats::one(), &[("a", role)], prices);
+    let item = cluster.github.labelled_issue("octo/app", "alice");
+    cluster.github.comment(&item, "alice", "the-loop start [agent:spend 900]");
+    let (member, _) = cluster.wait_for_prompt(&item, "");
+    let wanted = ["tokens_total{", "cost_dollars{", "cluster_member_cap{", "deliveries_total{"];
+    let plain = wait_for("usage and the cluster", || {
+        Some(member.get("/metrics").ok()).filter(|it| wanted.iter().all(|s| it.body.contains(s)))
+    });
+    let names = |page: &str| {
+        let samples = page.lines().filter(|line| !line.starts_with('#'));
+        BTreeSet::from_iter(samples.filter_map(|it| it.split(['{', ' ']).next()).map(str::to_owned))
+    };
+    assert_eq!(plain.headers["content-type"], "text/plain; version=0.0.4; charset=utf-8");
+    for name in names(&plain.body) {
+        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+        for line in [format!("# HELP {name} "), format!("# TYPE {name} {kind}\n")] {
+            assert!(plain.body.contains(&line), "no {line:?} in {}", plain.body);
+        }
+    }
+
+    let accept = "application/openmetrics-text;version=1.0.0,text/plain;version=0.0.4;q=0.5";
+    let open = Answer::to(http_client().get(member.url("/metrics")).header("accept", accept)).ok();
+    assert!(open.headers["content-type"].as_bytes().starts_with(b"application/openmetrics-text"));
+    assert!(open.body.ends_with("# EOF\n"), "{}", open.body);
+    assert!(wanted.iter().all(|series| open.body.contains(series)), "{}", open.body);
+    fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/metrics.txt"), plain.body).unwrap();
 }
