@@ -2,6 +2,8 @@
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PREFIX ?= $(HOME)/.local
+# What `deb`, `bench` and `soak` build. `release` is ready sooner, and its programs are larger.
+PROFILE := dist
 THE_LOOP_TEST_DEPS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/the-loop/test-deps
 export THE_LOOP_TEST_DEPS
 export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PREFIX)/bin
@@ -9,15 +11,18 @@ export PREFIX
 # Most tests spend their time waiting on a process.
 export RUST_TEST_THREADS ?= 3
 
-.PHONY: help deb test-install test-upgrade upgrade-sample run test faults bench soak lint format setup
+.PHONY: help deb test-package test-install test-upgrade upgrade-sample run test faults bench soak lint format setup
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST)
 
 run: ## Run on REPO=owner/name; without it, show a demo that needs no account
 ifdef REPO
+	@echo "This installs what is missing, compiles the-loop into $(PREFIX)/bin, and sets up $(REPO)."
+	@echo "The first time, compiling takes about 7 minutes on two cores. The set-up then asks for what it needs."
 	@tests/tools/setup run
 	cargo install --locked --path . --root "$(PREFIX)"
+	"$(PREFIX)/bin/the-loop" man "$(PREFIX)/share/man/man1"
 	@tests/tools/setup profile "$(PREFIX)/bin/the-loop"
 	"$(PREFIX)/bin/the-loop" init "$(REPO)"
 else
@@ -28,8 +33,8 @@ endif
 
 deb: ## Build the Debian package into target/debian
 	@tests/tools/setup build
-	cargo build --locked --release
-	.ci/build-deb "$(TARGET)/release" "$(TARGET)/debian"
+	cargo build --locked --profile $(PROFILE)
+	.ci/build-deb "$(TARGET)/$(PROFILE)" "$(TARGET)/debian"
 
 # The sandbox's user must be able to read what is built.
 test: setup ## Run every test, or those whose name holds ONLY=text
@@ -41,6 +46,18 @@ faults: setup ## Kill processes under 1,000 comments, at every step of every com
 		cargo test --locked --test suite ::killing_ -- --show-output
 	umask 022 && THE_LOOP_FAULT_CLUSTER_COMMENTS=500 \
 		cargo test --locked --test suite cluster::faults:: -- --show-output --test-threads 1
+
+# The test of the metrics leaves the page that it was served.
+METRICS := $(TARGET)/tmp/metrics.txt
+
+test-package: setup ## Check a package of the debug programs with lintian, and /metrics with promtool
+	@tests/tools/setup checkers
+	rm -f "$(METRICS)"
+	umask 022 && cargo test --locked --test suite api::metrics::
+	"$(THE_LOOP_TEST_DEPS)/bin/promtool" check metrics <"$(METRICS)"
+	package=$$(COMPRESSION=none .ci/build-deb "$(TARGET)/debug" "$(TARGET)/debug/debian") && \
+		lintian --fail-on error,warning "$$package" \
+		--suppress-tags uses-no-compression-for-control-tarball,uses-no-compression-for-data-tarball
 
 # Cargo takes any earlier build of this crate for that commit's, so only the dependencies are kept.
 test-install: setup ## Install the last commit with `cargo install --git`, and run the main job
@@ -69,16 +86,16 @@ upgrade-sample: $(PREVIOUS)/the-loop ## Have release 21.0.0 write tests/samples/
 	python3 -B tests/tools/previous-release capture "$(PREVIOUS)"
 
 NATS := $(or $(THE_LOOP_NATS_SERVER),$(THE_LOOP_TEST_DEPS)/nats-server/usr/sbin/nats-server)
-BENCH = python3 -B tests/bench --ours "$(TARGET)/release"
+BENCH = python3 -B tests/bench --ours "$(TARGET)/$(PROFILE)"
 
 bench: ## Measure this release beside the Python one, or only ONLY="status poll"
 	@tests/tools/setup bench
-	cargo build --locked --release
+	cargo build --locked --profile $(PROFILE)
 	@$(BENCH) --python "$(THE_LOOP_TEST_DEPS)/py/bin" --nats "$(NATS)" $(ONLY)
 
 soak: ## Send 100,000 webhooks, and fail if memory, open files or the state root grow
 	@tests/tools/setup bench
-	cargo build --locked --release
+	cargo build --locked --profile $(PROFILE)
 	@$(BENCH) soak
 
 lint: setup ## Check the format, lints and types of every language

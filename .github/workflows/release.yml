@@ -36,7 +36,8 @@ jobs:
           test "$(the-loop --version)" = "the-loop ${GITHUB_REF_NAME#v}"
       - name: Pack the programs alone, for other distributions
         run: |
-          tar -czf "target/debian/$NAME.tar.gz" LICENSE -C target/release \
+          .ci/third-party-licenses >LICENSE-THIRD-PARTY
+          tar -czf "target/debian/$NAME.tar.gz" LICENSE LICENSE-THIRD-PARTY -C target/dist \
             the-loop the-loop-api the-loop-poller the-loop-gh-webhook the-loop-slack-listener \
             the-loop-cluster
       - uses: actions/upload-artifact@v4

@@ -22,7 +22,7 @@ fn what_cargo_installed_from_git_does_the_main_job() {
             let program = program.unwrap();
             fs::copy(program.path(), programs.join(program.file_name())).unwrap();
         }
-        assert_eq!(fs::read_dir(&programs).unwrap().count(), 5);
+        assert_eq!(fs::read_dir(&programs).unwrap().count(), 6);
 
         let installed = Installed::new(w, &programs);
         installed.cli(&["init"]).ok().says("systemd supervises these");

@@ -2,6 +2,8 @@
 
 mod apparmor;
 mod job;
+mod manuals;
+mod papers;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,10 +14,18 @@ use job::{Installed, POLLER};
 use crate::support::services::{install_in_home, property, systemctl};
 use crate::support::*;
 
+const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn build_deb(out: &Path, revision: &str) -> Command {
+    let mut build = Command::new(format!("{CHECKOUT}/.ci/build-deb"));
+    build.env_remove("DEBFULLNAME").env_remove("DEBEMAIL").env("COMPRESSION", "none");
+    build.arg(binary("")).arg(out).arg(revision);
+    build
+}
+
+/// Without the crates' licences, since the sandbox has no cargo.
 fn build_package(out: &Path, revision: &str) -> PathBuf {
-    let mut build = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/build-deb"));
-    build.env("COMPRESSION", "none").arg(binary("")).arg(out).arg(revision);
-    run(&mut build).ok().stdout.trim().into()
+    run(build_deb(out, revision).env("THIRD_PARTY", "/dev/null")).ok().stdout.trim().into()
 }
 
 /// Like `in_sandbox`, on a private `/usr` that has the package installed.
@@ -25,7 +35,9 @@ fn with_package(body: impl FnOnce()) {
     }
     let out = tempfile::tempdir().unwrap();
     let mut again = Command::new(tool("with-package"));
-    again.arg(build_package(out.path(), "1")).arg(env::current_exe().unwrap());
+    again
+        .arg(run(&mut build_deb(out.path(), "1")).ok().stdout.trim())
+        .arg(env::current_exe().unwrap());
     let output = again.args(["--exact", thread::current().name().unwrap()]).output().unwrap();
     let report =
         String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).replace('\n', "\n| ");
@@ -43,6 +55,8 @@ fn the_package_holds_everything_and_its_own_units_do_the_main_job() {
             "/usr/lib/systemd/user/the-loop-cluster.service",
             "/usr/lib/systemd/user/the-loop.target",
             "/usr/share/doc/the-loop/examples/poller.crontab",
+            "/usr/share/doc/the-loop/docs/guides/getting-started.md",
+            "/usr/share/lintian/overrides/the-loop",
             "/usr/share/man/man1/the-loop-poller.1.gz",
             "/usr/share/zsh/vendor-completions/_the-loop",
             "/usr/share/fish/vendor_completions.d/the-loop.fish",
@@ -50,12 +64,9 @@ fn the_package_holds_everything_and_its_own_units_do_the_main_job() {
             assert!(files.stdout.lines().any(|line| line == file), "no {file} in {files}");
         }
         assert_eq!(run(w.command("dpkg").args(["--verify", "the-loop"])).ok().stdout, "");
-        let page = "/usr/share/man/man1/the-loop-sessions-start.1.gz";
-        run(w.command("zcat").arg(page)).ok().says("it needs no label");
-        let complete = "source /usr/share/bash-completion/completions/the-loop
-            COMP_WORDS=(the-loop logs po) COMP_CWORD=2
-            $(complete -p the-loop | grep -o '_the[^ ]*') the-loop po logs; echo \"${COMPREPLY[*]}\"";
-        assert_eq!(run(w.command("bash").args(["-c", complete])).ok().stdout, "poller\n");
+        papers::check(&w);
+        manuals::check_pages(&w);
+        manuals::check_completions(&w);
 
         install_in_home(&mut w);
         for name in ["the-loop", "the-loop-poller"] {
@@ -65,6 +76,11 @@ fn the_package_holds_everything_and_its_own_units_do_the_main_job() {
         wait_for("the poller", || property(&w, POLLER, "ActiveState") == "active");
         Installed::new(w, Path::new("/usr/bin")).do_the_main_job();
     });
+}
+
+#[track_caller]
+fn unzipped(w: &World, path: &str) -> Output {
+    run(w.command("zcat").arg(path)).ok()
 }
 
 /// One that works under `root`, as any user.
