@@ -75,8 +75,12 @@ impl System {
 
     /// A label as it is spelled there. Jira's hold no spaces.
     pub fn label(self, name: &str) -> String {
+        let join = |label: String, word: &str| match label.is_empty() || label.ends_with(':') {
+            true => label + word,
+            false => format!("{label}-{word}"),
+        };
         match self {
-            Self::Jira => name.replace(": ", ":").replace(' ', "-"),
+            Self::Jira => name.split_whitespace().fold(String::new(), join),
             _ => name.to_owned(),
         }
     }

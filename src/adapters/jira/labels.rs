@@ -1,13 +1,10 @@
 //! A label in Jira holds no space, so `the-loop: go on` is `the-loop:go-on` there.
 
 use crate::config::Config;
+use crate::model::System;
 
 pub fn spelled(name: &str) -> String {
-    let join = |label: String, word: &str| match label.is_empty() || label.ends_with(':') {
-        true => label + word,
-        false => format!("{label}-{word}"),
-    };
-    name.split_whitespace().fold(String::new(), join)
+    System::Jira.label(name)
 }
 
 pub fn is_named(label: &str, name: &str) -> bool {

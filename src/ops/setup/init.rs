@@ -94,7 +94,9 @@ pub fn init(
         let unsaved = draft.token_names(server.system).first().zip(server.unsaved.as_ref());
         let saved = unsaved.map(|(name, token)| save_variable(&draft, name, token.expose_secret()));
         if let Some(path) = saved.transpose()?.flatten() {
-            done("env file", format!("saved the token in {}, mode 0600", path.display()));
+            let whose =
+                if servers.len() == 1 { "the" } else { &format!("the {}", server.system.title()) };
+            done("env file", format!("saved {whose} token in {}, mode 0600", path.display()));
         }
     }
     save_email(&draft)?;

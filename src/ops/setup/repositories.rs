@@ -103,7 +103,7 @@ pub fn create_labels(server: &Server, config: &Config, added: &[Repo], report: &
         for label in &config.routing.auto_execute_labels {
             let done = |verb| Step::Done {
                 what: "label",
-                detail: format!("{verb} \"{label}\" in {repo}"),
+                detail: format!("{verb} \"{}\" in {repo}", repo.system().label(label)),
             };
             report(match server.client.ensure_label(repo, label) {
                 Ok(created) => done(if created { "created" } else { "found" }),

@@ -19,6 +19,7 @@ use crate::core::verbs::owner::{Intent, Subject};
 use crate::core::verbs::restart::{self, RestartOutcome, Restarted, Restarts};
 use crate::core::verbs::sessions;
 use crate::core::views::{self, SessionRow, SessionState};
+use crate::model::usage::grouped;
 use crate::model::{Context, ItemRef, Result, Target, Time, Wait, keyword, short_age, text};
 use crate::store::records::SessionStatus;
 use crate::sys::api_client::ApiClient;
@@ -446,7 +447,7 @@ fn cells(name: String, title: &str, row: &SessionState, waits_for: String) -> [S
         },
         state.to_owned(),
         or_dash(age),
-        or_dash(row.tokens.map(|tokens| tokens.to_string())),
+        or_dash(row.tokens.map(grouped)),
         or_dash(Some(text::one_line(title, 40)).filter(|title| !title.is_empty())),
         notes.into_iter().flatten().find(|note| !note.is_empty()).unwrap_or_default(),
     ]

@@ -23,7 +23,11 @@ fn a_label_leads_to_a_linked_pull_request_whose_merge_finishes_the_ticket() {
         run(command.args(users).envs(secrets))
     };
     assert_ne!(set_up("expired").says("did not accept the token").code, 0);
-    assert!(!set_up("token-bot").ok().to_string().contains("token-bot"));
+    let done = set_up("token-bot")
+        .ok()
+        .says("saved the Jira token")
+        .says(r#"found "the-loop:auto-execute""#);
+    assert!(!done.to_string().contains("token-bot"));
     w.configure(&format!(
         "polling: {{intervalSeconds: 1}}\nservice: {{enabled: true, port: {}}}",
         w.api_port

@@ -229,7 +229,8 @@ fn to_start(engine: &Engine, item: &ItemRef) -> Vec<Wait> {
             let missing =
                 labels.filter(|name| !issue.labels.iter().any(|it| it.eq_ignore_ascii_case(name)));
             let add = format!("add it at {}", item.url());
-            waits.extend(missing.map(|name| wait(format!("the label \"{name}\""), &add)));
+            let spelled = missing.map(|name| item.system().label(name));
+            waits.extend(spelled.map(|name| wait(format!("the label \"{name}\""), &add)));
         }
         Ok(Some(_)) => {}
         Err(error) => {
