@@ -1,6 +1,7 @@
 //! The dashboard in headless Chromium, against the real suite under systemd.
 
 mod access;
+mod cluster;
 mod looks;
 mod night;
 mod outcomes;
