@@ -3516,6 +3516,9 @@ paths:
         '200':
           description: OK
           content:
+            text/plain:
+              schema:
+                type: string
             application/openmetrics-text:
               schema:
                 type: string
