@@ -70,6 +70,11 @@ impl Layout {
         self.event_log.clone()
     }
 
+    /// Not beside the log, where a script's `events.jsonl*` would find it.
+    pub fn event_index_dir(&self) -> PathBuf {
+        self.root.join("local/event-index")
+    }
+
     /// The file whose lock says that a service is running.
     pub fn pidfile(&self, service: Service) -> PathBuf {
         match service {

@@ -30,7 +30,8 @@ impl Store {
         let layout = config.layout.clone();
         Self {
             source,
-            events: EventLog::new(layout.event_log(), config.event_log.enabled),
+            events: EventLog::new(layout.event_log(), config.event_log.enabled)
+                .indexed_in(layout.event_index_dir()),
             db: Db::new(layout.inbox_db()).telling(layout.cluster_pipe()),
             portable: Records::new(layout.portable_dir(), layout.locks_dir()),
             sessions: Records::new(layout.sessions_dir(), layout.locks_dir()),

@@ -3,6 +3,7 @@
 //! A [`Cursor`] counts the bytes ever logged. A rotated file is named after the cursor of its
 //! first byte, so one rename rotates the log and every cursor stays valid.
 
+mod index;
 mod read;
 mod record;
 mod segment;
@@ -23,7 +24,6 @@ pub use segment::Cursor;
 use super::file::{self, absent_is_none, io_error};
 use crate::model::{Event, Result};
 
-const ROTATE_AT_BYTES: u64 = 8 << 20;
 const ROTATED_FILES_KEPT: usize = 4;
 
 /// Every type of event with what it means, in order of name.
@@ -36,12 +36,19 @@ pub struct EventLog {
     path: PathBuf,
     enabled: bool,
     rotate_at: u64,
+    /// The folder of its index, if it may have one.
+    index: Option<PathBuf>,
 }
 
 impl EventLog {
     /// Touches no file. A log that isn't enabled can still be read.
     pub fn new(path: PathBuf, enabled: bool) -> Self {
-        Self { path, enabled, rotate_at: ROTATE_AT_BYTES }
+        Self { path, enabled, rotate_at: segment::ROTATE_AT_BYTES, index: None }
+    }
+
+    /// Lets those who read a work item's events keep an index in this folder.
+    pub fn indexed_in(self, dir: PathBuf) -> Self {
+        Self { index: Some(dir), ..self }
     }
 
     pub fn append(&self, source: &str, event: &Event) -> Result<()> {

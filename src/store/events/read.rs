@@ -4,7 +4,7 @@ use std::io;
 use std::ops::ControlFlow;
 
 use super::segment::{self, Segment};
-use super::{Cursor, EventLog, Filter, Record};
+use super::{Cursor, EventLog, Filter, Record, index};
 use crate::model::Result;
 use crate::store::file::io_error;
 
@@ -37,10 +37,10 @@ impl EventLog {
     }
 
     /// Like [`EventLog::query`], with the cursor to follow from. Reads backwards, and no further
-    /// than the limit or the filter's `since` requires.
+    /// than the limit or the filter's `since` requires. The index leaves out other items' lines.
     pub fn latest(&self, filter: &Filter, limit: usize) -> Result<Batch> {
         let mut records = Vec::new();
-        let cursor = self.backwards(|line, after| {
+        let cursor = self.backwards(&filter.work_items, |line, after| {
             let Some(record) = Record::parse(line) else {
                 return ControlFlow::Continue(());
             };
@@ -66,7 +66,7 @@ impl EventLog {
 
     /// The cursor after the last finished line.
     pub fn end(&self) -> Result<Cursor> {
-        self.backwards(|_, _| ControlFlow::Break(()))
+        self.backwards(&[], |_, _| ControlFlow::Break(()))
     }
 
     /// The matching records in the next stretch of about 64 KiB after `cursor`. Never waits.
@@ -92,17 +92,35 @@ impl EventLog {
         })
     }
 
-    /// Visits lines from the newest on, and returns the cursor after the newest.
-    fn backwards(&self, mut visit: impl FnMut(&[u8], Cursor) -> ControlFlow<()>) -> Result<Cursor> {
+    /// Visits lines from the newest on, and returns the cursor after the newest. With `items`, it
+    /// may skip the lines that name none of them.
+    fn backwards(
+        &self,
+        items: &[String],
+        mut visit: impl FnMut(&[u8], Cursor) -> ControlFlow<()>,
+    ) -> Result<Cursor> {
         self.reading(|segments| {
             let mut end = 0;
             for segment in segments.iter().rev() {
-                let flow = segment.backwards(|line, after| {
+                let indexed = match self.index.as_ref().filter(|_| !items.is_empty()) {
+                    Some(dir) => index::find(dir, segments, segment, items)?,
+                    None => index::Found::default(),
+                };
+                let flow = segment.backwards(indexed.covered, |line, after| {
                     end = end.max(after);
                     visit(line, after)
                 })?;
                 if flow.is_break() {
                     break;
+                }
+                if indexed.covered > 0 {
+                    end = end.max(segment.start + indexed.covered);
+                }
+                for entry in indexed.lines.iter().rev() {
+                    let line = segment.bytes_before(entry.end, entry.len)?;
+                    if visit(&line, segment.start + entry.end).is_break() {
+                        return Ok(end);
+                    }
                 }
             }
             Ok(end)

@@ -134,3 +134,98 @@ fn since_takes_ages_dates_and_times() {
     }
     assert!(read("yesterday").unwrap_err().message.contains("15m"));
 }
+
+fn indexed(dir: &tempfile::TempDir, rotate_at: u64) -> EventLog {
+    log_in(dir, rotate_at).indexed_in(dir.path().join("index"))
+}
+
+/// Each is about one of 100 items. Every seventh names two more, of which one may be the same.
+fn append_about_items(log: &EventLog, numbers: std::ops::Range<u64>) {
+    for n in numbers {
+        let more = (n % 7 == 0).then(|| [format!("A#{}", n % 30), "a#11".to_owned()]);
+        let event = Event::info("test.counted").with("work_item", format!("a#{}", n % 100));
+        log.append("test", &event.with("work_items", more).with("n", n)).unwrap();
+    }
+}
+
+/// Twice, since the first reading may make the index that the second uses.
+#[track_caller]
+fn assert_reads_as_without_index(log: &EventLog) {
+    let plain = EventLog { index: None, ..log.clone() };
+    let filter = Filter { work_items: vec!["a#11".into(), "A#12".into()], ..Filter::default() };
+    let read = |log: &EventLog, limit| {
+        let batch = log.latest(&filter, limit).unwrap();
+        (Vec::from_iter(batch.records.iter().map(|(it, after)| (it.line(), *after))), batch.cursor)
+    };
+    for limit in [0, 5] {
+        let expected = read(&plain, limit);
+        assert!(expected.0.len() >= 5);
+        assert_eq!([read(log, limit), read(log, limit)], [expected.clone(), expected]);
+    }
+}
+
+#[test]
+fn the_index_follows_the_log_as_it_grows_and_rotates() {
+    let dir = tempfile::tempdir().unwrap();
+    let log = indexed(&dir, 150_000);
+    for step in 0..15 {
+        append_about_items(&log, step * 450..(step + 1) * 450);
+        append_raw(&log, br#"{"work_item":"a#11","torn"#);
+        assert_reads_as_without_index(&log);
+    }
+    assert!(log.start().unwrap() > 0, "the first file is gone");
+    let indexes = file::list(&dir.path().join("index")).unwrap();
+    assert!(indexes.len() >= ROTATED_FILES_KEPT && !indexes.contains(&"0".into()), "{indexes:?}");
+}
+
+#[test]
+fn no_edit_of_the_log_or_of_its_index_changes_an_answer() {
+    let dir = tempfile::tempdir().unwrap();
+    let (log, index) = (indexed(&dir, u64::MAX), dir.path().join("index/0"));
+    append_about_items(&log, 0..1000);
+    assert_reads_as_without_index(&log);
+
+    let log_edits: [fn(&str) -> String; 3] = [
+        |text| text.replacen("a#55", "a#12", 3),
+        |text| text.split_once('\n').unwrap().1.to_owned(),
+        |text| text[..text.len() * 3 / 4].to_owned(),
+    ];
+    for edit in log_edits {
+        fs::write(&log.path, edit(&fs::read_to_string(&log.path).unwrap())).unwrap();
+        append_about_items(&log, 11..12);
+        assert_reads_as_without_index(&log);
+    }
+
+    let sound = fs::read(&index).unwrap();
+    let header = sound.iter().position(|byte| *byte == b'\n').unwrap() + 1;
+    let zeroed = [&sound[..header], &vec![0; sound.len() - header]].concat();
+    let newer = [br#"{"version":2"#, &sound[12..]].concat();
+    for damaged in [&sound[..sound.len() / 2], &zeroed, &newer, b""] {
+        fs::write(&index, damaged).unwrap();
+        assert_reads_as_without_index(&log);
+        assert_eq!(fs::read(&index).unwrap(), sound);
+    }
+}
+
+#[test]
+fn a_rotated_file_is_known_by_its_stamp_until_it_is_edited() {
+    let dir = tempfile::tempdir().unwrap();
+    let log = indexed(&dir, 100_000);
+    append_about_items(&log, 0..1000);
+    let settle = || {
+        while segment::rotated(&log.path).unwrap()[0].final_stamp().is_none() {
+            thread::sleep(std::time::Duration::from_millis(50));
+        }
+    };
+    settle();
+    assert_reads_as_without_index(&log);
+    let written = || fs::metadata(dir.path().join("index/0")).unwrap().modified().unwrap();
+    let before = written();
+    assert_reads_as_without_index(&log);
+    assert_eq!(written(), before);
+
+    let rotated = segment::rotated_path(&log.path, 0);
+    fs::write(&rotated, fs::read_to_string(&rotated).unwrap().replace("a#55", "a#12")).unwrap();
+    settle();
+    assert_reads_as_without_index(&log);
+}

@@ -102,8 +102,9 @@ impl Command {
             Format::Json if self.follow => Format::Jsonl,
             format => format,
         });
-        // Without a limit the log is read forwards, so that none of it is held in memory.
-        let mut cursor = if self.limit == 0 && filter.since.is_none() {
+        // The whole log is read forwards, so that none of it is held in memory.
+        let is_whole = self.limit == 0 && filter.since.is_none() && filter.work_items.is_empty();
+        let mut cursor = if is_whole {
             printer.print_after(&log, &filter, log.start()?)?
         } else {
             let batch = log.latest(&filter, self.limit)?;

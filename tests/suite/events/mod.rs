@@ -122,3 +122,30 @@ fn a_limit_reads_only_the_end_of_a_gigabyte() {
     let bytes_read: u64 = output.stderr.trim().strip_prefix("rchar: ").unwrap().parse().unwrap();
     assert!((5000..1 << 20).contains(&bytes_read), "read {bytes_read} bytes");
 }
+
+#[test]
+fn only_a_long_log_of_our_own_gets_an_index_and_only_for_an_item() {
+    let world = World::new();
+    let (mut log, index) = (open_log(&world), world.root.join("local/event-index"));
+    let about = |n| {
+        line(n).replace(r#""n":"#, &format!(r#""work_item":"github:octo/app#{}","n":"#, n % 500))
+    };
+    let numbers = |args: &[&str]| {
+        let events = read(&world, &[&["--work-item", "github:octo/app#7"], args].concat());
+        Vec::from_iter(events.iter().map(|event| event["n"].as_u64().unwrap()))
+    };
+    log.write_all(String::from_iter((0..10).map(about)).as_bytes()).unwrap();
+    assert_eq!(numbers(&[]), [7]);
+    log.write_all(String::from_iter((10..1500).map(about)).as_bytes()).unwrap();
+    assert_eq!(numbers(&["--file", world.event_log().to_str().unwrap()]), [7, 507, 1007]);
+    assert_eq!(read(&world, &[]).len(), 50);
+    assert!(!index.exists());
+
+    assert_eq!(numbers(&["--limit", "0"]), [7, 507, 1007]);
+    assert!(index.join("0").is_file());
+    assert_eq!(numbers(&["--limit", "2"]), [507, 1007]);
+
+    fs::remove_dir_all(&index).unwrap();
+    fs::write(&index, "in the way").unwrap();
+    assert_eq!(numbers(&[]), [7, 507, 1007]);
+}
