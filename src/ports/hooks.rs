@@ -59,14 +59,44 @@ impl<'a> Delivery<'a> {
         if body.trim_ascii_start().starts_with(b"{") {
             return body.into();
         }
-        let field = url::form_urlencoded::parse(body).find(|(name, _)| name == "payload");
-        field.map_or(body.into(), |(_, json)| json.into_owned().into_bytes().into())
+        let field = body.split(|byte| *byte == b'&').find_map(|it| it.strip_prefix(b"payload="));
+        field.map_or(body.into(), |json| form_decoded(json).into())
+    }
+}
+
+/// The `url` crate would copy the megabytes twice.
+fn form_decoded(mut rest: &[u8]) -> Vec<u8> {
+    let (mut decoded, mut escaped) = (Vec::with_capacity(rest.len()), [0]);
+    loop {
+        let byte;
+        (byte, rest) = match rest {
+            [] => return decoded,
+            [b'%', high, low, rest @ ..]
+                if hex::decode_to_slice([*high, *low], &mut escaped).is_ok() =>
+            {
+                (escaped[0], rest)
+            }
+            [b'+', rest @ ..] => (b' ', rest),
+            [byte, rest @ ..] => (*byte, rest),
+        };
+        decoded.push(byte);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_form_is_decoded_as_the_url_crate_does() {
+        for form in
+            ["payload=%7B%22a%22:+%22%C3%a9%2B=%26%22%7D", "a=1&payload=%%4+%zz%4&b", "payload="]
+        {
+            let mut fields = url::form_urlencoded::parse(form.as_bytes());
+            let (_, json) = fields.find(|(name, _)| name == "payload").unwrap();
+            assert_eq!(Delivery::json_of(form.as_bytes()), json.as_bytes(), "{form}");
+        }
+    }
 
     #[test]
     fn only_the_published_vector_verifies() {

@@ -1,7 +1,7 @@
 //! A webhook's payload as activities.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 use super::activity::Translator;
 use super::merging;
@@ -10,6 +10,9 @@ use super::wire::{
 };
 use super::workflows::WorkflowRun;
 use crate::model::{Activity, Departure, Error, ItemRef, Origin, Repo, Result, Time, nonce};
+
+/// GitHub stores no text over 256 KiB, and JSON may spell a byte with six.
+const LONGEST_TEXT_MIB: usize = 2;
 
 /// A payload of which only what every event shares has been read.
 pub struct Payload<'a> {
@@ -30,6 +33,24 @@ struct Place {
     id: Option<u64>,
     full_name: Option<String>,
     html_url: Option<String>,
+}
+
+/// What people wrote, as it stands in the JSON.
+#[derive(Deserialize)]
+struct Texts<'a> {
+    #[serde(borrow)]
+    issue: Option<Text<'a>>,
+    blocked_issue: Option<Text<'a>>,
+    pull_request: Option<Text<'a>>,
+    comment: Option<Text<'a>>,
+    review: Option<Text<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Text<'a> {
+    #[serde(borrow)]
+    title: Option<&'a RawValue>,
+    body: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -128,6 +149,27 @@ impl<'a> Payload<'a> {
     /// It outlives a rename.
     pub fn repo_id(&self) -> Option<u64> {
         self.envelope.repository.as_ref()?.id
+    }
+
+    /// Refuses a text that GitHub can't have sent, before it is copied on its way to the inbox.
+    pub fn check_texts(&self) -> Result<()> {
+        let is_too_long = |json: &[u8]| json.len() > LONGEST_TEXT_MIB << 20;
+        if !is_too_long(self.json) {
+            return Ok(());
+        }
+        let Texts { issue, blocked_issue, pull_request, comment, review } = read(self.json)?;
+        let all = [issue, blocked_issue, pull_request, comment, review].into_iter().flatten();
+        match all
+            .flat_map(|it| [it.title, it.body])
+            .flatten()
+            .any(|it| is_too_long(it.get().as_bytes()))
+        {
+            true => Err(Error::invalid(format!(
+                "a title or body in the payload is over {LONGEST_TEXT_MIB} MiB, which is more than \
+                 GitHub stores; check who else signs with the webhook's secret"
+            ))),
+            false => Ok(()),
+        }
     }
 
     /// The pull request, if `event` gives it a new head or ends it.
@@ -257,7 +299,7 @@ fn for_each(items: Vec<ItemRef>, result: impl Fn(Translator) -> Option<Activity>
     activities
 }
 
-fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+fn read<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
     serde_json::from_slice(json)
         .map_err(|error| Error::invalid(format!("the payload is not as GitHub sends it: {error}")))
 }

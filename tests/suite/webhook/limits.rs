@@ -62,3 +62,18 @@ fn many_large_unsigned_bodies_take_bounded_memory_and_a_bounded_log() {
     assert_eq!(w.events("webhook.rejected").len(), 30);
     post_comment(&w, 1, &"y".repeat(1 << 20)).is(202);
 }
+
+#[test]
+fn a_large_payload_is_taken_unless_a_text_is_longer_than_any_of_githubs() {
+    let w = World::listening(ENABLED);
+    let _receiver = receive(&w, "");
+    let mut large = comment_payload(APP, 1, &"\u{1}".repeat(256 << 10));
+    large["issue"]["unread"] = "x".repeat(2 << 20).into();
+    post(&w, "issue_comment", "1", &large.to_string()).is(202);
+    let taken = w.wait_event("webhook.received", |event| event["delivery_id"] == "1");
+    assert_eq!(taken["work_item"], "github:octo/app#1");
+
+    post_comment(&w, 2, &"y".repeat(2 << 20)).is(400);
+    let refused = w.wait_event("webhook.rejected", |event| event["delivery_id"] == "2");
+    assert!(refused["error"].as_str().unwrap().contains("over 2 MiB"), "{refused}");
+}

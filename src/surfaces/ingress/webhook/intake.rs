@@ -153,6 +153,7 @@ fn read(
         Some(repo) => match renames.as_declared(engine, config, repo, payload.repo_id())? {
             None => (Level::Warning, "undeclared-repository"),
             Some(repo) => {
+                payload.check_texts()?;
                 if let Some(pull) = payload.moved_pull(&delivery.event)? {
                     heads::remember(engine, &repo, &pull)?;
                 }
