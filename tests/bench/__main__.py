@@ -15,6 +15,7 @@ from pathlib import Path
 import cluster
 import confinement
 import crowd
+import history
 import idle
 import report
 import soak
@@ -30,9 +31,13 @@ MEASURES = {
     "poll": idle.poll,
     "queue": crowd.queue,
     "sandbox": confinement.sandbox,
+    "events": history.events,
+    "transcripts": history.transcripts,
+    "payload": history.payload,
+    "waiting": history.waiting,
     "cluster": cluster.run,
 }
-OURS_ALONE = {"soak", "queue", "sandbox", "cluster"}
+OURS_ALONE = {"soak", *MEASURES} - {"status", "start", "memory", "webhooks", "latency", "poll"}
 # The shell stays as PID 1, and reaps the daemons that detach.
 INIT = 'ip link set lo up && "$@"; exit $?'
 

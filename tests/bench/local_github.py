@@ -78,17 +78,21 @@ def signature(body):
 
 def send(connection, payload):
     """Delivers a comment's webhook, and returns when its first byte was sent."""
-    body = json.dumps(payload).encode()
+    return post(connection, json.dumps(payload).encode(), payload["comment"]["id"])
+
+
+def post(connection, body, name, expected=202):
+    kind = "json" if body.startswith(b"{") else "x-www-form-urlencoded"
     headers = {
-        "Content-Type": "application/json",
+        "Content-Type": f"application/{kind}",
         "X-GitHub-Event": "issue_comment",
-        "X-GitHub-Delivery": f"delivery-{payload['comment']['id']}",
+        "X-GitHub-Delivery": f"delivery-{name}",
         "X-Hub-Signature-256": signature(body),
     }
     began = time.time()
     connection.request("POST", "/gh-webhook", body, headers)
     reply = connection.getresponse()
     answer = reply.read()
-    if reply.status != 202:
+    if reply.status != expected:
         raise RuntimeError(f"the receiver answered {reply.status}: {answer}")
     return began
