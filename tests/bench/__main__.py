@@ -15,6 +15,7 @@ from pathlib import Path
 import cluster
 import confinement
 import crowd
+import fleet
 import history
 import idle
 import report
@@ -36,6 +37,9 @@ MEASURES = {
     "payload": history.payload,
     "waiting": history.waiting,
     "cluster": cluster.run,
+    "loaded": fleet.loaded,
+    "everyone": fleet.everyone,
+    "launch": confinement.launch,
 }
 OURS_ALONE = {"soak", *MEASURES} - {"status", "start", "memory", "webhooks", "latency", "poll"}
 # The shell stays as PID 1, and reaps the daemons that detach.

@@ -35,10 +35,10 @@ def cpu_seconds(pid):
     return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
-def watch(pid):
+def watch(pid, seconds=IDLE_SECONDS):
     """The daemon's CPU in percent of a core, and the most threads that it had."""
     began, spent, threads = time.monotonic(), cpu_seconds(pid), 0
-    while time.monotonic() < began + IDLE_SECONDS:
+    while time.monotonic() < began + seconds:
         threads = max(threads, len(os.listdir(f"/proc/{pid}/task")))
         time.sleep(0.1)
     return 100 * (cpu_seconds(pid) - spent) / (time.monotonic() - began), threads

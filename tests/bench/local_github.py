@@ -53,15 +53,26 @@ class GitHub:
     def comment(self, number, text, repo=REPO):
         return self.call("POST", f"/repos/{repo}/issues/{number}/comments", body=text)
 
-    def commented(self, number, text):
+    def commented(self, number, text, repo=REPO):
         """Comments, and returns the webhook's payload."""
-        comment = self.comment(number, text)
+        comment = self.comment(number, text, repo)
         return {
             "action": "created",
-            "issue": self.call("GET", f"/repos/{REPO}/issues/{number}"),
+            "issue": self.call("GET", f"/repos/{repo}/issues/{number}"),
             "comment": comment,
-            "repository": self.call("GET", f"/repos/{REPO}") | LINKS,
+            "repository": self.call("GET", f"/repos/{repo}") | LINKS,
             "sender": comment["user"],
+        }
+
+    def labelled(self, number):
+        """The payload of the webhook for the label that `item` gave it."""
+        issue = self.call("GET", f"/repos/{REPO}/issues/{number}")
+        return {
+            "action": "labeled",
+            "issue": issue,
+            "label": issue["labels"][0],
+            "repository": self.call("GET", f"/repos/{REPO}") | LINKS,
+            "sender": issue["user"],
         }
 
 
@@ -81,11 +92,11 @@ def send(connection, payload):
     return post(connection, json.dumps(payload).encode(), payload["comment"]["id"])
 
 
-def post(connection, body, name, expected=202):
+def post(connection, body, name, expected=202, event="issue_comment"):
     kind = "json" if body.startswith(b"{") else "x-www-form-urlencoded"
     headers = {
         "Content-Type": f"application/{kind}",
-        "X-GitHub-Event": "issue_comment",
+        "X-GitHub-Event": event,
         "X-GitHub-Delivery": f"delivery-{name}",
         "X-Hub-Signature-256": signature(body),
     }
