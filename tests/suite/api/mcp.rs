@@ -11,7 +11,7 @@ const INHERITED: &str = "list_work_items get_work_item check_work_item graph_sho
     say_to_standing_session query_events daemon_status control_daemon get_instance list_instances list_attention";
 
 const ADDED: &str = "get_health get_session list_inbox get_report get_usage reply_in_review_thread \
-    rerun_failed_checks";
+    rerun_failed_checks get_cluster";
 
 #[test]
 fn the_official_client_lists_and_calls_tools() {
