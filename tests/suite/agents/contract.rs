@@ -150,6 +150,8 @@ fn a_comment_approves_no_command(world: &World, model: &MockModel, item: &Item) 
 
 fn a_person_allows_a_command(world: &World, model: &MockModel, item: &Item) {
     tell(world, item, "[mock:run rm -rf precious; printf %s-%s was allowed]");
+    // A screen that changes between the paste and the Enter leaves that to the next poll.
+    model.hears(world, "printf %s-%s was allowed");
     world.cli(&["allow", &await_request(world, "rm -rf precious")]).ok();
     wait_for("its output", || fs::read_to_string(&model.log).unwrap().contains("was-allowed"));
     await_state(world, item, "idle");

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use serde_json::json;
 
@@ -122,7 +123,17 @@ fn claude_code_in_auto_mode_is_blocked_at_dialogs_that_no_hook_tells_of() {
         };
         tell(&world, &item, "[mock:run python3 -c 'print(1)']");
         await_dialog("Auto mode can't check");
-        world.tmux(&["send-keys", "-t", &pane(&item), "Enter"]).ok();
+        // Claude Code ignores a key that comes just after a dialog has opened.
+        let mut pressed: Option<Instant> = None;
+        wait_for("the dialog to take Enter", || {
+            let screen = world.tmux(&["capture-pane", "-p", "-t", &pane(&item)]).stdout;
+            let is_open = screen.contains("enter to stay in auto mode");
+            if is_open && pressed.is_none_or(|at| at.elapsed().as_secs() >= 5) {
+                world.tmux(&["send-keys", "-t", &pane(&item), "Enter"]).ok();
+                pressed = Some(Instant::now());
+            }
+            !is_open && pressed.is_some()
+        });
         await_dialog("Do you want to proceed?");
         assert!(!model.conversation().contains("Yes, go ahead."));
         world.tmux(&["send-keys", "-t", &pane(&item), "Escape"]).ok();
