@@ -31,6 +31,8 @@ def start_agents(install, count):
     with install.config() as config:
         # They leave one a second, so the machine would not rest for twenty minutes.
         config["routing"]["announce"]["enabled"] = False
+        # A nudge is a turn, and these agents rest with nothing to show.
+        config["routing"]["limits"] = {"nudgeAfterSeconds": 86_400}
     install.start()
     install.await_cycle()
     numbers = [start["issue"]["number"] for start in install.start_agents(count)]
