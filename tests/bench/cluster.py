@@ -1,6 +1,5 @@
 """What more workers gain, what a cluster adds to a comment's way, and what it costs NATS."""
 
-import math
 import os
 import time
 from collections import Counter
@@ -12,7 +11,7 @@ import local_github as github
 from idle import cpu_seconds
 from install import Install, kibibytes, wait_for
 from local_nats import Servers
-from report import Row, at_most, figure
+from report import Row, at_most, figure, p99
 from traffic import GITHUB_DELAY_MS, time_comment
 
 # The agents sleep, and a turn is far longer than a launch. So the places bound the work, as on
@@ -145,13 +144,12 @@ def latency(place):
             for owner, ingress, numbers, times in ways:
                 _, submitted = time_comment(owner, numbers[n % 4], f"Remark {n}.", ingress)
                 times.append(submitted)
-    without, within = (sorted(times) for *_, times in ways)
-    p99 = math.ceil(0.99 * TIMED_COMMENTS) - 1
+    without, within = (times for *_, times in ways)
     return [
         row("Webhook to prompt without a cluster, median", median(without), "ms"),
-        row("The same, p99", without[p99], "ms"),
+        row("The same, p99", p99(without), "ms"),
         row("With ingress and owner on two members, median", median(within), "ms"),
-        row("The same, p99", within[p99], "ms"),
+        row("The same, p99", p99(within), "ms"),
         at_most("What a cluster adds", "ms", None, median(within) - median(without), 50),
     ]
 

@@ -62,7 +62,7 @@ def queue(place):
         install.start()
         install.await_cycle()
         fill(install)
-        cpu, threads = watch(int((install.root / "local/service.pid").read_text()))
+        cpu, threads = watch(install.service_pid())
         working = [int(start["item"].rpartition("#")[2]) for start in install.logged("start")]
         # One each, as a second would wait for the agent to take up the first.
         times = [time_comment(install, number, f"Remark {number}.") for number in working]

@@ -1,6 +1,5 @@
 """A loaded machine beside an unloaded one, and a comment to every agent."""
 
-import math
 from statistics import median
 
 import local_github as github
@@ -8,7 +7,7 @@ from crowd import QUEUED, watch
 from history import write_log
 from idle import finished_item, index_size
 from install import Install, wait_for
-from report import Row, at_most, figure
+from report import Row, at_most, figure, p99
 from traffic import time_comment
 
 AGENTS = 200
@@ -33,12 +32,7 @@ def start_agents(install, count):
         config["routing"]["announce"]["enabled"] = False
         # A nudge is a turn, and these agents rest with nothing to show.
         config["routing"]["limits"] = {"nudgeAfterSeconds": 86_400}
-    install.start()
-    install.await_cycle()
-    numbers = [start["issue"]["number"] for start in install.start_agents(count)]
-    wait_for("their first turns", lambda: len(install.logged("turn")) == count)
-    install.await_drained()
-    return numbers
+    return [start["issue"]["number"] for start in install.start_with_idle_agents(count)]
 
 
 def load(install):
@@ -66,14 +60,6 @@ def load(install):
     return numbers
 
 
-def idle_cpu(install):
-    return watch(int((install.root / "local/service.pid").read_text()), IDLE_SECONDS)[0]
-
-
-def percentile_99(times):
-    return sorted(times)[math.ceil(0.99 * len(times)) - 1]
-
-
 def broadcast(install, numbers, text):
     """The milliseconds from the first webhook until each of these agents has its comment."""
     payloads = [install.github.commented(number, text) for number in numbers]
@@ -91,17 +77,15 @@ def broadcast(install, numbers, text):
 def loaded(place):
     with Install(place, "ours") as light, Install(place, "ours") as heavy:
         machines = (light, start_agents(light, TIMED_AGENTS)), (heavy, load(heavy))
-        cpu = idle_cpu(heavy)
+        cpu = watch(heavy.service_pid(), IDLE_SECONDS)[0]
         # In turns, so that both meet the same machine. Each item's first comment is not timed.
         times = [
             [time_comment(it, of[n % TIMED_AGENTS], f"Remark {n}.")[1] for it, of in machines]
             for n in range(TIMED_AGENTS + COMMENTS)
         ][TIMED_AGENTS:]
     without, under = zip(*times, strict=True)
-    both = (
-        f"{figure(median(it), 'ms')}, {figure(percentile_99(it), 'ms')}" for it in (without, under)
-    )
-    holds = percentile_99(under) <= 2 * percentile_99(without)
+    both = (f"{figure(median(it), 'ms')}, {figure(p99(it), 'ms')}" for it in (without, under))
+    holds = p99(under) <= 2 * p99(without)
     return [
         Row("Webhook to prompt, unloaded: median, p99", "not run", next(both)),
         Row("The same, loaded", "not run", next(both), "at most twice the p99", holds),

@@ -53,15 +53,6 @@ def checked(result, words, count):
     return took
 
 
-def start_agents(install, count):
-    install.start()
-    install.await_cycle()
-    starts = install.start_agents(count)
-    wait_for("their first turns", lambda: len(install.logged("turn")) == count)
-    install.await_drained()
-    return starts
-
-
 def event_line(name, number):
     event = {
         "ts": "2026-01-05T09:00:00.000Z",
@@ -106,7 +97,7 @@ def events(place):
 
     with Install(place, "ours") as short, Install(place, "ours") as long:
         for install, count in ((short, 10_000), (long, 100_000)):
-            start_agents(install, 1)
+            install.start_with_idle_agents(1)
             install.run("the-loop", "stop")
             write_log(install, count)
             install.start()
@@ -154,7 +145,7 @@ def transcripts(place):
     turns = LARGE // len(turn()) + 1
     with Install(place, "ours") as empty, Install(place, "ours") as full:
         for install in (empty, full):
-            start_agents(install, AGENTS)
+            install.start_with_idle_agents(AGENTS)
         full.run("the-loop", "stop")
         expected = [(before or 0) + turns * ANSWERS_A_TURN for before in tokens(full)]
         for path in full.home.glob(".claude/projects/*/*.jsonl"):
@@ -195,9 +186,9 @@ def one_text(payload):
 def peak_of_webhook(place, encode, expected):
     """What it adds to the daemon's memory at most, as a multiple of its size."""
     with Install(place, "ours") as install:
-        [start] = start_agents(install, 1)
+        [start] = install.start_with_idle_agents(1)
         body = encode(install.github.commented(start["issue"]["number"], "A remark.")).encode()
-        pid = int((install.root / "local/service.pid").read_text())
+        pid = install.service_pid()
         # Sets the peak back to the present size.
         Path(f"/proc/{pid}/clear_refs").write_text("5")
         before = status_bytes(pid, "VmRSS")

@@ -179,6 +179,9 @@ class Install:
     def receiver(self):
         return closing(http.client.HTTPConnection("127.0.0.1", self.webhook_port, timeout=30))
 
+    def service_pid(self):
+        return int((self.root / "local/service.pid").read_text())
+
     def processes(self):
         """All that descend from this installation's commands."""
         mark, found = f"HOME={self.home}".encode(), []
@@ -196,6 +199,15 @@ class Install:
             with self.receiver() as receiver:
                 github.send(receiver, starts[-1])
             wait_for("an agent", lambda: len(self.logged("start")) == len(starts))
+        return starts
+
+    def start_with_idle_agents(self, count):
+        """Starts the services and that many items, and returns each one's start comment."""
+        self.start()
+        self.await_cycle()
+        starts = self.start_agents(count)
+        wait_for("their first turns", lambda: len(self.logged("turn")) == count)
+        self.await_drained()
         return starts
 
     def logged(self, event):

@@ -1,5 +1,6 @@
 """The figures as Markdown, each with its goal and whether that holds."""
 
+import math
 import os
 import re
 import subprocess
@@ -13,6 +14,10 @@ class Row(NamedTuple):
     ours: str
     goal: str = ""
     holds: bool | None = None
+
+
+def p99(times):
+    return sorted(times)[math.ceil(0.99 * len(times)) - 1]
 
 
 def figure(value, unit):

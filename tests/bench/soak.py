@@ -42,7 +42,7 @@ def size(folder):
 def sample(install, events):
     """The least of several looks, which leaves out what a sweep holds for a moment."""
     install.await_drained()
-    pid, looks = int((install.root / "local/service.pid").read_text()), []
+    pid, looks = install.service_pid(), []
     for _ in range(5):
         time.sleep(0.1)
         counts = [len(os.listdir(f"/proc/{pid}/{what}")) for what in ("fd", "task")]

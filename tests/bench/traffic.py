@@ -1,7 +1,6 @@
 """Webhooks: how many are acknowledged in a second, and how soon one reaches its agent."""
 
 import json
-import math
 import subprocess
 import time
 from pathlib import Path
@@ -9,7 +8,7 @@ from statistics import median
 
 import local_github as github
 from install import both, wait_for
-from report import at_most, compared
+from report import at_most, compared, p99
 
 FLOOD_SECONDS = 5
 SIGNED = 150_000
@@ -84,7 +83,7 @@ def latency(place):
         count = 200 if install.is_ours else 8
         times = [time_comment(install, numbers[n % 4], f"Remark {n}.") for n in range(count)]
         pasted, submitted = zip(*times)
-        return median(pasted), sorted(submitted)[math.ceil(0.99 * count) - 1]
+        return median(pasted), p99(submitted)
 
     python, ours = both(place, measure)
     return [
