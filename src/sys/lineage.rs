@@ -4,6 +4,7 @@
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
+use super::process_stat::Stat;
 use crate::config::{Config, WORK_ITEM_VARIABLE};
 
 /// Whether the process is in a work item's session, or descends from the tmux server on our socket.
@@ -32,7 +33,6 @@ fn in_lineage<T>(pid: u32, file: &str, read: impl Fn(&[u8]) -> Option<T>) -> Opt
 }
 
 fn parent(pid: &u32) -> Option<u32> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
-    parent.trim().parse().ok().filter(|parent| *parent > 1)
+    let parent = Stat::of(pid)?.parent()?;
+    (!parent.is_init()).then(|| parent.as_raw_pid().unsigned_abs())
 }

@@ -8,6 +8,7 @@ pub mod lineage;
 pub mod net;
 pub mod process;
 pub mod process_group;
+pub mod process_stat;
 pub mod rest;
 pub mod sandbox;
 pub mod systemd;

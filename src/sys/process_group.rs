@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, getuid, kill_process_group};
 
+use super::process_stat::Stat;
 use crate::model::{Context, Error, Result};
 
 /// Lets git remove its lock files, which would fail every later fetch.
@@ -25,13 +26,8 @@ impl Process {
     /// `None` for one that has ended, whether or not anyone has reaped it.
     fn read(entry: &fs::DirEntry) -> Option<Self> {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-        let state = fields.next()?;
-        let mut id = || Pid::from_raw(fields.next()?.parse().ok()?);
-        let (parent, group, session) = (id(), id()?, id());
-        (!matches!(state, "Z" | "X")).then_some(Self { pid, parent, group, session })
+        let stat = Stat::of(pid.as_raw_pid()).filter(|stat| !stat.has_ended())?;
+        Some(Self { pid, parent: stat.parent(), group: stat.group()?, session: stat.session() })
     }
 }
 

@@ -9,6 +9,7 @@ use super::marks::{Marks, SENT, STEP};
 use super::screen::{Cursor, Screen};
 use super::server::Server;
 use crate::model::{Result, Time};
+use crate::sys::process_stat::Stat;
 
 /// A program sets it, and might put our separator in it.
 const TITLE: &str = "s/[|]/ /:pane_title";
@@ -199,11 +200,7 @@ impl Pane {
 
     /// Whether the process ended by itself, and well. tmux may have left it unreaped.
     pub fn has_left(&self) -> bool {
-        let as_zombie = || {
-            let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.pid)).ok()?;
-            let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-            (fields.next()? == "Z").then(|| fields.nth(48)?.parse().ok())?
-        };
+        let as_zombie = || Stat::of(self.pid)?.wait_status();
         self.dead && !self.killed && self.exit_status.or_else(as_zombie) == Some(0)
     }
 

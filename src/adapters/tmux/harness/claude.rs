@@ -19,6 +19,7 @@ use crate::model::usage::Tokens;
 use crate::model::{Context, Error, Result, Time, digest};
 use crate::ports::driver::Charge;
 use crate::store::{beneath, file};
+use crate::sys::process_stat::Stat;
 use crate::sys::sandbox::{HomeEntry, Sandbox};
 
 const HOOKS: [&str; 7] = [
@@ -98,7 +99,7 @@ impl Harness for Claude {
         // A killed CLI leaves its file to whichever process gets that pid next. A confined one
         // starts after the pane's own process.
         if let Some(began) = process.proc_start {
-            let (began, pane_began) = (began.parse::<u64>().ok()?, start_time(pane.pid)?);
+            let (began, pane_began) = (began.parse::<u64>().ok()?, Stat::of(pane.pid)?.start_time()?);
             if began < pane_began || (began > pane_began && !is_confined) {
                 return None;
             }
@@ -197,12 +198,6 @@ impl Claude {
 struct Process {
     status: String,
     proc_start: Option<String>,
-}
-
-/// In clock ticks since boot.
-fn start_time(pid: i32) -> Option<u64> {
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    stat.rsplit_once(')')?.1.split_whitespace().nth(19)?.parse().ok()
 }
 
 /// Claude Code reads one `--settings` only, so the operator's is merged into ours.
