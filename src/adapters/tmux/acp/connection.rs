@@ -17,7 +17,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, set_parent_process_dea
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{Context, Result, text};
+use crate::model::{Context, Error, Result, text};
 
 const LONGEST_MESSAGE: u64 = 32 << 20;
 const KEPT_COMPLAINTS: usize = 12;
@@ -30,8 +30,15 @@ pub enum Message {
     Update(Box<SessionNotification>),
     /// A line that is no message.
     Junk(String),
-    /// Nothing more will come, for this reason.
-    Gone(String),
+    /// Nothing more will come.
+    Gone(Loss),
+}
+
+pub enum Loss {
+    Exited(i32),
+    Killed(i32),
+    /// What it did, in words that follow "The agent".
+    Other(String),
 }
 
 pub struct Connection {
@@ -99,6 +106,17 @@ impl Connection {
     pub fn complaints(&self) -> Vec<String> {
         self.complaints.lock().map(|lines| lines.iter().cloned().collect()).unwrap_or_default()
     }
+
+    /// Only an exit comes with last words. One that is killed has only old ones.
+    pub fn explain(&self, loss: Loss) -> Error {
+        let how = match (loss, self.complaints().pop()) {
+            (Loss::Exited(code), Some(words)) => format!("exited with status {code}: {words}"),
+            (Loss::Exited(code), None) => format!("exited with status {code}"),
+            (Loss::Killed(signal), _) => format!("was ended by signal {signal}"),
+            (Loss::Other(how), _) => how,
+        };
+        Error::failed(format!("The agent {how}"))
+    }
 }
 
 impl Drop for Connection {
@@ -141,7 +159,7 @@ fn read_messages(pipe: impl Read, pid: Pid, receive: &impl Fn(Message)) {
     thread::sleep(2 * DRAINING);
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;
     if matches!(rustix::process::waitid(WaitId::Pid(pid), options), Ok(None)) {
-        receive(Message::Gone(fault));
+        receive(Message::Gone(Loss::Other(fault)));
     }
 }
 
@@ -162,7 +180,7 @@ fn opening(line: &[u8]) -> String {
 }
 
 /// Leaves it unreaped, so that its pid stays its own until the connection is dropped.
-fn await_exit(pid: Pid, readers: &[JoinHandle<()>]) -> String {
+fn await_exit(pid: Pid, readers: &[JoinHandle<()>]) -> Loss {
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
     let wait = || rustix::process::waitid(WaitId::Pid(pid), options);
     let status = rustix::io::retry_on_intr(wait).ok().flatten();
@@ -171,9 +189,9 @@ fn await_exit(pid: Pid, readers: &[JoinHandle<()>]) -> String {
         thread::sleep(Duration::from_millis(5));
     }
     match status.map(|status| (status.exit_status(), status.terminating_signal())) {
-        Some((Some(code), _)) => format!("exited with status {code}"),
-        Some((_, Some(signal))) => format!("was ended by signal {signal}"),
-        _ => "has exited".to_owned(),
+        Some((Some(code), _)) => Loss::Exited(code),
+        Some((_, Some(signal))) => Loss::Killed(signal),
+        _ => Loss::Other("has exited".to_owned()),
     }
 }
 

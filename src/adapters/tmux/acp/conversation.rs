@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::connection::{Connection, Message, describe};
 use super::hooks::{Hooks, Report};
 use super::keys::Key;
-use super::opening::{Session, gone, model_in};
+use super::opening::{Session, model_in};
 use super::permission::{ALLOW, ALLOW_ONCE, CANCEL, REJECT, Request};
 use super::progress::{self, Junk, Progress};
 use super::terminal::{Terminal, Title};
@@ -206,7 +206,7 @@ impl<'a> Conversation<'a> {
             Message::Junk(line) => {
                 self.junk.note(&line).iter().for_each(|note| self.means.terminal.note(note));
             }
-            Message::Gone(how) => return Err(gone(self.means.agent, &how)),
+            Message::Gone(loss) => return Err(self.means.agent.explain(loss)),
         }
         self.enter_progress()
     }

@@ -209,7 +209,7 @@ impl Opening<'_> {
                 Message::Junk(line) => {
                     junk.note(&line).iter().for_each(|it| self.terminal.note(it))
                 }
-                Message::Gone(how) => return Err(gone(self.agent, &how)),
+                Message::Gone(loss) => return Err(self.agent.explain(loss)),
             }
             self.terminal.draw_without_input()?;
         }
@@ -218,15 +218,6 @@ impl Opening<'_> {
             began.elapsed().as_secs()
         )))
     }
-}
-
-pub fn gone(agent: &Connection, how: &str) -> Error {
-    // One that is killed has no last words, only old ones.
-    let last = agent.complaints().pop().filter(|_| how.starts_with("exited"));
-    Error::failed(format!(
-        "The agent {how}{}",
-        last.map(|it| format!(": {it}")).unwrap_or_default()
-    ))
 }
 
 pub fn model_in(options: &[SessionConfigOption]) -> Option<String> {
