@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::config::{Config, Member};
+use crate::config::{Config, Member, resolved};
 use crate::model::{Context, Error, ErrorKind, Result, text};
 use crate::sys::net::{self, Network};
 
@@ -152,15 +152,9 @@ impl ApiClient {
             Ok(health) => health,
             Err(error) => return Probe::Silent(error.message),
         };
-        let same = |root: &PathBuf| {
-            let ours = config.layout.root();
-            root == ours
-                || root
-                    .canonicalize()
-                    .is_ok_and(|root| ours.canonicalize().is_ok_and(|ours| ours == root))
-        };
+        let ours = resolved(config.layout.root());
         match Identity::deserialize(&health) {
-            Ok(Identity { state_root }) if same(&state_root) => Probe::Ours,
+            Ok(Identity { state_root }) if resolved(&state_root) == ours => Probe::Ours,
             Ok(Identity { state_root }) => Probe::Foreign(state_root),
             Err(_) => Probe::Silent(format!("what answers at {} is not the-loop", self.base)),
         }

@@ -14,9 +14,6 @@ use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 use super::process_group;
 use crate::model::{Context, Error, Result, text};
 
-/// For a process that was given no `PATH`.
-pub const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-
 /// What systemd told this process, which a child would mistake for its own.
 const MANAGER_VARIABLES: [&str; 8] = [
     "NOTIFY_SOCKET",
@@ -72,6 +69,11 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
 pub fn the_loop() -> Result<PathBuf> {
     let running = std::env::current_exe().context(|| "find the running program")?;
     Ok(running.with_file_name("the-loop"))
+}
+
+/// This process's `PATH`, or the usual one if it was given none.
+pub fn search_path() -> String {
+    std::env::var("PATH").unwrap_or_else(|_| "/usr/local/bin:/usr/bin:/bin".into())
 }
 
 /// What a shell in `cwd` would run for `name`, with this PATH.

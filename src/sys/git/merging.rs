@@ -7,12 +7,6 @@ use super::repository::Access;
 use crate::model::Result;
 
 impl Mirror<'_> {
-    pub fn has_commit(&self, commit: &str) -> Result<bool> {
-        let is_id = !commit.is_empty() && commit.bytes().all(|it| it.is_ascii_hexdigit());
-        Ok(is_id
-            && self.attempt(&["cat-file", "-e", &format!("{commit}^{{commit}}")])?.status.success())
-    }
-
     /// The files that conflict when two of its commits are merged. What the merge writes goes to
     /// `scratch`, since the mirror holds only what the forge has sent. It needs git 2.38.
     pub fn conflicts(&self, one: &str, other: &str, scratch: &Path) -> Result<Vec<String>> {

@@ -131,6 +131,12 @@ impl<'a> Mirror<'a> {
             && self.attempt(&["check-ref-format", &reference])?.status.success())
     }
 
+    pub fn has_commit(&self, commit: &str) -> Result<bool> {
+        let is_id = !commit.is_empty() && commit.bytes().all(|it| it.is_ascii_hexdigit());
+        Ok(is_id
+            && self.attempt(&["cat-file", "-e", &format!("{commit}^{{commit}}")])?.status.success())
+    }
+
     /// Whether `commit` is `tip`, or in its history. False if either is unknown here.
     pub fn is_ancestor(&self, commit: &str, tip: &str) -> Result<bool> {
         Ok(self.attempt(&["merge-base", "--is-ancestor", commit, tip])?.status.success())
@@ -138,10 +144,7 @@ impl<'a> Mirror<'a> {
 
     /// What `commit` has changed since it parted from a branch. `None` if there is no such commit.
     pub fn change(&self, branch: &str, commit: &str) -> Result<Option<String>> {
-        let is_id = commit.bytes().all(|digit| digit.is_ascii_hexdigit());
-        if !is_id
-            || !self.attempt(&["cat-file", "-e", &format!("{commit}^{{commit}}")])?.status.success()
-        {
+        if !self.has_commit(commit)? {
             return Ok(None);
         }
         let range = format!("refs/heads/{branch}...{commit}");

@@ -69,10 +69,6 @@ impl<'a> Git<'a> {
         Self { output: Some(file), ..self }
     }
 
-    pub(super) fn repo(&self) -> &Repo {
-        self.repo
-    }
-
     /// The address that is stored as `origin`. It never holds a credential.
     pub fn url(&self) -> String {
         self.config.routing.workspace.url_of(self.repo)

@@ -50,7 +50,7 @@ impl Mirror<'_> {
         // This fails without the file, and then git itself finds no submodule either.
         let listing = self.attempt(&urls)?.stdout;
         let urls = listing.split('\0').filter_map(|entry| Some(entry.split_once('\n')?.1));
-        Ok(urls.filter_map(|url| beside(self.git.repo(), url)).collect())
+        Ok(urls.filter_map(|url| beside(self.git.repo, url)).collect())
     }
 }
 

@@ -8,7 +8,7 @@ use secrecy::ExposeSecret;
 
 use super::mounts::{Kind, Mounts};
 use super::obstacle::Obstacle;
-use super::plan::{self, Entry, HomeEntry, OWN_FILES, Peer, Plan, THE_LOOP};
+use super::plan::{Entry, HomeEntry, OWN_FILES, Peer, Plan, THE_LOOP};
 use super::toolchains::Toolchains;
 use super::{git_config, socket};
 use crate::config::{
@@ -244,13 +244,11 @@ impl<'a> Sandbox<'a> {
         for (name, value) in set.filter(|(name, _)| !name.to_str().is_some_and(is_login)) {
             self.set(&name.to_string_lossy(), value.to_string_lossy());
         }
-        let path = self.variables.remove("PATH").or_else(|| std::env::var("PATH").ok());
-        let path = path.unwrap_or_else(|| process::USUAL_PATH.to_owned());
+        let path = self.variables.remove("PATH").unwrap_or_else(process::search_path);
         let bubblewrap = process::which("bwrap", &path, Path::new("/")).ok_or_else(|| {
             Error::failed(format!("the sandbox could not start: {}", Obstacle::not_installed()))
         })?;
-        let the_loop = process::the_loop()?;
-        self.mounts.show_as(&the_loop, Path::new(THE_LOOP));
+        self.mounts.show_as(&process::the_loop()?, Path::new(THE_LOOP));
         let files = self.provide_git(&path)?;
         self.set_variables(&path);
         self.show_programs(&path);
@@ -259,10 +257,7 @@ impl<'a> Sandbox<'a> {
         let cwd = command.get_current_dir().map_or(peer.folder.clone(), resolved);
         let (mounts, outer_variables) = (mounts.in_order(), outer_variables(config));
         let plan = Plan { bubblewrap, mounts, files, cwd, variables, outer_variables, peer, entry };
-        let mut host = process::command(the_loop);
-        host.args(["sandbox", "host", "--"]).arg(command.get_program()).args(command.get_args());
-        host.env(Plan::VARIABLE, plan::encode(&plan)?).current_dir("/");
-        Ok(host)
+        plan.host_of(command)
     }
 
     /// Whether a variable that is passed through arrives as it is.

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::mounts::Mount;
 use crate::model::{Context, Error, Result, Target};
+use crate::sys::process;
 
 /// The read-only folder, inside, that holds what the-loop provides.
 pub const OWN_FILES: &str = "/run/the-loop";
@@ -69,6 +71,14 @@ pub enum HomeEntry {
 
 impl Plan {
     pub const VARIABLE: &str = "THE_LOOP_SANDBOX_PLAN";
+
+    /// What runs the program of `command`, with its arguments, by this plan.
+    pub(super) fn host_of(&self, command: &Command) -> Result<Command> {
+        let mut host = process::command(process::the_loop()?);
+        host.args(["sandbox", "host", "--"]).arg(command.get_program()).args(command.get_args());
+        host.env(Self::VARIABLE, encode(self)?).current_dir("/");
+        Ok(host)
+    }
 }
 
 impl Peer {

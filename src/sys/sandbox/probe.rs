@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::mounts::Mounts;
 use super::obstacle::{Machine, Obstacle};
-use super::plan::{self, Entry, Peer, Plan, THE_LOOP};
+use super::plan::{Entry, Peer, Plan, THE_LOOP};
 use super::toolchains::Toolchains;
 use crate::config::Config;
 use crate::model::{Result, Target, digest, text};
@@ -57,8 +57,7 @@ pub(super) fn after_failure(plan: &Plan) -> Option<Obstacle> {
 }
 
 fn bubblewrap() -> Option<PathBuf> {
-    let path = std::env::var("PATH").unwrap_or_else(|_| process::USUAL_PATH.into());
-    process::which("bwrap", &path, Path::new("/"))
+    process::which("bwrap", &process::search_path(), Path::new("/"))
 }
 
 fn circumstances() -> String {
@@ -103,8 +102,5 @@ fn host(bubblewrap: &Path) -> Result<Command> {
         },
         entry: Entry::default(),
     };
-    let mut host = process::command(the_loop);
-    host.args(["sandbox", "host", "--", THE_LOOP, "--version"]);
-    host.env(Plan::VARIABLE, plan::encode(&plan)?).current_dir("/");
-    Ok(host)
+    plan.host_of(Command::new(THE_LOOP).arg("--version"))
 }

@@ -1,11 +1,11 @@
 //! The installed units, and which config they serve.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::manager::systemctl;
 use super::names::{BOOT_SUFFIX, PLAIN_PREFIX, UnitNames};
 use super::render::Setting;
-use crate::config::{Config, home};
+use crate::config::{Config, home, resolved};
 use crate::model::{Error, Result, Service};
 use crate::store::file;
 
@@ -53,9 +53,8 @@ impl Units {
     }
 
     fn serve(&self, config: &Config) -> bool {
-        let real = |path: &Path| path.canonicalize().ok();
         let named = &self.setting.config;
-        *named == config.path || real(named).is_some_and(|named| Some(named) == real(&config.path))
+        *named == config.path || resolved(named) == resolved(&config.path)
     }
 
     fn all() -> Result<Vec<Self>> {

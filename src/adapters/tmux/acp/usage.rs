@@ -61,12 +61,7 @@ impl Meter {
         let Some(tokens) = answer.usage.as_ref().map(split) else { return };
         let before = std::mem::replace(&mut self.total_tokens, tokens);
         self.turn.tokens = match self.dialect.totals_its_tokens() {
-            true => Tokens {
-                input: tokens.input.saturating_sub(before.input),
-                output: tokens.output.saturating_sub(before.output),
-                cache_read: tokens.cache_read.saturating_sub(before.cache_read),
-                cache_write: tokens.cache_write.saturating_sub(before.cache_write),
-            },
+            true => tokens.with(before, u64::saturating_sub),
             false => tokens,
         };
         // Gemini CLI names its model nowhere else.

@@ -10,7 +10,7 @@ use crate::adapters::tmux::files::{LaunchCommand, Record};
 use crate::adapters::tmux::harness::{Login, Start};
 use crate::model::{Agent, Context, Error, Prompt, Result};
 use crate::store::file;
-use crate::sys::process::{USUAL_PATH, the_loop, which};
+use crate::sys::process::{search_path, the_loop, which};
 use crate::sys::sandbox::{Sandbox, THE_LOOP};
 
 /// Linux refuses an argument of 128 KiB.
@@ -57,8 +57,7 @@ impl TmuxAgent<'_> {
         };
         let mut args = self.harness.command(&start)?;
         let (unset, mut set) = environment::for_pane(self.config, owner)?;
-        let path = set.remove("PATH").or_else(|| std::env::var("PATH").ok());
-        let path = path.unwrap_or_else(|| USUAL_PATH.to_owned());
+        let path = set.remove("PATH").unwrap_or_else(search_path);
         let name = args.remove(0);
         let mut program = which(&name, &path, cwd).ok_or_else(|| {
             Error::failed(format!(

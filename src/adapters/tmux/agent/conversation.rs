@@ -9,7 +9,7 @@ use crate::adapters::tmux::files::Record;
 use crate::adapters::tmux::files::journal::Journal;
 use crate::adapters::tmux::harness::{Conversation, Exit, exit_of};
 use crate::model::{Agent, Error, Result};
-use crate::ports::driver::Transcript;
+use crate::ports::driver::{Reading, Transcript};
 
 /// A CLI that gives no clear reason must fail this often in a row before its conversation is given up.
 const UNCLEAR_EXITS: u32 = 3;
@@ -48,6 +48,15 @@ impl TmuxAgent<'_> {
             // The CLI may be in the middle of the last line.
             entries: last.iter().filter_map(|line| serde_json::from_str(line).ok()).collect(),
         })
+    }
+
+    pub fn usage(&self, position: &str) -> Result<Reading> {
+        let Some(format) = self.harness.format() else {
+            return Ok(Reading { position: position.to_owned(), ..Reading::default() });
+        };
+        let conversations = self.conversations()?.into_iter();
+        let transcripts = Vec::from_iter(conversations.filter_map(|known| known.transcript));
+        self.home.usage(format, &transcripts, position)
     }
 
     /// The conversation that a launch would resume, given the pane of the last one.

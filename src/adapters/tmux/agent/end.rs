@@ -1,4 +1,4 @@
-//! Ending an agent, and forgetting one.
+//! Cutting an agent's turn short, ending the agent, and forgetting it.
 
 use std::time::{Duration, Instant};
 
@@ -8,14 +8,27 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::handle::TmuxAgent;
 use super::scope;
 use crate::adapters::tmux::client::Pane;
-use crate::adapters::tmux::files::Record;
+use crate::adapters::tmux::files::{Record, typing_lock};
 use crate::model::{Context, Error, Result};
 use crate::store::file;
+use crate::store::lock::Lock;
 use crate::sys::sandbox;
 
 const AFTER_KILL: Duration = Duration::from_secs(10);
 
 impl TmuxAgent<'_> {
+    /// Between turns, Escape would open a menu. No key is known for a declared harness.
+    pub fn interrupt(&self) -> Result<()> {
+        if self.harness.format().is_none() || !self.folder.exists() {
+            return Ok(());
+        }
+        let _typing = Lock::acquire(&typing_lock(&self.folder), Duration::from_secs(2))?;
+        match self.look()? {
+            Some((pane, _)) if self.status(Some(&pane))?.in_turn => pane.escape(),
+            _ => Ok(()),
+        }
+    }
+
     /// Ends the CLI, with SIGTERM and after the grace period SIGKILL. Its conversation stays.
     /// It takes no lock and writes nothing, so that it works on a full disk.
     pub fn end(&self, keep_pane: bool) -> Result<()> {

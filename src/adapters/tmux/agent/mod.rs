@@ -15,7 +15,6 @@ mod scope;
 mod server;
 mod signs;
 mod state;
-mod usage;
 
 pub use guard::Guard;
 pub use handle::{TmuxAgent, panes_of};

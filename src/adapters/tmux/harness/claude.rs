@@ -99,7 +99,8 @@ impl Harness for Claude {
         // A killed CLI leaves its file to whichever process gets that pid next. A confined one
         // starts after the pane's own process.
         if let Some(began) = process.proc_start {
-            let (began, pane_began) = (began.parse::<u64>().ok()?, Stat::of(pane.pid)?.start_time()?);
+            let (began, pane_began) =
+                (began.parse::<u64>().ok()?, Stat::of(pane.pid)?.start_time()?);
             if began < pane_began || (began > pane_began && !is_confined) {
                 return None;
             }

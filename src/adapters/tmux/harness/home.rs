@@ -45,8 +45,13 @@ impl Home {
 
     /// The entries of a folder that may not exist.
     pub fn entries(&self, folder: &Path) -> Vec<PathBuf> {
+        self.first_entries(folder, usize::MAX)
+    }
+
+    pub(super) fn first_entries(&self, folder: &Path, most: usize) -> Vec<PathBuf> {
         let Ok(Some(opened)) = self.open(folder) else { return Vec::new() };
         let entries = std::fs::read_dir(format!("/proc/self/fd/{}", opened.as_raw_fd()));
-        entries.into_iter().flatten().flatten().map(|it| folder.join(it.file_name())).collect()
+        let entries = entries.into_iter().flatten().flatten().take(most);
+        entries.map(|it| folder.join(it.file_name())).collect()
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
 
-use crate::config::{Config, TrustScope};
+use crate::config::{Config, TrustScope, resolved};
 use crate::model::{Error, Result};
 use crate::store::file;
 
@@ -24,7 +24,7 @@ pub fn folders(config: &Config, cwd: &Path) -> Vec<String> {
         root.filter(|root| trust.scope == TrustScope::WorkspaceRoot && cwd.starts_with(root));
     let folders = [cwd].into_iter().chain(root).filter(|_| trust.enabled);
     let mut folders: Vec<_> =
-        folders.map(|folder| real(folder).to_string_lossy().into_owned()).collect();
+        folders.map(|folder| resolved(folder).to_string_lossy().into_owned()).collect();
     folders.dedup();
     folders
 }
@@ -42,7 +42,7 @@ pub fn add_to_claude_state(path: &Path, folders: &[String]) -> Result<()> {
     }
     let _lock = FolderLock::acquire(file::with_suffix(path, ".lock"))?;
     match with_trust(path, folders)? {
-        Some(state) => file::write_json(&real(path), &state),
+        Some(state) => file::write_json(&resolved(path), &state),
         None => Ok(()),
     }
 }
@@ -61,10 +61,6 @@ fn with_trust(path: &Path, folders: &[String]) -> Result<Option<Map<String, Valu
         changed |= project.insert(ACCEPTED.into(), true.into()) != Some(true.into());
     }
     Ok(changed.then_some(state))
-}
-
-fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 /// The kind of lock that Claude Code takes on its state: a folder that exists while it is held.

@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -48,10 +47,7 @@ struct Cursor {
 impl Home {
     /// The first entries of a folder, in which an agent may have made any number.
     pub(super) fn some_entries(&self, folder: &Path) -> Vec<PathBuf> {
-        let Ok(Some(opened)) = self.open(folder) else { return Vec::new() };
-        let entries = std::fs::read_dir(format!("/proc/self/fd/{}", opened.as_raw_fd()));
-        let entries = entries.into_iter().flatten().flatten().take(2 * MOST_SUBAGENTS);
-        entries.map(|it| folder.join(it.file_name())).collect()
+        self.first_entries(folder, 2 * MOST_SUBAGENTS)
     }
 
     pub fn usage(&self, format: &dyn Format, own: &[PathBuf], position: &str) -> Result<Reading> {
