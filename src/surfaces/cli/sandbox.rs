@@ -11,12 +11,14 @@ use clap::Subcommand;
 
 use super::owner::Way;
 use super::{Cli, text_argument};
+use crate::config::Config;
 use crate::core::verbs;
 use crate::core::verbs::owner::{Intent, Subject};
 use crate::model::{Context, Error, Result};
 use crate::surfaces::agent_socket;
 use crate::sys::sandbox::socket::{self, Request};
 use crate::sys::sandbox::{self, Peer};
+use crate::sys::systemd::Units;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -85,9 +87,19 @@ fn run(cli: &Cli, item: &str, words: &[OsString]) -> Result<()> {
     let engine = cli.engine()?;
     let mut command = std::process::Command::new(words.first().map_or("sh".into(), Clone::clone));
     command.args(words.iter().skip(1));
+    command.envs(path_of_units(&engine.config())?.map(|path| ("PATH", path)));
     let owner = engine.parse_target(item)?;
     let mut confined = verbs::sandbox::beside_agent(engine, &cli.caller()?, &owner, &command)?;
     Err(confined.exec()).context(|| "start the sandbox")
+}
+
+/// The PATH that agents get from the services, unless the env file gives them another.
+fn path_of_units(config: &Config) -> Result<Option<String>> {
+    let is_passed = config.env.session_passthrough.iter().any(|name| name == "PATH");
+    if is_passed && config.saved_secret("PATH").is_some() {
+        return Ok(None);
+    }
+    Ok(Units::installed(config)?.map(|units| units.setting.path))
 }
 
 fn apparmor(program: Option<std::path::PathBuf>) -> Result<()> {

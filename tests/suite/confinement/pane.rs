@@ -130,3 +130,19 @@ fn resizing_ctrl_c_and_a_stop_reach_the_cli_and_nothing_outlives_it() {
     hears("terminated");
     wait_for("its detached child to end", || !has_child());
 }
+
+#[test]
+fn sandbox_run_has_the_path_of_the_units_and_not_that_of_the_shell() {
+    let world = confined_world();
+    let agent = standing_agent(&world, "helper");
+    let (settings, recorded) = (world.dir.join("xdg"), format!("/recorded:{}", world.path()));
+    let unit = format!(
+        "ExecStart=/usr/bin/the-loop\nEnvironment=THE_LOOP_CLI_CONFIG={}\nEnvironment=PATH={recorded}\n",
+        world.config.display()
+    );
+    fs::create_dir_all(settings.join("systemd/user")).unwrap();
+    fs::write(settings.join("systemd/user/the-loop-boot.service"), unit).unwrap();
+    let words = ["sandbox", "run", &agent, "--", "printenv", "PATH"];
+    let said = run(world.command("the-loop").env("XDG_CONFIG_HOME", settings).args(words)).ok();
+    assert!(said.stdout.trim_end().ends_with(&recorded), "{}", said.stdout);
+}
