@@ -36,7 +36,7 @@ macro_rules! request {
         impl $name {
             fn address(&self, engine: &crate::core::engine::Engine) -> crate::model::Result<super::address::Address> {
                 let texts = [&self.item, &self.pr_repo, &self.spec_dir].map(super::address::given);
-                super::address::Address::parse(engine, &self.work_item, self.pr, texts)
+                super::address::Address::parse(engine, &self.repo, &self.work_item, self.pr, texts)
             }
         }
     };
@@ -66,13 +66,19 @@ pub struct Address {
 impl Address {
     pub fn parse(
         engine: &Engine,
+        repo: &Path,
         work_item: &str,
         pr: Option<u64>,
         texts: [Option<&str>; 3],
     ) -> Result<Self> {
         let [item, pr_repo, spec_dir] = texts;
-        let is_key = engine.parse_item(work_item).is_ok_and(|it| it.repo.is_project());
-        let (id, item) = match SpecId::parse(work_item).filter(|_| !is_key) {
+        // A ticket's key and a bare number could also be the names of folders.
+        let is_item = engine.parse_item(work_item).is_ok_and(|it| {
+            it.repo.is_project()
+                || item.is_none()
+                    && !has_numbered_folder(&engine.config(), repo, spec_dir, work_item)
+        });
+        let (id, item) = match SpecId::parse(work_item).filter(|_| !is_item) {
             Some(id) => (id, item.map(|item| engine.parse_item(item)).transpose()?),
             None => {
                 let item = engine.parse_item(work_item).map_err(|_| {
@@ -191,6 +197,18 @@ pub fn checkout_of(engine: &Engine, item: &ItemRef) -> Result<Option<PathBuf>> {
         Some(loops) => Ok(Some(loops.folder.checkout().to_owned())),
         None => stored::cwd_of(engine, item),
     }
+}
+
+/// Whether `name` is a bare number, and the checkout has a folder of specs with just that name.
+pub fn has_numbered_folder(
+    config: &Config,
+    repo: &Path,
+    spec_dir: Option<&str>,
+    name: &str,
+) -> bool {
+    // Whoever goes on to use the checkout says why it can't be listed.
+    name.parse::<u64>().is_ok()
+        && work_items_in(config, repo, spec_dir).is_ok_and(|all| all.iter().any(|it| it == name))
 }
 
 /// The work items that have a folder in a checkout.

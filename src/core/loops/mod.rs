@@ -12,7 +12,7 @@ mod report;
 mod show;
 mod stored;
 
-pub use address::{checkout_of, work_items_in};
+pub use address::{checkout_of, has_numbered_folder, work_items_in};
 pub use attempt::drive;
 pub use change::{
     ForceRequest, Forced, Repos, ReposRequest, SkipRequest, Skipped, force, repos, skip,

@@ -66,6 +66,16 @@ fn the_python_releases_state_file_opens_and_continues() {
 }
 
 #[test]
+fn a_bare_number_is_the_item_unless_a_folder_has_that_name() {
+    let world = World::new();
+    let repo = world.python_checkout();
+    let cli = |line| in_folder(&world, &repo, line);
+    cli("graph status 8").exits(1).says("issue-8: at design");
+    put(&repo.join("docs/specs/8/design.md"), DESIGN);
+    cli("check 8").exits(1).says("8: UNMET (at phase-selection)");
+}
+
+#[test]
 fn waiting_for_a_person_fails_a_check_only_if_asked_to() {
     let world = World::new();
     let repo = world.python_checkout();

@@ -64,6 +64,9 @@ impl Place {
 
     /// A checkout that is named is one of this machine.
     pub fn way(&self, engine: &Engine, item: &str, intent: Intent) -> Result<Way> {
+        if self.is_folder_here(engine, item) {
+            return Ok(Way::Here);
+        }
         let subject = Subject::known(engine, item, intent)?;
         Ok(match (&self.repo, intent) {
             (None, _) => Way::to(subject),
@@ -76,11 +79,23 @@ impl Place {
         if let Some(repo) = &self.repo {
             return std::path::absolute(repo).map_err(|_| Error::invalid("--repo needs a path"));
         }
-        if let Ok(item) = engine.parse_item(item)
+        if !self.is_folder_here(engine, item)
+            && let Ok(item) = engine.parse_item(item)
             && let Some(checkout) = loops::checkout_of(engine, &item)?
         {
             return Ok(checkout);
         }
+        self.around_here(engine)
+    }
+
+    /// A bare number is an item, unless it is the name of a folder in the checkout around here.
+    fn is_folder_here(&self, engine: &Engine, item: &str) -> bool {
+        let (config, spec_dir) = (engine.config(), self.spec_dir.as_deref());
+        let has_it = |here: PathBuf| loops::has_numbered_folder(&config, &here, spec_dir, item);
+        self.repo.is_none() && self.around_here(engine).is_ok_and(has_it)
+    }
+
+    fn around_here(&self, engine: &Engine) -> Result<PathBuf> {
         let here = std::env::current_dir().context(|| "find the current folder")?;
         let config = engine.config();
         let spec_dir = self.spec_dir.as_ref().unwrap_or(&config.routing.graph.spec_dir);
