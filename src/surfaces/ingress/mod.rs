@@ -5,4 +5,5 @@ mod cycle;
 mod items;
 pub mod poller;
 pub mod slack;
+mod systems;
 pub mod webhook;

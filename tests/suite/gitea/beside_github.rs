@@ -54,3 +54,21 @@ fn a_login_counts_on_its_own_system_and_a_hanging_one_delays_no_other() {
         assert_eq!(w.agent.count("a stranger"), 0);
     });
 }
+
+#[test]
+fn a_system_that_joins_the_config_is_polled_without_a_restart() {
+    in_sandbox(|| {
+        let gitea = Gitea::start();
+        let w = gitea.world("");
+        w.set_env_file("GH_TOKEN", github::TOKEN);
+        w.start();
+        w.wait_event("poll.cycle", |event| event["scopes_polled"] == 1);
+        let both = json!({
+            "integrations": {"github": {"api": {"baseUrl": w.github.url()}}},
+            "repositories": [gitea.repo(), "octo/app"],
+            "polling": {"sources": [{"provider": "gitea"}, {"provider": "github"}]},
+        });
+        w.configure(&both.to_string());
+        w.wait_event("poll.cycle", |event| event["scopes_polled"] == 2);
+    });
+}

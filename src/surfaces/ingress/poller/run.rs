@@ -11,25 +11,21 @@ use crate::ops::alerts;
 use crate::store::heartbeat::Cycle;
 use crate::surfaces::daemon::Host;
 use crate::surfaces::ingress::cycle::{self, Reader};
+use crate::surfaces::ingress::systems;
 
-/// Each system has a loop of its own, so that one that is down delays no other.
 pub fn serve(host: &Host) -> Result<()> {
     let progress = &Mutex::new(Progress::start(&host.engine, false)?);
-    let [first, others @ ..] = System::TRACKERS;
-    thread::scope(|threads| {
-        for system in others {
-            let pulse = host.pulse(&format!("poll-{}", system.name()));
-            threads.spawn(move || keep_polling(host, system, &pulse, progress));
-        }
-        let pulse = host.pulse("poll");
-        host.ready();
-        keep_polling(host, first, &pulse, progress);
-    });
+    host.ready();
+    systems::run_each(&host.engine, &host.stop, &|system| keep_polling(host, system, progress));
     Ok(())
 }
 
-fn keep_polling(host: &Host, system: System, pulse: &Pulse, progress: &Mutex<Progress>) {
+fn keep_polling(host: &Host, system: System, progress: &Mutex<Progress>) {
     let engine = &host.engine;
+    let pulse = &match system {
+        System::GitHub => host.pulse("poll"),
+        _ => host.pulse(&format!("poll-{}", system.name())),
+    };
     let mut reader = Reader::new(engine, system, pulse);
     loop {
         let polled = cycle::to_poll(engine, system);

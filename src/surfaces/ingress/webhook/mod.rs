@@ -21,6 +21,7 @@ use crate::model::{Context, Event, Result, Service, Stop, System, crash_point, l
 use crate::ops::systems;
 use crate::ports::hooks::{self, Hooks};
 use crate::surfaces::daemon::{Host, http};
+use crate::surfaces::ingress::systems::run_each;
 use fetching::Fetching;
 use intake::{Delivery, Outcome};
 
@@ -72,12 +73,14 @@ pub fn serve(host: &Host) -> Result<()> {
         rejections: Mutex::new((Instant::now(), 0)),
     });
     let router = Router::new().fallback(answer).with_state(receiver.clone());
+    let fetch = |system: System| {
+        if let Some((_, fetching)) = receiver.others.iter().find(|(_, it)| it.system == system) {
+            fetching.run(engine, ended, &host.pulse(&format!("webhook-{}", system.name())));
+        }
+    };
     thread::scope(|threads| {
         threads.spawn(move || intake::run(engine, &deliveries, &host.pulse("webhook-intake")));
-        for (_, fetching) in &receiver.others {
-            let pulse = host.pulse(&format!("webhook-{}", fetching.system.name()));
-            threads.spawn(move || fetching.run(engine, ended, &pulse));
-        }
+        threads.spawn(|| run_each(engine, ended, &fetch));
         host.ready();
         let served = http::serve(listener, router, LIMITS, &host.stop, &host.pulse("webhook"));
         // An intake that has already ended needs no telling.
