@@ -19,11 +19,10 @@ use crate::ports::forge::Forge;
 use crate::ports::tracker::Tracker;
 use crate::store::Store;
 use crate::surfaces::daemon::{self, Chore, Host, Program, Serve};
-use crate::surfaces::{api, cli, ingress};
+use crate::surfaces::{api, chores, cli, ingress};
 
 /// The loops that every daemon runs beside its own part.
-const CHORES: &[(&str, Chore)] =
-    &[("dispatch", workers::serve), ("channels", ingress::slack::chores)];
+const CHORES: &[(&str, Chore)] = &[("dispatch", workers::serve), ("channels", chores::serve)];
 
 pub fn cli_main() -> ExitCode {
     cli::main(open)
@@ -113,7 +112,7 @@ fn poll_once(engine: &Engine) -> Result<()> {
     ingress::poller::once(engine, || {
         // The trackers' deliveries come first, so that they never wait for Slack.
         let delivered = workers::sweep(engine);
-        let chores = ingress::slack::chores_once(engine);
+        let chores = chores::once(engine);
         delivered.and(workers::finish(engine)).and(chores)
     })
 }

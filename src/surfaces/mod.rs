@@ -3,6 +3,7 @@
 mod agent_socket;
 pub mod api;
 mod app_page;
+pub mod chores;
 pub mod cli;
 pub mod daemon;
 pub mod dashboard;

@@ -2,14 +2,14 @@
 //! timers in every daemon.
 
 mod adapter;
-mod chores;
 mod connection;
 mod inbound;
 mod listener;
+mod polling;
 mod supervisor;
 mod worker;
 
 pub use adapter::adapter;
-pub use chores::{chores, chores_once, poll_now};
-pub use inbound::{Counts, show_receipts};
+pub use inbound::{Counts, prune, show_receipts, sweep};
 pub use listener::serve;
+pub use polling::{poll, poll_now};

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::adapter::{adapter, why_standing_by};
-use super::inbound;
-use crate::adapters::slack::{Slack, backlog, cursors, history};
+use super::ingress::slack::{adapter, poll, prune, sweep};
+use crate::adapters::slack::{Slack, backlog, cursors};
 use crate::config::{Config, Layout, ReadMode};
 use crate::core::engine::Engine;
-use crate::model::{Error, Event, Pulse, Result, Stop};
+use crate::model::{Event, Pulse, Result, Stop};
 use crate::ops::{alerts, last_good};
 use crate::store::Store;
 use crate::store::lock::Lock;
@@ -61,13 +60,13 @@ const CHORES: [Chore; 7] = [
     Chore {
         name: "inbound",
         interval: |config| with_slack(config, config.channels.slack.read.interval_seconds.min(5)),
-        run: |engine, slack| inbound::sweep(engine, slack).map(|_| false),
+        run: |engine, slack| sweep(engine, slack).map(|_| false),
         is_eager: true,
     },
     Chore {
         name: "prune",
         interval: |config| with_slack(config, 3600),
-        run: |engine, _| inbound::prune(engine).map(|()| false),
+        run: |engine, _| prune(engine).map(|()| false),
         is_eager: false,
     },
     Chore {
@@ -92,7 +91,7 @@ const CHORES: [Chore; 7] = [
 ];
 
 /// Runs until `stop`.
-pub fn chores(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
+pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
     let mut last_runs = CHORES.map(|chore| (!chore.is_eager).then(Instant::now));
     let mut remembered: Option<Arc<Config>> = None;
     loop {
@@ -123,7 +122,7 @@ pub fn chores(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
 }
 
 /// One round for `--once`. Each step runs even if another fails.
-pub fn chores_once(engine: &Engine) -> Result<()> {
+pub fn once(engine: &Engine) -> Result<()> {
     let slack = adapter(engine);
     let settings = slack.settings();
     let mut steps = vec![last_good::remember_config(&slack.config)];
@@ -131,28 +130,12 @@ pub fn chores_once(engine: &Engine) -> Result<()> {
         if settings.read.mode == ReadMode::Poll {
             steps.push(poll(engine, &slack));
         }
-        steps.push(inbound::sweep(engine, &slack).map(drop));
-        steps.push(inbound::prune(engine));
+        steps.push(sweep(engine, &slack).map(drop));
+        steps.push(prune(engine));
         steps.push(backlog::drain(&slack, engine, DRAIN_ONCE).map(drop));
     }
     steps.push(alerts::check(engine, &slack, &slack.pulse));
     steps.into_iter().collect()
-}
-
-/// One read of Slack on request, in any mode but `off`.
-pub fn poll_now(engine: &Engine) -> Result<inbound::Counts> {
-    let slack = adapter(engine);
-    let settings = slack.settings();
-    if !settings.enabled || settings.read.mode == ReadMode::Off {
-        let why = "Slack is not read: set channels.slack.enabled, and read.mode to poll or socket";
-        return Err(Error::refused(why));
-    }
-    if let Some(why) = why_standing_by(engine)? {
-        let fix = "see `the-loop cluster status`";
-        return Err(Error::refused(format!("Slack is not read here: {why}; {fix}")));
-    }
-    history::read(&slack, engine)?;
-    inbound::sweep(engine, &slack)
 }
 
 fn with_slack(config: &Config, seconds: u64) -> Option<Duration> {
@@ -168,17 +151,6 @@ fn is_drainer(layout: &Layout) -> Result<bool> {
         }
     }
     Ok(false)
-}
-
-/// A read that fails is an event and an observation already.
-fn poll(engine: &Engine, slack: &Slack) -> Result<()> {
-    if why_standing_by(engine)?.is_some() {
-        return Ok(());
-    }
-    match history::read(slack, engine) {
-        Ok(0) | Err(_) => Ok(()),
-        Ok(_) => inbound::sweep(engine, slack).map(drop),
-    }
 }
 
 fn report<T>(store: &Store, chore: &str, outcome: Result<T>) -> Option<T> {
