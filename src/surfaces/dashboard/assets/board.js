@@ -1,6 +1,5 @@
 // Turns the API's lists into what a person asks: does it work, and what needs me?
 
-import { groupBy } from "./dom.js";
 import { count, words } from "./format.js";
 
 /** @typedef {"good" | "busy" | "ask" | "bad" | "quiet"} Tone */
@@ -102,17 +101,17 @@ export function items(board) {
 function join(board) {
   /** @param {Stamped & ({ ref: string } | { workItem: string })} row */
   const keyOf = (row) => `${row.instance} ${"ref" in row ? row.ref : row.workItem}`.toLowerCase();
-  const records = groupBy(board.workItems, keyOf);
-  const sessions = groupBy(board.sessions, keyOf);
-  const flagged = groupBy(board.attention, keyOf);
-  const wanted = groupBy(needs(board), keyOf);
+  const records = Map.groupBy(board.workItems, keyOf);
+  const sessions = Map.groupBy(board.sessions, keyOf);
+  const flagged = Map.groupBy(board.attention, keyOf);
+  const wanted = Map.groupBy(needs(board), keyOf);
   const ranks = new Map(board.report.map((row, rank) => [keyOf(row), rank]));
   const issues = (board.labelled.value ?? []).filter((row) => "ref" in row);
-  const labelled = groupBy(issues, keyOf);
+  const labelled = Map.groupBy(issues, keyOf);
   // In a fleet, several instances may see the label on an issue that one of them works on.
   const taken = new Set(issues.filter(({ live }) => live).map(({ ref }) => ref));
   const untaken = issues.filter(({ ref }) => !taken.has(ref));
-  const known = groupBy(
+  const known = Map.groupBy(
     [...board.sessions, ...board.workItems, ...board.report, ...untaken],
     keyOf,
   );

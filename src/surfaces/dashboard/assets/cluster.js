@@ -2,9 +2,9 @@
 
 import { get } from "./api.js";
 import { items } from "./board.js";
-import { groupBy, h } from "./dom.js";
+import { h } from "./dom.js";
 import { count, dollars, duration, sentence, shortRef } from "./format.js";
-import { ago, empty, heading, loading, pill, section } from "./parts.js";
+import { ago, empty, figure, heading, loading, pill, section } from "./parts.js";
 import { linkTo } from "./route.js";
 import { itemRows } from "./rows.js";
 
@@ -81,8 +81,6 @@ function notes({ member, ok, detail, current, heardAt, relay, unclaimed }) {
 /** @param {ClusterMember} member @param {Cluster} cluster */
 function card(member, { member: own, current }) {
   const { name, state, role, release, leaseSeconds, leaseSecondsLeft, heardAt, today } = member;
-  const figure = (/** @type {string | number} */ value, /** @type {string} */ label) =>
-    h("div", {}, h("strong", {}, value), label);
   const lease =
     leaseSecondsLeft === null
       ? [state === "lost" ? "Its lease ended " : "Last heard of ", ago(heardAt)]
@@ -127,7 +125,7 @@ function card(member, { member: own, current }) {
 /** A list for each owner. @param {Board} board @param {Cluster} cluster */
 function holdings(board, cluster) {
   const known = new Map(items(board).map((item) => [item.ref.toLowerCase(), item]));
-  const groups = groupBy(cluster.items, ({ owner }) => owner ?? "");
+  const groups = Map.groupBy(cluster.items, ({ owner }) => owner ?? "");
   return [...groups.keys()].sort().map((owner) => {
     const all = (groups.get(owner) ?? []).flatMap(({ ref }) => known.get(ref.toLowerCase()) ?? []);
     const left = all.length - MOST_SHOWN;

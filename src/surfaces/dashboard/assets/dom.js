@@ -67,7 +67,7 @@ function valueToSet(shown, wanted) {
  * @param {ChildNode[]} wanted
  */
 function patchChildren(parent, wanted) {
-  const spare = groupBy([...parent.childNodes], identity);
+  const spare = Map.groupBy([...parent.childNodes], identity);
   const result = wanted.map((node) => {
     const twin = spare.get(identity(node))?.shift();
     if (twin instanceof Element && node instanceof Element) patch(twin, node);
@@ -86,19 +86,4 @@ function patchChildren(parent, wanted) {
 function identity(node) {
   if (!(node instanceof Element)) return node.nodeName;
   return `${node.nodeName} ${node.classList[0]} ${node.getAttribute("data-key")}`;
-}
-
-/**
- * @template T
- * @param {T[]} list
- * @param {(entry: T) => string} keyOf
- */
-export function groupBy(list, keyOf) {
-  /** @type {Map<string, T[]>} */
-  const groups = new Map();
-  for (const entry of list) {
-    const key = keyOf(entry);
-    if (!groups.get(key)?.push(entry)) groups.set(key, [entry]);
-  }
-  return groups;
 }

@@ -1,7 +1,7 @@
 import { h } from "./dom.js";
 import { count } from "./format.js";
 import { actionButton, actionForm, field } from "./forms.js";
-import { empty, heading, outLink, pill, section } from "./parts.js";
+import { empty, figure, heading, outLink, pill, section } from "./parts.js";
 
 /** @type {View<never>} */
 export const fleet = {
@@ -26,8 +26,6 @@ export const fleet = {
 /** @param {Member} member @param {boolean} isOwn */
 function card({ name, url, state, version, mode, managedCount, sessionCount, detail }, isOwn) {
   const isLive = state === "live";
-  const figure = (/** @type {string | number} */ value, /** @type {string} */ label) =>
-    h("div", {}, h("strong", {}, value), label);
   const removal = { path: "/instances/unregister", body: { name }, done: "Unregistered." };
   return h(
     "li.card.member",

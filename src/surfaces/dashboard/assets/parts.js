@@ -50,6 +50,11 @@ export function pill(name, tone = TONES[name] ?? "quiet") {
   return h(`span.pill.${tone}`, {}, name);
 }
 
+/** @param {string | number} value @param {string} label */
+export function figure(value, label) {
+  return h("div", {}, h("strong", {}, value), label);
+}
+
 /** @param {string | null | undefined} time */
 export function ago(time) {
   return time

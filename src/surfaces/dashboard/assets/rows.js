@@ -1,7 +1,7 @@
 // Lists of work items and events.
 
 import { placeOf } from "./board.js";
-import { groupBy, h } from "./dom.js";
+import { h } from "./dom.js";
 import { clock, shortRef, words } from "./format.js";
 import { actionButton } from "./forms.js";
 import { ago, pill } from "./parts.js";
@@ -86,7 +86,7 @@ function detailOf(record) {
  * @param {{ brief?: boolean, meanings?: Record<string, string> }} [options]
  */
 export function eventRows(records, { brief = false, meanings = {} } = {}) {
-  const alike = groupBy(records, ({ ts, event, pid }) => `${ts} ${event} ${pid}`);
+  const alike = Map.groupBy(records, ({ ts, event, pid }) => `${ts} ${event} ${pid}`);
   const rows = [...alike].flatMap(([key, group]) =>
     group.map((record) => eventRow(key, record, brief, meanings)),
   );

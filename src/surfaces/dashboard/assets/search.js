@@ -5,7 +5,7 @@ import { shortRef } from "./format.js";
 /** @typedef {import("./board.js").Item} Item */
 
 /** `#7`, `octo/app#7` or an issue's or a pull request's URL, as the end of a ref. @param {string} text */
-export function refEnd(text) {
+function refEnd(text) {
   const key = text.match(/^https?:\/\/.*\/(?:browse|issue)(\/\w+-\d+)/)?.[1];
   const [, repo, kind, number] =
     text.match(/^https?:\/\/[^/]+\/(.+?)(?:\/-)?\/(issues|pulls?|merge_requests)\/(\d+)/) ?? [];

@@ -1,10 +1,10 @@
 // What agents have used: a chart of the days, and the same by work item, model and pull request.
 
 import { get } from "./api.js";
-import { groupBy, h } from "./dom.js";
+import { h } from "./dom.js";
 import { cost, dollars, duration, shortRef } from "./format.js";
 import { lazy } from "./lazy.js";
-import { empty, heading, loading, section } from "./parts.js";
+import { empty, figure, heading, loading, section } from "./parts.js";
 import { linkTo, linkToRef } from "./route.js";
 
 const SPANS = { 7: "A week", 30: "30 days", 90: "90 days" };
@@ -74,8 +74,6 @@ function content([days, items, models, pulls], dates, measure, measures) {
   if (!days.length)
     return h("div.card", {}, empty("Nothing is recorded", "An agent's turns will show here."));
   const total = sum(days);
-  const figure = (/** @type {string} */ value, /** @type {string} */ label) =>
-    h("div", {}, h("strong", {}, value), label);
   const figures = h(
     "div.figures",
     {},
@@ -86,7 +84,7 @@ function content([days, items, models, pulls], dates, measure, measures) {
   /** @param {UsageRow[]} rows */
   const ranked = (rows) => rows.toSorted((a, b) => measure.of(b) - measure.of(a));
   // Each instance of a fleet has a row of its own.
-  const byModel = [...groupBy(models, ({ key }) => key)].map(([key, rows]) => ({
+  const byModel = [...Map.groupBy(models, ({ key }) => key)].map(([key, rows]) => ({
     ...sum(rows),
     key,
     title: "",
@@ -146,7 +144,7 @@ function chart(rows, dates, { label, of, show }) {
     (it) => `${it.getFullYear()}-${two(it.getMonth() + 1)}-${two(it.getDate())}`,
   );
   // The service's clock may be a date ahead of the browser's, or behind it.
-  const byDay = groupBy(rows, ({ key }) => key);
+  const byDay = Map.groupBy(rows, ({ key }) => key);
   const days = [...new Set([...keys, ...byDay.keys()])].sort().map((key) => ({
     name: new Date(`${key}T12:00`).toLocaleDateString([], { month: "short", day: "numeric" }),
     used: sum(byDay.get(key) ?? []),
