@@ -187,7 +187,7 @@ fn passed_on(
 
 /// Whose call this is. With no holder it is the manager's, which says so itself if it lacks the record.
 fn holder(engine: &Engine, operation: &Operation, input: &Input) -> Result<String, Failure> {
-    let given = |field: &str| input.get(field)?.as_str().filter(|text| !text.is_empty());
+    let given = |field: &str| input::text_of(input, field);
     let own = engine.config().instance.label().to_owned();
     let (subject, found) =
         match (operation.reach, given("name"), given("workItem").or(given("ref"))) {

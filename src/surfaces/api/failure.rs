@@ -43,12 +43,11 @@ impl Failure {
         match &self.body["detail"] {
             Value::String(detail) => detail.clone(),
             Value::Array(mistakes) => {
-                let sentence = |mistake: &Value| match (
-                    mistake["msg"].as_str()?,
-                    mistake["loc"][1].as_str(),
-                ) {
-                    (MISSING, Some(field)) => Some(format!("{field} is required")),
-                    (message, _) => Some(message.to_owned()),
+                let sentence = |mistake: &Value| match mistake["loc"][1].as_str() {
+                    Some(field) if mistake["type"] == MISSING => {
+                        Some(format!("{field} is required"))
+                    }
+                    _ => mistake["msg"].as_str().map(str::to_owned),
                 };
                 let messages: Vec<_> = mistakes.iter().filter_map(sentence).collect();
                 messages.join("; ")

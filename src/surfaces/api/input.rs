@@ -7,8 +7,10 @@ use serde_json::Value;
 use super::operation::{Input, Operation};
 use crate::model::text;
 
+/// The kind of mistake that a missing field is.
+pub const MISSING: &str = "missing";
 /// The Python release's words, which its clients may match.
-pub const MISSING: &str = "Field required";
+const REQUIRED: &str = "Field required";
 
 /// A field that is missing or of the wrong type.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -84,8 +86,13 @@ pub fn ignored(operation: &Operation, input: &Input) -> Vec<String> {
 }
 
 /// The Python release's clients send an empty text for "not given".
-fn is_blank(value: &Value) -> bool {
+pub fn is_blank(value: &Value) -> bool {
     value.is_null() || *value == ""
+}
+
+/// A field's text, unless it was not given.
+pub fn text_of<'i>(input: &'i Input, field: &str) -> Option<&'i str> {
+    input.get(field)?.as_str().filter(|text| !text.is_empty())
 }
 
 /// Drops what was not given, and lists what is missing or mistyped.
@@ -95,7 +102,7 @@ pub fn check(operation: &Operation, input: &mut Input, place: &str) -> Vec<Mista
     let mistake = |(name, schema): (&String, &Value)| {
         let (kind, msg, sent) = match input.get(name) {
             None if operation.requires(name) => {
-                ("missing".into(), MISSING.into(), input.clone().into())
+                (MISSING.into(), REQUIRED.into(), input.clone().into())
             }
             Some(value) if !fits(schema, value) => {
                 let wanted = types(schema).next().unwrap_or_default();

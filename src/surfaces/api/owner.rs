@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::asking::CAUTION;
+use super::input::text_of;
 use super::operation::{Across, Input, Operation};
 use super::page::Answer;
 use crate::core::engine::Engine;
@@ -11,7 +12,7 @@ use crate::model::Result;
 
 /// `None` without a cluster, and for a call that names no item.
 pub fn subject(engine: &Engine, operation: &Operation, input: &Input) -> Result<Option<Subject>> {
-    let given = |field: &str| input.get(field)?.as_str().filter(|text| !text.is_empty());
+    let given = |field: &str| text_of(input, field);
     let either = |first, second| given(first).or(given(second)).unwrap_or_default();
     let is_rehearsal = input.get("dryRun").is_some_and(|it| *it == true);
     let intent = match operation.across {

@@ -72,7 +72,7 @@ fn posted(
     for (field, value) in [("instance", instance), (KEY_FIELD, key)] {
         if let Some(value) = value
             && operation.takes(field)
-            && input.get(field).is_none_or(|given| given.is_null() || *given == "")
+            && input.get(field).is_none_or(input::is_blank)
         {
             input.insert(field.to_owned(), value);
         }

@@ -23,6 +23,7 @@ use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::model::{Event, is_loopback, locked, text};
 use crate::surfaces::daemon::http::Peer;
+use crate::sys::api_client::PREFIX;
 use crate::sys::lineage;
 
 /// Anyone can be refused, so refusals must not be able to fill the log.
@@ -151,7 +152,7 @@ fn check_caller(config: &Config, request: &Request) -> Result<(), Failure> {
 
 /// An agent runs as the operator's user, so only its place among the processes gives it away.
 fn check_person(config: &Config, request: &Request) -> Result<(), Failure> {
-    let path = request.uri().path().strip_prefix("/api/v1");
+    let path = request.uri().path().strip_prefix(PREFIX);
     let is_for_people = routes::all().iter().any(|it| it.is_for_people && Some(it.path) == path);
     let peer = request.extensions().get::<Peer>().filter(|_| is_for_people);
     match peer.into_iter().flat_map(peer::processes).any(|pid| lineage::is_agents(config, pid)) {

@@ -1,8 +1,9 @@
 //! What a person reads to judge a work item. No tool offers it: it holds outsiders' titles.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::sessions::Named;
 use crate::core::engine::Engine;
 use crate::core::{views, workspaces};
 use crate::model::{Kept, Result};
@@ -29,13 +30,6 @@ pub fn operations() -> Vec<Operation> {
         .answers(diff)
         .reach(Reach::ItemHolder),
     ]
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Named {
-    /// A ref, `owner/repo#N` or a URL.
-    #[serde(rename = "ref")]
-    item: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -79,7 +73,7 @@ fn diff(engine: &Engine, named: Named) -> Result<Compared> {
         item.queue.base(config.code_of(&item.id().repo)).map(|head| head.branch.as_str());
     let bases =
         Vec::from_iter(pull.map(|(_, pull)| pull.base.as_str()).into_iter().chain(begun_on));
-    Ok(match workspaces::diff(&engine.config(), item.id(), &bases) {
+    Ok(match workspaces::diff(&config, item.id(), &bases) {
         Ok(diff) => Compared { diff, unreadable: None },
         Err(error) => Compared { diff: None, unreadable: Some(error.message) },
     })

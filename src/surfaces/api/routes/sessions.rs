@@ -147,10 +147,10 @@ struct Wanted {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Named {
+pub(super) struct Named {
     /// A ref, `owner/repo#N` or a URL.
     #[serde(rename = "ref")]
-    item: String,
+    pub item: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
