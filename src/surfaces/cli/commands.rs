@@ -11,7 +11,7 @@ use super::{
     tickets, units, usage, why,
 };
 use crate::config::WORK_ITEM_VARIABLE;
-use crate::model::Result;
+use crate::model::{Error, Result};
 
 /// Turns issues, pull requests and Slack messages into work by coding agents.
 #[derive(Parser)]
@@ -23,6 +23,14 @@ pub struct Arguments {
 
     #[command(subcommand)]
     pub command: Command,
+}
+
+impl Arguments {
+    /// Reads a command line that was typed elsewhere, without the program's name.
+    pub fn of(words: &[String]) -> Result<Self> {
+        let line = ["the-loop"].into_iter().chain(words.iter().map(String::as_str));
+        Self::try_parse_from(line).map_err(|error| Error::invalid(error.to_string()))
+    }
 }
 
 #[derive(Subcommand)]

@@ -2,9 +2,8 @@
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use super::commands::{Arguments, Command};
+use super::input::own_arguments;
 use super::side::{LONGEST_CALL, Side, too_long};
 use super::{Cli, hook, sandbox};
 use crate::model::{Error, Result, Target};
@@ -24,8 +23,7 @@ pub fn stays_inside(command: &Command) -> bool {
 
 /// Inside: has this process's command line run outside, and ends as that did.
 pub fn send(arguments: Arguments) -> Result<ExitCode> {
-    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-    let mut call = Call { arguments: words.collect(), ..Call::default() };
+    let mut call = Call { arguments: own_arguments(), ..Call::default() };
     offered(arguments, &mut Side::Inside(&mut call))?;
     socket::ask(&Request::Verb(call))?.repeat()
 }
@@ -40,10 +38,7 @@ pub fn run(cli: &Cli, peer: &Peer, call: &Call) -> Result<ExitCode> {
     {
         return Err(too_long());
     }
-    let line = ["the-loop"].into_iter().chain(call.arguments.iter().map(String::as_str));
-    let arguments =
-        Arguments::try_parse_from(line).map_err(|error| Error::invalid(error.to_string()))?;
-    offered(arguments, &mut Side::Outside(call, peer))?.run(cli)
+    offered(Arguments::of(&call.arguments)?, &mut Side::Outside(call, peer))?.run(cli)
 }
 
 /// The command, if an agent has it, with what it names on the agent's side filled in.

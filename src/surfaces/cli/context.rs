@@ -6,8 +6,7 @@ use std::process::ExitCode;
 
 use super::{operator, output, suggestion};
 use crate::config::{Config, ConfigSource, Severity};
-use crate::core::engine::Engine;
-use crate::core::engine::Open;
+use crate::core::engine::{Engine, Open};
 use crate::model::{Caller, Error, Result, Target};
 use crate::ops::last_good;
 use crate::sys::lineage;

@@ -4,10 +4,10 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
 use serde_json::json;
 
 use super::commands::{Arguments, Command};
+use super::input::own_arguments;
 use super::owner::{Way, elsewhere, here};
 use super::{Cli, sessions, text_argument};
 use crate::model::{Caller, Context, Error, Result, text};
@@ -26,8 +26,7 @@ pub fn run(command: Command, cli: &Cli) -> Result<ExitCode> {
     let Some(member) = elsewhere(cli, &subject, what)? else {
         return here(cli, &subject, || command.run(cli));
     };
-    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-    let mut arguments = Vec::from_iter(words);
+    let mut arguments = own_arguments();
     if let Command::Sessions(command) = &command {
         arguments.extend(command.implied_argument()?);
     }
@@ -44,10 +43,8 @@ fn run_asked(cli: &Cli) -> Result<ExitCode> {
     let line = text_argument(None, Some(Path::new("-")))?;
     let CommandLine { arguments, lane, operator } =
         serde_json::from_str(&line).context(|| "read another member's command")?;
-    let words = ["the-loop".to_owned()].into_iter().chain(arguments);
     // Its `--config` is a file of the other machine.
-    let Arguments { command, config: _ } =
-        Arguments::try_parse_from(words).map_err(|error| Error::invalid(error.to_string()))?;
+    let Arguments { command, config: _ } = Arguments::of(&arguments)?;
     let subject = match way_of(&command, cli)? {
         Way::ToOwner(subject) if subject.lane == lane => subject,
         _ => {

@@ -14,7 +14,7 @@ use crate::core::engine::Engine;
 use crate::core::verbs::inbox::{self, Chosen};
 use crate::core::verbs::owner::{Intent, Subject};
 use crate::core::views::inbox::{InboxRow, list};
-use crate::model::{Caller, Error, Result, Time, short_age};
+use crate::model::{Caller, Error, Result, Time};
 use crate::surfaces::api::asking;
 
 #[derive(Subcommand)]
@@ -169,7 +169,7 @@ fn print(rows: &[Listed], format: Format) -> Result<()> {
             format!("{}{}", row["id"], on_member.unwrap_or_default()),
             text("workItem"),
             text("state"),
-            accepted_at(row).map(|at| short_age(Time::now().since(at))).unwrap_or_default(),
+            accepted_at(row).map(output::age).unwrap_or_default(),
             text("actor"),
             if text("excerpt").is_empty() { text("kind") } else { text("excerpt") },
             text("note"),

@@ -20,6 +20,16 @@ pub fn text_argument(text: Option<String>, file: Option<&Path>) -> Result<String
     Ok(text)
 }
 
+/// This process's command line after the program's name, for another process to run.
+pub fn own_arguments() -> Vec<String> {
+    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
+/// An empty one counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
 /// Who is running this command, for the record.
 pub fn operator() -> String {
     ["USER", "LOGNAME"]

@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use super::progress;
-use crate::model::{Context, Result, locked, text};
+use crate::model::{Context, Result, Time, locked, short_age, text};
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
 static HELD: Mutex<Option<Vec<String>>> = Mutex::new(None);
@@ -86,6 +86,15 @@ pub fn paint(tone: Tone, text: impl Display) -> String {
         Tone::Strong => Style::new().bold(),
     };
     format!("{style}{text}{style:#}")
+}
+
+/// How long ago, such as `5m`.
+pub fn age(time: Time) -> String {
+    short_age(Time::now().since(time))
+}
+
+pub fn or_dash(cell: Option<String>) -> String {
+    cell.unwrap_or_else(|| "-".to_owned())
 }
 
 /// Prints aligned columns. Cells may hold outside text, so each is cleaned and kept to one line.

@@ -12,7 +12,7 @@ use crate::core::engine::Engine;
 use crate::core::verbs::owner::Subject;
 use crate::core::verbs::permissions;
 use crate::core::views;
-use crate::model::{Result, Time, short_age};
+use crate::model::Result;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -69,7 +69,7 @@ fn list(cli: &Cli, format: Format) -> Result<()> {
             "{}  {} asked {} ago to use {}\n    {}\nAnswer with {}.",
             request.id,
             request.session,
-            short_age(Time::now().since(request.at)),
+            output::age(request.at),
             request.tool,
             request.input.replace('\n', "\n    "),
             request.how_to_answer()

@@ -217,8 +217,6 @@ fn say(cli: &Cli, name: &str, text: &str, actor: Option<String>) -> Result<ExitC
         (Caller::Operator(_), Some(named)) => Caller::Operator(named),
         (caller, _) => caller,
     };
-    output::line(
-        messages::say(cli.engine()?, &caller, name, &Message { text, key: None })?.to_string(),
-    );
+    output::line(messages::say(cli.engine()?, &caller, name, &Message { text, key: None })?);
     Ok(ExitCode::SUCCESS)
 }

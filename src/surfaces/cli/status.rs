@@ -10,7 +10,7 @@ use super::output::{self, Format, Tone};
 use super::{Cli, exit_unless};
 use crate::core::views::InstanceReport;
 use crate::core::views::cluster::{ClusterView, is_repository};
-use crate::model::{Observation, Result, Service, System, Time, short_age, text};
+use crate::model::{Observation, Result, Service, System, text};
 use crate::ops::health::{self, ServiceRow, State, Status};
 use crate::store::heartbeat::Cycle;
 
@@ -183,7 +183,7 @@ fn headline(row: &ServiceRow) -> String {
 }
 
 fn print_progress(row: &ServiceRow) {
-    let age = |time: &str| time.parse().ok().map(|time| short_age(Time::now().since(time)));
+    let age = |time: &str| time.parse().ok().map(output::age);
     if let Some(age) = age(&row.started_at).filter(|_| row.running) {
         beneath("started:", format!("{} ({age} ago)", row.started_at));
     }

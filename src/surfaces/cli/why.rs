@@ -7,7 +7,7 @@ use super::output::{self, Format, Tone, paint};
 use super::owner::Way;
 use crate::core::engine::Engine;
 use crate::core::verbs::owner::{Intent, Subject};
-use crate::model::{Result, Time, short_age, text};
+use crate::model::{Result, text};
 use crate::ops::troubleshoot::why::{self, Why};
 
 #[derive(clap::Args)]
@@ -52,7 +52,7 @@ fn print(why: &Why) {
     }
     let (routine, others): (Vec<_>, Vec<_>) = why.refused_hosts.iter().partition(|it| it.routine);
     for refused in others {
-        let (host, age) = (&refused.host, short_age(Time::now().since(refused.at)));
+        let (host, age) = (&refused.host, output::age(refused.at));
         let what = format!("Its sandbox refused {host} {age} ago: {}", refused.reason);
         output::line(paint(Tone::Warn, tidy(&what)));
         output::line(format!("  to allow: {}", tidy(&refused.fix)));
@@ -70,7 +70,7 @@ fn print(why: &Why) {
         output::line("");
     }
     for happening in &why.happened {
-        let age = format!("{:>4} ago", short_age(Time::now().since(happening.at)));
+        let age = format!("{:>4} ago", output::age(happening.at));
         output::line(format!("{}  {}", paint(Tone::Quiet, age), tidy(&happening.what)));
     }
 }

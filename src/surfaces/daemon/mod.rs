@@ -1,5 +1,6 @@
 //! The five daemons. Each is the same runner around a different part.
 
+mod entry;
 mod host;
 pub mod http;
 mod logging;
@@ -9,9 +10,8 @@ mod once;
 mod part;
 mod program;
 mod runner;
-mod start;
 mod wakeups;
 
+pub use entry::{command, main};
 pub use host::Host;
 pub use program::{Chore, Program, Serve};
-pub use start::{command, main};

@@ -2,8 +2,7 @@
 
 use super::host::Host;
 use crate::config::Config;
-use crate::core::engine::Engine;
-use crate::core::engine::Open;
+use crate::core::engine::{Engine, Open};
 use crate::model::{Pulse, Result, Service, Stop};
 
 /// Runs one part until it is stopped.

@@ -22,8 +22,8 @@ impl OperatorsProxy {
         is_tunnel: bool,
     ) -> Result<Option<Self>, HostRefusal> {
         let set = |name: &str| {
-            let mut found = [name, &name.to_lowercase()].map(|it| variables.get_key_value(it));
-            found.iter_mut().find_map(|it| it.take().filter(|(_, value)| !value.trim().is_empty()))
+            let found = [name, &name.to_lowercase()].map(|it| variables.get_key_value(it));
+            found.into_iter().flatten().find(|(_, value)| !value.trim().is_empty())
         };
         let name = if is_tunnel && target.port != 80 { "HTTPS_PROXY" } else { "HTTP_PROXY" };
         let Some((variable, address)) = set(name).or_else(|| set("ALL_PROXY")) else {

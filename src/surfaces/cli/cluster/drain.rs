@@ -50,12 +50,12 @@ impl Args {
         })?;
         let owners = Owners::read(engine)?;
         for item in &items {
-            let fate = match owners.of(item)?.owner {
+            let ending = match owners.of(item)?.owner {
                 Some(owner) if owner == *name => "has finished there".to_owned(),
                 Some(owner) => format!("went to {owner}"),
                 None => "waits for a worker".to_owned(),
             };
-            output::line(format!("{} {fate}", item.short()));
+            output::line(format!("{} {ending}", item.short()));
         }
         output::line(format!("{name} is drained"));
         Ok(ExitCode::SUCCESS)

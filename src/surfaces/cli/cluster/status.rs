@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use crate::core::views::cluster::{self, ClusterView, MemberRow, MemberState};
 use crate::model::usage::{dollars, grouped};
-use crate::model::{Result, Time, short_age, text};
-use crate::surfaces::cli::output::{self, Format, Tone, paint};
+use crate::model::{Result, Time, text};
+use crate::surfaces::cli::output::{self, Format, Tone, or_dash, paint};
 use crate::surfaces::cli::{Cli, exit_unless};
 
 const LONGEST_DETAIL: usize = 1000;
@@ -131,9 +131,5 @@ fn lease(row: &MemberRow) -> String {
 }
 
 fn ago(time: Time) -> String {
-    format!("{} ago", short_age(Time::now().since(time)))
-}
-
-fn or_dash(cell: Option<String>) -> String {
-    cell.unwrap_or_else(|| "-".to_owned())
+    format!("{} ago", output::age(time))
 }

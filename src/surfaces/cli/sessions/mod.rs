@@ -1,5 +1,8 @@
 //! `the-loop sessions`, and the collaborator commands.
 
+mod list;
+mod several;
+
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,20 +11,17 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
+use self::several::Items;
+use super::Cli;
 use super::output::{self, Format};
-use super::owner::{self, Way};
-use super::{Cli, exit_unless};
-use crate::core::caps;
+use super::owner::Way;
 use crate::core::decide::Registration;
 use crate::core::engine::Engine;
-use crate::core::verbs::control::{self, Completion, Controlled};
+use crate::core::verbs::control::{self, Controlled};
 use crate::core::verbs::owner::{Intent, Subject};
-use crate::core::verbs::restart::{self, RestartOutcome, Restarted, Restarts};
-use crate::core::verbs::sessions;
-use crate::core::views::{self, SessionRow, SessionState};
-use crate::model::usage::grouped;
-use crate::model::{Context, ItemRef, Result, Target, Time, Wait, keyword, short_age, text};
-use crate::store::records::SessionStatus;
+use crate::core::verbs::{restart, sessions};
+use crate::core::views;
+use crate::model::{Context, ItemRef, Result, keyword};
 use crate::sys::api_client::ApiClient;
 
 const LINK_DEADLINE: Duration = Duration::from_secs(60);
@@ -103,32 +103,6 @@ pub struct Item {
 impl Item {
     fn parse(&self, engine: &Engine) -> Result<ItemRef> {
         engine.parse_item(self.item.as_ref().or(self.work_item.as_ref()).map_or("", String::as_str))
-    }
-}
-
-#[derive(Args)]
-pub struct Items {
-    /// The work items
-    #[arg(value_name = "ITEM", required_unless_present_any = ["work_item", "all"])]
-    items: Vec<String>,
-    /// The same, as a flag that can be repeated
-    #[arg(long, value_name = "ITEM")]
-    work_item: Vec<String>,
-    /// Every one
-    #[arg(long, conflicts_with_all = ["items", "work_item"])]
-    all: bool,
-    /// Only say what would be done
-    #[arg(long)]
-    dry_run: bool,
-}
-
-impl Items {
-    fn named(&self) -> impl Iterator<Item = &String> {
-        self.items.iter().chain(&self.work_item)
-    }
-
-    fn intent(&self, change: Intent) -> Intent {
-        if self.dry_run { Intent::Read } else { change }
     }
 }
 
@@ -251,7 +225,7 @@ impl Command {
     pub fn run(self, cli: &Cli) -> Result<ExitCode> {
         let engine = cli.engine()?;
         match self {
-            Self::List { status, format } => list(engine, status.as_deref(), format)?,
+            Self::List { status, format } => list::print(engine, status.as_deref(), format)?,
             Self::Start(Start { control: Control { item, record }, next }) => {
                 let start = keyword::Command { next, ..keyword::Command::new("start") };
                 command(cli, &item.parse(engine)?, start, &record)?;
@@ -282,8 +256,8 @@ impl Command {
                     (keep_tmux || kill_tmux).then_some(keep_tmux),
                 )?);
             }
-            Self::Reset(items) => reset(cli, &items)?,
-            Self::Restart { items, format } => return restart(cli, &items, format),
+            Self::Reset(items) => several::reset(cli, &items)?,
+            Self::Restart { items, format } => return several::restart(cli, &items, format),
             Self::Asked => unreachable!("it is run as the command that it carries"),
         }
         Ok(ExitCode::SUCCESS)
@@ -363,157 +337,4 @@ impl LinkPr {
         };
         sessions::link_pr(engine, &cli.caller()?, &item, &pull).map(output::line)
     }
-}
-
-fn list(engine: &Engine, status: Option<&str>, format: Format) -> Result<()> {
-    let statuses = [SessionStatus::Active, SessionStatus::Paused, SessionStatus::Closed];
-    let (rows, _) = views::list(
-        engine,
-        statuses.into_iter().find(|known| Some(known.name()) == status),
-        0,
-        usize::MAX,
-    )?;
-    let held = caps::holding(engine)?;
-    let lines = |row: &SessionRow| {
-        let cap = held.get(&(&row.item).into()).map(|cap| format!("; {cap}"));
-        let waits_for = row.waits_for() + &cap.unwrap_or_default();
-        let pulls = row.pull_requests.iter().map(|pull| {
-            let title = pull.pull_request.as_ref().map_or("", |it| &it.title);
-            cells(format!("└ {}", pull.work_item.item), title, pull, String::new())
-        });
-        [cells(row.item.to_string(), &row.title, &row.own, waits_for)]
-            .into_iter()
-            .chain(pulls)
-            .collect::<Vec<_>>()
-    };
-    match format {
-        Format::Json => output::json(&rows)?,
-        Format::Text if rows.is_empty() => output::line("no sessions"),
-        Format::Text if engine.config().cluster.is_on() => output::table(
-            [
-                "WORK ITEM",
-                "OWNER",
-                "STATUS",
-                "HARNESS",
-                "AGENT",
-                "FOR",
-                "TOKENS",
-                "TITLE",
-                "WAITS FOR",
-            ],
-            rows.iter().flat_map(|row| lines(row).into_iter().map(|cells| with_owner(cells, row))),
-        ),
-        Format::Text => output::table(
-            ["WORK ITEM", "STATUS", "HARNESS", "AGENT", "FOR", "TOKENS", "TITLE", "WAITS FOR"],
-            rows.iter().flat_map(lines),
-        ),
-    }
-    let requests = rows.iter().flat_map(SessionRow::permission_requests);
-    for request in requests.filter(|_| format == Format::Text) {
-        let (session, asked, how) = (&request.session, request.summary(), request.how_to_answer());
-        output::line(format!("\n{session}: {asked}\nAnswer with {how}."));
-    }
-    Ok(())
-}
-
-fn with_owner(cells: [String; 8], row: &SessionRow) -> [String; 9] {
-    let [name, status, harness, agent, age, tokens, title, waits_for] = cells;
-    let owner = row.ownership.owner.clone().unwrap_or_else(|| "-".to_owned());
-    [name, owner, status, harness, agent, age, tokens, title, waits_for]
-}
-
-fn cells(name: String, title: &str, row: &SessionState, waits_for: String) -> [String; 8] {
-    let state = match &row.agent {
-        Some(agent) => agent.state.name(),
-        None if !row.session.is_live() => "-",
-        None if !row.session.has_own_agent() => "shared",
-        None => "not started",
-    };
-    let age = row
-        .agent
-        .as_ref()
-        .and_then(|agent| agent.since)
-        .map(|since| short_age(Time::now().since(since)));
-    let detail = row.agent.as_ref().map(|agent| agent.detail.clone());
-    let standing = row.pull_request.as_ref().map(|pull| pull.summary.clone());
-    let notes = [Some(waits_for), detail, standing];
-    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
-    [
-        name,
-        row.session.status.name().to_owned(),
-        match row.agent.as_ref().is_some_and(|agent| agent.confined) {
-            true => format!("{} (confined)", row.session.harness),
-            false => row.session.harness.clone(),
-        },
-        state.to_owned(),
-        or_dash(age),
-        or_dash(row.tokens.map(grouped)),
-        or_dash(Some(text::one_line(title, 40)).filter(|title| !title.is_empty())),
-        notes.into_iter().flatten().find(|note| !note.is_empty()).unwrap_or_default(),
-    ]
-}
-
-fn reset(cli: &Cli, items: &Items) -> Result<()> {
-    let (engine, caller) = (cli.engine()?, cli.caller()?);
-    let named = items.named().map(|item| engine.parse_item(item)).collect::<Result<_>>()?;
-    if items.all {
-        owner::note_that_all_is_ours(engine);
-    }
-    for item in if items.all { views::known_items(&engine.items())? } else { named } {
-        let subject = Subject::of(engine, &item, items.intent(Intent::ChangeItself))?;
-        let input = json!({"ref": item, "dryRun": items.dry_run, "actor": caller.name()});
-        let reset = owner::for_one(cli, subject, ("reset_session", input), || {
-            sessions::reset(engine, &caller, &item, items.dry_run)
-        })?;
-        output::line(match (reset.found, items.dry_run) {
-            (false, _) => format!("nothing is recorded of {item}"),
-            (true, true) => format!("would reset {item}"),
-            _ if reset.outcome == Completion::Queued => format!("reset {item}; {}", Wait::Ending),
-            (true, false) => format!("reset {item}"),
-        });
-        reset.kept.iter().for_each(output::line);
-    }
-    Ok(())
-}
-
-fn restart_at_owners(cli: &Cli, items: &Items, named: &[Target]) -> Result<Vec<Restarted>> {
-    let (engine, caller, mut rows) = (cli.engine()?, cli.caller()?, Vec::new());
-    for name in named {
-        let subject = Subject::named(engine, &name.to_string(), items.intent(Intent::Change))?;
-        let input = json!({"ref": name, "dryRun": items.dry_run, "actor": caller.name()});
-        let done = owner::for_one(cli, subject, ("restart_session", input), || {
-            let sessions =
-                restart::restart(engine, &caller, std::slice::from_ref(name), items.dry_run)?;
-            Ok(Restarts { sessions })
-        })?;
-        rows.extend(done.sessions);
-    }
-    Ok(rows)
-}
-
-fn restart(cli: &Cli, items: &Items, format: Format) -> Result<ExitCode> {
-    let engine = cli.engine()?;
-    let named = items.named().map(|name| engine.parse_target(name)).collect::<Result<Vec<_>>>()?;
-    if items.all {
-        owner::note_that_all_is_ours(engine);
-    }
-    let rows = match engine.config().cluster.is_on() && !items.all {
-        true => restart_at_owners(cli, items, &named)?,
-        false => restart::restart(engine, &cli.caller()?, &named, items.dry_run)?,
-    };
-    match format {
-        Format::Json => output::json(&rows)?,
-        Format::Text if rows.is_empty() => output::line("no agent is running"),
-        Format::Text => {
-            let cells = rows.iter().map(|row| {
-                [row.session.to_string(), row.outcome.name().to_owned(), row.detail.clone()]
-            });
-            output::table(["SESSION", "OUTCOME", "DETAIL"], cells);
-        }
-    }
-    Ok(exit_unless(
-        !rows
-            .iter()
-            .any(|row| matches!(row.outcome, RestartOutcome::Stale | RestartOutcome::Failed)),
-    ))
 }
