@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::client::GitHub;
 use crate::config::Config;
-use crate::model::{ErrorKind, Repo, Result};
+use crate::model::{ErrorKind, Repo, Result, System};
 use crate::store::Store;
 
 const SPACE: &str = "repository-ids-1";
@@ -43,7 +43,7 @@ pub fn declared_as(config: &Config, store: &Store, host: &str, id: u64) -> Resul
 /// Asks for the ids that are not known yet. Only an outage is an error: a repository that the
 /// token can't read has no id to learn, and `doctor` names it.
 pub fn learn_missing(config: &Config, store: &Store, github: &GitHub) -> Result<()> {
-    for declared in &config.repositories {
+    for declared in config.repositories_on(System::GitHub) {
         if known(store, declared)?.is_some() {
             continue;
         }
