@@ -20,7 +20,7 @@ mod merging;
 pub mod names;
 pub mod poll;
 mod pulls;
-mod rights;
+mod setup;
 mod templates;
 mod tracker;
 mod transport;

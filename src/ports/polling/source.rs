@@ -1,5 +1,8 @@
 //! A system that can be asked what is new.
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::interest::Interest;
 use super::items::{Items, Watched};
 use crate::config::Config;
@@ -35,6 +38,11 @@ impl<'a> Poll<'a> {
         Interest { config, tracked, system: repo.system(), declared: config.spelling_of(repo) }
     }
 
+    /// `None` at the first sight of the repository. A new format of cursor takes a new space.
+    pub fn cursor<C: DeserializeOwned>(&self, space: &str, repo: &Repo) -> Result<Option<C>> {
+        self.store.db().get(space, &repo.key())
+    }
+
     /// The items to read even if no list shows them as changed.
     pub fn hooked(&self, repo: &Repo) -> impl Iterator<Item = &'a ItemRef> {
         let here = self.topics.iter().filter(move |topic| topic.repo == *repo);
@@ -57,6 +65,24 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// One that found nothing, and took what [`Poll::cursor`] gave from `before` to `after`.
+    pub fn between<C: Serialize + PartialEq>(
+        space: &'static str,
+        repo: &Repo,
+        before: Option<&C>,
+        after: &C,
+    ) -> Result<Self> {
+        Ok(Self {
+            found: Vec::new(),
+            cursor: Entry::new(space, repo.key(), after)?,
+            has_moved_on: before != Some(after),
+            failures: Vec::new(),
+            answered: true,
+            labelled: 0,
+            skipped: None,
+        })
+    }
+
     /// By time, and within one second as things must have happened to make sense.
     pub fn sort(&mut self) {
         self.found.sort_by_key(place);

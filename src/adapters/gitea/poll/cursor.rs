@@ -7,12 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Repo, Result, Time};
-use crate::store::Store;
-use crate::store::db::Entry;
+use crate::model::Time;
 
-/// A new format takes a new space.
-const SPACE: &str = "gitea-cursors-1";
+pub const SPACE: &str = "gitea-cursors-1";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -36,14 +33,4 @@ pub struct PullCursor {
     pub sha: String,
     /// The ids of that commit's statuses that were passed on.
     pub statuses: BTreeSet<u64>,
-}
-
-impl Cursor {
-    pub fn load(store: &Store, repo: &Repo) -> Result<Option<Self>> {
-        store.db().get(SPACE, &repo.key())
-    }
-
-    pub fn entry(&self, repo: &Repo) -> Result<Entry> {
-        Entry::new(SPACE, repo.key(), self)
-    }
 }

@@ -48,15 +48,15 @@ impl ItemReader<'_> {
         let timeline = self.gitea.timeline(item, since)?;
         let Some(issue) = self.gitea.issue(item)? else { return Ok(Vec::new()) };
         let translator = Translator::new(self.repo, &issue);
-        let turn = last_turn(&issue, &timeline);
+        let transition = last_transition(&issue, &timeline);
         if !self.poll.interest(self.repo).wants(self.repo, &issue) {
             // It is not ours to work on, and may block one that is.
             let is_awaited = issue.is_closed() && self.poll.items.is_awaited(item)?;
-            let end = turn.filter(|_| is_awaited).map(|(entry, _)| entry);
+            let end = transition.filter(|_| is_awaited).map(|(entry, _)| entry);
             return Ok(Vec::from_iter(end.map(|it| translator.entry(it, look_at_blockers()))));
         }
         let mut found = Vec::from_iter(comments.iter().map(|it| translator.comment(it)));
-        found.extend(turn.map(|(entry, kind)| translator.entry(entry, kind)));
+        found.extend(transition.map(|(entry, kind)| translator.entry(entry, kind)));
         if issue.is_pull_request() {
             found.extend(self.reviews(&translator, &timeline, since)?);
         }
@@ -109,7 +109,7 @@ fn look_at_blockers() -> Kind {
 }
 
 /// Of an item's closes and reopenings only the last counts, and only if it still holds.
-fn last_turn<'a>(issue: &Issue, timeline: &'a [Entry]) -> Option<(&'a Entry, Kind)> {
+fn last_transition<'a>(issue: &Issue, timeline: &'a [Entry]) -> Option<(&'a Entry, Kind)> {
     let last =
         timeline.iter().rfind(|it| ["close", "merge_pull", "reopen"].contains(&&*it.kind))?;
     match (last.kind == "reopen", issue.is_closed()) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use reqwest::Method;
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, SPACE};
 use super::item::ItemReader;
 use super::pulls;
 use crate::adapters::gitea::Gitea;
@@ -27,7 +27,7 @@ impl Source for Gitea {
 
 impl Gitea {
     fn news(&self, poll: &Poll, repo: &Repo) -> Result<Reading> {
-        let before = Cursor::load(poll.store, repo)?;
+        let before: Option<Cursor> = poll.cursor(SPACE, repo)?;
         let of_repo = |error: Error| error.during(format!("issues of {repo}"));
         let cursor = match before.clone() {
             Some(cursor) => cursor,
@@ -47,15 +47,8 @@ impl Gitea {
         }
         read.follow_pulls();
         let RepoPoll { cursor, found, failures, .. } = read;
-        Ok(Reading {
-            found,
-            cursor: cursor.entry(repo)?,
-            has_moved_on: before.as_ref() != Some(&cursor),
-            failures,
-            answered: true,
-            labelled: cursor.labelled.len() as u64,
-            skipped: None,
-        })
+        let reading = Reading::between(SPACE, repo, before.as_ref(), &cursor)?;
+        Ok(Reading { found, failures, labelled: cursor.labelled.len() as u64, ..reading })
     }
 
     fn clock(&self, repo: &Repo) -> Result<Time> {

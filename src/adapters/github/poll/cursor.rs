@@ -8,10 +8,8 @@ use super::window::Window;
 use crate::config::Config;
 use crate::model::{Repo, Result, Time};
 use crate::store::Store;
-use crate::store::db::Entry;
 
-/// A new format takes a new space.
-const SPACE: &str = "poll-cursors-1";
+pub const SPACE: &str = "poll-cursors-1";
 /// How often a repository that has moved, or has no issues or no pull requests, is asked about again.
 pub const REPROBE_CYCLES: u64 = 60;
 
@@ -100,10 +98,6 @@ impl Cursor {
         }
     }
 
-    pub fn load(store: &Store, repo: &Repo) -> Result<Option<Self>> {
-        store.db().get(SPACE, &repo.key())
-    }
-
     /// Reads only that much of it, for `status`.
     pub fn moved_to(store: &Store, repo: &Repo) -> Result<Option<Moved>> {
         #[derive(Deserialize)]
@@ -111,10 +105,6 @@ impl Cursor {
             moved: Option<Moved>,
         }
         Ok(store.db().get::<Part>(SPACE, &repo.key())?.and_then(|part| part.moved))
-    }
-
-    pub fn entry(&self, repo: &Repo) -> Result<Entry> {
-        Entry::new(SPACE, repo.key(), self)
     }
 }
 

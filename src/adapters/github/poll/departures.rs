@@ -45,7 +45,7 @@ impl RepoPoll<'_> {
 
     fn ask_after(&mut self, item: &ItemRef, before: Presence) -> Result<Presence> {
         let mut now = Presence { asked_at: Time::now(), ..Presence::default() };
-        let departure = match self.poller.github.whereabouts(item, before.etag.as_deref())? {
+        let departure = match self.github.whereabouts(item, before.etag.as_deref())? {
             Whereabouts::Unchanged => return Ok(Presence { etag: before.etag, ..now }),
             Whereabouts::Found(issue) => {
                 now.etag = issue.etag;
@@ -67,8 +67,8 @@ impl RepoPoll<'_> {
     /// Where the issue answered from, unless that is this repository under its present name.
     fn new_home(&mut self, item: &ItemRef, issue: &Issue) -> Result<Option<ItemRef>> {
         let home = ItemRef::parse(&issue.html_url, item.repo.host())?;
-        let is_here = |poll: &Self| {
-            let moved = poll.cursor.moved.as_ref().map(|moved| moved.name.clone());
+        let is_here = |read: &Self| {
+            let moved = read.cursor.moved.as_ref().map(|moved| moved.name.clone());
             home.repo.full_name().eq_ignore_ascii_case(&moved.unwrap_or(item.repo.full_name()))
         };
         if !is_here(self) {

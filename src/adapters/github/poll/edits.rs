@@ -17,11 +17,11 @@ impl RepoPoll<'_> {
     /// An item stays marked until GitHub has said who edited it.
     pub fn follow_edits(&mut self) {
         for number in self.cursor.edited.clone() {
-            self.step(|poll| {
-                if let Some(issue) = poll.issue(number)? {
-                    poll.take_edit(issue)?;
+            self.step(|read| {
+                if let Some(issue) = read.issue(number)? {
+                    read.take_edit(issue)?;
                 }
-                poll.cursor.edited.remove(&number);
+                read.cursor.edited.remove(&number);
                 Ok(())
             });
         }
@@ -33,7 +33,7 @@ impl RepoPoll<'_> {
         if issue.is_closed() || self.interest().tracked(&item).is_none() {
             return Ok(None);
         }
-        let approved = self.poller.items.approved_text(&item)?;
+        let approved = self.poll.items.approved_text(&item)?;
         Ok(approved
             .and_then(|(text, at)| text.differs_from(&issue.subject(self.repo)).then_some(at)))
     }
@@ -44,13 +44,13 @@ impl RepoPoll<'_> {
         };
         // The text is read again with its editors, since it may be newer than the list's.
         let item = self.repo.item(issue.number);
-        let now = match self.poller.github.edit_history(&item) {
+        let now = match self.github.edit_history(&item) {
             Err(error) if error.kind == ErrorKind::NotFound => return Ok(()),
             read => read.map_err(|error| error.during(format!("edits of {}", item.short())))?,
         };
         // If an outsider made any of the edits, the whole change is theirs.
         let is_authorized = |edit: &&Edit| {
-            edit.by.as_deref().is_some_and(|by| self.poller.config.authorizes(&item.person(by)))
+            edit.by.as_deref().is_some_and(|by| self.poll.config.authorizes(&item.person(by)))
         };
         let edits = || now.edits_since(approved_at);
         let (Some(answerable), Some(last)) =

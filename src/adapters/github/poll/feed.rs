@@ -51,13 +51,13 @@ pub struct Batch<T> {
     pub server_time: Time,
 }
 
-pub struct Source<'a> {
+pub struct FeedReader<'a> {
     pub github: &'a GitHub,
     pub repo: &'a Repo,
     pub id: Option<u64>,
 }
 
-impl Source<'_> {
+impl FeedReader<'_> {
     pub fn read<T: Row>(&self, feed: Feed, window: &Window) -> Result<Batch<T>> {
         self.read_pages(feed, window)
             .map_err(|error| error.during(format!("{} of {}", feed.name(), self.repo)))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::feed::{Batch, Source};
+use super::feed::{Batch, FeedReader};
 use super::repository::RepoPoll;
 use crate::adapters::github::feeds::Feed;
 use crate::adapters::github::wire::{Issue, IssueComment, IssueEvent, ReviewComment};
@@ -17,20 +17,20 @@ impl<'a> RepoPoll<'a> {
         if is_unusual && Time::now() >= self.cursor.probe_at {
             self.step(Self::probe);
         }
-        let events = self.source().read::<IssueEvent>(Feed::Events, &self.cursor.events);
+        let events = self.feeds().read::<IssueEvent>(Feed::Events, &self.cursor.events);
         let inline = self.read_inline_comments();
-        let comments = self.source().read(Feed::Comments, &self.cursor.comments);
+        let comments = self.feeds().read(Feed::Comments, &self.cursor.comments);
         let items = self.read_items();
         let are_listed = items.is_ok();
         self.answered = are_listed || comments.is_ok();
 
         // A pull request's reviews are read from where the items stood before this cycle.
         let floor = self.cursor.items.floor;
-        self.step(|poll| poll.take_items(items?, floor));
-        self.step(|poll| poll.take_comments(comments?));
-        self.step(|poll| poll.take_events(events?));
+        self.step(|read| read.take_items(items?, floor));
+        self.step(|read| read.take_comments(comments?));
+        self.step(|read| read.take_events(events?));
         if let Some(inline) = inline {
-            self.step(|poll| inline.map(|batch| poll.take_inline_comments(batch, floor)));
+            self.step(|read| inline.map(|batch| read.take_inline_comments(batch, floor)));
         }
         if self.answered {
             self.step(Self::survey);
@@ -44,9 +44,9 @@ impl<'a> RepoPoll<'a> {
         }
     }
 
-    fn source(&self) -> Source<'a> {
-        Source {
-            github: self.poller.github,
+    fn feeds(&self) -> FeedReader<'a> {
+        FeedReader {
+            github: self.github,
             repo: self.repo,
             id: self.cursor.moved.as_ref().map(|moved| moved.id),
         }
@@ -57,7 +57,7 @@ impl<'a> RepoPoll<'a> {
         if !self.reads_pulls() {
             return None;
         }
-        match self.source().read(Feed::InlineComments, &self.cursor.inline_comments) {
+        match self.feeds().read(Feed::InlineComments, &self.cursor.inline_comments) {
             Err(error) if error.kind == ErrorKind::NotFound => {
                 let is_switched_off = self.probe().is_ok() && self.cursor.pulls_disabled;
                 (!is_switched_off).then_some(Err(error))
@@ -68,14 +68,14 @@ impl<'a> RepoPoll<'a> {
 
     fn read_items(&mut self) -> Result<Batch<Issue>> {
         let feed = self.items_feed();
-        let batch = self.source().read(feed, &self.cursor.items);
+        let batch = self.feeds().read(feed, &self.cursor.items);
         match &batch {
             Ok(batch) if batch.moved => self.step(Self::probe),
             // Only the repository can say that its issues or its pull requests are disabled.
             Err(error) if error.kind == ErrorKind::NotFound => {
                 self.probe()?;
                 if self.items_feed() != feed {
-                    return self.source().read(self.items_feed(), &self.cursor.items);
+                    return self.feeds().read(self.items_feed(), &self.cursor.items);
                 }
             }
             _ => {}
@@ -148,7 +148,7 @@ impl<'a> RepoPoll<'a> {
     /// Of an item's closes and reopenings only the last counts, and only if it still holds:
     /// an item that was closed by mistake and reopened keeps its session.
     fn take_events(&mut self, batch: Batch<IssueEvent>) -> Result<()> {
-        let mut turns = BTreeMap::new();
+        let mut transitions = BTreeMap::new();
         for event in batch.new.iter().filter(|_| !self.first_sight).collect::<Vec<_>>() {
             let Some(issue) = &event.issue else { continue };
             let listed = self.issues.entry(issue.number).or_insert_with(|| issue.clone()).clone();
@@ -159,7 +159,7 @@ impl<'a> RepoPoll<'a> {
             if !self.interest().wants(self.repo, &issue) {
                 // It is not ours to work on, and may block one that is.
                 let is_end = matches!(event.event.as_str(), "closed" | "merged");
-                if is_end && self.poller.items.is_awaited(&self.repo.item(issue.number))? {
+                if is_end && self.poll.items.is_awaited(&self.repo.item(issue.number))? {
                     self.found.push(translator.dependencies(event.id, event.created_at));
                 }
                 continue;
@@ -175,18 +175,18 @@ impl<'a> RepoPoll<'a> {
                     self.found.push(translator.dependencies(event.id, event.created_at))
                 }
                 ("closed" | "merged", _, true) => {
-                    drop(turns.insert(issue.number, translator.closed(&issue, actor)))
+                    drop(transitions.insert(issue.number, translator.closed(&issue, actor)))
                 }
                 ("removed_from_merge_queue", _, false) => {
                     self.found.push(translator.dequeued(event.created_at))
                 }
-                ("reopened", _, false) => {
-                    drop(turns.insert(issue.number, translator.reopened(actor, event.created_at)))
-                }
+                ("reopened", _, false) => drop(
+                    transitions.insert(issue.number, translator.reopened(actor, event.created_at)),
+                ),
                 _ => {}
             }
         }
-        self.found.extend(turns.into_values());
+        self.found.extend(transitions.into_values());
         self.cursor.events = batch.window;
         Ok(())
     }

@@ -6,7 +6,6 @@ mod edits;
 mod feed;
 mod health;
 mod lists;
-mod poller;
 mod pulls;
 mod repository;
 mod source;

@@ -30,7 +30,7 @@ impl RepoPoll<'_> {
         for (number, mut cursor) in self.cursor.pulls.clone() {
             let item = self.repo.item(number);
             let is_tracked = self.interest().tracked(&item).is_some();
-            if (cursor.has_news || due.contains(&number)) && !self.poller.stop.is_requested() {
+            if (cursor.has_news || due.contains(&number)) && !self.poll.stop.is_requested() {
                 let before = cursor.clone();
                 let followed = self.follow_pull(&item, &mut cursor, is_tracked);
                 if is_tracked && !cursor.closed && has_changed(&before, &cursor) {
@@ -56,7 +56,7 @@ impl RepoPoll<'_> {
 
     /// Those whose checks are awaited or whose time has come, and the few that have waited longest.
     fn due_for_sweep(&self) -> Vec<u64> {
-        let ci = &self.poller.config.polling.ci;
+        let ci = &self.poll.config.polling.ci;
         let overdue = Time::now() - Duration::from_secs(ci.interval_seconds);
         let (mut due, mut others) = (Vec::new(), Vec::new());
         for (number, cursor) in self.cursor.pulls.iter().filter(|(_, cursor)| !cursor.closed) {
@@ -90,9 +90,9 @@ impl RepoPoll<'_> {
         cursor.has_news = !cursor.closed && cursor.updated_at >= self.listed_at;
         if is_tracked {
             cursor.swept_at = Time::from_seconds(Time::now().seconds());
-            if self.poller.config.polling.ci.enabled && !cursor.closed {
-                self.step(|poll| {
-                    poll.take_checks(item, &mut cursor.ci)
+            if self.poll.config.polling.ci.enabled && !cursor.closed {
+                self.step(|read| {
+                    read.take_checks(item, &mut cursor.ci)
                         .context(|| format!("checks of {}", item.short()))
                 });
             }
@@ -101,7 +101,7 @@ impl RepoPoll<'_> {
     }
 
     fn read_head(&mut self, item: &ItemRef, cursor: &mut PullCursor) -> Result<()> {
-        let Some(pull) = self.poller.github.pull_if_changed(item, cursor.etag.as_deref())? else {
+        let Some(pull) = self.github.pull_if_changed(item, cursor.etag.as_deref())? else {
             return Ok(());
         };
         if cursor.ci.sha != pull.value.head_sha() {
@@ -117,7 +117,7 @@ impl RepoPoll<'_> {
 
     fn take_reviews(&mut self, item: &ItemRef, cursor: &mut PullCursor) -> Result<()> {
         let Some(mut listed) =
-            self.poller.github.reviews_if_changed(item, cursor.reviews.etag.as_deref())?
+            self.github.reviews_if_changed(item, cursor.reviews.etag.as_deref())?
         else {
             return Ok(());
         };
@@ -128,7 +128,7 @@ impl RepoPoll<'_> {
                 self.issue(item.number)?.filter(|pull| self.interest().wants(self.repo, pull));
             if let Some(pull) = pull {
                 let (translator, inline) =
-                    (self.translator_with_head(&pull)?, self.poller.github.inline_comments(item)?);
+                    (self.translator_with_head(&pull)?, self.github.inline_comments(item)?);
                 let whole = |review: &PullReview| {
                     translator.review(review, Some(&review.own_comments(&inline)))
                 };
@@ -141,7 +141,7 @@ impl RepoPoll<'_> {
     }
 
     fn take_checks(&mut self, item: &ItemRef, ci: &mut CiCursor) -> Result<()> {
-        let (github, sha) = (self.poller.github, ci.sha.clone());
+        let (github, sha) = (self.github, ci.sha.clone());
         let translator = match self.issues.get(&item.number) {
             Some(pull) => self.translator(pull),
             None => Translator::bare(item.clone(), Origin::Poll),
@@ -167,7 +167,7 @@ impl RepoPoll<'_> {
         ci: &mut CiCursor,
         translator: &Translator,
     ) -> Result<()> {
-        let (github, repo, mut found) = (self.poller.github, self.repo, Vec::new());
+        let (github, repo, mut found) = (self.github, self.repo, Vec::new());
         let checks = github.check_runs(repo, &ci.sha, ci.runs_etag.as_deref());
         let (checks, workflows) =
             match (checks, github.workflow_runs(repo, &ci.sha, ci.workflows_etag.as_deref())) {
@@ -197,7 +197,7 @@ impl RepoPoll<'_> {
         ci: &mut CiCursor,
         results: impl Iterator<Item = Activity>,
     ) {
-        let inherited = self.poller.watched.inherited.get(item);
+        let inherited = self.poll.watched.inherited.get(item);
         for result in results {
             let was_seen = matches!((inherited, &result.kind), (Some(memory), Kind::Check(check)) if memory.saw_check(check));
             if ci.passed_on.insert(result.key.clone()) && !was_seen {

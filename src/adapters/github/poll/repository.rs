@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::cursor::{Cursor, Moved, PullCursor, REPROBE_CYCLES};
-use super::poller::Poller;
 use super::window::Window;
+use crate::adapters::github::GitHub;
 use crate::adapters::github::activity::Translator;
 use crate::adapters::github::wire::{Issue, Repository};
 use crate::model::{Activity, Error, Origin, Repo, Result, Time};
-use crate::ports::polling::Interest;
+use crate::ports::polling::{Interest, Poll};
 
 pub struct RepoPoll<'a> {
-    pub poller: &'a Poller<'a>,
+    pub github: &'a GitHub,
+    pub poll: &'a Poll<'a>,
     pub repo: &'a Repo,
     pub cursor: Cursor,
     /// At first sight the lists only set the baseline.
@@ -28,9 +29,15 @@ pub struct RepoPoll<'a> {
 }
 
 impl<'a> RepoPoll<'a> {
-    pub fn begin(poller: &'a Poller<'a>, repo: &'a Repo, cursor: Option<Cursor>) -> Result<Self> {
-        let mut poll = Self {
-            poller,
+    pub fn begin(
+        github: &'a GitHub,
+        poll: &'a Poll<'a>,
+        repo: &'a Repo,
+        cursor: Option<Cursor>,
+    ) -> Result<Self> {
+        let mut read = Self {
+            github,
+            poll,
             repo,
             first_sight: cursor.is_none(),
             cursor: cursor.unwrap_or_default(),
@@ -40,19 +47,18 @@ impl<'a> RepoPoll<'a> {
             failures: Vec::new(),
             answered: false,
         };
-        if poll.first_sight {
-            let repository = poller
-                .github
+        if read.first_sight {
+            let repository = github
                 .repository(repo)
                 .map_err(|error| error.during(format!("issues of {repo}")))?;
-            poll.cursor = Cursor::starting_at(repository.read_at);
-            poll.learn(&repository);
+            read.cursor = Cursor::starting_at(repository.read_at);
+            read.learn(&repository);
         }
-        Ok(poll)
+        Ok(read)
     }
 
     pub fn interest(&self) -> Interest<'a> {
-        self.poller.interest(self.repo)
+        self.poll.interest(self.repo)
     }
 
     pub fn step(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
@@ -62,7 +68,7 @@ impl<'a> RepoPoll<'a> {
     }
 
     pub fn probe(&mut self) -> Result<()> {
-        let repository = self.poller.github.repository(self.repo)?;
+        let repository = self.github.repository(self.repo)?;
         self.learn(&repository);
         Ok(())
     }
@@ -78,7 +84,7 @@ impl<'a> RepoPoll<'a> {
         }
         self.cursor.issues_disabled = !repository.has_issues;
         self.cursor.pulls_disabled = !repository.has_pulls();
-        let interval = self.poller.config.polling.interval_seconds;
+        let interval = self.poll.config.polling.interval_seconds;
         self.cursor.probe_at =
             Time::now() + Duration::from_secs(interval.saturating_mul(REPROBE_CYCLES));
     }
@@ -102,8 +108,7 @@ impl<'a> RepoPoll<'a> {
     pub fn issue(&mut self, number: u64) -> Result<Option<Issue>> {
         if !self.issues.contains_key(&number) {
             let item = self.repo.item(number);
-            let issue =
-                self.poller.github.issue(&item).map_err(|error| error.during(item.short()))?;
+            let issue = self.github.issue(&item).map_err(|error| error.during(item.short()))?;
             // A transferred issue answers from its new repository, under another number.
             self.issues
                 .extend(issue.filter(|issue| issue.number == number).map(|issue| (number, issue)));
@@ -122,7 +127,7 @@ impl<'a> RepoPoll<'a> {
             return Ok(self.translator(known));
         }
         let item = self.repo.item(issue.number);
-        let pull = self.poller.github.pull(&item).map_err(|error| error.during(item.short()))?;
+        let pull = self.github.pull(&item).map_err(|error| error.during(item.short()))?;
         let translator = self.translator(&pull);
         self.issues.insert(pull.number, pull);
         Ok(translator)

@@ -1,7 +1,6 @@
 //! GitHub as a [`Source`].
 
-use super::cursor::{Cursor, REPROBE_CYCLES};
-use super::poller::Poller;
+use super::cursor::{Cursor, REPROBE_CYCLES, SPACE};
 use super::repository::RepoPoll;
 use crate::adapters::github::GitHub;
 use crate::adapters::github::wire::Issue;
@@ -10,21 +9,20 @@ use crate::ports::polling::{Listed, Poll, Reading, Source};
 
 impl Source for GitHub {
     fn read(&self, poll: &Poll, repo: &Repo) -> Result<Reading> {
-        let (poller, before) = (Poller { poll, github: self }, Cursor::load(poll.store, repo)?);
-        let mut read = RepoPoll::begin(&poller, repo, before.clone())?;
+        let before: Option<Cursor> = poll.cursor(SPACE, repo)?;
+        let mut read = RepoPoll::begin(self, poll, repo, before.clone())?;
         read.run();
         let RepoPoll { cursor, found, failures, answered, .. } = read;
         let skips_issues = cursor.issues_disabled && poll.interest(repo).monitors_issues();
         Ok(Reading {
             found,
-            cursor: cursor.entry(repo)?,
-            has_moved_on: before.as_ref() != Some(&cursor),
             failures,
             answered,
             labelled: cursor.labelled.len() as u64,
             skipped: skips_issues.then(|| format!(
                 "issues are disabled on this repository; its issues are skipped and re-probed every {REPROBE_CYCLES} cycles, its pull requests are still polled"
             )),
+            ..Reading::between(SPACE, repo, before.as_ref(), &cursor)?
         })
     }
 

@@ -25,7 +25,7 @@ impl RepoPoll<'_> {
         }
         let mut labelled = BTreeMap::new();
         for labels in &label_sets {
-            let listed = self.poller.github.labelled(self.repo, labels, !self.lists_issues());
+            let listed = self.github.labelled(self.repo, labels, !self.lists_issues());
             let listed =
                 listed.map_err(|error| error.during(format!("labelled items of {}", self.repo)))?;
             labelled.extend(
@@ -38,7 +38,7 @@ impl RepoPoll<'_> {
         self.issues.extend(labelled.clone());
         self.cursor.labelled.retain(|number| labelled.contains_key(number));
         for issue in labelled.values() {
-            if !self.has_history(issue) {
+            if !self.poll.has_history(&self.repo.item(issue.number)) {
                 self.found.push(self.translator(issue).found_labeled(issue));
                 self.find_labelling(issue)?;
             }
@@ -53,7 +53,7 @@ impl RepoPoll<'_> {
 
     /// Where a label is a start: who set it, and what has been written since.
     fn find_labelling(&mut self, issue: &Issue) -> Result<()> {
-        let (github, routing) = (self.poller.github, &self.poller.config.routing);
+        let (github, routing) = (self.github, &self.poll.config.routing);
         if !routing.control.start_on_label || issue.is_pull_request() {
             return Ok(());
         }
@@ -63,7 +63,7 @@ impl RepoPoll<'_> {
             let label = event.label.as_ref().filter(|label| routing.arms(&label.name))?;
             Some(translator.labeled(issue, &label.name, event.actor.as_deref(), event.created_at))
         });
-        let config = self.poller.config;
+        let config = self.poll.config;
         let Some(labeled) =
             last.filter(|it| it.actor.as_ref().is_some_and(|by| config.authorizes(by)))
         else {
@@ -110,21 +110,16 @@ impl RepoPoll<'_> {
         Ok(())
     }
 
-    fn has_history(&self, issue: &Issue) -> bool {
-        let item = self.repo.item(issue.number);
-        self.interest().tracked(&item).is_some() || self.poller.items.last_decided(&item).is_some()
-    }
-
     fn take_past(&mut self, issue: &Issue) -> Result<()> {
         let item = self.repo.item(issue.number);
         let tracked = self.interest().tracked(&item);
         let owner = tracked.and_then(|tracked| tracked.linked_to.as_ref()).unwrap_or(&item);
-        let handover = self.poller.items.handover(owner)?;
+        let handover = self.poll.items.handover(owner)?;
         let handed_at = handover.as_ref().map(|handover| handover.at);
-        let acted = handed_at.or_else(|| self.poller.items.last_decided(&item));
+        let acted = handed_at.or_else(|| self.poll.items.last_decided(&item));
         let is_current = |polled: Time| acted.is_none_or(|acted| acted <= polled + MEMORY_OUTLIVED);
         let memory = self
-            .poller
+            .poll
             .watched
             .inherited
             .get(&item)
@@ -154,7 +149,7 @@ impl RepoPoll<'_> {
         past.sort_by_key(|comment| comment.activity.at);
         let first = past
             .iter()
-            .position(|comment| self.poller.items.is_authorized_command(&comment.activity));
+            .position(|comment| self.poll.items.is_authorized_command(&comment.activity));
         past.drain(..first.unwrap_or(past.len()));
     }
 
@@ -164,7 +159,7 @@ impl RepoPoll<'_> {
         item: &ItemRef,
         reviews_too: bool,
     ) -> Result<Vec<PastComment>> {
-        let (github, translator) = (self.poller.github, self.translator(issue));
+        let (github, translator) = (self.github, self.translator(issue));
         let comments =
             if issue.comments == Some(0) { Vec::new() } else { github.comments(item, None)? };
         let written = |comment| PastComment {
@@ -173,7 +168,7 @@ impl RepoPoll<'_> {
         };
         let mut past: Vec<PastComment> = comments.iter().map(written).collect();
         let reviews = if issue.is_pull_request() { github.reviews(item)? } else { Vec::new() };
-        let is_command = |activity: &Activity| self.poller.items.is_authorized_command(activity);
+        let is_command = |activity: &Activity| self.poll.items.is_authorized_command(activity);
         let is_commanded = past.iter().any(|comment| is_command(&comment.activity))
             || reviews.iter().any(|it| is_command(&translator.review(it, None)));
         if (reviews_too || is_commanded) && !reviews.is_empty() {

@@ -11,7 +11,6 @@ use super::arming::ArmingLabels;
 use super::arrivals::Arrivals;
 use crate::model::Time;
 
-/// A new format takes a new space.
 pub const SPACE: &str = "gitlab-cursors-1";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

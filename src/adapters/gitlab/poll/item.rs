@@ -53,17 +53,19 @@ impl ItemReader<'_> {
         // before it, and both with the item that has that label.
         let notes = self.gitlab.notes(name, since)?;
         let labellings = self.events(name, "resource_label_events", since)?;
-        let turns = self.events(name, "resource_state_events", since)?;
+        let transitions = self.events(name, "resource_state_events", since)?;
         let Some(item) = self.gitlab.item(name)? else { return Ok(Vec::new()) };
-        let (of, turn) = (Translator::new(&name.repo, &item), last_turn(&item, &turns));
+        let (of, transition) =
+            (Translator::new(&name.repo, &item), last_transition(&item, &transitions));
         if !self.poll.interest(&name.repo).wants(&name.repo, &item) {
             // It is not ours to work on, and may block one that is.
             let is_awaited = item.is_closed() && self.poll.items.is_awaited(name)?;
-            let end = turn.filter(|_| is_awaited).map(|(it, _)| of.event(it, look_at_blockers()));
+            let end =
+                transition.filter(|_| is_awaited).map(|(it, _)| of.event(it, look_at_blockers()));
             return Ok(Vec::from_iter(end));
         }
         let mut found = self.words(&of, &notes)?;
-        found.extend(turn.map(|(event, kind)| of.event(event, kind)));
+        found.extend(transition.map(|(event, kind)| of.event(event, kind)));
         if !item.is_closed() {
             if item.created_at.seconds() >= since.seconds() {
                 found.push(of.once("opened", &item, Kind::Opened));
@@ -138,11 +140,11 @@ fn recorded(note: &Note) -> Option<Kind> {
 }
 
 /// Of an item's closes and reopenings only the last counts, and only if it still holds.
-fn last_turn<'a>(item: &Item, turns: &'a [Event]) -> Option<(&'a Event, Kind)> {
-    let last = turns.last()?;
+fn last_transition<'a>(item: &Item, transitions: &'a [Event]) -> Option<(&'a Event, Kind)> {
+    let last = transitions.last()?;
     match (last.state.as_deref()?, item.state.as_str()) {
         ("opened" | "reopened", "opened") => Some((last, Kind::Reopened)),
-        (turned @ ("closed" | "merged"), now) if turned == now => {
+        (state @ ("closed" | "merged"), now) if state == now => {
             Some((last, Kind::Closed { merged: now == "merged" }))
         }
         _ => None,

@@ -17,7 +17,6 @@ use crate::model::{
     Activity, Error, ErrorKind, ItemRef, Kind, Labelling, Repo, Result, Time, digest,
 };
 use crate::ports::polling::{Poll, Reading, Source};
-use crate::store::db::Entry;
 
 /// A note or a label does not move an `updated_at` that is under a minute old, then or later.
 const SETTLING: Duration = Duration::from_secs(65);
@@ -36,7 +35,7 @@ impl Source for GitLab {
 
 impl GitLab {
     fn news(&self, poll: &Poll, repo: &Repo) -> Result<Reading> {
-        let before: Option<Cursor> = poll.store.db().get(SPACE, &repo.key())?;
+        let before: Option<Cursor> = poll.cursor(SPACE, repo)?;
         let mut cursor = before.clone().unwrap_or_default();
         if before.is_none() {
             let now = self.clock(repo).map_err(|error| error.during(repo))?;
@@ -70,15 +69,10 @@ impl GitLab {
         if read.found.iter().any(|it| matches!(&it.kind, Kind::Labeled(it) if it.may_be_renamed)) {
             read.step(|_| cursor.arming.look_up(self, repo, names));
         }
-        Ok(Reading {
-            found: read.found,
-            cursor: Entry::new(SPACE, repo.key(), &cursor)?,
-            has_moved_on: before.as_ref() != Some(&cursor),
-            failures: read.failures,
-            answered: true,
-            labelled: (cursor.issues.labelled.len() + cursor.merge_requests.labelled.len()) as u64,
-            skipped: read.skipped,
-        })
+        let ProjectPoll { found, failures, skipped, .. } = read;
+        let labelled = (cursor.issues.labelled.len() + cursor.merge_requests.labelled.len()) as u64;
+        let reading = Reading::between(SPACE, repo, before.as_ref(), &cursor)?;
+        Ok(Reading { found, failures, labelled, skipped, ..reading })
     }
 
     /// With the server's time. `None` if the project has turned that kind off.

@@ -50,19 +50,8 @@ impl IssueReader<'_> {
     }
 
     /// Its news since `floor`, and all that follows an earlier start, however late it is first seen.
-    pub fn news_from_start(&self, floor: Time) -> Result<Vec<Activity>> {
-        let (config, mut news) = (self.poll.config, self.news(Time::default())?);
-        let starts = |it: &&Activity| match (&it.kind, &it.actor) {
-            (Kind::Labeled(Labelling { label, .. }), Some(by)) => {
-                config.routing.control.start_on_label
-                    && config.routing.arms(label)
-                    && config.authorizes(by)
-            }
-            _ => self.poll.items.is_authorized_command(it),
-        };
-        let since = news.iter().find(starts).map_or(floor, |start| start.at.min(floor));
-        news.retain(|it| it.at >= since);
-        Ok(news)
+    pub fn owed(&self, floor: Time) -> Result<Vec<Activity>> {
+        Ok(self.poll.owed(self.news(Time::default())?, floor))
     }
 
     /// Oldest first.
@@ -90,13 +79,13 @@ impl IssueReader<'_> {
         let moved_at = last_move(&history);
         let is_news = |at: Time| at.seconds() >= since.seconds() && Some(at) > moved_at;
         let recent = Vec::from_iter(history.iter().filter(|it| is_news(it.created)));
-        let (subject, turn) =
-            (jira.subject_of(&item.repo, &issue)?, self.last_turn(&issue, &recent)?);
+        let (subject, transition) =
+            (jira.subject_of(&item.repo, &issue)?, self.last_transition(&issue, &recent)?);
 
         let mut found = Vec::new();
         if poll.interest(&item.repo).wants(&item.repo, &issue) {
             found.extend(comments.iter().filter_map(|it| passed_on(poll.config, item, it)));
-            found.extend(turn);
+            found.extend(transition);
             if !issue.is_closed() {
                 if is_news(issue.fields.created) {
                     found.extend(self.creation(&issue)?);
@@ -106,7 +95,7 @@ impl IssueReader<'_> {
         } else if issue.is_closed() && poll.items.is_awaited(item)? {
             // It is not ours to work on, and blocks one that is.
             found.extend(
-                turn.map(|it| Activity {
+                transition.map(|it| Activity {
                     kind: Kind::Dependencies { is_second_look: false },
                     ..it
                 }),
@@ -118,7 +107,7 @@ impl IssueReader<'_> {
     }
 
     /// Of its closes and reopenings only the last counts, and only if it still holds.
-    fn last_turn(&self, issue: &Issue, entries: &[&Entry]) -> Result<Option<Activity>> {
+    fn last_transition(&self, issue: &Issue, entries: &[&Entry]) -> Result<Option<Activity>> {
         for entry in entries.iter().rev() {
             if let Some(closes) = self.jira.closes(entry)? {
                 let kind = if closes { Kind::Closed { merged: false } } else { Kind::Reopened };

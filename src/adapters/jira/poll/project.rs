@@ -12,7 +12,6 @@ use crate::model::{
     Activity, Context, Departure, Error, ErrorKind, ItemRef, Kind, Repo, Result, Time,
 };
 use crate::ports::polling::{Listed, Poll, Reading, Source};
-use crate::store::db::Entry;
 
 /// By how much the search may show one change later than another.
 const OVERLAP: Duration = Duration::from_secs(600);
@@ -31,7 +30,7 @@ impl Source for Jira {
 
 impl Jira {
     fn news(&self, poll: &Poll, project: &Repo) -> Result<Reading> {
-        let before: Option<Cursor> = poll.store.db().get(SPACE, &project.key())?;
+        let before: Option<Cursor> = poll.cursor(SPACE, project)?;
         let cursor = match before.clone() {
             Some(cursor) => cursor,
             None => {
@@ -54,15 +53,8 @@ impl Jira {
             read.take_changed(&changed, &looked_at);
         }
         let ProjectPoll { cursor, found, failures, .. } = read;
-        Ok(Reading {
-            found,
-            cursor: Entry::new(SPACE, project.key(), &cursor)?,
-            has_moved_on: before.as_ref() != Some(&cursor),
-            failures,
-            answered: true,
-            labelled: cursor.labelled.len() as u64,
-            skipped: None,
-        })
+        let reading = Reading::between(SPACE, project, before.as_ref(), &cursor)?;
+        Ok(Reading { found, failures, labelled: cursor.labelled.len() as u64, ..reading })
     }
 
     /// Gives Jira's time.
@@ -123,8 +115,7 @@ impl<'a> ProjectPoll<'a> {
         let item = self.project.item(issue.number());
         self.poll.interest(self.project).is_labelled(issue)
             && !self.cursor.labelled.contains(&item.number)
-            && self.started_at(&item).is_none()
-            && self.poll.items.last_decided(&item).is_none()
+            && !self.poll.has_history(&item)
     }
 
     /// Once for each choice of labels: the issues that have them already.
@@ -140,7 +131,7 @@ impl<'a> ProjectPoll<'a> {
                 if self.is_newcomer(issue) {
                     let reader = self.reader(issue.number());
                     self.found.extend(reader.found_labeled(issue)?);
-                    self.found.extend(reader.news_from_start(self.floor())?);
+                    self.found.extend(reader.owed(self.floor())?);
                 }
                 self.cursor.labelled.insert(issue.number());
                 labelled.insert(issue.number());
@@ -237,11 +228,7 @@ impl<'a> ProjectPoll<'a> {
         // For a tracked issue nothing depends on the search.
         let looked_at = self.cursor.looks.get(&number).map(|it| it.at - SETTLING);
         let since = looked_at.or(self.started_at(&reader.item)).map_or(floor, |it| it.min(floor));
-        let news = if self.is_newcomer(issue) {
-            reader.news_from_start(since)
-        } else {
-            reader.news(since)
-        };
+        let news = if self.is_newcomer(issue) { reader.owed(since) } else { reader.news(since) };
         self.found.extend(news?);
         match self.poll.interest(self.project).is_labelled(issue) {
             true => self.cursor.labelled.insert(number),

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Time;
 
-/// A new format takes a new space.
 pub const SPACE: &str = "linear-cursors-1";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -54,18 +54,18 @@ impl<'a> ItemReader<'a> {
         let (ticket, item) = (self.ticket, &self.of.item);
         let interest = self.poll.interest(&item.repo);
         // For a tracked issue no close is too old, and its key keeps it from being repeated.
-        let turn = self
-            .last_turn()
+        let transition = self
+            .last_transition()
             .filter(|it| it.at >= since || ticket.is_closed() && interest.tracked(item).is_some());
         if !interest.wants(&item.repo, ticket) {
             // It is not ours to work on, and may block one that is.
             let is_awaited = ticket.is_closed() && self.poll.items.is_awaited(item)?;
-            let end = turn.filter(|_| is_awaited);
+            let end = transition.filter(|_| is_awaited);
             return Ok(Vec::from_iter(end.map(|it| Activity { kind: LOOK_AT_BLOCKERS, ..it })));
         }
         let here_since = since.max(self.issue.moved_at().unwrap_or_default());
         let comments = self.issue.comments.nodes.iter().filter(|it| it.created_at >= here_since);
-        let mut found = Vec::from_iter(comments.map(|it| self.of.comment(it)).chain(turn));
+        let mut found = Vec::from_iter(comments.map(|it| self.of.comment(it)).chain(transition));
         if !ticket.is_closed() {
             if ticket.created_at >= since {
                 found.push(self.by_creator(("opened", &ticket.id), Kind::Opened));
@@ -81,7 +81,7 @@ impl<'a> ItemReader<'a> {
     }
 
     /// Its close or its reopening, whichever holds now.
-    fn last_turn(&self) -> Option<Activity> {
+    fn last_transition(&self) -> Option<Activity> {
         let Ticket { id, completed_at, canceled_at, archived_at, updated_at, .. } = self.ticket;
         let (sort, kind, at) = match self.ticket.is_closed() {
             true => {

@@ -12,7 +12,6 @@ use crate::adapters::linear::wire::{Issue, Ticket};
 use crate::config::SpawnPolicy;
 use crate::model::{Activity, Departure, Error, ErrorKind, ItemRef, Kind, Repo, Result, Time};
 use crate::ports::polling::{Listed, Poll, Reading, Source};
-use crate::store::db::Entry;
 
 /// How long after its time a change may still appear in the lists.
 const OVERLAP: Duration = Duration::from_secs(60);
@@ -26,7 +25,7 @@ impl Source for Linear {
 
 impl Linear {
     fn news(&self, poll: &Poll, team: &Repo) -> Result<Reading> {
-        let before: Option<Cursor> = poll.store.db().get(SPACE, &team.key())?;
+        let before: Option<Cursor> = poll.cursor(SPACE, team)?;
         let cursor = match before.clone() {
             Some(cursor) => cursor,
             None => Cursor { floor: self.clock()?, ..Cursor::default() },
@@ -46,15 +45,8 @@ impl Linear {
             Err(error) => read.failures.push(error.during(format!("labelled issues of {team}"))),
         }
         let TeamPoll { cursor, found, failures, .. } = read;
-        Ok(Reading {
-            found,
-            cursor: Entry::new(SPACE, team.key(), &cursor)?,
-            has_moved_on: before.as_ref() != Some(&cursor),
-            failures,
-            answered: true,
-            labelled: cursor.labelled.len() as u64,
-            skipped: None,
-        })
+        let reading = Reading::between(SPACE, team, before.as_ref(), &cursor)?;
+        Ok(Reading { found, failures, labelled: cursor.labelled.len() as u64, ..reading })
     }
 }
 
