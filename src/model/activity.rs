@@ -4,11 +4,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::keyword::Command;
-use super::{CommentId, ItemRef, Person, Repo, Target, Time, nonce};
+use super::{Check, CheckKind, CommentId, ItemRef, Person, Subject, Target, Time, nonce};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -259,6 +260,10 @@ pub enum Kind {
     },
 }
 
+impl Kind {
+    pub const LOOK_AT_BLOCKERS: Self = Self::Dependencies { is_second_look: false };
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Labelling {
@@ -269,6 +274,11 @@ pub struct Labelling {
     /// It may have had another name when it was set.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_be_renamed: bool,
+}
+
+impl Labelling {
+    /// A forge records the labels of a new item, as its author's, up to this long after the item.
+    pub const OPENING: Duration = Duration::from_secs(10);
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -372,85 +382,4 @@ pub struct Lines {
     pub ends_in_base: bool,
     /// The commit that they are counted in.
     pub commit: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Check {
-    pub kind: CheckKind,
-    pub name: String,
-    pub sha: String,
-    /// GitHub's word: a check run's conclusion or a status's state.
-    pub conclusion: String,
-    pub url: String,
-    pub summary: String,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum CheckKind {
-    #[default]
-    CheckRun,
-    Status,
-}
-
-impl Check {
-    pub fn failed(&self) -> bool {
-        let failing = ["failure", "error", "timed_out", "action_required", "startup_failure"];
-        failing.contains(&self.conclusion.as_str())
-    }
-
-    pub fn passed(&self) -> bool {
-        self.conclusion == "success"
-    }
-
-    /// Whether it has finished and stands in nothing's way. A cancelled one proves nothing.
-    pub fn is_green(&self) -> bool {
-        ["success", "neutral", "skipped"].contains(&self.conclusion.as_str())
-    }
-
-    /// Whether it never ran, and no change of code by the agent would make it.
-    pub fn needs_a_person(&self) -> bool {
-        ["action_required", "startup_failure"].contains(&self.conclusion.as_str())
-    }
-}
-
-/// An issue or pull request at one moment.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Subject {
-    pub title: String,
-    pub body: String,
-    pub author: Option<Person>,
-    pub labels: Vec<String>,
-    pub url: String,
-    pub closed: bool,
-    pub is_pull_request: bool,
-    /// Known only where GitHub described it as a pull request, not as an issue.
-    pub head: Option<PullHead>,
-    pub comment_count: Option<u64>,
-    /// How many open blockers the tracker itself lists, if it says.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub open_blockers: Option<u64>,
-    /// The tracker's own priority, if it has one: 0 is the most urgent, and none counts as 2.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub priority: Option<u8>,
-}
-
-impl Subject {
-    /// Whether the title or the body is another.
-    pub fn differs_from(&self, other: &Self) -> bool {
-        (&self.title, &self.body) != (&other.title, &other.body)
-    }
-}
-
-/// The branch that a pull request proposes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PullHead {
-    pub pull_request: ItemRef,
-    pub branch: String,
-    pub sha: String,
-    /// Where the branch lives; `None` when that fork is gone.
-    pub repo: Option<Repo>,
 }

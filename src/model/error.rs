@@ -77,6 +77,14 @@ impl From<Error> for Box<dyn std::error::Error + Send + Sync> {
     }
 }
 
+/// `None` in place of the error that the thing doesn't exist.
+pub fn optional<T>(found: Result<T>) -> Result<Option<T>> {
+    match found {
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+        found => found.map(Some),
+    }
+}
+
 /// Says what was being done when a call failed.
 pub trait Context<T> {
     fn context<W: fmt::Display>(self, what: impl FnOnce() -> W) -> Result<T>;

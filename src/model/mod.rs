@@ -4,6 +4,7 @@ mod activity;
 mod address;
 mod agent;
 mod caller;
+mod check;
 pub mod closing;
 pub mod cluster;
 mod crash;
@@ -20,6 +21,7 @@ pub mod markdown;
 pub mod markdown_tree;
 pub mod marker;
 pub mod mention;
+mod null;
 mod observation;
 mod outcome;
 mod outgoing;
@@ -32,6 +34,7 @@ mod serde_text;
 mod service;
 pub mod shown;
 mod signal;
+mod subject;
 pub mod text;
 mod thread;
 mod time;
@@ -39,21 +42,22 @@ pub mod usage;
 mod usage_limit;
 
 pub use activity::{
-    Activity, Check, CheckKind, Comment, InlineComment, Kind, Labelling, Moment, Origin, PullHead,
-    Review, ReviewState, Subject,
+    Activity, Change, Changes, Comment, Departure, InlineComment, Kind, Labelling, Lines, Moment,
+    Origin, Review, ReviewState,
 };
-pub use activity::{Change, Changes, Departure, Lines};
 pub use address::{NonPublic, is_loopback};
 pub use agent::{Agent, AgentState, AgentStatus, Failure, FailureKind, Prompt};
 pub use caller::Caller;
+pub use check::{Check, CheckKind};
 pub use crash::crash_point;
 pub use digest::{digest, nonce};
 pub use endpoint::{Endpoint, HostPattern};
-pub use error::{Context, Error, ErrorKind, Result};
+pub use error::{Context, Error, ErrorKind, Result, optional};
 pub use event::{Event, Level};
 pub use host_refusal::HostRefusal;
 pub use identity::{CommentId, Person, System};
 pub use item::{ItemRef, Target};
+pub use null::null_as_default;
 pub use observation::Observation;
 pub use outcome::{Done, DropReason, Kept, Outcome, Wait};
 pub use outgoing::{Notice, Outgoing, Reactable, Stage};
@@ -64,6 +68,7 @@ pub use row::{Row, RowState};
 pub(crate) use serde_text::as_text;
 pub use service::Service;
 pub use signal::{Pulse, Stop, locked};
+pub use subject::{PullHead, Subject};
 pub use thread::{Binding, Thread};
 pub use time::{Time, short_age};
 pub use usage_limit::UsageLimit;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::activity::{Check, CheckKind};
+use super::check::{Check, CheckKind};
 use super::time::Time;
 
 #[derive(Debug, Default)]

@@ -40,6 +40,11 @@ impl Time {
         Duration::from_millis(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
     }
 
+    /// How far apart the two are, whichever is the earlier.
+    pub fn distance(self, other: Time) -> Duration {
+        Duration::from_millis(self.0.abs_diff(other.0))
+    }
+
     /// With milliseconds, as the event log writes it.
     pub fn precise(self) -> String {
         format!("{:.3}", self.timestamp())

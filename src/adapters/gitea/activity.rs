@@ -1,7 +1,6 @@
 //! Gitea's things as activities and subjects.
 
 use std::fmt::Display;
-use std::time::Duration;
 
 use super::wire::{Entry, Issue, Status};
 use crate::model::{
@@ -9,10 +8,6 @@ use crate::model::{
     Subject, System, Time, text,
 };
 use crate::ports::polling::Listed;
-
-const LONGEST_SUMMARY: usize = 2000;
-/// A label this soon after the item, by its author, may have come from a template.
-const OPENING: Duration = Duration::from_secs(10);
 
 /// Makes the activities of one issue or pull request.
 pub struct Translator {
@@ -56,7 +51,7 @@ impl Translator {
 
     pub fn labeled(&self, issue: &Issue, entry: &Entry, label: &str) -> Activity {
         let at_opening = entry.by.person() == issue.by.person()
-            && entry.created_at.since(issue.created_at) <= OPENING;
+            && entry.created_at.since(issue.created_at) <= Labelling::OPENING;
         let labelling = Labelling { label: label.to_owned(), at_opening, ..Labelling::default() };
         self.entry(entry, Kind::Labeled(labelling))
     }
@@ -113,7 +108,7 @@ impl Status {
             } else {
                 self.target_url.clone()
             },
-            summary: text::shorten(&self.description, LONGEST_SUMMARY),
+            summary: text::shorten(&self.description, Check::LONGEST_SUMMARY),
         }
     }
 }

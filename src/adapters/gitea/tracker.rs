@@ -84,8 +84,7 @@ impl Tracker for Gitea {
     fn image(&self, _: &Repo, url: &str, limit: u64, deadline: Instant) -> Result<Vec<u8>> {
         let url = self.attachment(url);
         let url = url.ok_or_else(|| Error::refused("it was not uploaded to Gitea"))?;
-        let answer = self.rest.download(url, limit, deadline)?;
-        answer.check().map(|()| answer.body)
+        self.rest.download(url, limit, deadline)?.bytes()
     }
 
     fn own_account(&self, _: &Repo) -> Result<Option<Person>> {

@@ -1,18 +1,12 @@
 //! The parts of Gitea's answers that are read.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
-use crate::model::{Person, System, Time};
+use crate::model::{Person, System, Time, null_as_default};
 use crate::ports::polling::Listed;
 
 /// The title prefixes that make a draft, unless the server has its own.
 const DRAFT_PREFIXES: [&str; 2] = ["WIP:", "[WIP]"];
-
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    from: D,
-) -> Result<T, D::Error> {
-    Ok(Option::deserialize(from)?.unwrap_or_default())
-}
 
 /// Whoever did something. `None` for a deleted account, a machine, and text that was imported,
 /// which bears the name of the one who imported it.
@@ -69,11 +63,11 @@ pub struct Named {
 pub struct Issue {
     pub number: u64,
     pub title: String,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub body: String,
     #[serde(flatten)]
     pub by: By,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub labels: Vec<Label>,
     pub state: String,
     pub html_url: String,
@@ -173,7 +167,7 @@ pub struct Place {
 #[derive(Deserialize)]
 pub struct Push {
     pub is_force_push: bool,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub commit_ids: Vec<String>,
 }
 

@@ -1,16 +1,10 @@
 //! GitHub's things as activities. Both ingresses build theirs here, so the keys agree.
 
-use std::time::Duration;
-
 use super::wire::{CheckRun, CommitStatus, Issue, IssueComment, PullReview, ReviewComment};
 use crate::model::{
     Activity, Check, CheckKind, Comment, Departure, InlineComment, ItemRef, Kind, Labelling, Lines,
-    Origin, PullHead, Repo, Review, ReviewState, Subject, System, Time, digest, nonce, text,
+    Origin, PullHead, Repo, Review, ReviewState, Subject, System, Time, nonce, text,
 };
-
-const LONGEST_SUMMARY: usize = 2000;
-/// GitHub records the labels of a new item a moment after the item.
-const OPENING: Duration = Duration::from_secs(10);
 
 /// Makes the activities of one issue or pull request.
 pub struct Translator {
@@ -101,7 +95,8 @@ impl Translator {
 
     pub fn labeled(&self, issue: &Issue, label: &str, actor: Option<&str>, at: Time) -> Activity {
         let key = format!("{}:{label}", self.key_by_time("labeled", at));
-        let at_opening = actor == issue.author.as_deref() && at.since(issue.created_at) <= OPENING;
+        let at_opening =
+            actor == issue.author.as_deref() && at.since(issue.created_at) <= Labelling::OPENING;
         let labelling = Labelling { label: label.to_owned(), at_opening, may_be_renamed: false };
         self.activity(key, actor, at, Kind::Labeled(labelling))
     }
@@ -113,8 +108,7 @@ impl Translator {
 
     /// It only makes someone look, so a repeat is harmless and each has a key of its own.
     pub fn dependencies(&self, id: impl std::fmt::Display, at: Time) -> Activity {
-        let kind = Kind::Dependencies { is_second_look: false };
-        self.activity(self.key_by_id("dependencies", id), None, at, kind)
+        self.activity(self.key_by_id("dependencies", id), None, at, Kind::LOOK_AT_BLOCKERS)
     }
 
     /// The same goes for this.
@@ -135,7 +129,7 @@ impl Translator {
     }
 
     pub fn edited(&self, issue: &Issue, actor: Option<&str>) -> Activity {
-        let text = digest(&format!("{}\n{}", issue.title, issue.body));
+        let text = issue.subject(&self.item.repo).text_digest();
         self.activity(
             format!("{}:{text}", self.key_by_time("edited", issue.updated_at)),
             actor,
@@ -279,7 +273,7 @@ impl CheckRun {
             sha: self.head_sha.clone(),
             conclusion: self.conclusion.clone().unwrap_or_default(),
             url: self.html_url.clone(),
-            summary: text::shorten(summary.map_or("", String::as_str), LONGEST_SUMMARY),
+            summary: text::shorten(summary.map_or("", String::as_str), Check::LONGEST_SUMMARY),
         }
     }
 }
@@ -292,7 +286,7 @@ impl CommitStatus {
             sha: sha.to_owned(),
             conclusion: self.state.clone(),
             url: self.target_url.clone(),
-            summary: text::shorten(&self.description, LONGEST_SUMMARY),
+            summary: text::shorten(&self.description, Check::LONGEST_SUMMARY),
         }
     }
 }

@@ -8,7 +8,7 @@ use secrecy::SecretString;
 use super::app::App;
 use super::limits::Limits;
 use crate::config::Config;
-use crate::model::{Pulse, Result, System};
+use crate::model::{Pulse, System};
 use crate::sys::net::Network;
 
 /// Cheap to make and to clone. Nothing is connected or read before the first call.
@@ -100,10 +100,5 @@ impl GitHub {
             url.set_host(host.split(':').next()).ok()?;
         }
         Some(url.origin().ascii_serialization())
-    }
-
-    /// Stores the latest quota readings where [`super::limits::quotas`] finds them.
-    pub fn save_quotas(&self) -> Result<()> {
-        self.shared.limits.save()
     }
 }

@@ -259,8 +259,8 @@ impl<'a> Request<'a> {
     fn send_as_app(&self, app: &App) -> Result<Answer> {
         let send_at = |now| self.exchange(Some(jwt::sign(&app.key, now)?.expose_secret()));
         let answer = send_at(Time::now())?;
-        let (ours, theirs) = (Time::now(), answer.server_time());
-        let is_clock_off = ours.since(theirs).max(theirs.since(ours)) > jwt::LEEWAY / 2;
+        let theirs = answer.server_time();
+        let is_clock_off = Time::now().distance(theirs) > jwt::LEEWAY / 2;
         match answer.status == StatusCode::UNAUTHORIZED && is_clock_off {
             true => send_at(theirs),
             false => Ok(answer),

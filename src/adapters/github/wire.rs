@@ -2,14 +2,7 @@
 
 use serde::{Deserialize, Deserializer};
 
-use crate::model::Time;
-
-/// GitHub sends null for an empty body, and for much else.
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    from: D,
-) -> Result<T, D::Error> {
-    Ok(Option::deserialize(from)?.unwrap_or_default())
-}
+use crate::model::{Time, null_as_default};
 
 /// An account as its login. A deleted one is null. GraphQL leaves `[bot]` off an app's, which
 /// could then pass for the person of that name, so a query must ask for `__typename` too.
@@ -70,13 +63,13 @@ pub struct Issue {
     pub number: u64,
     pub node_id: String,
     pub title: String,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub body: String,
     #[serde(default)]
     pub state: String,
     #[serde(default, rename = "user", deserialize_with = "login")]
     pub author: Option<String>,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub labels: Vec<Label>,
     pub html_url: String,
     pub comments: Option<u64>,
@@ -85,7 +78,7 @@ pub struct Issue {
     pub closed_at: Option<Time>,
     #[serde(default, deserialize_with = "login")]
     pub closed_by: Option<String>,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub draft: bool,
     pub issue_dependencies_summary: Option<DependencyCounts>,
     /// Only in the issue shape of a pull request.
@@ -164,7 +157,7 @@ pub type PullRequest = Issue;
 pub struct IssueComment {
     pub id: u64,
     pub node_id: String,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub body: String,
     #[serde(default, rename = "user", deserialize_with = "login")]
     pub author: Option<String>,
@@ -178,7 +171,7 @@ pub struct IssueComment {
 pub struct PullReview {
     pub id: u64,
     pub node_id: String,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub body: String,
     #[serde(default, rename = "user", deserialize_with = "login")]
     pub author: Option<String>,
@@ -195,7 +188,7 @@ pub struct ReviewComment {
     pub id: u64,
     pub node_id: String,
     pub pull_request_review_id: Option<u64>,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub body: String,
     #[serde(default, rename = "user", deserialize_with = "login")]
     pub author: Option<String>,
@@ -262,13 +255,13 @@ pub struct CheckRun {
     pub status: String,
     pub conclusion: Option<String>,
     pub completed_at: Option<Time>,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub html_url: String,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub(super) output: CheckOutput,
     pub(super) app: Option<CheckApp>,
     pub(super) check_suite: Option<CheckSuite>,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub(super) pull_requests: Vec<CheckedPull>,
     /// The workflow run that it is a job of, once that has been looked up.
     #[serde(skip)]
@@ -314,9 +307,9 @@ pub struct CommitStatus {
     pub id: u64,
     pub context: String,
     pub state: String,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub description: String,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub target_url: String,
     pub updated_at: Time,
 }

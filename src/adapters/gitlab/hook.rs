@@ -76,7 +76,7 @@ fn has_signature(hook: &Delivery, key: &str, now: Time) -> bool {
     let claims = hook.header("webhook-signature").split(' ');
     let mut claims = claims.filter_map(|it| STANDARD.decode(it.strip_prefix("v1,")?).ok());
     !key.is_empty()
-        && now.since(sent).max(sent.since(now)) <= TOLERANCE
+        && now.distance(sent) <= TOLERANCE
         && claims.any(|claim| mac.clone().verify_slice(&claim).is_ok())
 }
 

@@ -16,7 +16,6 @@ use crate::sys::rest::Request;
 
 /// GitLab nests child pipelines no deeper.
 const DEEPEST_CHILD: usize = 2;
-const LONGEST_SUMMARY: usize = 2000;
 const LONGEST_LOG_LINE: usize = 1000;
 
 /// One try of a check.
@@ -183,7 +182,7 @@ fn conclusion(status: &str, may_fail: bool) -> Option<&'static str> {
 
 fn state(check: Check, status: &str, may_fail: bool) -> CheckState {
     let ending = conclusion(status, may_fail);
-    let summary = text::shorten(&check.summary, LONGEST_SUMMARY);
+    let summary = text::shorten(&check.summary, Check::LONGEST_SUMMARY);
     CheckState {
         check: Check { conclusion: ending.unwrap_or_default().to_owned(), summary, ..check },
         unfinished: ending.is_none().then(|| status.to_owned()),

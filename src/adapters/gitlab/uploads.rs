@@ -38,6 +38,6 @@ impl GitLab {
             let stored = stored.ok_or_else(|| Error::refused("GitLab serves it without HTTPS"))?;
             answer = self.rest.anonymous(stored, limit)?;
         }
-        answer.check().map(|()| answer.body)
+        answer.bytes()
     }
 }

@@ -54,7 +54,6 @@ impl Jira {
             address.path_segments_mut().expect("a web address has a path").clear().extend(path);
             address
         };
-        let answer = self.rest.download(address, limit, deadline)?;
-        answer.check().map(|()| answer.body)
+        self.rest.download(address, limit, deadline)?.bytes()
     }
 }

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::labels::Labels;
 use super::text::Format;
 use crate::config::{Config, JiraDeployment};
-use crate::model::{Error, ErrorKind, ItemRef, Person, Pulse, Repo, Result, System, Time};
+use crate::model::{Error, ItemRef, Person, Pulse, Repo, Result, System, Time, optional};
 use crate::sys::net::Network;
 use crate::sys::rest::{Answer, Dialect, Request, Rest};
 
@@ -158,10 +158,7 @@ pub(super) trait SignedIn: Sized {
 
     /// `None` if the thing doesn't exist.
     fn find<T: DeserializeOwned>(self) -> Result<Option<T>> {
-        match self.read() {
-            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
-            found => found.map(Some),
-        }
+        optional(self.read())
     }
 }
 

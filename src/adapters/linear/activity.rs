@@ -48,27 +48,24 @@ impl wire::Comment {
         if own_id::is_own(&self.id) && self.by.is(us) { Some(us.clone()) } else { self.by.person() }
     }
 
-    /// One of ours is signed, even if Linear has spoiled its link.
     pub fn text(&self) -> String {
-        match own_id::is_own(&self.id) {
-            true => hidden::unpacked(&self.body).unwrap_or_else(|| marker::sign(&self.body)),
-            false => self.body.clone(),
-        }
+        text_of(&self.id, &self.body)
+    }
+}
+
+/// One of ours is signed, even if Linear has spoiled its link.
+fn text_of(id: &str, stored: &str) -> String {
+    match own_id::is_own(id) {
+        true => hidden::unpacked(stored).unwrap_or_else(|| marker::sign(stored)),
+        false => stored.to_owned(),
     }
 }
 
 impl Ticket {
     pub fn subject(&self) -> Subject {
-        let description = self.description.clone().unwrap_or_default();
-        let is_ours = own_id::is_own(&self.id);
         Subject {
             title: self.title.clone(),
-            body: match is_ours {
-                true => {
-                    hidden::unpacked(&description).unwrap_or_else(|| marker::sign(&description))
-                }
-                false => description,
-            },
+            body: text_of(&self.id, self.description.as_deref().unwrap_or_default()),
             author: self.by.person(),
             labels: self.labels.nodes.iter().map(|label| label.name.clone()).collect(),
             url: self.url.clone(),

@@ -5,10 +5,12 @@ use serde_json::json;
 
 use super::client::Linear;
 use super::hidden::Parts;
-use super::issues::{missing, optional};
+use super::issues::missing;
 use super::own_id;
 use super::wire::{COMMENT, Comment};
-use crate::model::{ErrorKind, ItemRef, Reactable, Repo, Result, Time, markdown, nonce, text};
+use crate::model::{
+    ErrorKind, ItemRef, Reactable, Repo, Result, Time, markdown, nonce, optional, text,
+};
 use crate::ports::tracker::Posted;
 
 const ONE: &str = "query Comment($id: String!) { comment(id: $id) { ...Words } }";

@@ -28,8 +28,7 @@ impl Hooks for Hook {
         }
         hook.has_hmac("linear-signature", "", secret)
             && serde_json::from_slice(hook.body).is_ok_and(|it: Dated| {
-                let (sent, now) = (Time::from_millis(it.webhook_timestamp), Time::now());
-                sent.since(now).max(now.since(sent)) <= FRESH
+                Time::now().distance(Time::from_millis(it.webhook_timestamp)) <= FRESH
             })
     }
 

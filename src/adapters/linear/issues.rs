@@ -7,7 +7,7 @@ use super::client::Linear;
 use super::hidden::Parts;
 use super::own_id;
 use super::wire::{COMMENT, ENTRY, Issue, List, State, TICKET, Team, Ticket};
-use crate::model::{Error, ErrorKind, ItemRef, Repo, Result, System, Time, nonce};
+use crate::model::{Error, ErrorKind, ItemRef, Repo, Result, System, Time, nonce, optional};
 use crate::ports::polling::Listed;
 
 const ONE: &str = "query Ticket($id: String!) { issue(id: $id) { ...Ticket } }";
@@ -177,11 +177,4 @@ pub fn missing(item: &ItemRef) -> Error {
         "Linear has no {}: it was moved or deleted, or the key can't see it",
         item.short()
     ))
-}
-
-pub fn optional<T>(found: Result<T>) -> Result<Option<T>> {
-    match found {
-        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
-        found => found.map(Some),
-    }
 }

@@ -67,7 +67,7 @@ pub struct Reading {
 impl Reading {
     /// One that found nothing, and took what [`Poll::cursor`] gave from `before` to `after`.
     pub fn between<C: Serialize + PartialEq>(
-        space: &'static str,
+        space: &str,
         repo: &Repo,
         before: Option<&C>,
         after: &C,

@@ -68,6 +68,10 @@ impl Answer {
             .context(|| format!("reading {}'s answer", self.dialect.system.title()))
     }
 
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        self.check().map(|()| self.body)
+    }
+
     pub fn message(&self) -> String {
         let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         let own = (self.dialect.message)(&body).filter(|it| !it.is_empty());

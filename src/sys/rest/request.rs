@@ -7,7 +7,7 @@ use url::Url;
 
 use super::answer::Answer;
 use super::client::Rest;
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::{Error, Result, optional};
 
 const LARGEST_ANSWER: u64 = 64 << 20;
 const MOST_REDIRECTS: usize = 5;
@@ -81,9 +81,6 @@ impl Request<'_> {
 
     /// `None` if the thing doesn't exist.
     pub fn optional<T: DeserializeOwned>(self) -> Result<Option<T>> {
-        match self.json() {
-            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
-            found => found.map(Some),
-        }
+        optional(self.json())
     }
 }

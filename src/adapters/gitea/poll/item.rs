@@ -3,7 +3,7 @@
 use crate::adapters::gitea::activity::Translator;
 use crate::adapters::gitea::wire::{Entry, Issue};
 use crate::adapters::gitea::{Gitea, reviews};
-use crate::model::{Activity, ErrorKind, ItemRef, Kind, Labelling, Repo, Result, Time, digest};
+use crate::model::{Activity, ErrorKind, ItemRef, Kind, Labelling, Repo, Result, Time};
 use crate::ports::polling::{Listed, Poll};
 
 #[derive(Clone, Copy)]
@@ -53,7 +53,7 @@ impl ItemReader<'_> {
             // It is not ours to work on, and may block one that is.
             let is_awaited = issue.is_closed() && self.poll.items.is_awaited(item)?;
             let end = transition.filter(|_| is_awaited).map(|(entry, _)| entry);
-            return Ok(Vec::from_iter(end.map(|it| translator.entry(it, look_at_blockers()))));
+            return Ok(Vec::from_iter(end.map(|it| translator.entry(it, Kind::LOOK_AT_BLOCKERS))));
         }
         let mut found = Vec::from_iter(comments.iter().map(|it| translator.comment(it)));
         found.extend(transition.map(|(entry, kind)| translator.entry(entry, kind)));
@@ -97,15 +97,11 @@ impl ItemReader<'_> {
         }
         let (approved, now) = (self.poll.items.approved_text(&of.item)?, issue.subject(self.repo));
         Ok(approved.filter(|(text, _)| text.differs_from(&now)).map(|(_, approved_at)| {
-            let text = digest(&format!("{}\n{}", now.title, now.body));
+            let text = now.text_digest();
             let id = format!("{}:{}:{text}", of.item.key(), approved_at.millis());
             of.activity(("edit", id), None, issue.updated_at, Kind::Edited)
         }))
     }
-}
-
-fn look_at_blockers() -> Kind {
-    Kind::Dependencies { is_second_look: false }
 }
 
 /// Of an item's closes and reopenings only the last counts, and only if it still holds.
@@ -128,9 +124,13 @@ fn change(of: &Translator, issue: &Issue, entry: &Entry, timeline: &[Entry]) -> 
             (!is_undone).then(|| of.labeled(issue, entry, &label.name))
         }
         ("label", Some(_)) => Some(of.entry(entry, Kind::Unlabeled)),
-        ("add_dependency" | "remove_dependency", _) => Some(of.entry(entry, look_at_blockers())),
+        ("add_dependency" | "remove_dependency", _) => {
+            Some(of.entry(entry, Kind::LOOK_AT_BLOCKERS))
+        }
         // It may have left its draft.
-        ("change_title", _) if issue.is_pull_request() => Some(of.entry(entry, look_at_blockers())),
+        ("change_title", _) if issue.is_pull_request() => {
+            Some(of.entry(entry, Kind::LOOK_AT_BLOCKERS))
+        }
         _ => None,
     }
 }

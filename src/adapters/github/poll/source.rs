@@ -27,7 +27,7 @@ impl Source for GitHub {
     }
 
     fn finish(&self) -> Result<()> {
-        self.save_quotas()
+        self.shared.limits.save()
     }
 }
 

@@ -10,11 +10,9 @@ use crate::adapters::gitlab::GitLab;
 use crate::adapters::gitlab::activity::Translator;
 use crate::adapters::gitlab::lists::Lists;
 use crate::adapters::gitlab::wire::{Event, Item, Note};
-use crate::model::{Activity, ErrorKind, ItemRef, Kind, Labelling, Result, Time, digest};
+use crate::model::{Activity, ErrorKind, ItemRef, Kind, Labelling, Result, Time};
 use crate::ports::polling::{Listed, Poll};
 
-/// A label this soon after the item, by its author, may have come from a template.
-const OPENING: Duration = Duration::from_secs(10);
 /// How long after an edit its record may still be missing.
 const RECORDING: Duration = Duration::from_secs(5);
 
@@ -60,8 +58,9 @@ impl ItemReader<'_> {
         if !self.poll.interest(&name.repo).wants(&name.repo, &item) {
             // It is not ours to work on, and may block one that is.
             let is_awaited = item.is_closed() && self.poll.items.is_awaited(name)?;
-            let end =
-                transition.filter(|_| is_awaited).map(|(it, _)| of.event(it, look_at_blockers()));
+            let end = transition
+                .filter(|_| is_awaited)
+                .map(|(it, _)| of.event(it, Kind::LOOK_AT_BLOCKERS));
             return Ok(Vec::from_iter(end));
         }
         let mut found = self.words(&of, &notes)?;
@@ -123,20 +122,17 @@ impl ItemReader<'_> {
         let editors = edits.iter().map(|edit| edit.by.person());
         let editor =
             editors.min_by_key(|by| by.as_ref().is_some_and(|it| self.poll.config.authorizes(it)));
-        let id =
-            format!("{}:{}", approved_at.millis(), digest(&format!("{}\n{}", now.title, now.body)));
+        let id = format!("{}:{}", approved_at.millis(), now.text_digest());
         let at = last.map_or(item.updated_at, |it| it.min(item.updated_at));
         Ok(Some(of.activity(("edit", id), editor.flatten(), at, Kind::Edited)))
     }
 }
 
-fn look_at_blockers() -> Kind {
-    Kind::Dependencies { is_second_look: false }
-}
-
 fn recorded(note: &Note) -> Option<Kind> {
     let says = |phrases: &[&str]| phrases.iter().any(|it| note.record().contains(it));
-    says(&OF_BLOCKERS).then(look_at_blockers).or(says(&OF_OPINIONS).then_some(Kind::PullChanged))
+    says(&OF_BLOCKERS)
+        .then_some(Kind::LOOK_AT_BLOCKERS)
+        .or(says(&OF_OPINIONS).then_some(Kind::PullChanged))
 }
 
 /// Of an item's closes and reopenings only the last counts, and only if it still holds.
@@ -168,7 +164,7 @@ fn labelling(
     if all.iter().any(|it| it.id > event.id && is_about_it(it)) {
         return None;
     }
-    let at_opening =
-        event.by.person() == item.by() && event.created_at.since(item.created_at) <= OPENING;
+    let at_opening = event.by.person() == item.by()
+        && event.created_at.since(item.created_at) <= Labelling::OPENING;
     Some(of.event(event, Kind::Labeled(Labelling { label, at_opening, may_be_renamed })))
 }

@@ -10,8 +10,7 @@ use crate::adapters::jira::wire::{Issue, person};
 use crate::config::Config;
 use crate::model::keyword::{self, Reading};
 use crate::model::{
-    Activity, ErrorKind, ItemRef, Kind, Labelling, Origin, Person, Result, Subject, Time, digest,
-    marker,
+    Activity, ErrorKind, ItemRef, Kind, Labelling, Origin, Person, Result, Subject, Time, marker,
 };
 use crate::ports::polling::{Listed, Poll};
 use crate::ports::tracker::Tracker;
@@ -94,12 +93,7 @@ impl IssueReader<'_> {
             }
         } else if issue.is_closed() && poll.items.is_awaited(item)? {
             // It is not ours to work on, and blocks one that is.
-            found.extend(
-                transition.map(|it| Activity {
-                    kind: Kind::Dependencies { is_second_look: false },
-                    ..it
-                }),
-            );
+            found.extend(transition.map(|it| Activity { kind: Kind::LOOK_AT_BLOCKERS, ..it }));
         }
         found.retain(|it| is_news(it.at));
         found.extend(self.edit(&subject)?);
@@ -160,11 +154,7 @@ impl IssueReader<'_> {
                 found.push(self.of_entry(entry, "order", Kind::Unlabeled));
             }
             if entry.changes("Link") {
-                found.push(self.of_entry(
-                    entry,
-                    "link",
-                    Kind::Dependencies { is_second_look: false },
-                ));
+                found.push(self.of_entry(entry, "link", Kind::LOOK_AT_BLOCKERS));
             }
             removed_later.extend(removed);
         }
@@ -184,8 +174,7 @@ impl IssueReader<'_> {
         let edits = || history.iter().filter(|it| it.is_edit_since(approved_at));
         let is_authorized = |it: &&Entry| it.by().is_some_and(|by| poll.config.authorizes(&by));
         Ok(edits().min_by_key(is_authorized).zip(edits().next_back()).map(|(answerable, last)| {
-            let id =
-                format!("{}:edit:{}", last.id, digest(&format!("{}\n{}", now.title, now.body)));
+            let id = format!("{}:edit:{}", last.id, now.text_digest());
             self.activity(id, answerable.by(), last.created, Kind::Edited)
         }))
     }

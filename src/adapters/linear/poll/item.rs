@@ -11,7 +11,6 @@ use crate::ports::polling::{Listed, Poll};
 
 /// How long after a change its entry may be missing from the history.
 pub const SETTLING: Duration = Duration::from_secs(3);
-const LOOK_AT_BLOCKERS: Kind = Kind::Dependencies { is_second_look: false };
 
 pub struct ItemReader<'a> {
     poll: &'a Poll<'a>,
@@ -61,7 +60,9 @@ impl<'a> ItemReader<'a> {
             // It is not ours to work on, and may block one that is.
             let is_awaited = ticket.is_closed() && self.poll.items.is_awaited(item)?;
             let end = transition.filter(|_| is_awaited);
-            return Ok(Vec::from_iter(end.map(|it| Activity { kind: LOOK_AT_BLOCKERS, ..it })));
+            return Ok(Vec::from_iter(
+                end.map(|it| Activity { kind: Kind::LOOK_AT_BLOCKERS, ..it }),
+            ));
         }
         let here_since = since.max(self.issue.moved_at().unwrap_or_default());
         let comments = self.issue.comments.nodes.iter().filter(|it| it.created_at >= here_since);
@@ -138,7 +139,7 @@ impl<'a> ItemReader<'a> {
             {
                 before.relations = relations.to_vec();
                 let key = format!("{id}:{}:{}", now.millis(), digest(&relations.concat()));
-                found.push(self.of.activity(("relations", key), None, now, LOOK_AT_BLOCKERS));
+                found.push(self.of.activity(("relations", key), None, now, Kind::LOOK_AT_BLOCKERS));
             }
         }
         before.id.clone_from(id);
@@ -164,7 +165,7 @@ impl<'a> ItemReader<'a> {
             }
             None => editors.pop().flatten(),
         };
-        let text = digest(&format!("{}\n{}", text.title, text.body));
+        let text = text.text_digest();
         let key = ("edit", format!("{}:{}:{text}", self.ticket.id, since.millis()));
         Ok(Some(self.of.activity(key, by, updated_at, Kind::Edited)))
     }
