@@ -178,7 +178,7 @@ fn revoke(step: &mut Step, named: &str) -> Result<Done, Refusal> {
 fn logins(text: &str) -> Result<Vec<&str>, Refusal> {
     let words = text.lines().next().unwrap_or("").split([' ', '\t', ',']);
     let words: Vec<&str> =
-        words.filter(|word| !word.is_empty() && !word.starts_with("instance:")).collect();
+        words.filter(|word| !word.is_empty() && !guards::is_address(word)).collect();
     // Among other words only mentions count, so that "please" is not taken for a login.
     let named = words.iter().filter(|word| words.len() == 1 || word.starts_with('@'));
     let logins: Vec<&str> =
@@ -223,6 +223,7 @@ mod tests {
     fn only_mentions_or_a_lone_word_are_logins() {
         assert_eq!(logins("@carol, @Dan please.\n@eve").unwrap(), ["carol", "Dan"]);
         assert_eq!(logins("carol instance:laptop").unwrap(), ["carol"]);
+        assert_eq!(logins("Instance:laptop carol").unwrap(), ["carol"]);
         for text in ["", "carol please", "@org/team", "@"] {
             assert!(logins(text).is_err(), "{text}");
         }

@@ -7,6 +7,8 @@ use crate::model::{
     Activity, DropReason, Kind, Origin, OutOfScope, Person, Refusal, ReviewState, marker, shown,
 };
 
+const ADDRESS: &str = "instance:";
+
 /// What someone may do on an item, by the config as it is now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -58,9 +60,7 @@ pub fn brings_words(activity: &Activity, command: &Command) -> bool {
     let (names_people, names_harness) =
         (command.word.ends_with("-collaborator"), command.word == "switch");
     let lines = command.rest.lines().skip(names_people.into());
-    let is_word = |it: &&str| {
-        it.contains(char::is_alphanumeric) && !it.to_ascii_lowercase().starts_with("instance:")
-    };
+    let is_word = |it: &&str| it.contains(char::is_alphanumeric) && !is_address(it);
     lines.flat_map(str::split_whitespace).filter(is_word).nth(names_harness.into()).is_some()
         || matches!(&activity.kind, Kind::Review(review)
             if review.state != ReviewState::Commented
@@ -220,10 +220,15 @@ fn address(config: &Config) -> &String {
     if config.cluster.is_on() { &config.cluster.name } else { &config.instance.name }
 }
 
+/// Whether the word says which instance a command is for, and so is none of its arguments.
+pub fn is_address(word: &str) -> bool {
+    word.to_ascii_lowercase().starts_with(ADDRESS)
+}
+
 /// The distinct names written as `instance:NAME`.
 fn addressees(text: &str) -> Vec<String> {
     let text = shown::prose(text).to_ascii_lowercase();
-    let named = text.split_whitespace().filter_map(|word| word.strip_prefix("instance:"));
+    let named = text.split_whitespace().filter_map(|word| word.strip_prefix(ADDRESS));
     let mut names: Vec<String> =
         named.map(|name| name.trim_end_matches(['.', ',', ';', '!']).to_owned()).collect();
     names.retain(|name| !name.is_empty());

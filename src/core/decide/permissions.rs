@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::effect::{Effect, Task};
 use super::facts::Facts;
+use super::guards;
 use super::input::{PermissionChange, Reply, Written};
 use super::step::Step;
 use crate::config::Config;
@@ -150,7 +151,7 @@ impl PermissionStep<'_> {
 
     fn answer(&mut self, reply: &Reply) -> Result<Outcome> {
         self.drop_abandoned()?;
-        let words = reply.words.split(' ').filter(|word| !word.starts_with("instance:"));
+        let words = reply.words.split(' ').filter(|word| !guards::is_address(word));
         let words = Vec::from_iter(words).join(" ");
         let (id, reason) = permission::split_id(&words);
         let written = match &reply.written {

@@ -43,7 +43,7 @@ pub fn switched_to<'a>(item: &Item, of: &ItemRef, config: &'a Config) -> Option<
 pub fn by_hand(step: &mut Step, activity: &Activity, words: &str) -> Result<Result<Done, Refusal>> {
     let (config, of) = (step.config, step.item.listener(activity.target.item()));
     let mut words = words.lines().next().unwrap_or_default().split_whitespace();
-    let name = words.find(|word| !word.starts_with("instance:")).unwrap_or_default();
+    let name = words.find(|word| !guards::is_address(word)).unwrap_or_default();
     let name = name.trim_matches(['`', '.', ',']).to_ascii_lowercase();
     let offered = || config.harnesses.iter().filter(|harness| harness.program().is_some());
     let Some(harness) = offered().find(|harness| harness.name == name) else {
