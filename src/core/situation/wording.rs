@@ -154,13 +154,12 @@ impl Call {
             Self::Cycle(_) => {
                 "Remove one of these dependencies, or close one of the issues.".into()
             }
-            Self::Permission { id } => {
-                format!(
-                    "Comment `{} {id}` or `{} {id}`.",
-                    config.phrase("allow"),
-                    config.phrase("deny")
-                )
-            }
+            Self::Permission { id } => match [true, false].map(|it| config.answer_phrase(it)) {
+                [Some(allow), Some(deny)] => format!("Comment `{allow} {id}` or `{deny} {id}`."),
+                _ => format!(
+                    "Run `the-loop allow {id}` or `the-loop deny {id}` on the operator's machine."
+                ),
+            },
             Self::Question(_) => "Answer in a comment.".into(),
             Self::Gate(gate) => gate.answer.clone(),
             Self::Escalated => {
@@ -271,5 +270,28 @@ fn spans(names: &[String]) -> String {
     match names.len().saturating_sub(MOST_NAMED) {
         0 => named.join(", "),
         more => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::config::ConfigSource;
+
+    #[test]
+    fn a_permission_request_is_never_to_be_answered_with_another_commands_keyword() {
+        let action = |control: &str| {
+            let source = ConfigSource::named(Path::new("/nowhere/cli-config.yaml")).unwrap();
+            let yaml = format!("routing: {{control: {{{control}}}}}");
+            let config = Config::from_bytes(&source, Some(yaml.as_bytes())).unwrap();
+            Call::Permission { id: "p-1".into() }.action(&"octo/app#1".parse().unwrap(), &config)
+        };
+        assert_eq!(action(""), "Comment `the-loop allow p-1` or `the-loop deny p-1`.");
+        let own = "commands: {allow: {graph: pdlc-adhoc-loop}}";
+        assert!(action(own).starts_with("Run `the-loop allow p-1`"));
+        let renamed = format!("{own}, keywords: {{allow: the-loop permit}}");
+        assert!(action(&renamed).starts_with("Comment `the-loop permit p-1`"));
     }
 }
