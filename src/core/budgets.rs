@@ -125,8 +125,10 @@ pub fn meter_standing(engine: &Engine) -> Result<()> {
         Err(error) if error.kind == ErrorKind::Unavailable => return Ok(()),
         statuses => statuses?,
     };
-    agents.iter().zip(&statuses).try_for_each(|(agent, status)| {
+    let mut outcome = Ok(());
+    for (agent, status) in agents.iter().zip(&statuses) {
         let clues = Clues { status: Some(status), ..Clues::default() };
-        engine.meter(&agent.owner, agent, clues).map(drop)
-    })
+        outcome = outcome.and(engine.meter(&agent.owner, agent, clues).map(drop));
+    }
+    outcome
 }
