@@ -56,9 +56,7 @@ impl Disk<'_> {
     pub fn env(&self) -> Env<'_> {
         Env { config: self.0, inputs: self, now: Time::now() }
     }
-}
 
-impl Disk<'_> {
     /// Those that can't be started here. One that a checkout brings along is taken to be there.
     pub fn harnesses_lacking(&self) -> Result<Vec<String>> {
         let is_in_checkout = |name: &String| {

@@ -38,9 +38,6 @@ impl<'a> Step<'a> {
         pulls: &[(ItemRef, PathBuf)],
         was_cleaned_up: bool,
     ) -> Result<()> {
-        if !self.env.is_on() {
-            return Ok(());
-        }
         let wanted = definition::loop_for_word(self.env.config, word);
         // What was committed during a loop that has ended here is not to be gone on from.
         if loops.is_none()

@@ -12,7 +12,7 @@ impl<'a> Step<'a> {
     pub fn hear(&mut self, loops: &mut Loops, activity: &Activity) -> Result<Option<String>> {
         let ticket = activity.target.item().unwrap_or(self.item);
         let said = Statement::of(self.env.config, self.item, activity);
-        let Some(said) = said.filter(|_| self.env.is_on() && !loops.has_closed(ticket)) else {
+        let Some(said) = said.filter(|_| !loops.has_closed(ticket)) else {
             return Ok(None);
         };
         let mut run = self.addressed(loops, ticket)?;

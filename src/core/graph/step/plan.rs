@@ -12,7 +12,7 @@ use crate::core::graph::{moves, wording};
 use crate::model::{ErrorKind, Event, ItemRef, Result, Time};
 
 /// After an error, the step and the loops that it was given are to be dropped. While the graph is
-/// turned off, only a change or a cleanup does anything.
+/// turned off, its caller asks it nothing but [`Self::check_word`].
 pub struct Step<'a> {
     pub effects: Vec<Effect>,
     pub events: Vec<Event>,
@@ -43,9 +43,6 @@ impl<'a> Step<'a> {
     /// Ends the item's loop, and withdraws every approval.
     pub fn cleanup(&mut self, loops: &mut Loops) -> Result<()> {
         loops.approvals.clear();
-        if !self.env.is_on() {
-            return Ok(());
-        }
         let mut run = match self.own_run(loops) {
             // A graph that can no longer be loaded must not make its item impossible to clean up.
             Err(error) if error.kind == ErrorKind::Config => {

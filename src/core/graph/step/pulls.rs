@@ -20,7 +20,7 @@ impl Step<'_> {
         has_agent: bool,
         own_checkout: Option<&Path>,
     ) -> Result<()> {
-        if !self.env.is_on() || pull == self.item {
+        if pull == self.item {
             return Ok(());
         }
         self.list(loops, pull, PullState::Open);
@@ -49,7 +49,7 @@ impl Step<'_> {
     /// A merge completes the pull request's loop. Closing it unmerged drops that loop.
     pub fn pull_closed(&mut self, loops: &mut Loops, pull: &ItemRef, merged: bool) -> Result<()> {
         loops.approvals.retain(|approval| approval.pull_request != *pull);
-        if !self.env.is_on() || pull == self.item {
+        if pull == self.item {
             return Ok(());
         }
         self.list(loops, pull, if merged { PullState::Merged } else { PullState::Closed });
