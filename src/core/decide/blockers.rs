@@ -4,7 +4,6 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use super::effect::Effect;
 use super::step::Step;
 use super::{blocker_lines, talk};
 use crate::core::item::Item;
@@ -18,7 +17,7 @@ const SETTLING: Duration = Duration::from_secs(120);
 /// Each costs a request whenever the item looks.
 const MOST_NAMED: usize = 50;
 
-enum Standing {
+enum Progress {
     /// Closed, or its work is merged.
     Done,
     /// Its work is in these green pull requests, each with the branch that it would be merged into.
@@ -90,18 +89,18 @@ fn begin_loop(step: &mut Step) -> Result<()> {
 fn look(step: &mut Step, linked: Vec<ItemRef>) -> Result<()> {
     let (mut open, mut watched, mut ready) = (Vec::new(), Vec::new(), Vec::new());
     for blocker in candidates(step, &linked) {
-        match standing(step, &blocker, linked.contains(&blocker))? {
-            Standing::Done => {}
-            Standing::Ready(pulls) => {
+        match progress(step, &blocker, linked.contains(&blocker))? {
+            Progress::Done => {}
+            Progress::Ready(pulls) => {
                 watched.extend(pulls.iter().map(|(head, _)| head.pull_request.clone()));
                 watched.push(blocker);
                 ready.extend(pulls);
             }
-            Standing::Open(pulls) => {
+            Progress::Open(pulls) => {
                 watched.extend(pulls);
                 open.push(blocker);
             }
-            Standing::Missing => {
+            Progress::Missing => {
                 let name = blocker.short();
                 let said = format!(
                     "This names {name} as a blocker, but that does not exist or I can't read it, \
@@ -116,8 +115,7 @@ fn look(step: &mut Step, linked: Vec<ItemRef>) -> Result<()> {
     // News that is decided before this is committed does not find the item waiting.
     if let Some(new) = open.iter().chain(&watched).find(|it| is_unheard(it)) {
         let key = format!("awaits:{}:{}:{}", step.id.key(), new.key(), step.now.millis());
-        let activity = news(step, key, step.id);
-        step.effects.push(Effect::Forward { to: step.id.clone(), activity });
+        step.forward(step.id, news(step, key, step.id));
     }
     let queue = &mut step.item.queue;
     (queue.blockers, queue.watched, queue.bases) = (open, watched, tops(ready));
@@ -140,18 +138,18 @@ fn candidates(step: &mut Step, linked: &[ItemRef]) -> Vec<ItemRef> {
     linked.iter().chain(&named).map(|it| step.config.respelled(it)).collect()
 }
 
-fn standing(step: &Step, blocker: &ItemRef, is_known_open: bool) -> Result<Standing> {
+fn progress(step: &Step, blocker: &ItemRef, is_known_open: bool) -> Result<Progress> {
     // A ticket's text must not send the token to a host of its choosing.
     if blocker.repo.host() != step.id.repo.host() && !step.config.declares(&blocker.repo) {
-        return Ok(Standing::Missing);
+        return Ok(Progress::Missing);
     }
     if !is_known_open {
         match step.facts.subject(blocker) {
-            Ok(Some(subject)) if subject.closed => return Ok(Standing::Done),
+            Ok(Some(subject)) if subject.closed => return Ok(Progress::Done),
             Ok(Some(_)) => {}
-            Ok(None) => return Ok(Standing::Missing),
+            Ok(None) => return Ok(Progress::Missing),
             Err(error) if matches!(error.kind, ErrorKind::Refused | ErrorKind::NotFound) => {
-                return Ok(Standing::Missing);
+                return Ok(Progress::Missing);
             }
             Err(error) => return Err(error),
         }
@@ -175,9 +173,9 @@ fn standing(step: &Step, blocker: &ItemRef, is_known_open: bool) -> Result<Stand
         }
     }
     Ok(match open.len() {
-        0 if is_merged => Standing::Done,
-        count if count > 0 && count == ready.len() => Standing::Ready(ready),
-        _ => Standing::Open(open),
+        0 if is_merged => Progress::Done,
+        count if count > 0 && count == ready.len() => Progress::Ready(ready),
+        _ => Progress::Open(open),
     })
 }
 
@@ -230,10 +228,10 @@ fn name_cycle(step: &mut Step) -> Result<()> {
         return Ok(());
     }
     // The others find for themselves that it has formed, or is broken.
-    for other in cycle.iter().chain(&before).filter(|it| *it != step.id) {
-        let key = format!("cycle:{}:{}", step.id.key(), step.now.millis());
-        let activity = news(step, key, other);
-        step.effects.push(Effect::Forward { to: other.clone(), activity });
+    let id = step.id;
+    for other in cycle.iter().chain(&before).filter(|it| *it != id) {
+        let key = format!("cycle:{}:{}", id.key(), step.now.millis());
+        step.forward(other, news(step, key, other));
     }
     if !cycle.is_empty() {
         let names = Vec::from_iter(cycle.iter().chain([step.id]).map(ItemRef::short));
@@ -285,8 +283,7 @@ pub fn tell_waiters(step: &mut Step, before: &Item, cause: Option<&Activity>) ->
         None => return Ok(()),
     };
     for to in step.facts.waiters(step.id)? {
-        let activity = news(step, key.clone(), to);
-        step.effects.push(Effect::Forward { to: to.clone(), activity });
+        step.forward(to, news(step, key.clone(), to));
     }
     Ok(())
 }

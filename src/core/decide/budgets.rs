@@ -5,10 +5,10 @@
 
 use std::time::Duration;
 
-use super::effect::{Effect, Task};
+use super::effect::Task;
 use super::input::Metered;
 use super::step::Step;
-use super::{supervision, watching};
+use super::{instructions, watching};
 use crate::config::Config;
 use crate::core::item::{Allowance, Item};
 use crate::core::situation::Call;
@@ -107,10 +107,8 @@ fn interrupt(step: &mut Step, of: &ItemRef) -> Result<()> {
     let Some(agent) = live_agent(step, of) else { return Ok(()) };
     step.task(Task::Interrupt(agent));
     step.item.allowance.interrupted.insert(of.clone(), step.now);
-    if supervision::unsent(step, of, supervision::AFTER_BUDGET)?.is_empty() {
-        supervision::tell(step, of, supervision::AFTER_BUDGET);
-    }
-    supervision::log(step, of, Event::warning("budget.interrupted"));
+    instructions::tell_once(step, of, instructions::AFTER_BUDGET)?;
+    step.log_in_session(Event::warning("budget.interrupted"), of);
     Ok(())
 }
 
@@ -131,9 +129,7 @@ fn release(step: &mut Step) -> Result<()> {
         end(step, &of, false);
     }
     for row in step.facts.backlog()?.iter().filter(|row| row.waits_for(&Wait::Budget)) {
-        let mut row = row.clone();
-        row.retry_at(step.now);
-        step.effects.push(Effect::Update(row));
+        step.retry(row);
     }
     Ok(())
 }

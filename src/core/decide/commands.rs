@@ -1,6 +1,6 @@
 //! An authorized person's control words. The last one wins, in whatever order they arrive.
 
-use super::effect::{Effect, Task};
+use super::effect::Task;
 use super::ending::{self, Ending};
 use super::step::Step;
 use super::{budgets, gaps, guards, permissions, sessions, start, supervision, switching, talk};
@@ -96,7 +96,7 @@ pub fn obey(step: &mut Step, row: &Row, command: &Command) -> Result<Outcome> {
     }
     // A resume has set a parked start going, and these wait behind it.
     if done == Done::Resumed {
-        step.effects.push(Effect::Tell { to: step.id.clone(), text });
+        step.tell(step.id, text);
     }
     Ok(Outcome::Done(done))
 }
@@ -115,9 +115,9 @@ fn pause(step: &mut Step, row: &Row) -> Obeyed {
 
 fn resume(step: &mut Step, row: &Row) -> Obeyed {
     let parked = step.facts.backlog()?.iter().filter(|row| row.state == RowState::Parked);
-    let parked: Vec<Row> = parked.cloned().collect();
+    let parked = Vec::from_iter(parked);
     // A parked command that is tried again must not find itself overruled by this.
-    let is_last_word = step.item.is_paused() || !parked.iter().any(Row::is_undecided);
+    let is_last_word = step.item.is_paused() || !parked.iter().any(|row| row.is_undecided());
     if is_last_word && !step.item.is_live() {
         return Ok(Err(Refusal::NothingToResume(step.config.phrase("start"))));
     }
@@ -128,10 +128,7 @@ fn resume(step: &mut Step, row: &Row) -> Obeyed {
     if is_last_word {
         record(step, &row.activity, "resume");
     }
-    for mut row in parked {
-        row.retry_at(step.now);
-        step.effects.push(Effect::Update(row));
-    }
+    parked.into_iter().for_each(|row| step.retry(row));
     step.item.recent_prompts.clear();
     step.item.sessions.set_status(SessionStatus::Active);
     step.log(Event::info("session.resumed").item(step.id));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::effect::{Effect, Task};
+use super::effect::Task;
 use super::guards::{self, Role};
 use super::merging;
 use super::step::Step;
@@ -95,7 +95,7 @@ fn clear_backlog(step: &mut Step, cause: Option<&Row>, ending: Ending) -> Result
             false => step.drop(&row.activity, DropReason::SessionClosed),
         };
         undelivered += u32::from(has_words(config, row) && matches!(outcome, Outcome::Dropped(_)));
-        finish(step, row, outcome);
+        step.finish(row, outcome);
     }
     if undelivered > 0 {
         let notice = format!(
@@ -119,7 +119,7 @@ fn has_words(config: &Config, row: &Row) -> bool {
 /// say, the ending goes on, and people are told to write again.
 pub fn was_taken(step: &Step, row: &Row, ends_agent: bool) -> bool {
     let of = row.session.as_ref().and_then(|session| session.item());
-    let agent = of.and_then(|of| step.item.sessions.session(of)?.agent(of));
+    let agent = of.and_then(|of| step.item.agent_of(of));
     let enough = if ends_agent { Trace::Recorded } else { Trace::Confirmed };
     agent.zip(row.marker.as_ref()).is_some_and(|(agent, marker)| {
         step.facts.trace(&agent, marker).is_ok_and(|trace| *trace >= enough)
@@ -129,8 +129,7 @@ pub fn was_taken(step: &Step, row: &Row, ends_agent: bool) -> bool {
 /// Any other undecided row is decided as usual afterwards.
 fn needs_a_session(step: &Step, row: &Row) -> bool {
     let (config, activity) = (step.config, &row.activity);
-    let is_heard = guards::screen(config, activity).is_none()
-        && guards::role(config, Some(&step.item), activity) != Role::Stranger;
+    let is_heard = guards::is_heard(config, &step.item, activity);
     let is_about_people = guards::authorized_word(config, activity)
         .is_some_and(|word| word.ends_with("-collaborator"));
     let is_about_the_ticket =
@@ -140,12 +139,6 @@ fn needs_a_session(step: &Step, row: &Row) -> bool {
 
 fn comes_before(row: &Row, cause: Option<&Row>) -> bool {
     cause.is_none_or(|cause| row.id != cause.id && row.precedes(cause))
-}
-
-fn finish(step: &mut Step, row: &Row, outcome: Outcome) {
-    let mut row = row.clone();
-    row.finish(outcome);
-    step.effects.push(Effect::Update(row));
 }
 
 /// The starts from before `cause` that are still held up, by the tracker or by their clone.
@@ -177,7 +170,7 @@ pub fn void_overtaken_commands(step: &mut Step, later: &Row) -> Result<()> {
         if comes_before(row, Some(later)) && is_command(step, row) {
             undelivered += u32::from(has_words(step.config, row));
             let outcome = step.drop(&row.activity, DropReason::Superseded);
-            finish(step, row, outcome);
+            step.finish(row, outcome);
         }
     }
     if undelivered > 0 {

@@ -36,6 +36,11 @@ pub fn role_of(config: &Config, item: Option<&Item>, person: Option<&Person>) ->
     }
 }
 
+/// Whether it passes the guards, and comes from someone who may talk to the item's agent.
+pub fn is_heard(config: &Config, item: &Item, activity: &Activity) -> bool {
+    screen(config, activity).is_none() && role(config, Some(item), activity) != Role::Stranger
+}
+
 pub fn reading(config: &Config, activity: &Activity) -> Reading {
     match (&activity.kind, activity.body()) {
         (Kind::Command(command), _) => Reading::Command(command.clone()),

@@ -19,9 +19,7 @@ pub fn hear(step: &mut Step, activity: &Activity) -> Result<()> {
     else {
         return Ok(());
     };
-    let is_pull = pull != step.id
-        || activity.is_on_pull_request()
-        || step.item.approval.as_ref().is_some_and(|it| it.subject.is_pull_request);
+    let is_pull = pull != step.id || activity.is_on_pull_request() || step.item.is_pull_request();
     let said = graph::approval_in(&comment.body);
     let Some(approves) = said.filter(|&approves| is_pull && !(approves && comment.edited)) else {
         return Ok(());

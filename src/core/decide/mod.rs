@@ -4,6 +4,7 @@ mod activity;
 mod arming;
 mod blocker_lines;
 mod blockers;
+mod breaker;
 mod budgets;
 mod checks;
 mod clashes;
@@ -15,7 +16,9 @@ mod entry;
 mod facts;
 mod gaps;
 mod guards;
+mod holding;
 mod input;
+mod instructions;
 mod labels;
 mod merge_queue;
 mod merging;
@@ -44,10 +47,12 @@ mod tests;
 mod usage_limits;
 mod watching;
 
+pub use breaker::looks_like_a_reply_loop;
 pub use effect::{Effect, Task};
 pub use entry::{Decision, decide, decide_standing};
 pub use facts::{Fact, Facts, Need};
 pub use guards::{Role, asks_to_start, reading, role, starts};
+pub use holding::hold;
 pub use input::{
     Comparison, Input, Metered, Move, MoveCause, PermissionChange, PullSeen, PullSight,
     Registration, Remains, Reply, Report, Request, Rerun, Unpushed, Written,
@@ -55,7 +60,6 @@ pub use input::{
 pub use labels::harness_named;
 pub use permissions::PermissionStep;
 pub use priority::{Priority, priority};
-pub use reports::{hold, looks_like_a_reply_loop};
 pub use reviews::is_reviewers;
 pub use sessions::gets_own_agent;
 pub use step::{about, dropped, reaction};

@@ -3,9 +3,10 @@
 
 use super::effect::{Effect, Task};
 use super::input::{Move, MoveCause, Remains, Unpushed};
+use super::instructions::{self, AFTER_LIMIT, TAKE_OVER};
 use super::step::Step;
-use super::{sessions, supervision, switching};
-use crate::core::item::{Doing, Switch};
+use super::{sessions, switching};
+use crate::core::item::Switch;
 use crate::model::text::code_span;
 use crate::model::{DropReason, Event, ItemRef, Outcome, Outgoing, Result, RowState};
 use crate::store::records::Session;
@@ -45,7 +46,7 @@ fn queue_again(step: &mut Step) -> Result<usize> {
     for row in step.facts.backlog()?.iter().filter(|row| !row.is_undecided()) {
         let mut row = row.clone();
         let was_under_way = row.marker.take().is_some();
-        if was_under_way && switching::is_call_to_go_on(&row.activity) {
+        if was_under_way && instructions::says(&row.activity, &[TAKE_OVER]) {
             row.finish(Outcome::Dropped(DropReason::Superseded));
         } else if was_under_way {
             repeated += 1;
@@ -72,16 +73,14 @@ fn begin_anew(step: &mut Step, of: &ItemRef) -> Result<()> {
     if !session.is_live() {
         return Ok(());
     }
-    supervision::withdraw(step, of, supervision::AFTER_LIMIT)?;
+    instructions::withdraw(step, of, AFTER_LIMIT)?;
     let watch = step.item.supervision.entry(of.clone()).or_default();
-    match watch.doing {
-        // It waits for a person or for a check, and that is what launches the next agent.
-        Doing::Idle | Doing::Dead { .. } | Doing::GaveUp { .. } | Doing::Stalled => {
-            (watch.is_asleep, watch.is_left_alone, watch.since) = (true, false, None);
-            Ok(())
-        }
-        _ => switching::go_on(step, of),
+    if !watch.doing.is_at_rest() {
+        return switching::go_on(step, of);
     }
+    // It waits for a person or for a check, and that is what launches the next agent.
+    (watch.is_asleep, watch.is_left_alone, watch.since) = (true, false, None);
+    Ok(())
 }
 
 /// Two members may have given one name to two agents.

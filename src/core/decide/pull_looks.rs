@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use super::effect::Effect;
 use super::input::{PullSeen, PullSight};
 use super::step::Step;
-use super::{clashes, pulls, supervision};
+use super::{clashes, instructions, pulls};
 use crate::core::item::{Checks, ChecksState, Look, Pull, PullStage, ReviewStanding};
 use crate::core::prompt;
 use crate::model::{Error, Event, ItemRef, Notice, Result, Time, text};
@@ -187,7 +186,7 @@ fn announce(step: &mut Step, id: &ItemRef) {
         let said = format!("{} is open: {}", id.short(), text::code_span(&pull.title, 300));
         step.notify(Notice { url: pull.url.clone(), ..Notice::new("pr.opened", step.id, said) });
     }
-    let is_raised = pull.following.failure_raised.as_ref() == Some(&pull.head);
+    let is_raised = pull.is_failure_raised();
     if pull.checks.state == ChecksState::Failed && !step.config.routing.ci.autofix && !is_raised {
         pull.following.failure_raised = Some(pull.head.clone());
         let said = format!(
@@ -204,7 +203,7 @@ fn announce(step: &mut Step, id: &ItemRef) {
 fn tell_conflict(step: &mut Step, id: &ItemRef, state: &PullState) -> Result<()> {
     let (pull, opening) = (pulls::entry(step, id).clone(), prompt::conflict_opening(id));
     if state.mergeable == Some(true) && pull.following.conflict_told.is_some() {
-        return supervision::withdraw(step, id, &opening);
+        return instructions::withdraw(step, id, &opening);
     }
     // Where the token can't read the base's commit, it is once for each head.
     let against = if pull.base_commit.is_empty() { &pull.head } else { &pull.base_commit };
@@ -214,8 +213,8 @@ fn tell_conflict(step: &mut Step, id: &ItemRef, state: &PullState) -> Result<()>
     pulls::entry(step, id).following.conflict_told = Some(against.clone());
     let event = Event::warning("pr.conflict").item(step.id).with("pull_request", id);
     step.log(event.with("base", &pull.base).with("base_sha", &pull.base_commit));
-    if supervision::unsent(step, id, &opening)?.is_empty() {
-        step.effects.push(Effect::Tell { to: id.clone(), text: prompt::conflict(id, &pull) });
+    if instructions::unsent(step, id, &opening)?.is_empty() {
+        step.tell(id, prompt::conflict(id, &pull));
     }
     Ok(())
 }

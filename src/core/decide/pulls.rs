@@ -1,7 +1,6 @@
 //! Which pull requests an item sees through. News of one only causes a look at it, so news may come
 //! late, twice and in any order.
 
-use super::effect::Effect;
 use super::guards::{self, Role};
 use super::step::Step;
 use crate::core::item::{Doing, Item, Look, Pull, PullStage};
@@ -12,7 +11,7 @@ use crate::model::{Activity, Done, ItemRef, Kind, Origin, Outcome, Result, Time}
 pub fn pass_on(step: &mut Step, activity: &Activity) -> Result<Outcome> {
     if activity.target.item() == Some(step.id) {
         for to in step.facts.owners(step.id)? {
-            step.effects.push(Effect::Forward { to: to.clone(), activity: activity.clone() });
+            step.forward(to, activity.clone());
         }
     }
     Ok(Outcome::Done(Done::Unchanged))
@@ -52,7 +51,7 @@ pub fn follow_up(step: &mut Step, before: &Item, cause: Option<&Activity>) {
 
 /// Gives each live pull request its entry. What a close leaves is kept until the next start.
 fn list(step: &mut Step, before: &Item) {
-    let Item { pulls, sessions, record, approval, .. } = &mut step.item;
+    let Item { pulls, sessions, record, .. } = &mut step.item;
     if record.ended.is_none() {
         pulls.retain(|id, _| sessions.session(id).is_some());
     }
@@ -63,9 +62,7 @@ fn list(step: &mut Step, before: &Item) {
     let word = record.control.as_ref().map_or("", |control| &control.command);
     if word == "review" {
         pulls.remove(step.id);
-    } else if guards::starts(step.config, word)
-        && approval.as_ref().is_some_and(|it| it.subject.is_pull_request)
-    {
+    } else if guards::starts(step.config, word) && step.item.is_pull_request() {
         entry(step, step.id);
     }
     for (id, _) in step.item.open_pulls() {
@@ -118,7 +115,7 @@ fn forget_clashes(step: &mut Step, id: &ItemRef) {
         let key = format!("parted:{}:{}:{}", id.key(), clash.pull.key(), step.now.millis());
         let activity =
             Activity::at(step.now, key, &clash.pull, Origin::Internal, Kind::PullChanged);
-        step.effects.push(Effect::Forward { to: clash.item, activity });
+        step.forward(&clash.item, activity);
     }
 }
 
@@ -127,7 +124,7 @@ pub fn set_stage(step: &mut Step, id: &ItemRef, stage: PullStage) {
     let before = std::mem::replace(&mut entry(step, id).stage, stage);
     let is_given_up = (before, stage) == (PullStage::Open, PullStage::Closed);
     if is_given_up && id != step.id && step.item.sessions.is_live() {
-        step.effects.push(Effect::Tell { to: step.id.clone(), text: prompt::closed_unmerged(id) });
+        step.tell(step.id, prompt::closed_unmerged(id));
     }
 }
 

@@ -1,8 +1,7 @@
 //! What was said on an item and its pull requests while it had no agent. The next start passes it on.
 
-use super::guards::{self, Role};
 use super::step::{self, Step};
-use super::{edits, ending};
+use super::{edits, ending, guards};
 use crate::core::prompt;
 use crate::model::keyword::Reading;
 use crate::model::{
@@ -83,8 +82,7 @@ fn read(
     let (config, item, backlog) = (step.config, &step.item, step.facts.backlog()?);
     let is_earlier_talk = |comment: &&Activity| {
         !start.moment().precedes(comment.moment())
-            && guards::role(config, Some(item), comment) != Role::Stranger
-            && guards::screen(config, comment).is_none()
+            && guards::is_heard(config, item, comment)
             && !matches!(guards::reading(config, comment), Reading::Command(_))
             // What is still in the inbox takes its own turn.
             && !backlog.iter().any(|row| row.activity.key == comment.key)

@@ -32,10 +32,7 @@ fn is_at_rest(step: &Step, session: &ItemRef) -> Result<bool> {
         None | Some(Doing::Unseen) => {
             step.item.sessions.agent_for(session).is_none() || step.item.is_paused()
         }
-        Some(doing) => matches!(
-            doing,
-            Doing::Idle | Doing::Dead { .. } | Doing::Stalled | Doing::GaveUp { .. }
-        ),
+        Some(doing) => doing.is_at_rest(),
     };
     let is_told = |effect: &Effect| matches!(effect, Effect::Deliver { .. } | Effect::Tell { .. });
     if !is_resting || step.effects.iter().any(is_told) {

@@ -47,7 +47,7 @@ pub fn reset(step: &mut Step) -> Result<Outcome> {
 /// A start that is given up before any agent has had a prompt leaves the item stopped.
 pub fn abandon(step: &mut Step, row: &Row) -> Result<Outcome> {
     let item = &step.item;
-    let has_begun = item.sessions.own().is_some_and(|own| own.last_event_at.is_some());
+    let has_begun = item.has_had_prompt();
     if has_begun || row.is_undecided() || !item.is_live() || !item.was_commanded_by(&row.activity) {
         return Ok(Outcome::Done(Done::Unchanged));
     }

@@ -1,6 +1,5 @@
 //! Finds the work items that an activity on a pull request belongs to.
 
-use super::effect::Effect;
 use super::guards::{self, Role};
 use super::priority::{Priority, priority};
 use super::step::Step;
@@ -53,7 +52,7 @@ pub fn route(step: &mut Step, row: &mut Row) -> Result<Option<Outcome>> {
         owners = stopped_owners(step)?;
     }
     for to in &owners {
-        step.effects.push(Effect::Forward { to: to.clone(), activity: activity.clone() });
+        step.forward(to, activity.clone());
     }
     Ok((!is_live_here && !owners.is_empty()).then_some(Outcome::Done(Done::Routed(owners))))
 }
@@ -85,7 +84,7 @@ fn halts_own_start(step: &Step, row: &Row) -> Result<bool> {
 /// A branch name proves nothing, since anyone can push `issue-7` to a fork. A check that came
 /// by one counts only if its commit heads one of the item's own pull requests.
 fn place_check(step: &mut Step, activity: &mut Activity) -> Result<Option<Outcome>> {
-    let is_pull = step.item.approval.as_ref().is_some_and(|it| it.subject.is_pull_request);
+    let is_pull = step.item.is_pull_request();
     let (Kind::Check(check), None, false) = (&activity.kind, &activity.subject, is_pull) else {
         return Ok(None);
     };

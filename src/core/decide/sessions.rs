@@ -3,7 +3,7 @@
 use super::step::Step;
 use crate::config::{Config, SessionPerPr};
 use crate::core::graph::Inputs;
-use crate::core::item::Item;
+use crate::core::item::{Item, agent_name};
 use crate::model::{Event, ItemRef, Repo, Result};
 use crate::store::records::{Session, SessionStatus};
 
@@ -44,8 +44,7 @@ pub fn link(step: &mut Step, pull: &ItemRef) -> Result<bool> {
 /// Whether a new pull request of the item's in `repo` would. Two agents must not share a folder, so
 /// that needs a workspace.
 pub fn gets_own_agent(item: &Item, repo: &Repo, config: &Config, inputs: &dyn Inputs) -> bool {
-    let position = item.loops(config).map(|loops| loops.read(config, inputs, item.id()));
-    let chosen = position.and_then(|position| position.choices().session_per_pr);
+    let chosen = item.position(config, inputs).and_then(|at| at.choices().session_per_pr);
     config.routing.workspace.root.is_some()
         && match chosen.unwrap_or(config.routing.sessions.session_per_pr) {
             SessionPerPr::Always => true,
@@ -59,11 +58,11 @@ fn fresh(step: &Step) -> Session {
     Session { harness, created_at: step.now, ..Session::default() }
 }
 
-/// `loop-<slug>`, unless another session has that: slugs collide, and a name holds no dot.
+/// `loop-<slug>`, unless another session has that: slugs collide.
 pub fn free_name(step: &Step, of: &ItemRef) -> Result<String> {
     let numbered = (2..).map(|nth| format!("{}-{nth}", of.unique_slug()));
     for slug in [of.slug(), of.unique_slug()].into_iter().chain(numbered) {
-        let name = format!("loop-{}", slug.replace('.', "_"));
+        let name = agent_name(&slug);
         let is_own = step.item.sessions.all.iter().any(|(_, session)| session.agent_name == name);
         if !is_own && !*step.facts.name_taken(&name)? {
             return Ok(name);

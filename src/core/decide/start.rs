@@ -1,6 +1,5 @@
 //! A start: the approved text, the session and the loop, all in one step.
 
-use super::effect::Effect;
 use super::step::Step;
 use super::{blockers, ending, gaps, labels, recap, sessions, talk};
 use crate::core::item::{Approval, PutOffStart, Queueing};
@@ -64,11 +63,10 @@ pub fn start(
     let first = ending::held_starts(step, Some(row))?.first().copied().unwrap_or(row);
     gaps::recall_overtakers(step, first)?;
     ending::void_overtaken_commands(step, row)?;
-    let is_parked_talk =
-        |row: &&Row| row.state == RowState::Parked && !ending::is_command(step, row);
-    for mut row in Vec::from_iter(step.facts.backlog()?.iter().filter(is_parked_talk).cloned()) {
-        row.retry_at(step.now);
-        step.effects.push(Effect::Update(row));
+    for row in step.facts.backlog()? {
+        if row.state == RowState::Parked && !ending::is_command(step, row) {
+            step.retry(row);
+        }
     }
     // The item's own agent gets a start, wherever it was written.
     talk::queue(step, activity, step.id, text);

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use super::effect::{Effect, Task};
 use super::facts::Facts;
-use super::guards::{self, Role};
+use super::guards;
 use crate::config::Config;
 use crate::core::graph::{self, Loops, Position};
 use crate::core::item::Item;
 use crate::model::{
     Activity, DropReason, Event, ItemRef, Kind, Level, Notice, Origin, Outcome, Outgoing,
-    Reactable, Refusal, Result, Target, Time,
+    Reactable, Refusal, Result, Row, Target, Time,
 };
 
 /// The section of the portable record from which a loop is drawn without its checkout.
@@ -41,6 +41,15 @@ impl Step<'_> {
         about(event, &self.id.into(), activity)
     }
 
+    /// Ties an event to the item's own session, or to that of one of its pull requests.
+    pub fn in_session(&self, event: Event, of: &ItemRef) -> Event {
+        event.item(self.id).with("pull_request", Some(of).filter(|of| *of != self.id))
+    }
+
+    pub fn log_in_session(&mut self, event: Event, of: &ItemRef) {
+        self.log(self.in_session(event, of));
+    }
+
     /// Whether the tracker's API may not know of it yet.
     pub fn is_fresh(&self, activity: &Activity) -> bool {
         self.now.since(activity.at) < API_LAG
@@ -48,6 +57,27 @@ impl Step<'_> {
 
     pub fn task(&mut self, task: Task) {
         self.effects.push(Effect::Task(task));
+    }
+
+    pub fn tell(&mut self, to: &ItemRef, text: impl Into<String>) {
+        self.effects.push(Effect::Tell { to: to.clone(), text: text.into() });
+    }
+
+    pub fn forward(&mut self, to: &ItemRef, activity: Activity) {
+        self.effects.push(Effect::Forward { to: to.clone(), activity });
+    }
+
+    /// Has another row of the lane tried again at once.
+    pub fn retry(&mut self, row: &Row) {
+        let mut row = row.clone();
+        row.retry_at(self.now);
+        self.effects.push(Effect::Update(row));
+    }
+
+    pub fn finish(&mut self, row: &Row, outcome: Outcome) {
+        let mut row = row.clone();
+        row.finish(outcome);
+        self.effects.push(Effect::Update(row));
     }
 
     pub fn post(&mut self, outgoing: Outgoing) {
@@ -91,8 +121,7 @@ impl Step<'_> {
     pub fn drop(&mut self, activity: &Activity, reason: DropReason) -> Outcome {
         use DropReason::{EditedByOutsider, SessionClosed, Superseded};
         if matches!(reason, EditedByOutsider | SessionClosed | Superseded)
-            && guards::screen(self.config, activity).is_none()
-            && guards::role(self.config, Some(&self.item), activity) != Role::Stranger
+            && guards::is_heard(self.config, &self.item, activity)
         {
             self.react(activity, &self.config.routing.reactions.error);
         }
@@ -115,7 +144,7 @@ impl Step<'_> {
 
     /// Where the item stands on its graph, if it is on one.
     pub fn position(&self) -> Option<Position<'_>> {
-        self.item.loops(self.config).map(|loops| loops.read(self.config, self.facts, self.id))
+        self.item.position(self.config, self.facts)
     }
 
     /// Takes a step of the graph, and makes what that causes this decision's.

@@ -1,31 +1,20 @@
 //! Work goes on by itself: what is done about an agent that has died, failed or stopped short.
 
 use super::effect::{Effect, Task};
+use super::instructions::{
+    self, AFTER_BUDGET, AFTER_DEATH, AFTER_FAILURE, AFTER_LIMIT, AFTER_STALL, NUDGE, says,
+};
 use super::reviews;
 use super::step::Step;
 use super::watching::{self, Act, MOST_FAILURES, Sight};
 use crate::core::item::Doing;
 use crate::core::situation::{self, Call, Debt, Situation};
-use crate::model::{
-    Activity, Agent, Done, DropReason, Event, ItemRef, Kind, Origin, Outcome, Result, Row, text,
-};
-
-const AFTER_DEATH: &str =
-    "You were ended in the middle of a turn. Check how far you had come, and go on.";
-const AFTER_FAILURE: &str = "Your last turn was cut short. Check how far you had come, and go on.";
-pub const AFTER_LIMIT: &str =
-    "A usage limit cut your last turn short, and is over. Check how far you had come, and go on.";
-pub const AFTER_BUDGET: &str = "A budget cut your last turn short, and now allows more. Check how far you had come, and go on.";
-/// How each nudge begins.
-const NUDGE: &str = "You ended your turn with";
-const AFTER_STALL: &str = "You ended your turn with work left, and a person asks you to go on.";
+use crate::model::{Activity, Agent, Done, Event, ItemRef, Kind, Origin, Outcome, Result};
 
 pub fn looked(step: &mut Step, sights: &[Sight]) -> Result<()> {
     for sight in sights {
         let of = &sight.of;
-        let Some(agent) = step.item.sessions.session(of).and_then(|it| it.agent(of)) else {
-            continue;
-        };
+        let Some(agent) = step.item.agent_of(of) else { continue };
         let (watch, act) = watching::next(&step.item, sight, step.config, step.now);
         step.item.supervision.insert(of.clone(), watch);
         act.map_or(Ok(()), |act| carry_out(step, sight, agent, act))?;
@@ -37,79 +26,42 @@ fn carry_out(step: &mut Step, sight: &Sight, agent: Agent, act: Act) -> Result<(
     let of = &sight.of;
     match act {
         Act::Resume(how) => {
-            log(step, of, Event::warning("agent.died").with("detail", how));
-            tell(step, of, AFTER_DEATH);
+            step.log_in_session(Event::warning("agent.died").with("detail", how), of);
+            step.tell(of, AFTER_DEATH);
         }
         Act::PutOff => {
             if let Doing::Retrying { at, error } = step.item.supervision[of].doing.clone() {
-                log(
-                    step,
-                    of,
-                    Event::warning("agent.failed").with("detail", error).with("until", at),
-                );
+                let event = Event::warning("agent.failed").with("detail", error);
+                step.log_in_session(event.with("until", at), of);
             }
         }
-        Act::Retry => tell(step, of, AFTER_FAILURE),
+        Act::Retry => step.tell(of, AFTER_FAILURE),
         Act::GoOnAfter(limit) => {
             let event = Event::warning("agent.limited").with("harness", &limit.harness);
-            log(step, of, event.with("until", limit.until));
-            tell(step, of, AFTER_LIMIT);
+            step.log_in_session(event.with("until", limit.until), of);
+            step.tell(of, AFTER_LIMIT);
         }
-        Act::Withdraw => withdraw(step, of, AFTER_LIMIT)?,
+        Act::Withdraw => instructions::withdraw(step, of, AFTER_LIMIT)?,
         Act::GiveUp(error) => {
-            let shown = text::code_span(&step.config.without_home(&error), 400);
+            let shown = situation::shown(step.config, &error);
             let what = format!("has failed {MOST_FAILURES} times in a row, last with {shown}");
             flag(step, of, Event::error("agent.gave_up").with("detail", error), &what);
         }
         Act::Examine => examine(step, sight)?,
         Act::Raise(what) => {
-            let shown = text::code_span(&step.config.without_home(&what), 400);
+            let shown = situation::shown(step.config, &what);
             let body = format!(
                 "The agent is stuck in its terminal: {shown}. To look at it, run `the-loop \
                  sessions attach {}`.",
                 of.short()
             );
             step.call_for_help(of, body);
-            log(step, of, Event::warning("agent.stuck").with("detail", what));
+            step.log_in_session(Event::warning("agent.stuck").with("detail", what), of);
         }
         Act::Sleep => {
             step.task(Task::EndAgent { agent, keep_screen: true, forget: false });
-            step.task(Task::Log(about(step, of, Event::info("agent.asleep"))));
+            step.task(Task::Log(step.in_session(Event::info("agent.asleep"), of)));
         }
-    }
-    Ok(())
-}
-
-fn about(step: &Step, of: &ItemRef, event: Event) -> Event {
-    event.item(step.id).with("pull_request", Some(of).filter(|of| *of != step.id))
-}
-
-pub fn log(step: &mut Step, of: &ItemRef, event: Event) {
-    step.log(about(step, of, event));
-}
-
-pub fn tell(step: &mut Step, of: &ItemRef, text: &str) {
-    step.effects.push(Effect::Tell { to: of.clone(), text: text.to_owned() });
-}
-
-fn says(activity: &Activity, texts: &[&str]) -> bool {
-    matches!(&activity.kind, Kind::Instruction { text } if texts.iter().any(|it| text.starts_with(it)))
-}
-
-/// The messages of the-loop's own for `of` that begin like this, and have not been sent.
-pub fn unsent<'a>(step: &Step<'a>, of: &ItemRef, opening: &str) -> Result<Vec<&'a Row>> {
-    let is_one = |row: &&Row| {
-        row.marker.is_none()
-            && row.activity.target.item() == Some(of)
-            && says(&row.activity, &[opening])
-    };
-    Ok(step.facts.backlog()?.iter().filter(is_one).collect())
-}
-
-pub fn withdraw(step: &mut Step, of: &ItemRef, opening: &str) -> Result<()> {
-    for mut row in unsent(step, of, opening)?.into_iter().cloned() {
-        row.finish(Outcome::Dropped(DropReason::Superseded));
-        step.effects.push(Effect::Update(row));
     }
     Ok(())
 }
@@ -131,8 +83,8 @@ fn examine(step: &mut Step, sight: &Sight) -> Result<()> {
         }
         Situation::Resting(debt) => {
             watch.was_nudged = true;
-            log(step, of, Event::info("agent.nudged"));
-            tell(step, of, &nudge(&debt));
+            step.log_in_session(Event::info("agent.nudged"), of);
+            step.tell(of, nudge(&debt));
         }
         Situation::Needs(call) if call.is_handed_back() => {
             watch.was_handed_back = true;
@@ -170,7 +122,7 @@ fn flag(step: &mut Step, of: &ItemRef, event: Event, what: &str) {
         of.short()
     );
     step.call_for_help(of, body);
-    log(step, of, event);
+    step.log_in_session(event, of);
 }
 
 /// Ends each decision: notes the message that it has queued, and forgets what it has ended.
@@ -249,11 +201,9 @@ fn note_debts(step: &mut Step) {
 /// An agent has commented on this ticket.
 pub fn reported(step: &mut Step, on: &ItemRef) -> Outcome {
     let session = step.item.listener(Some(on));
-    step.item
-        .supervision
-        .get_mut(&session)
-        .into_iter()
-        .for_each(|it| it.reported_at = Some(step.now));
+    if let Some(watch) = step.item.supervision.get_mut(&session) {
+        watch.reported_at = Some(step.now);
+    }
     Outcome::Done(Done::Recorded)
 }
 

@@ -4,21 +4,19 @@
 //! never run together.
 
 use super::effect::{Effect, Task};
-use super::guards::{self, Role};
+use super::instructions::{self, AFTER_LIMIT, TAKE_OVER};
 use super::step::Step;
 use super::taken::acknowledge;
-use super::{edits, ending, labels, supervision};
+use super::{edits, ending, guards, labels};
 use crate::config::{Config, Harness};
 use crate::core::graph::Inputs;
 use crate::core::item::{Doing, Item, Watch};
 use crate::core::prompt;
 use crate::model::keyword::Reading;
 use crate::model::{
-    Activity, Agent, Done, DropReason, Event, ItemRef, Kind, Outcome, Refusal, Result, RowState,
-    Time, text,
+    Activity, Agent, Done, DropReason, Event, ItemRef, Outcome, Refusal, Result, RowState, Time,
+    text,
 };
-
-const TAKE_OVER: &str = "Go on with the work from where the agent before you has left it.";
 
 /// The harness that this session's agent runs on, or would be launched on.
 pub fn harness_of(item: &Item, of: &ItemRef, config: &Config, inputs: &dyn Inputs) -> String {
@@ -28,8 +26,7 @@ pub fn harness_of(item: &Item, of: &ItemRef, config: &Config, inputs: &dyn Input
     if let Some(harness) = switched_to(item, of, config) {
         return harness.name.clone();
     }
-    let ticked =
-        item.loops(config).and_then(|it| it.read(config, inputs, item.id()).choices().harness);
+    let ticked = item.position(config, inputs).and_then(|at| at.choices().harness);
     let chosen = labels::choices(config, &item.queue.labels, ticked.as_deref()).harness;
     chosen.unwrap_or_else(|| config.default_harness().name.clone())
 }
@@ -67,21 +64,19 @@ pub fn fall_back(step: &mut Step, of: &ItemRef, name: &str) -> Result<()> {
 
 fn switch(step: &mut Step, of: &ItemRef, harness: &Harness, reason: &str) -> Result<()> {
     let from = harness_of(&step.item, of, step.config, step.facts);
-    if let Some(agent) = step.item.sessions.session(of).and_then(|session| session.agent(of)) {
+    if let Some(agent) = step.item.agent_of(of) {
         replace(step, of, agent, harness)?;
     }
     step.item.switches.entry(of.clone()).or_default().harness.clone_from(&harness.name);
     // The limit that these wait for is the other harness's.
     for row in step.facts.backlog()? {
         if row.limit().is_some() && row.session.as_ref().and_then(|it| it.item()) == Some(of) {
-            let mut row = row.clone();
-            row.retry_at(step.now);
-            step.effects.push(Effect::Update(row));
+            step.retry(row);
         }
     }
-    supervision::withdraw(step, of, supervision::AFTER_LIMIT)?;
+    instructions::withdraw(step, of, AFTER_LIMIT)?;
     let event = Event::info("session.switched").with("from", from).with("harness", &harness.name);
-    supervision::log(step, of, event.with("reason", reason));
+    step.log_in_session(event.with("reason", reason), of);
     Ok(())
 }
 
@@ -116,10 +111,7 @@ pub fn go_on(step: &mut Step, of: &ItemRef) -> Result<()> {
     let (has_had_message, typed_at) = (watch.has_had_message, watch.typed_at);
     let doing = Doing::Resuming;
     *watch = Watch { doing, is_asleep: true, has_had_message, typed_at, ..Watch::default() };
-    if supervision::unsent(step, of, TAKE_OVER)?.is_empty() {
-        supervision::tell(step, of, TAKE_OVER);
-    }
-    Ok(())
+    instructions::tell_once(step, of, TAKE_OVER)
 }
 
 /// Of the prompts under way, returns what is in the old agent's conversation. The rest is lost with
@@ -137,7 +129,7 @@ fn settle_prompts(step: &mut Step, old: &Agent) -> Result<Vec<Activity>> {
             }
             row.finish(Outcome::Done(Done::Delivered));
             taken.push(row.activity.clone());
-        } else if is_call_to_go_on(&row.activity) {
+        } else if instructions::says(&row.activity, &[TAKE_OVER]) {
             row.finish(Outcome::Dropped(DropReason::Superseded));
         } else {
             row.marker = None;
@@ -146,10 +138,6 @@ fn settle_prompts(step: &mut Step, old: &Agent) -> Result<Vec<Activity>> {
         step.effects.push(Effect::Update(row));
     }
     Ok(taken)
-}
-
-pub fn is_call_to_go_on(activity: &Activity) -> bool {
-    matches!(&activity.kind, Kind::Instruction { text } if text == TAKE_OVER)
 }
 
 /// The briefing is in this agent's conversation. Until then a relaunch needs it again.
@@ -189,8 +177,7 @@ fn heard(step: &Step, of: &ItemRef, taken: &[Activity]) -> Result<Vec<Activity>>
             _ => activity.body().is_some(),
         };
         has_words
-            && guards::role(config, Some(item), activity) != Role::Stranger
-            && guards::screen(config, activity).is_none()
+            && guards::is_heard(config, item, activity)
             && item.reset_at.is_none_or(|at| !activity.moment().precedes(at.into()))
             // What is still in the inbox takes its own turn.
             && (taken.iter().any(|it| it.key == activity.key)

@@ -125,7 +125,7 @@ pub fn edit(step: &mut Step, activity: &Activity, is_authorized: bool) -> Result
     if is_authorized && approval.is_trusted(config) {
         let ticket = prompt::ticket(config, &edited);
         let text = format!("{} was edited, and now reads:\n\n{ticket}", id.short());
-        step.effects.push(Effect::Tell { to: id.clone(), text });
+        step.tell(id, text);
         step.item.record.title.clone_from(&edited.title);
         step.item.approval = Some(Approval::of(edited, activity.at.max(approval.at)));
         return Ok(Outcome::Done(Done::PassedOn));

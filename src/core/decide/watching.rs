@@ -236,7 +236,7 @@ impl Look<'_> {
             Doing::Idle | Doing::Dead { .. } if is_overdue && self.watch.owes_result => {
                 return Some(Act::Examine);
             }
-            Doing::Idle | Doing::Dead { .. } | Doing::Stalled | Doing::GaveUp { .. } => {}
+            doing if doing.is_at_rest() => {}
             _ => return None,
         }
         // What a reboot has ended between turns is as good as asleep.

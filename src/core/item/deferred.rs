@@ -1,7 +1,7 @@
 //! A start that the Python release left at a gate. It made a checkout with a state file, and no
 //! session until the gate was passed. Here an item has its session from its start.
 
-use super::value::Item;
+use super::value::{Item, agent_name};
 use crate::config::Config;
 use crate::core::{graph, workspaces};
 use crate::model::Result;
@@ -21,8 +21,7 @@ pub fn adopt(store: &Store, config: &Config, item: &mut Item) -> Result<()> {
     if item.loops.is_none() {
         return Ok(());
     }
-    let [plain, unique] =
-        [id.slug(), id.unique_slug()].map(|slug| format!("loop-{}", slug.replace('.', "_")));
+    let [plain, unique] = [id.slug(), id.unique_slug()].map(|slug| agent_name(&slug));
     let session = Session {
         harness: config.default_harness().name.clone(),
         agent_name: if store.db().is_agent_name_taken(&plain)? { unique } else { plain },

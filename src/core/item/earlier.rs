@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::budget::Budget;
+use super::check_budget::CheckBudget;
 use super::value::{Item, Question};
 use crate::model::{Agent, Result, Time};
 use crate::store::{Store, file};
@@ -38,7 +38,7 @@ pub fn fold_in(store: &Store, item: &mut Item) -> Result<Vec<(&'static str, Stri
             item.check_budgets
                 .entry(of.clone())
                 .or_default()
-                .insert(check, Budget { failed, passed_on: None });
+                .insert(check, CheckBudget { failed, passed_on: None });
         }
         if let Some(agent) = session.agent(of).filter(|_| session.is_live())
             && let Some((text, at)) = open_question(store, &agent)?

@@ -3,7 +3,7 @@
 mod allowance;
 mod approval;
 mod asking;
-mod budget;
+mod check_budget;
 mod deferred;
 mod earlier;
 mod handover;
@@ -20,7 +20,7 @@ mod value;
 pub use allowance::Allowance;
 pub use approval::Approval;
 pub use asking::addressed;
-pub use budget::Spending;
+pub use check_budget::Spending;
 pub use items::{Items, Loaded};
 pub use marks::Mark;
 pub use permissions::{PermissionRequest, Permissions};
@@ -28,4 +28,4 @@ pub use pulls::{Checks, ChecksState, Clash, Look, Pull, PullStage, Receipt, Revi
 pub use queueing::{PutOffStart, Queueing};
 pub use second_opinion::{Brief, SecondOpinion, Stay, Verdict};
 pub use supervision::{Doing, Watch};
-pub use value::{CommentCount, Item, Question, Switch};
+pub use value::{CommentCount, Item, Question, Switch, agent_name};

@@ -179,6 +179,11 @@ impl Pull {
             && matches!(self.checks.state, ChecksState::Passed | ChecksState::Absent)
     }
 
+    /// Whether a person has been asked about the checks of its present head.
+    pub fn is_failure_raised(&self) -> bool {
+        self.following.failure_raised.as_ref() == Some(&self.head)
+    }
+
     /// That of its present head.
     pub fn receipt(&self) -> Option<&Receipt> {
         self.last_receipt.as_ref().filter(|receipt| receipt.head == self.head)

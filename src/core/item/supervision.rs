@@ -98,3 +98,10 @@ pub enum Doing {
     /// It has stopped with nothing to show. A person has been asked.
     Stalled,
 }
+
+impl Doing {
+    /// Whether its turn is over, and only a new message would begin another.
+    pub fn is_at_rest(&self) -> bool {
+        matches!(self, Self::Idle | Self::Dead { .. } | Self::GaveUp { .. } | Self::Stalled)
+    }
+}

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::allowance::Allowance;
 use super::approval::Approval;
-use super::budget::Budget;
+use super::check_budget::CheckBudget;
 use super::handover::Handover;
 use super::permissions::Permissions;
 use super::pulls::Pull;
@@ -17,7 +17,7 @@ use super::queueing::Queueing;
 use super::second_opinion::{Brief, SecondOpinions};
 use super::supervision::Supervision;
 use crate::config::Config;
-use crate::core::graph::Loops;
+use crate::core::graph::{Inputs, Loops, Position};
 use crate::model::{Activity, Agent, AgentStatus, ItemRef, Kept, Moment, Person, Time};
 use crate::ports::forge::Opinion;
 use crate::store::records::{ItemRecord, Record, Session, SessionRecord, SessionStatus};
@@ -48,7 +48,7 @@ pub struct Item {
     pub pulls: BTreeMap<ItemRef, Pull>,
     /// By pull request, then by check.
     #[serde(default)]
-    pub check_budgets: BTreeMap<ItemRef, BTreeMap<String, Budget>>,
+    pub check_budgets: BTreeMap<ItemRef, BTreeMap<String, CheckBudget>>,
     /// What comments have said about merging each pull request, the last of each person.
     #[serde(default)]
     pub opinions: BTreeMap<ItemRef, Vec<Opinion>>,
@@ -120,8 +120,18 @@ pub struct Question {
 impl Question {
     /// False once someone has typed to that agent in its own terminal. `at` is stored to the second.
     pub fn is_open(&self, agent: &AgentStatus) -> bool {
-        agent.typed_at.is_none_or(|typed| typed.seconds() <= self.at.seconds())
+        self.outlasts(agent.typed_at)
     }
+
+    /// The same, by when someone last typed there.
+    pub fn outlasts(&self, typed_at: Option<Time>) -> bool {
+        typed_at.is_none_or(|typed| typed.seconds() <= self.at.seconds())
+    }
+}
+
+/// What an agent is called in its driver, where a name holds no dot.
+pub fn agent_name(slug: &str) -> String {
+    format!("loop-{}", slug.replace('.', "_"))
 }
 
 impl Item {
@@ -199,9 +209,33 @@ impl Item {
         self.loops.as_ref().filter(|_| config.routing.graph.enabled)
     }
 
+    /// Where it stands on its graph, if it is on one.
+    pub fn position<'a>(
+        &'a self,
+        config: &'a Config,
+        inputs: &'a dyn Inputs,
+    ) -> Option<Position<'a>> {
+        self.loops(config).map(|loops| loops.read(config, inputs, self.id()))
+    }
+
+    /// Whether it was started as a pull request, and not as an issue.
+    pub fn is_pull_request(&self) -> bool {
+        self.approval.as_ref().is_some_and(|it| it.subject.is_pull_request)
+    }
+
+    /// Whether its own agent has ever taken a prompt.
+    pub fn has_had_prompt(&self) -> bool {
+        self.sessions.own().is_some_and(|own| own.last_event_at.is_some())
+    }
+
     /// Its own agent, if that has ever been launched.
     pub fn agent(&self) -> Option<Agent> {
-        self.sessions.own()?.agent(self.id())
+        self.agent_of(self.id())
+    }
+
+    /// The same for any of its sessions. A pull request that shares the item's agent has none.
+    pub fn agent_of(&self, session: &ItemRef) -> Option<Agent> {
+        self.sessions.session(session)?.agent(session)
     }
 
     /// Its live agents, each with the last question that it has open.

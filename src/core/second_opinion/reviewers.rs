@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::folder;
 use crate::core::decide::Report;
 use crate::core::engine::Engine;
-use crate::core::item::{Brief, Item, Mark, SecondOpinion, Verdict};
+use crate::core::item::{Brief, Item, Mark, SecondOpinion, Verdict, agent_name};
 use crate::core::usage::{self, Clues};
 use crate::core::{prompt, views};
 use crate::model::{
@@ -90,7 +90,7 @@ fn begin(
             return Err(Error::refused("the budget is used up"));
         }
         let agent = Agent {
-            name: format!("loop-review-{}", of.unique_slug().replace('.', "_")),
+            name: agent_name(&format!("review-{}", of.unique_slug())),
             owner: Target::Reviewer(of.clone()),
             harness: harness.name.clone(),
             conversation: format!("{}{}", Agent::PLACEHOLDER, nonce()),

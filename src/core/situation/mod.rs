@@ -6,4 +6,4 @@ mod wording;
 
 pub use kinds::{Call, Debt, Situation};
 pub use reading::{at_rest, situation};
-pub use wording::{pull_in_words, receipt_in_words};
+pub use wording::{pull_in_words, receipt_in_words, shown, working_in_words};

@@ -4,7 +4,7 @@ use super::kinds::{Call, Debt, Situation};
 use crate::config::{Config, InteractionMode};
 use crate::core::graph::{GateKind, Inputs};
 use crate::core::item::{ChecksState, Doing, Item, Pull, Question};
-use crate::model::{ItemRef, Outcome, Result, RowState, Wait};
+use crate::model::{ItemRef, Outcome, Result, RowState, Time, Wait};
 
 /// The state and the outcome of each unfinished row of the lane, or of one in each state.
 pub type Mail<'a> = &'a [(RowState, Outcome)];
@@ -95,8 +95,7 @@ fn under_way(item: &Item, mail: Mail) -> Option<Situation> {
         })
     };
     let is_moving = mail().next().is_some() || watches().any(|doing| *doing == Doing::Resuming);
-    let has_begun = item.sessions.own().is_some_and(|own| own.last_event_at.is_some());
-    let moving = if has_begun { Situation::Working } else { Situation::Starting };
+    let moving = if item.has_had_prompt() { Situation::Working } else { Situation::Starting };
     match watches().any(|doing| *doing == Doing::Working) {
         true => Some(Situation::Working),
         false => held_up.or_else(cut_short).or(is_moving.then_some(moving)),
@@ -107,7 +106,7 @@ fn under_way(item: &Item, mail: Mail) -> Option<Situation> {
 pub fn at_rest(item: &Item, config: &Config, inputs: &dyn Inputs) -> Result<Situation> {
     let is_open = |question: &&Question| {
         let typed_at = item.supervision.get(&question.session).and_then(|watch| watch.typed_at);
-        typed_at.is_none_or(|millis| millis / 1000 <= question.at.seconds())
+        question.outlasts(typed_at.map(Time::from_millis))
     };
     if let Some(question) = item.questions.iter().rfind(is_open) {
         return Ok(Situation::Needs(Call::Question(question.text.clone())));
@@ -118,7 +117,7 @@ pub fn at_rest(item: &Item, config: &Config, inputs: &dyn Inputs) -> Result<Situ
     let pulls = Vec::from_iter(item.followed_pulls());
     let are_ready = !pulls.is_empty() && pulls.iter().all(|(_, pull)| pull.is_ready());
     let (mut in_phase, mut is_complete) = (None, false);
-    if let Some(at) = item.loops(config).map(|loops| loops.read(config, inputs, item.id())) {
+    if let Some(at) = item.position(config, inputs) {
         match at.gate()? {
             Some(gate) if gate.kind == GateKind::Approval && are_ready => {
                 return Ok(Situation::Ready);
@@ -152,12 +151,11 @@ pub fn at_rest(item: &Item, config: &Config, inputs: &dyn Inputs) -> Result<Situ
 
 /// `None` if it is ready.
 fn of_pull(item: &Item, id: &ItemRef, pull: &Pull) -> Option<Situation> {
-    let is_raised = pull.following.failure_raised.as_ref() == Some(&pull.head);
     let (is_own, id) = (id == item.id(), id.clone());
     Some(match pull.checks.state {
         _ if pull.is_ready() => return None,
         _ if pull.following.is_outdated => Situation::Checking(id),
-        ChecksState::Failed if is_raised => Situation::Needs(Call::Checks(id)),
+        ChecksState::Failed if pull.is_failure_raised() => Situation::Needs(Call::Checks(id)),
         _ if pull.has_conflict() => Situation::Resting(Debt::Conflict(id)),
         _ if pull.awaits_checks() || pull.mergeable.is_none() => Situation::Checking(id),
         ChecksState::Failed => Situation::Resting(Debt::Checks(id)),

@@ -41,9 +41,7 @@ impl Situation {
             Self::Starting => "Its checkout and its agent are being made ready.".into(),
             Self::Working => {
                 let harness = item.sessions.own().map_or("", |own| &own.harness);
-                let instance = Some(instance).filter(|name| !name.is_empty());
-                let place = instance.map(|name| format!(" on `{name}`")).unwrap_or_default();
-                format!("A {harness} session{place} is working on {}.", item.id().short())
+                working_in_words(harness, instance, item.id())
             }
             Self::Resting(debt) => {
                 format!("The agent has stopped with {debt}, and will be nudged.")
@@ -192,6 +190,12 @@ impl std::fmt::Display for Debt {
     }
 }
 
+/// `instance` is empty for one without a name.
+pub fn working_in_words(harness: &str, instance: &str, on: &ItemRef) -> String {
+    let place = if instance.is_empty() { String::new() } else { format!(" on `{instance}`") };
+    format!("A {harness} session{place} is working on {}.", on.short())
+}
+
 /// Such as `open, checks passed, approved`.
 pub fn pull_in_words(pull: &Pull) -> String {
     let stage = match pull.stage {
@@ -257,7 +261,8 @@ fn second_opinion(SecondOpinion { harness, verdict, .. }: &SecondOpinion) -> (St
     }
 }
 
-fn shown(config: &Config, words: &str) -> String {
+/// An error or a path of this machine, fit to be posted.
+pub fn shown(config: &Config, words: &str) -> String {
     code_span(&config.without_home(words), 400)
 }
 

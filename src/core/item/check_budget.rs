@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// What one check of one pull request has cost since it last passed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Budget {
+pub struct CheckBudget {
     /// The commits on which it has failed.
     pub(super) failed: Vec<String>,
     /// A commit on which it has passed since. Another check of its name may yet fail there.
@@ -22,7 +22,7 @@ pub enum Spending {
     Exhausted,
 }
 
-impl Budget {
+impl CheckBudget {
     pub fn spend(&mut self, commit: &str, allowed: u32) -> Spending {
         let spent = self.failed.len() as u32;
         if self.failed.iter().any(|failed| failed == commit) {
@@ -57,14 +57,14 @@ mod tests {
 
     #[test]
     fn each_commit_costs_one_attempt_and_there_is_one_escalation() {
-        let mut budget = Budget::default();
+        let mut budget = CheckBudget::default();
         let spent = ["a", "a", "b", "c", "c", "d"].map(|commit| budget.spend(commit, 2));
         assert_eq!(spent, [Attempt(1), Known, Attempt(2), Escalate, Known, Exhausted]);
     }
 
     #[test]
     fn a_rerun_is_an_attempt_whether_or_not_its_failure_was_heard() {
-        let mut budget = Budget::default();
+        let mut budget = CheckBudget::default();
         assert_eq!(budget.spend("a", 2), Attempt(1));
         assert!(budget.spend_on_rerun("a", "1", 2) && budget.spend_on_rerun("a", "1", 2));
         assert!(budget.spend_on_rerun("a", "2", 2) && !budget.spend_on_rerun("a", "3", 2));
