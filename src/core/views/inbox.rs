@@ -74,9 +74,15 @@ pub fn outcome(engine: &Engine, row: &Row) -> Result<Outcome> {
 pub fn as_it_stands(state: RowState, outcome: &Outcome) -> Outcome {
     match state {
         RowState::Confirmed => Outcome::Done(Done::Delivered),
-        RowState::Waiting if outcome.limit().is_none() => Outcome::Queued(Wait::Place),
+        _ if waits_for_place(state, outcome) => Outcome::Queued(Wait::Place),
         _ => outcome.clone(),
     }
+}
+
+/// A usage limit and the day's budget keep their rows in the same line, though a place may be free.
+pub(super) fn waits_for_place(state: RowState, outcome: &Outcome) -> bool {
+    state == RowState::Waiting
+        && !matches!(outcome, Outcome::Queued(Wait::Limit(_) | Wait::NextDay))
 }
 
 /// An ending is through only when its tasks are, and they may have kept a checkout.
@@ -92,4 +98,17 @@ pub fn after_tasks(engine: &Engine, lane: &Target, outcome: Outcome) -> Result<O
     }
     let kept = Vec::from_iter(engine.items().get(item)?.kept.into_values());
     Ok(if kept.is_empty() { outcome } else { Outcome::Kept(done.clone(), kept) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_in_line_waits_for_a_place_unless_the_days_budget_holds_it() {
+        for (stored, shown) in [(Wait::Turn, Wait::Place), (Wait::NextDay, Wait::NextDay)] {
+            let stored = Outcome::Queued(stored);
+            assert_eq!(as_it_stands(RowState::Waiting, &stored), Outcome::Queued(shown));
+        }
+    }
 }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use super::inbox::waits_for_place;
 use crate::config::{Layout, PollMode};
 use crate::core::decide::Task;
 use crate::core::engine::Engine;
 use crate::core::item::{Items, Mark};
 use crate::core::outbox;
-use crate::model::{Observation, Outcome, Result, RowState, Target, Time, Wait, short_age};
+use crate::model::{Observation, Outcome, Result, RowState, Target, Time, short_age};
 use crate::store::db::LaneSummary;
 use crate::store::lock::Lock;
 use crate::store::{Store, file};
@@ -50,11 +51,7 @@ fn of_inbox(engine: &Engine, patience: Duration) -> Result<Vec<Observation>> {
             found.push(Observation::new("inbox-stalled", &rows.lane, detail, "the-loop start"));
         }
     }
-    let waits_for_place = |rows: &&LaneSummary| {
-        rows.state == RowState::Waiting
-            && !matches!(rows.outcome, Outcome::Queued(Wait::Limit(_) | Wait::NextDay))
-    };
-    let queue = Vec::from_iter(summary.iter().filter(waits_for_place));
+    let queue = Vec::from_iter(summary.iter().filter(|it| waits_for_place(it.state, &it.outcome)));
     if let Some(LaneSummary { lane, changed_at, .. }) = queue.first() {
         let (count, waited) = (queue.len(), short_age(now.since(*changed_at)));
         let detail = format!("{count} item(s) wait for a place; next is {lane}, for {waited}");
