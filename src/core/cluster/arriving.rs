@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::record::{Checkout, Notes, Origin, encode};
+use super::record::{Bundle, Checkout, Notes, Origin, encode};
 use crate::core::decide::{Input, Move, Remains, Report, Unpushed};
 use crate::core::engine::{Engine, OpenLane};
 use crate::core::workspaces;
@@ -47,7 +47,7 @@ fn expect(
     of: &ItemRef,
     checkout: &mut Checkout,
 ) -> Result<()> {
-    let path = engine.layout().moving_dir().join(format!("{}.bundle", of.unique_slug()));
+    let path = Bundle::path(engine.layout(), of);
     if let Some(bundle) = &checkout.bundle {
         file::create_parent(&path)?;
         match cluster.download(&bundle.file, &path) {

@@ -30,14 +30,15 @@ pub enum Choice {
     Open(MoveCause, Vec<(String, Duration)>),
 }
 
-pub struct Crowd {
+/// The members, and how much each has to do.
+pub struct Roster {
     members: Vec<Member>,
     /// Those that have missed several renewals.
     silent: Vec<String>,
     pub loads: Vec<Load>,
 }
 
-impl Crowd {
+impl Roster {
     pub fn read(db: &Db) -> Result<Self> {
         let known = db.members()?;
         let is_silent = |it: &&KnownMember| Time::now().since(it.heard_at) > it.member.lease() / 2;
@@ -117,7 +118,7 @@ mod tests {
     }
 
     /// `a` is the emptiest, and only `c` has codex. `d` lacks the repository.
-    fn crowd() -> Crowd {
+    fn roster() -> Roster {
         let worker = |name: &str, repo: &str, harness: &str| Member {
             name: name.into(),
             term: 2,
@@ -136,17 +137,17 @@ mod tests {
         ];
         let members =
             members.map(|(name, repo, harness)| worker(name, &format!("octo/{repo}"), harness));
-        let mut crowd = Crowd { members: members.into(), silent: Vec::new(), loads: Vec::new() };
-        ["b", "c", "c"].into_iter().for_each(|name| crowd.add_claim(name, 2));
-        crowd
+        let mut roster = Roster { members: members.into(), silent: Vec::new(), loads: Vec::new() };
+        ["b", "c", "c"].into_iter().for_each(|name| roster.add_claim(name, 2));
+        roster
     }
 
     fn by(owner: &str, term: u64) -> Claim {
         Claim { owner: Some(owner.into()), term, is_busy: true, ..Claim::default() }
     }
 
-    fn takers(crowd: &Crowd, claim: Option<&Claim>, wish: &Wish) -> String {
-        match crowd.choose(&lane(), claim, wish) {
+    fn takers(roster: &Roster, claim: Option<&Claim>, wish: &Wish) -> String {
+        match roster.choose(&lane(), claim, wish) {
             Choice::Kept(owner) => format!("kept by {owner}"),
             Choice::Open(_, takers) => takers.into_iter().map(|(name, _)| name).collect(),
         }
@@ -154,34 +155,34 @@ mod tests {
 
     #[test]
     fn a_new_lane_goes_to_the_emptiest_worker_with_its_repository_and_harness() {
-        let (mut crowd, wish) =
-            (crowd(), |harness: &str| Wish { harness: Some(harness.into()), is_start: true });
-        assert_eq!(takers(&crowd, None, &Wish::default()), "abc");
-        assert_eq!(takers(&crowd, None, &wish("Codex")), "c");
-        assert_eq!(takers(&crowd, None, &wish("gemini")), "abc");
-        crowd.silent.push("a".into());
-        crowd.members[1].worker.as_mut().unwrap().is_draining = true;
-        assert_eq!(takers(&crowd, None, &Wish::default()), "ca");
+        let (mut roster, wish) =
+            (roster(), |harness: &str| Wish { harness: Some(harness.into()), is_start: true });
+        assert_eq!(takers(&roster, None, &Wish::default()), "abc");
+        assert_eq!(takers(&roster, None, &wish("Codex")), "c");
+        assert_eq!(takers(&roster, None, &wish("gemini")), "abc");
+        roster.silent.push("a".into());
+        roster.members[1].worker.as_mut().unwrap().is_draining = true;
+        assert_eq!(takers(&roster, None, &Wish::default()), "ca");
     }
 
     #[test]
     fn a_busy_lane_is_open_only_once_the_term_of_its_claim_is_over() {
-        let (mut crowd, wish) = (crowd(), Wish { harness: Some("codex".into()), is_start: true });
-        assert_eq!(takers(&crowd, Some(&by("b", 2)), &wish), "kept by b");
-        assert_eq!(takers(&crowd, Some(&by("unheard-of", 1)), &wish), "kept by unheard-of");
-        assert_eq!(takers(&crowd, Some(&by("b", 1)), &Wish::default()), "bac");
-        crowd.members[1].is_revoked = true;
-        assert_eq!(takers(&crowd, Some(&by("b", 2)), &Wish::default()), "ac");
-        assert_eq!(takers(&crowd, Some(&by("b", 3)), &Wish::default()), "kept by b");
+        let (mut roster, wish) = (roster(), Wish { harness: Some("codex".into()), is_start: true });
+        assert_eq!(takers(&roster, Some(&by("b", 2)), &wish), "kept by b");
+        assert_eq!(takers(&roster, Some(&by("unheard-of", 1)), &wish), "kept by unheard-of");
+        assert_eq!(takers(&roster, Some(&by("b", 1)), &Wish::default()), "bac");
+        roster.members[1].is_revoked = true;
+        assert_eq!(takers(&roster, Some(&by("b", 2)), &Wish::default()), "ac");
+        assert_eq!(takers(&roster, Some(&by("b", 3)), &Wish::default()), "kept by b");
     }
 
     #[test]
     fn an_idle_lane_moves_for_a_start_unless_it_has_a_conversation() {
-        let (crowd, start) = (crowd(), Wish { harness: None, is_start: true });
+        let (roster, start) = (roster(), Wish { harness: None, is_start: true });
         let idle = |owner, is_offered| Claim { is_busy: false, is_offered, ..by(owner, 2) };
-        assert_eq!(takers(&crowd, Some(&idle("c", true)), &Wish::default()), "kept by c");
-        assert_eq!(takers(&crowd, Some(&idle("c", true)), &start), "abc");
-        assert_eq!(takers(&crowd, Some(&idle("c", false)), &start), "kept by c");
-        assert_eq!(takers(&crowd, Some(&idle("d", false)), &start), "abc");
+        assert_eq!(takers(&roster, Some(&idle("c", true)), &Wish::default()), "kept by c");
+        assert_eq!(takers(&roster, Some(&idle("c", true)), &start), "abc");
+        assert_eq!(takers(&roster, Some(&idle("c", false)), &start), "kept by c");
+        assert_eq!(takers(&roster, Some(&idle("d", false)), &start), "abc");
     }
 }

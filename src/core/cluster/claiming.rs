@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use super::choice::{Choice, Crowd};
+use super::choice::{Choice, Roster};
 use super::mailbag::Mailbag;
 use super::record::{Notes, Origin, Record, decode, encode, key_of};
 use super::whose::{ASKED_FOR, UNCLAIMED};
@@ -52,10 +52,10 @@ impl<'a> Claiming<'a> {
         }
     }
 
-    pub fn find_orphans(&mut self) -> Result<()> {
+    pub fn find_orphans(&mut self, roster: &Roster) -> Result<()> {
         let db = self.engine.db();
-        let crowd = Crowd::read(db)?;
-        let lapsed = crowd.loads.iter().filter(|it| crowd.has_lapsed(it.owner.as_deref(), it.term));
+        let lapsed =
+            roster.loads.iter().filter(|it| roster.has_lapsed(it.owner.as_deref(), it.term));
         let mut found = db.mislaid_claims(&self.engine.config().instance.name)?;
         for owner in BTreeSet::from_iter(lapsed.map(|load| load.owner.as_deref())) {
             found.extend(db.busy_claims(owner)?);
@@ -88,9 +88,10 @@ impl<'a> Claiming<'a> {
     }
 
     /// Says whether a lane waits for this member's turn. A fault of one lane holds up no other.
-    pub fn round(&mut self, mailbag: &Mailbag) -> Result<bool> {
+    /// Without `roster`, that is read once a lane needs it.
+    pub fn round(&mut self, mailbag: &Mailbag, mut roster: Option<Roster>) -> Result<bool> {
         let (engine, db) = (self.engine, self.engine.db());
-        let (asked, mut outcome, mut crowd) = (self.asked_for()?, Ok(()), None);
+        let (asked, mut outcome) = (self.asked_for()?, Ok(()));
         let mut lanes = [asked.clone(), mailbag.lanes(), self.orphans.clone()].concat();
         let mut listed = HashSet::new();
         lanes.retain(|lane| !self.unclaimed.contains(lane) && listed.insert(lane.clone()));
@@ -102,24 +103,27 @@ impl<'a> Claiming<'a> {
             {
                 continue;
             }
-            let crowd = match &mut crowd {
-                Some(crowd) => crowd,
-                None => crowd.insert(Crowd::read(db)?),
+            let roster = match &mut roster {
+                Some(roster) => roster,
+                None => roster.insert(Roster::read(db)?),
             };
             let taken = db.claim_of(&lane)?;
             let revision = taken.as_ref().map_or(0, |it| it.revision);
             let since = open_before.remove(&lane).filter(|(at, _)| *at == revision);
             let since = since.map_or_else(Instant::now, |(_, since)| since);
-            let waited = if asked.contains(&lane) { Duration::MAX } else { since.elapsed() };
+            let urgency = match asked.contains(&lane) {
+                true => Urgency::AskedFor,
+                false => Urgency::OpenFor(since.elapsed()),
+            };
             let (config, claim) = (engine.config(), taken.map(|it| it.claim));
-            let choice = crowd.choose(&lane, claim.as_ref(), &mailbag.wish(&config, &lane));
+            let choice = roster.choose(&lane, claim.as_ref(), &mailbag.wish(&config, &lane));
             let name = &config.instance.name;
-            match (next(name, choice, claim.as_ref(), held.is_some(), waited), held) {
+            match (next(name, choice, claim.as_ref(), held.is_some(), urgency), held) {
                 (Next::HandIn, Some(held)) => outcome = outcome.and(mailbag.hand_in(engine, &held)),
                 (Next::Claim(cause), _) => {
                     self.open_since.insert(lane.clone(), (revision, since));
                     match self.claim(&lane, revision, cause) {
-                        Ok(true) => crowd.add_claim(name, db.term()?),
+                        Ok(true) => roster.add_claim(name, db.term()?),
                         unclaimed => outcome = outcome.and(unclaimed.map(drop)),
                     }
                 }
@@ -210,6 +214,13 @@ impl<'a> Claiming<'a> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Urgency {
+    /// A command here waits for the lane, so this member gives no better worker a turn first.
+    AskedFor,
+    OpenFor(Duration),
+}
+
 enum Next {
     HandIn,
     Claim(MoveCause),
@@ -219,14 +230,13 @@ enum Next {
     Nothing,
 }
 
-/// What the member `name` does about a lane that has been open for `waited`, which is the most
-/// for one that a command here asks for.
+/// What the member `name` does about a lane.
 fn next(
     name: &str,
     choice: Choice,
     claim: Option<&Claim>,
     is_held: bool,
-    waited: Duration,
+    urgency: Urgency,
 ) -> Next {
     match choice {
         Choice::Kept(_) | Choice::Open(MoveCause::Lost | MoveCause::Drained, _) if is_held => {
@@ -236,12 +246,14 @@ fn next(
         Choice::Kept(owner) if owner == name && claim.is_some_and(|it| !it.is_new) => {
             Next::Claim(MoveCause::Lost)
         }
-        Choice::Kept(_) if waited == Duration::MAX && claim.is_some_and(Claim::is_vacant) => {
+        Choice::Kept(_) if urgency == Urgency::AskedFor && claim.is_some_and(Claim::is_vacant) => {
             Next::Claim(MoveCause::Taken)
         }
         Choice::Kept(_) => Next::Nothing,
         Choice::Open(cause, takers) => match takers.iter().find(|(taker, _)| taker == name) {
-            Some((_, wait)) if waited < *wait => Next::Wait,
+            Some((_, wait)) if matches!(urgency, Urgency::OpenFor(open) if open < *wait) => {
+                Next::Wait
+            }
             Some(_) if is_held => Next::HandIn,
             Some(_) => Next::Claim(cause),
             None if takers.is_empty() => Next::NobodyCan,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::choice::Roster;
 use super::claiming::Claiming;
 use super::following;
 use super::mailbag::Mailbag;
@@ -84,11 +85,13 @@ impl<'a> Keeper<'a> {
             is_ready && troubles.note("reading the lease", self.engine.has_lease()) == Some(true);
         let (mut is_waiting, mut has_more) = (None, None);
         if is_ready {
+            let mut roster = None;
             if Instant::now() >= self.next_tick {
                 self.next_tick = Instant::now() + TICK;
-                troubles.note("looking for work", self.tick());
+                roster = troubles.note("looking for work", self.tick());
             }
-            is_waiting = troubles.note("claiming items", self.claiming.round(&self.mailbag));
+            is_waiting =
+                troubles.note("claiming items", self.claiming.round(&self.mailbag, roster));
             has_more = troubles.note("looking for changes", self.save());
         }
         troubles.note("moving items", self.movers.round());
@@ -99,7 +102,8 @@ impl<'a> Keeper<'a> {
         }
     }
 
-    fn tick(&mut self) -> Result<()> {
+    /// Returns the members as it has read them, for the round of claims that follows.
+    fn tick(&mut self) -> Result<Roster> {
         let (engine, db) = (self.engine, self.engine.db());
         let is_review = self.ticks.is_multiple_of(TICKS_PER_REVIEW);
         if self.ticks.is_multiple_of(TICKS_PER_SEARCH) {
@@ -119,7 +123,8 @@ impl<'a> Keeper<'a> {
             db.put_entry(&following::cursor_at(Log::Activities, cursor)?)?;
             self.stored_cursor = cursor;
         }
-        self.claiming.find_orphans()
+        let roster = Roster::read(db)?;
+        self.claiming.find_orphans(&roster).map(|()| roster)
     }
 
     /// Says whether more are due. A fault of one lane holds up no other.

@@ -9,7 +9,7 @@ use crate::core::decide::Unpushed;
 use crate::core::engine::{Engine, OpenLane, tasks};
 use crate::core::item::{Doing, Item};
 use crate::core::workspaces::{self, Released};
-use crate::model::{Agent, Error, Event, ItemRef, Result, RowState, digest};
+use crate::model::{Error, Event, ItemRef, Result, RowState, digest};
 use crate::ports::cluster::Cluster;
 use crate::store::db::{Held, Holding};
 use crate::store::lock::Lock;
@@ -57,7 +57,9 @@ pub fn pack(engine: &Engine, cluster: &dyn Cluster, held: &Held) -> Result<()> {
     let (lane, mut notes, began) = (&held.lane, Notes::of(held)?, Instant::now());
     notes.checkouts.clear();
     let item = engine.items().get(lane)?;
-    agents(&item).try_for_each(|agent| engine.end_agent(&lane.into(), &agent, false))?;
+    item.sessions
+        .all_agents()
+        .try_for_each(|agent| engine.end_agent(&lane.into(), &agent, false))?;
     for (of, session) in item.sessions.all.iter().filter(|(_, session)| session.has_own_agent()) {
         if session.was_launched() || item.queue.has_changed_checkout {
             notes.checkouts.insert(of.clone(), pack_checkout(engine, cluster, of, &session.cwd)?);
@@ -81,7 +83,7 @@ fn pack_checkout(
     cwd: &Path,
 ) -> Result<Checkout> {
     let config = engine.config();
-    let path = engine.layout().moving_dir().join(format!("{}.bundle", of.unique_slug()));
+    let path = Bundle::path(engine.layout(), of);
     let packed = match config.routing.workspace.root.is_some()
         && workspaces::folder_of(&config, of) == cwd
     {
@@ -122,7 +124,7 @@ pub fn clear_away(engine: &Engine, held: &Held) -> Result<()> {
     let (config, db, lane, notes) = (engine.config(), engine.db(), &held.lane, Notes::of(held)?);
     let mut open = OpenLane::open_moving(engine, &lane.into())?;
     let item = open.item().cloned().unwrap_or_else(|| Item::blank(lane));
-    agents(&item).try_for_each(|agent| engine.forget_agent(&lane.into(), &agent))?;
+    item.sessions.all_agents().try_for_each(|agent| engine.forget_agent(&lane.into(), &agent))?;
     // This also ends a clone that is under way for one of its rows.
     db.clear_lane(lane, ITEMS_ENTRIES, notes.is_unknown_to_owner)?;
     let mut kept = Vec::new();
@@ -147,10 +149,4 @@ pub fn clear_away(engine: &Engine, held: &Held) -> Result<()> {
     }
     engine.wake(Job::Admit);
     Ok(())
-}
-
-/// Those of closed sessions too, which may have been left running.
-fn agents(item: &Item) -> impl Iterator<Item = Agent> + use<> {
-    Vec::from_iter(item.sessions.all.iter().filter_map(|(of, session)| session.agent(of)))
-        .into_iter()
 }

@@ -1,10 +1,12 @@
 //! What NATS holds of one lane: its owner, and all that a successor needs.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::config::Layout;
 use crate::core::decide::{MoveCause, Unpushed};
 use crate::core::graph::CheckoutEffect;
 use crate::core::item::Item;
@@ -83,6 +85,13 @@ impl Record {
     pub fn files(&self) -> Vec<String> {
         let bundles = self.checkouts.values().filter_map(|checkout| checkout.bundle.as_ref());
         bundles.map(|bundle| bundle.file.clone()).collect()
+    }
+}
+
+impl Bundle {
+    /// Where a session's bundle lies on its way to or from NATS.
+    pub fn path(layout: &Layout, of: &ItemRef) -> PathBuf {
+        layout.moving_dir().join(format!("{}.bundle", of.unique_slug()))
     }
 }
 

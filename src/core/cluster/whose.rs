@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::choice::{Choice, Crowd, Wish};
+use super::choice::{Choice, Roster, Wish};
 use crate::core::engine::Engine;
 use crate::model::{ItemRef, Result, Time};
 use crate::store::db::CLUSTER;
@@ -28,7 +28,7 @@ pub fn whose(engine: &Engine, lane: &ItemRef) -> Result<Whose> {
         return Ok(Whose::Here);
     }
     let claim = db.claim_of(lane)?.map(|taken| taken.claim);
-    let name = match Crowd::read(db)?.choose(lane, claim.as_ref(), &Wish::default()) {
+    let name = match Roster::read(db)?.choose(lane, claim.as_ref(), &Wish::default()) {
         Choice::Kept(owner) => Some(owner),
         Choice::Open(_, takers) => takers.into_iter().next().map(|(name, _)| name),
     };

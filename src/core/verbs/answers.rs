@@ -32,11 +32,9 @@ pub fn agent_within_reach(engine: &Engine) -> Result<Option<String>> {
         let why = "allowHosts lets agents reach this API's port, so one could answer for you";
         return Ok(Some(why.into()));
     }
-    // A closed session's agent may have been left running, so those count too.
     let items = engine.items().marked(&[Mark::Session])?;
-    let sessions = items.iter().flat_map(|item| &item.sessions.all);
     let mut agents = standing::agents(engine)?;
-    agents.extend(sessions.filter_map(|(of, session)| session.agent(of)));
+    agents.extend(items.iter().flat_map(|item| item.sessions.all_agents()));
     let mut statuses = agents.iter().zip(engine.driver().statuses(&agents)?);
     let found = statuses.find(|(_, status)| status.state != AgentState::Dead && !status.confined);
     Ok(found.map(|(agent, _)| {

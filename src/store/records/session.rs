@@ -177,6 +177,11 @@ impl SessionRecord {
         let live = self.all.iter().filter(|(_, session)| session.is_live());
         live.filter_map(|(owner, session)| session.agent(owner))
     }
+
+    /// Those of closed sessions too, which may have been left running.
+    pub fn all_agents(&self) -> impl Iterator<Item = Agent> {
+        self.all.iter().filter_map(|(owner, session)| session.agent(owner))
+    }
 }
 
 impl Record for SessionRecord {
