@@ -2270,7 +2270,7 @@ paths:
       - name: logLines
         in: query
         required: false
-        description: How much of a failed GitHub Actions job's log to include. 80 if unset; 0 for none.
+        description: How much of a failed job's log to include. 80 if unset; 0 for none.
         schema:
           type: integer
           format: uint
@@ -5908,7 +5908,7 @@ components:
           type:
           - boolean
           - 'null'
-          description: Null while GitHub is still working it out.
+          description: Null while the forge is still working it out.
         mergeableState:
           type: string
         draft:

@@ -25,7 +25,7 @@ pub struct ChecksRequest {
     /// Leave out the checks that have not failed.
     #[serde(default)]
     pub failing: bool,
-    /// How much of a failed GitHub Actions job's log to include. 80 if unset; 0 for none.
+    /// How much of a failed job's log to include. 80 if unset; 0 for none.
     pub log_lines: Option<usize>,
 }
 
@@ -36,7 +36,7 @@ pub struct PullStatus {
     pub url: String,
     pub state: String,
     pub merged: bool,
-    /// Null while GitHub is still working it out.
+    /// Null while the forge is still working it out.
     pub mergeable: Option<bool>,
     pub mergeable_state: String,
     pub draft: bool,
