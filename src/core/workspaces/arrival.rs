@@ -45,7 +45,7 @@ pub fn around(
     }
     make()?;
     if let Err(error) = fill(git, locks, &expected, pull) {
-        return place::replace(&place.checkout, || Ok(())).and(Err(error));
+        return place::empty(&place.checkout).and(Err(error));
     }
     match expected.bundle() {
         Some(_) => untold::write_carried(place, item)?,

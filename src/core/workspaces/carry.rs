@@ -29,7 +29,7 @@ pub fn into_new(
     let (old, bundle) = (Place::across(locks.config, item), bundle(new));
     if bundle.exists() {
         if old.as_ref().is_some_and(|old| place::is_sound(&old.checkout)) {
-            place::replace(&new.checkout, || Ok(()))?;
+            place::empty(&new.checkout)?;
         }
         file::remove(&bundle)?;
     }
@@ -64,7 +64,7 @@ pub fn into_new(
             git.unpack_work(&new.checkout, &work, &bundle).map_err(refusal)
         });
     if copied.is_err() {
-        place::replace(&new.checkout, || Ok(()))?;
+        place::empty(&new.checkout)?;
         return file::remove(&bundle).and(copied);
     }
     untold::write_carried(new, item)?;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::mirrors::Mirrors;
 use super::place::{self, Place};
-use super::{create, last_branch};
+use super::{create, last_branch, stacked};
 use crate::model::{Error, ItemRef, PullHead, Result};
 use crate::store::file::{self, io_error};
 use crate::sys::git::{DEFAULT_BRANCH, Git, Head, Mirror, remote_ref};
@@ -41,12 +41,29 @@ pub fn checkout(
         (None, None) => Head::Detached(DEFAULT_BRANCH.into()),
     };
     let extra = extra.as_ref().map(|(name, commit)| (name.as_str(), commit.as_str()));
+    Ok((branch, clone_from(&mirror, place, &head, extra)?))
+}
+
+/// Makes one that builds on another item's branch, and returns the short name of its commit.
+pub fn on_top_of(mirrors: &Mirrors, place: &Place, item: &ItemRef, branch: &str) -> Result<String> {
+    let mirror = mirrors.refreshed(&item.repo, &[])?;
+    let is_there = mirror.tip(&format!("refs/heads/{branch}"))?.is_some();
+    clone_from(&mirror, place, &stacked::tip(branch, is_there), None)
+}
+
+/// Returns the short name of the commit. `extra` is one more ref, with its commit.
+fn clone_from(
+    mirror: &Mirror,
+    place: &Place,
+    head: &Head,
+    extra: Option<(&str, &str)>,
+) -> Result<String> {
     let mut commit = String::new();
     place::replace(&place.checkout, || {
         file::create_dir(&place.checkout)?;
-        mirror.clone_to(&place.checkout, &head, extra).map(|at| commit = at)
+        mirror.clone_to(&place.checkout, head, extra).map(|at| commit = at)
     })?;
-    Ok((branch, commit))
+    Ok(commit)
 }
 
 fn tip(mirror: &Mirror, branch: &str) -> Result<Option<String>> {

@@ -28,7 +28,7 @@ fn clear_unless_sound(dir: &Path) -> Result<Option<PathBuf>> {
         return Ok(None);
     }
     if place::is_scrap(dir) || file::list(dir)?.is_empty() {
-        return place::replace(dir, || Ok(())).map(|()| None);
+        return place::empty(dir).map(|()| None);
     }
     set_aside(dir).map(Some)
 }

@@ -140,6 +140,11 @@ pub fn is_occupied(dir: &Path) -> bool {
     dir.exists() || is_scrap(dir)
 }
 
+/// Removes `dir`, of which a kill leaves only scrap.
+pub fn empty(dir: &Path) -> Result<()> {
+    replace(dir, || Ok(()))
+}
+
 /// Empties the place of `dir` and runs `fill`. Until that succeeds, `dir` is marked as scrap,
 /// so whatever a failure or a kill leaves there is thrown away next time.
 pub fn replace(dir: &Path, fill: impl FnOnce() -> Result<()>) -> Result<()> {

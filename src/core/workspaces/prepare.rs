@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::locks::Locks;
 use super::mirrors::Mirrors;
 use super::place::Place;
-use super::{arrival, carry, confined, create, setup, stacked, untold};
+use super::{arrival, carry, confined, create, setup, untold};
 use crate::config::Config;
 use crate::model::{Error, Event, ItemRef, PullHead, Result};
 use crate::store::Store;
@@ -41,7 +41,7 @@ pub fn prepare(
     let make = || {
         let position = if place.is_confined {
             match pull.filter(|base| base.pull_request != *item) {
-                Some(base) => (None, stacked::confined(&mirrors, &place, item, &base.branch)?),
+                Some(base) => (None, confined::on_top_of(&mirrors, &place, item, &base.branch)?),
                 None => confined::checkout(&mirrors, &place, item, pull)?,
             }
         } else {

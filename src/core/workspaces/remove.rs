@@ -92,7 +92,7 @@ pub fn checkout(git: &Git, place: &Place, locks: &Locks) -> Result<bool> {
         return Ok(false);
     }
     let was_checked = !place::is_scrap(&place.checkout);
-    place::replace(&place.checkout, || Ok(()))?;
+    place::empty(&place.checkout)?;
     if let Some(worktree) = worktree {
         git.forget_worktree(&place.clone, &place.checkout)?;
         if let Some(branch) = worktree.branch.filter(|_| was_checked && worktree.commit.is_some()) {

@@ -3,10 +3,7 @@
 
 use std::path::Path;
 
-use super::mirrors::Mirrors;
-use super::place::{self, Place};
-use crate::model::{ItemRef, Result};
-use crate::store::file;
+use crate::model::Result;
 use crate::sys::git::{DEFAULT_BRANCH, Git, Head, remote_ref};
 
 /// In a clone that has just fetched.
@@ -15,18 +12,6 @@ pub fn head(git: &Git, clone: &Path, branch: &str) -> Result<Head> {
     Ok(tip(branch, is_there))
 }
 
-/// Makes a confined one, and returns the short name of its commit.
-pub fn confined(mirrors: &Mirrors, place: &Place, item: &ItemRef, branch: &str) -> Result<String> {
-    let mirror = mirrors.refreshed(&item.repo, &[])?;
-    let head = tip(branch, mirror.tip(&format!("refs/heads/{branch}"))?.is_some());
-    let mut commit = String::new();
-    place::replace(&place.checkout, || {
-        file::create_dir(&place.checkout)?;
-        mirror.clone_to(&place.checkout, &head, None).map(|at| commit = at)
-    })?;
-    Ok(commit)
-}
-
-fn tip(branch: &str, is_there: bool) -> Head {
+pub fn tip(branch: &str, is_there: bool) -> Head {
     Head::Detached(if is_there { remote_ref(branch) } else { DEFAULT_BRANCH.into() })
 }
