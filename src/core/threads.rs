@@ -1,4 +1,4 @@
-//! Which chat thread belongs to which work item or standing session, and who reads the chat.
+//! Which chat thread belongs to which work item or standing session.
 
 use std::time::Duration;
 
@@ -20,41 +20,7 @@ use crate::store::records::ItemRecord;
 const SECTION: &str = "channels";
 const LIVE_AFTER_CLOSE: Duration = Duration::from_secs(86_400);
 
-/// Who reads a chat, as far as this machine knows.
-#[derive(Clone, Debug, PartialEq)]
-pub enum ChatReader {
-    /// Always, without a cluster.
-    Here,
-    Member(String),
-    /// No live member offers to.
-    Nobody,
-    /// This member has no lease, so another may have taken its place.
-    Unknown,
-}
-
-impl ChatReader {
-    /// Why this machine does not read it.
-    pub fn why_not_here(&self) -> Option<String> {
-        match self {
-            Self::Here => None,
-            Self::Member(name) => Some(format!("the member {name} reads it")),
-            Self::Nobody => Some("no member has offered to read it yet".to_owned()),
-            Self::Unknown => Some("this member has no lease".to_owned()),
-        }
-    }
-}
-
 impl Engine {
-    pub fn chat_reader(&self, system: System) -> Result<ChatReader> {
-        Ok(if !self.has_lease()? {
-            ChatReader::Unknown
-        } else if self.is_reader_of(system.name())? {
-            ChatReader::Here
-        } else {
-            self.reader_of(system.name())?.map_or(ChatReader::Nobody, ChatReader::Member)
-        })
-    }
-
     /// The member and the name of the standing session, on any member, that has this thread.
     pub fn standing_home(
         &self,

@@ -2,8 +2,7 @@
 
 use super::{backlog, history, link, queue, split};
 use crate::config::{Config, ReadMode};
-use crate::core::engine::Engine;
-use crate::core::threads::ChatReader;
+use crate::core::engine::{ChatReader, Engine};
 use crate::model::{Observation, Result, System};
 
 pub fn observations(config: &Config, engine: &Engine) -> Result<Vec<Observation>> {

@@ -119,7 +119,7 @@ fn drop_revoked(to: &Recipient, open: &mut OpenLane, rows: &mut Vec<Row>) -> Res
             && decide::role(&open.config, open.item(), &row.activity) == Role::Stranger
     };
     let mut revoked: Vec<Row> = rows.extract_if(.., is_revoked).collect();
-    open.stage(to.drop(&mut revoked, DropReason::UnauthorizedActor))?;
+    open.stage(to.give_up(&mut revoked, DropReason::UnauthorizedActor))?;
     open.save(&revoked);
     Ok(())
 }
@@ -138,7 +138,7 @@ fn abandon(to: &Recipient, mut open: OpenLane, mut rows: Vec<Row>) -> Result<()>
             row.retry_at(Time::now());
             to.engine.wake(Job::Work(to.lane.clone()));
         } else {
-            open.stage(to.drop(std::slice::from_mut(row), DropReason::SessionClosed))?;
+            open.stage(to.give_up(std::slice::from_mut(row), DropReason::SessionClosed))?;
         }
     }
     open.save(&rows);

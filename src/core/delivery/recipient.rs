@@ -149,7 +149,7 @@ impl<'a> Recipient<'a> {
     }
 
     /// Finishes rows that will never be delivered.
-    pub fn drop(&self, rows: &mut [Row], reason: DropReason) -> Vec<Effect> {
+    pub fn give_up(&self, rows: &mut [Row], reason: DropReason) -> Vec<Effect> {
         rows.iter_mut().for_each(|row| row.finish(Outcome::Dropped(reason)));
         let event = |row: &Row| decide::dropped(self.lane, &row.activity, reason);
         rows.iter().map(event).map(Effect::Log).collect()

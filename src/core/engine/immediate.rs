@@ -4,12 +4,12 @@ use super::handle::Engine;
 use super::retry;
 use crate::config::Config;
 use crate::core::decide::Task;
-use crate::model::{Event, ItemRef, Result, Time, crash_point};
+use crate::model::{Event, ItemRef, Result, crash_point};
 
 /// One that fails is tried again later, and keeps the item's agents waiting until then.
 pub fn run(engine: &Engine, config: &Config, item: &ItemRef) -> Result<()> {
     let mut tasks = engine.db().tasks::<Task>(Some(item))?;
-    tasks.retain(|row| row.task.is_immediate() && (row.attempts == 0 || row.due_at <= Time::now()));
+    tasks.retain(|row| row.task.is_immediate() && row.is_due());
     // Every agent is ended before anything is written, which a full disk would refuse.
     let results = Vec::from_iter(
         tasks.iter().map(|row| carry_out(engine, config, item, &row.key, &row.task)),

@@ -9,6 +9,8 @@ mod lane;
 mod meter;
 mod ownership;
 mod permissions;
+mod readers;
+mod refs;
 mod request;
 pub mod retry;
 mod statuses;
@@ -18,3 +20,5 @@ mod usage_limits;
 
 pub use handle::{Engine, Open};
 pub use lane::OpenLane;
+pub use readers::ChatReader;
+pub use refs::bare_number;

@@ -91,18 +91,4 @@ impl Engine {
         let has_no_use = !config.routing.enabled || !config.declares(&item.repo);
         Ok((config.cluster.is_on() && has_no_use) || self.drain()?.is_some())
     }
-
-    /// The member that reads a repository or a channel for all, if any offers to: the one that has
-    /// done so for longest. While NATS is down, that stays as it was.
-    pub fn reader_of(&self, source: &str) -> Result<Option<String>> {
-        let live = self.db().members()?.into_iter().map(|it| it.member).filter(|it| !it.is_revoked);
-        let offers = live.filter_map(|member| Some((*member.reads.get(source)?, member.name)));
-        Ok(offers.min().map(|(_, name)| name))
-    }
-
-    pub fn is_reader_of(&self, source: &str) -> Result<bool> {
-        let config = self.config();
-        Ok(!config.cluster.is_on()
-            || self.reader_of(source)?.as_ref() == Some(&config.instance.name))
-    }
 }

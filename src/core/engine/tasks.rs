@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::core::decide::{Effect, Input, Move, Report, Task};
 use crate::core::images::ImageFolder;
 use crate::core::workspaces::{self, Released};
-use crate::model::{ErrorKind, ItemRef, Kept, Result, Time, crash_point};
+use crate::model::{ErrorKind, ItemRef, Kept, Result, crash_point};
 use crate::store::db::TaskRow;
 use crate::store::lock::Lock;
 
@@ -29,9 +29,8 @@ pub fn run(engine: &Engine, item: &ItemRef) -> Result<bool> {
     drop(OpenLane::open(engine, &item.into())?);
     let config = engine.config();
     for row in engine.db().tasks::<Task>(Some(item))? {
-        let is_due = row.attempts == 0 || row.due_at <= Time::now();
         let (id, comes_first) = (row.id, row.task.comes_first());
-        let is_done = !row.task.is_immediate() && is_due && attempt(engine, &config, row)?;
+        let is_done = !row.task.is_immediate() && row.is_due() && attempt(engine, &config, row)?;
         if !is_done && comes_first {
             return engine.db().hold_tasks_behind(item, id).map(|()| false);
         }

@@ -69,7 +69,7 @@ pub fn has_thread(engine: &Engine, name: &str) -> Result<bool> {
 
 /// The running agent of this name and the channel of its thread, if its session has one.
 pub fn agent_with_thread(engine: &Engine, agent_name: &str) -> Result<Option<(Agent, String)>> {
-    let Some(name) = agent_name.strip_prefix(&Record::new("").agent_name) else {
+    let Some(name) = agent_name.strip_prefix(Agent::STANDING) else {
         return Ok(None);
     };
     // A start writes the record after the launch.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::connection::{Db, Durability};
 use super::held::{self, Held};
 use super::relay::{self, Relayed};
-use super::sql::{Sql, all, execute, json_column, to_json};
+use super::sql::{Sql, all, execute, exists, json_column, to_json};
 use super::{entries, inbox, outbox, tasks};
 use crate::model::{
     Activity, Done, DropReason, ItemRef, Outcome, Outgoing, Result, Row, RowState, Target, Time,
@@ -85,8 +85,7 @@ impl Db {
             let (item, marks) = all(connection, sql, [lane], each)?.pop().unzip();
             let sql = "SELECT 1 FROM outbox WHERE owner = ? AND lane <> key AND attempts > 0
                        AND due_at <= ?";
-            let is_posting =
-                connection.prepare_cached(sql)?.exists((lane, Time::now().millis()))?;
+            let is_posting = exists(connection, sql, (lane, Time::now().millis()))?;
             let carried = Carried::read(connection, id, spaces)?;
             Ok(Some(Snapshot { held, item, marks: marks.unwrap_or(0), carried, is_posting }))
         })
@@ -120,9 +119,7 @@ impl Db {
     }
 
     pub fn forget_held(&self, lane: &ItemRef) -> Result<()> {
-        self.write(Durability::Process, |transaction| {
-            execute(transaction, "DELETE FROM held WHERE lane = ?", [lane.to_string()]).map(drop)
-        })
+        self.change("DELETE FROM held WHERE lane = ?", [lane.to_string()]).map(drop)
     }
 }
 

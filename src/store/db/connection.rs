@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 
 use rusqlite::backup::Backup;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Transaction, TransactionBehavior};
 
 use super::migrate::{self, VERSION};
-use super::sql::Sql;
+use super::sql::{Sql, execute};
 use crate::model::{Error, Result, Time, crash_point, locked};
 use crate::store::lock::Lock;
 use crate::store::{file, pipe};
@@ -149,6 +149,11 @@ impl Db {
         change: impl FnOnce(&Transaction) -> Sql<T>,
     ) -> Result<T> {
         self.write_in(self.await_turn(), durability, change)
+    }
+
+    /// One statement that a power cut may undo. Returns how many rows it has changed.
+    pub(super) fn change(&self, sql: &str, parameters: impl Params) -> Result<usize> {
+        self.write(Durability::Process, |transaction| execute(transaction, sql, parameters))
     }
 
     /// For an ingress, which does not wait behind the others.

@@ -4,7 +4,7 @@ use rusqlite::Connection;
 
 use super::connection::{Db, Durability};
 use super::inbox;
-use super::sql::{Sql, all, count_column, execute, parsed_column, unreadable};
+use super::sql::{Sql, all, count_column, execute, exists, parsed_column, unreadable};
 use crate::model::cluster::Addressed;
 use crate::model::{ItemRef, Result};
 
@@ -102,7 +102,7 @@ impl Db {
     /// Whether it is this member's in its present term, and is neither coming nor going.
     pub fn is_at_work(&self, lane: &ItemRef) -> Result<bool> {
         let sql = "SELECT 1 FROM at_work WHERE lane = ?";
-        self.read(|connection| connection.prepare_cached(sql)?.exists([lane.to_string()]))
+        self.read(|connection| exists(connection, sql, [lane.to_string()]))
     }
 
     /// Those that are coming or going.
@@ -180,7 +180,7 @@ impl Db {
     pub fn touch_active_lanes(&self, member: &str) -> Result<()> {
         let sql = "UPDATE held SET changes = changes + 1 WHERE lane IN (SELECT lane FROM mirror
                    WHERE is_busy AND owner = ? AND NOT in_line AND claim ->> 'isActive')";
-        self.write(Durability::Process, |transaction| execute(transaction, sql, [member]).map(drop))
+        self.change(sql, [member]).map(drop)
     }
 
     /// Its record now has the changes that `saved` counts, at that revision and in that term. One
@@ -194,17 +194,13 @@ impl Db {
             [saved.revision, saved.term, saved.changes].map(u64::cast_signed);
         let (lane, was_packed) = (saved.lane.to_string(), saved.stage == Holding::Packed);
         let parameters = (revision, term, changes, &saved.digest, lane, was_packed);
-        self.write(Durability::Process, |transaction| {
-            execute(transaction, sql, parameters).map(drop)
-        })
+        self.change(sql, parameters).map(drop)
     }
 
     /// Its record is not at the revision known here, so nothing may be done until it is known why.
     pub fn doubt(&self, lane: &ItemRef) -> Result<()> {
         let sql = "UPDATE held SET term = 0 WHERE lane = ? AND term <> 0";
-        self.write(Durability::Process, |transaction| {
-            execute(transaction, sql, [lane.to_string()]).map(drop)
-        })
+        self.change(sql, [lane.to_string()]).map(drop)
     }
 }
 

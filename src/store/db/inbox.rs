@@ -8,7 +8,7 @@ use super::entries::{self, Entry};
 use super::prune;
 use super::relay::{self, Relayed};
 use super::sql::{
-    Sql, all, execute, json_column, optional_column, parsed_column, time_column, to_json,
+    Sql, all, execute, exists, json_column, optional_column, parsed_column, time_column, to_json,
     unreadable,
 };
 use crate::model::cluster::Addressed;
@@ -195,9 +195,7 @@ impl Db {
     pub fn has_work(&self, lane: &Target) -> Result<bool> {
         let sql = "SELECT 1 FROM inbox WHERE lane = ?1 AND state <> 'done' AND state <> 'new'
                    UNION ALL SELECT 1 FROM tasks WHERE item = ?1 LIMIT 1";
-        Ok(!self
-            .read(|connection| all(connection, sql, [lane.to_string()], |_| Ok(())))?
-            .is_empty())
+        self.read(|connection| exists(connection, sql, [lane.to_string()]))
     }
 
     /// Everything unfinished, by lane and state, oldest first.
@@ -232,7 +230,7 @@ fn as_relayed(key: &str) -> String {
 }
 
 fn is_seen(connection: &Connection, key: &str) -> Sql<bool> {
-    connection.prepare_cached("SELECT 1 FROM seen WHERE key = ?")?.exists([digest(key)])
+    exists(connection, "SELECT 1 FROM seen WHERE key = ?", [digest(key)])
 }
 
 /// Like [`see`], for a key that moves with its lane.

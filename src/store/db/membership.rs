@@ -7,7 +7,7 @@ use super::connection::{Db, Durability};
 use super::entries::{self, Entry};
 use super::inbox;
 use super::relay::Relayed;
-use super::sql::{Sql, all, execute, json_column, to_json};
+use super::sql::{Sql, all, execute, exists, json_column, to_json};
 use crate::model::cluster::{Addressed, Member};
 use crate::model::{Result, Time};
 
@@ -46,9 +46,8 @@ impl Db {
     /// Stores an entry that another member has shared, unless one of ours is still to be relayed.
     pub fn note_shared(&self, space: &str, key: &str, value: &str) -> Result<()> {
         self.write(Durability::Process, |transaction| {
-            let mut ours =
-                transaction.prepare_cached("SELECT 1 FROM relay WHERE name = ? || ' ' || ?")?;
-            if ours.exists((space, key))? {
+            let ours = "SELECT 1 FROM relay WHERE name = ? || ' ' || ?";
+            if exists(transaction, ours, (space, key))? {
                 Ok(())
             } else {
                 entries::put(transaction, space, key, value)

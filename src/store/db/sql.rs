@@ -27,6 +27,10 @@ pub fn execute(
     connection.prepare_cached(sql)?.execute(parameters)
 }
 
+pub fn exists(connection: &Connection, sql: &str, parameters: impl rusqlite::Params) -> Sql<bool> {
+    connection.prepare_cached(sql)?.exists(parameters)
+}
+
 pub fn to_json(value: &impl Serialize) -> Sql<String> {
     serde_json::to_string(value)
         .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))

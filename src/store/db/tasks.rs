@@ -19,6 +19,13 @@ pub struct TaskRow<T> {
     pub error: String,
 }
 
+impl<T> TaskRow<T> {
+    /// One that has not been tried waits only for those before it.
+    pub fn is_due(&self) -> bool {
+        self.attempts == 0 || self.due_at <= Time::now()
+    }
+}
+
 pub(super) fn insert(connection: &Connection, item: &ItemRef, key: &str, task: &str) -> Sql<()> {
     let sql = "INSERT INTO tasks (item, key, task, due_at) VALUES (?, ?, ?, ?)";
     execute(connection, sql, (item.to_string(), key, task, Time::now().millis())).map(drop)
@@ -55,16 +62,12 @@ impl Db {
     pub fn hold_tasks_behind(&self, item: &ItemRef, id: i64) -> Result<()> {
         let sql = "UPDATE tasks SET due_at = max(due_at, coalesce((SELECT due_at FROM tasks WHERE id = ?2), 0))
                    WHERE item = ?1 AND id > ?2";
-        self.write(Durability::Process, |transaction| {
-            execute(transaction, sql, (item.to_string(), id)).map(drop)
-        })
+        self.change(sql, (item.to_string(), id)).map(drop)
     }
 
     pub fn save_task<T>(&self, row: &TaskRow<T>) -> Result<()> {
         let sql = "UPDATE tasks SET attempts = ?, due_at = ?, error = ? WHERE id = ?";
         let parameters = (row.attempts, row.due_at.millis(), &row.error, row.id);
-        self.write(Durability::Process, |transaction| {
-            execute(transaction, sql, parameters).map(drop)
-        })
+        self.change(sql, parameters).map(drop)
     }
 }

@@ -19,7 +19,7 @@ use crate::adapters::{github, slack};
 use crate::core::engine::Engine;
 use crate::core::item::Mark;
 use crate::core::usage::{Used, day_share};
-use crate::core::views::cluster::{self, Activity, MemberRow, MemberState};
+use crate::core::views::cluster::{self, ItemState, MemberRow, MemberState};
 use crate::core::{standing, views};
 use crate::model::{AgentState, Context, Result, Service, Time, VERSION};
 use crate::ops::{fleet, health};
@@ -281,7 +281,7 @@ fn members(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
 
 fn cluster(engine: &Engine, metrics: &mut Metrics) -> Result<()> {
     let view = cluster::required(engine)?;
-    let stranded = view.items.iter().filter(|item| item.state == Activity::Stranded).count();
+    let stranded = view.items.iter().filter(|item| item.state == ItemState::Stranded).count();
     for (name, help, value) in [
         ("cluster_up", "Whether this member takes part in the cluster", view.ok.into()),
         ("cluster_current", "Whether the figures of other members are fresh", view.current.into()),

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
-use crate::core::engine::Engine;
+use crate::core::engine::{Engine, bare_number};
 use crate::model::{Error, ItemRef, Repo, Result};
 
 /// The characters that are kept free for our signature and hidden lines.
@@ -41,8 +41,7 @@ pub fn declared_item(engine: &Engine, text: &str) -> Result<ItemRef> {
 
 /// Like [`declared_item`], but `7` and `#7` also work, in the repository of `work_item`.
 pub fn relative_item(engine: &Engine, text: &str, work_item: Option<&str>) -> Result<ItemRef> {
-    let number = text.trim().trim_start_matches('#').parse().ok().filter(|&number| number > 0);
-    match number.zip(work_item.filter(|item| !item.is_empty())) {
+    match bare_number(text).zip(work_item.filter(|item| !item.is_empty())) {
         Some((number, work_item)) => Ok(declared_item(engine, work_item)?.repo.item(number)),
         None => declared_item(engine, text),
     }

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::once::Write;
 use super::trust::Trust;
-use super::{bounds, input, scope};
+use super::{bounds, input};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
 use crate::core::images::urls;
+use crate::core::views;
 use crate::model::{Caller, Error, Event, ItemRef, Result, Subject, Target, Time, marker, text};
 use crate::ports::tracker::{CloseReason, Remark, RemarkKind, Tracker};
 
@@ -119,7 +120,7 @@ pub fn show(engine: &Engine, caller: &Caller, request: &TicketRequest) -> Result
     let item = input::declared_item(engine, &request.item)?;
     let tracker = engine.tracker(&item.repo);
     let (mut subject, mut trust) = (existing(&*tracker, &item)?, Trust::on(engine, &item)?);
-    let edit_withheld = scope::withhold_edits(engine, &item, &mut subject)?;
+    let edit_withheld = views::withhold_edits(engine, &item, &mut subject)?;
     let mut remarks = tracker.remarks(&item)?;
     if subject.is_pull_request {
         remarks.extend(engine.forge(&item.repo)?.review_remarks(&item)?);

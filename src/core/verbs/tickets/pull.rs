@@ -10,6 +10,7 @@ use super::trust::Trust;
 use super::{bounds, proposal, scope};
 use crate::core::access::{self, Right};
 use crate::core::engine::Engine;
+use crate::core::verbs::sessions::{self, Linked};
 use crate::model::{Caller, Error, Event, ItemRef, Repo, Result};
 use crate::ports::forge::{Forge, NewPull, PullState, Thread};
 
@@ -136,9 +137,10 @@ pub fn create_pull(
     } else {
         bounds::require_adoptable(engine, caller, &pull_request, &request.head)?;
     }
-    let labels = scope::link_pull(engine, caller, &item, &pull_request).map_err(|error| {
-        error.during(format!("{url} is open but not linked; run the same command again"))
-    })?;
+    let Linked { labels, .. } = sessions::link_known_pr(engine, caller, &item, &pull_request)
+        .map_err(|error| {
+            error.during(format!("{url} is open but not linked; run the same command again"))
+        })?;
     Ok(PullCreated {
         work_item: item,
         pull_request,

@@ -1,10 +1,8 @@
-//! All that these verbs ask of items and sessions.
+//! Whose a ticket is, and what these verbs note on that work item.
 
 use crate::core::decide::{Report, Request};
 use crate::core::engine::Engine;
-use crate::core::verbs::sessions;
-use crate::core::views;
-use crate::model::{Caller, Error, ItemRef, Person, Result, Subject};
+use crate::model::{Error, ItemRef, Person, Result};
 
 /// The managed work items that `item` is, or is a linked pull request of. Refuses if there is none.
 pub fn owners(engine: &Engine, item: &ItemRef) -> Result<Vec<ItemRef>> {
@@ -34,21 +32,6 @@ pub fn collaborators(engine: &Engine, item: &ItemRef) -> Result<Vec<Person>> {
         people.extend(record.collaborators().map(|person| owner.person(&person.login)));
     }
     Ok(people)
-}
-
-/// Puts the approved title and body in place of an outsider's later ones, and says whether it did.
-pub fn withhold_edits(engine: &Engine, item: &ItemRef, subject: &mut Subject) -> Result<bool> {
-    views::withhold_edits(engine, item, subject)
-}
-
-/// Links the two, and returns the arming labels that the pull request is given.
-pub fn link_pull(
-    engine: &Engine,
-    caller: &Caller,
-    owner: &ItemRef,
-    pull: &ItemRef,
-) -> Result<Vec<String>> {
-    Ok(sessions::link_known_pr(engine, caller, owner, pull)?.labels)
 }
 
 /// Marks the agent of `item`, or else that of its owner, as waiting for an answer.

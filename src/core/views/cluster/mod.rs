@@ -9,6 +9,6 @@ mod whole;
 
 pub use link::Link;
 pub use members::{MemberRow, MemberState, is_repository, members};
-pub use owners::{Activity, Owners, Ownership};
+pub use owners::{ItemState, Owners, Ownership};
 pub use queue::queue_positions;
 pub use whole::{ClusterView, required, view};

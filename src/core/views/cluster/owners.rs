@@ -27,7 +27,7 @@ pub struct Ownership {
 pub struct Owned {
     #[serde(rename = "ref")]
     pub item: ItemRef,
-    pub state: Activity,
+    pub state: ItemState,
     #[serde(flatten)]
     pub ownership: Ownership,
 }
@@ -35,7 +35,7 @@ pub struct Owned {
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "ClusterItemState")]
-pub enum Activity {
+pub enum ItemState {
     /// An agent works for it, or is about to.
     Active,
     /// It waits for its first place.
@@ -45,7 +45,7 @@ pub enum Activity {
     Stranded,
 }
 
-impl Activity {
+impl ItemState {
     pub fn name(self) -> &'static str {
         match self {
             Self::Active => "active",
@@ -99,10 +99,10 @@ impl<'a> Owners<'a> {
     fn owned(&self, Taken { lane, claim, .. }: Taken) -> Owned {
         let ownership = self.by(&claim);
         let state = match claim {
-            _ if ownership.stranded.is_some() => Activity::Stranded,
-            Claim { spot: Some(_), .. } => Activity::Queued,
-            Claim { is_active: true, .. } => Activity::Active,
-            _ => Activity::Resting,
+            _ if ownership.stranded.is_some() => ItemState::Stranded,
+            Claim { spot: Some(_), .. } => ItemState::Queued,
+            Claim { is_active: true, .. } => ItemState::Active,
+            _ => ItemState::Resting,
         };
         Owned { item: lane, state, ownership }
     }
