@@ -145,6 +145,12 @@ impl Config {
         accounts.map(|person| person.id).collect()
     }
 
+    /// Those people, each by [`Self::name_of`].
+    pub fn names_on(&self, system: System) -> Vec<String> {
+        let accounts = self.routing.authorized_users.iter().filter_map(|it| it.account(system));
+        accounts.map(|person| self.name_of(&person).to_owned()).collect()
+    }
+
     /// The REST address of a GitHub host, without a trailing slash.
     pub fn api_base(&self, host: &str) -> String {
         // An Enterprise config may still carry the public address, as the old template wrote it.

@@ -29,7 +29,12 @@ fn a_runaway_agent_is_stopped_and_stays_so_until_a_person_allows_more() {
     own.args(["sessions", "resume", "1"]).env("THE_LOOP_WORK_ITEM", item.to_string());
     run(&mut own).exits(1).says("only a person");
     world.github.await_status(&item, "used up its budget");
-    world.cli(&["why", "1"]).ok().says("another allowance").says("of 100,000 tokens");
+    world
+        .cli(&["why", "1"])
+        .ok()
+        .says("this item's budget")
+        .says("of 100,000 tokens")
+        .says("raise routing.budget.itemTokens");
     assert_says(&observed(&world, "budget-spent").unwrap()["fix"], "sessions resume");
     assert_eq!(observed(&world, "agent-dead"), None);
     assert_eq!(reported(&world, &item)["section"], "needs-you");
@@ -134,7 +139,10 @@ fn the_days_limit_holds_the_queue_until_the_next_day() {
         let says = |it: github::Comment| it.body.contains("goes on by itself tomorrow");
         poll_until("its status", &|| world.github.status_comment(item).is_some_and(says));
     }
-    in_zone("the-loop", &["why", "2"]).ok().says("the next day");
+    in_zone("the-loop", &["why", "2"])
+        .ok()
+        .says("the next day")
+        .says("raise routing.budget.dayTokens");
     in_zone("the-loop", &["status"]).says("so all work is held");
     assert_eq!(world.agent.starts().len(), 1);
 

@@ -13,6 +13,8 @@ fn a_start_in_the_first_minutes_leads_through_the_choice_of_phases() {
     );
     w.poll_once().ok();
     let issue = linear.open("alice", "Uploads give up too early.", json!({}));
+    let why = || w.cli(&["why", &name(&issue)]).ok();
+    why().says("a start by alice");
     linear.control("age", json!({"issue": issue, "seconds": 20}));
     linear.update(&issue, "alice", json!({"add": [LABEL], "at_once": true}));
     linear.comment(&issue, "alice", "the-loop start");
@@ -28,4 +30,6 @@ fn a_start_in_the_first_minutes_leads_through_the_choice_of_phases() {
     for comment in linear.told(&issue, "") {
         assert!(!comment.contains(linear::ALICE), "{comment}");
     }
+    let story = why().stdout;
+    assert!(!story.contains(linear::ALICE), "{story}");
 }

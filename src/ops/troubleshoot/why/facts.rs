@@ -4,6 +4,7 @@ use crate::core::situation::Situation;
 use crate::core::views::SessionRow;
 use crate::core::views::inbox::InboxRow;
 use crate::model::ItemRef;
+use crate::model::usage::Share;
 use crate::store::records::ItemRecord;
 
 pub struct Facts {
@@ -11,6 +12,8 @@ pub struct Facts {
     pub record: ItemRecord,
     /// How it stands whenever its agent rests.
     pub at_rest: Situation,
+    /// The limit of its own budget that it has reached.
+    pub overrun: Option<Share>,
     pub session: Option<SessionRow>,
     pub unfinished: Vec<InboxRow>,
 }

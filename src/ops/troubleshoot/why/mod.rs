@@ -52,6 +52,7 @@ pub fn explain(engine: &Engine, asked: &ItemRef) -> Result<Why> {
     let pull_requests = PullRow::all(&value);
     let facts = Facts {
         at_rest: situation::at_rest(&value, &config, &Disk(&config))?,
+        overrun: value.allowance.overrun,
         record: value.record,
         unfinished: inbox::list(engine.db(), Some(&lane), false, u32::MAX)?,
         session,
@@ -73,7 +74,7 @@ pub fn explain(engine: &Engine, asked: &ItemRef) -> Result<Why> {
         pull_requests,
         waits_for: waits::all(engine, &facts),
         refused_hosts: refused_hosts::of(&config, &lane)?,
-        happened: story::latest(&rows, &events),
+        happened: story::latest(&config, facts.item.system(), &rows, &events),
         title: facts.record.title,
         item: facts.item,
     })

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use crate::config::Config;
 use crate::core::views::inbox::InboxRow;
-use crate::model::{Done, DropReason, OutOfScope, Outcome, Refusal, RowState, Time, text};
+use crate::model::{Done, DropReason, OutOfScope, Outcome, Refusal, RowState, System, Time, text};
 use crate::store::events::{self, Record};
 
 const TOLD: usize = 6;
@@ -26,10 +27,15 @@ pub struct Entry {
     pub what: String,
 }
 
-pub(super) fn latest(rows: &[InboxRow], events: &[Record]) -> Vec<Entry> {
+pub(super) fn latest(
+    config: &Config,
+    tracker: System,
+    rows: &[InboxRow],
+    events: &[Record],
+) -> Vec<Entry> {
     let rows = rows.iter().filter(|row| !is_routine(row)).map(|row| Entry {
         at: row.changed_at,
-        what: format!("{} {}.", subject(row), what_became_of(row)),
+        what: format!("{} {}.", subject(config, tracker, row), what_became_of(row)),
     });
     let mut all: Vec<_> = rows.chain(events.iter().filter_map(event)).collect();
     all.sort_by_key(|entry| entry.at);
@@ -48,7 +54,7 @@ fn is_routine(row: &InboxRow) -> bool {
     }
 }
 
-fn subject(row: &InboxRow) -> String {
+fn subject(config: &Config, tracker: System, row: &InboxRow) -> String {
     let noun = match row.kind {
         "issue_comment" => "comment",
         "pull_request_review" => "review",
@@ -58,7 +64,10 @@ fn subject(row: &InboxRow) -> String {
         "instruction" => "word from the-loop",
         other => other,
     };
-    let whose = row.actor.as_ref().map_or("A".into(), |who| format!("{who}'s"));
+    let whose = row.actor.as_deref().map_or("A".into(), |id| {
+        let known = config.account_with_id(tracker, id);
+        format!("{}'s", known.as_ref().map_or(id, |person| config.name_of(person)))
+    });
     match row.excerpt.as_str() {
         "" => format!("{whose} {noun}"),
         words => format!("{whose} {noun} \"{}\"", text::shorten(words, 50)),

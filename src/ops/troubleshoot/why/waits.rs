@@ -7,8 +7,9 @@ use crate::config::{Config, SpawnPolicy};
 use crate::core::caps::{self, Cap};
 use crate::core::engine::Engine;
 use crate::core::situation::Situation;
+use crate::core::usage;
 use crate::core::views::SessionRow;
-use crate::model::{self, AgentState, ItemRef, Observation, Outcome, RowState, Service};
+use crate::model::{self, AgentState, Error, ItemRef, Observation, Outcome, RowState, Service};
 use crate::ops::health;
 use crate::ops::sources;
 use crate::store::records::SessionStatus;
@@ -24,6 +25,10 @@ fn wait(what: impl ToString, next: impl ToString) -> Wait {
     Wait { what: what.to_string(), next: next.to_string() }
 }
 
+fn unreadable(error: &Error) -> Wait {
+    wait(format!("readable state: {error}"), "the-loop doctor")
+}
+
 pub(super) fn all(engine: &Engine, facts: &Facts) -> Vec<Wait> {
     let mut waits = Vec::from_iter(ingress(engine));
     if facts.record.ended.is_none() {
@@ -32,26 +37,26 @@ pub(super) fn all(engine: &Engine, facts: &Facts) -> Vec<Wait> {
     waits.extend(stuck(facts));
     let cap = caps::holding(engine).map(|mut held| held.remove(&(&facts.item).into()));
     let cap = cap.unwrap_or_else(|error| {
-        waits.push(wait(format!("readable state: {error}"), "the-loop doctor"));
+        waits.push(unreadable(&error));
         None
     });
     match facts.live_session() {
-        Some(session) => waits.extend(of_session(session, &facts.at_rest, cap, waits.is_empty())),
+        Some(session) => waits.extend(of_session(engine, facts, session, cap, waits.is_empty())),
         None if facts.record.ended.is_some() => {}
         None if facts.record.is_started() => waits.push(wait(
             "a comment, which gives it an agent on this machine",
             format!("comment on {}", facts.item.url()),
         )),
-        None => waits.extend(to_start(engine, &facts.item)),
+        None => waits.extend(to_start(engine, facts)),
     }
     waits
 }
 
 fn ingress(engine: &Engine) -> Option<Wait> {
     let rows = health::services(engine);
-    let hears_github =
+    let hears_trackers =
         |service| matches!(service, Service::Poller | Service::Webhook | Service::Cluster);
-    let mut enabled = rows.iter().filter(|row| row.enabled && hears_github(row.service));
+    let mut enabled = rows.iter().filter(|row| row.enabled && hears_trackers(row.service));
     match enabled.clone().count() {
         0 => Some(wait("an ingress: none is enabled", "set polling.enabled to true")),
         _ if enabled.any(|row| row.is_fine()) => None,
@@ -86,7 +91,7 @@ fn deafness(engine: &Engine, facts: &Facts) -> Vec<Wait> {
                 found.fix,
             )
         })),
-        Err(error) => waits.push(wait(format!("readable state: {error}"), "the-loop doctor")),
+        Err(error) => waits.push(unreadable(&error)),
     }
     waits
 }
@@ -123,8 +128,9 @@ fn stuck(facts: &Facts) -> Option<Wait> {
 
 /// With nothing else in its way, an item waits for its agent or for people.
 fn of_session(
+    engine: &Engine,
+    facts: &Facts,
     session: &SessionRow,
-    at_rest: &Situation,
     cap: Option<Cap>,
     is_clear: bool,
 ) -> Vec<Wait> {
@@ -142,12 +148,14 @@ fn of_session(
         let what = format!("an answer at the gate {}, on {}", gate.node, place.url());
         waits.push(wait(what, &gate.answer));
     }
-    if let Some(share) = &session.over_budget {
-        let what = format!("another allowance, as it has used {share}");
-        waits.push(wait(what, format!("the-loop sessions resume {name}")));
+    if let Some(share) = facts.overrun {
+        let key = share.key("item");
+        waits.push(wait(
+            format!("a resume, as this item's budget is used up: {share}"),
+            format!("raise {key}, or allow as much again: the-loop sessions resume {name}"),
+        ));
     } else if session.waits_for_next_day {
-        let what = "the next day, as this one's budget is used up";
-        waits.push(wait(what, "wait until midnight, or raise the day's limit in routing.budget"));
+        waits.push(next_day(engine));
     } else if let Some(limit) = &session.limit {
         waits.push(wait(
             limit,
@@ -193,7 +201,7 @@ fn of_session(
         )),
         AgentState::Dead => Some(wait("a comment, which revives its agent", comment)),
         AgentState::Limited => None,
-        AgentState::Idle | AgentState::Asleep => is_free.then(|| match at_rest {
+        AgentState::Idle | AgentState::Asleep => is_free.then(|| match &facts.at_rest {
             Situation::Ready => {
                 wait("a review", "merge its pull request, or ask for changes there")
             }
@@ -209,13 +217,25 @@ fn of_session(
     waits
 }
 
-fn to_start(engine: &Engine, item: &ItemRef) -> Vec<Wait> {
-    let config = engine.config();
+fn next_day(engine: &Engine) -> Wait {
+    match usage::day_share(engine.db(), &engine.config()) {
+        Ok(Some(share)) if share.is_spent() => wait(
+            format!("the next day, as the day's budget for all items is used up: {share}"),
+            format!("wait until midnight, or raise {}", share.key("day")),
+        ),
+        // The day has turned or its limit has changed, and the next sweep lets the item go on.
+        Ok(_) => wait("the messages that the day's budget held to be sent", ""),
+        Err(error) => unreadable(&error),
+    }
+}
+
+fn to_start(engine: &Engine, facts: &Facts) -> Vec<Wait> {
+    let (config, item) = (engine.config(), &facts.item);
     if !config.declares(&item.repo) {
         return Vec::new();
     }
     let mut waits = Vec::new();
-    // The poller never sees an item without its labels, so only GitHub can tell.
+    // The poller never sees an item without its labels, so only the tracker can tell.
     match engine.tracker(&item.repo).subject(item) {
         Ok(None) => {
             let what = format!("nothing: {} has no such item", item.system().title());
@@ -237,15 +257,13 @@ fn to_start(engine: &Engine, item: &ItemRef) -> Vec<Wait> {
             waits.push(wait(format!("{}: {error}", item.system().title()), "the-loop doctor"))
         }
     }
-    let was_stopped = engine.items().get(item).is_ok_and(|it| it.record.control.is_some());
-    waits.push(start_command(&config, item, was_stopped));
+    waits.push(start_command(&config, item, facts.record.control.is_some()));
     waits
 }
 
 /// Only a command undoes a stop.
 fn start_command(config: &Config, item: &ItemRef, was_stopped: bool) -> Wait {
-    let people = config.logins_on(item.system());
-    let (control, people) = (&config.routing.control, people.join(" or "));
+    let (control, people) = (&config.routing.control, config.names_on(item.system()).join(" or "));
     let by_hand = format!("the-loop sessions start {}", item.short());
     if !control.needs_start() && !was_stopped {
         let what = format!("a label or a comment by {people}");
