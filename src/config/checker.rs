@@ -152,9 +152,9 @@ impl<'a> Checker<'a> {
 
     /// Checks the name of an environment variable. Never repeats it: it may be the secret itself.
     pub fn variable(&mut self, key: &str, name: &str) {
-        let is_token = ["ghp_", "gho_", "ghs_", "ghu_", "github_pat_"]
-            .iter()
-            .any(|start| name.starts_with(start));
+        let starts = ["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "lin_api_"];
+        let is_giteas = name.len() == 40 && name.chars().all(|c| c.is_ascii_hexdigit());
+        let is_token = is_giteas || starts.iter().any(|start| name.starts_with(start));
         if is_token || !env_file::is_name(name) {
             self.error(
                 key,

@@ -29,7 +29,9 @@ impl Config {
     /// Also what the env file sets and what agents are passed, and whatever looks like a token.
     pub fn without_secrets(&self, text: &str) -> String {
         static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"\b(gh[pour]_|github_pat_|xox[a-z]-|xapp-|sk-ant-|sk-proj-)[\w-]{20,}")
+            pattern(
+                r"\b(gh[pour]_|github_pat_|glpat-|lin_api_|xox[a-z]-|xapp-|sk-ant-|sk-proj-)[\w-]{20,}",
+            )
         });
         // Only lines of base64, so that no command can hide between the two markers.
         static KEY: LazyLock<Regex> = LazyLock::new(|| {
@@ -109,7 +111,9 @@ mod tests {
         let token = "ghs_7_eyJhbGciOiJFUzI1NiJ9.eyJpc3MiOiI3In0.c2ln-bm_F0";
         let masked = config.without_credentials(&format!("echo {ours} {token}. Done"));
         assert_eq!(masked, "echo ⟨value of the App's key⟩ ⟨a token⟩. Done");
-        assert_eq!(config.without_secrets(token), "⟨a token⟩");
+        for token in [token, "glpat-0123456789abcdefghij", "lin_api_0123456789abcdefghij"] {
+            assert_eq!(config.without_secrets(token), "⟨a token⟩");
+        }
         for key in [pem(&other), pem(&other).replace('\n', "\\n")] {
             assert_eq!(config.without_secrets(&format!("'{key}' > k")), "'⟨a private key⟩' > k");
         }

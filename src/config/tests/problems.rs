@@ -134,10 +134,14 @@ fn a_secret_in_the_wrong_place_is_not_repeated() {
         "integrations: {github: {api: {tokenEnv: ghp_hunter2}}}",
         "channels: {slack: {botTokenEnv: xoxb-hunter2}}",
         "repositories: ['https://me:hunter2@github.com/a/b']",
+        "integrations: {linear: {tokenEnv: lin_api_hunter2}}",
         "GH_TOKEN=hunter2",
     ] {
         assert!(!format!("{:?}", refusal(text)).contains("hunter2"), "{text}");
     }
+    let token = "c0ffee12".repeat(5);
+    let found = refusal(format!("integrations: {{gitea: {{tokenEnv: {token}}}}}"));
+    assert!(!format!("{found:?}").contains(&token));
 }
 
 #[test]

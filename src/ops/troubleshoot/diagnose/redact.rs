@@ -19,7 +19,7 @@ const SHAPES: [(&str, &str); 15] = [
     (r"(it exited with status \d+|it was ended by a signal|it has exited): .*", "$1"),
     (r"-----BEGIN [A-Z ]*PRIVATE KEY-----(.*?-----END [A-Z ]*-----|.*)", "<secret>"),
     (r"\b(ghs_|eyJ)[\w-]+(\.[\w-]+)*", "<secret>"),
-    (r"\b(gh[pour]_|github_pat_|xox[a-z]-|xapp-|sk-)[\w-]+", "<secret>"),
+    (r"\b(gh[pour]_|github_pat_|glpat-|lin_api_|xox[a-z]-|xapp-|sk-)[\w-]+", "<secret>"),
     (r"\b[a-z][a-z+]*://\S*[^\s.,;:)'`]", "<url>"),
     (r"[\w.+-]*@[\w.-]+(:\S+)?", "<address>"),
     (r#""[^"]*"|\B'[^']*'\B"#, "<text>"),
@@ -45,7 +45,7 @@ impl Redactor {
             variables.iter().flat_map(|name| [config.secret(name), config.saved_secret(name)]);
         let secrets = values.flatten().map(|value| value.expose_secret().to_owned());
         let people = config.routing.authorized_users.iter();
-        let people = people.flat_map(|person| person.ids()).map(String::as_str);
+        let people = people.flat_map(|person| person.ids().chain(&person.name)).map(String::as_str);
         let repos = config.repositories_and_projects();
         let repos = repos.flat_map(|repo| [repo.host(), repo.owner(), repo.name()]);
         let names = people.chain(repos).chain([config.instance.name.as_str()]);
@@ -95,6 +95,7 @@ mod tests {
         let redactor = Redactor::knowing(vec!["hunter22".into()], ["Alice"].into_iter());
         for (message, redacted) in [
             ("bad token hunter22 or ghp_abc123", "bad token <secret> or <secret>"),
+            ("glpat-abc123 and lin_api_abc123", "<secret> and <secret>"),
             ("sent ghs_7_eyJh.eyJp.c2-ln. And eyJh.eyJp.c2ln", "sent <secret>. And <secret>"),
             (
                 "a -----BEGIN RSA PRIVATE KEY-----\nMIIE\nab==\n-----END RSA PRIVATE KEY----- b",
