@@ -23,8 +23,6 @@ pub struct Checker<'a> {
     errors: Vec<Problem>,
     warnings: Vec<Problem>,
     pub(super) hosts: KnownHosts,
-    /// A key that is checked, and the one that its value is written at.
-    moved: Option<(&'static str, String)>,
 }
 
 impl<'a> Checker<'a> {
@@ -42,7 +40,6 @@ impl<'a> Checker<'a> {
             errors: Vec::new(),
             warnings: Vec::new(),
             hosts: KnownHosts::default(),
-            moved: None,
         }
     }
 
@@ -62,16 +59,7 @@ impl<'a> Checker<'a> {
         self.warnings.len() >= MOST_OF_A_KIND
     }
 
-    /// Runs the check of the section at `usual` on settings that are written at `key`.
-    pub(super) fn at(&mut self, key: &str, usual: &'static str, check: impl FnOnce(&mut Self)) {
-        self.moved = Some((usual, key.to_owned()));
-        check(self);
-        self.moved = None;
-    }
-
     fn report(&mut self, severity: Severity, key: &str, message: String, fix: String) {
-        let moved = self.moved.as_ref().map(|(usual, written)| key.replacen(usual, written, 1));
-        let key = moved.as_deref().unwrap_or(key);
         let found = if severity == Severity::Error { &mut self.errors } else { &mut self.warnings };
         // A value that could not be read fails later checks too; the first reason is the real one.
         let covers =

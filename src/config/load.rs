@@ -8,8 +8,7 @@ use super::conform::conform;
 use super::loaded::Fingerprint;
 use super::problem::{Problem, Rejected, Severity};
 use super::{Config, ConfigSource, Layout, Settings, secrets, text, yaml};
-use crate::model::Result;
-use crate::model::System;
+use crate::model::{Result, System};
 
 impl Config {
     pub fn load(source: &ConfigSource) -> Result<Self> {

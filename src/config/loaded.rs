@@ -7,9 +7,7 @@ use secrecy::SecretString;
 
 use super::env_file::EnvFile;
 use super::hosts::KnownHosts;
-use super::{
-    AuthorizedUser, ConfigSource, Harness, Layout, PUBLIC_API, PUBLIC_HOST, Problem, Settings,
-};
+use super::{AuthorizedUser, ConfigSource, Harness, Layout, PUBLIC_API, Problem, Settings};
 use crate::model::{ItemRef, Person, Repo, Subject, System};
 
 /// Identifies the contents of the config and the env file.
@@ -158,7 +156,7 @@ impl Config {
             self.integrations.github.api.base_url.as_ref().filter(|base| *base != PUBLIC_API);
         match configured {
             Some(base) if host.eq_ignore_ascii_case(self.github_host()) => base.clone(),
-            _ if host.eq_ignore_ascii_case(PUBLIC_HOST) => PUBLIC_API.into(),
+            _ if host.eq_ignore_ascii_case(Repo::GITHUB_COM) => PUBLIC_API.into(),
             _ if host.ends_with(".ghe.com") => format!("https://api.{host}"),
             _ => format!("https://{host}/api/v3"),
         }

@@ -50,13 +50,6 @@ impl Config {
         TOKEN.replace_all(&masked, "⟨a token⟩").into_owned()
     }
 
-    /// Whether this process has the token of each service that it may post to.
-    pub fn has_tokens_to_post(&self) -> bool {
-        let slack = &self.channels.slack;
-        (self.repositories.is_empty() || self.has_forge_tokens())
-            && (!slack.enabled || self.secret(&slack.bot_token_env).is_some())
-    }
-
     fn masked<'a>(&self, text: &str, names: impl Iterator<Item = &'a String>) -> String {
         let mut known = Vec::new();
         for name in names {

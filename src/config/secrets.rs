@@ -71,6 +71,13 @@ impl Config {
             .all(|system| self.needs_no_token(system) || self.token(system).is_some())
     }
 
+    /// Whether this process has the token of each service that it may post to.
+    pub fn has_tokens_to_post(&self) -> bool {
+        let slack = &self.channels.slack;
+        (self.repositories.is_empty() || self.has_forge_tokens())
+            && (!slack.enabled || self.secret(&slack.bot_token_env).is_some())
+    }
+
     /// The variables that no agent may hold.
     pub fn credential_names(&self) -> &BTreeSet<String> {
         &self.credential_names

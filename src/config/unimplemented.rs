@@ -1,6 +1,6 @@
 //! Keys of the Python release that have no effect here. Each is named when a config sets it.
 
-/// Each key, with `[]` for any list entry, and what happens instead.
+/// Each key, and what happens instead.
 pub const KEYS: &[(&str, &str)] = &[
     ("channels.jira", "a Jira ticket is a work item, never a mirror of one"),
     ("channels.slack.room", "each item gets a thread, never a room"),
@@ -28,6 +28,5 @@ pub const KEYS: &[(&str, &str)] = &[
 
 /// What happens instead of `key`, if it is one of them.
 pub fn instead_of(key: &str) -> Option<&'static str> {
-    let any_entry = key.replace(|c: char| c.is_ascii_digit(), "");
-    KEYS.iter().find(|(known, _)| *known == any_entry).map(|(_, instead)| *instead)
+    KEYS.iter().find(|(known, _)| *known == key).map(|(_, instead)| *instead)
 }

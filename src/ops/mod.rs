@@ -9,6 +9,5 @@ pub mod health;
 pub mod last_good;
 pub mod lifecycle;
 pub mod setup;
-mod sources;
 pub mod systems;
 pub mod troubleshoot;

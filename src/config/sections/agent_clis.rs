@@ -141,7 +141,7 @@ impl AgentCli {
     }
 
     /// The operator's own login, were it in the usual place.
-    pub fn operators_login(&self) -> Option<PathBuf> {
+    fn operators_login(&self) -> Option<PathBuf> {
         Some(home()?.join(self.folder).join(self.login_file))
     }
 

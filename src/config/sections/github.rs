@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use super::declare::{section, strings};
 use super::server::check_variables;
 use crate::config::checker::Checker;
-use crate::model::is_loopback;
+use crate::model::{Repo, is_loopback};
 
-pub const PUBLIC_HOST: &str = crate::model::Repo::GITHUB_COM;
 pub const PUBLIC_API: &str = "https://api.github.com";
 
 section! {
@@ -67,8 +66,10 @@ impl GitHubIntegration {
             web_host(&checker.url("integrations.github.api.baseUrl", base)?)
         });
         let host = self.host.clone().or(api_host).or_else(host_in_environment);
-        checker
-            .set_default_host("integrations.github.host", host.as_deref().unwrap_or(PUBLIC_HOST));
+        checker.set_default_host(
+            "integrations.github.host",
+            host.as_deref().unwrap_or(Repo::GITHUB_COM),
+        );
     }
 }
 

@@ -3,6 +3,8 @@
 
 mod agent_clis;
 mod agents;
+mod alerts;
+mod budget;
 mod cluster;
 mod control;
 mod declare;
@@ -22,11 +24,13 @@ mod server;
 mod service;
 mod settings;
 mod slack;
+mod standing;
 mod storage;
 mod webhooks;
 
 pub use agent_clis::AgentCli;
 pub use agents::*;
+pub use alerts::Alerts;
 pub use cluster::*;
 pub use control::*;
 pub use github::*;
@@ -40,5 +44,6 @@ pub use sandbox::*;
 pub use service::*;
 pub use settings::Settings;
 pub use slack::*;
+pub use standing::*;
 pub use storage::*;
 pub use webhooks::*;

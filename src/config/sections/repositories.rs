@@ -1,7 +1,8 @@
 //! The entries of `repositories`, and what each may set for itself.
 
 use super::declare::{NameOr, section};
-use super::{ApiService, Routing, Sandbox};
+use super::sandbox::host_patterns;
+use super::{ApiService, Routing};
 use crate::config::checker::Checker;
 use crate::model::{HostPattern, Repo};
 
@@ -67,10 +68,7 @@ impl Repository {
         (routing, api): (&Routing, &ApiService),
         checker: &mut Checker,
     ) {
-        let hosts = serde_json::json!({ "allowHosts": self.allow_hosts });
-        let mut own: Sandbox = serde_json::from_value(hosts).expect("both are lists of text");
-        checker.at(key, "routing.sandbox", |checker| own.resolve_hosts(api, checker));
-        self.host_patterns = own.host_patterns;
+        self.host_patterns = host_patterns(key, &self.allow_hosts, api, checker);
         if self.setup.is_some() {
             routing.workspace.check_setup(&format!("{key}.setup"), checker);
         }

@@ -38,17 +38,7 @@ impl Sandbox {
     }
 
     pub(super) fn resolve_hosts(&mut self, api: &ApiService, checker: &mut Checker) {
-        for (index, entry) in self.allow_hosts.iter().enumerate() {
-            let (key, entry) = (format!("routing.sandbox.allowHosts[{index}]"), entry.trim());
-            match HostPattern::parse(entry) {
-                Some(pattern) => {
-                    warn_of_host(&key, entry, api, checker);
-                    self.host_patterns.push(pattern);
-                }
-                // It is not repeated: a URL may hold a password.
-                None => checker.error(&key, "this is not a host", host_fix(entry)),
-            }
-        }
+        self.host_patterns = host_patterns("routing.sandbox", &self.allow_hosts, api, checker);
     }
 
     pub(super) fn resolve(&mut self, has_checkouts: bool, checker: &mut Checker) {
@@ -75,6 +65,28 @@ impl Sandbox {
             );
         }
     }
+}
+
+/// Reads the `allowHosts` of the block at `block`.
+pub(super) fn host_patterns(
+    block: &str,
+    entries: &[String],
+    api: &ApiService,
+    checker: &mut Checker,
+) -> Vec<HostPattern> {
+    let mut patterns = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        let (key, entry) = (format!("{block}.allowHosts[{index}]"), entry.trim());
+        match HostPattern::parse(entry) {
+            Some(pattern) => {
+                warn_of_host(&key, entry, api, checker);
+                patterns.push(pattern);
+            }
+            // It is not repeated: a URL may hold a password.
+            None => checker.error(&key, "this is not a host", host_fix(entry)),
+        }
+    }
+    patterns
 }
 
 fn host_fix(entry: &str) -> String {

@@ -101,7 +101,7 @@ fn crash_loop(deaths: &[Failure], span: Duration, now: Time) -> Option<&[Failure
 fn missed_runs(engine: &Engine, now: Time) -> Option<String> {
     let idle = now.since(heartbeat::read(engine.layout())?.last_cycle_at?);
     let interval = Duration::from_secs(engine.config().polling.interval_seconds);
-    (idle > interval.saturating_mul(3))
+    (idle > interval.saturating_mul(health::MISSED_INTERVALS))
         .then(|| format!("cron has not run it for {}", short_age(idle)))
 }
 

@@ -9,7 +9,7 @@ use crate::model::Result;
 use crate::store::lock::Lock;
 
 /// What the kernel adds to the name of a program whose file was replaced or removed.
-pub const DELETED: &str = " (deleted)";
+const DELETED: &str = " (deleted)";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Holder {

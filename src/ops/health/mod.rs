@@ -15,10 +15,11 @@ mod status;
 pub mod storage;
 #[cfg(test)]
 mod tests;
+pub mod trackers;
 
 pub use endpoint::{Health, HealthStatus, health};
 pub use findings::stalled;
 pub use overview::{observations, service, services};
 pub use readings::all_agents;
-pub use rows::{ServiceRow, State};
+pub use rows::{MISSED_INTERVALS, ServiceRow, State};
 pub use status::{Status, status};

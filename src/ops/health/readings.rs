@@ -2,13 +2,13 @@
 
 use std::thread::{Scope, ScopedJoinHandle};
 
-use super::storage;
+use super::{storage, trackers};
 use crate::adapters::slack;
 use crate::config::{Config, Problem};
 use crate::core::engine::Engine;
 use crate::core::{loops, standing, views};
 use crate::model::{Agent, Error, Observation, Result};
-use crate::ops::{alert_ledger, sources};
+use crate::ops::alert_ledger;
 
 type Source = fn(&Engine) -> Result<Vec<Observation>>;
 
@@ -16,7 +16,7 @@ const SOURCES: &[(&str, Source)] = &[
     ("config", |engine| Ok(unusable_paths(&engine.config()))),
     ("database", |engine| storage::lost_database(engine)),
     ("cluster", views::cluster::observations::all),
-    ("poller", |engine| sources::observations(&engine.config(), engine)),
+    ("poller", |engine| trackers::observations(&engine.config(), engine)),
     ("inbox", views::observations),
     ("standing sessions", standing::observations),
     ("alerts", |engine| alert_ledger::observations(&engine.config(), engine)),

@@ -15,7 +15,7 @@ use crate::sys::api_client::{Probe, own_url};
 use crate::sys::systemd::UnitState;
 
 /// A poller that has missed this many intervals is overdue.
-pub(super) const MISSED_INTERVALS: u32 = 3;
+pub const MISSED_INTERVALS: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

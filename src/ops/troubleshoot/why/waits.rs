@@ -10,8 +10,7 @@ use crate::core::situation::Situation;
 use crate::core::usage;
 use crate::core::views::SessionRow;
 use crate::model::{self, AgentState, Error, ItemRef, Observation, Outcome, RowState, Service};
-use crate::ops::health;
-use crate::ops::sources;
+use crate::ops::health::{self, trackers};
 use crate::store::records::SessionStatus;
 
 #[derive(Serialize)]
@@ -84,7 +83,7 @@ fn deafness(engine: &Engine, facts: &Facts) -> Vec<Wait> {
         "github-throttled" => found.subject == repo.host(),
         _ => false,
     };
-    match sources::observations(&config, engine) {
+    match trackers::observations(&config, engine) {
         Ok(found) => waits.extend(found.into_iter().filter(concerns_it).map(|found| {
             wait(
                 format!("{} to answer the poller: {}", repo.system().title(), found.detail),
