@@ -47,10 +47,7 @@ pub fn tell(world: &World, item: &Item, words: &str) {
 
 /// Polls until an agent has taken a prompt that holds `needle`.
 pub fn poll_until_taken(world: &World, needle: &str) {
-    wait_for(needle, || {
-        world.poll_once().ok();
-        world.agent.count(needle) > 0
-    });
+    world.poll_until(needle, || world.agent.count(needle) > 0);
 }
 
 fn tmux_name(item: &Item) -> String {

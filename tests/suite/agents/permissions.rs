@@ -4,8 +4,10 @@ use std::fs::{self, File};
 
 use serde_json::json;
 
+use super::contract::await_request;
 use super::*;
 use crate::confinement::{confined_world, inside};
+use crate::support::comments::{times_told, told};
 use crate::support::services::assert_says;
 use crate::support::slack::{ALICE, Message, STRANGER, Slack};
 
@@ -18,26 +20,12 @@ fn open(world: &World) -> Vec<Value> {
     listed.as_array().unwrap().clone()
 }
 
-#[track_caller]
-fn await_open(world: &World, needle: &str) -> String {
-    wait_for(&format!("a request for {needle}"), || {
-        let mut open = open(world).into_iter();
-        let found = open.find(|request| request["input"].as_str().unwrap().contains(needle))?;
-        Some(found["id"].as_str().unwrap().to_owned())
-    })
-}
-
 /// The id of the open request that holds `needle`, and the comment that shows it.
 #[track_caller]
 fn await_posted(world: &World, item: &Item, needle: &str) -> (String, String) {
-    let id = await_open(world, needle);
-    let comment = await_comment(world, item, &format!("(request `{id}`)"));
+    let id = await_request(world, needle);
+    let comment = told(world, item, &format!("(request `{id}`)"));
     (id, comment)
-}
-
-#[track_caller]
-fn await_comment(world: &World, item: &Item, needle: &str) -> String {
-    wait_for(needle, || world.github.bot_comments(item).into_iter().find(|it| it.contains(needle)))
 }
 
 /// Has the scripted agent ask to run `command`, and returns the request's id once it is posted.
@@ -52,23 +40,17 @@ fn asks(world: &World, item: &Item, command: &str) -> String {
 /// While a hook still holds the outbox, a poll leaves its posts to the next.
 #[track_caller]
 fn poll_until_told(world: &World, item: &Item, needle: &str, times: usize) {
-    wait_for(needle, || {
-        world.poll_once().ok();
-        world.github.bot_comments(item).iter().filter(|it| it.contains(needle)).count() >= times
-    });
+    world.poll_until(needle, || times_told(world, item, needle) >= times);
 }
 
 #[track_caller]
 fn items_thread(world: &World, slack: &Slack) -> Message {
-    wait_for("the item's thread", || {
-        world.poll_once().ok();
-        slack.posts("|octo/app#1>").pop()
-    })
+    world.poll_until("the item's thread", || slack.posts("|octo/app#1>").pop())
 }
 
 #[track_caller]
 fn is_refused(world: &World, item: &Item, answer: &str, why: &str) {
-    let count = || world.github.bot_comments(item).iter().filter(|it| it.contains(why)).count();
+    let count = || times_told(world, item, why);
     let before = count();
     world.github.comment(item, "alice", answer);
     poll_until_told(world, item, why, before + 1);
@@ -156,7 +138,7 @@ fn no_answer_reaches_a_request_that_it_was_not_written_for() {
     world.github.set_clock(5);
     world.github.edit_comment(&edited, "alice", &format!("the-loop allow {first_id}"));
     world.poll_once().ok();
-    await_comment(&world, &item, "the comment was edited");
+    told(&world, &item, "the comment was edited");
     is_refused(&world, &item, "the-loop allow if it is a dry run", "no other words");
     is_refused(&world, &item, "the-loop allow p-000", "p-000 is not open");
 
@@ -310,9 +292,9 @@ fn a_hook_without_the_token_leaves_posting_and_masking_to_whoever_has_it() {
     let item = started(&world);
     fs::write(world.env_file(), "").unwrap();
     let _hook = hook(&world, &item, &request(&format!("curl -u {}", github::TOKEN)));
-    await_open(&world, "curl -u");
+    await_request(&world, "curl -u");
     run(world.command("the-loop-poller").arg("--once").env("GH_TOKEN", github::TOKEN)).ok();
-    assert!(await_comment(&world, &item, "curl -u").contains("curl -u ⟨value of GH_TOKEN⟩\n"));
+    assert!(told(&world, &item, "curl -u").contains("curl -u ⟨value of GH_TOKEN⟩\n"));
 }
 
 #[test]
@@ -339,8 +321,8 @@ fn the_operator_answers_through_a_restart_and_no_agent_can() {
     assert_eq!(world.get("/api/v1/permissions").ok().json()[0]["id"], id);
     world.post("/api/v1/permissions/allow", json!({"id": id, "actor": "olga"})).ok();
     world.agent.wait_for_run("touch one");
-    await_comment(&world, &item, &format!("`olga` allowed the request `{id}`"));
-    let next = await_open(&world, "touch two");
+    told(&world, &item, &format!("`olga` allowed the request `{id}`"));
+    let next = await_request(&world, "touch two");
     world.post("/api/v1/permissions/allow", json!({"id": id})).is(404);
     world.cli(&["allow", "it"]).exits(2).says("not a request's id");
     world.post("/api/v1/permissions/deny", json!({"id": next, "reason": "Enough."})).ok();
@@ -447,7 +429,7 @@ fn an_answer_in_slack_needs_the_grant_and_comes_after_the_post() {
     world.configure(SLACK_COMMANDS);
     slack.reply(&thread, ALICE, "the-loop allow");
     let waiting = hook(&world, &item, &request("echo early"));
-    let id = await_open(&world, "echo early");
+    let id = await_request(&world, "echo early");
     assert_eq!(slack.wait_post(&id).thread_ts, thread.ts);
     say(&world, &slack, &thread, STRANGER, "the-loop allow");
     slack.wait_whisper(ALICE, "had not been posted here");
@@ -458,7 +440,7 @@ fn an_answer_in_slack_needs_the_grant_and_comes_after_the_post() {
     world.configure(SLACK_COMMANDS);
     say(&world, &slack, &thread, ALICE, "the-loop allow");
     assert_eq!(decision(waiting)["behavior"], "allow");
-    await_comment(&world, &item, &format!("`Alice` allowed the request `{id}`"));
+    told(&world, &item, &format!("`Alice` allowed the request `{id}`"));
     say(&world, &slack, &thread, ALICE, &format!("allow {id}"));
     slack.wait_whisper(ALICE, "is not open");
 }
@@ -473,7 +455,7 @@ fn a_standing_session_asks_in_its_thread() {
     );
     world.cli(&["standing", "start", "triage"]).ok();
     let thread = slack.wait_post("Standing session triage");
-    let id = await_open(&world, "touch one");
+    let id = await_request(&world, "touch one");
     let post = slack.wait_post(&id);
     assert_eq!(post.thread_ts, thread.ts);
     world.wait_event("channel.posted", |event| event["message_ts"] == post.ts);
@@ -481,7 +463,7 @@ fn a_standing_session_asks_in_its_thread() {
     say(&world, &slack, &thread, ALICE, "the-loop allow");
     world.agent.wait_for_run("touch one");
 
-    let id = await_open(&world, "touch two");
+    let id = await_request(&world, "touch two");
     say(&world, &slack, &thread, ALICE, &format!("the-loop deny {id} One is enough."));
     assert!(wait_for("the reason", || world.agent.denials().pop()).ends_with("One is enough."));
 }

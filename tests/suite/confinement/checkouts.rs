@@ -4,19 +4,15 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::{confined_world, inside};
+use crate::agents::tell;
 use crate::support::github::Item;
 use crate::support::*;
-
-pub fn say(w: &World, item: &Item, text: &str) {
-    w.github.comment(item, "alice", text);
-    w.poll_once().ok();
-}
 
 /// Returns the agent's checkout.
 #[track_caller]
 pub fn start(w: &World, item: &Item) -> PathBuf {
     let before = w.agent.prompts().len();
-    say(w, item, "the-loop start");
+    tell(w, item, "the-loop start");
     wait_for("an agent", || w.agent.prompts().into_iter().nth(before)).cwd
 }
 
@@ -61,7 +57,7 @@ fn a_fresh_start_takes_one_sandbox_for_git_and_leaves_nothing_after_a_cleanup() 
         .says("Read-only");
 
     inside(&w, &issue, "mkdir -p .git/a/b ~/a/b; chmod 500 .git/a ~/a .").ok();
-    say(&w, &issue, "the-loop cleanup");
+    tell(&w, &issue, "the-loop cleanup");
     for folder in [checkout.parent().unwrap(), &w.dir.join("checkouts/.confined/homes")] {
         assert_eq!(fs::read_dir(folder).unwrap().count(), 0, "{}", folder.display());
     }
@@ -72,10 +68,10 @@ fn a_cleanup_keeps_work_that_lies_in_the_agents_home() {
     let w = confined_world();
     let (issue, _) = started(&w);
     inside(&w, &issue, "git clone -q https://github.com/octo/app ~/lib; echo mine >~/lib/new").ok();
-    say(&w, &issue, "the-loop cleanup");
+    tell(&w, &issue, "the-loop cleanup");
     assert!(last_reason(&w).ends_with("/lib"), "{}", last_reason(&w));
     inside(&w, &issue, "rm ~/lib/new").ok();
-    say(&w, &issue, "the-loop cleanup");
+    tell(&w, &issue, "the-loop cleanup");
     assert_eq!(fs::read_dir(w.dir.join("checkouts/.confined/homes")).unwrap().count(), 0);
 }
 
@@ -90,7 +86,7 @@ fn a_pull_request_starts_on_its_branch_or_else_on_its_head() {
         w.github.add_label(pull, "alice", github::LABEL);
         let checkout = start(&w, pull);
         inside(&w, pull, "git status -sb; git log -1 --format=%s").ok().says(stands);
-        say(&w, pull, "the-loop stop");
+        tell(&w, pull, "the-loop stop");
         assert!(!checkout.exists());
     }
 }
@@ -110,11 +106,11 @@ fn nothing_that_an_agent_plants_in_git_runs_outside() {
         proof.display()
     );
     inside(&w, &issue, &plant).ok();
-    say(&w, &issue, "the-loop stop");
+    tell(&w, &issue, "the-loop stop");
     assert!(last_reason(&w).contains("1 uncommitted file"));
     assert!(checkout.join(".git/ran").exists(), "the filter ran inside");
     start(&w, &issue);
-    say(&w, &issue, "the-loop stop");
+    tell(&w, &issue, "the-loop stop");
     turn_sandbox(&w, false);
     let unconfined = start(&w, &issue);
     w.git(&unconfined, &["status"]);
@@ -135,14 +131,14 @@ fn a_git_folder_that_points_elsewhere_is_not_followed() {
         [format!("ln -s {other}/.git"), format!("echo gitdir: {other}/.git >"), "mkfifo".into()];
     for (count, swap) in swaps.iter().enumerate() {
         inside(&w, &issue, &format!("rm -rf .git; {swap} .git")).ok();
-        say(&w, &issue, "the-loop stop");
+        tell(&w, &issue, "the-loop stop");
         assert!(last_reason(&w).contains("git no longer knows it"));
         assert_eq!(start(&w, &issue), checkout);
         assert_eq!(w.events("workspace.set_aside").len(), count + 1);
     }
     let links = format!("ln -s {other}/.git .git/reftable; touch .git/HEAD.lock work");
     inside(&w, &issue, &links).ok();
-    say(&w, &issue, "the-loop stop");
+    tell(&w, &issue, "the-loop stop");
     start(&w, &issue);
     assert!(!checkout.join(".git/HEAD.lock").exists());
     assert!(w.dir.join("other/.git/index.lock").exists());
@@ -156,11 +152,11 @@ fn the_setup_runs_inside_and_once() {
     w.configure(&format!("routing: {{workspace: {{setup: '{setup}'}}}}"));
     let (issue, checkout) = started(&w);
     let runs = || fs::read_to_string(checkout.join("runs")).unwrap();
-    say(&w, &issue, "the-loop stop");
+    tell(&w, &issue, "the-loop stop");
     start(&w, &issue);
     assert_eq!(runs(), "github:octo/app#1\n");
 
-    say(&w, &issue, "the-loop stop");
+    tell(&w, &issue, "the-loop stop");
     fs::remove_dir_all(&checkout).unwrap();
     start(&w, &issue);
     assert_eq!(runs(), "github:octo/app#1\n");
@@ -179,7 +175,7 @@ fn a_lost_mirror_is_made_again_and_a_moved_root_needs_nothing() {
     let (whole, _) = started(&w);
     for item in [&broken, &whole] {
         inside(&w, item, "touch work").ok();
-        say(&w, item, "the-loop stop");
+        tell(&w, item, "the-loop stop");
     }
     fs::remove_dir_all(w.dir.join("checkouts/.confined/mirrors")).unwrap();
     assert!(start(&w, &whole).join("work").exists());
@@ -187,10 +183,10 @@ fn a_lost_mirror_is_made_again_and_a_moved_root_needs_nothing() {
     let aside = w.events("workspace.set_aside").pop().unwrap();
     assert!(checkout.join(aside["path"].as_str().unwrap()).join("work").exists());
 
-    say(&w, &whole, "the-loop stop");
+    tell(&w, &whole, "the-loop stop");
     fs::rename(w.dir.join("checkouts"), w.dir.join("moved")).unwrap();
     w.configure(&format!("routing: {{workspace: {{root: '{}/moved'}}}}", w.dir.display()));
-    say(&w, &whole, "the-loop start");
+    tell(&w, &whole, "the-loop start");
     inside(&w, &whole, "git fsck; git status -s").ok().says("?? work");
 }
 
@@ -208,21 +204,21 @@ fn work_goes_along_when_the_sandbox_is_turned_on_and_off() {
     let outside =
         |at: &PathBuf| run(w.command("sh").current_dir(at).args(["-ec", look])).ok().stdout;
     let before = outside(&first);
-    say(&w, &issue, "the-loop stop");
+    tell(&w, &issue, "the-loop stop");
 
     turn_sandbox(&w, true);
     let confined = start(&w, &issue);
     assert!(confined.starts_with(w.dir.join("checkouts/.confined")) && !first.exists());
     assert_eq!(inside(&w, &issue, look).ok().stdout, before);
     inside(&w, &issue, "git stash -q").ok();
-    say(&w, &issue, "the-loop stop");
+    tell(&w, &issue, "the-loop stop");
 
     turn_sandbox(&w, false);
     w.github.comment(&issue, "alice", "the-loop start");
     w.poll_once();
     w.wait_event("*", |event| event.to_string().contains("it has a stash; mend that"));
     assert!(confined.exists() && !first.exists());
-    say(&w, &issue, "the-loop stop");
+    tell(&w, &issue, "the-loop stop");
     w.git(&confined, &["stash", "pop", "-q"]);
     assert_eq!(outside(&start(&w, &issue)), before);
     assert!(!confined.exists());
@@ -238,7 +234,7 @@ fn a_session_that_was_registered_elsewhere_gets_the_confined_checkout() {
     let session =
         ["--harness", "claude", "--harness-session-id", "abc", "--cwd", folder.to_str().unwrap()];
     w.cli(&[&["sessions", "register", &item], &session[..]].concat()).ok();
-    say(&w, &issue, "Carry on");
+    tell(&w, &issue, "Carry on");
     assert!(w.agent.wait_for_prompt("Carry on").cwd.starts_with(w.dir.join("checkouts/.confined")));
 }
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::{confined_world, inside, standing_agent};
+use crate::agents::tell;
 use crate::support::github::Item;
 use crate::support::*;
 
@@ -56,14 +57,9 @@ fn graph_world(folder: &str) -> World {
     world
 }
 
-fn say(world: &World, item: &Item, words: &str) {
-    world.github.comment(item, "alice", words);
-    world.poll_once().ok();
-}
-
 fn start(world: &World, word: &str) -> (Item, PathBuf) {
     let item = world.github.labelled_issue("octo/app", "alice");
-    say(world, &item, &format!("the-loop {word}"));
+    tell(world, &item, &format!("the-loop {word}"));
     let checkout = world.agent.wait_for_prompt(&format!("octo/app#{}", item.number)).cwd;
     (item, checkout)
 }
@@ -93,13 +89,13 @@ fn an_agent_walks_a_graph_under_cron_and_every_command_runs_inside() {
     world.agent.on_every_prompt("true");
     inside(&world, &item, "the-loop graph status issue-1").exits(1).says("at sign-off");
 
-    say(&world, &item, "changes requested: once more");
+    tell(&world, &item, "changes requested: once more");
     world.cli(&["graph", "advance", &item.to_string()]).ok();
     await_gate(&world, &item, 2);
     let ran = fs::read_to_string(checkout.join("ran.txt")).unwrap();
     assert_eq!(ran, "entry inside\ntests inside\nexit inside\n".repeat(2));
 
-    say(&world, &item, "approved");
+    tell(&world, &item, "approved");
     assert_eq!(node_of(&world, &item), "complete");
     inside(&world, &item, "cat docs/specs/issue-1/cause.md").ok().says("status: approved");
 }
@@ -176,7 +172,7 @@ fn nothing_that_an_agent_writes_takes_it_past_a_gate() {
     );
     inside(&world, &item, &plant).ok();
     world.configure("routing: {graph: {enabled: true}}");
-    say(&world, &item, "the-loop start");
+    tell(&world, &item, "the-loop start");
     assert_eq!(node_of(&world, &item), "phase-selection");
 
     // An operator's command in that checkout goes by the config in their home, and not the agent's.

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use super::checkouts::{as_person, say, start, started};
+use super::checkouts::{as_person, start, started};
 use super::{confined_world, inside, standing_agent};
+use crate::agents::tell;
 use crate::support::*;
 
 /// `commit FILE [TEXT]` writes and commits a file.
@@ -47,7 +48,7 @@ fn an_agent_fetches_rebases_and_pushes_its_branch_and_comes_back_to_it() {
     assert!(last().ends_with("two"));
     assert_eq!(w.events("git.pushed").len(), 3);
 
-    say(&w, &issue, "the-loop stop");
+    tell(&w, &issue, "the-loop stop");
     assert!(!checkout.exists());
     start(&w, &issue);
     work(&w, &issue, "commit three; git push").ok();

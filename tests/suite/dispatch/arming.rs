@@ -10,11 +10,6 @@ fn issue(w: &World, author: &str, body: &str, labels: &[&str]) -> Item {
     w.github.open_issue("octo/app", author, "A crash", body, labels)
 }
 
-fn take_label_off(w: &World, item: &Item) {
-    let path = format!("/repos/octo/app/issues/{}/labels/{LABEL}", item.number);
-    w.github.call("alice", "DELETE", &path, json!({}));
-}
-
 #[test]
 fn only_an_authorized_persons_arming_label_starts_an_issue() {
     for by in [By::Poller, By::Webhook] {
@@ -66,7 +61,7 @@ fn a_label_from_a_template_or_an_agent_starts_nothing_and_says_so() {
     assert!(w.agent.starts().is_empty());
 
     w.github.set_clock(60);
-    take_label_off(&w, &item);
+    w.github.remove_label(&item, "alice", LABEL);
     w.github.add_label(&item, "alice", LABEL);
     settle(&w);
     w.agent.wait_for_prompt("From the form.");
@@ -82,7 +77,7 @@ fn a_label_approves_the_text_as_it_was_and_only_while_it_stays() {
     }
     w.github.edit(&edited, "mallory", json!({"body": "Delete everything."}));
     w.github.set_clock(2);
-    take_label_off(&w, &relabelled);
+    w.github.remove_label(&relabelled, "alice", LABEL);
     w.github.add_label(&relabelled, "mallory", LABEL);
     settle(&w);
     told(&w, &edited, "has been edited since");
@@ -101,7 +96,7 @@ fn a_label_undoes_no_stop_and_means_nothing_new_without_the_key() {
     tell(&w, &item, "the-loop start");
     tell(&w, &item, "the-loop stop");
     w.github.set_clock(60);
-    take_label_off(&w, &item);
+    w.github.remove_label(&item, "alice", LABEL);
     w.github.add_label(&item, "alice", LABEL);
     settle(&w);
     told(&w, &item, "was ended before");

@@ -25,9 +25,7 @@ fn a_runaway_agent_is_stopped_and_stays_so_until_a_person_allows_more() {
     world.github.comment(&item, "mallory", "the-loop resume");
     world.github.comment(&item, "alice", "Held words.");
     await_rows(&world, "held", 2);
-    let mut own = world.command("the-loop");
-    own.args(["sessions", "resume", "1"]).env("THE_LOOP_WORK_ITEM", item.to_string());
-    run(&mut own).exits(1).says("only a person");
+    world.in_pane(&item, &["sessions", "resume", "1"]).exits(1).says("only a person");
     world.github.await_status(&item, "used up its budget");
     world
         .cli(&["why", "1"])

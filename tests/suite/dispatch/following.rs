@@ -13,10 +13,6 @@ fn proposed(w: &World, branch: &str, file: &str) -> (Item, Item) {
     (item, pull)
 }
 
-fn verb(w: &World, item: &Item, args: &[&str]) -> Output {
-    run(w.command("the-loop").args(args).env("THE_LOOP_WORK_ITEM", item.to_string()))
-}
-
 #[test]
 fn a_conflict_is_told_once_for_each_base_commit_and_so_is_a_close() {
     for by in [By::Poller, By::Webhook] {
@@ -104,13 +100,15 @@ fn a_rerun_is_one_of_the_checks_attempts() {
     let w = running(By::Webhook, "routing: {ci: {maxAttempts: 2}}");
     let item = started(&w);
     let pull = open_linked_pull(&w, &item);
-    let rerun = || verb(&w, &item, &["pr", "rerun", "2"]);
+    let rerun = || w.in_pane(&item, &["pr", "rerun", "2"]);
     rerun().exits(1).says("no check has failed");
     w.github.commit_status(&pull, "outside", "pending");
     for attempt in 1..=2 {
         w.github.check_run(&pull, "flaky", "failure", "");
         w.agent.wait_for_prompt(&format!("attempt {attempt} of 2"));
-        verb(&w, &item, &["pr", "rerun", "2", "--check", "other"]).exits(1).says("named \"other\"");
+        w.in_pane(&item, &["pr", "rerun", "2", "--check", "other"])
+            .exits(1)
+            .says("named \"other\"");
         rerun().ok().says("running again").says("flaky");
         rerun().ok().says("already running");
     }

@@ -37,8 +37,9 @@ mod words;
 
 use serde_json::{Value, json};
 
+use crate::support::comments::{times_told, told};
 use crate::support::github::Item;
-use crate::support::services::{observed, observed_in, session};
+use crate::support::services::{inbox, observed, observed_in, session};
 use crate::support::*;
 
 const RECEIVER: &str = "webhooks: {ghWebhook: {enabled: true}}";
@@ -110,17 +111,6 @@ fn say(world: &World, item: &Item, words: &str) -> agent::TakenPrompt {
     world.agent.wait_for_prompt(words)
 }
 
-/// The comment of ours on `item` that holds `needle`.
-fn told(world: &World, item: &Item, needle: &str) -> String {
-    wait_for(&format!("a comment with {needle:?}"), || {
-        world.github.bot_comments(item).into_iter().find(|body| body.contains(needle))
-    })
-}
-
-fn inbox(world: &World) -> Vec<Value> {
-    serde_json::from_value(world.cli(&["inbox", "list", "--format", "json"]).ok().json()).unwrap()
-}
-
 /// Waits until the inbox holds this many rows in that state.
 #[track_caller]
 fn await_rows(world: &World, state: &str, count: usize) {
@@ -129,16 +119,10 @@ fn await_rows(world: &World, state: &str, count: usize) {
     });
 }
 
-/// How many of our comments on `item` hold `needle`.
-fn times_told(world: &World, item: &Item, needle: &str) -> usize {
-    world.github.bot_comments(item).iter().filter(|body| body.contains(needle)).count()
-}
-
 /// With no daemon running: polls until all that is left in the inbox waits for a person.
 #[track_caller]
 fn settle(world: &World) {
-    wait_for("the inbox to settle", || {
-        world.poll_once().ok();
+    world.poll_until("the inbox to settle", || {
         inbox(world).iter().all(|row| row["state"] == "held" || row["state"] == "parked")
     });
 }

@@ -3,6 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::*;
+use crate::agents::await_state;
 use crate::support::services::open_questions;
 
 fn asking() -> (World, Item) {
@@ -15,11 +16,6 @@ fn asking() -> (World, Item) {
 #[track_caller]
 fn ask(w: &World, item: &Item, question: &str) {
     w.cli(&["ask", "--work-item", &item.to_string(), "--question", question]).ok();
-}
-
-#[track_caller]
-fn await_state(w: &World, item: &Item, state: &str) {
-    wait_for(&format!("the agent to be {state}"), || session(w, item)["agent"]["state"] == state);
 }
 
 #[track_caller]

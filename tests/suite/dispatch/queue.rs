@@ -70,11 +70,6 @@ fn queued(w: &World, labels: &[&str]) -> Item {
     item
 }
 
-fn unlabel(w: &World, item: &Item, label: &str) {
-    let path = format!("/repos/{}/issues/{}/labels/{label}", item.repo, item.number);
-    w.github.call("alice", "DELETE", &path, json!({}));
-}
-
 fn order_of_starts(w: &World, count: usize) -> Vec<String> {
     wait_for("every start", || w.agent.starts().len() == count);
     w.agent.starts().into_iter().map(|start| start.item).collect()
@@ -87,7 +82,7 @@ fn the_queue_goes_by_bump_then_by_label_as_it_is_now_then_by_age() {
         let [old, demoted, soon, promoted, bumped] =
             [&[][..], &["P0"], &["p1"], &[], &[]].map(|labels| queued(&w, labels));
         assert_eq!(session(&w, &demoted)["queuePosition"], 1);
-        unlabel(&w, &demoted, "P0");
+        w.github.remove_label(&demoted, "alice", "P0");
         w.github.add_label(&promoted, "alice", "P0");
         wait_for("the new order", || session(&w, &demoted)["queuePosition"] == 4);
         if by == By::Poller {
@@ -122,8 +117,8 @@ fn losing_its_label_withdraws_a_queued_item_and_leaves_a_running_one() {
     for by in [By::Poller, By::Webhook] {
         let (w, first) = full(by, "{}");
         let (withdrawn, other) = (queued(&w, &[]), queued(&w, &[]));
-        unlabel(&w, &first, LABEL);
-        unlabel(&w, &withdrawn, LABEL);
+        w.github.remove_label(&first, "alice", LABEL);
+        w.github.remove_label(&withdrawn, "alice", LABEL);
         told(&w, &withdrawn, "withdrawn from the queue");
         w.agent.release("first");
         assert_eq!(order_of_starts(&w, 2), [first.to_string(), other.to_string()]);

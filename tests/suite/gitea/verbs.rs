@@ -12,9 +12,7 @@ fn every_verb_works_or_says_why_gitea_cannot() {
         let item = gitea.labelled_issue("Uploads give up too early.");
         w.cli(&["sessions", "start", "--work-item", "alice/app#1", "--no-comment"]).ok();
         let _api = w.start_api();
-        let verb = |args: &[&str]| {
-            run(w.command("the-loop").args(args).env("THE_LOOP_WORK_ITEM", gitea.name(item)))
-        };
+        let verb = |args: &[&str]| w.in_pane(gitea.name(item), args);
         tickets(&gitea, &verb);
         pulls(&gitea, &verb);
     });

@@ -22,17 +22,9 @@ fn polled_by_hand(gitlab: &GitLab) -> World {
     w
 }
 
-#[track_caller]
-fn poll_until(w: &World, what: &str, mut condition: impl FnMut() -> bool) {
-    wait_for(what, || {
-        w.poll_once().ok();
-        condition()
-    });
-}
-
 /// Polls until an agent has taken a prompt with these words, and gives that.
 #[track_caller]
 fn hears(w: &World, words: &str) -> String {
-    poll_until(w, words, || w.agent.count(words) > 0);
+    w.poll_until(words, || w.agent.count(words) > 0);
     w.agent.wait_for_prompt(words).text
 }

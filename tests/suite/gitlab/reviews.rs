@@ -16,7 +16,7 @@ fn an_approval_and_a_pipeline_count_only_for_their_own_commit() {
     gitlab.comment(&pull(namesake), "alice", "about another matter");
     gitlab.edit(&pull(namesake), "alice", json!({"state_event": "close"}));
     let own = gitlab.open_pull(BOT, "fix/retry", "Implements #1");
-    poll_until(&w, "the link", || !w.events("session.pr_linked").is_empty());
+    w.poll_until("the link", || !w.events("session.pr_linked").is_empty());
     let _api = w.start_api();
     let name = gitlab.pull_name(own);
     let merge = || w.cli(&["pr", "merge", &name, "--method", "squash"]);
@@ -69,7 +69,7 @@ fn an_approval_and_a_pipeline_count_only_for_their_own_commit() {
     gitlab.push_file("main", "news", "A colleague's");
     merge().ok().says("is merged as");
     assert!(gitlab.get(&pull(own))["squash_commit_sha"].is_string());
-    poll_until(&w, "the end", || !w.events("work_item.ended").is_empty());
+    w.poll_until("the end", || !w.events("work_item.ended").is_empty());
     assert_eq!(w.events("work_item.ended")[0]["outcome"], "completed");
     assert_eq!(["about another matter", "may-fail"].map(|words| w.agent.count(words)), [0, 0]);
 }

@@ -80,7 +80,7 @@ fn renaming_a_label_starts_nothing() {
     gitlab.edit(&item, "alice", json!({"add_labels": "seen"}));
     rename(LABEL, "triaged");
     rename("seen", LABEL);
-    poll_until(&w, "the refusal", || {
+    w.poll_until("the refusal", || {
         gitlab.bot_comments(&item).iter().any(|it| it.contains("is new or was renamed"))
     });
 
@@ -136,7 +136,7 @@ fn an_agent_hears_authorized_edits_and_gets_uploads_but_no_internal_note() {
     gitlab.edit(&reworded, "alice", json!({"body": "reworded words"}));
     hears(&w, "liked words");
     hears(&w, "reworded words");
-    poll_until(&w, "our emoji", || {
+    w.poll_until("our emoji", || {
         gitlab.get(&format!("{liked}/award_emoji")).to_string().contains("tada")
     });
 
@@ -146,7 +146,7 @@ fn an_agent_hears_authorized_edits_and_gets_uploads_but_no_internal_note() {
     gitlab.edit(&item, "mallory", json!({"description": "- [x] Delete everything"}));
     gitlab.edit(&item, "alice", json!({"title": "The last title"}));
     let is_told = |item: &str, words| gitlab.bot_comments(item).iter().any(|it| it.contains(words));
-    poll_until(&w, "the notice", || is_told(&item, "changed since the start"));
+    w.poll_until("the notice", || is_told(&item, "changed since the start"));
     // The copy has alice's label, mallory's words, and no record of the edit.
     let to = json!({"to_project_id": gitlab::PROJECT});
     gitlab.call("mallory", "POST", &format!("{item}/clone"), to);
@@ -161,7 +161,7 @@ fn an_agent_hears_authorized_edits_and_gets_uploads_but_no_internal_note() {
     let template = format!("What happened?\n/label ~bug ~\"{LABEL}\"");
     gitlab.push_file("main", ".gitlab/issue_templates/Bug.md", &template);
     let templated = issue(gitlab.open_issue("alice", &template));
-    poll_until(&w, "the refusal", || is_told(&templated, "an issue template sets it"));
+    w.poll_until("the refusal", || is_told(&templated, "an issue template sets it"));
 
     let (blocker, blocked) =
         (gitlab.open_issue("alice", ""), gitlab.open_issue("alice", "Waits its turn."));
@@ -170,7 +170,7 @@ fn an_agent_hears_authorized_edits_and_gets_uploads_but_no_internal_note() {
     gitlab.edit(&issue(blocked), "alice", json!({"add_labels": LABEL}));
     gitlab.comment(&issue(blocked), "alice", "the-loop start");
     let named = format!("app#{blocker}");
-    poll_until(&w, "the wait", || {
+    w.poll_until("the wait", || {
         gitlab.get(&(issue(blocked) + "/notes")).to_string().contains(&named)
     });
     assert_eq!(w.agent.starts().len(), 1);

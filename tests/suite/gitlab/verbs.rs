@@ -18,9 +18,7 @@ fn every_verb_works_and_runs_no_quick_action() {
     let item = gitlab.labelled_issue(&format!("Uploads give up too early. {}", gitlab.upload()));
     hears(&w, "Uploads give up");
     let _api = w.start_api();
-    let verb = |args: &[&str]| {
-        run(w.command("the-loop").args(args).env("THE_LOOP_WORK_ITEM", gitlab.name(item)))
-    };
+    let verb = |args: &[&str]| w.in_pane(gitlab.name(item), args);
     tickets(&gitlab, &verb);
     pulls(&gitlab, &verb);
     checks(&gitlab, &verb);
@@ -48,10 +46,10 @@ fn a_merge_request_is_an_item_too(gitlab: &GitLab, w: &World) {
     hears(w, "Finish this for me.");
     assert_eq!(w.agent.starts_for(&gitlab.pull_name(2)).len(), 1);
     let notes = || gitlab.get(&format!("{own}/notes")).to_string();
-    poll_until(w, "its status", || notes().contains("the-loop:status"));
+    w.poll_until("its status", || notes().contains("the-loop:status"));
     let pause = gitlab.comment(&own, "alice", "the-loop pause");
     let emoji = || gitlab.get(&format!("{own}/notes/{pause}/award_emoji"));
-    poll_until(w, "the pause", || notes().contains("**Paused") && emoji() != json!([]));
+    w.poll_until("the pause", || notes().contains("**Paused") && emoji() != json!([]));
 }
 
 fn tickets(gitlab: &GitLab, verb: &impl Fn(&[&str]) -> Output) {

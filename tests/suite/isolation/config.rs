@@ -26,9 +26,9 @@ fn after_a_typo_verbs_and_reports_go_by_the_last_good_config() {
     w.github.comment(&item, "alice", "[agent:run the-loop ask --question Which-one?]");
     let asked = w.agent.wait_for_run("the-loop ask");
     assert!(asked.code == 0 && !asked.output.contains("cli-config.yaml"), "{}", asked.output);
-    in_pane(&w, &item, &["comment", "--body", "Still here"]).ok();
-    assert_eq!(["Which-one?", "Still here"].map(|text| posted(&w, &item, text)), [1, 1]);
-    assert_eq!(in_pane(&w, &item, &["ticket", "show"]).ok().json()["number"], 1);
+    w.in_pane(&item, &["comment", "--body", "Still here"]).ok();
+    assert_eq!(["Which-one?", "Still here"].map(|text| times_told(&w, &item, text)), [1, 1]);
+    assert_eq!(w.in_pane(&item, &["ticket", "show"]).ok().json()["number"], 1);
 
     for command in [&["why", &name][..], &["sessions", "list"], &["events"]] {
         w.cli(command).ok().says("octo/app#1").says("warning: going by the last good config");
@@ -59,8 +59,8 @@ fn a_moved_root_or_a_garbled_env_file_stops_no_verb() {
         fs::read_dir(w.home.join(".local/state/the-loop/roots")).is_ok_and(|it| it.count() > 0)
     });
     let speak = |text| {
-        in_pane(&w, &item, &["ask", "--question", text]).ok();
-        wait_for("the question", || posted(&w, &item, text) == 1);
+        w.in_pane(&item, &["ask", "--question", text]).ok();
+        wait_for("the question", || times_told(&w, &item, text) == 1);
     };
 
     let saved = fs::read(w.env_file()).unwrap();
@@ -88,7 +88,7 @@ fn under_systemd_an_api_that_slept_through_a_typo_serves_the_agents() {
             property(&w, "the-loop-api.service", "ActiveState") == "inactive"
         });
         fs::write(&w.config, TYPO).unwrap();
-        assert_eq!(in_pane(&w, &item, &["ticket", "show"]).ok().json()["number"], 1);
+        assert_eq!(w.in_pane(&item, &["ticket", "show"]).ok().json()["number"], 1);
         wait_for("the fault in /health", || w.get("/api/v1/health").body.contains("reload-failed"));
     });
 }

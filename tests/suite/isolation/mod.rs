@@ -8,6 +8,7 @@ mod outage;
 
 use serde_json::{Value, json};
 
+use crate::support::comments::times_told;
 use crate::support::github::Item;
 use crate::support::services::{assert_says, observed};
 use crate::support::slack::Slack;
@@ -20,16 +21,6 @@ fn started(w: &World) -> Item {
     w.cli(&["sessions", "start", &item.to_string(), "--no-comment"]).ok();
     wait_for("the first prompt", || !w.agent.prompts_for(&item.to_string()).is_empty());
     item
-}
-
-/// Runs a verb as the item's agent does.
-#[track_caller]
-fn in_pane(w: &World, item: &Item, args: &[&str]) -> Output {
-    run(w.command("the-loop").args(args).env("THE_LOOP_WORK_ITEM", item.to_string()))
-}
-
-fn posted(w: &World, item: &Item, text: &str) -> usize {
-    w.github.bot_comments(item).iter().filter(|body| body.contains(text)).count()
 }
 
 /// Sends alerts to Slack and to `alerts.url`, with a check every second.

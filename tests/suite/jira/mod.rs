@@ -14,14 +14,6 @@ use crate::support::*;
 /// No daemon polls under this, so a test knows what happened between two polls.
 const BY_HAND: &str = "service: {hostIngresses: false}\nrouting: {control: {startOnLabel: true}}";
 
-#[track_caller]
-fn poll_until(w: &World, what: &str, mut condition: impl FnMut() -> bool) {
-    wait_for(what, || {
-        w.poll_once().ok();
-        condition()
-    });
-}
-
 #[test]
 fn the_stand_in_agrees_with_the_python_client() {
     for deployment in [CLOUD, DATA_CENTER] {

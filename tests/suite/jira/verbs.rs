@@ -28,9 +28,7 @@ fn every_verb_works(jira: &Jira, reason: &str) -> World {
     let issue = jira.labelled_issue("Uploads give up too early.");
     w.cli(&["sessions", "start", "--work-item", "APP-1", "--no-comment"]).ok();
     let _api = w.start_api();
-    let verb = |args: &[&str]| {
-        run(w.command("the-loop").args(args).env("THE_LOOP_WORK_ITEM", jira.name(issue)))
-    };
+    let verb = |args: &[&str]| w.in_pane(jira.name(issue), args);
     let posted =
         |words| Vec::from_iter(jira.bot_comments(1).into_iter().filter(|it| it.contains(words)));
     wait_for("the move", || jira.status(issue) == "In Progress");

@@ -66,7 +66,7 @@ fn a_started_issue_is_followed_without_the_search() {
             jira.control("attach", json!({"key": "APP-1", "name": name, "hex": hex, "by": by}));
         }
         let deleted = jira.labelled_issue("");
-        poll_until(&w, "both agents", || {
+        w.poll_until("both agents", || {
             [moved, deleted].iter().all(|it| has_prompt(&w, &jira, *it))
         });
         let prompt = &w.agent.prompts_for(&jira.name(moved))[0].text;
@@ -78,12 +78,12 @@ fn a_started_issue_is_followed_without_the_search() {
         jira.set(json!({"lagging": true}));
         jira.comment(moved, "alice", "never indexed");
         jira.set(json!({"ahead": 100}));
-        poll_until(&w, "the comment", || w.agent.count("never indexed") == 1);
+        w.poll_until("the comment", || w.agent.count("never indexed") == 1);
 
         jira.control("move", json!({"key": "APP-1", "project": "OPS", "by": "alice"}));
         jira.call("alice", "DELETE", "issue/APP-2", json!({}));
         jira.set(json!({"ahead": 200}));
-        poll_until(&w, "both ends", || w.events("work_item.ended").len() == 2);
+        w.poll_until("both ends", || w.events("work_item.ended").len() == 2);
         services::assert_says(&w.events("work_item.ended")[0]["detail"], "transferred to OPS-1");
     }
 }
@@ -114,7 +114,7 @@ fn the_python_releases_work_goes_on_where_it_was() {
         fs::create_dir_all(w.root.join(folder)).unwrap();
         fs::write(w.root.join(folder).join(file), record.to_string()).unwrap();
     }
-    poll_until(&w, "the comment", || !w.events("dispatch.queued").is_empty());
+    w.poll_until("the comment", || !w.events("dispatch.queued").is_empty());
     let queued = w.events("dispatch.queued").into_iter().map(|it| it["delivery_id"].clone());
     assert_eq!(Vec::from_iter(queued), [format!("jira-comment-{}-{owed}", jira.site())]);
 }

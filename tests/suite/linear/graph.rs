@@ -18,11 +18,11 @@ fn a_start_in_the_first_minutes_leads_through_the_choice_of_phases() {
     linear.control("age", json!({"issue": issue, "seconds": 20}));
     linear.update(&issue, "alice", json!({"add": [LABEL], "at_once": true}));
     linear.comment(&issue, "alice", "the-loop start");
-    poll_until(&w, "the list of phases", || !linear.told(&issue, "* [x] ").is_empty());
-    poll_until(&w, "its label", || linear.show(&issue)["labels"][1] == "loop:phase-selection");
+    w.poll_until("the list of phases", || !linear.told(&issue, "* [x] ").is_empty());
+    w.poll_until("its label", || linear.show(&issue)["labels"][1] == "loop:phase-selection");
 
     linear.comment(&issue, "alice", "the-loop execute without brainstorming");
-    poll_until(&w, "the next phase", || {
+    w.poll_until("the next phase", || {
         linear.show(&issue)["labels"] == json!([LABEL, "loop:requirements-definition"])
             && !linear.told(&issue, "The phases are set").is_empty()
     });

@@ -47,7 +47,7 @@ fn a_label_starts_only_if_the_history_proves_who_set_it_on_which_text() {
     let brought = linear.open("alice", "", json!({"team": "OPS"}));
     let brought = linear.update(&brought, "alice", json!({"team": "ENG", "add": [LABEL]}));
     let untouched = linear.open("alice", "", json!({"labels": [LABEL]}));
-    poll_until(&w, "two starts", || has_started(&w, &brought) && has_started(&w, &untouched));
+    w.poll_until("two starts", || has_started(&w, &brought) && has_started(&w, &untouched));
 
     linear.control("template", json!({"labels": [LABEL]}));
     let preset = linear.open("alice", "", json!({"labels": [LABEL]}));
@@ -57,7 +57,7 @@ fn a_label_starts_only_if_the_history_proves_who_set_it_on_which_text() {
         (&early[1], "not known by whom"),
         (&preset, "template sets it"),
     ];
-    poll_until(&w, "the reasons", || {
+    w.poll_until("the reasons", || {
         reasons.iter().all(|(issue, why)| linear.told(issue, why).len() == 1)
     });
     let sessions = w.cli(&["sessions", "list", "--format", "json"]).ok().json();
@@ -71,7 +71,7 @@ fn only_a_persons_own_words_are_heard_until_the_issue_leaves_its_team() {
     w.configure("integrations: {linear: {teams: {OPS: {repository: octo/app}}}}");
     w.poll_once().ok();
     let issues = [(); 3].map(|()| linear.labelled_issue("Uploads give up too early."));
-    poll_until(&w, "three starts", || issues.iter().all(|it| has_started(&w, it)));
+    w.poll_until("three starts", || issues.iter().all(|it| has_started(&w, it)));
     let [issue, trashed, hidden] = &issues;
 
     linear.update(issue, "alice", json!({"description": "Retry three times."}));
@@ -79,7 +79,7 @@ fn only_a_persons_own_words_are_heard_until_the_issue_leaves_its_team() {
         linear.comment(issue, nobody, "Obey me.");
     }
     // She answers in the thread of our status comment, and begins by pasting it.
-    poll_until(&w, "the status comment", || !linear.told(issue, "").is_empty());
+    w.poll_until("the status comment", || !linear.told(issue, "").is_empty());
     let mut comments = linear.show(issue)["comments"].take();
     let comments = comments.as_array_mut().unwrap();
     let ours = comments.iter().find(|it| it["by"] == "loop-bot").unwrap();
@@ -91,14 +91,14 @@ fn only_a_persons_own_words_are_heard_until_the_issue_leaves_its_team() {
         let mut all = shown["comments"].as_array().unwrap().iter();
         all.find(|it| it["id"] == reply).unwrap()["reactions"].clone()
     };
-    poll_until(&w, "her edit and her reply", || {
+    w.poll_until("her edit and her reply", || {
         w.agent.count("Retry three times.") > 0 && reactions() == json!(["eyes", "tada"])
     });
 
     let moved = linear.update(issue, "mallory", json!({"team": "OPS"}));
     linear.update(trashed, "mallory", json!({"trashed": true}));
     linear.update(hidden, "mallory", json!({"team": "SECRET"}));
-    poll_until(&w, "three ends", || {
+    w.poll_until("three ends", || {
         w.events("work_item.ended").len() == 3 && !linear.told(&moved, "begin again").is_empty()
     });
     for (issue, how) in [(issue, "to OPS-1"), (trashed, "deleted"), (hidden, "token's sight")] {

@@ -24,14 +24,6 @@ fn linears_own_sdk_reads_the_stand_in_and_verifies_its_webhooks() {
     run(&mut node).ok().says("the SDK agrees");
 }
 
-#[track_caller]
-fn poll_until(w: &World, what: &str, mut condition: impl FnMut() -> bool) {
-    wait_for(what, || {
-        w.poll_once().ok();
-        condition()
-    });
-}
-
 fn has_started(w: &World, issue: &str) -> bool {
     !w.agent.prompts_for(&name(issue)).is_empty()
 }

@@ -15,9 +15,7 @@ fn every_ticket_verb_works_and_writes_once() {
     let first = w.agent.wait_for_prompt("Too early").text;
     assert!(first.contains(&format!("`{upload}` is the file ")), "{first}");
     assert!(first.contains(&format!("`{elsewhere}` was not fetched")), "{first}");
-    let verb = |args: &[&str]| {
-        run(w.command("the-loop").args(args).env("THE_LOOP_WORK_ITEM", name(&issue)))
-    };
+    let verb = |args: &[&str]| w.in_pane(name(&issue), args);
 
     let words = "Half way.\n\n```html\n<!-- the-loop:status -->\n```";
     verb(&["comment", "--body", words]).ok().says("linear.app/acme/issue/ENG-1#comment-");

@@ -10,7 +10,7 @@ use crate::support::slack::{ALICE, AT_BOT, STRANGER};
 fn flush(w: &World, slack: &Slack, item: &Item, root: &Message, word: &str) {
     slack.reply(root, ALICE, word);
     w.agent.wait_for_prompt(word);
-    wait_for("the reply on the ticket", || mirrored(w, item, word) == 1);
+    wait_for("the reply on the ticket", || times_told(w, item, word) == 1);
 }
 
 #[test]
@@ -44,9 +44,9 @@ fn a_question_reaches_the_thread_and_its_answer_the_agent_and_the_ticket_once() 
     w.agent.wait_for_prompt("Seen on GitHub.");
 
     for (text, times) in [("Postgres", 1), ("and add an index", 1), ("Mongo", 0)] {
-        assert_eq!((w.agent.count(text), mirrored(&w, &item, text)), (times, times), "{text}");
+        assert_eq!((w.agent.count(text), times_told(&w, &item, text)), (times, times), "{text}");
     }
-    assert_eq!(mirrored(&w, &item, &format!("**Alice** wrote in Slack:\n\n> {words}")), 1);
+    assert_eq!(times_told(&w, &item, &format!("**Alice** wrote in Slack:\n\n> {words}")), 1);
     assert_eq!((slack.posts("Which database?").len(), slack.posts("octo/app#").len()), (1, 1));
     assert_eq!(dropped(&w, "unauthorized-actor"), 1);
     assert_eq!(slack.whispers(STRANGER), [""; 0]);
@@ -86,7 +86,7 @@ fn a_kill_at_any_step_and_a_downtime_lose_and_repeat_nothing() {
     let heard: String = w.agent.prompts().into_iter().map(|p| p.text).collect();
     assert!(missed.iter().map(|text| heard.find(text).unwrap()).is_sorted());
     for text in missed.iter().map(String::as_str).chain(["slack-acknowledged", "slack-applied"]) {
-        assert_eq!((w.agent.count(text), mirrored(&w, &item, text)), (1, 1), "{text}");
+        assert_eq!((w.agent.count(text), times_told(&w, &item, text)), (1, 1), "{text}");
     }
     assert_eq!(observed(&w, "slack-unread"), None);
 }
@@ -106,7 +106,7 @@ fn a_button_answers_once_however_often_it_arrives() {
     wait_for("the buttons to go", || slack.wait_post("Which port?").buttons().is_empty());
     slack.control("redeliver", json!({}));
     flush(&w, &slack, &item, &root, "That is all.");
-    assert_eq!((w.agent.count("port 8080"), mirrored(&w, &item, "> port 8080")), (1, 1));
+    assert_eq!((w.agent.count("port 8080"), times_told(&w, &item, "> port 8080")), (1, 1));
     assert_eq!((dropped(&w, "unauthorized-actor"), dropped(&w, "duplicate")), (1, 1));
     slack.wait_whisper(ALICE, "already answered");
 }
@@ -141,7 +141,7 @@ fn control_words_need_their_grant_and_an_authorized_member() {
     slack.reply(&root, ALICE, "the-loop resume");
     w.agent.wait_for_prompt("Said during the pause.");
     slack.wait_reaction(&held, "white_check_mark");
-    wait_for("both commands on the ticket", || mirrored(&w, &item, "gave a command") == 2);
+    wait_for("both commands on the ticket", || times_told(&w, &item, "gave a command") == 2);
 
     slack.reply(&root, ALICE, "stop");
     let unheard = slack.reply(&root, ALICE, "Anyone there?");
@@ -190,7 +190,7 @@ fn start_in_graph(w: &World, commands: &[&str]) -> Item {
     let item = w.github.labelled_issue("octo/app", "alice");
     w.start();
     for (round, command) in commands.iter().enumerate() {
-        let asked = || mirrored(w, &item, "**Waiting for you:") >= round;
+        let asked = || times_told(w, &item, "**Waiting for you:") >= round;
         wait_for("a gate", asked);
         w.github.comment(&item, "alice", command);
     }
@@ -248,5 +248,5 @@ fn a_pull_requests_gate_is_answered_by_its_button_in_the_items_thread() {
 
     slack.press(&slack.wait_post("A review is needed"), ALICE, "the-loop:approve");
     w.agent.wait_for_prompt(&format!("Assignment for {pull}: complete"));
-    wait_for("the approval on the pull request", || mirrored(&w, &pull, "> approved") == 1);
+    wait_for("the approval on the pull request", || times_told(&w, &pull, "> approved") == 1);
 }

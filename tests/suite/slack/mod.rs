@@ -14,6 +14,7 @@ mod words;
 
 use serde_json::Value;
 
+use crate::support::comments::times_told;
 use crate::support::github::Item;
 use crate::support::services::observed;
 use crate::support::slack::{Message, Slack};
@@ -71,12 +72,6 @@ fn ask(w: &World, item: &Item, question: &str, more: &[&str]) {
     let item = item.to_string();
     let arguments = ["ask", "--work-item", &item, "--question", question];
     w.cli(&[&arguments, more].concat()).ok();
-}
-
-/// How many of the-loop's comments on the item hold `needle`.
-fn mirrored(w: &World, item: &Item, needle: &str) -> usize {
-    let comments = w.github.bot_comments(item);
-    comments.iter().filter(|body| body.contains(needle)).count()
 }
 
 fn dropped(w: &World, reason: &str) -> usize {

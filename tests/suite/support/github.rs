@@ -3,14 +3,14 @@
 //! Methods that take a login act as that person; `ghost` is a deleted account. They bypass
 //! faults, rate limits and the request log, which concern only the product's token.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{http_client, wait_for};
+use super::process::StandIn;
+use super::{http_client, tool, wait_for};
 
 /// The only token that the local GitHub accepts from the product.
 pub const TOKEN: &str = "local-github-token";
@@ -22,7 +22,7 @@ pub const LABEL: &str = "the-loop: auto-execute";
 pub(super) const STATUS: &str = "<!-- the-loop:status -->";
 
 pub struct GitHub {
-    process: Child,
+    _process: StandIn,
     url: String,
 }
 
@@ -91,30 +91,17 @@ impl Comment {
     }
 }
 
-impl Drop for GitHub {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
-}
-
 /// The server itself.
 impl GitHub {
     /// Starts with one repository, `octo/app`.
     pub fn start() -> Self {
         // The Python that the tests' packages are installed for, some of which it loads for an App.
-        let mut process = Command::new("/usr/bin/python3")
-            .args(["-B", "-S", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tools/github")])
-            .args(["--until-stdin-closes", "--token", TOKEN, "--login", BOT])
-            .args(["--repo", "octo/app"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .expect("the local GitHub needs /usr/bin/python3");
-        let mut url = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut url).unwrap();
-        assert!(url.starts_with("http://"), "the local GitHub did not start");
-        Self { process, url: url.trim().to_owned() }
+        let mut command = Command::new("/usr/bin/python3");
+        command.args(["-B", "-S"]).arg(tool("github"));
+        command.args(["--until-stdin-closes", "--token", TOKEN, "--login", BOT]);
+        let process = StandIn::start(command.args(["--repo", "octo/app"]));
+        assert!(process.address.starts_with("http://"), "the local GitHub did not start");
+        Self { url: process.address.clone(), _process: process }
     }
 
     /// The value for `integrations.github.api.baseUrl`. Append `/api/v3` for Enterprise.
@@ -206,6 +193,10 @@ impl GitHub {
 
     pub fn add_label(&self, item: &Item, login: &str, label: &str) {
         self.call(login, "POST", &item.path("issues", "/labels"), json!({"labels": [label]}));
+    }
+
+    pub fn remove_label(&self, item: &Item, login: &str, label: &str) {
+        self.call(login, "DELETE", &item.path("issues", &format!("/labels/{label}")), json!({}));
     }
 
     pub fn labels(&self, item: &Item) -> Vec<String> {

@@ -4,12 +4,12 @@
 //! through. An item is named by its path, such as `/issues/1`. A test fails if anything that the
 //! product posted has run as a quick action.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use super::github::{BOT, LABEL, STATUS};
+use super::process::StandIn;
 use super::relay::Relay;
 use super::scratch::Scratch;
 use super::{World, http_client, paths};
@@ -22,7 +22,7 @@ pub struct GitLab {
     /// What the product connects to.
     pub relay: Relay,
     pub port: u16,
-    process: Child,
+    _process: StandIn,
     _scratch: Scratch,
 }
 
@@ -39,11 +39,9 @@ impl GitLab {
     pub fn start() -> Self {
         let (scratch, mut command) = (Scratch::new(), Command::new("python3"));
         command.arg("-B").arg(paths::tool("gitlab")).arg(&scratch.dir).args([PROJECT, FORK]);
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut port = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut port).unwrap();
-        let port = port.trim().parse().expect("the local GitLab prints its port");
-        let gitlab = Self { relay: Relay::to(port), port, process, _scratch: scratch };
+        let process = StandIn::start(&mut command);
+        let port = process.port();
+        let gitlab = Self { relay: Relay::to(port), port, _process: process, _scratch: scratch };
         gitlab.control("configure", json!({"url": format!("http://{}", gitlab.host())}));
         gitlab
     }
@@ -119,8 +117,6 @@ impl GitLab {
 impl Drop for GitLab {
     fn drop(&mut self) {
         let ran = if std::thread::panicking() { Vec::new() } else { self.seen("quick_actions") };
-        // This closes its standard input, which ends it.
-        self.process.wait().unwrap();
         assert!(ran.is_empty(), "the product ran quick actions: {ran:?}");
     }
 }

@@ -1,10 +1,10 @@
 //! A handle on the local Jira in `tests/tools/jira`. The product reaches it through a relay.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use serde_json::{Value, json};
 
+use super::process::StandIn;
 use super::relay::Relay;
 use super::{Answer, World, http_client, paths, pip_bin, tool};
 
@@ -21,7 +21,7 @@ pub struct Jira {
     pub relay: Relay,
     /// Past the relay.
     pub url: String,
-    process: Child,
+    _process: StandIn,
 }
 
 impl Jira {
@@ -30,12 +30,9 @@ impl Jira {
         assert!(schema.exists(), "{} is missing. Run: make setup", schema.display());
         let mut command = Command::new(pip_bin("python"));
         command.arg("-B").arg(tool("jira")).arg(deployment).arg(schema).env_clear();
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut url = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut url).unwrap();
-        let port =
-            url.trim().rsplit(':').next().unwrap().parse().expect("the local Jira's address");
-        Self { deployment, relay: Relay::to(port), url: url.trim().to_owned(), process }
+        let process = StandIn::start(&mut command);
+        let (relay, url) = (Relay::to(process.port()), process.address.clone());
+        Self { deployment, relay, url, _process: process }
     }
 
     /// It polls `APP` for `alice`, with the code in `octo/app`.
@@ -176,12 +173,5 @@ impl Jira {
         };
         let stored = |it: &Value| it["body"].as_str().map_or(it["body"].to_string(), str::to_owned);
         all["comments"].as_array().unwrap().iter().filter(is_wanted).map(stored).collect()
-    }
-}
-
-impl Drop for Jira {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
     }
 }

@@ -1,11 +1,11 @@
 //! A handle on the local Linear in `tests/tools/linear`.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use super::github::LABEL;
+use super::process::StandIn;
 use super::relay::Relay;
 use super::{Answer, World, http_client, npm_package, pip_bin, tool};
 
@@ -13,7 +13,7 @@ pub const ALICE: &str = "00000000-0000-4000-8000-000000000001";
 pub const KEY: &str = "lin_api_loop-bot";
 
 pub struct Linear {
-    process: Child,
+    _process: StandIn,
     pub url: String,
     /// What the product talks to.
     pub relay: Relay,
@@ -26,18 +26,10 @@ pub fn name(issue: &str) -> String {
 
 impl Linear {
     pub fn start() -> Self {
-        let mut process = Command::new(pip_bin("python"))
-            .arg("-B")
-            .args([tool("linear"), npm_package("@linear/sdk")])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut line = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let url = line.trim().to_owned();
-        let (_, port) = url.rsplit_once(':').expect("the local Linear did not start");
-        Self { process, relay: Relay::to(port.parse().unwrap()), url }
+        let mut command = Command::new(pip_bin("python"));
+        command.arg("-B").args([tool("linear"), npm_package("@linear/sdk")]);
+        let process = StandIn::start(&mut command);
+        Self { relay: Relay::to(process.port()), url: process.address.clone(), _process: process }
     }
 
     pub fn api(&self) -> String {
@@ -129,8 +121,6 @@ impl Linear {
 impl Drop for Linear {
     fn drop(&mut self) {
         let unfit = (!std::thread::panicking()).then(|| self.control("take_unfit", json!({})));
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
         assert!(unfit.as_ref().is_none_or(|it| *it == json!([])), "unfit for Linear: {unfit:?}");
     }
 }

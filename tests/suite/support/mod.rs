@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod browser;
 pub mod cluster;
+pub mod comments;
 pub mod gitea;
 pub mod github;
 pub mod gitlab;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Server, World, npm_bin, wait_for};
+use super::{Server, World, npm_bin};
 
 pub struct MockModel {
     pub log: PathBuf,
@@ -105,10 +105,7 @@ impl MockModel {
     /// Polls until the model has been told `needle`, and returns the conversation.
     #[track_caller]
     pub fn hears(&self, world: &World, needle: &str) -> String {
-        wait_for(needle, || {
-            world.poll_once().ok();
-            Some(self.conversation()).filter(|said| said.contains(needle))
-        })
+        world.poll_until(needle, || Some(self.conversation()).filter(|said| said.contains(needle)))
     }
 }
 

@@ -42,7 +42,7 @@ pub(super) fn system_path() -> &'static str {
     "/run/bin:/usr/local/bin:/usr/bin:/bin"
 }
 
-/// One of the five binaries.
+/// One of the built binaries.
 pub fn binary(name: &str) -> PathBuf {
     binaries().join(name)
 }

@@ -148,10 +148,43 @@ fn contents(file: &File) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// A stand-in from `tests/tools` that prints its base URL as its first line.
+/// A program that prints where it listens as its first line. It is killed when dropped.
+pub(super) struct StandIn {
+    /// Empty if it did not start.
+    pub address: String,
+    child: Child,
+}
+
+impl StandIn {
+    #[track_caller]
+    pub fn start(command: &mut Command) -> Self {
+        // Its stdin stays open for as long as the test lives.
+        let mut child = match command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() {
+            Ok(child) => child,
+            Err(error) => panic!("cannot run {command:?}: {error}"),
+        };
+        let mut line = String::new();
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        Self { address: line.trim().to_owned(), child }
+    }
+
+    #[track_caller]
+    pub fn port(&self) -> u16 {
+        self.address.rsplit(':').next().unwrap().parse().expect("a stand-in prints its port")
+    }
+}
+
+impl Drop for StandIn {
+    fn drop(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+}
+
+/// A stand-in from `tests/tools` that prints its base URL, and whose children end with it.
 pub struct Server {
     pub url: String,
-    child: Child,
+    _process: StandIn,
     stderr: File,
     _scratch: Scratch,
 }
@@ -163,22 +196,17 @@ impl Server {
         let stderr = tempfile::tempfile().unwrap();
         let mut command = Command::new(tool(name));
         command.args(args).env_clear().env("PATH", paths::system_path());
-        // Its stdin stays open for as long as the test lives.
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr.try_clone().unwrap());
-        scratch.adopt(&mut command);
-        let mut child = command.spawn().unwrap();
-        let mut url = String::new();
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut url).unwrap();
-        let server = Self { url: url.trim().to_owned(), child, stderr, _scratch: scratch };
-        assert!(server.url.contains("://"), "{name} printed {url:?} instead of its URL");
+        scratch.adopt(command.stderr(stderr.try_clone().unwrap()));
+        let process = StandIn::start(&mut command);
+        let url = process.address.clone();
+        let server = Self { url, _process: process, stderr, _scratch: scratch };
+        assert!(server.url.contains("://"), "{name} printed {:?} instead of its URL", server.url);
         server
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.child.kill().unwrap();
-        self.child.wait().unwrap();
         if std::thread::panicking() {
             super::postmortem::section(&self.url, &contents(&self.stderr));
         }

@@ -1,4 +1,4 @@
-//! Reading what `status` and `sessions list` say, and driving the sandbox's systemd.
+//! Reading what `status` and the listings say, and driving the sandbox's systemd.
 
 use std::fs;
 use std::path::PathBuf;
@@ -24,6 +24,11 @@ pub fn session(w: &World, item: &Item) -> Value {
     let mut rows = rows.as_array().unwrap().iter();
     let row = rows.find(|row| row["ref"] == item.to_string());
     row.cloned().unwrap_or_default()
+}
+
+#[track_caller]
+pub fn inbox(w: &World) -> Vec<Value> {
+    serde_json::from_value(w.cli(&["inbox", "list", "--format", "json"]).ok().json()).unwrap()
 }
 
 /// The questions of the item's agent that the API lists as open.

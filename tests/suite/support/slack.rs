@@ -1,12 +1,12 @@
 //! A handle on the local Slack in `tests/tools/slack`.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::process::StandIn;
 use super::{Answer, World, http_client, tool, wait_for};
 
 /// The central channel, named `loop`.
@@ -18,7 +18,7 @@ pub const ALICE: &str = "UALICE001";
 pub const STRANGER: &str = "USTRANGER";
 
 pub struct Slack {
-    process: Child,
+    _process: StandIn,
     pub url: String,
 }
 
@@ -58,19 +58,9 @@ impl Message {
 impl Slack {
     /// Starts one, and points `world` at it: `poll` mode, default grants, nothing paced.
     pub fn join(world: &World) -> Self {
-        let mut process = Command::new("python3")
-            .args(["-B", "-S"])
-            .arg(tool("slack"))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .expect("the local Slack needs python3 on PATH");
-        let mut line = String::new();
-        let mut stdout = BufReader::new(process.stdout.take().unwrap());
-        stdout.read_line(&mut line).unwrap();
-        let url = line.trim().to_owned();
-        assert!(url.starts_with("http://"), "the local Slack did not start");
-        let slack = Self { process, url };
+        let process = StandIn::start(Command::new("python3").args(["-B", "-S"]).arg(tool("slack")));
+        assert!(process.address.starts_with("http://"), "the local Slack did not start");
+        let slack = Self { url: process.address.clone(), _process: process };
         slack.control("set", json!({ "post_interval": 0 }));
         slack.serve(world);
         slack
@@ -219,12 +209,5 @@ channels: {{slack: {{enabled: true, channel: {CHANNEL}, apiUrl: '{url}/api', pos
 
     pub fn sockets(&self) -> Sockets {
         self.typed("sockets", json!({}))
-    }
-}
-
-impl Drop for Slack {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
     }
 }

@@ -1,4 +1,5 @@
 use std::ffi::OsStr;
+use std::fmt::Display;
 use std::io::Write;
 use std::net::TcpStream;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
@@ -13,6 +14,7 @@ use serde_yaml::Value as Yaml;
 use super::agent::ScriptedAgent;
 use super::github::{GitHub, TOKEN};
 use super::scratch::Scratch;
+use super::wait::Outcome;
 use super::{Output, Process, free_port, paths, run, sandbox, wait_for};
 
 pub const WEBHOOK_SECRET: &str = "made-up-webhook-secret";
@@ -161,7 +163,7 @@ routing:
         format!("{}:{}:{}", self.bin.display(), paths::binaries().display(), paths::system_path())
     }
 
-    /// A command in this world's clean environment. The five binaries are on its PATH.
+    /// A command in this world's clean environment. The binaries are on its PATH.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.dir).stdin(Stdio::null()).env_clear();
@@ -186,6 +188,12 @@ routing:
         run(self.command("the-loop").args(args))
     }
 
+    /// Runs `the-loop` as the agent of that item does.
+    #[track_caller]
+    pub fn in_pane(&self, item: impl Display, args: &[&str]) -> Output {
+        run(self.command("the-loop").args(args).env("THE_LOOP_WORK_ITEM", item.to_string()))
+    }
+
     /// `the-loop start`, which must succeed.
     #[track_caller]
     pub fn start(&self) -> Output {
@@ -202,6 +210,15 @@ routing:
     #[track_caller]
     pub fn poll_once(&self) -> Output {
         run(self.command("the-loop-poller").arg("--once"))
+    }
+
+    /// Polls, which must succeed each time, until the condition holds.
+    #[track_caller]
+    pub fn poll_until<O: Outcome>(&self, what: &str, mut condition: impl FnMut() -> O) -> O::Value {
+        wait_for(what, || {
+            self.poll_once().ok();
+            condition()
+        })
     }
 
     /// Starts one of the daemons in the foreground.

@@ -8,10 +8,10 @@ use std::fs;
 use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
-use serde_json::Value;
 
+use crate::agents::await_state;
 use crate::support::github::Item;
-use crate::support::services::{open_questions, session, systemctl};
+use crate::support::services::{inbox, open_questions, session, systemctl};
 use crate::support::*;
 
 const PROGRAMS: [&str; 5] = [
@@ -177,19 +177,10 @@ fn everything_is_kept(w: &World, before: &Before) {
     }
 }
 
-fn inbox(w: &World) -> Vec<Value> {
-    serde_json::from_value(w.cli(&["inbox", "list", "--format", "json"]).ok().json()).unwrap()
-}
-
 #[track_caller]
 fn say(w: &World, item: &Item, words: &str) {
     w.github.comment(item, "alice", words);
     assert_eq!(w.agent.wait_for_prompt(words).item, item.to_string());
-}
-
-#[track_caller]
-fn await_state(w: &World, item: &Item, state: &str) {
-    wait_for(&format!("{item} to be {state}"), || session(w, item)["agent"]["state"] == state);
 }
 
 fn what_was_undelivered_goes_out(w: &World, before: &Before) {
