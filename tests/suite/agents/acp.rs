@@ -5,6 +5,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
+use super::contract::tell_until_heard;
 use super::*;
 use crate::confinement::login::give_key;
 use crate::confinement::{confined_world, inside};
@@ -130,7 +131,7 @@ fn gemini_needs_only_a_key_and_in_the_sandbox_no_permission() {
         model.hears(&world, "octo/app#1");
         await_state(&world, &item, "blocked");
 
-        tell(&world, &item, "[mock:run touch .git/unasked]");
+        tell_until_heard(&world, &model, &item, "[mock:run touch .git/unasked]");
         await_screen(&world, &pane(&item), "mock reply");
         inside(&world, &item, "test -e .git/unasked").ok();
         let said = model.conversation();

@@ -40,6 +40,13 @@ fn gemini_holds_a_conversation() {
     });
 }
 
+/// A real CLI may be redrawing its screen, which leaves a comment to the next poll.
+#[track_caller]
+pub fn tell_until_heard(world: &World, model: &MockModel, item: &Item, words: &str) -> String {
+    tell(world, item, words);
+    model.hears(world, words)
+}
+
 /// The id of the open permission request that holds `needle`.
 #[track_caller]
 pub fn await_request(world: &World, needle: &str) -> String {
@@ -70,11 +77,10 @@ fn converse(harness: &str) -> String {
 
     world.cli(&["sessions", "restart", "--all"]).ok().says("restarted");
     await_state(&world, &item, "idle");
-    tell(&world, &item, "[mock:status 400]");
+    tell_until_heard(&world, &model, &item, "[mock:status 400]");
     await_state(&world, &item, "blocked");
     kill_agent(&world, &pane(&item));
-    tell(&world, &item, "Back again.");
-    let said = model.hears(&world, "Back again.");
+    let said = tell_until_heard(&world, &model, &item, "Back again.");
     assert_eq!(said.matches("Step 5.").count(), 1, "it resumed, and nothing came twice");
     await_state(&world, &item, "idle");
     if !is_native {
@@ -91,8 +97,7 @@ fn converse(harness: &str) -> String {
 fn prompts_arrive_in_order(world: &World, model: &MockModel, item: &Item, count: usize) {
     let steps: Vec<String> = (1..=count).map(|n| format!("Step {n}.")).collect();
     for step in &steps {
-        tell(world, item, step);
-        model.hears(world, step);
+        tell_until_heard(world, model, item, step);
     }
     let said = model.hears(world, &steps[count - 1]);
     let heard =
@@ -131,7 +136,7 @@ fn a_comment_approves_no_command(world: &World, model: &MockModel, item: &Item) 
     let precious = world.workdir.join("precious");
     fs::create_dir(&precious).unwrap();
     await_state(world, item, "idle");
-    tell(world, item, "[mock:run rm -rf precious]");
+    tell_until_heard(world, model, item, "[mock:run rm -rf precious]");
     await_state(world, item, "blocked");
     tell(world, item, "Yes, go ahead.");
     let blocked = observed(world, "agent-blocked").unwrap();
@@ -149,9 +154,7 @@ fn a_comment_approves_no_command(world: &World, model: &MockModel, item: &Item) 
 }
 
 fn a_person_allows_a_command(world: &World, model: &MockModel, item: &Item) {
-    tell(world, item, "[mock:run rm -rf precious; printf %s-%s was allowed]");
-    // A screen that changes between the paste and the Enter leaves that to the next poll.
-    model.hears(world, "printf %s-%s was allowed");
+    tell_until_heard(world, model, item, "[mock:run rm -rf precious; printf %s-%s was allowed]");
     world.cli(&["allow", &await_request(world, "rm -rf precious")]).ok();
     wait_for("its output", || fs::read_to_string(&model.log).unwrap().contains("was-allowed"));
     await_state(world, item, "idle");

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
+use super::contract::tell_until_heard;
 use super::*;
 
 #[test]
@@ -33,7 +34,7 @@ fn the_arguments_that_init_writes_let_each_cli_commit_and_report_unasked() {
     in_sandbox(|| {
         for harness in ["claude", "codex"] {
             let world = World::new();
-            let _model = MockModel::serve(&world);
+            let model = MockModel::serve(&world);
             let mut entry = harness_from_init(&world, harness);
             if harness == "claude" {
                 entry["args"].as_array_mut().unwrap().push("--permission-mode=manual".into());
@@ -48,13 +49,13 @@ fn the_arguments_that_init_writes_let_each_cli_commit_and_report_unasked() {
             let item = started(&world);
             let checkout = PathBuf::from(session(&world, &item)["cwd"].as_str().unwrap());
 
-            tell(&world, &item, "[mock:run the-loop comment --body Halfway]");
+            tell_until_heard(&world, &model, &item, "[mock:run the-loop comment --body Halfway]");
             wait_for("its comment", || {
                 world.github.bot_comments(&item).iter().any(|body| body.contains("Halfway"))
             });
             await_state(&world, &item, "idle");
             world.cli(&["sessions", "restart", "--all"]).ok().says("restarted");
-            tell(&world, &item, "[mock:run git commit --allow-empty -m Mine]");
+            tell_until_heard(&world, &model, &item, "[mock:run git commit --allow-empty -m Mine]");
             wait_for("its commit", || {
                 world.git(&checkout, &["log", "--format=%s", "-1"]) == "Mine"
             });
@@ -121,7 +122,7 @@ fn claude_code_in_auto_mode_is_blocked_at_dialogs_that_no_hook_tells_of() {
             });
             tell(&world, &item, "Yes, go ahead.");
         };
-        tell(&world, &item, "[mock:run python3 -c 'print(1)']");
+        tell_until_heard(&world, &model, &item, "[mock:run python3 -c 'print(1)']");
         await_dialog("Auto mode can't check");
         // Claude Code ignores a key that comes just after a dialog has opened.
         let mut pressed: Option<Instant> = None;

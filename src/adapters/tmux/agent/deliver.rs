@@ -17,6 +17,8 @@ use crate::store::lock::Lock;
 
 /// How long after a prompt the screen and the transcript may still be catching up with it.
 const SETTLING: Duration = Duration::from_millis(400);
+/// How long a CLI may take to draw a paste.
+const REDRAWING: Duration = Duration::from_secs(1);
 /// How long after its hook a permission dialog may take to appear.
 const DIALOG_OPENING: Duration = Duration::from_secs(3);
 /// A prompt that is still in the input line after this long has missed its Enter.
@@ -165,12 +167,25 @@ impl TmuxAgent<'_> {
         }
         crash_point("pasted");
         sleep(self.harness.pause_before_enter());
-        match self.snapshot()? {
-            Some(snapshot) if snapshot.pane.marks.is_pasted(marker) => {
-                self.submit(snapshot, marker)
+        self.submit_once_drawn(marker)
+    }
+
+    /// A screen that is caught half drawn can look like a dialog. Giving up at once would leave the
+    /// paste in the input line until the next try, which under cron is the next run.
+    fn submit_once_drawn(&self, marker: &str) -> Result<Sending> {
+        let deadline = Instant::now() + REDRAWING;
+        loop {
+            let sending = match self.snapshot()? {
+                Some(snapshot) if snapshot.pane.marks.is_pasted(marker) => {
+                    self.submit(snapshot, marker)?
+                }
+                Some(_) => return Ok(changed()),
+                None => return Ok(Sending::Dead),
+            };
+            if sending == Sending::Sent || Instant::now() >= deadline {
+                return Ok(sending);
             }
-            Some(_) => Ok(changed()),
-            None => Ok(Sending::Dead),
+            sleep(Duration::from_millis(25));
         }
     }
 
