@@ -165,8 +165,9 @@ impl Db {
         self.read(|connection| all(connection, sql, [item.to_string()], |row| json_column(row, 0)))
     }
 
-    /// The post to send next: first in its lane and due, with reactions and statuses last. Those
-    /// of a cluster's items wait unless this member `has_lease`, and hold up no other meanwhile.
+    /// The post to send next: first in its lane and due, with reactions and statuses last, and
+    /// last among those the ones of queued items. Those of a cluster's items wait unless this member
+    /// `has_lease`, and hold up no other meanwhile.
     pub fn next_post(
         &self,
         to: Destination,
@@ -179,7 +180,10 @@ impl Db {
                    ) SELECT id, key, outgoing, attempts, accepted_at, owner FROM ours AS this
                    WHERE due_at <= ?1 AND coalesce(outgoing ->> 'item', 'channels:') LIKE ?2 || ':%'
                    AND NOT EXISTS (SELECT 1 FROM ours WHERE lane = this.lane AND id < this.id)
-                   ORDER BY lane = key OR lane LIKE 'status:%', id LIMIT 1";
+                   ORDER BY CASE WHEN lane = key OR lane LIKE 'status:%' THEN 1 + EXISTS (
+                       SELECT 1 FROM inbox WHERE inbox.lane = this.outgoing ->> 'item'
+                       AND state <> 'done' AND state = 'waiting'
+                   ) ELSE 0 END, id LIMIT 1";
         let each = |row: &rusqlite::Row| {
             Ok(OutboxRow {
                 id: row.get(0)?,
