@@ -1,14 +1,16 @@
 //! Keeps the database and the JSON records in step when no activity does.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::handle::Engine;
 use super::lane::OpenLane;
 use crate::core::item::{Item, Mark};
 use crate::model::keyword::Command;
-use crate::model::{Activity, Event, Kind, Origin, Result, System};
+use crate::model::{Activity, Event, ItemRef, Kind, Origin, Result, System};
 use crate::store::file;
 use crate::store::lock::Lock;
+use crate::store::records::Changes;
 
 const SPACE: &str = "items";
 const TAKEN_IN: &str = "takenIn";
@@ -16,7 +18,26 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Takes in the records that someone else has written, and writes those that a dead process owed.
 pub fn reconcile(engine: &Engine) -> Result<()> {
-    let mut items = engine.items().survey()?.changed.clone();
+    restamp(engine, engine.items().survey()?.changed.clone())
+}
+
+/// The same for a process that stays, which looks at the files only when one may have changed.
+pub fn reconcile_changes(engine: &Engine, changes: &mut Changes) -> Result<()> {
+    let folders = [engine.layout().portable_dir(), engine.layout().sessions_dir()];
+    // A database that has been lost knows none of them.
+    if is_taken_in(engine)? && !changes.take(&folders) {
+        return restamp(engine, BTreeSet::new());
+    }
+    // Only a look that finds nothing may be the last.
+    let watched = std::mem::take(changes);
+    let changed = engine.items().survey()?.changed.clone();
+    if changed.is_empty() {
+        *changes = watched;
+    }
+    restamp(engine, changed)
+}
+
+fn restamp(engine: &Engine, mut items: BTreeSet<ItemRef>) -> Result<()> {
     items.extend(engine.db().unwritten_items()?);
     for item in items {
         // Whoever holds its lock is doing the same. A cluster can claim only what has been taken in.
@@ -29,16 +50,20 @@ pub fn reconcile(engine: &Engine) -> Result<()> {
 
 /// A decision asks the database alone about other items, so a new one must first have them all.
 pub fn take_in_once(engine: &Engine) -> Result<()> {
-    if engine.db().get::<bool>(SPACE, TAKEN_IN)?.is_some() {
+    if is_taken_in(engine)? {
         return Ok(());
     }
     engine.db().prepare()?;
     let _alone = Lock::acquire(&engine.layout().lock("take-in"), PATIENCE)?;
-    if engine.db().get::<bool>(SPACE, TAKEN_IN)?.is_none() {
+    if !is_taken_in(engine)? {
         reconcile(engine)?;
         engine.db().put(SPACE, TAKEN_IN, &true)?;
     }
     Ok(())
+}
+
+fn is_taken_in(engine: &Engine) -> Result<bool> {
+    Ok(engine.db().get::<bool>(SPACE, TAKEN_IN)?.is_some())
 }
 
 /// Once the config names no cluster, what is here is this machine's alone, and its guard exits.

@@ -13,6 +13,7 @@ use crate::core::watcher::Watcher;
 use crate::core::{blockers, budgets, outbox, report, second_opinion};
 use crate::model::{Event, Pulse, Result, RowState, Stop, System, Target, Time, Wait};
 use crate::store::db::{Destination, DueLane};
+use crate::store::records::Changes;
 use crate::store::{Job, Store, leftovers, reserve};
 use crate::sys::systemd;
 
@@ -116,12 +117,15 @@ fn send_until(engine: &Engine, to: Destination, stop: &Stop) {
 fn keep_house_until(engine: &Engine, stop: &Stop) {
     let (mut trouble, mut rest) = (Trouble::default(), IDLE_SWEEP);
     trouble.note(engine, reserve::keep(engine.layout()));
-    let mut next_tidying = Instant::now();
+    let (mut next_tidying, mut changes) = (Instant::now(), Changes::default());
     while !stop.wait(rest) {
-        trouble.note(engine, keep_house(engine));
+        let reconciled = upkeep::reconcile_changes(engine, &mut changes);
+        trouble.note(engine, reconciled.and(keep_house(engine)));
         if Instant::now() >= next_tidying {
             next_tidying = Instant::now() + TIDYING;
             tidy(engine);
+            // Nothing tells of what another machine writes to a shared folder.
+            changes = Changes::default();
         }
         rest = HOUSEKEEPING;
     }
@@ -143,7 +147,6 @@ fn keep_house(engine: &Engine) -> Result<()> {
     };
     let chores = [
         engine.db().prune(Time::now()),
-        upkeep::reconcile(engine),
         drive_due(),
         engine.portable().refresh_index(),
         reserve::keep(engine.layout()),
@@ -175,7 +178,7 @@ fn wake_due(engine: &Engine) -> Result<()> {
     engine.wake(Job::Admit);
     Destination::all().for_each(|to| engine.note_post(to));
     tidy(engine);
-    keep_house(engine)
+    upkeep::reconcile(engine).and(keep_house(engine))
 }
 
 /// Does what this process has woken and sends what it has posted, for one that is about to exit.
