@@ -3,7 +3,6 @@
 pub mod access;
 mod blockers;
 mod budgets;
-pub mod caps;
 pub mod cluster;
 pub mod decide;
 mod delivery;
@@ -15,7 +14,7 @@ pub mod loops;
 mod outbox;
 mod prompt;
 mod pulls;
-mod queue;
+pub mod queue;
 pub mod remote;
 pub mod report;
 mod second_opinion;

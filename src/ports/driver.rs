@@ -35,6 +35,10 @@ pub trait Driver: Send + Sync {
     /// For each agent, a number that changes when its status may have. It costs far less.
     fn signs(&self, agents: &[Agent]) -> Result<Vec<u64>>;
 
+    /// Whether it is sure that the last turn of the agent with this name ended well, and that no
+    /// other has begun. It costs less still.
+    fn is_resting(&self, name: &str) -> Result<bool>;
+
     /// Until `stop`, calls `on_turn_end` as soon as any agent says that its turn is over. An
     /// agent that is killed says nothing.
     fn watch(&self, stop: &Stop, on_turn_end: &dyn Fn()) -> Result<()>;

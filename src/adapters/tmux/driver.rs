@@ -2,30 +2,36 @@
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use super::agent::{TmuxAgent, ensure_guard, examine, panes_of, signs};
+use super::agent::{Resting, TmuxAgent, ensure_guard, examine, panes_of, signs};
 use super::client::Server;
 use super::files::turn_ends;
 use crate::config::Config;
 use crate::model::permission::Answer;
-use crate::model::{Agent, AgentStatus, Observation, Prompt, Result, Stop};
+use crate::model::{Agent, AgentStatus, Observation, Prompt, Result, Stop, locked};
 use crate::ports::driver::{Driver, Reading, Sending, SessionEnvironment, Trace, Transcript};
 use crate::store::Store;
 
-/// Keeps nothing in memory, so a new one can be made for each config.
+/// Keeps nothing in memory that it can't read again, so a new one can be made for each config.
 pub struct Tmux {
     config: Arc<Config>,
     store: Arc<Store>,
     other_server: Option<Server>,
+    resting: Mutex<Resting>,
 }
 
 impl Tmux {
     /// `other_server` is the socket of a server on which to look for agents that we did not
     /// launch. None is ever started there.
     pub fn new(config: Arc<Config>, store: Arc<Store>, other_server: Option<PathBuf>) -> Self {
-        Self { config, store, other_server: other_server.map(Server::at) }
+        Self {
+            config,
+            store,
+            other_server: other_server.map(Server::at),
+            resting: Mutex::default(),
+        }
     }
 
     fn agent<'a>(&'a self, agent: &'a Agent) -> TmuxAgent<'a> {
@@ -62,6 +68,10 @@ impl Driver for Tmux {
 
     fn signs(&self, agents: &[Agent]) -> Result<Vec<u64>> {
         signs(&self.config, agents)
+    }
+
+    fn is_resting(&self, name: &str) -> Result<bool> {
+        locked(&self.resting).includes(self.config.layout.agent_dir(name))
     }
 
     fn watch(&self, stop: &Stop, on_turn_end: &dyn Fn()) -> Result<()> {

@@ -6,15 +6,16 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::caps::Cap;
 use super::elsewhere::Elsewhere;
-use crate::core::caps::Cap;
+use super::taken::Taken;
 use crate::core::decide;
 use crate::core::engine::Engine;
 use crate::core::graph::Disk;
 use crate::core::item::{Item, Mark};
 use crate::model::{Agent, Event, Outgoing, Result, Row, Target, UsageLimit, Wait};
 use crate::store::Job;
-use crate::store::db::{Destination, InLine};
+use crate::store::db::{Db, Destination, InLine};
 use crate::store::lock::Lock;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -27,7 +28,8 @@ pub fn has_place(engine: &Engine, agent: Option<&Agent>, first: &Row) -> Result<
     if !is_capped || first.waits_for(&Wait::Launch) {
         return Ok(true);
     }
-    agent.map_or(Ok(false), |agent| Ok(engine.driver().status(agent)?.in_turn))
+    let driver = engine.driver();
+    agent.map_or(Ok(false), |it| Ok(!driver.is_resting(&it.name)? && driver.status(it)?.in_turn))
 }
 
 /// Gives the free places to those who are first in line, and tells the others that they wait.
@@ -42,23 +44,9 @@ pub fn admit(engine: &Engine) -> Result<()> {
         return db.hold_line_for_the_day().and_then(|()| Elsewhere::default().claim(db));
     }
     let cap = config.routing.max_sessions.unwrap_or(usize::MAX);
-    // The rows first: one lets go of its place only once its agent is in a turn.
-    let mut busy = HashSet::<Target>::from_iter(db.place_holders()?);
-    let items: Vec<Item> = db.marked_items(Mark::any(&[Mark::Agent]))?;
-    let agents = items.iter().flat_map(|item| item.sessions.agents().map(move |it| (item, it)));
-    let (holders, agents): (Vec<&Item>, Vec<Agent>) = agents.unzip();
-    let statuses = engine.statuses_noting_limits(&agents)?;
-    // The places of those that have just died in a turn, which no newcomer may take.
-    let mut kept = HashSet::new();
-    for ((item, Agent { owner, .. }), status) in holders.iter().zip(&agents).zip(&statuses) {
-        if status.in_turn {
-            busy.insert(owner.clone());
-        } else if owner.item().is_some_and(|of| decide::keeps_place(item, of, status, &config)) {
-            kept.extend(Some(owner).filter(|owner| !busy.contains(owner)));
-        }
-    }
+    let Taken { mut busy, mut kept } = Taken::read(engine, Engine::statuses_noting_limits)?;
     let limits = [engine.usage_limits(false)?, engine.usage_limits(true)?];
-    let launched = HashSet::<&Target>::from_iter(agents.iter().map(|agent| &agent.owner));
+    let launched = if limits[0] == limits[1] { HashSet::new() } else { launched(db)? };
 
     let (mut on_their_way, mut left) = (Vec::new(), Vec::new());
     let mut elsewhere = Elsewhere::read(engine, &config, &limits[0])?;
@@ -71,7 +59,7 @@ pub fn admit(engine: &Engine) -> Result<()> {
         while busy.len() + on_their_way.len() + kept.len() < cap
             && let Some(lane) = elsewhere.next_before(engine, entry.as_ref())?
         {
-            let taken = busy.iter().chain(&on_their_way).chain(kept.iter().copied());
+            let taken = busy.iter().chain(&on_their_way).chain(&kept);
             if fits(&(&lane).into(), taken.collect()) {
                 on_their_way.push((&lane).into());
                 elsewhere.want(lane);
@@ -80,7 +68,7 @@ pub fn admit(engine: &Engine) -> Result<()> {
         let Some(entry) = entry.filter(|entry| !elsewhere.has(&entry.lane)) else { continue };
         let is_busy = busy.contains(&entry.session);
         let is_ahead = kept.remove(&entry.session);
-        let reserved = kept.iter().copied().filter(|_| !is_ahead);
+        let reserved = kept.iter().filter(|_| !is_ahead);
         let has_room = is_busy
             || fits(&entry.session, busy.iter().chain(&on_their_way).chain(reserved).collect());
         let limits = &limits[usize::from(launched.contains(&entry.session))];
@@ -107,6 +95,12 @@ pub fn admit(engine: &Engine) -> Result<()> {
     };
     let untold = left.iter().enumerate().filter(|(_, entry)| !entry.was_told && must_wait(entry));
     untold.into_iter().try_for_each(|(ahead, entry)| tell(engine, entry, ahead))
+}
+
+/// The sessions that have had an agent.
+fn launched(db: &Db) -> Result<HashSet<Target>> {
+    let items: Vec<Item> = db.marked_items(Mark::any(&[Mark::Agent]))?;
+    Ok(items.iter().flat_map(|item| item.sessions.agents()).map(|agent| agent.owner).collect())
 }
 
 /// Whether one of these limits holds it. Its item is read only until its rows name the harness.

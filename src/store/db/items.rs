@@ -9,6 +9,20 @@ use super::connection::{Db, Durability};
 use super::sql::{Sql, all, execute, json_column, parsed_column, to_json};
 use crate::model::{ItemRef, Result, Time};
 
+/// The items with any of the marks in the first parameter. It steps from each set of marks in use
+/// to the next, so that finished items cost nothing.
+macro_rules! marked {
+    () => {
+        "items INDEXED BY items_marks WHERE marks IN (
+             WITH RECURSIVE sets (marks) AS (
+                 SELECT 0 UNION ALL
+                 SELECT (SELECT min(items.marks) FROM items WHERE items.marks > sets.marks)
+                 FROM sets WHERE sets.marks IS NOT NULL
+             ) SELECT marks FROM sets WHERE marks & ?1 <> 0
+         )"
+    };
+}
+
 /// An item, ready to be stored.
 pub struct ItemRow {
     pub item: ItemRef,
@@ -79,13 +93,13 @@ impl Db {
 
     /// The items that have any of these marks.
     pub fn marked_items<T: DeserializeOwned>(&self, marks: u32) -> Result<Vec<T>> {
-        let sql = "SELECT value FROM items INDEXED BY items_marks WHERE marks & ? <> 0";
+        let sql = concat!("SELECT value FROM ", marked!());
         self.read(|connection| all(connection, sql, [marks], |row| json_column(row, 0)))
     }
 
     /// The same without their values, each with all of its marks.
     pub fn marked_refs(&self, marks: u32) -> Result<Vec<(ItemRef, u32)>> {
-        let sql = "SELECT item, marks FROM items WHERE marks & ? <> 0";
+        let sql = concat!("SELECT item, marks FROM ", marked!());
         let each = |row: &rusqlite::Row| Ok((parsed_column(row, 0)?, row.get(1)?));
         self.read(|connection| all(connection, sql, [marks], each))
     }
@@ -93,13 +107,24 @@ impl Db {
     /// The same, each with a number that changes whenever it is stored.
     pub fn revisions(&self, marks: u32) -> Result<Vec<(ItemRef, i64)>> {
         // Storing an item replaces its row.
-        let sql = "SELECT item, rowid FROM items INDEXED BY items_marks WHERE marks & ? <> 0";
+        let sql = concat!("SELECT item, rowid FROM ", marked!());
+        let each = |row: &rusqlite::Row| Ok((parsed_column(row, 0)?, row.get(1)?));
+        self.read(|connection| all(connection, sql, [marks], each))
+    }
+
+    /// The same, once with each of its sessions' agent names.
+    pub fn agent_names(&self, marks: u32) -> Result<Vec<(ItemRef, String)>> {
+        let sql = concat!(
+            "SELECT item, name FROM (SELECT item FROM ",
+            marked!(),
+            ") CROSS JOIN sessions USING (item) WHERE name <> ''"
+        );
         let each = |row: &rusqlite::Row| Ok((parsed_column(row, 0)?, row.get(1)?));
         self.read(|connection| all(connection, sql, [marks], each))
     }
 
     pub fn has_marked(&self, marks: u32) -> Result<bool> {
-        let sql = "SELECT 1 FROM items WHERE marks & ? <> 0 LIMIT 1";
+        let sql = concat!("SELECT 1 FROM ", marked!(), " LIMIT 1");
         Ok(!self.read(|connection| all(connection, sql, [marks], |_| Ok(())))?.is_empty())
     }
 

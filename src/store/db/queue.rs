@@ -70,7 +70,8 @@ impl Db {
                      AND lane NOT LIKE 'standing:%'
                    GROUP BY lane, coalesce(session, lane)
                    HAVING max(state = 'waiting') OR min(outcome = ?2)
-                   ORDER BY (SELECT bumped_at FROM items WHERE item = lane) DESC NULLS LAST,
+                   ORDER BY (SELECT bumped_at FROM items INDEXED BY items_bumped
+                             WHERE item = lane AND bumped_at IS NOT NULL) DESC NULLS LAST,
                      min((SELECT min(wanted.key) FROM json_each(?3) AS wanted WHERE
                        EXISTS (SELECT 1 FROM labels WHERE item = lane AND label = wanted.value)
                        OR (state = 'new' AND EXISTS (
@@ -79,7 +80,7 @@ impl Db {
                      )) NULLS LAST,
                      iif(lane LIKE '%#%', 2, coalesce(
                        (SELECT value ->> '$.queue.priority' FROM items WHERE item = lane),
-                       min(activity ->> '$.subject.priority'), 2)),
+                       min(iif(lane LIKE '%#%', NULL, activity ->> '$.subject.priority')), 2)),
                      iif((SELECT 1 FROM held LIMIT 1), min(accepted_at), 0), min(id)";
         let each = |row: &rusqlite::Row| {
             Ok(InLine {

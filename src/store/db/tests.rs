@@ -5,8 +5,8 @@ use rusqlite::Connection;
 
 use super::*;
 use crate::model::{
-    Activity, Comment, Done, ItemRef, Kind, Origin, Outcome, Outgoing, Reactable, System, Target,
-    Time,
+    Activity, Comment, Done, ItemRef, Kind, Origin, Outcome, Outgoing, Reactable, RowState, System,
+    Target, Time, Wait,
 };
 use crate::store::file;
 
@@ -104,6 +104,33 @@ fn a_failing_comment_holds_back_only_its_own_item() {
     }
     assert_eq!((first.key.as_str(), sent), ("a", vec!["c".to_owned(), "react".to_owned()]));
     assert_eq!(db.outbox_summary().unwrap().error, "502");
+}
+
+#[test]
+fn the_status_of_an_item_at_work_overtakes_that_of_a_queued_one() {
+    let (_dir, db) = scratch();
+    db.accept(&[comment(1, Time::now())], &[]).unwrap();
+    let mut rows = db.undecided(&item().into(), 1).unwrap();
+    rows[0].hold(RowState::Waiting, Wait::Place);
+    db.save(&rows).unwrap();
+    let at_work = item().repo.item(2);
+    for item in [item(), at_work.clone()] {
+        db.post("", &Outgoing::Status { item }).unwrap();
+    }
+    let next = db.next_post(Destination::Tracker(item().system()), Time::now(), true).unwrap();
+    assert_eq!(next.unwrap().outgoing.item(), Some(&at_work));
+}
+
+#[test]
+fn items_are_found_by_any_of_their_marks() {
+    let (_dir, db) = scratch();
+    let sql = "INSERT INTO items (item, marks, value) VALUES ('github:octo/app#' || ?1, ?1, ?1)";
+    let store =
+        |tx: &rusqlite::Transaction| (1..=12).try_for_each(|n| tx.execute(sql, [n]).map(drop));
+    db.write(connection::Durability::Process, store).unwrap();
+    assert_eq!(db.marked_items::<u32>(1).unwrap(), [1, 3, 5, 7, 9, 11]);
+    assert_eq!(db.marked_items::<u32>(8 | 16).unwrap(), [8, 9, 10, 11, 12]);
+    assert!(!db.has_marked(16).unwrap());
 }
 
 #[test]

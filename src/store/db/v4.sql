@@ -1,3 +1,5 @@
+CREATE INDEX items_bumped ON items (item, bumped_at) WHERE bumped_at IS NOT NULL;
+
 -- These tables stay empty without a cluster.
 
 -- What has been accepted here and is not yet in NATS, in order.

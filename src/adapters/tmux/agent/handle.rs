@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-use crate::adapters::tmux::client::{Pane, Screen, Server};
+use crate::adapters::tmux::client::{Pane, Screen, Server, is_plain};
 use crate::adapters::tmux::files::{Record, home_link};
 use crate::adapters::tmux::harness::{self, Harness, Home};
 use crate::config::Config;
@@ -73,8 +73,7 @@ impl<'a> TmuxAgent<'a> {
     /// The name becomes a folder and a tmux target, and comes from a file that people can edit.
     pub(super) fn check_name(&self) -> Result<()> {
         let Agent { name, owner, .. } = self.agent;
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
-        if name.is_empty() || !name.chars().all(is_plain) {
+        if !is_plain(name) {
             return Err(Error::invalid(format!(
                 "the tmux name of {owner} is {name:?}; it may hold only letters, digits, - and _"
             )));
@@ -118,7 +117,8 @@ pub fn panes_of(agents: &[TmuxAgent]) -> Result<Vec<Option<Pane>>> {
     let Some(first) = agents.first() else {
         return Ok(Vec::new());
     };
-    let ours = Server::ours(first.config).panes()?;
+    let names = Vec::from_iter(agents.iter().map(|it| it.agent.name.as_str()));
+    let ours = Server::ours(first.config).panes_in(&names)?;
     let mut theirs = None;
     let mut found = Vec::with_capacity(agents.len());
     for agent in agents {

@@ -9,6 +9,11 @@ pub fn exactly(session: &str) -> String {
     format!("={session}:")
 }
 
+/// Whether a name means nothing more in a target, a format or a path.
+pub fn is_plain(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
+}
+
 /// A path for an argument in which tmux expands formats, such as `#P`.
 pub fn unexpanded(path: &Path) -> OsString {
     let bytes = path.as_os_str().as_bytes();

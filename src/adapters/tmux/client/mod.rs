@@ -7,6 +7,7 @@ mod screen;
 mod server;
 mod typing;
 
+pub use commands::is_plain;
 pub use pane::{Pane, Spawn};
 #[cfg(test)]
 pub use screen::Cursor;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::commands::{Commands, exactly, unexpanded};
+use super::commands::{Commands, exactly, is_plain, unexpanded};
 use super::marks::{Marks, SENT, STEP};
 use super::screen::{Cursor, Screen};
 use super::server::Server;
@@ -33,6 +33,8 @@ const FIELDS: [&str; 18] = [
     "session_name",
     "session_path",
 ];
+/// tmux takes 16 KiB of arguments.
+const MOST_NAMED: usize = 32;
 const SCREEN_FOLLOWS: &str = "screen";
 
 #[derive(Clone, Debug)]
@@ -73,6 +75,17 @@ impl Server {
     pub fn panes(&self) -> Result<HashMap<String, Pane>> {
         let listed = self.ask_briefly(&Commands::of(["list-panes", "-a", "-F", &format()]))?;
         Ok(self.choose_panes(&listed.unwrap_or_default()))
+    }
+
+    /// At least the panes of these sessions. Among hundreds, a few cost the server half of all.
+    pub fn panes_in(&self, sessions: &[&str]) -> Result<HashMap<String, Pane>> {
+        // A name goes into a format as it is.
+        if sessions.len() > MOST_NAMED || !sessions.iter().all(|name| is_plain(name)) {
+            return self.panes();
+        }
+        let filter = format!("#{{m:*/#{{session_name}}/*,/{}/}}", sessions.join("/"));
+        let list = Commands::of(["list-panes", "-a", "-f", &filter, "-F", &format()]);
+        Ok(self.choose_panes(&self.ask_briefly(&list)?.unwrap_or_default()))
     }
 
     /// By session, a little of each pane's state and when it last printed. For a few hundred panes

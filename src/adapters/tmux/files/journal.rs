@@ -210,6 +210,12 @@ impl Journal {
         run.first().filter(|_| run.iter().all(is_ours)).map(|entry| Time::from_millis(entry.at))
     }
 
+    /// Only on a hook's word: without hooks, the screen alone can tell.
+    pub fn is_between_turns(&self) -> bool {
+        self.this_run().iter().any(|entry| entry.event == Event::TurnEnded)
+            && self.turn().phase == Phase::Idle
+    }
+
     pub fn turn(&self) -> Turn {
         let run = self.this_run();
         let mut turn = Turn::default();

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::facts::Facts;
 use crate::config::{Config, SpawnPolicy};
-use crate::core::caps::{self, Cap};
 use crate::core::engine::Engine;
+use crate::core::queue::caps::{self, Cap};
 use crate::core::situation::Situation;
 use crate::core::usage;
 use crate::core::views::SessionRow;

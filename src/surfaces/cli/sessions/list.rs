@@ -1,7 +1,7 @@
 //! `the-loop sessions list`.
 
-use crate::core::caps;
 use crate::core::engine::Engine;
+use crate::core::queue::caps;
 use crate::core::views::{self, SessionRow, SessionState};
 use crate::model::usage::grouped;
 use crate::model::{Result, text};

@@ -1,11 +1,11 @@
 //! The `maxSessions` of one repository.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt;
 
-use super::engine::Engine;
-use super::item::{Item, Mark};
+use super::taken::Taken;
 use crate::config::Config;
+use crate::core::engine::Engine;
 use crate::model::{Repo, Result, Target};
 
 pub struct Cap {
@@ -49,12 +49,7 @@ pub fn holding(engine: &Engine) -> Result<HashMap<Target, Cap>> {
     let capped = line.filter_map(|entry| Some((entry.lane, Cap::of(&config, &entry.session)?)));
     let mut held = Vec::from_iter(capped);
     if !held.is_empty() && config.routing.max_sessions.is_some() {
-        let mut busy = HashSet::<Target>::from_iter(db.place_holders()?);
-        let items: Vec<Item> = db.marked_items(Mark::any(&[Mark::Agent]))?;
-        let agents = Vec::from_iter(items.iter().flat_map(|item| item.sessions.agents()));
-        let statuses = engine.statuses_or_unknown(&agents)?;
-        let in_turn = agents.into_iter().zip(statuses).filter(|(_, status)| status.in_turn);
-        busy.extend(in_turn.map(|(agent, _)| agent.owner));
+        let Taken { busy, .. } = Taken::read(engine, Engine::statuses_or_unknown)?;
         held.retain(|(_, cap)| cap.is_reached(&busy));
     }
     Ok(held.into_iter().collect())
