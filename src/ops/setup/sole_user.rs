@@ -24,7 +24,8 @@ pub fn cost(config: &Config, system: System, login: &str) -> Option<Lack> {
     };
     let detail = format!(
         "the token is {login}'s, and nobody else may steer, so {} will notify {login} of no \
-         question{approval}; give the-loop {remedy}",
+         question{approval}; if {login} is the-loop's own account, add yours to \
+         routing.authorizedUsers, and if not, give the-loop {remedy}",
         system.title()
     );
     Some(Lack { detail, fix })
