@@ -113,6 +113,9 @@ fn harness(config: &Config) -> Finding {
     };
     let install = format!("npm install -g {package}");
     if !is_on_path(name) {
+        // A distribution's npm installs under /usr, which is root's.
+        let may_write = ask("sh", &["-c", r#"test -w "$(npm prefix -g)""#]).is_ok();
+        let install = if may_write { install } else { format!("{install} --prefix ~/.local") };
         return missing(HARNESS, name, &install);
     }
     match first_line(name, &["--version"]) {
