@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::budgets::Meters;
-use super::decide::{self, Act, Input, Report, Sight};
+use super::decide::{self, Act, AgentReading, Input, Report};
 use super::engine::{Engine, OpenLane};
 use super::item::{Item, Mark};
 use crate::model::{Agent, AgentStatus, ItemRef, Result, Time, UsageLimit};
@@ -50,16 +50,16 @@ impl Watcher {
                 else {
                     continue;
                 };
-                let mut sight = sight(of, agent, seen.status.clone(), &limits, suspended);
-                let news = |sight: &Sight| {
-                    let (watch, act) = decide::next(item, sight, &config, Time::now());
+                let mut reading = reading(of, agent, seen.status.clone(), &limits, suspended);
+                let news = |reading: &AgentReading| {
+                    let (watch, act) = decide::next(item, reading, &config, Time::now());
                     let known = item.supervision.get(of).cloned().unwrap_or_default();
                     (act.is_some() || watch != known).then_some(act == Some(Act::Sleep))
                 };
                 // The inbox is asked only where its answer may matter.
-                if news(&sight).is_some() {
-                    sight.has_mail = engine.db().has_mail(id, of)?;
-                    due.extend(news(&sight).map(|can_wait| (can_wait, id.clone())));
+                if news(&reading).is_some() {
+                    reading.has_mail = engine.db().has_mail(id, of)?;
+                    due.extend(news(&reading).map(|can_wait| (can_wait, id.clone())));
                 }
             }
         }
@@ -137,15 +137,17 @@ impl Watcher {
         let mail = sessions.iter().map(|of| engine.db().has_mail(id, of));
         let mail = mail.collect::<Result<Vec<bool>>>()?;
         let statuses = engine.statuses_noting_limits(&agents)?;
-        let (limits, mut sights) = (engine.usage_limits(true)?, Vec::new());
+        let (limits, mut readings) = (engine.usage_limits(true)?, Vec::new());
         for (((agent, of), has_mail), status) in agents.iter().zip(sessions).zip(mail).zip(statuses)
         {
             self.seen.get_mut(&agent.name).into_iter().for_each(|it| it.status = status.clone());
-            sights
-                .push(Sight { has_mail, ..sight(of, agent, status, &limits, clock::suspended()) });
+            readings.push(AgentReading {
+                has_mail,
+                ..reading(of, agent, status, &limits, clock::suspended())
+            });
         }
-        let has_rested = sights.iter().any(|sight| !sight.status.in_turn);
-        lane.apply(&Input::Report(Report::Looked(sights)))?;
+        let has_rested = readings.iter().any(|reading| !reading.status.in_turn);
+        lane.apply(&Input::Report(Report::Looked(readings)))?;
         lane.commit()?;
         if has_rested {
             engine.wake(Job::Admit);
@@ -154,13 +156,13 @@ impl Watcher {
     }
 }
 
-fn sight(
+fn reading(
     of: &ItemRef,
     agent: &Agent,
     status: AgentStatus,
     limits: &[UsageLimit],
     suspended: u64,
-) -> Sight {
+) -> AgentReading {
     let limit = limits.iter().find(|limit| limit.harness == agent.harness).cloned();
-    Sight { of: of.clone(), status, has_mail: false, limit, suspended }
+    AgentReading { of: of.clone(), status, has_mail: false, limit, suspended }
 }

@@ -1,4 +1,6 @@
 //! Named steps at which the fault tests kill or hang a process. A release build has none.
+//!
+//! It is not in `sys`, since `sys` imports `store`, which has such steps too.
 
 /// In a debug build, obeys `THE_LOOP_CRASH_AT=step[:n]` (SIGKILL) and `THE_LOOP_HANG_AT=step[:n]`
 /// the nth time that this process passes `step`.

@@ -10,7 +10,7 @@ pub trait Setup: Send + Sync {
     fn login(&self) -> Result<String>;
 
     /// Fails if the token can't read the repository.
-    fn standing(&self, repo: &Repo) -> Result<Standing>;
+    fn repo_state(&self, repo: &Repo) -> Result<RepoState>;
 
     /// Fails if the token can't read its pull requests, or its issues.
     fn probe_reading(&self, repo: &Repo, issues_too: bool) -> Result<()>;
@@ -21,7 +21,7 @@ pub trait Setup: Send + Sync {
     fn ensure_label(&self, repo: &Repo, name: &str) -> Result<bool>;
 }
 
-pub struct Standing {
+pub struct RepoState {
     /// `owner/name`, as it is called now.
     pub full_name: String,
     pub is_archived: bool,

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::client::Gitea;
 use super::wire::{Repository, User};
 use crate::model::{Context, Error, Repo, Result};
-use crate::ports::setup::{Setup, Standing};
+use crate::ports::setup::{RepoState, Setup};
 use crate::sys::net::Network;
 
 impl Gitea {
@@ -36,10 +36,10 @@ impl Setup for Gitea {
         Ok(self.login.get_or_init(|| user.login).clone())
     }
 
-    fn standing(&self, repo: &Repo) -> Result<Standing> {
+    fn repo_state(&self, repo: &Repo) -> Result<RepoState> {
         let Repository { full_name, archived, has_issues, permissions, .. } =
             self.repository(repo)?;
-        Ok(Standing {
+        Ok(RepoState {
             full_name,
             is_archived: archived,
             is_read_only: !permissions.push,

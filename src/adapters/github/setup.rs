@@ -8,7 +8,7 @@ use serde_json::json;
 use super::client::GitHub;
 use super::transport::Sender;
 use crate::model::{Context, Repo, Result, Time};
-use crate::ports::setup::{LABEL_COLOR, Setup, Standing};
+use crate::ports::setup::{LABEL_COLOR, RepoState, Setup};
 
 pub struct TokenFacts {
     pub login: String,
@@ -49,9 +49,9 @@ impl Setup for GitHub {
         self.viewer()
     }
 
-    fn standing(&self, repo: &Repo) -> Result<Standing> {
+    fn repo_state(&self, repo: &Repo) -> Result<RepoState> {
         let found = self.repository(repo)?;
-        Ok(Standing {
+        Ok(RepoState {
             // GitHub says of every app's token that it may not push.
             is_read_only: !found.archived && !found.can_push() && self.token_facts()?.is_some(),
             is_archived: found.archived,

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::client::{GitLab, ItemKind};
 use super::wire::{Project, User};
 use crate::model::{Context, Error, Repo, Result};
-use crate::ports::setup::{Setup, Standing};
+use crate::ports::setup::{RepoState, Setup};
 use crate::sys::net::Network;
 
 /// The access level of the first role that may push.
@@ -50,12 +50,12 @@ impl Setup for GitLab {
         Ok(self.login.get_or_init(|| user.username).clone())
     }
 
-    fn standing(&self, repo: &Repo) -> Result<Standing> {
+    fn repo_state(&self, repo: &Repo) -> Result<RepoState> {
         let project = self.project(repo)?;
         let roles = [&project.permissions.project_access, &project.permissions.group_access];
         // An administrator has none, nor may a member of a group that the project is shared with.
         let highest = roles.into_iter().flatten().map(|role| role.access_level).max();
-        Ok(Standing {
+        Ok(RepoState {
             is_archived: project.archived,
             is_read_only: highest.is_some_and(|level| level < DEVELOPER),
             has_issues: project.has(ItemKind::Issue),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::client::{Jira, SignedIn};
 use super::wire::{User, person};
 use crate::model::{Context, Error, Repo, Result};
-use crate::ports::setup::{Setup, Standing};
+use crate::ports::setup::{RepoState, Setup};
 
 const RIGHTS: [&str; 4] = ["ADD_COMMENTS", "EDIT_ISSUES", "TRANSITION_ISSUES", "LINK_ISSUES"];
 
@@ -20,11 +20,11 @@ impl Setup for Jira {
         Ok(self.account.get_or_init(|| own.id).clone())
     }
 
-    fn standing(&self, repo: &Repo) -> Result<Standing> {
+    fn repo_state(&self, repo: &Repo) -> Result<RepoState> {
         let (project, _) = self.project(repo)?;
         let query = [("projectKey", &*project.key), ("permissions", &RIGHTS.join(","))];
         let own: Value = self.get(&["mypermissions"])?.query(&query).read()?;
-        Ok(Standing {
+        Ok(RepoState {
             full_name: project.key,
             is_archived: project.archived,
             is_read_only: RIGHTS.iter().any(|it| own["permissions"][it]["havePermission"] != true),

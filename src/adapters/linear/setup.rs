@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::client::Linear;
 use crate::model::{Context, Repo, Result, Time};
-use crate::ports::setup::{Setup, Standing};
+use crate::ports::setup::{RepoState, Setup};
 
 impl Setup for Linear {
     fn login(&self) -> Result<String> {
@@ -12,8 +12,8 @@ impl Setup for Linear {
     }
 
     /// Linear does not say what a key may write.
-    fn standing(&self, team: &Repo) -> Result<Standing> {
-        Ok(Standing {
+    fn repo_state(&self, team: &Repo) -> Result<RepoState> {
+        Ok(RepoState {
             full_name: team.full_name(),
             is_archived: self.team(team)?.retired_at.is_some(),
             is_read_only: false,

@@ -2,7 +2,7 @@
 
 use super::step::Step;
 use super::{commands, labels};
-use crate::core::item::Approval;
+use crate::core::item::ApprovedText;
 use crate::model::keyword::Command;
 use crate::model::{
     Activity, DropReason, Event, Kind, Labelling, Origin, Outcome, Result, Row, Subject, marker,
@@ -60,6 +60,6 @@ fn objection(
     if labelling.at_opening && editors.contains(&None) {
         return Ok(Some("the ticket was changed after it was opened, and it is not known by whom"));
     }
-    let is_as_labelled = Approval::allows_edits(config, subject, editors);
+    let is_as_labelled = ApprovedText::allows_edits(config, subject, editors);
     Ok((!is_as_labelled).then_some("the title or description has been edited since"))
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::watching::Sight;
+use super::watching::AgentReading;
 use crate::core::graph;
 use crate::core::item::{Brief, Clash, Look, PermissionRequest, SecondOpinion};
 use crate::model::usage::{Amounts, Share};
@@ -119,7 +119,7 @@ pub enum Report {
     /// A prompt is in the conversation of this agent, which has taken over from another.
     Briefed(Agent),
     /// The watcher has looked at these of its agents.
-    Looked(Vec<Sight>),
+    Looked(Vec<AgentReading>),
     Metered(Metered),
     /// A usage limit holds this session's messages, and none holds that harness.
     Limited {
@@ -131,7 +131,7 @@ pub enum Report {
         pull: ItemRef,
         is_whole: bool,
     },
-    PullLooked(Box<PullSight>),
+    PullLooked(Box<PullReading>),
     Compared(Comparison),
     Reviewed {
         of: ItemRef,
@@ -215,7 +215,7 @@ pub struct Metered {
 }
 
 /// One look at a pull request.
-pub struct PullSight {
+pub struct PullReading {
     pub pull: ItemRef,
     pub look: Look,
     /// The count of its news when the look began.

@@ -54,7 +54,7 @@ pub use facts::{Fact, Facts, Need};
 pub use guards::{Role, asks_to_start, reading, role, starts};
 pub use holding::hold;
 pub use input::{
-    Comparison, Input, Metered, Move, MoveCause, PermissionChange, PullSeen, PullSight,
+    Comparison, Input, Metered, Move, MoveCause, PermissionChange, PullReading, PullSeen,
     Registration, Remains, Reply, Report, Request, Rerun, Unpushed, Written,
 };
 pub use labels::harness_named;
@@ -66,4 +66,4 @@ pub use step::{about, dropped, reaction};
 pub use switching::harness_of;
 pub use taken::acknowledge;
 pub use usage_limits::Hold;
-pub use watching::{Act, Sight, keeps_place, next};
+pub use watching::{Act, AgentReading, keeps_place, next};

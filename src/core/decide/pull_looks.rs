@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::input::{PullSeen, PullSight};
+use super::input::{PullReading, PullSeen};
 use super::step::Step;
 use super::{clashes, instructions, pulls};
 use crate::core::item::{Checks, ChecksState, Look, Pull, PullStage, ReviewStanding};
@@ -23,14 +23,14 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1800);
 /// The forge's API may lag behind its webhooks by this much.
 const SECOND_LOOK: Duration = Duration::from_secs(60);
 
-pub fn looked(step: &mut Step, sight: &PullSight) -> Result<()> {
-    let (id, now) = (&sight.pull, step.now);
+pub fn looked(step: &mut Step, reading: &PullReading) -> Result<()> {
+    let (id, now) = (&reading.pull, step.now);
     let Some(known) = step.item.pulls.get(id).cloned() else { return Ok(()) };
     if !pulls::is_watched(&step.item, id) {
         pulls::entry(step, id).following.look = None;
         return Ok(());
     }
-    let seen = match &sight.seen {
+    let seen = match &reading.seen {
         Ok(seen) => seen,
         Err(error) => {
             failed(step, id, error);
@@ -41,9 +41,9 @@ pub fn looked(step: &mut Step, sight: &PullSight) -> Result<()> {
     if pull != known {
         pull.following.changed_at = now;
     }
-    if sight.news == known.following.news {
+    if reading.news == known.following.news {
         pull.following.is_outdated = false;
-        let next = next_look(step, &pull, &seen.state, sight.look);
+        let next = next_look(step, &pull, &seen.state, reading.look);
         pull.following.look = next.filter(|_| step.item.follows(id) && !seen.state.closed);
     }
     *pulls::entry(step, id) = pull;

@@ -24,11 +24,11 @@ pub fn take(step: &mut Step, report: &Report) -> Result<()> {
         }
         Report::Delivered { of, activities } => delivered(step, of, activities),
         Report::Briefed(agent) => switching::briefed(step, agent),
-        Report::Looked(sights) => supervision::looked(step, sights)?,
+        Report::Looked(readings) => supervision::looked(step, readings)?,
         Report::Metered(metered) => budgets::metered(step, metered)?,
         Report::Limited { of, fallback } => switching::fall_back(step, of, fallback)?,
         Report::PullChanged { pull, is_whole } => pulls::look_soon(step, pull, *is_whole),
-        Report::PullLooked(sight) => pull_looks::looked(step, sight)?,
+        Report::PullLooked(reading) => pull_looks::looked(step, reading)?,
         Report::Compared(comparison) => clashes::compared(step, comparison)?,
         Report::Reviewed { of, brief, opinion } => second_opinions::given(step, of, brief, opinion),
         Report::ReplyLoop(at) => breaker::trip(step, *at),

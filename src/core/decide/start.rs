@@ -2,7 +2,7 @@
 
 use super::step::Step;
 use super::{blockers, ending, gaps, labels, recap, sessions, talk};
-use crate::core::item::{Approval, PutOffStart, Queueing};
+use crate::core::item::{ApprovedText, PutOffStart, Queueing};
 use crate::core::prompt;
 use crate::model::{Activity, Done, Kind, Origin, Refusal, Result, Row, RowState, Subject};
 use crate::store::records::{Control, SessionStatus};
@@ -28,7 +28,7 @@ pub fn start(
     if subject.is_pull_request && !step.item.is_live() {
         text = format!("{text}\n\n{}", prompt::earlier_reviews(step.id));
     }
-    let earlier = step.item.approval.replace(Approval::of(subject.clone(), activity.at));
+    let earlier = step.item.approval.replace(ApprovedText::of(subject.clone(), activity.at));
     if step.item.agent().is_some() && earlier.is_some_and(|it| it.differs_from(&subject)) {
         let ticket = prompt::ticket(config, &subject);
         text = format!("{text}\n\n{} now reads:\n\n{ticket}", step.id.short());
@@ -100,7 +100,7 @@ fn subject_to_approve(step: &Step, activity: &Activity) -> Result<Result<Subject
         subject.head.clone_from(&facts.pull_request(id)?.head);
     }
     if !is_from_that_moment
-        && !Approval::allows_edits(step.config, &subject, facts.editors(id, &activity.at)?)
+        && !ApprovedText::allows_edits(step.config, &subject, facts.editors(id, &activity.at)?)
     {
         return Ok(Err(Refusal::EditedAfterCommand));
     }

@@ -6,24 +6,24 @@ use super::instructions::{
 };
 use super::reviews;
 use super::step::Step;
-use super::watching::{self, Act, MOST_FAILURES, Sight};
+use super::watching::{self, Act, AgentReading, MOST_FAILURES};
 use crate::core::item::Doing;
 use crate::core::situation::{self, Call, Debt, Situation};
 use crate::model::{Activity, Agent, Done, Event, ItemRef, Kind, Origin, Outcome, Result};
 
-pub fn looked(step: &mut Step, sights: &[Sight]) -> Result<()> {
-    for sight in sights {
-        let of = &sight.of;
+pub fn looked(step: &mut Step, readings: &[AgentReading]) -> Result<()> {
+    for reading in readings {
+        let of = &reading.of;
         let Some(agent) = step.item.agent_of(of) else { continue };
-        let (watch, act) = watching::next(&step.item, sight, step.config, step.now);
+        let (watch, act) = watching::next(&step.item, reading, step.config, step.now);
         step.item.supervision.insert(of.clone(), watch);
-        act.map_or(Ok(()), |act| carry_out(step, sight, agent, act))?;
+        act.map_or(Ok(()), |act| carry_out(step, reading, agent, act))?;
     }
     Ok(())
 }
 
-fn carry_out(step: &mut Step, sight: &Sight, agent: Agent, act: Act) -> Result<()> {
-    let of = &sight.of;
+fn carry_out(step: &mut Step, reading: &AgentReading, agent: Agent, act: Act) -> Result<()> {
+    let of = &reading.of;
     match act {
         Act::Resume(how) => {
             step.log_in_session(Event::warning("agent.died").with("detail", how), of);
@@ -47,7 +47,7 @@ fn carry_out(step: &mut Step, sight: &Sight, agent: Agent, act: Act) -> Result<(
             let what = format!("has failed {MOST_FAILURES} times in a row, last with {shown}");
             flag(step, of, Event::error("agent.gave_up").with("detail", error), &what);
         }
-        Act::Examine => examine(step, sight)?,
+        Act::Examine => examine(step, reading)?,
         Act::Raise(what) => {
             let shown = situation::shown(step.config, &what);
             let body = format!(
@@ -68,10 +68,10 @@ fn carry_out(step: &mut Step, sight: &Sight, agent: Agent, act: Act) -> Result<(
 
 /// Nudges an agent that has left something undone, or else asks a person. One that was told to
 /// end is not resumed.
-fn examine(step: &mut Step, sight: &Sight) -> Result<()> {
-    let (of, resting) = (&sight.of, situation::at_rest(&step.item, step.config, step.facts)?);
+fn examine(step: &mut Step, reading: &AgentReading) -> Result<()> {
+    let (of, resting) = (&reading.of, situation::at_rest(&step.item, step.config, step.facts)?);
     let watch = step.item.supervision.entry(of.clone()).or_default();
-    let has_ended = sight.status.has_left && !watch.is_asleep;
+    let has_ended = reading.status.has_left && !watch.is_asleep;
     match resting {
         Situation::Resting(debt) if watch.was_nudged || has_ended => {
             watch.doing = Doing::Stalled;

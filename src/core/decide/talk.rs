@@ -3,7 +3,7 @@
 use super::effect::Effect;
 use super::step::{PROGRESS, Step};
 use super::{guards, labels, merging, sessions};
-use crate::core::item::Approval;
+use crate::core::item::ApprovedText;
 use crate::core::{graph, prompt};
 use crate::model::keyword::Reading;
 use crate::model::{
@@ -127,7 +127,7 @@ pub fn edit(step: &mut Step, activity: &Activity, is_authorized: bool) -> Result
         let text = format!("{} was edited, and now reads:\n\n{ticket}", id.short());
         step.tell(id, text);
         step.item.record.title.clone_from(&edited.title);
-        step.item.approval = Some(Approval::of(edited, activity.at.max(approval.at)));
+        step.item.approval = Some(ApprovedText::of(edited, activity.at.max(approval.at)));
         return Ok(Outcome::Done(Done::PassedOn));
     }
     approval.edited_by_outsider |= !is_authorized;

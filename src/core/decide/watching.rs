@@ -18,7 +18,7 @@ const LAST_WORDS: Duration = Duration::from_secs(300);
 
 /// One session's agent, as it is now.
 #[derive(Clone, Debug)]
-pub struct Sight {
+pub struct AgentReading {
     pub of: ItemRef,
     pub status: AgentStatus,
     /// Whether a message that it has not accepted yet is on its way.
@@ -48,15 +48,20 @@ pub enum Act {
 }
 
 /// The session's next watch, and what to do. A paused session is not watched.
-pub fn next(item: &Item, sight: &Sight, config: &Config, now: Time) -> (Watch, Option<Act>) {
-    let watch = item.supervision.get(&sight.of).cloned().unwrap_or_default();
-    if !is_active(item, &sight.of) {
+pub fn next(
+    item: &Item,
+    reading: &AgentReading,
+    config: &Config,
+    now: Time,
+) -> (Watch, Option<Act>) {
+    let watch = item.supervision.get(&reading.of).cloned().unwrap_or_default();
+    if !is_active(item, &reading.of) {
         return (watch, None);
     }
-    let has_died = died_in_turn(item, &sight.of, &sight.status, config);
-    let mut look = Look { watch, sight, config, now };
+    let has_died = died_in_turn(item, &reading.of, &reading.status, config);
+    let mut look = Look { watch, reading, config, now };
     let act =
-        look.follow(has_died).or_else(|| look.when_rested(can_sleep(item, &sight.of, config)));
+        look.follow(has_died).or_else(|| look.when_rested(can_sleep(item, &reading.of, config)));
     (look.watch, act)
 }
 
@@ -98,7 +103,7 @@ pub fn can_sleep(item: &Item, of: &ItemRef, config: &Config) -> bool {
 
 struct Look<'a> {
     watch: Watch,
-    sight: &'a Sight,
+    reading: &'a AgentReading,
     config: &'a Config,
     now: Time,
 }
@@ -106,7 +111,7 @@ struct Look<'a> {
 impl Look<'_> {
     fn set(&mut self, doing: Doing) {
         if discriminant(&doing) != discriminant(&self.watch.doing) || self.watch.since.is_none() {
-            (self.watch.since, self.watch.suspended) = (Some(self.now), self.sight.suspended);
+            (self.watch.since, self.watch.suspended) = (Some(self.now), self.reading.suspended);
         }
         self.watch.doing = doing;
     }
@@ -117,13 +122,13 @@ impl Look<'_> {
 
     /// How long it has been doing this while the machine was awake.
     fn lasted(&self) -> Duration {
-        let asleep = self.sight.suspended.saturating_sub(self.watch.suspended);
+        let asleep = self.reading.suspended.saturating_sub(self.watch.suspended);
         let span = self.now.since(self.watch.since.unwrap_or(self.now));
         span.saturating_sub(Duration::from_secs(asleep))
     }
 
     fn follow(&mut self, has_died: bool) -> Option<Act> {
-        let Sight { status, has_mail, .. } = self.sight;
+        let AgentReading { status, has_mail, .. } = self.reading;
         let typed_at = status.typed_at.map(Time::millis);
         let was_typed_to = typed_at > self.watch.typed_at;
         if was_typed_to {
@@ -136,7 +141,7 @@ impl Look<'_> {
             self.watch.reported_at.take_if(|at| ended.since(*at) > LAST_WORDS);
         }
         let failure = status.failure.as_ref().filter(|_| !status.has_left || self.watch.is_asleep);
-        let is_obstructed = *has_mail && status.is_at_dialog && self.sight.limit.is_none();
+        let is_obstructed = *has_mail && status.is_at_dialog && self.reading.limit.is_none();
         match failure.filter(|_| !self.watch.is_left_alone && !is_obstructed) {
             Some(failure) if failure.kind == FailureKind::Error => {
                 self.failed(&failure.error, false)
@@ -152,7 +157,7 @@ impl Look<'_> {
     }
 
     fn as_it_is(&mut self) {
-        let Sight { status, has_mail, .. } = self.sight;
+        let AgentReading { status, has_mail, .. } = self.reading;
         match (status.state, &self.watch.doing) {
             (AgentState::Working, Doing::AtDialog { .. }) if status.is_silent => self.stay(),
             (AgentState::Working, _) if status.is_silent => {
@@ -181,7 +186,7 @@ impl Look<'_> {
     fn failed(&mut self, error: &str, is_death: bool) -> Option<Act> {
         match self.watch.doing {
             Doing::GaveUp { .. } => self.stay(),
-            _ if self.sight.has_mail => self.set(Doing::Resuming),
+            _ if self.reading.has_mail => self.set(Doing::Resuming),
             Doing::Retrying { at, .. } if self.now < at => self.stay(),
             Doing::Retrying { .. } => {
                 self.set(Doing::Resuming);
@@ -211,14 +216,15 @@ impl Look<'_> {
 
     /// The message that sets it going is queued at once, and held like any other.
     fn limited(&mut self) -> Option<Act> {
-        let Sight { has_mail, limit, .. } = self.sight;
+        let AgentReading { has_mail, limit, .. } = self.reading;
         let is_told = *has_mail && matches!(self.watch.doing, Doing::Limited(_) | Doing::Resuming);
         self.set(limit.clone().map_or(Doing::Resuming, Doing::Limited));
         (!is_told).then(|| limit.clone().map_or(Act::Retry, Act::GoOnAfter))
     }
 
     fn when_rested(&mut self, can_sleep: bool) -> Option<Act> {
-        let (Sight { status, has_mail, .. }, limits) = (self.sight, &self.config.routing.limits);
+        let (AgentReading { status, has_mail, .. }, limits) =
+            (self.reading, &self.config.routing.limits);
         if self.watch.is_left_alone {
             return None;
         }

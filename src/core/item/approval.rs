@@ -7,7 +7,7 @@ use crate::model::{Person, Subject, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Approval {
+pub struct ApprovedText {
     pub subject: Subject,
     /// When the start or the edit that made it was written.
     pub at: Time,
@@ -15,7 +15,7 @@ pub struct Approval {
     pub edited_by_outsider: bool,
 }
 
-impl Approval {
+impl ApprovedText {
     pub fn of(subject: Subject, at: Time) -> Self {
         Self { subject, at, edited_by_outsider: false }
     }

@@ -18,7 +18,7 @@ mod supervision;
 mod value;
 
 pub use allowance::Allowance;
-pub use approval::Approval;
+pub use approval::ApprovedText;
 pub use asking::addressed;
 pub use check_budget::Spending;
 pub use items::{Items, Loaded};

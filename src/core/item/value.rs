@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::allowance::Allowance;
-use super::approval::Approval;
+use super::approval::ApprovedText;
 use super::check_budget::CheckBudget;
 use super::handover::Handover;
 use super::permissions::Permissions;
@@ -31,7 +31,7 @@ pub struct Item {
     pub sessions: SessionRecord,
     /// Where it stands on its graph, and who has approved what.
     pub loops: Option<Loops>,
-    pub approval: Option<Approval>,
+    pub approval: Option<ApprovedText>,
     /// Who gave its last start, unless the operator did.
     pub starter: Option<Person>,
     /// When its last command was given, within that second too.

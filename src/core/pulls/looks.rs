@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::bases;
-use crate::core::decide::{PullSeen, PullSight, Report};
+use crate::core::decide::{PullReading, PullSeen, Report};
 use crate::core::engine::Engine;
 use crate::core::item::{Item, Look, Mark, Pull};
 use crate::model::{ErrorKind, ItemRef, Result, System, Time};
@@ -28,8 +28,8 @@ pub fn follow(engine: &Engine, forge: System) -> Result<()> {
             let look = pull.following.look.filter(|look| look.at <= Time::now());
             if let Some(look) = look {
                 let (news, seen) = (pull.following.news, read(engine, id, pull, look));
-                let sight = Box::new(PullSight { pull: id.clone(), look, news, seen });
-                outcome = outcome.and(engine.record(item.id(), Report::PullLooked(sight)));
+                let reading = Box::new(PullReading { pull: id.clone(), look, news, seen });
+                outcome = outcome.and(engine.record(item.id(), Report::PullLooked(reading)));
             }
             if look.is_some() || pull.awaits_comparing(&config) {
                 engine.wake(Job::Compare(id.repo.clone()));

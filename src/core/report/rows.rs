@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::core::decide::{self, Sight};
+use crate::core::decide::{self, AgentReading};
 use crate::core::engine::Engine;
 use crate::core::graph::Disk;
 use crate::core::item::{Item, Mark, Receipt};
@@ -154,9 +154,14 @@ fn look_afresh(engine: &Engine, items: &mut [Item]) -> Result<()> {
             };
             let limit = limits.iter().find(|limit| limit.harness == agent.harness).cloned();
             let has_mail = engine.db().has_mail(item.id(), of)?;
-            let sight =
-                Sight { of: of.clone(), status, has_mail, limit, suspended: clock::suspended() };
-            let (watch, _) = decide::next(item, &sight, &config, now);
+            let reading = AgentReading {
+                of: of.clone(),
+                status,
+                has_mail,
+                limit,
+                suspended: clock::suspended(),
+            };
+            let (watch, _) = decide::next(item, &reading, &config, now);
             item.supervision.insert(of.clone(), watch);
         }
     }

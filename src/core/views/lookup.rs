@@ -1,7 +1,7 @@
 //! Finding items, their agents and their approved text.
 
 use crate::core::engine::Engine;
-use crate::core::item::{Approval, Item, Items, Mark};
+use crate::core::item::{ApprovedText, Item, Items, Mark};
 use crate::model::{Agent, Error, ItemRef, Result, Subject};
 use crate::store::records::ItemRecord;
 
@@ -67,14 +67,16 @@ pub fn withhold_edits(engine: &Engine, of: &ItemRef, subject: &mut Subject) -> R
             // No ingress may have seen the edit yet, and none notes it while the item is stopped.
             if approval.is_trusted(&config) && engine.tracker(&of.repo).names_editors() {
                 let editors = editors(approval.at)?;
-                if !editors.is_empty() && Approval::allows_edits(&config, subject, &editors) {
+                if !editors.is_empty() && ApprovedText::allows_edits(&config, subject, &editors) {
                     return Ok(false);
                 }
             }
             (approval.subject.title, approval.subject.body)
         }
         // Its records came without the approved text, so only the tracker knows of a change.
-        (None, Some(started)) if !Approval::allows_edits(&config, subject, &editors(started)?) => {
+        (None, Some(started))
+            if !ApprovedText::allows_edits(&config, subject, &editors(started)?) =>
+        {
             ("(withheld)".to_owned(), "(withheld: edited after the start)".to_owned())
         }
         _ => return Ok(false),

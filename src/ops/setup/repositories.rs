@@ -72,7 +72,7 @@ pub fn add(engine: &Engine, caller: &Caller, added: &[Repo], report: &impl Fn(St
 }
 
 pub fn check(forge: &dyn Setup, repo: &Repo, report: &impl Fn(Step)) -> Result<()> {
-    let found = forge.standing(repo)?;
+    let found = forge.repo_state(repo)?;
     if found.is_archived {
         return Err(Error::refused(format!(
             "{repo} is archived, so nothing can be written to it; unarchive it"

@@ -6,7 +6,7 @@ use rusqlite::Connection;
 use serde::de::DeserializeOwned;
 
 use super::connection::{Db, Durability};
-use super::sql::{Sql, all, execute, json_column, parsed_column, to_json};
+use super::sql::{Sql, all, execute, exists, json_column, parsed_column, to_json};
 use crate::model::{ItemRef, Result, Time};
 
 /// The items with any of the marks in the first parameter. It steps from each set of marks in use
@@ -125,7 +125,7 @@ impl Db {
 
     pub fn has_marked(&self, marks: u32) -> Result<bool> {
         let sql = concat!("SELECT 1 FROM ", marked!(), " LIMIT 1");
-        Ok(!self.read(|connection| all(connection, sql, [marks], |_| Ok(())))?.is_empty())
+        self.read(|connection| exists(connection, sql, [marks]))
     }
 
     /// The items whose records are behind their last commit.
@@ -159,7 +159,7 @@ impl Db {
 
     pub fn is_agent_name_taken(&self, name: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM sessions WHERE name = ?";
-        Ok(!self.read(|connection| all(connection, sql, [name], |_| Ok(())))?.is_empty())
+        self.read(|connection| exists(connection, sql, [name]))
     }
 
     /// Notes that the item's records hold its value, and are these files with these stamps.

@@ -4,7 +4,7 @@ use rusqlite::Connection;
 
 use super::connection::{Db, Durability};
 use super::inbox;
-use super::sql::{Sql, all, execute, json_column, optional_column, to_json};
+use super::sql::{Sql, all, execute, exists, json_column, optional_column, to_json};
 use crate::model::{ItemRef, Outgoing, Result, System, Time};
 
 /// Each has a sender of its own, so that an outage at one delays nothing for another.
@@ -148,15 +148,14 @@ impl Db {
 
     pub fn is_waiting_to_post(&self, key: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM outbox WHERE key = ?";
-        Ok(!self.read(|connection| all(connection, sql, [key], |_| Ok(())))?.is_empty())
+        self.read(|connection| exists(connection, sql, [key]))
     }
 
     /// Makes the item's comments that have failed due now, and says whether there are any.
     pub fn hurry_failed_comments(&self, item: &ItemRef) -> Result<bool> {
         let sql = "UPDATE outbox SET due_at = ? WHERE lane = ? AND error <> ''";
         let parameters = (Time::now().millis(), item.to_string());
-        Ok(self.write(Durability::Process, |transaction| execute(transaction, sql, parameters))?
-            > 0)
+        Ok(self.change(sql, parameters)? > 0)
     }
 
     /// The item's comments that have yet to be posted.
@@ -210,16 +209,12 @@ impl Db {
     pub fn postpone_post(&self, post: &OutboxRow, until: Time, error: &str) -> Result<()> {
         let sql = "UPDATE outbox SET due_at = ?, error = ? WHERE id = ?";
         let parameters = (until.millis(), error, post.id);
-        self.write(Durability::Process, |transaction| {
-            execute(transaction, sql, parameters).map(drop)
-        })
+        self.change(sql, parameters).map(drop)
     }
 
     pub fn remove_post(&self, post: &OutboxRow) -> Result<()> {
         let sql = "DELETE FROM outbox WHERE id = ?";
-        self.write(Durability::Process, |transaction| {
-            execute(transaction, sql, [post.id]).map(drop)
-        })
+        self.change(sql, [post.id]).map(drop)
     }
 
     /// What waits, leaving out reactions, which are a courtesy.

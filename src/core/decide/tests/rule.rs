@@ -166,7 +166,7 @@ impl World {
         let has_mail = self.lane.rows.iter().any(|row| row.state != RowState::Done);
         let (status, limit) = (self.status.clone(), self.limit.clone());
         if self.lane.item.sessions.agents().next().is_some() {
-            self.report(Report::Looked(vec![Sight {
+            self.report(Report::Looked(vec![AgentReading {
                 of: item(),
                 status,
                 has_mail,
@@ -189,7 +189,7 @@ impl World {
         let details = Some((Some(forge.checks()), Vec::new()));
         let seen =
             Ok(PullSeen { state: forge.state(), base_commit: forge.base.to_string(), details });
-        self.report(Report::PullLooked(Box::new(PullSight { pull: pull(), look, news, seen })));
+        self.report(Report::PullLooked(Box::new(PullReading { pull: pull(), look, news, seen })));
     }
 
     fn deliver(&mut self) {

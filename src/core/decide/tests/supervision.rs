@@ -53,8 +53,9 @@ impl Night {
         let [first, second] = [(); 2].map(|()| {
             let (has_mail, limit, suspended) =
                 (self.mail() > 0, self.limit.clone(), self.suspended);
-            let sight = Sight { of: item(), status: status.clone(), has_mail, limit, suspended };
-            assert!(self.lane.apply(&Input::Report(Report::Looked(vec![sight]))));
+            let reading =
+                AgentReading { of: item(), status: status.clone(), has_mail, limit, suspended };
+            assert!(self.lane.apply(&Input::Report(Report::Looked(vec![reading]))));
             self.lane.settle();
             (self.watch().doing, self.mail(), self.asked(""))
         });
@@ -252,10 +253,10 @@ fn a_waiting_agent_sleeps_unless_someone_is_attached() {
     night.look(1, AgentStatus { is_attached: true, ..idle() });
     assert!(night.lane.is_agent_running);
     let (status, now) = (idle(), night.lane.now);
-    let sight = Sight { of: item(), status, has_mail: true, limit: None, suspended: 0 };
-    assert_eq!(next(&night.lane.item, &sight, &night.lane.config, now).1, None);
-    let sights = vec![Sight { has_mail: false, ..sight }];
-    assert!(night.lane.apply(&Input::Report(Report::Looked(sights))));
+    let reading = AgentReading { of: item(), status, has_mail: true, limit: None, suspended: 0 };
+    assert_eq!(next(&night.lane.item, &reading, &night.lane.config, now).1, None);
+    let readings = vec![AgentReading { has_mail: false, ..reading }];
+    assert!(night.lane.apply(&Input::Report(Report::Looked(readings))));
     assert!(!night.lane.is_agent_running);
     // No hook tells of an interrupted turn, so its end looks like a death in one.
     assert_eq!((night.look(1, killed()), night.mail()), (Doing::Idle, 0));

@@ -208,7 +208,7 @@ fn clone_fix(config: &Config, repo: &Repo, url: &str, fault: RemoteFault) -> Str
 }
 
 fn rights(config: &Config, forge: &dyn Setup, repo: &Repo) -> Result<Finding> {
-    let found = forge.standing(repo)?;
+    let found = forge.repo_state(repo)?;
     let setting = |by_gh: String| change(repo, by_gh, "settings");
     forge.probe_reading(repo, found.has_issues)?;
     Ok(if found.is_archived {
