@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 
 use super::checks::is_barred;
 use super::client::GitHub;
-use super::transport::Tagged;
+use super::transport::{Tagged, too_many_pages};
 use super::wire::{self, PullRequest, PullReview, ReviewComment};
 use crate::model::{Error, ItemRef, Repo, Result, Time};
 use crate::ports::forge::{Thread, ThreadComment};
+use crate::sys::rest::Request;
 
 const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
@@ -183,7 +184,7 @@ impl GitHub {
 
     pub(super) fn review_threads(&self, item: &ItemRef) -> Result<Vec<Thread>> {
         let (mut threads, mut after) = (Vec::new(), None);
-        loop {
+        for _ in 0..Request::MOST_PAGES {
             let page: Connection<ThreadNode> =
                 connection_in(&self.about_pull(item, THREADS, after)?, item, "reviewThreads")?;
             threads.extend(page.nodes.into_iter().map(Thread::from));
@@ -193,6 +194,7 @@ impl GitHub {
                 return Ok(threads);
             }
         }
+        Err(too_many_pages(&format!("of the threads of {item}")))
     }
 
     pub(super) fn resolve_review_thread(&self, repo: &Repo, thread: &str) -> Result<()> {

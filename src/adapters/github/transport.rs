@@ -16,7 +16,7 @@ use super::client::{Endpoint, GitHub};
 use super::jwt;
 use crate::config::mistyped_token;
 use crate::model::{Context, Error, ItemRef, Repo, Result, Time, locked, text};
-use crate::sys::net;
+use crate::sys::{net, rest};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const API_VERSION: &str = "2022-11-28";
@@ -368,7 +368,7 @@ impl<'a> Request<'a> {
         const PAGE: usize = 100;
         let mut request = self.query(&[("per_page", &PAGE.to_string())]);
         let mut value = Vec::new();
-        loop {
+        for _ in 0..rest::Request::MOST_PAGES {
             let answer = request.send()?;
             if answer.status == StatusCode::NOT_MODIFIED {
                 return Ok(None);
@@ -381,6 +381,7 @@ impl<'a> Request<'a> {
             request.etag = None;
             request.follow(&next)?;
         }
+        Err(too_many_pages(request.url.path()))
     }
 
     /// The file that this request redirects to. It is on another host, which gets no token.
@@ -407,6 +408,10 @@ impl<'a> Request<'a> {
 
 fn unanswered(error: reqwest::Error) -> Error {
     net::unreachable("GitHub", error)
+}
+
+pub(super) fn too_many_pages(list: &str) -> Error {
+    Error::failed(format!("GitHub's list {list} has over {} pages", rest::Request::MOST_PAGES))
 }
 
 #[cfg(test)]

@@ -7,8 +7,10 @@ use serde::de::DeserializeOwned;
 use super::window::{Mark, Window};
 use crate::adapters::github::GitHub;
 use crate::adapters::github::feeds::{Feed, Page};
+use crate::adapters::github::transport::too_many_pages;
 use crate::adapters::github::wire::{Issue, IssueComment, IssueEvent, ReviewComment};
 use crate::model::{Repo, Result, Time};
+use crate::sys::rest::Request;
 
 pub trait Row: DeserializeOwned {
     fn mark(&self) -> Mark;
@@ -89,8 +91,7 @@ impl FeedReader<'_> {
         mut page: Page<T>,
         rows: &mut BTreeMap<Mark, T>,
     ) -> Result<usize> {
-        let mut pages = 1;
-        loop {
+        for pages in 1..=Request::MOST_PAGES {
             let listed = page.rows.unwrap_or_default();
             let goes_on = listed.last().is_some_and(|row| window.continues_below(row.mark()));
             rows.extend(listed.into_iter().map(|row| (row.mark(), row)));
@@ -98,7 +99,7 @@ impl FeedReader<'_> {
                 return Ok(pages);
             };
             page = self.github.feed(self.repo, self.id, feed, None, Some(&next))?;
-            pages += 1;
         }
+        Err(too_many_pages(&format!("of the news in {}", self.repo)))
     }
 }
