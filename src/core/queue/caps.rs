@@ -1,12 +1,13 @@
 //! The `maxSessions` of one repository.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use super::taken::Taken;
 use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::model::{Repo, Result, Target};
+use crate::store::db::Full;
 
 pub struct Cap {
     repo: Repo,
@@ -42,10 +43,26 @@ impl fmt::Display for Cap {
     }
 }
 
+/// The repositories and projects in which these holders leave no place.
+pub fn filled_by(config: &Config, holders: &HashSet<Target>) -> Vec<Repo> {
+    let mut filled = Vec::new();
+    for holder in holders {
+        if holder.item().is_some_and(|it| !filled.contains(&it.repo))
+            && let Some(cap) = Cap::of(config, holder).filter(|cap| cap.is_reached(holders))
+        {
+            filled.extend(cap.sources);
+        }
+    }
+    filled
+}
+
 /// The lanes in the queue that their repository's cap holds, whatever `routing.maxSessions` does.
 pub fn holding(engine: &Engine) -> Result<HashMap<Target, Cap>> {
     let (config, db) = (engine.config(), engine.db());
-    let line = db.line(&[])?.into_iter().filter(|it| it.is_waiting && it.limit.is_none());
+    let line = db
+        .line(&[], &Full::default())?
+        .into_iter()
+        .filter(|it| it.is_waiting && it.limit.is_none());
     let capped = line.filter_map(|entry| Some((entry.lane, Cap::of(&config, &entry.session)?)));
     let mut held = Vec::from_iter(capped);
     if !held.is_empty() && config.routing.max_sessions.is_some() {

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::caps::Cap;
+use super::caps::{self, Cap};
 use super::elsewhere::Elsewhere;
 use super::taken::Taken;
 use crate::core::decide;
@@ -15,7 +15,7 @@ use crate::core::graph::Disk;
 use crate::core::item::{Item, Mark};
 use crate::model::{Agent, Event, Outgoing, Result, Row, Target, UsageLimit, Wait};
 use crate::store::Job;
-use crate::store::db::{Db, Destination, InLine};
+use crate::store::db::{Db, Destination, Full, InLine};
 use crate::store::lock::Lock;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -53,7 +53,9 @@ pub fn admit(engine: &Engine) -> Result<()> {
     let fits = |session: &Target, taken: Vec<&Target>| {
         taken.len() < cap && !Cap::of(&config, session).is_some_and(|own| own.is_reached(taken))
     };
-    let line = db.line(&config.routing.queue.priority_labels)?;
+    let (labels, repos) = (&config.routing.queue.priority_labels, caps::filled_by(&config, &busy));
+    let except = busy.iter().chain(&kept).collect();
+    let line = db.line(labels, &Full { is_everywhere: busy.len() >= cap, repos, except })?;
     for entry in line.into_iter().map(Some).chain([None]) {
         // Other members' items that go before it have their places kept, until they are here.
         while busy.len() + on_their_way.len() + kept.len() < cap
@@ -93,8 +95,13 @@ pub fn admit(engine: &Engine) -> Result<()> {
     let must_wait = |entry: &InLine| {
         busy.len() >= cap || Cap::of(&config, &entry.session).is_some_and(|it| it.is_reached(&busy))
     };
-    let untold = left.iter().enumerate().filter(|(_, entry)| !entry.was_told && must_wait(entry));
-    untold.into_iter().try_for_each(|(ahead, entry)| tell(engine, entry, ahead))
+    left.retain(|entry| !entry.was_told && must_wait(entry));
+    if left.is_empty() {
+        return Ok(());
+    }
+    let positions = db.queue_positions(labels)?;
+    let ahead = |entry: &InLine| positions.get(&entry.lane).map_or(0, |position| position - 1);
+    left.iter().try_for_each(|entry| tell(engine, entry, ahead(entry)))
 }
 
 /// The sessions that have had an agent.

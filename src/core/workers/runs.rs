@@ -119,13 +119,16 @@ fn keep_house_until(engine: &Engine, stop: &Stop) {
     trouble.note(engine, reserve::keep(engine.layout()));
     let (mut next_tidying, mut changes) = (Instant::now(), Changes::default());
     while !stop.wait(rest) {
-        let reconciled = upkeep::reconcile_changes(engine, &mut changes);
-        trouble.note(engine, reconciled.and(keep_house(engine)));
-        if Instant::now() >= next_tidying {
-            next_tidying = Instant::now() + TIDYING;
-            tidy(engine);
+        let is_tidying_due = Instant::now() >= next_tidying;
+        if is_tidying_due {
             // Nothing tells of what another machine writes to a shared folder.
             changes = Changes::default();
+        }
+        let reconciled = upkeep::reconcile_changes(engine, &mut changes);
+        trouble.note(engine, reconciled.and(keep_house(engine)));
+        if is_tidying_due {
+            next_tidying = Instant::now() + TIDYING;
+            tidy(engine);
         }
         rest = HOUSEKEEPING;
     }

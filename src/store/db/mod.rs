@@ -32,7 +32,7 @@ pub use items::{ItemRow, QueueRow, SessionLink};
 pub use membership::{CLUSTER, KnownMember};
 pub use mirror::{Elsewhere, Load, Mail, Mirrored, Taken};
 pub use outbox::{Destination, OutboxRow, Retry};
-pub use queue::InLine;
+pub use queue::{Full, InLine};
 pub use relay::Relayed;
 pub use tasks::TaskRow;
 pub use usage::{Booked, Booking, Meter, TurnRow, UsedByMember};

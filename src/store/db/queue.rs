@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::connection::{Db, Durability};
 use super::outbox;
-use super::sql::{all, execute, json_column, parsed_column, to_json};
-use crate::model::{ItemRef, Outcome, Outgoing, Result, Target, Time, UsageLimit, Wait};
+use super::sql::{all, execute, exists, json_column, parsed_column, to_json};
+use crate::model::{ItemRef, Outcome, Outgoing, Repo, Result, Target, Time, UsageLimit, Wait};
 
 /// One session's part in the queue.
 pub struct InLine {
@@ -21,15 +21,24 @@ pub struct InLine {
     pub limit: Option<UsageLimit>,
 }
 
+/// Where no place is free, so that whoever knows that it waits there need not be looked at.
+#[derive(Default)]
+pub struct Full<'a> {
+    pub is_everywhere: bool,
+    pub repos: Vec<Repo>,
+    /// Those that have a place all the same.
+    pub except: Vec<&'a Target>,
+}
+
 impl Db {
     pub fn is_anyone_waiting(&self) -> Result<bool> {
         let sql = "SELECT 1 FROM inbox WHERE state <> 'done' AND state = 'waiting' LIMIT 1";
-        Ok(!self.read(|connection| all(connection, sql, [], |_| Ok(())))?.is_empty())
+        self.read(|connection| exists(connection, sql, []))
     }
 
     /// Changes when a row comes, goes or enters another state. `None` while nobody waits.
     pub fn line_revision(&self) -> Result<Option<(i64, i64)>> {
-        let sql = "SELECT count(*), max(changed_at) FROM inbox INDEXED BY inbox_open
+        let sql = "SELECT count(*), max(changed_at) FROM inbox INDEXED BY inbox_line
                    WHERE state <> 'done' HAVING max(state = 'waiting')";
         let each = |row: &rusqlite::Row| Ok((row.get(0)?, row.get(1)?));
         Ok(self.read(|connection| all(connection, sql, [], each))?.pop())
@@ -44,12 +53,12 @@ impl Db {
                            session = ?2 COLLATE NOCASE)
                    LIMIT 1";
         let parameters = (item.to_string(), session.to_string());
-        Ok(!self.read(|connection| all(connection, sql, parameters, |_| Ok(())))?.is_empty())
+        self.read(|connection| exists(connection, sql, parameters))
     }
 
     /// The work items' sessions that have been given a place, and not their prompt yet.
     pub fn place_holders(&self) -> Result<Vec<Target>> {
-        let sql = "SELECT DISTINCT session FROM inbox INDEXED BY inbox_open
+        let sql = "SELECT DISTINCT session FROM inbox INDEXED BY inbox_line
                    WHERE state <> 'done' AND lane NOT LIKE 'standing:%'
                    AND ((state = 'queued' AND outcome = ?1) OR (state = 'sending' AND outcome = ?2))";
         self.read(|connection| {
@@ -59,8 +68,9 @@ impl Db {
     }
 
     /// Who wants a place, in order: the last one bumped, then by the first of these labels that
-    /// each has, then by a project's own priority, then as they came. A row that is stuck, or behind a stuck one, keeps nobody out.
-    pub fn line(&self, priority_labels: &[String]) -> Result<Vec<InLine>> {
+    /// each has, then by a project's own priority, then as they came. A row that is stuck, or behind
+    /// a stuck one, keeps nobody out.
+    pub fn line(&self, priority_labels: &[String], full: &Full) -> Result<Vec<InLine>> {
         // A start that is still being decided has its labels only in its activity. A row that came
         // from another member is older than its id says.
         let sql = "SELECT lane, coalesce(session, lane), max(state = 'waiting'), max(outcome = ?1),
@@ -68,6 +78,13 @@ impl Db {
                    FROM inbox INDEXED BY inbox_open
                    WHERE state <> 'done' AND state IN ('new', 'queued', 'waiting', 'sending')
                      AND lane NOT LIKE 'standing:%'
+                     AND lane IN (
+                       SELECT lane FROM inbox INDEXED BY inbox_line
+                       WHERE state <> 'done' AND NOT (
+                         state = 'waiting' AND outcome = ?1
+                         AND (?4 OR rtrim(session, '0123456789') COLLATE NOCASE
+                                    IN (SELECT value FROM json_each(?5)))
+                         AND session NOT IN (SELECT value FROM json_each(?6))))
                    GROUP BY lane, coalesce(session, lane)
                    HAVING max(state = 'waiting') OR min(outcome = ?2)
                    ORDER BY (SELECT bumped_at FROM items INDEXED BY items_bumped
@@ -94,7 +111,9 @@ impl Db {
         };
         self.read(|connection| {
             let (told, plain) = (waiting_for(Wait::Place)?, waiting_for(Wait::Turn)?);
-            all(connection, sql, (told, plain, to_json(&priority_labels)?), each)
+            let (labels, except) = (to_json(&priority_labels)?, to_json(&full.except)?);
+            let repos = to_json(&Vec::from_iter(full.repos.iter().map(before_number)))?;
+            all(connection, sql, (told, plain, labels, full.is_everywhere, repos, except), each)
         })
     }
 
@@ -110,7 +129,7 @@ impl Db {
 
     /// Each waiting item's place in that line, from 1.
     pub fn queue_positions(&self, priority_labels: &[String]) -> Result<HashMap<Target, usize>> {
-        let (line, mut positions) = (self.line(priority_labels)?, HashMap::new());
+        let (line, mut positions) = (self.line(priority_labels, &Full::default())?, HashMap::new());
         for (ahead, entry) in line.into_iter().filter(|entry| entry.is_waiting).enumerate() {
             positions.entry(entry.lane).or_insert(ahead + 1);
         }
@@ -148,6 +167,11 @@ impl Db {
             execute(transaction, sql, (lane, session, waiting_for(Wait::Place)?)).map(drop)
         })
     }
+}
+
+/// How the refs of its tickets begin.
+fn before_number(repo: &Repo) -> String {
+    repo.item(1).to_string().trim_end_matches(char::is_numeric).to_owned()
 }
 
 fn waiting_for(wait: Wait) -> rusqlite::Result<String> {

@@ -122,6 +122,28 @@ fn the_status_of_an_item_at_work_overtakes_that_of_a_queued_one() {
 }
 
 #[test]
+fn the_line_leaves_out_only_those_who_know_that_they_wait_where_it_is_full() {
+    let (_dir, db) = scratch();
+    let waiting =
+        [("octo/app#1", true), ("octo/app#2", true), ("octo/app#3", false), ("octo/app2#1", true)];
+    for (id, (name, was_told)) in (1..).zip(waiting) {
+        let target: ItemRef = name.parse().unwrap();
+        let kind = comment(id, Time::now()).kind;
+        db.accept(&[Activity::keyed(name, target.clone(), Origin::Poll, kind)], &[]).unwrap();
+        let mut rows = db.undecided(&(&target).into(), 1).unwrap();
+        rows[0].session = Some(target.into());
+        rows[0].hold(RowState::Waiting, if was_told { Wait::Place } else { Wait::Turn });
+        db.save(&rows).unwrap();
+    }
+    let ids = |full| Vec::from_iter(db.line(&[], &full).unwrap().iter().map(|it| it.first_id));
+    let (repos, second) = (vec![item().repo], "Octo/App#2".parse().unwrap());
+    assert_eq!(ids(Full::default()), [1, 2, 3, 4]);
+    assert_eq!(ids(Full { repos: repos.clone(), ..Full::default() }), [3, 4]);
+    assert_eq!(ids(Full { repos, except: vec![&second], ..Full::default() }), [2, 3, 4]);
+    assert_eq!(ids(Full { is_everywhere: true, ..Full::default() }), [3]);
+}
+
+#[test]
 fn items_are_found_by_any_of_their_marks() {
     let (_dir, db) = scratch();
     let sql = "INSERT INTO items (item, marks, value) VALUES ('github:octo/app#' || ?1, ?1, ?1)";

@@ -1,3 +1,5 @@
+-- So that a long queue is passed over without reading its rows or its items.
+CREATE INDEX inbox_line ON inbox (lane, session, state, outcome, changed_at) WHERE state <> 'done';
 CREATE INDEX items_bumped ON items (item, bumped_at) WHERE bumped_at IS NOT NULL;
 
 -- These tables stay empty without a cluster.
