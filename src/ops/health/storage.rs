@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::model::{Observation, Result};
 use crate::store::Store;
 
-const LOW_DISK_BYTES: u64 = 64 << 20;
+pub const LOW_DISK_BYTES: u64 = 64 << 20;
 
 pub fn low_disk(root: &Path, free_bytes: u64) -> Option<Observation> {
     let detail = format!("its disk has {} MiB free", free_bytes >> 20);

@@ -129,7 +129,8 @@ fn the_line_leaves_out_only_those_who_know_that_they_wait_where_it_is_full() {
     for (id, (name, was_told)) in (1..).zip(waiting) {
         let target: ItemRef = name.parse().unwrap();
         let kind = comment(id, Time::now()).kind;
-        db.accept(&[Activity::keyed(name, target.clone(), Origin::Poll, kind)], &[]).unwrap();
+        db.accept(&[Activity::keyed(name.into(), target.clone(), Origin::Poll, kind)], &[])
+            .unwrap();
         let mut rows = db.undecided(&(&target).into(), 1).unwrap();
         rows[0].session = Some(target.into());
         rows[0].hold(RowState::Waiting, if was_told { Wait::Place } else { Wait::Turn });

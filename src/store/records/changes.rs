@@ -7,6 +7,8 @@ use std::path::Path;
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use rustix::io::Errno;
 
+use super::folder::is_record_name;
+
 #[derive(Default)]
 pub struct Changes(Option<OwnedFd>);
 
@@ -14,10 +16,7 @@ impl Changes {
     /// Whether anything in these folders has changed since the last call. Where they can't be
     /// watched, as before they exist, it always may have.
     pub fn take(&mut self, folders: &[impl AsRef<Path>]) -> bool {
-        let mut buffer = [MaybeUninit::uninit(); 512];
-        let is_quiet = self.0.as_ref().is_some_and(|events| {
-            inotify::Reader::new(events, &mut buffer).next().err() == Some(Errno::AGAIN)
-        });
+        let is_quiet = self.0.as_ref().is_some_and(are_about_other_files);
         if !is_quiet {
             // Anew, since a folder itself may have been replaced.
             self.0 = watch(folders).ok();
@@ -26,12 +25,24 @@ impl Changes {
     }
 }
 
+/// The database is in one of the folders. An event without a name is about a folder, or lost ones.
+fn are_about_other_files(events: &OwnedFd) -> bool {
+    let mut buffer = [MaybeUninit::uninit(); 4096];
+    let mut reader = inotify::Reader::new(events, &mut buffer);
+    loop {
+        match reader.next() {
+            Ok(it) if it.file_name().is_some_and(|it| !is_record_name(&it.to_string_lossy())) => {}
+            other => return other.err() == Some(Errno::AGAIN),
+        }
+    }
+}
+
 fn watch(folders: &[impl AsRef<Path>]) -> rustix::io::Result<OwnedFd> {
     let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
     let of_files = WatchFlags::CREATE | WatchFlags::MODIFY | WatchFlags::ATTRIB;
     let of_names = WatchFlags::MOVE | WatchFlags::DELETE | WatchFlags::MOVE_SELF;
     for folder in folders {
-        inotify::add_watch(&events, folder.as_ref(), of_files | of_names | WatchFlags::ONESHOT)?;
+        inotify::add_watch(&events, folder.as_ref(), of_files | of_names)?;
     }
     Ok(events)
 }
@@ -43,10 +54,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_kind_of_change_shows_once_and_a_read_does_not() {
+    fn each_kind_of_change_shows_once_and_a_read_or_another_file_does_not() {
         let scratch = tempfile::tempdir().unwrap();
         let (folder, mut changes) = (scratch.path().join("records"), Changes::default());
-        let file = folder.join("one.json");
+        let file = folder.join("github-octo-app-1.json");
         assert!(changes.take(&[&folder]) && changes.take(&[&folder]), "it does not exist yet");
         let steps: [&dyn Fn(); 6] = [
             &|| fs::create_dir(&folder).unwrap(),
@@ -63,6 +74,7 @@ mod tests {
             step();
             assert!(changes.take(&[&folder]), "step {number}");
             fs::read(&file).ok();
+            fs::write(folder.join("inbox.db"), "no record").unwrap();
             assert!(!changes.take(&[&folder]), "after step {number}");
         }
     }

@@ -199,7 +199,7 @@ fn refuse_newer<R: Record>(record: &R, path: &Path) -> Result<()> {
 }
 
 /// `SYSTEM-…-<digits>.json`.
-fn is_record_name(name: &str) -> bool {
+pub(super) fn is_record_name(name: &str) -> bool {
     let number = name.strip_suffix(".json").and_then(|slug| slug.rsplit('-').next());
     let system = name.split('-').next();
     System::TRACKERS.iter().any(|it| Some(it.name()) == system)

@@ -121,7 +121,7 @@ fn print_next_steps(config: &Config, named: Option<&str>) {
     let project = config.projects.iter().find(|(_, code)| Some(code) == repo);
     let repo = project.map(|(project, _)| project).or(repo);
     let issues = repo.map_or("your repository".into(), |repo| repo.page("issues"));
-    let people = config.logins_on(repo.map(Repo::system).unwrap_or_default());
+    let people = config.names_on(repo.map(Repo::system).unwrap_or_default());
     output::line(format!("\n{}", paint(Tone::Strong, "Next:")));
     let spelled = |label: &String| repo.map(Repo::system).unwrap_or_default().label(label);
     let labels = Vec::from_iter(routing.auto_execute_labels.iter().map(spelled));

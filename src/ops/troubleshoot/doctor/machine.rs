@@ -14,6 +14,7 @@ use crate::config::Config;
 use crate::core::engine::Engine;
 use crate::core::views::cluster::{MemberRow, observations};
 use crate::model::Service;
+use crate::ops::health::storage::LOW_DISK_BYTES;
 use crate::ops::health::{self, Status};
 use crate::store::file::nearest_existing;
 use crate::sys::systemd::{self, Units};
@@ -25,7 +26,6 @@ const CLUSTER: Check = Check("cluster");
 const RUNNING: Check = Check("running");
 
 /// With less, the inbox may fail to commit; with less than `ROOMY`, a clone may.
-const FULL_BYTES: u64 = 64 << 20;
 const ROOMY_BYTES: u64 = 1 << 30;
 
 pub(super) fn check(engine: &Engine) -> Vec<Finding> {
@@ -146,8 +146,8 @@ fn disk(folder: &Path) -> Finding {
     };
     let detail = format!("{} MiB free for {}", free >> 20, folder.display());
     match free {
-        ..FULL_BYTES => DISK.problem(detail, fix),
-        FULL_BYTES..ROOMY_BYTES => DISK.warning(detail, fix),
+        ..LOW_DISK_BYTES => DISK.problem(detail, fix),
+        LOW_DISK_BYTES..ROOMY_BYTES => DISK.warning(detail, fix),
         _ => DISK.ok(detail),
     }
 }
