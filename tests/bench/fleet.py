@@ -57,6 +57,8 @@ def load(install):
         pause=1,
         patience=900,
     )
+    # Listing them is the last thing that their arrival causes.
+    wait_for("the index", lambda: index_size(install) == FINISHED + AGENTS + QUEUED, pause=0.5)
     return numbers
 
 

@@ -98,9 +98,9 @@ def status(place):
     python, ours = both(place, measure)
     linear = LINEAR * ours[1000]
     return [
-        compared("`status`, 3 items", "ms", python[LIVE_AGENTS], ours[LIVE_AGENTS], 50),
+        compared("`status`, 3 items", "ms", python[LIVE_AGENTS], ours[LIVE_AGENTS], 40),
         compared("The same, with an agent at work", "ms", python["working"], ours["working"]),
-        compared("`status`, 1,000 items", "ms", python[1000], ours[1000], 50),
+        compared("`status`, 1,000 items", "ms", python[1000], ours[1000], 40),
         at_most("`status`, 10,000 items", "ms", python[10_000], ours[10_000], linear, "linear"),
     ]
 
@@ -114,7 +114,7 @@ def start(place):
             install.run("the-loop", "stop")
         return median(times)
 
-    return [compared("`start` until healthy", "ms", *both(place, measure), 20)]
+    return [compared("`start` until healthy", "ms", *both(place, measure), 100)]
 
 
 def cpu_seconds(pids):
@@ -143,7 +143,7 @@ def memory(place):
     rows = []
     for name, hosted in (("one process", True), ("three daemons", False)):
         pss, cpu = at_rest(place, "ours", hosted)
-        rows.append(compared(f"Idle memory (PSS), {name}", "MiB", python_pss, pss, 8))
+        rows.append(compared(f"Idle memory (PSS), {name}", "MiB", python_pss, pss, 7))
         rows.append(at_most(f"Idle CPU, {name}", "%", python_cpu, cpu, 0.5))
     return rows
 

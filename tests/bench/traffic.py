@@ -52,7 +52,7 @@ def webhooks(place):
 
     (python, _), (acknowledged, decided) = both(place, measure)
     return [
-        compared("Webhooks acknowledged a second", "", python, acknowledged, 30, True),
+        compared("Webhooks acknowledged a second", "", python, acknowledged, 35, True),
         compared("The same, until all are decided", "", python, decided, more_is_better=True),
     ]
 

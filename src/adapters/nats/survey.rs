@@ -6,9 +6,10 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::adapter::Nats;
+use super::api::code;
 use super::dial::dial;
 use crate::config::Config;
-use crate::model::Result;
+use crate::model::{Error, Result};
 
 /// Busy replicas are always a few entries behind.
 const USUAL_LAG: u64 = 100;
@@ -61,11 +62,15 @@ fn is_offline(peer: &Value) -> bool {
     peer["offline"] == true || peer["active"].as_u64().map(Duration::from_nanos) > Some(SILENCE)
 }
 
+/// A stream that is missing is `NotFound`.
 pub fn replicas(nats: &Nats) -> Result<Vec<Replicas>> {
     let api = &nats.api;
     let ask = async |stream: String| {
         let info = api.manage("INFO", &stream, json!({})).await?;
-        let info = info.map_err(|refusal| refusal.error(&stream))?;
+        let info = info.map_err(|refusal| match refusal.code {
+            code::NO_STREAM => Error::not_found(refusal.error(&stream).message),
+            _ => refusal.error(&stream),
+        })?;
         let peers = info["cluster"]["replicas"].as_array().map_or(&[][..], Vec::as_slice);
         let named = |is_meant: fn(&Value) -> bool| {
             let meant = peers.iter().filter(|peer| is_meant(peer));

@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::model::{Observation, Result};
 use crate::store::Store;
 
+/// With less, the inbox may fail to commit.
 pub const LOW_DISK_BYTES: u64 = 64 << 20;
 
 pub fn low_disk(root: &Path, free_bytes: u64) -> Option<Observation> {

@@ -6,7 +6,7 @@ use super::finding::{Check, Finding, Grade};
 use super::fix::{EDITOR, edit, word};
 use crate::adapters::nats::{Replicas, Server};
 use crate::config::Config;
-use crate::model::Service;
+use crate::model::{ErrorKind, Service};
 use crate::ops::cluster::{self, Examined};
 use crate::sys::net;
 
@@ -44,7 +44,7 @@ pub(super) fn check(config: &Config) -> Vec<Finding> {
     let addresses = Vec::from_iter(config.cluster.servers.iter().map(|address| word(address)));
     match streams {
         Some(Ok(streams)) => found.extend(about_streams(config, &streams)),
-        Some(Err(error)) if error.message.contains("cluster join") => found
+        Some(Err(error)) if error.kind == ErrorKind::NotFound => found
             .push(STREAMS.problem(error, format!("the-loop cluster join {}", addresses.join(" ")))),
         Some(Err(error)) => found.push(STREAMS.problem(error, STATUS)),
         None => {}

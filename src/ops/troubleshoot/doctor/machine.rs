@@ -25,7 +25,7 @@ const DISK: Check = Check("disk");
 const CLUSTER: Check = Check("cluster");
 const RUNNING: Check = Check("running");
 
-/// With less, the inbox may fail to commit; with less than `ROOMY`, a clone may.
+/// With less, a clone may fail.
 const ROOMY_BYTES: u64 = 1 << 30;
 
 pub(super) fn check(engine: &Engine) -> Vec<Finding> {
