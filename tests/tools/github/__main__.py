@@ -14,14 +14,13 @@ from server import Server
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--port", type=int, default=0)
     parser.add_argument("--token", default="local-github-token")
     parser.add_argument("--login", default="loop-bot", help="who the token belongs to")
     parser.add_argument("--repo", action="append", default=[], metavar="OWNER/NAME")
     parser.add_argument("--until-stdin-closes", action="store_true")
     args = parser.parse_args()
 
-    server = Server(args.port, args.token, args.login)
+    server = Server(args.token, args.login)
     for name in args.repo:
         server.site.add_repo(name)
     print(server.site.url, flush=True)

@@ -186,7 +186,7 @@ def walk_apps(call, site):
 
 
 def main():
-    server = Server(0, "unused", "unused")
+    server = Server("unused", "unused")
     server.site.add_repo("octo/app")
     threading.Thread(target=server.serve_forever, daemon=True).start()
     checker = Checker(Description(sys.argv[1]), server)

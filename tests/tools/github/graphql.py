@@ -3,6 +3,7 @@
 import legacy
 import shapes
 from issues import announce
+from legacy import named_repo
 from pulls import published
 from routing import Refusal, route
 
@@ -24,8 +25,7 @@ def actor(request, login):
 
 
 def named_pull(request, variables):
-    repo = request.site.repo(f"{variables['owner']}/{variables['name']}")
-    return repo.pull(variables["number"])
+    return named_repo(request, variables).pull(variables["number"])
 
 
 def thread(request, first):
@@ -112,8 +112,7 @@ def enqueue(request, variables):
 
 
 def last_edits(request, variables):
-    repo = request.site.repo(f"{variables['owner']}/{variables['name']}")
-    item = repo.item(variables["number"])
+    item = named_repo(request, variables).item(variables["number"])
     edits, renames = (
         [edit | {"by": actor(request, edit["by"])} for edit in item.edits[part]]
         for part in ("body", "title")
@@ -140,7 +139,7 @@ def remark_edits(request, variables):
 
 
 def issue_templates(request, variables):
-    texts = request.site.repo(f"{variables['owner']}/{variables['name']}").issue_templates
+    texts = named_repo(request, variables).issue_templates
     folder = {"entries": [{"object": {"text": text}} for text in texts]} if texts else None
     return {"repository": {"object": folder}}
 

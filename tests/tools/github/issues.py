@@ -171,8 +171,7 @@ def announce_dependency(request, item, blocker, action):
 
 @route("POST", ISSUE + "/dependencies/blocked_by")
 def add_blocker(request, number):
-    every = [item for repo in request.site.repos.values() for item in repo.items.values()]
-    item, blocker = request.repo.item(number), by_id(every, request.need("issue_id"))
+    item, blocker = request.repo.item(number), by_id(request.site.items(), request.need("issue_id"))
     item.blocked_by.append(blocker)
     blocker.blocking.append(item)
     announce_dependency(request, item, blocker, "blocked_by_added")

@@ -26,8 +26,8 @@ READS = ("/graphql", "/markdown")  # posted, but no change
 class Server(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, port, token, login):
-        super().__init__(("127.0.0.1", port), Handler)
+    def __init__(self, token, login):
+        super().__init__(("127.0.0.1", 0), Handler)
         self.token, self.login = token, login
         self.site = Site(f"http://127.0.0.1:{self.server_address[1]}", Hooks())
         self.site.apps = apps.Apps()
