@@ -524,12 +524,12 @@ fn obeys(harness: &str) {
 
     let precious = ask_to_remove("precious");
     tell(&world, &item, "the-loop deny That folder holds the only copy.");
-    wait_for("the model to hear the reason", || {
+    world.poll_until("the model to hear the reason", || {
         fs::read_to_string(&model.log).unwrap().contains("That folder holds the only copy.")
     });
     let scrap = ask_to_remove("scrap");
     tell(&world, &item, "the-loop allow");
-    wait_for("the command to run", || !scrap.exists());
+    world.poll_until("the command to run", || !scrap.exists());
     assert!(precious.exists());
 
     let by_hand = ask_to_remove("by-hand");

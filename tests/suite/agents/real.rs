@@ -115,11 +115,12 @@ fn claude_code_in_auto_mode_is_blocked_at_dialogs_that_no_hook_tells_of() {
         let servers = json!({"mcpServers": {"notes": {"command": "true"}}});
         fs::write(world.workdir.join(".mcp.json"), servers.to_string()).unwrap();
         let item = started(&world);
+        let is_blocked_by = |words: &str| {
+            let agent = session(&world, &item)["agent"].take();
+            agent["state"] == "blocked" && agent["detail"].as_str().unwrap().contains(words)
+        };
         let await_dialog = |words: &str| {
-            wait_for(words, || {
-                let agent = session(&world, &item)["agent"].take();
-                agent["state"] == "blocked" && agent["detail"].as_str().unwrap().contains(words)
-            });
+            wait_for(words, || is_blocked_by(words));
             tell(&world, &item, "Yes, go ahead.");
         };
         tell_until_heard(&world, &model, &item, "[mock:run python3 -c 'print(1)']");
@@ -147,7 +148,9 @@ fn claude_code_in_auto_mode_is_blocked_at_dialogs_that_no_hook_tells_of() {
             screen.lines().any(|line| line.starts_with('!'))
         });
         tell(&world, &item, "Not for a shell.");
-        await_dialog("not submitted");
+        // A draft counts as a block only once a delivery has met it.
+        world.poll_until("the draft to be named", || is_blocked_by("not submitted"));
+        assert!(!model.conversation().contains("Not for a shell."));
     });
 }
 

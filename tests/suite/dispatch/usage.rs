@@ -74,8 +74,7 @@ fn tokens_are_those_served(harness: &str) {
         world.events("budget.interrupted").len() == 1
     });
     await_state(&world, &item, "idle");
-    world.poll_once().ok();
-    await_state(&world, &item, "asleep");
+    world.poll_until("it to sleep", || session(&world, &item)["agent"]["state"] == "asleep");
     world.cli(&["sessions", "resume", &item.to_string()]).ok();
     let said = model.hears(&world, "A budget cut your last turn short");
     assert_eq!(said.matches("[mock:sleep 600]").count(), 1, "what was interrupted is not lost");
