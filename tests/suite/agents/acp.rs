@@ -13,7 +13,6 @@ use crate::init::{fresh_world, init, settings};
 use crate::support::browser::Browser;
 use crate::support::services::{pid_of, signal};
 
-const GO_ON: &str = "Check how far you had come, and go on";
 const INTERRUPTED: &str = "The turn was interrupted.";
 const RESULT: &str = r#""kind":"result""#;
 const COMMIT: &str = "git switch -c greet && echo hello >>greeting && git add greeting \
@@ -150,10 +149,7 @@ fn gemini_needs_only_a_key_and_in_the_sandbox_no_permission() {
         assert_eq!(said.matches("[mock:then 600]").count(), 1, "it has the interrupted prompt");
 
         world.configure("routing: {budget: {itemTokens: 220}}");
-        wait_for("its budget to be spent", || {
-            world.poll_once().ok();
-            !world.events("budget.spent").is_empty()
-        });
+        world.poll_until("its budget to be spent", || !world.events("budget.spent").is_empty());
         wait_for("its interrupt", || transcript(&world, &item).matches(INTERRUPTED).count() == 2);
         world.cli(&["usage", "--by", "model"]).ok().says("gemini-2.5-flash").says("220");
     });

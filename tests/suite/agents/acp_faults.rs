@@ -9,8 +9,6 @@ use super::*;
 use crate::confinement::confined_world;
 use crate::support::services::assert_says;
 
-const GO_ON: &str = "Check how far you had come, and go on";
-
 fn faulty_world() -> World {
     let world = World::with("routing: {delivery: {retrySeconds: 0, maxAttempts: 9}}");
     let line = format!("{} {}", tool("faulty-acp-agent").display(), world.dir.display());
@@ -82,10 +80,7 @@ fn junk_is_ignored_and_a_hang_or_an_exit_has_a_state_and_loses_nothing() {
     assert_eq!(sessions(&world).len(), 1);
 
     type_prompt(&world, &item, "[acp:limit]");
-    wait_for("the limit", || {
-        world.poll_once().ok();
-        session(&world, &item)["agent"]["state"] == "limited"
-    });
+    world.poll_until("the limit", || session(&world, &item)["agent"]["state"] == "limited");
     assert!(transcript(&world, &item).contains("The turn failed: Too many requests"));
     assert!(kinds_of_valid_messages(&world).contains("Error"));
 }

@@ -163,13 +163,12 @@ fn a_person_allows_a_command(world: &World, model: &MockModel, item: &Item) {
 fn a_kill_in_mid_turn_loses_and_repeats_nothing(world: &World, model: &MockModel, item: &Item) {
     tell(world, item, "Take your time. [mock:sleep 600]");
     model.hears(world, "Take your time.");
-    wait_for("the prompt to be on record", || {
-        world.poll_once().ok();
+    world.poll_until("the prompt to be on record", || {
         world.cli(&["inbox", "list", &item.to_string(), "--format", "json"]).json()[0].is_null()
     });
     assert_eq!(session(world, item)["agent"]["state"], "working");
     kill_agent(world, &pane(item));
-    let said = model.hears(world, "Check how far you had come, and go on");
+    let said = model.hears(world, GO_ON);
     assert_eq!(said.matches("Take your time.").count(), 1);
     await_state(world, item, "idle");
 }

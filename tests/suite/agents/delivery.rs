@@ -4,21 +4,23 @@ use std::fs;
 
 use super::*;
 
-fn poll_until(world: &World, variable: &str, step: &str) -> Process {
-    Process::spawn(world.command("the-loop-poller").arg("--once").env(variable, step))
+#[track_caller]
+fn kill_a_poll_at(world: &World, step: &str) {
+    let mut poll = world.command("the-loop-poller");
+    Process::spawn(poll.arg("--once").env("THE_LOOP_CRASH_AT", step)).wait().exits(KILLED);
 }
 
 #[test]
 fn a_delivery_killed_at_any_step_is_finished_once() {
     let world = World::new();
     let item = arm(&world);
-    poll_until(&world, "THE_LOOP_CRASH_AT", "launched").wait().exits(137);
+    kill_a_poll_at(&world, "launched");
     world.poll_once().ok();
     await_state(&world, &item, "idle");
     for step in ["pasted", "submitted"] {
         let words = format!("Killed when {step}.");
         world.github.comment(&item, "alice", &words);
-        poll_until(&world, "THE_LOOP_CRASH_AT", step).wait().exits(137);
+        kill_a_poll_at(&world, step);
         poll_until_taken(&world, &words);
         await_state(&world, &item, "idle");
     }
@@ -35,7 +37,7 @@ fn an_agent_that_dies_between_paste_and_enter_gets_the_prompt_on_resuming() {
     let [item, other] = [(); 2].map(|()| started(&world));
     let bystander = pane_pid(&world, &pane(&other));
     world.github.comment(&item, "alice", "Half typed.");
-    poll_until(&world, "THE_LOOP_CRASH_AT", "pasted").wait().exits(137);
+    kill_a_poll_at(&world, "pasted");
     kill_agent(&world, &pane(&item));
 
     poll_until_taken(&world, "Half typed.");
@@ -51,7 +53,7 @@ fn a_dialog_that_opens_between_paste_and_enter_is_not_answered() {
     tell(&world, &item, "[agent:hold a] [agent:dialog]");
     world.agent.wait_for_prompt("[agent:dialog]");
     world.github.comment(&item, "alice", "Half typed.");
-    poll_until(&world, "THE_LOOP_CRASH_AT", "pasted").wait().exits(137);
+    kill_a_poll_at(&world, "pasted");
     world.agent.release("a");
     await_state(&world, &item, "blocked");
     world.poll_once().ok();
@@ -183,10 +185,8 @@ fn a_declared_harness_is_started_typed_to_and_resumed() {
                    while printf '\\nplain> ' && read -r line; do echo \"read: $line\" >> LOG; done\n";
     world.install("plain", &program.replace("LOG", log.to_str().unwrap()));
     let heard = |needle: &str| {
-        wait_for(needle, || {
-            world.poll_once().ok();
-            fs::read_to_string(&log).ok().filter(|log| log.contains(needle))
-        })
+        world
+            .poll_until(needle, || fs::read_to_string(&log).ok().filter(|log| log.contains(needle)))
     };
     let item = arm(&world);
     heard("argv: --fast new ");

@@ -24,6 +24,9 @@ use crate::support::github::Item;
 use crate::support::services::{observed, session};
 use crate::support::*;
 
+/// In the prompt that follows a turn that was cut short.
+const GO_ON: &str = "Check how far you had come, and go on";
+
 /// Opens a labelled issue, and comments `the-loop start` on it.
 pub fn arm(world: &World) -> Item {
     let item = world.github.labelled_issue("octo/app", "alice");

@@ -2,7 +2,6 @@
 
 use super::*;
 
-const GO_ON: &str = "Check how far you had come, and go on";
 const NUDGE: &str = "no pull request, question or report";
 
 /// The poller and the API as two daemons, either of which may be the one that looks.
@@ -85,10 +84,7 @@ fn under_cron_the_third_death_asks_a_person_and_a_resume_starts_afresh() {
     let item = started(&world);
     world.agent.on_every_prompt("kill -KILL $PPID");
     tell(&world, &item, "Now this.");
-    wait_for("it to be given up", || {
-        world.poll_once().ok();
-        !world.events("agent.gave_up").is_empty()
-    });
+    world.poll_until("it to be given up", || !world.events("agent.gave_up").is_empty());
     assert!(asked(&world, &item, "3 times in a row").contains("`the-loop resume`"));
     assert!(observed(&world, "agent-stalled").is_some());
     world.poll_once().ok();

@@ -72,17 +72,8 @@ fn the_official_client_lists_and_calls_tools() {
 fn a_route_that_is_no_tool_cannot_be_called_and_mcp_can_be_switched_off() {
     let world = without_poller("");
     let _api = world.start_api();
-    let call = || {
-        let params = json!({"name": "save_config", "arguments": {"patch": {"polling": {"intervalSeconds": 77}}}});
-        let request = http_client()
-            .post(world.url("/mcp"))
-            .header("accept", "application/json, text/event-stream");
-        Answer::to(
-            request.json(
-                &json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}),
-            ),
-        )
-    };
+    let patch = json!({"patch": {"polling": {"intervalSeconds": 77}}});
+    let call = || world.call_tool("save_config", patch.clone());
     assert_eq!(call().json()["error"]["message"], "there is no tool save_config");
     assert!(world.events("config.updated").is_empty());
     world.configure("service: {mcp: {enabled: false}}");
@@ -95,14 +86,8 @@ fn the_python_releases_arguments_work_and_an_ignored_one_is_named() {
     let _api = world.start_api();
     let pull = world.github.open_pull("octo/app", "alice", "fix", "");
     world.github.review(&pull, "alice", "COMMENT", "", &[("a.rs", 1, "Why?")]);
-    let call = |name: &str, arguments: Value| {
-        let params = json!({"name": name, "arguments": arguments});
-        let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-        let request = http_client()
-            .post(world.url("/mcp"))
-            .header("accept", "application/json, text/event-stream");
-        Answer::to(request.json(&body)).json()["result"].take()
-    };
+    let call =
+        |name: &str, arguments: Value| world.call_tool(name, arguments).json()["result"].take();
     let content = |name, arguments| call(name, arguments)["structuredContent"].take();
     // Each is checked as the field that it stands for.
     for (tool, argument, field) in [

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::cluster::{Cluster, Member, Role};
+use crate::support::cluster::{Cluster, Role};
 use crate::support::nats::Nats;
 use crate::support::*;
 
@@ -15,14 +15,6 @@ fn with_a_door() -> Cluster {
         cluster["door"].get("/api/v1/events?instance=bench").status == 200
     });
     cluster
-}
-
-fn tool(member: &Member, name: &str, arguments: Value) -> Value {
-    let params = json!({"name": name, "arguments": arguments});
-    let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-    let request = http_client().post(member.url("/mcp"));
-    let request = request.header("accept", "application/json, text/event-stream");
-    Answer::to(request.json(&body)).json()["result"].take()
 }
 
 #[test]
@@ -57,8 +49,8 @@ fn an_ingress_steers_a_workers_item_by_every_surface() {
     door.cli(&["sessions", "attach", name]).exits(1).says("is with the member bench");
     door.cli(&["sessions", "reset", "--all", "--dry-run"]).ok().says("this member, door");
 
-    let resumed = tool(door, "control_session", json!({"ref": name, "verb": "resume"}));
-    assert_eq!(resumed["structuredContent"]["effect"], "resumed", "{resumed}");
+    let resumed = door.call_tool("control_session", json!({"ref": name, "verb": "resume"})).json();
+    assert_eq!(resumed["result"]["structuredContent"]["effect"], "resumed", "{resumed}");
     let rows = door.get("/api/v1/events?type=session.resumed").ok().json();
     assert_eq!((&rows[0]["instance"], &rows[1]), (&json!("bench"), &Value::Null));
 

@@ -3,11 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{confined_world, inside, standing_agent};
-use crate::support::github::Item;
+use crate::support::github::{Item, LABEL};
 use crate::support::slack::Slack;
 use crate::support::*;
-
-const ARMING: &str = "the-loop: auto-execute";
 
 /// As under cron: no daemon and no API.
 fn cron_world() -> World {
@@ -69,7 +67,7 @@ fn an_agent_does_its_whole_job_under_cron() {
 
     let pull = propose(&world, &item, "work", "Closes #1");
     assert_eq!(world.github.pull(&pull)["head"]["ref"], "work");
-    wait_for("the verb's own process to send the label", || world.github.labels(&pull) == [ARMING]);
+    wait_for("the verb's own process to send the label", || world.github.labels(&pull) == [LABEL]);
     inside(&world, &item, "the-loop pr create --title Work --body Again").ok().says("already open");
     let number = pull.number;
     inside(&world, &item, &format!("the-loop pr ready {number}")).ok().says("is now ready");
@@ -232,7 +230,7 @@ fn with_a_persons_token_nothing_that_it_posts_is_that_persons_word() {
     let its_ticket = Item::new("octo/app", 2);
     assert!(world.agent.starts_for(&its_ticket.to_string()).is_empty());
 
-    world.github.add_label(&its_ticket, "alice", ARMING);
+    world.github.add_label(&its_ticket, "alice", LABEL);
     let briefing = world.agent.wait_for_prompt("the issue octo/app#2").text;
     assert!(briefing.contains("UNTRUSTED DATA, written by an agent"), "{briefing}");
 }

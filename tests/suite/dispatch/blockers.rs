@@ -128,10 +128,7 @@ fn blocker_with_pull(w: &World, draft: bool) -> (Item, Item, Item) {
 }
 
 fn poll_until_started(w: &World, item: &Item) -> agent::TakenPrompt {
-    wait_for("the start", || {
-        w.poll_once().ok();
-        w.agent.prompts_for(&item.to_string()).into_iter().next()
-    })
+    w.poll_until("the start", || w.agent.prompts_for(&item.to_string()).into_iter().next())
 }
 
 #[test]
@@ -207,10 +204,7 @@ fn under_cron_a_wait_costs_no_quota_and_a_close_in_an_undeclared_repository_ends
         asked.iter().any(|it| it.path.contains("other/lib")) && asked.iter().all(|it| !it.charged)
     });
     w.github.close(&blocker, "bob");
-    wait_for("the start", || {
-        w.poll_once().ok();
-        !w.agent.starts().is_empty()
-    });
+    w.poll_until("the start", || !w.agent.starts().is_empty());
 }
 
 #[test]

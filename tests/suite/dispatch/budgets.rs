@@ -61,8 +61,7 @@ fn time_and_money_stop_an_item_too_and_a_higher_limit_lets_it_go_on() {
     let mut steering = vec![world.github.comment(&item, "alice", "[agent:hold work]")];
     agents::poll_until_taken(&world, "[agent:hold work]");
     world.configure("routing: {budget: {itemMinutes: 0.02}}");
-    wait_for("the agent to be ended", || {
-        world.poll_once().ok();
+    world.poll_until("the agent to be ended", || {
         session(&world, &item)["agent"]["state"] == "asleep"
     });
     told(&world, &item, "of 1s working time");
@@ -70,8 +69,7 @@ fn time_and_money_stop_an_item_too_and_a_higher_limit_lets_it_go_on() {
     world.configure("routing: {budget: {itemMinutes: null}}");
     agents::poll_until_taken(&world, GO_ON);
     steering.push(world.github.comment(&item, "alice", "[agent:spend 1000000]"));
-    wait_for("its tokens to be recorded", || {
-        world.poll_once().ok();
+    world.poll_until("its tokens to be recorded", || {
         usage(&world, "item")[0]["tokens"].as_u64() > Some(1_000_000)
     });
     assert_eq!(observed(&world, "model-unpriced").unwrap()["subject"], "scripted");

@@ -36,9 +36,7 @@ fn a_pause_holds_what_arrives_and_resume_delivers_it_by_the_config_as_it_then_is
     ] {
         w.github.comment(&item, who, words);
     }
-    wait_for("three held rows", || {
-        inbox(&w).iter().filter(|row| row["state"] == "held").count() == 3
-    });
+    await_rows(&w, "held", 3);
     w.cli(&["sessions", "list"]).ok().says("paused").says("resume (3 held)");
     w.cli(&["restart"]).ok();
     assert_eq!(w.agent.count("held"), 0);

@@ -61,10 +61,7 @@ fn one_poll_brings_a_finished_check_and_the_next_ones_cost_nothing() {
     let pull = w.github.open_pull("octo/app", "alice", "feature", "Closes #1");
     w.poll_once().ok();
     w.github.check_run(&pull, "test", "success", "");
-    wait_for("the receipt", || {
-        w.poll_once().ok();
-        times_told(&w, &pull, "Receipt") == 1
-    });
+    w.poll_until("the receipt", || times_told(&w, &pull, "Receipt") == 1);
     w.github.set_clock(0);
     wait_for("a poll that is not charged", || {
         w.github.take_requests();

@@ -42,10 +42,7 @@ fn a_kill_during_a_resume_strands_no_held_comment() {
         w.github.comment(&item, "alice", "the-loop resume");
         death.strike(&w, w.command("the-loop-poller").arg("--once"));
 
-        wait_for(&words, || {
-            w.poll_once().ok();
-            inbox(&w).is_empty()
-        });
+        w.poll_until(&words, || inbox(&w).is_empty());
         assert_eq!(w.agent.count(&words), 1, "{death:?}");
     }
 }

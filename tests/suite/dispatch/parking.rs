@@ -15,9 +15,7 @@ fn a_failing_delivery_is_parked_shown_and_retried_without_delaying_another_item(
     say(&w, &healthy, "not delayed");
 
     told(&w, &stuck, "the-loop inbox retry octo/app#2");
-    wait_for("both to be parked", || {
-        inbox(&w).iter().filter(|row| row["state"] == "parked").count() == 2
-    });
+    await_rows(&w, "parked", 2);
     assert!(observed(&w, "delivery-parked").unwrap()["detail"].as_str().unwrap().contains("setup"));
     w.cli(&["status"]).ok();
     w.cli(&["status", "--strict"]).exits(1);

@@ -4,19 +4,10 @@ use super::*;
 
 const QUICK_CI: &str = "polling: {ci: {intervalSeconds: 1}}\nrouting: {ci: {maxAttempts: 2}}";
 
-fn linked_pull(w: &World, item: &Item) -> Item {
-    let pull =
-        w.github.open_pull("octo/app", "alice", "feature", &format!("Closes #{}", item.number));
-    wait_for("the link", || {
-        session(w, item)["pullRequests"][0]["workItem"]["ref"] == pull.to_string()
-    });
-    pull
-}
-
 fn reviews_checks_and_the_merge_reach_the_work_item(by: By) {
     let w = running(by, QUICK_CI);
     let item = started(&w);
-    let pull = linked_pull(&w, &item);
+    let pull = open_linked_pull(&w, &item);
 
     let remarks: Vec<String> = (0..10).map(|n| format!("remark-{n}")).collect();
     let inline: Vec<_> = remarks.iter().map(|remark| ("src/a.rs", 7, remark.as_str())).collect();
@@ -175,7 +166,7 @@ fn an_agent_takes_an_issue_from_its_start_to_its_merge() {
 fn a_new_start_takes_up_the_open_pull_requests_and_a_stop_claims_no_false_delivery() {
     let w = running(By::Webhook, "");
     let item = started(&w);
-    let pull = linked_pull(&w, &item);
+    let pull = open_linked_pull(&w, &item);
     say(&w, &item, "[agent:hold never]");
     w.github.comment(&item, "alice", "only queued");
     wait_for("the agent to queue it", || w.agent.has_queued("only queued"));

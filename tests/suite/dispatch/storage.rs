@@ -132,14 +132,10 @@ fn after_a_lost_database_reopening_an_item_starts_nothing() {
     lose_the_database(&w);
     w.github.close(&item, "alice");
     w.wait_event("work_item.ended", |_| true);
-    let next_cycles = || {
-        let seen = w.events("poll.cycle").len();
-        wait_for("two more cycles", || w.events("poll.cycle").len() > seen + 1);
-    };
-    next_cycles();
+    await_cycles(&w, 1);
     w.github.reopen(&item, "alice");
     w.wait_event("work_item.reopened", |_| true);
-    next_cycles();
+    await_cycles(&w, 1);
     say(&w, &other, "all settled");
     assert_eq!((w.agent.starts().len(), w.agent.count("old words")), (2, 1));
 }

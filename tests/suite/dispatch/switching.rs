@@ -111,10 +111,10 @@ fn a_switch_neither_repeats_nor_loses_what_is_under_way() {
     let world = World::new();
     let item = agents::started(&world);
     let await_confirmed = || {
-        wait_for("a confirmed row", || {
-            world.poll_once().ok();
-            matches!(&inbox(&world)[..], [row] if row["state"] == "confirmed")
-        });
+        world.poll_until(
+            "a confirmed row",
+            || matches!(&inbox(&world)[..], [row] if row["state"] == "confirmed"),
+        );
     };
     agents::tell(&world, &item, "[agent:hold one]");
     agents::poll_until_taken(&world, "[agent:hold one]");
@@ -131,15 +131,11 @@ fn a_switch_neither_repeats_nor_loses_what_is_under_way() {
 
     // Codex only queues this one, and the next agent dies before its conversation has it.
     agents::tell(&world, &item, "Only queued.");
-    wait_for("it to be queued", || {
-        world.poll_once().ok();
-        world.agent.has_queued("Only queued.")
-    });
+    world.poll_until("it to be queued", || world.agent.has_queued("Only queued."));
     let no_prompts = world.home.join(".scripted-agent/no-prompts");
     fs::write(&no_prompts, "").unwrap();
     agents::tell(&world, &item, "the-loop switch claude and be brief");
-    wait_for("the third agent to accept its briefing", || {
-        world.poll_once().ok();
+    world.poll_until("the third agent to accept its briefing", || {
         world.agent.starts().len() == 3 && inbox(&world).iter().all(|it| it["state"] == "confirmed")
     });
     assert_eq!(world.events("dispatch.failed").len(), 0);

@@ -15,8 +15,7 @@ pub fn usage(world: &World, by: &str) -> Value {
 /// With no daemon running: polls until exactly this many tokens are recorded.
 #[track_caller]
 fn await_recorded(world: &World, tokens: impl Fn() -> u64) {
-    wait_for(&format!("{} tokens to be recorded", tokens()), || {
-        world.poll_once().ok();
+    world.poll_until(&format!("{} tokens to be recorded", tokens()), || {
         usage(world, "item")[0]["tokens"] == tokens()
     });
 }
@@ -47,8 +46,7 @@ fn tokens_are_those_served(harness: &str) {
     let served = || 110 * answered().len() as u64;
     let say = |item: &Item, words: &str| {
         world.github.comment(item, "alice", words);
-        wait_for(words, || {
-            world.poll_once().ok();
+        world.poll_until(words, || {
             requests().iter().any(|it| it["new"].to_string().contains(words))
         });
     };
@@ -69,10 +67,7 @@ fn tokens_are_those_served(harness: &str) {
 
     say(&item, "[mock:sleep 600]");
     world.configure("routing: {budget: {itemTokens: 600}}");
-    wait_for("the interruption", || {
-        world.poll_once().ok();
-        world.events("budget.interrupted").len() == 1
-    });
+    world.poll_until("the interruption", || world.events("budget.interrupted").len() == 1);
     await_state(&world, &item, "idle");
     world.poll_until("it to sleep", || session(&world, &item)["agent"]["state"] == "asleep");
     world.cli(&["sessions", "resume", &item.to_string()]).ok();

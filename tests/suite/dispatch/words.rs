@@ -71,8 +71,7 @@ fn an_outsiders_edit_is_answered_and_an_app_never_passes_for_a_person() {
         await_reaction(&w, comment, "confused");
         told(&w, &item, &format!("#issuecomment-{}), because someone who", comment.id));
     }
-    let prompts = w.agent.prompts();
-    assert_eq!(prompts.iter().map(|it| it.text.matches(" has it").count()).sum::<usize>(), 1);
+    assert_eq!(w.agent.count(" has it"), 1);
 }
 
 #[test]
@@ -208,14 +207,6 @@ fn pr_threads_names_all_lines_and_trusts_no_outsiders_edit_and_no_app() {
     let first = |nth: usize| &threads[nth]["comments"][0];
     let untrusted = [0, 1, 2].map(|nth| first(nth)["body"].as_str().unwrap().starts_with("[untr"));
     assert_eq!((untrusted, &first(2)["author"]), ([false, true, true], &json!("alice[bot]")));
-}
-
-#[test]
-fn doctor_passes_a_repository_without_pull_requests() {
-    let w = World::new();
-    w.github.control("repo", json!({"name": "octo/app", "has_pull_requests": false}));
-    let report = w.cli(&["doctor"]).stdout;
-    assert!(report.contains("octo/app") && !report.contains("reading its pulls"), "{report}");
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn an_item_goes_through_the_work_item_loop_across_a_kill() {
     api.terminate();
     let mut poller = doomed(&world, "the-loop-poller", "graph-committed");
     github.comment(&item, "alice", "approved");
-    poller.wait().exits(137);
+    poller.wait().exits(KILLED);
     let _api = world.start_api();
     let _poller = world.daemon("the-loop-poller");
     world.await_gate(&item, "design-approval", 1);
@@ -111,7 +111,7 @@ fn an_item_goes_through_the_ad_hoc_loop_across_a_kill() {
         std::net::TcpStream::connect(("127.0.0.1", world.api_port)).is_ok()
     });
     world.say_and_poll(&item, "[agent:run the-loop graph complete issue-1]");
-    api.wait().exits(137);
+    api.wait().exits(KILLED);
     assert_ne!(world.agent.wait_for_run("graph complete").code, 0);
     let _poller = world.daemon("the-loop-poller");
     assert!(world.await_gate(&item, "review", 1).contains("`done`"));

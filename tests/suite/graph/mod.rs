@@ -82,8 +82,7 @@ impl World {
     /// With no daemon running, only a poll sends an assignment that found its lane busy.
     #[track_caller]
     fn poll_until_gate(&self, item: &Item, node: &str) {
-        wait_for(&format!("{node} on {item}"), || {
-            self.poll_once().ok();
+        self.poll_until(&format!("{node} on {item}"), || {
             !self.our_comments_with(item, &format!("**Waiting for you: {node}**")).is_empty()
         });
     }

@@ -42,12 +42,6 @@ fn say(w: &World, item: &Item, words: &str) -> i32 {
     w.agent.wait_for_prompt(words).pid
 }
 
-fn starts_of(w: &World, item: &str) -> Vec<agent::Start> {
-    let mut starts = w.agent.starts();
-    starts.retain(|start| start.item == item);
-    starts
-}
-
 /// What the Python release was doing when it was stopped.
 struct Work {
     active: Item,
@@ -133,7 +127,8 @@ fn take_over(stop_python: impl Fn(&World), start_ours: impl Fn(&World)) {
     for words in ["in-between-comment", "in-between-review", "in-between-held"] {
         assert_eq!(w.agent.count(words), 1, "{words}");
     }
-    let starts = [active, paused, stopped, unstarted].map(|it| starts_of(w, &it.to_string()).len());
+    let starts =
+        [active, paused, stopped, unstarted].map(|it| w.agent.starts_for(&it.to_string()).len());
     assert_eq!(starts, [1, 1, 1, 0]);
     assert_eq!([active, stopped].map(posts), posts_before);
     w.cli(&["status", "--strict"]).ok();
@@ -147,20 +142,21 @@ fn take_over(stop_python: impl Fn(&World), start_ours: impl Fn(&World)) {
     assert!(w.github.bot_comments(active).iter().any(|body| body.starts_with("pong")));
 
     // The standing session was ended by the stop, and goes on with its conversation.
-    let standing =
-        wait_for("the standing session", || Some(starts_of(w, "")).filter(|it| it.len() == 2));
+    let standing = wait_for("the standing session", || {
+        Some(w.agent.starts_for("")).filter(|it| it.len() == 2)
+    });
     assert!(standing[1].resumed && standing[1].conversation == standing[0].conversation);
 
     // An adopted agent that dies is resumed on our own server.
     signal(*agent, Signal::KILL);
     assert_ne!(say(w, active, "after-its-death"), *agent);
-    let starts = starts_of(w, &active.to_string());
+    let starts = w.agent.starts_for(&active.to_string());
     assert!(starts[1].resumed && starts[1].conversation == starts[0].conversation);
     w.tmux(&["has-session", "-t", "=loop-github-octo-app-2"]).ok();
     assert_eq!(w.agent.count("new-comment"), 1);
 
     // Stopping an adopted agent ends it where it is.
-    let adopted = starts_of(w, &paused.to_string())[0].pid;
+    let adopted = w.agent.starts_for(&paused.to_string())[0].pid;
     w.cli(&["sessions", "stop", &paused.to_string()]).ok();
     wait_for("the adopted agent to end", || {
         std::fs::read_link(format!("/proc/{adopted}/exe")).is_err()

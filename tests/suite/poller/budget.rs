@@ -76,8 +76,7 @@ fn sweeping_a_tracked_pull_request_is_free_too() {
     w.github.set_clock(0);
     w.poll_once().ok();
     w.github.take_requests();
-    wait_for("a sweep", || {
-        w.poll_once().ok();
+    w.poll_until("a sweep", || {
         w.github.requests().iter().any(|request| request.path.contains("/check-runs"))
     });
     assert_eq!(charged(&w.github.requests()), 0);

@@ -114,7 +114,8 @@ fn a_crash_before_or_after_the_commit_loses_and_repeats_nothing() {
     let (w, issue) = known_issue("");
     for step in ["received", "committed"] {
         w.github.comment(&issue, "alice", step);
-        run(w.command("the-loop-poller").arg("--once").env("THE_LOOP_CRASH_AT", step)).exits(137);
+        run(w.command("the-loop-poller").arg("--once").env("THE_LOOP_CRASH_AT", step))
+            .exits(KILLED);
         w.poll_once().ok();
     }
     assert_eq!(

@@ -59,10 +59,7 @@ fn started(w: &World, slack: &Slack) -> (Item, Message) {
     let item = w.github.labelled_issue("octo/app", "alice");
     w.github.comment(&item, "alice", "the-loop start");
     let name = format!("|octo/app#{}>", item.number);
-    let root = wait_for("the item's thread", || {
-        w.poll_once().ok();
-        slack.posts(&name).pop()
-    });
+    let root = w.poll_until("the item's thread", || slack.posts(&name).pop());
     wait_for("the first prompt", || !w.agent.prompts_for(&item.to_string()).is_empty());
     (item, root)
 }

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, Mutex};
 
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::HeaderMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::World;
 use super::wait::PATIENCE;
@@ -93,5 +93,14 @@ impl World {
     #[track_caller]
     pub fn post(&self, path: &str, body: Value) -> Answer {
         Answer::to(http_client().post(self.url(path)).json(&body))
+    }
+
+    /// Calls one of the API's MCP tools.
+    #[track_caller]
+    pub fn call_tool(&self, name: &str, arguments: Value) -> Answer {
+        let params = json!({"name": name, "arguments": arguments});
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        let request = http_client().post(self.url("/mcp"));
+        Answer::to(request.header("accept", "application/json, text/event-stream").json(&body))
     }
 }

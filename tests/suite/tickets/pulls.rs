@@ -136,12 +136,8 @@ fn the_python_releases_mcp_arguments_filter() {
     github.check_run(&pull, "test", "failure", "");
     github.review(&pull, "alice", "COMMENT", "", &[("a.rs", 1, "why?"), ("b.rs", 1, "why?")]);
     let call = |tool: &str, argument: &str, value: bool| {
-        let params = json!({"name": tool, "arguments": {"ref": pull.to_string(), argument: value}});
-        let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-        let request = http_client()
-            .post(pane.w.url("/mcp"))
-            .header("accept", "application/json, text/event-stream");
-        Answer::to(request.json(&body)).json()["result"]["structuredContent"].take()
+        let arguments = json!({"ref": pull.to_string(), argument: value});
+        pane.w.call_tool(tool, arguments).json()["result"]["structuredContent"].take()
     };
     let checks =
         |only| column(&call("pull_request_checks", "failing_only", only)["checks"], "name");

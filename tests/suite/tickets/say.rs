@@ -112,10 +112,7 @@ fn with_no_api_words_are_queued_and_the_other_verbs_name_the_fix() {
     }
     pane.w.github.heal();
     pane.w.configure("polling: {enabled: true, mode: once}");
-    wait_for("a poller run to post both", || {
-        pane.w.poll_once().ok();
-        !pane.posted("Still here").is_empty()
-    });
+    pane.w.poll_until("a poller run to post both", || !pane.posted("Still here").is_empty());
     assert_eq!(pane.posted("Anyone?").len(), 1);
 
     // An operator's shell is no session, and has the token.

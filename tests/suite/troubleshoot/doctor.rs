@@ -148,6 +148,14 @@ fn a_token_or_a_repository_that_will_not_let_it_write_is_named() {
 }
 
 #[test]
+fn a_repository_without_pull_requests_passes() {
+    let w = World::new();
+    w.github.control("repo", json!({"name": "octo/app", "has_pull_requests": false}));
+    let report = w.cli(&["doctor"]).stdout;
+    assert!(report.contains("octo/app") && !report.contains("reading its pulls"), "{report}");
+}
+
+#[test]
 fn a_revoked_slack_token_is_named() {
     let w = World::new();
     let _slack = slack::Slack::join(&w);

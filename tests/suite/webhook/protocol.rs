@@ -110,7 +110,7 @@ fn a_crash_at_any_step_acknowledges_nothing_that_is_not_stored() {
     for (step, is_stored) in [("received", false), ("committed", true), ("acknowledged", true)] {
         let mut receiver = receive(&w, step);
         w.github.comment(&issue, "alice", step);
-        receiver.wait().exits(137);
+        receiver.wait().exits(KILLED);
         settle(&w);
         assert_eq!(w.heard().iter().any(|line| line.ends_with(step)), is_stored, "{step}");
         assert_eq!(
