@@ -140,9 +140,11 @@ impl<'a> Checker<'a> {
 
     /// Checks the name of an environment variable. Never repeats it: it may be the secret itself.
     pub fn variable(&mut self, key: &str, name: &str) {
-        let starts = ["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "lin_api_"];
+        let starts = ["ghp_", "gho_", "ghs_", "ghu_", "github_pat_"];
         let is_giteas = name.len() == 40 && name.chars().all(|c| c.is_ascii_hexdigit());
-        let is_token = is_giteas || starts.iter().any(|start| name.starts_with(start));
+        let is_linears = name.strip_prefix("lin_api_").is_some_and(|rest| rest.len() >= 40);
+        let is_token =
+            is_giteas || is_linears || starts.iter().any(|start| name.starts_with(start));
         if is_token || !env_file::is_name(name) {
             self.error(
                 key,

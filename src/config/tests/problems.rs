@@ -134,7 +134,7 @@ fn a_secret_in_the_wrong_place_is_not_repeated() {
         "integrations: {github: {api: {tokenEnv: ghp_hunter2}}}",
         "channels: {slack: {botTokenEnv: xoxb-hunter2}}",
         "repositories: ['https://me:hunter2@github.com/a/b']",
-        "integrations: {linear: {tokenEnv: lin_api_hunter2}}",
+        "integrations: {linear: {tokenEnv: lin_api_hunter2hunter2hunter2hunter2hunter2hunter2}}",
         "GH_TOKEN=hunter2",
     ] {
         assert!(!format!("{:?}", refusal(text)).contains("hunter2"), "{text}");

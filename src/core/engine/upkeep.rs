@@ -30,11 +30,11 @@ pub fn reconcile_changes(engine: &Engine, changes: &mut Changes) -> Result<()> {
     }
     // Only a look that finds nothing may be the last.
     let watched = std::mem::take(changes);
-    let changed = engine.items().survey()?.changed.clone();
-    if changed.is_empty() {
+    let survey = engine.items().survey()?;
+    if survey.changed.is_empty() && survey.unreadable.is_empty() {
         *changes = watched;
     }
-    restamp(engine, changed)
+    restamp(engine, survey.changed.clone())
 }
 
 fn restamp(engine: &Engine, mut items: BTreeSet<ItemRef>) -> Result<()> {

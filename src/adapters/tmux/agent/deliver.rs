@@ -173,18 +173,21 @@ impl TmuxAgent<'_> {
     /// A screen that is caught half drawn can look like a dialog. Giving up at once would leave the
     /// paste in the input line until the next try, which under cron is the next run.
     fn submit_once_drawn(&self, marker: &str) -> Result<Sending> {
-        let deadline = Instant::now() + REDRAWING;
+        let (deadline, mut withheld) = (Instant::now() + REDRAWING, None);
         loop {
-            let sending = match self.snapshot()? {
-                Some(snapshot) if snapshot.pane.marks.is_pasted(marker) => {
-                    self.submit(snapshot, marker)?
-                }
-                Some(_) => return Ok(changed()),
-                None => return Ok(Sending::Dead),
+            let Some(snapshot) = self.snapshot()? else { return Ok(Sending::Dead) };
+            if !snapshot.pane.marks.is_pasted(marker) {
+                return Ok(changed());
+            }
+            let sending = match withheld {
+                // A dialog may be half drawn too, so only the input line itself ends the doubt.
+                Some(earlier) if snapshot.view.input != Input::Draft => earlier,
+                _ => self.submit(snapshot, marker)?,
             };
             if sending == Sending::Sent || Instant::now() >= deadline {
                 return Ok(sending);
             }
+            withheld = Some(sending);
             sleep(Duration::from_millis(25));
         }
     }
