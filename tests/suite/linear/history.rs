@@ -42,7 +42,12 @@ fn a_label_starts_only_if_the_history_proves_who_set_it_on_which_text() {
     let foreign = linear.open("alice", "", json!({"team": "OPS"}));
     linear.update(&foreign, "alice", label);
     linear.comment(&foreign, "alice", "the-loop start");
-    linear.update(&foreign, "mallory", json!({"team": "ENG"}));
+    let foreign = linear.update(&foreign, "mallory", json!({"team": "ENG"}));
+    // So may one be that shares the move's millisecond.
+    let at = linear.show(&foreign)["moved_at"].take();
+    assert!(at.is_string());
+    let start = json!({"issue": foreign, "by": "alice", "body": "the-loop start", "at": at});
+    linear.control("comment", start);
 
     let brought = linear.open("alice", "", json!({"team": "OPS"}));
     let brought = linear.update(&brought, "alice", json!({"team": "ENG", "add": [LABEL]}));

@@ -96,6 +96,7 @@ class Control:
         return {
             "title": issue["title"],
             "description": issue["description"],
+            "moved_at": issue.get("addedToTeamAt"),
             "state": issue["state"]["name"],
             "states": [it["state"]["name"] for it in issue["stateHistory"]],
             "labels": [it["name"] for it in issue["labels"]],

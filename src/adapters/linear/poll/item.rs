@@ -64,8 +64,8 @@ impl<'a> ItemReader<'a> {
                 end.map(|it| Activity { kind: Kind::LOOK_AT_BLOCKERS, ..it }),
             ));
         }
-        let here_since = since.max(self.issue.moved_at().unwrap_or_default());
-        let comments = self.issue.comments.nodes.iter().filter(|it| it.created_at >= here_since);
+        let is_news = |at: Time| at >= since && Some(at) > self.issue.moved_at();
+        let comments = self.issue.comments.nodes.iter().filter(|it| is_news(it.created_at));
         let mut found = Vec::from_iter(comments.map(|it| self.of.comment(it)).chain(transition));
         if !ticket.is_closed() {
             if ticket.created_at >= since {
