@@ -64,9 +64,14 @@ impl Store {
     /// Writes an event to the log and the journal. Work goes on if the log can't be written:
     /// the journal then has the event, and `status` names the unwritable root.
     pub fn emit(&self, event: Event) {
-        journal(&event);
-        if let Err(error) = self.events.append(self.source, &event) {
-            tracing::error!("{} was not recorded: {error}", event.name);
+        self.emit_all(&[event]);
+    }
+
+    /// The same for several, in one write.
+    pub fn emit_all(&self, events: &[Event]) {
+        events.iter().for_each(journal);
+        if let Err(error) = self.events.append(self.source, events) {
+            events.iter().for_each(|it| tracing::error!("{} was not recorded: {error}", it.name));
         }
     }
 

@@ -288,7 +288,7 @@ impl<'a> OpenLane<'a> {
         if is_a_step {
             crash_point("published");
         }
-        self.events.drain(..).for_each(|event| engine.emit(event));
+        engine.emit_all(&std::mem::take(&mut self.events));
         self.wake_for(&committed);
         self.endings.clear();
         match self.target.item().filter(|_| !committed.tasks.is_empty()) {

@@ -1,6 +1,7 @@
 //! Who does the work: threads in a daemon, or a command before it exits.
 
 mod jobs;
+mod pauses;
 mod pool;
 mod runs;
 mod trouble;

@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::mem::discriminant;
 use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::jobs;
+use super::pauses::Pauses;
 use crate::core::engine::Engine;
 use crate::model::Event;
 use crate::store::Job;
@@ -20,8 +21,8 @@ pub struct Pool {
     running: HashMap<Job, Arc<()>>,
     waiting: VecDeque<Job>,
     is_waiting: HashSet<Job>,
-    /// How long a lane rests after its rows are decided, so that a flood shares commits.
-    pause: Duration,
+    /// A process that is about to exit takes none.
+    pauses: Option<Pauses>,
 }
 
 /// Each kind has threads of its own, so that no number of clones delays a stop.
@@ -33,8 +34,12 @@ fn most_threads(job: &Job) -> usize {
 }
 
 impl Pool {
-    pub fn pausing(pause: Duration) -> Self {
-        Self { pause, ..Self::default() }
+    pub fn pausing() -> Self {
+        Self { pauses: Some(Pauses::default()), ..Self::default() }
+    }
+
+    fn end_of_pause(&self, job: &Job, now: Instant) -> Option<Instant> {
+        self.pauses.as_ref()?.end_of(job, now)
     }
 
     pub fn add(&mut self, jobs: impl IntoIterator<Item = Job>) {
@@ -58,25 +63,32 @@ impl Pool {
         !self.waiting.is_empty()
     }
 
-    /// Starts what has waited longest, as far as there are threads.
-    pub fn run(&mut self, engine: &Engine) {
+    /// Starts what has waited longest, as far as there are threads. Says when the first pause ends
+    /// for which a job waits.
+    pub fn run(&mut self, engine: &Engine) -> Option<Instant> {
+        let now = Instant::now();
         self.is_running();
+        self.pauses.iter_mut().for_each(|pauses| pauses.forget_old(now));
         let mut threads = HashMap::<_, usize>::new();
         self.running.keys().for_each(|job| *threads.entry(discriminant(job)).or_default() += 1);
         for job in std::mem::take(&mut self.waiting) {
             let busy = threads.entry(discriminant(&job)).or_default();
-            if *busy >= most_threads(&job) || self.running.contains_key(&job) {
+            if *busy >= most_threads(&job)
+                || self.running.contains_key(&job)
+                || self.end_of_pause(&job, now).is_some()
+            {
                 self.waiting.push_back(job);
             } else {
                 *busy += 1;
+                self.pauses.iter_mut().for_each(|pauses| pauses.begin(&job, now));
                 self.start(engine.clone(), job);
             }
         }
+        self.waiting.iter().filter_map(|job| self.end_of_pause(job, now)).min()
     }
 
     fn start(&mut self, engine: Engine, job: Job) {
         let token = Arc::new(());
-        let pause = if matches!(job, Job::Decide(_)) { self.pause } else { Duration::ZERO };
         self.is_waiting.remove(&job);
         self.running.insert(job.clone(), token.clone());
         thread::spawn(move || {
@@ -87,7 +99,9 @@ impl Pool {
                     Event::error("dispatch.stalled")
                 }
             });
-            thread::sleep(done.map_or(REST_AFTER_FAILURE, |()| pause));
+            if done.is_none() {
+                thread::sleep(REST_AFTER_FAILURE);
+            }
             drop(token);
             engine.nudge();
         });

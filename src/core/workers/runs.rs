@@ -19,8 +19,6 @@ use crate::sys::systemd;
 
 const IDLE_SWEEP: Duration = Duration::from_secs(1);
 const BUSY_SWEEP: Duration = Duration::from_millis(100);
-/// Under a flood, this spares a thread and a lock for each row.
-const LANE_PAUSE: Duration = Duration::from_millis(25);
 const HOUSEKEEPING: Duration = Duration::from_secs(20);
 const TIDYING: Duration = Duration::from_secs(3600);
 /// A usage limit ends without a word, and a command leaves the queue and the looks at pull
@@ -40,12 +38,13 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
     }
     beside(engine, stop, keep_house_until);
     beside(engine, stop, watching::watch_until);
-    let (mut pool, mut trouble) = (Pool::pausing(LANE_PAUSE), Trouble::default());
+    let (mut pool, mut trouble) = (Pool::pausing(), Trouble::default());
     let (mut next_sweep, mut next_queue_check) = (Instant::now(), Instant::now());
     let (mut known_queue, mut next_review, mut known_config) = (None, Instant::now(), None);
+    let mut next_round = next_sweep;
     while !stop.is_requested() {
         pulse.expect(Duration::from_secs(15));
-        pool.add(engine.woken(next_sweep.saturating_duration_since(Instant::now())));
+        pool.add(engine.woken(next_round.saturating_duration_since(Instant::now())));
         if Instant::now() >= next_sweep {
             let due = trouble.note(engine, engine.db().due_lanes(Time::now() + IDLE_SWEEP));
             let (mut due, now) = (due.unwrap_or_default(), Time::now());
@@ -83,7 +82,7 @@ pub fn serve(engine: &Engine, stop: &Stop, pulse: &Pulse) -> Result<()> {
             trouble.note(engine, upkeep::leave_cluster_if_gone(engine));
             known_queue = None;
         }
-        pool.run(engine);
+        next_round = pool.run(engine).map_or(next_sweep, |end| end.min(next_sweep));
     }
     let deadline = Instant::now() + STOP_GRACE;
     while pool.is_running() && Instant::now() < deadline {

@@ -72,7 +72,7 @@ pub fn failed_without_config(
     };
     let Some(config) = last_good::load(source)? else {
         let log = EventLog::new(Layout::new(&root).event_log(), true);
-        return log.append(SOURCE, &record::failure_event(service, error));
+        return log.append(SOURCE, &[record::failure_event(service, error)]);
     };
     let engine = open(config, SOURCE);
     record::failed(&engine, service, error);

@@ -51,15 +51,16 @@ impl EventLog {
         Self { index: Some(dir), ..self }
     }
 
-    pub fn append(&self, source: &str, event: &Event) -> Result<()> {
-        if !self.enabled {
+    pub fn append(&self, source: &str, events: &[Event]) -> Result<()> {
+        if !self.enabled || events.is_empty() {
             return Ok(());
         }
-        let line = Record::stamp(source, event).line() + "\n";
-        let written = match self.write(&line) {
+        let lines =
+            String::from_iter(events.iter().map(|it| Record::stamp(source, it).line() + "\n"));
+        let written = match self.write(&lines) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 file::create_parent(&self.path)?;
-                self.write(&line)
+                self.write(&lines)
             }
             written => written,
         };
@@ -72,7 +73,7 @@ impl EventLog {
 
     /// Appends in one write and returns the file's size. Writers share the lock, so one that is
     /// stopped holds up nothing but rotation.
-    fn write(&self, line: &str) -> io::Result<u64> {
+    fn write(&self, lines: &str) -> io::Result<u64> {
         loop {
             let mut options = File::options();
             let mut file =
@@ -82,11 +83,11 @@ impl EventLog {
                 continue;
             };
             if ends_mid_line(&file, size)? {
-                file.write_all(format!("\n{line}").as_bytes())?;
+                file.write_all(format!("\n{lines}").as_bytes())?;
             } else {
-                file.write_all(line.as_bytes())?;
+                file.write_all(lines.as_bytes())?;
             }
-            return Ok(size + line.len() as u64);
+            return Ok(size + lines.len() as u64);
         }
     }
 

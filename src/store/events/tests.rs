@@ -10,7 +10,7 @@ fn log_in(dir: &tempfile::TempDir, rotate_at: u64) -> EventLog {
 
 fn append(log: &EventLog, numbers: std::ops::Range<u64>) {
     for n in numbers {
-        log.append("test", &Event::info("test.counted").with("n", n)).unwrap();
+        log.append("test", &[Event::info("test.counted").with("n", n)]).unwrap();
     }
 }
 
@@ -42,7 +42,7 @@ fn drain(log: &EventLog, cursor: &mut Cursor) -> (Vec<u64>, Option<Gap>) {
 fn a_line_is_private_and_its_stamps_cannot_be_overwritten() {
     let dir = tempfile::tempdir().unwrap();
     let log = log_in(&dir, u64::MAX);
-    log.append("poll", &Event::warning("test.said").with("source", "comment")).unwrap();
+    log.append("poll", &[Event::warning("test.said").with("source", "comment")]).unwrap();
     let text = fs::read_to_string(&log.path).unwrap();
     let pid = std::process::id();
     let rest = r#"Z","source":"poll","event":"test.said","level":"warning","pid":"#;
@@ -144,7 +144,7 @@ fn append_about_items(log: &EventLog, numbers: std::ops::Range<u64>) {
     for n in numbers {
         let more = (n % 7 == 0).then(|| [format!("A#{}", n % 30), "a#11".to_owned()]);
         let event = Event::info("test.counted").with("work_item", format!("a#{}", n % 100));
-        log.append("test", &event.with("work_items", more).with("n", n)).unwrap();
+        log.append("test", &[event.with("work_items", more).with("n", n)]).unwrap();
     }
 }
 

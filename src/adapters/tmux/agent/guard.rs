@@ -149,7 +149,7 @@ impl Guard {
 
     fn log(&self, event: Event) {
         let log = self.event_log.clone().map(|path| EventLog::new(path, true));
-        if let Some(Err(error)) = log.map(|log| log.append("guard", &event)) {
+        if let Some(Err(error)) = log.map(|log| log.append("guard", std::slice::from_ref(&event))) {
             tracing::error!("{} was not recorded: {error}", event.name);
         }
     }

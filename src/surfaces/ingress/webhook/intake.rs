@@ -98,7 +98,7 @@ fn take(engine: &Engine, renames: &mut Renames, batch: Vec<Delivery>) {
         // A client that has hung up changes nothing: what it sent is stored.
         delivery.answer.send(outcome).ok();
     }
-    events.into_iter().for_each(|event| engine.emit(event));
+    engine.emit_all(&events);
 }
 
 fn conclude(result: Result<Parsed>) -> (Outcome, Vec<Event>) {
