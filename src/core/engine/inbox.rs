@@ -9,7 +9,7 @@ use super::handle::Engine;
 use super::lane::OpenLane;
 use super::{fetch, retry, tasks, upkeep};
 use crate::core::decide::{self, Effect, Facts, Input, Need, Priority};
-use crate::model::{Error, Outcome, Result, Row, RowState, Target, Time, Wait};
+use crate::model::{Error, Outcome, Outgoing, Result, Row, RowState, Target, Time, Wait};
 use crate::store::Job;
 
 /// After this many, others get a turn at the lock.
@@ -150,12 +150,17 @@ impl Pass<'_> {
             use Effect::{Accept, Reopen, Tell, Update};
             matches!(effect, Accept(_) | Tell { .. } | Update(_) | Reopen(_))
         });
-        // Dropping a row does nothing but log, so a run of dropped rows shares one commit.
-        let only_logs =
-            !is_changed && effects.iter().all(|effect| matches!(effect, Effect::Log(_)));
+        // Dropping a row does nothing but log and react, so a run of dropped rows shares one commit.
+        let is_slight = |effect: &Effect| {
+            matches!(
+                effect,
+                Effect::Log(_) | Effect::Post { outgoing: Outgoing::Reaction { .. }, .. }
+            )
+        };
+        let can_share = !is_changed && effects.iter().all(is_slight);
         let is_put_off = outcome == Outcome::Queued(Wait::LastPhase);
         lane.settle(row, outcome, effects)?;
-        if !only_logs {
+        if !can_share {
             lane.commit()?;
         }
         Ok(match (rearranges, is_put_off) {

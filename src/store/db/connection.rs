@@ -233,6 +233,8 @@ impl Db {
         let connection = Connection::open_with_flags(&self.path, flags)?;
         // Closing must not write: the file may be damaged, and `status` only reads.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        // Otherwise a statement with `LIMIT ?` is compiled again at each use.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.busy_timeout(BUSY_DEADLINE)?;
         connection.set_prepared_statement_cache_capacity(64);
         Ok(connection)

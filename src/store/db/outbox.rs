@@ -173,16 +173,23 @@ impl Db {
         now: Time,
         has_lease: bool,
     ) -> Result<Option<OutboxRow>> {
-        let sql = "WITH ours AS NOT MATERIALIZED (
-                       SELECT * FROM outbox WHERE owner IS NULL
-                       OR (?3 AND EXISTS (SELECT 1 FROM at_work WHERE at_work.lane = owner))
-                   ) SELECT id, key, outgoing, attempts, accepted_at, owner FROM ours AS this
-                   WHERE due_at <= ?1 AND coalesce(outgoing ->> 'item', 'channels:') LIKE ?2 || ':%'
-                   AND NOT EXISTS (SELECT 1 FROM ours WHERE lane = this.lane AND id < this.id)
-                   ORDER BY CASE WHEN lane = key OR lane LIKE 'status:%' THEN 1 + EXISTS (
-                       SELECT 1 FROM inbox WHERE inbox.lane = this.outgoing ->> 'item'
-                       AND state <> 'done' AND state = 'waiting'
-                   ) ELSE 0 END, id LIMIT 1";
+        // A query for each rank, since one that sorted would read a long outbox whole for each post.
+        let is_courtesy = "(lane = key OR lane LIKE 'status:%')";
+        let is_not_queued = "NOT EXISTS (
+            SELECT 1 FROM inbox WHERE inbox.lane = this.outgoing ->> 'item'
+            AND state <> 'done' AND state = 'waiting')";
+        let sql = |rank: &str| {
+            format!(
+                "WITH ours AS NOT MATERIALIZED (
+                     SELECT * FROM outbox WHERE owner IS NULL
+                     OR (?3 AND EXISTS (SELECT 1 FROM at_work WHERE at_work.lane = owner))
+                 ) SELECT id, key, outgoing, attempts, accepted_at, owner FROM ours AS this
+                 WHERE {rank} AND due_at <= ?1
+                 AND coalesce(outgoing ->> 'item', 'channels:') LIKE ?2 || ':%'
+                 AND NOT EXISTS (SELECT 1 FROM ours WHERE lane = this.lane AND id < this.id)
+                 ORDER BY id LIMIT 1"
+            )
+        };
         let each = |row: &rusqlite::Row| {
             Ok(OutboxRow {
                 id: row.get(0)?,
@@ -194,9 +201,15 @@ impl Db {
             })
         };
         let system = if let Destination::Tracker(system) = to { system.name() } else { "channels" };
-        Ok(self
-            .read(|connection| all(connection, sql, (now.millis(), system, has_lease), each))?
-            .pop())
+        self.read(|connection| {
+            for rank in [&format!("NOT {is_courtesy}"), is_not_queued, "TRUE"] {
+                let found = all(connection, &sql(rank), (now.millis(), system, has_lease), each)?;
+                if let Some(post) = found.into_iter().next() {
+                    return Ok(Some(post));
+                }
+            }
+            Ok(None)
+        })
     }
 
     /// Counts a try before it is made, so that a crash during it is known to have been one.
