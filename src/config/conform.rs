@@ -98,8 +98,7 @@ fn object(entries: &[(String, Node)], schema: &Value, key: &str, checker: &mut C
     };
     let (mut object, mut former) = (Map::new(), Vec::new());
     for (name, node) in entries {
-        let open = schema.get("additionalProperties").filter(|open| **open != false);
-        match schema["properties"].get(name).or(open) {
+        match schema["properties"].get(name).or(schema.get("additionalProperties")) {
             Some(schema) => object.extend(
                 conform(node, schema, &key_of(name), checker).map(|value| (name.clone(), value)),
             ),

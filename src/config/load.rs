@@ -47,7 +47,7 @@ impl Config {
             .map_err(|why| Problem::not_text(&source.path, why))?;
         let document = yaml::parse(&source.path, &text)?;
         let mut credential_names = secrets::credential_names(&document.to_json());
-        let schema = super::schema();
+        let schema = super::schema::rules();
         let mut checker = Checker::new(source, &text, &document, &schema);
         let mut settings = typed(conform(&document, &schema, "", &mut checker), &mut checker);
         settings.resolve(&mut checker);

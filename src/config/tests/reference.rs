@@ -1,4 +1,4 @@
-//! Keeps the tables in `docs/configuration.md` equal to the schema.
+//! Keeps `rules.json` and the tables in `docs/configuration.md` equal to the schema.
 //! `UPDATE_DOCS=1` rewrites them.
 
 use std::fs;
@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::config::{schema, unimplemented};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/configuration.md");
+const RULES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/config/rules.json");
 const MARKER: &str =
     "<!-- The rest is generated: UPDATE_DOCS=1 cargo test --lib config::tests::reference -->\n";
 
@@ -15,10 +16,38 @@ const MARKER: &str =
 fn the_page_lists_every_key() {
     let page = fs::read_to_string(PAGE).unwrap();
     let expected = format!("{}{MARKER}{}", page.split_once(MARKER).unwrap().0, tables());
+    assert_current(PAGE, &expected);
+}
+
+#[test]
+fn loading_follows_the_schema() {
+    let mut rules = schema();
+    keep_rules(&mut rules);
+    assert_current(RULES, &format!("{rules:#}\n"));
+}
+
+fn assert_current(path: &str, expected: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(PAGE, &expected).unwrap();
+        fs::write(path, expected).unwrap();
     }
-    assert!(fs::read_to_string(PAGE).unwrap() == expected, "{PAGE} is out of date: {MARKER}");
+    assert!(fs::read_to_string(path).unwrap() == expected, "{path} is out of date: {MARKER}");
+}
+
+fn keep_rules(schema: &mut Value) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    keywords.retain(|keyword, value| match keyword.as_str() {
+        "$schema" | "title" | "description" | "default" | "format" => false,
+        "additionalProperties" => *value != false,
+        _ => true,
+    });
+    for (keyword, value) in keywords {
+        match (keyword.as_str(), value) {
+            ("properties", Value::Object(keys)) => keys.values_mut().for_each(keep_rules),
+            ("anyOf", Value::Array(branches)) => branches.iter_mut().for_each(keep_rules),
+            ("items" | "additionalProperties", inner) => keep_rules(inner),
+            _ => {}
+        }
+    }
 }
 
 fn tables() -> String {
