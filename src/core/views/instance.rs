@@ -46,19 +46,9 @@ pub fn instance(items: &Items) -> Result<InstanceReport> {
             mode: config.instance.scope.mode,
             work_items: config.instance.scope.work_items.clone(),
         },
-        session_count: sessions_among(&managed),
+        session_count: managed.iter().filter(|row| row.has_session).count(),
         managed,
     })
-}
-
-/// How many items the instance manages, and how many of them have a session.
-pub fn counts(items: &Items) -> Result<(usize, usize)> {
-    let managed = managed(items)?;
-    Ok((managed.len(), sessions_among(&managed)))
-}
-
-fn sessions_among(managed: &[Managed]) -> usize {
-    managed.iter().filter(|row| row.has_session).count()
 }
 
 fn managed(items: &Items) -> Result<Vec<Managed>> {

@@ -15,7 +15,7 @@ mod supervised;
 pub mod usage;
 
 pub use attention::attention;
-pub use instance::{InstanceReport, counts, instance};
+pub use instance::{InstanceReport, instance};
 pub use labelled::labelled;
 pub use lookup::{
     agent_of, agents, approved_subject, holder_of, known_items, withhold_edits, work_item,

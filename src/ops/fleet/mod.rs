@@ -3,6 +3,7 @@
 mod probe;
 mod registry;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::blocking::Response;
@@ -16,7 +17,8 @@ pub use registry::{register, unregister};
 
 use crate::config::{Config, Member, Role};
 use crate::core::engine::Engine;
-use crate::core::{standing, views};
+use crate::core::standing;
+use crate::core::views::{self, InstanceReport};
 use crate::model::{Error, ErrorKind, Observation, Result, Time, VERSION};
 use crate::sys::api_client::{ApiClient, Reply, own_url};
 
@@ -32,6 +34,22 @@ pub struct Fleet {
 }
 
 impl Fleet {
+    pub fn new(config: &Config, own: &InstanceReport, members: Vec<Row>) -> Self {
+        let first = Row {
+            name: own.name.clone(),
+            url: own_url(config),
+            state: State::Live,
+            version: VERSION.to_owned(),
+            mode: own.scope.mode.to_string(),
+            managed_count: own.managed.len(),
+            session_count: own.session_count,
+            probed_at: Time::now(),
+            detail: None,
+        };
+        let instances = [first].into_iter().chain(members).collect();
+        Self { role: own.role, name: own.name.clone(), instances }
+    }
+
     pub fn members(&self) -> &[Row] {
         &self.instances[1..]
     }
@@ -47,8 +65,11 @@ pub fn is_manager(config: &Config) -> bool {
 
 /// Probes every member now, and writes nothing.
 pub fn survey(engine: &Engine) -> Result<Fleet> {
-    let config = engine.config();
-    with_own_row(engine, probe::now(&config, config.instance.members()))
+    with_own_row(engine, probe_members(&engine.config()))
+}
+
+pub fn probe_members(config: &Arc<Config>) -> Vec<Row> {
+    probe::now(config, config.instance.members())
 }
 
 /// Like [`survey`] for a process that stays: it reuses recent probes and logs changes.
@@ -66,24 +87,7 @@ pub fn known_members(engine: &Engine) -> Vec<Row> {
 }
 
 fn with_own_row(engine: &Engine, members: Vec<Row>) -> Result<Fleet> {
-    let (config, (managed_count, session_count)) =
-        (engine.config(), views::counts(&engine.items())?);
-    let own = Row {
-        name: config.instance.name.clone(),
-        url: own_url(&config),
-        state: State::Live,
-        version: VERSION.to_owned(),
-        mode: config.instance.scope.mode.to_string(),
-        managed_count,
-        session_count,
-        probed_at: Time::now(),
-        detail: None,
-    };
-    Ok(Fleet {
-        role: config.instance.role,
-        name: config.instance.name.clone(),
-        instances: [own].into_iter().chain(members).collect(),
-    })
+    Ok(Fleet::new(&engine.config(), &views::instance(&engine.items())?, members))
 }
 
 pub fn member(config: &Config, name: &str) -> Result<Member> {

@@ -60,8 +60,8 @@ pub fn status(engine: &Engine) -> Status {
                 .and_then(|all| views::permissions::examine(engine, &all));
             Ok((examined, standing::list_for_certain(engine)))
         });
-        let has_members = !engine.config().instance.members().is_empty();
-        let fleet = has_members.then(|| Reading::begin(scope, "fleet", || fleet::survey(engine)));
+        let members = (!engine.config().instance.members().is_empty())
+            .then(|| Reading::begin(scope, "fleet", || Ok(fleet::probe_members(&engine.config()))));
         let instance = Reading::begin(scope, "instance", || views::instance(&engine.items()));
 
         let facts = Facts::gather(engine, probe(&engine.config(), engine.layout()));
@@ -74,10 +74,10 @@ pub fn status(engine: &Engine) -> Status {
         observations.extend(of_agents.unwrap_or_default());
         let standing =
             standing.and_then(|read| noting("standing sessions", read, &mut observations));
-        let fleet = match fleet {
-            Some(reading) => reading.take(&mut observations),
-            None => noting("fleet", fleet::survey(engine), &mut observations),
-        };
+        let members = members.map_or(Some(Vec::new()), |it| it.take(&mut observations));
+        let instance = instance.take(&mut observations);
+        let fleet = (instance.as_ref().zip(members))
+            .map(|(own, members)| Fleet::new(&facts.config, own, members));
         observations.extend(fleet.iter().flat_map(Fleet::observations));
         let cluster = noting("cluster", cluster::view(engine), &mut observations);
         Status {
@@ -89,7 +89,7 @@ pub fn status(engine: &Engine) -> Status {
             session_environment,
             slack_split: noting("slack", split::status(engine.layout()), &mut observations),
             channel_delivery: noting("channels", backlog::status(&facts.config), &mut observations),
-            instance: instance.take(&mut observations),
+            instance,
             instances: fleet,
             cluster: cluster.flatten(),
             config_path: facts.config.path.clone(),

@@ -190,6 +190,7 @@ impl Db {
     pub fn stamps(&self) -> Result<HashMap<String, (String, String)>> {
         let each = |row: &rusqlite::Row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?)));
         let sql = "SELECT file, item, stamp FROM stamps";
-        self.read(|connection| connection.prepare_cached(sql)?.query_map([], each)?.collect())
+        // From a list, the map is made at its full size.
+        self.read(|connection| all(connection, sql, [], each)).map(HashMap::from_iter)
     }
 }
