@@ -11,7 +11,7 @@ export PREFIX
 # Most tests spend their time waiting on a process.
 export RUST_TEST_THREADS ?= 3
 
-.PHONY: help deb test-package test-install test-upgrade upgrade-sample run test faults bench soak lint format setup
+.PHONY: help build deb test-package test-install test-upgrade upgrade-sample run test faults bench soak lint format setup
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST)
@@ -37,6 +37,10 @@ deb: ## Build the Debian package into target/debian
 	.ci/build-deb "$(TARGET)/$(PROFILE)" "$(TARGET)/debian"
 
 # The sandbox's user must be able to read what is built.
+build: ## Compile the programs and the tests
+	@tests/tools/setup build
+	umask 022 && cargo test --locked --no-run
+
 test: setup ## Run every test, or those whose name holds ONLY=text
 	umask 022 && cargo test --locked --no-fail-fast -- $(ONLY)
 

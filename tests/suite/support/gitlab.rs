@@ -37,7 +37,7 @@ pub fn pull(number: u64) -> String {
 /// The server itself.
 impl GitLab {
     pub fn start() -> Self {
-        let (scratch, mut command) = (Scratch::new(), Command::new("python3"));
+        let (scratch, mut command) = (Scratch::new(), Command::new("/usr/bin/python3"));
         command.arg("-B").arg(paths::tool("gitlab")).arg(&scratch.dir).args([PROJECT, FORK]);
         let process = StandIn::start(&mut command);
         let port = process.port();

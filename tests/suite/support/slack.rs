@@ -58,7 +58,8 @@ impl Message {
 impl Slack {
     /// Starts one, and points `world` at it: `poll` mode, default grants, nothing paced.
     pub fn join(world: &World) -> Self {
-        let process = StandIn::start(Command::new("python3").args(["-B", "-S"]).arg(tool("slack")));
+        let mut command = Command::new("/usr/bin/python3");
+        let process = StandIn::start(command.args(["-B", "-S"]).arg(tool("slack")));
         assert!(process.address.starts_with("http://"), "the local Slack did not start");
         let slack = Self { url: process.address.clone(), _process: process };
         slack.control("set", json!({ "post_interval": 0 }));
