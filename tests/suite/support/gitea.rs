@@ -284,6 +284,9 @@ ALLOWED_HOST_LIST = loopback
 ISSUE_INDEXER_TYPE = db
 [queue]
 TYPE = channel
+; A channel can take an id for queued for ever, and that pull request is then never mergeable.
+[queue.pr_patch_checker]
+TYPE = level
 [cron]
 ENABLED = false
 [cron.update_checker]
@@ -296,7 +299,7 @@ ENABLED = false
 LANGS = en-US
 NAMES = English
 [log]
-LEVEL = Warn
+LEVEL = Error
 "
     )
 }

@@ -32,8 +32,6 @@ PASSWORD_HASH_ALGO = pbkdf2$1$32
 DISABLE_REGISTRATION = true
 [indexer]
 ISSUE_INDEXER_TYPE = db
-[queue]
-TYPE = channel
 [cron.update_checker]
 ENABLED = false
 [oauth2]
