@@ -54,6 +54,9 @@ pub fn in_sandbox(body: impl FnOnce()) {
     let report = String::from_utf8_lossy(&report);
     // Indented, so that no reader of the outer run's output takes these lines for its summary.
     let quoted = report.replace('\n', "\n| ");
-    assert!(output.status.success(), "failed in the sandbox:{quoted}");
+    // Once more after the postmortem, for whoever sees only the end of a log.
+    let cause = quoted.lines().skip_while(|line| !line.contains("panicked at")).take(3);
+    let cause = Vec::from_iter(cause).join("\n");
+    assert!(output.status.success(), "failed in the sandbox:{quoted}\n{cause}");
     assert!(report.contains("ok. 1 passed"), "the sandbox did not run {test}:{quoted}");
 }
