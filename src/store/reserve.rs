@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use ring::rand::{SecureRandom, SystemRandom};
+
 use super::file;
 use crate::config::Layout;
-use crate::model::Result;
+use crate::model::{Error, Result};
 
 const SIZE: usize = 512 << 10;
 
@@ -16,8 +18,10 @@ pub fn keep(layout: &Layout) -> Result<()> {
         return Ok(());
     }
     // Not zeros, which some file systems store in no space at all.
-    let noise = std::iter::repeat_with(|| uuid::Uuid::new_v4().into_bytes()).flatten();
-    file::write(&path(layout), &Vec::from_iter(noise.take(SIZE)))
+    let mut noise = vec![0; SIZE];
+    let filled = SystemRandom::new().fill(&mut noise);
+    filled.map_err(|_| Error::failed("the kernel gave no random bytes for the disk reserve"))?;
+    file::write(&path(layout), &noise)
 }
 
 pub fn release(layout: &Layout) -> Result<()> {
