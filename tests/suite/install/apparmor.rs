@@ -10,7 +10,9 @@ fn the_profile_is_loaded_only_if_the_parser_takes_it_and_goes_with_the_package()
     let w = World::new();
     let (package, root) = (build_package(&w.dir, "1"), w.dir.join("machine"));
     let (profile, calls) = (root.join("etc/apparmor.d/the-loop"), w.dir.join("calls"));
-    let install = || run(dpkg(&w, &root).arg("--install").arg(&package)).ok();
+    // The scripts need none of the programs, which are large.
+    let install =
+        || run(dpkg(&w, &root).args(["--path-exclude=/usr/bin/*", "--install"]).arg(&package)).ok();
     let remove = || run(dpkg(&w, &root).args(["--remove", "the-loop"])).ok();
     let parser = |check: &str, load: &str| {
         fs::write(&calls, "").unwrap();

@@ -89,7 +89,7 @@ fn dpkg(w: &World, root: &Path) -> Command {
     let mut dpkg = w.command("dpkg");
     dpkg.arg("--root").arg(root).args(["--log=/dev/null", "--force-script-chrootless"]);
     // That root's database knows of no other package.
-    dpkg.args(["--force-not-root", "--force-bad-path", "--force-depends"]);
+    dpkg.args(["--force-not-root", "--force-bad-path", "--force-depends", "--force-unsafe-io"]);
     dpkg
 }
 
